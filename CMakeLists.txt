@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(plait VERSION 0.1.0 DESCRIPTION "An on-device neural-network runtime" LANGUAGES C CXX)
+
+option(PLAIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/Settings.cmake)
+include(cmake/Layer.cmake)
+
+add_subdirectory(src)
+
+if(PLAIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

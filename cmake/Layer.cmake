@@ -1,0 +1,36 @@
+# plait_layer(<folder> [FLAT] [EXCLUDE <regex>] [USES <target>...] [HIDES <target>...])
+#
+# Makes the static library plait_<folder> (slashes become underscores) from src/<folder>.
+# No target has src/ on its include path. Each layer publishes links to its own headers instead,
+# so an include that runs against the layers fails to compile.
+#
+#   FLAT     leave sub-folders out
+#   EXCLUDE  sources that another target compiles
+#   USES     dependencies that this layer's users see too
+#   HIDES    dependencies that they do not
+function(plait_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FLAT" "EXCLUDE" "USES;HIDES")
+  string(REPLACE "/" "_" name "${folder}")
+  set(root ${PROJECT_SOURCE_DIR}/src)
+  set(glob GLOB_RECURSE)
+  if(arg_FLAT)
+    set(glob GLOB)
+  endif()
+  file(${glob} sources CONFIGURE_DEPENDS ${root}/${folder}/*.cpp)
+  file(${glob} headers CONFIGURE_DEPENDS RELATIVE ${root} ${root}/${folder}/*.h)
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+  endif()
+
+  set(published ${PROJECT_BINARY_DIR}/layers/${name})
+  file(REMOVE_RECURSE ${published})
+  foreach(header IN LISTS headers)
+    cmake_path(GET header PARENT_PATH parent)
+    file(MAKE_DIRECTORY ${published}/${parent})
+    file(CREATE_LINK ${root}/${header} ${published}/${header} SYMBOLIC)
+  endforeach()
+
+  add_library(plait_${name} STATIC ${sources})
+  target_include_directories(plait_${name} PUBLIC ${published})
+  target_link_libraries(plait_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES})
+endfunction()

@@ -1,0 +1,123 @@
+/* The C API of plait.
+ *
+ *   plait_model    an imported file.            Immutable; share it between threads.
+ *   plait_program  a model, compiled.           Immutable; share it between threads.
+ *   plait_session  the memory for one run.      One thread at a time; cheap to make.
+ *
+ * Each object keeps alive what it was made from, so they may be destroyed in any order.
+ * Destroying NULL does nothing. A function that returns a status changes nothing when it fails,
+ * and plait_last_error() then tells why. Tensors are dense and row-major. */
+#ifndef PLAIT_PLAIT_H
+#define PLAIT_PLAIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PLAIT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct plait_model plait_model;
+typedef struct plait_options plait_options;
+typedef struct plait_program plait_program;
+typedef struct plait_session plait_session;
+typedef struct plait_tensor plait_tensor;
+
+typedef enum plait_status {
+  PLAIT_OK = 0,
+  PLAIT_INVALID_ARGUMENT = 1, /* a wrong call, option or input */
+  PLAIT_IO_ERROR = 2,         /* a file cannot be read or written */
+  PLAIT_INVALID_MODEL = 3,    /* not a model, or a damaged one */
+  PLAIT_UNSUPPORTED = 4,      /* a sound model that needs something plait lacks */
+  PLAIT_OUT_OF_MEMORY = 5,
+  PLAIT_RUN_FAILED = 6 /* a kernel or a device failed */
+} plait_status;
+
+/* Later releases may add types. */
+typedef enum plait_dtype {
+  PLAIT_FLOAT32 = 0,
+  PLAIT_FLOAT16 = 1,
+  PLAIT_INT8 = 2,
+  PLAIT_UINT8 = 3,
+  PLAIT_INT16 = 4,
+  PLAIT_INT32 = 5,
+  PLAIT_INT64 = 6,
+  PLAIT_BOOL = 7
+} plait_dtype;
+
+/* The release, such as "1.2.3". */
+PLAIT_API const char* plait_version(void);
+
+/* The message of this thread's latest failure; valid until its next one. Never NULL. */
+PLAIT_API const char* plait_last_error(void);
+
+/* ---- Tensors: read-only descriptions, owned by the model or session that gave them ---- */
+
+PLAIT_API const char* plait_tensor_name(const plait_tensor* tensor);
+PLAIT_API plait_dtype plait_tensor_dtype(const plait_tensor* tensor);
+PLAIT_API size_t plait_tensor_rank(const plait_tensor* tensor);
+PLAIT_API const int64_t* plait_tensor_dims(const plait_tensor* tensor);
+PLAIT_API size_t plait_tensor_bytes(const plait_tensor* tensor);
+/* real = (stored - zero_point) * scale. The scale is 0 unless the tensor is quantized as a whole. */
+PLAIT_API float plait_tensor_scale(const plait_tensor* tensor);
+PLAIT_API int32_t plait_tensor_zero_point(const plait_tensor* tensor);
+/* The elements of a session's output after a run; otherwise NULL. */
+PLAIT_API const void* plait_tensor_data(const plait_tensor* tensor);
+
+/* ---- Models ---- */
+
+/* Maps the file, which must not change while the model, or anything made from it, lives. */
+PLAIT_API plait_status plait_model_load_file(const char* path, plait_model** model);
+/* Copies the bytes. */
+PLAIT_API plait_status plait_model_load_memory(const void* data, size_t bytes, plait_model** model);
+PLAIT_API void plait_model_destroy(plait_model* model);
+
+PLAIT_API size_t plait_model_input_count(const plait_model* model);
+PLAIT_API size_t plait_model_output_count(const plait_model* model);
+/* With the shapes that the file declares. NULL if the index is out of range. */
+PLAIT_API const plait_tensor* plait_model_input(const plait_model* model, size_t index);
+PLAIT_API const plait_tensor* plait_model_output(const plait_model* model, size_t index);
+
+/* ---- Programs ---- */
+
+PLAIT_API plait_status plait_options_create(plait_options** options);
+/* Keys and values are those of the command line's flags: ("threads", "2"). */
+PLAIT_API plait_status plait_options_set(plait_options* options, const char* key,
+                                         const char* value);
+PLAIT_API void plait_options_destroy(plait_options* options);
+
+/* `options` may be NULL for the defaults. */
+PLAIT_API plait_status plait_program_create(const plait_model* model, const plait_options* options,
+                                            plait_program** program);
+PLAIT_API void plait_program_destroy(plait_program* program);
+
+/* ---- Sessions ---- */
+
+PLAIT_API plait_status plait_session_create(const plait_program* program, plait_session** session);
+PLAIT_API void plait_session_destroy(plait_session* session);
+
+/* Gives an input another shape and unbinds it. The next run plans for the new shapes. */
+PLAIT_API plait_status plait_session_resize_input(plait_session* session, size_t index,
+                                                  const int64_t* dims, size_t rank);
+/* Every later run reads the input from `data`, without a copy, and never writes to it.
+ * `bytes` must be the input's size, and `data` aligned for its type. */
+PLAIT_API plait_status plait_session_bind_input(plait_session* session, size_t index,
+                                                const void* data, size_t bytes);
+/* Every later run writes the output to `data`, and fails if it needs more than `capacity` bytes.
+ * The buffer may overlap no other bound one. NULL, the default, lets the session own the output. */
+PLAIT_API plait_status plait_session_bind_output(plait_session* session, size_t index, void* data,
+                                                 size_t capacity);
+/* After the first run at some input shapes, a run at those shapes allocates nothing.
+ * A failed run leaves the outputs unspecified and the session usable. */
+PLAIT_API plait_status plait_session_run(plait_session* session);
+/* An output's shape and elements from the latest run; valid until the next one.
+ * NULL if the index is out of range or that run did not succeed. */
+PLAIT_API const plait_tensor* plait_session_output(const plait_session* session, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PLAIT_PLAIT_H */
