@@ -1,0 +1,27 @@
+#include "backends/queue.h"
+
+#include "base/memory.h"
+
+namespace plait {
+namespace {
+
+class HostMemory final : public Memory {
+ public:
+  explicit HostMemory(size_t size) : bytes_(size) {}
+  std::byte* host() const override { return bytes_.data(); }
+
+ private:
+  AlignedBytes bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Memory> Queue::allocate(size_t bytes) {
+  return std::make_unique<HostMemory>(bytes);
+}
+
+void Queue::copy(const Buffer& from, const Buffer& to, size_t bytes) {
+  copy_bytes(to.host, from.host, bytes);
+}
+
+}  // namespace plait

@@ -1,0 +1,54 @@
+#include "backends/step.h"
+
+namespace plait {
+namespace {
+
+class HostTask final : public Task {
+ public:
+  HostTask(const HostStep& step, const Frame& frame) : step_(step), frame_(frame) {}
+  void run(Crew& crew) override { step_.run(frame_, crew); }
+
+ private:
+  const HostStep& step_;
+  Frame frame_;
+};
+
+std::vector<Piece> concat_pieces(const Concat& concat, const Node& node) {
+  const Tensor& output = node.output();
+  const size_t axis = resolve_axis(concat.axis, output.rank());
+  const AxisSplit joined = split_at(output.shape, axis);
+  if (joined.outer > 1 && axis + 1 < output.rank()) return {};
+
+  const size_t slice_bytes = joined.inner * size_of(output.dtype);
+  const size_t pitch = joined.outer > 1 ? joined.length * slice_bytes : 0;
+  std::vector<Piece> pieces;
+  for (size_t i = 0, offset = 0; i < node.input_count(); ++i) {
+    pieces.push_back({node.input_id(i), offset, pitch});
+    offset += node.input(i).shape[axis] * slice_bytes;
+  }
+  return pieces;
+}
+
+}  // namespace
+
+StepInfo StepInfo::of(const Graph& graph, OperationId operation, std::string kernel) {
+  StepInfo info{std::move(kernel), {operation}};
+  info.inputs = graph.operations[operation].inputs;
+  info.outputs = graph.operations[operation].outputs;
+  std::erase(info.inputs, kAbsent);
+  return info;
+}
+
+std::unique_ptr<Task> HostStep::bind(const Frame& frame, Queue& /*queue*/) const {
+  return std::make_unique<HostTask>(*this, frame);
+}
+
+std::vector<Piece> pieces_of(const Graph& graph, const Operation& operation) {
+  if (operation.as<Reshape>() != nullptr) return {{operation.inputs[0]}};
+  if (const auto* concat = operation.as<Concat>()) {
+    return concat_pieces(*concat, graph.node(operation));
+  }
+  return {};
+}
+
+}  // namespace plait

@@ -1,0 +1,96 @@
+// The unit of work that a back end hands to the core.
+//
+// A Step is immutable and shared by every Session that runs its Plan. It says what it reads, writes
+// and needs; the core decides where all that lives. Binding it to those buffers makes a Task, which
+// belongs to one Session.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/queue.h"
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+
+namespace plait {
+
+// An input that a step copies, unchanged, into its output.
+struct Piece {
+  TensorId input;
+  size_t offset = 0;  // in bytes, of its first element
+  size_t pitch = 0;   // see Buffer::pitch
+};
+
+struct StepInfo {
+  std::string kernel;                   // for profiles
+  std::vector<OperationId> operations;  // what it computes, the main one first
+  std::vector<TensorId> inputs;         // constants may be left out
+  std::vector<TensorId> outputs;
+  size_t scratch_bytes = 0;
+  int64_t multiply_adds = 0;
+
+  // Inputs whose very bytes the output may take over, if nothing needs them afterwards.
+  std::vector<TensorId> overwritable;
+  // For a step that only copies: all that it copies. The core may have a piece live right there, in
+  // which case the step must skip it, and drops a step that has nothing left to copy.
+  std::vector<Piece> pieces;
+  // Whether it honours a pitch in its output's Buffer. Inputs never have one, except such pieces.
+  bool writes_with_pitch = false;
+
+  // Lists one operation with all its operands.
+  static StepInfo of(const Graph& graph, OperationId operation, std::string kernel);
+};
+
+using Buffers = IdVector<TensorId, Buffer>;
+
+// Where a step's operands are. Host addresses may change between runs, as callers bind their own
+// arrays, so a Task looks them up each time. Buffers on a device stay put.
+class Frame {
+ public:
+  Frame(const Buffers& buffers, Buffer scratch) : buffers_(&buffers), scratch_(scratch) {}
+
+  const Buffer& buffer(TensorId tensor) const { return (*buffers_)[tensor]; }
+  const Buffer& scratch() const { return scratch_; }
+
+  // Null for an absent operand.
+  template <class T = std::byte>
+  T* data(TensorId tensor) const {
+    return tensor == kAbsent ? nullptr : reinterpret_cast<T*>(buffer(tensor).host);
+  }
+
+ private:
+  const Buffers* buffers_;
+  Buffer scratch_;
+};
+
+class Task {
+ public:
+  virtual ~Task() = default;
+  // Allocates nothing. May only enqueue the work, which the queue's `finish` then waits for.
+  virtual void run(Crew& crew) = 0;
+};
+
+class Step {
+ public:
+  virtual ~Step() = default;
+  // `queue` was opened by this step's back end. It, the step and the buffers outlive the Task.
+  virtual std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const = 0;
+
+  StepInfo info;
+};
+
+using Steps = std::vector<std::unique_ptr<Step>>;
+
+// A step that works on host memory and needs no state beyond its scratch.
+class HostStep : public Step {
+ public:
+  virtual void run(const Frame& frame, Crew& crew) const = 0;
+  std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const final;
+};
+
+// The pieces of a Reshape or a Concat whose inputs are contiguous, or evenly spaced rows, in its
+// output. None for any other operation.
+std::vector<Piece> pieces_of(const Graph& graph, const Operation& operation);
+
+}  // namespace plait

@@ -1,0 +1,62 @@
+// Owned, aligned memory, and shared read-only views of it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace plait {
+
+// A cache line, and the widest vector.
+inline constexpr size_t kAlignment = 64;
+
+// Uninitialized bytes that start on a multiple of kAlignment.
+class AlignedBytes {
+ public:
+  AlignedBytes() = default;
+  explicit AlignedBytes(size_t size);
+
+  std::byte* data() const { return data_.get(); }
+  size_t size() const { return data_ ? size_ : 0; }
+
+ private:
+  struct Free {
+    void operator()(std::byte* data) const;
+  };
+
+  std::unique_ptr<std::byte, Free> data_;
+  size_t size_ = 0;
+};
+
+// Immutable bytes that keep their owner, such as a mapped file, alive.
+class SharedBytes {
+ public:
+  SharedBytes() = default;
+  SharedBytes(AlignedBytes bytes);
+  SharedBytes(std::shared_ptr<const void> owner, std::span<const std::byte> bytes)
+      : owner_(std::move(owner)), bytes_(bytes) {}
+
+  static SharedBytes copy_of(const void* data, size_t size);
+
+  // The caller has checked the range.
+  SharedBytes slice(size_t offset, size_t size) const {
+    return {owner_, bytes_.subspan(offset, size)};
+  }
+
+  const std::byte* data() const { return bytes_.data(); }
+  size_t size() const { return bytes_.size(); }
+  std::span<const std::byte> span() const { return bytes_; }
+  // False for the default value alone: zero bytes with an owner are still something.
+  explicit operator bool() const { return owner_ != nullptr; }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  std::span<const std::byte> bytes_;
+};
+
+// memcpy, defined for a null pointer when there is nothing to copy.
+inline void copy_bytes(void* to, const void* from, size_t size) {
+  if (size > 0) __builtin_memcpy(to, from, size);
+}
+
+}  // namespace plait

@@ -1,0 +1,146 @@
+#include "base/thread_pool.h"
+
+#include <unistd.h>
+
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/signal.h"
+
+namespace plait {
+namespace {
+
+// Longer than the gap between two parallel loops of a run, and than a wake-up takes.
+constexpr std::chrono::microseconds kPatience{200};
+
+// The indices that one thread has yet to start. Both ends share a word, so one exchange claims one.
+class alignas(kAlignment) Share {
+ public:
+  void assign(uint64_t begin, uint64_t end) {
+    range_.store(begin << 32 | end, std::memory_order_release);
+  }
+
+  std::optional<uint32_t> claim(bool from_front) {
+    uint64_t range = range_.load(std::memory_order_relaxed);
+    for (;;) {
+      const auto begin = static_cast<uint32_t>(range >> 32);
+      const auto end = static_cast<uint32_t>(range);
+      if (begin == end) return std::nullopt;
+      const uint64_t rest = from_front ? range + (uint64_t{1} << 32) : range - 1;
+      if (range_.compare_exchange_weak(range, rest, std::memory_order_acquire)) {
+        return from_front ? begin : end - 1;
+      }
+    }
+  }
+
+ private:
+  std::atomic<uint64_t> range_ = 0;
+};
+
+}  // namespace
+
+class ThreadPool::Workers {
+ public:
+  explicit Workers(int count) : shares_(count) {
+    threads_.reserve(count);
+    try {
+      for (int thread = 1; thread < count; ++thread) {
+        threads_.emplace_back([this, thread] { serve(thread); });
+      }
+    } catch (const std::system_error&) {
+      // The process may have no more threads. Those that started steal the others' shares.
+    }
+  }
+
+  ~Workers() {
+    stopping_ = true;
+    posted_.advance();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  pid_t process() const { return process_; }
+
+  void run(size_t count, const Crew::Task& task) {
+    task_ = &task;
+    unfinished_.store(count, std::memory_order_relaxed);
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      shares_[i].assign(count * i / shares_.size(), count * (i + 1) / shares_.size());
+    }
+    posted_.advance();
+    work(0);
+    const auto finished = [&] { return unfinished_.load(std::memory_order_acquire) == 0; };
+    while (!spin_until(kPatience, finished)) std::this_thread::yield();
+  }
+
+ private:
+  void serve(int thread) {
+    for (;;) {
+      const uint32_t seen = posted_.count();
+      if (stopping_) return;
+      work(thread);
+      posted_.wait_past(seen, kPatience);
+    }
+  }
+
+  // `task_` is read only after a claim, which proves that its loop is still waiting.
+  void work(int thread) {
+    size_t done = 0;
+    for (size_t distance = 0; distance < shares_.size(); ++distance) {
+      Share& share = shares_[(thread + distance) % shares_.size()];
+      for (; const auto index = share.claim(distance == 0); ++done) (*task_)(*index, thread);
+    }
+    if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+  }
+
+  const pid_t process_ = getpid();
+  std::vector<Share> shares_;
+  std::vector<std::thread> threads_;
+  std::atomic<bool> stopping_ = false;
+  alignas(kAlignment) Signal posted_;
+  const Crew::Task* task_ = nullptr;
+  alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
+};
+
+ThreadPool::ThreadPool(int threads) : threads_(threads) {}
+
+ThreadPool::~ThreadPool() { abandon_workers_after_fork(); }
+
+// A child of fork() has the workers' memory but not their threads, which it could never join.
+void ThreadPool::abandon_workers_after_fork() {
+  if (workers_ && workers_->process() != getpid()) {
+    [[maybe_unused]] const Workers* abandoned = workers_.release();
+  }
+}
+
+ThreadPool::Workers* ThreadPool::borrow() {
+  const pid_t process = getpid();
+  if (borrower_.exchange(process, std::memory_order_acquire) == process) return nullptr;
+  if (workers_ && workers_->process() == process) return workers_.get();
+  try {
+    abandon_workers_after_fork();
+    workers_ = std::make_unique<Workers>(threads_);
+  } catch (...) {
+    borrower_.store(0, std::memory_order_release);
+    throw;
+  }
+  return workers_.get();
+}
+
+Crew::~Crew() {
+  if (workers_ != nullptr) pool_->borrower_.store(0, std::memory_order_release);
+}
+
+void Crew::for_each(size_t count, Task task) {
+  const bool shareable = count > 1 && count <= UINT32_MAX;
+  if (shareable && pool_ != nullptr && workers_ == nullptr) workers_ = pool_->borrow();
+  if (shareable && workers_ != nullptr) {
+    workers_->run(count, task);
+  } else {
+    for (size_t index = 0; index < count; ++index) task(index, 0);
+  }
+}
+
+}  // namespace plait

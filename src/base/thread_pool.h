@@ -1,0 +1,63 @@
+// Lasting worker threads, tuned for the hundred short parallel loops that make up one run.
+//
+// A run borrows the whole pool as a Crew. Its first parallel loop wakes the workers, which then
+// spin briefly between loops and fall asleep when no more come. Each thread starts on its own
+// contiguous share of a loop, so it meets the same rows of the image from layer to layer, and
+// steals from the others' ends when done. A loop waits for its tasks, not for the workers: one
+// that is asleep or descheduled costs only its help.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+
+#include "base/function_ref.h"
+
+namespace plait {
+
+class ThreadPool {
+ public:
+  // `threads` counts the calling thread. The others start when a loop first needs them.
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int threads() const { return threads_; }
+
+ private:
+  friend class Crew;
+  class Workers;
+
+  // Null if another crew has them.
+  Workers* borrow();
+  void abandon_workers_after_fork();
+
+  int threads_;
+  std::atomic<pid_t> borrower_ = 0;  // the process, so that a child ignores its parent's loan
+  std::unique_ptr<Workers> workers_;
+};
+
+// The threads that one run may use: the pool's if it is free, otherwise the caller alone.
+class Crew {
+ public:
+  // `thread` is below the pool's thread count, and no two running tasks share it.
+  using Task = FunctionRef<void(size_t index, int thread)>;
+
+  Crew() = default;
+  explicit Crew(ThreadPool& pool) : pool_(pool.threads() > 1 ? &pool : nullptr) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  // Calls `task` once for each index below `count`, in any order. Tasks must not throw.
+  void for_each(size_t count, Task task);
+
+ private:
+  ThreadPool* pool_ = nullptr;
+  ThreadPool::Workers* workers_ = nullptr;
+};
+
+}  // namespace plait

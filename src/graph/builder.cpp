@@ -1,0 +1,42 @@
+#include "graph/builder.h"
+
+namespace plait {
+
+TensorId GraphBuilder::integers(std::span<const int32_t> values) {
+  return graph_.tensors.add({.name = "integers",
+                             .dtype = DType::i32,
+                             .shape = {static_cast<int64_t>(values.size())},
+                             .constant = SharedBytes::copy_of(values.data(), values.size_bytes())});
+}
+
+TensorId GraphBuilder::reencoded(TensorId id, const Tensor& model) {
+  const Tensor& tensor = graph_.tensors[id];
+  return graph_.tensors.add({tensor.name, model.dtype, tensor.shape, model.quantization});
+}
+
+void GraphBuilder::add(const Attributes& attributes, std::vector<TensorId> inputs,
+                       std::vector<TensorId> outputs) {
+  graph_.operations.add({attributes, std::move(inputs), std::move(outputs), origins_});
+}
+
+TensorId GraphBuilder::converted(TensorId id, const Tensor& model) {
+  if (same_encoding(graph_.tensors[id], model)) return id;
+  const TensorId result = reencoded(id, model);
+  add(Convert{}, {id}, {result});
+  return result;
+}
+
+void GraphBuilder::concat(int32_t axis, std::vector<TensorId> inputs, TensorId output,
+                          Activation activation) {
+  const Tensor& joined = graph_.tensors[output];
+  for (TensorId& input : inputs) {
+    if (input != kAbsent && graph_.tensors[input].dtype == joined.dtype) {
+      input = converted(input, joined);
+    }
+  }
+  const TensorId unclamped = activation.is_identity() ? output : reencoded(output, joined);
+  add(Concat{axis}, std::move(inputs), {unclamped});
+  if (unclamped != output) add(Unary{.activation = activation}, {unclamped}, {output});
+}
+
+}  // namespace plait

@@ -1,0 +1,31 @@
+#include "graph/dtype.h"
+
+#include <limits>
+
+namespace plait {
+
+IntegerRange range_of(DType dtype) {
+  return with_type(dtype, []<class T>() -> IntegerRange {
+    if constexpr (std::is_integral_v<T>) {
+      return {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+    } else {
+      return {0, 0};
+    }
+  });
+}
+
+std::string to_string(DType dtype) {
+  switch (dtype) {
+    case DType::f32: return "float32";
+    case DType::f16: return "float16";
+    case DType::i8: return "int8";
+    case DType::u8: return "uint8";
+    case DType::i16: return "int16";
+    case DType::i32: return "int32";
+    case DType::i64: return "int64";
+    case DType::boolean: break;
+  }
+  return "bool";
+}
+
+}  // namespace plait

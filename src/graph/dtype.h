@@ -1,0 +1,60 @@
+// Element types, and the step from one to its C++ type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <type_traits>
+
+#include "base/half.h"
+
+namespace plait {
+
+// The values are those of plait_dtype.
+enum class DType : uint8_t { f32, f16, i8, u8, i16, i32, i64, boolean };
+
+// A boolean's byte. Any value but zero is true, which `bool` itself would not allow.
+struct Bool8 {
+  uint8_t byte;
+
+  Bool8() = default;
+  explicit Bool8(bool value) : byte(value ? 1 : 0) {}
+  operator bool() const { return byte != 0; }
+};
+
+// Calls `visitor.operator()<T>()` with the C++ type of `dtype`.
+template <class Visitor>
+constexpr decltype(auto) with_type(DType dtype, const Visitor& visitor) {
+  switch (dtype) {
+    case DType::f32: return visitor.template operator()<float>();
+    case DType::f16: return visitor.template operator()<Half>();
+    case DType::i8: return visitor.template operator()<int8_t>();
+    case DType::u8: return visitor.template operator()<uint8_t>();
+    case DType::i16: return visitor.template operator()<int16_t>();
+    case DType::i32: return visitor.template operator()<int32_t>();
+    case DType::i64: return visitor.template operator()<int64_t>();
+    case DType::boolean: break;
+  }
+  return visitor.template operator()<Bool8>();
+}
+
+constexpr size_t size_of(DType dtype) {
+  return with_type(dtype, []<class T>() { return sizeof(T); });
+}
+
+constexpr bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f16; }
+constexpr bool is_8_bit(DType dtype) { return dtype == DType::i8 || dtype == DType::u8; }
+
+struct IntegerRange {
+  int64_t min;
+  int64_t max;
+};
+
+// {0, 0} for a type that is not an integer.
+IntegerRange range_of(DType dtype);
+
+// NumPy's name, such as "float32".
+std::string to_string(DType dtype);
+
+}  // namespace plait

@@ -1,0 +1,75 @@
+#include "graph/node.h"
+
+namespace plait {
+namespace {
+
+std::string encoding_of(const Tensor& tensor) {
+  if (tensor.quantization.per_channel()) return format("per-channel {}", tensor.dtype);
+  return format("{}{}", tensor.is_quantized() ? "quantized " : "", tensor.dtype);
+}
+
+}  // namespace
+
+int64_t Node::integer(size_t i, int64_t index) const {
+  const Tensor& tensor = input(i);
+  expect(index < tensor.elements(), "input {} is {}; expected more elements", i, tensor);
+  return element_as<int64_t>(tensor.dtype, tensor.constant.data(), index);
+}
+
+Shape Node::integers(size_t i) const {
+  Shape values;
+  for (int64_t index = 0; index < input(i).elements(); ++index) values.push_back(integer(i, index));
+  return values;
+}
+
+void Node::expect_operands(size_t required, size_t optional) const {
+  expect(input_count() <= required + optional, "has {} inputs; expected at most {}", input_count(),
+         required + optional);
+  for (size_t i = 0; i < required; ++i) expect(has_input(i), "input {} is missing", i);
+  expect(output_count() == 1, "has {} outputs; expected 1", output_count());
+}
+
+void Node::expect_rank(size_t i, size_t rank) const {
+  expect(input(i).rank() == rank, "input {} is {}; expected {} dimensions", i, input(i), rank);
+}
+
+void Node::expect_elements(size_t i, int64_t count) const {
+  expect(input(i).elements() == count, "input {} is {}; expected {} elements", i, input(i), count);
+}
+
+bool is_numeric(const Tensor& tensor, unsigned kinds) {
+  switch (tensor.dtype) {
+    case DType::f32: return (kinds & kFloat32) != 0;
+    case DType::f16: return (kinds & kFloat16) != 0;
+    case DType::i8:
+    case DType::u8: return (kinds & kQuantized8) != 0 && tensor.quantization.scales.size() == 1;
+    case DType::i32:
+    case DType::i64: return (kinds & kIndex) != 0;
+    default: return false;
+  }
+}
+
+void expect_numeric(const Tensor& tensor, unsigned kinds) {
+  if (is_numeric(tensor, kinds)) return;
+  std::vector<const char*> names;
+  if ((kinds & kFloat32) != 0) names.push_back("float32");
+  if ((kinds & kFloat16) != 0) names.push_back("float16");
+  if ((kinds & kQuantized8) != 0) names.push_back("quantized int8 or uint8");
+  if ((kinds & kIndex) != 0) names.push_back("int32 or int64");
+  fail(ErrorCode::unsupported, "'{}' is {}; expected {}", tensor.name, encoding_of(tensor),
+       join(names, " or "));
+}
+
+void expect_same_type(const Tensor& a, const Tensor& b) {
+  if (a.dtype == b.dtype && a.quantization.scales.size() == b.quantization.scales.size()) return;
+  fail(ErrorCode::unsupported, "'{}' is {} but '{}' is {}; expected one type", a.name,
+       encoding_of(a), b.name, encoding_of(b));
+}
+
+void expect_same_encoding(const Tensor& a, const Tensor& b) {
+  expect_same_type(a, b);
+  expect_supported(same_encoding(a, b), "'{}' and '{}' differ in scale or zero point", a.name,
+                   b.name);
+}
+
+}  // namespace plait

@@ -1,0 +1,79 @@
+// An operation's operands, as its rules and kernels see them.
+//
+// Every operation is a struct of attributes with:
+//   kName            what it is called where it has no source operator
+//   validate(node)   checks all that holds whatever the shapes: counts, types, attributes
+//   infer(node)      checks the input shapes and returns the output's
+//   kShapeOperands   (optional) the inputs whose values, not just shapes, `infer` reads
+// Together they promise that no kernel leaves its buffers.
+#pragma once
+
+#include <span>
+
+#include "graph/tensor.h"
+
+namespace plait {
+
+template <class... Ops>
+struct OpList {};
+
+// The set of these input positions, for kShapeOperands.
+template <class... Positions>
+constexpr uint32_t operand_set(Positions... positions) {
+  return ((1U << positions) | ...);
+}
+
+// What a tensor's elements mean. Rules combine these to say what they accept.
+enum Numeric : uint8_t {
+  kFloat32 = 1,
+  kFloat16 = 2,
+  kQuantized8 = 4,  // int8 or uint8, with one scale
+  kIndex = 8,       // int32 or int64
+};
+
+class Node {
+ public:
+  Node(const Tensors& tensors, std::span<const TensorId> inputs, std::span<const TensorId> outputs)
+      : tensors_(tensors), inputs_(inputs), outputs_(outputs) {}
+
+  size_t input_count() const { return inputs_.size(); }
+  size_t output_count() const { return outputs_.size(); }
+  bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i] != kAbsent; }
+  TensorId input_id(size_t i = 0) const { return i < inputs_.size() ? inputs_[i] : kAbsent; }
+  TensorId output_id(size_t i = 0) const { return outputs_[i]; }
+  const Tensor& input(size_t i = 0) const { return tensors_[inputs_[i]]; }
+  const Tensor& output(size_t i = 0) const { return tensors_[outputs_[i]]; }
+
+  // Elements of a constant input, which every shape operand is by the time shapes are inferred.
+  int64_t integer(size_t i, int64_t index = 0) const;
+  Shape integers(size_t i) const;
+
+  // The first `required` inputs are present, at most `optional` more follow; one output.
+  void expect_operands(size_t required, size_t optional = 0) const;
+  void expect_rank(size_t i, size_t rank) const;
+  void expect_elements(size_t i, int64_t count) const;
+
+ private:
+  const Tensors& tensors_;
+  std::span<const TensorId> inputs_;
+  std::span<const TensorId> outputs_;
+};
+
+// `kinds` is a set of Numeric.
+bool is_numeric(const Tensor& tensor, unsigned kinds);
+void expect_numeric(const Tensor& tensor, unsigned kinds);
+// The same type, and quantized in the same manner, though maybe with other scales.
+void expect_same_type(const Tensor& a, const Tensor& b);
+void expect_same_encoding(const Tensor& a, const Tensor& b);
+
+template <class... Args>
+void expect(bool condition, Pattern<Args...> pattern, const Args&... args) {
+  if (!condition) fail<Args...>(ErrorCode::invalid_model, pattern, args...);
+}
+
+template <class... Args>
+void expect_supported(bool condition, Pattern<Args...> pattern, const Args&... args) {
+  if (!condition) fail<Args...>(ErrorCode::unsupported, pattern, args...);
+}
+
+}  // namespace plait

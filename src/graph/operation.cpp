@@ -1,0 +1,31 @@
+#include "graph/operation.h"
+
+namespace plait {
+
+bool Operation::is_shape_operand(size_t input) const {
+  const auto operands = []<class Op>(const Op&) -> uint32_t {
+    if constexpr (requires { Op::kShapeOperands; }) return Op::kShapeOperands;
+    return 0;
+  };
+  return input < 32 && (std::visit(operands, attributes) >> input & 1) != 0 &&
+         inputs[input] != kAbsent;
+}
+
+Activation* Operation::activation() {
+  const auto find = [](auto& op) -> Activation* {
+    if constexpr (requires { op.activation; }) return &op.activation;
+    return nullptr;
+  };
+  return std::visit(find, attributes);
+}
+
+std::string to_string(const Origin& origin) {
+  return format("operator {} ({})", origin.index, origin.name);
+}
+
+std::string to_string(const Operation& operation) {
+  if (!operation.origins.empty()) return to_string(operation.origins.front());
+  return std::visit([](const auto& op) { return op.kName; }, operation.attributes);
+}
+
+}  // namespace plait

@@ -1,0 +1,68 @@
+// An operation: what it does, its operands, and where in the user's file it came from.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graph/ops/elementwise.h"
+#include "graph/ops/images.h"
+#include "graph/ops/movement.h"
+#include "graph/ops/products.h"
+#include "graph/ops/reductions.h"
+
+namespace plait {
+namespace detail {
+
+template <class... Lists>
+struct VariantOf;
+template <class... Ops>
+struct VariantOf<OpList<Ops...>> {
+  using type = std::variant<Ops...>;
+};
+template <class... A, class... B, class... Rest>
+struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B...>, Rest...> {};
+
+}  // namespace detail
+
+using Attributes =
+    detail::VariantOf<ProductOps, ImageOps, ElementwiseOps, MovementOps, ReductionOps>::type;
+
+// An operator of the model file. Errors, placement rules and profiles speak of these.
+struct Origin {
+  int index = 0;
+  std::string name;  // the format's own, such as "CONV_2D"
+
+  bool operator==(const Origin&) const = default;
+};
+
+enum class OperationId : uint32_t {};
+
+struct Operation {
+  Attributes attributes;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  // The operator that it was made for, then any that were folded into it.
+  std::vector<Origin> origins;
+
+  // Null if it is another operation.
+  template <class Op>
+  const Op* as() const {
+    return std::get_if<Op>(&attributes);
+  }
+  template <class Op>
+  Op* as() {
+    return std::get_if<Op>(&attributes);
+  }
+
+  // Whether the output shapes depend on the value of that input.
+  bool is_shape_operand(size_t input) const;
+  // Null if it applies none.
+  Activation* activation();
+};
+
+// Such as "operator 3 (CONV_2D)".
+std::string to_string(const Origin& origin);
+std::string to_string(const Operation& operation);
+
+}  // namespace plait

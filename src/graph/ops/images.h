@@ -1,0 +1,108 @@
+// Operations that resample the rows and columns of an NHWC image, one channel at a time.
+#pragma once
+
+#include "graph/node.h"
+#include "graph/quantized.h"
+#include "graph/window.h"
+
+namespace plait {
+
+struct PoolGeometry {
+  int64_t batch;
+  SlidingAxis height;
+  SlidingAxis width;
+  int64_t channels;
+};
+
+// Padding takes no part: it never wins a maximum and is not counted in an average.
+struct Pool {
+  static constexpr const char* kName = "POOL";
+  enum class Kind : uint8_t { max, average };
+
+  Kind kind = Kind::max;
+  int32_t height = 1;
+  int32_t width = 1;
+  Window window;
+  Activation activation;
+
+  void validate(const Node& node) const {
+    node.expect_operands(1);
+    expect_numeric(node.input(), kFloat32 | kQuantized8);
+    expect_same_type(node.input(), node.output());
+    window.validate();
+    expect(height >= 1 && width >= 1, "the window is {} x {}", height, width);
+    expect_supported(int64_t{height} * width <= kMaxQuantizedTerms, "the window is too large");
+    expect_supported(window.height.dilation == 1 && window.width.dilation == 1, "is dilated");
+    expect(std::max(window.height.pad_before, window.height.pad_after) < height &&
+               std::max(window.width.pad_before, window.width.pad_after) < width,
+           "a window would lie wholly in the padding");
+  }
+
+  PoolGeometry geometry(const Node& node) const {
+    node.expect_rank(0, 4);
+    const Shape& x = node.input().shape;
+    return {x[0], window.slide(window.height, x[1], height),
+            window.slide(window.width, x[2], width), x[3]};
+  }
+
+  Shape infer(const Node& node) const {
+    const PoolGeometry pool = geometry(node);
+    return {pool.batch, pool.height.output, pool.width.output, pool.channels};
+  }
+
+  // Quantized: multiplies the maximum, or the sum over `taps` taps.
+  float quantized_multiplier(const Node& node, int64_t taps) const {
+    const double divisor = kind == Kind::average ? static_cast<double>(taps) : 1.0;
+    return multiplier(node.input().scale() / divisor, node.output());
+  }
+};
+
+// Bilinear resizing. Inputs: x, and the new height and width.
+//
+// Each blend is `a + (b - a) * weight` in float32, first along the width and then the height.
+// Quantized values enter it less their zero point, and the result is requantized.
+struct Resize {
+  static constexpr const char* kName = "RESIZE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  bool align_corners = false;
+  bool half_pixel_centers = false;
+
+  // The two input positions that an output position blends.
+  struct Sample {
+    int32_t low;
+    int32_t high;
+    float weight;
+  };
+
+  void validate(const Node& node) const {
+    node.expect_operands(2);
+    expect_numeric(node.input(0), kFloat32 | kQuantized8);
+    expect_numeric(node.input(1), kIndex);
+    expect_same_type(node.input(0), node.output());
+    expect(!(align_corners && half_pixel_centers), "sets align_corners and half_pixel_centers");
+  }
+
+  static Shape infer(const Node& node) {
+    node.expect_rank(0, 4);
+    node.expect_elements(1, 2);
+    const Shape& x = node.input(0).shape;
+    expect(x[1] > 0 && x[2] > 0, "the input {} has no pixel", x);
+    return {x[0], node.integer(1, 0), node.integer(1, 1), x[3]};
+  }
+
+  Sample sample(int64_t position, int64_t input, int64_t output) const {
+    const int64_t corner = align_corners && output > 1 ? 1 : 0;
+    const float ratio = static_cast<float>(input - corner) / static_cast<float>(output - corner);
+    const float shift = half_pixel_centers ? 0.5F : 0.0F;
+    const float source = std::max(0.0F, (static_cast<float>(position) + shift) * ratio - shift);
+    const int64_t low = std::min(static_cast<int64_t>(source), input - 1);
+    const int64_t high = std::min(low + 1, input - 1);
+    return {static_cast<int32_t>(low), static_cast<int32_t>(high),
+            source - static_cast<float>(low)};
+  }
+};
+
+using ImageOps = OpList<Pool, Resize>;
+
+}  // namespace plait

@@ -1,0 +1,113 @@
+// Operations that move elements of any type without computing on them.
+#pragma once
+
+#include "base/arithmetic.h"
+#include "graph/node.h"
+
+namespace plait {
+
+// The same bytes under another shape. Inputs: x, and a list whose meaning depends on `kind`.
+struct Reshape {
+  static constexpr const char* kName = "RESHAPE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+  enum class Kind : uint8_t {
+    to_shape,  // the new shape, in which one dimension may be -1
+    squeeze,   // the axes of length 1 to drop; all of them if the list is absent or empty
+  };
+
+  Kind kind = Kind::to_shape;
+
+  void validate(const Node& node) const {
+    kind == Kind::squeeze ? node.expect_operands(1, 1) : node.expect_operands(2);
+    if (node.has_input(1)) expect_numeric(node.input(1), kIndex);
+    expect(node.input().dtype == node.output().dtype, "turns {} into {}", node.input().dtype,
+           node.output().dtype);
+  }
+
+  Shape infer(const Node& node) const {
+    const Shape list = node.has_input(1) ? node.integers(1) : Shape{};
+    const Shape& x = node.input().shape;
+    return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
+  }
+
+  static Shape completed(const Shape& x, const Shape& wanted) {
+    Shape shape = wanted;
+    int64_t* open = std::find(shape.begin(), shape.end(), -1);
+    if (open != shape.end()) *open = 1;
+    check_shape(shape);
+    if (open != shape.end() && product(shape) > 0) *open = product(x) / product(shape);
+    expect(product(shape) == product(x), "cannot reshape {} to {}", x, wanted);
+    return shape;
+  }
+
+  static Shape squeezed(const Shape& x, const Shape& axes) {
+    Shape shape;
+    for (size_t axis = 0; axis < x.size(); ++axis) {
+      bool listed = false;
+      for (const int64_t each : axes) listed |= resolve_axis(each, x.size()) == axis;
+      expect(!listed || x[axis] == 1, "cannot squeeze axis {} of {}", axis, x);
+      if (axes.empty() ? x[axis] != 1 : !listed) shape.push_back(x[axis]);
+    }
+    return shape;
+  }
+};
+
+struct Concat {
+  static constexpr const char* kName = "CONCAT";
+
+  int32_t axis = 0;
+
+  static void validate(const Node& node) {
+    node.expect_operands(std::max<size_t>(1, node.input_count()));
+    for (size_t i = 0; i < node.input_count(); ++i) {
+      expect_same_encoding(node.input(i), node.output());
+    }
+  }
+
+  Shape infer(const Node& node) const {
+    Shape shape = node.input(0).shape;
+    const size_t joined = resolve_axis(axis, shape.size());
+    for (size_t i = 1; i < node.input_count(); ++i) {
+      node.expect_rank(i, shape.size());
+      Shape other = node.input(i).shape;
+      other[joined] = (shape[joined] += other[joined]);
+      expect(other == shape, "cannot join {} and {} along axis {}", node.input(0).shape,
+             node.input(i).shape, axis);
+    }
+    return shape;
+  }
+};
+
+// Inputs: x; a [rank, 2] list of how much to add before and after each axis; optionally the value
+// to add, which otherwise is the real number zero.
+struct Pad {
+  static constexpr const char* kName = "PAD";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  static void validate(const Node& node) {
+    node.expect_operands(2, 1);
+    expect_numeric(node.input(1), kIndex);
+    expect_same_encoding(node.input(0), node.output());
+    expect_supported(!node.output().quantization.per_channel(), "is quantized per channel");
+    if (node.has_input(2)) expect_same_encoding(node.input(2), node.output());
+  }
+
+  static int64_t before(const Node& node, int64_t axis) { return node.integer(1, 2 * axis); }
+  static int64_t after(const Node& node, int64_t axis) { return node.integer(1, 2 * axis + 1); }
+
+  static Shape infer(const Node& node) {
+    Shape shape = node.input(0).shape;
+    const auto rank = static_cast<int64_t>(shape.size());
+    node.expect_elements(1, 2 * rank);
+    if (node.has_input(2)) node.expect_elements(2, 1);
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      expect(before(node, axis) >= 0 && after(node, axis) >= 0, "a padding is negative");
+      shape[axis] = checked_add(shape[axis], checked_add(before(node, axis), after(node, axis)));
+    }
+    return shape;
+  }
+};
+
+using MovementOps = OpList<Reshape, Concat, Pad>;
+
+}  // namespace plait

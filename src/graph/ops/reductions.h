@@ -1,0 +1,140 @@
+// Operations that combine the elements along some axes.
+#pragma once
+
+#include <array>
+
+#include "graph/node.h"
+#include "graph/quantized.h"
+
+namespace plait {
+
+// Inputs: x, and the axes, which may repeat.
+struct Reduce {
+  static constexpr const char* kName = "REDUCE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+  enum class Kind : uint8_t { mean, sum };
+
+  Kind kind = Kind::mean;
+  bool keep_dims = false;
+
+  static void validate(const Node& node) {
+    node.expect_operands(2);
+    expect_numeric(node.input(0), kFloat32 | kQuantized8);
+    expect_numeric(node.input(1), kIndex);
+    expect_same_type(node.input(0), node.output());
+  }
+
+  // Bit i is set if axis i is reduced.
+  static uint32_t axes(const Node& node) {
+    uint32_t set = 0;
+    for (int64_t i = 0; i < node.input(1).elements(); ++i) {
+      set |= 1U << resolve_axis(node.integer(1, i), node.input(0).rank());
+    }
+    return set;
+  }
+
+  // The input's shape with 1 for each axis outside `set`.
+  static Shape along(const Node& node, uint32_t set) {
+    Shape shape = node.input(0).shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if ((set >> axis & 1) == 0) shape[axis] = 1;
+    }
+    return shape;
+  }
+
+  // How many elements make one result.
+  static int64_t terms(const Node& node) { return product(along(node, axes(node))); }
+
+  Shape infer(const Node& node) const {
+    expect_supported(!node.input(0).is_quantized() || terms(node) <= kMaxQuantizedTerms,
+                     "sums {} quantized values; at most {} fit", terms(node), kMaxQuantizedTerms);
+    const uint32_t reduced = axes(node);
+    if (keep_dims) return along(node, ~reduced);
+    Shape shape;
+    for (size_t axis = 0; axis < node.input(0).rank(); ++axis) {
+      if ((reduced >> axis & 1) == 0) shape.push_back(node.input(0).shape[axis]);
+    }
+    return shape;
+  }
+
+  // What the sum is multiplied by, in either encoding.
+  float factor(const Node& node) const {
+    const double share = kind == Kind::mean ? 1 / static_cast<double>(terms(node)) : 1.0;
+    const Tensor& x = node.input(0);
+    return x.is_quantized() ? multiplier(x.scale() * share, node.output())
+                            : static_cast<float>(share);
+  }
+};
+
+// The index of the first largest or smallest element. Inputs: x, and the axis.
+struct ArgReduce {
+  static constexpr const char* kName = "ARG_REDUCE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+  enum class Kind : uint8_t { max, min };
+
+  Kind kind = Kind::max;
+
+  static void validate(const Node& node) {
+    node.expect_operands(2);
+    expect_supported(!node.input(0).quantization.per_channel(), "is quantized per channel");
+    expect_numeric(node.input(1), kIndex);
+    expect_numeric(node.output(), kIndex);
+  }
+
+  static size_t axis(const Node& node) {
+    return resolve_axis(node.integer(1), node.input().rank());
+  }
+
+  static Shape infer(const Node& node) {
+    node.expect_elements(1, 1);
+    const Shape& x = node.input(0).shape;
+    expect(x[axis(node)] > 0, "axis {} of {} is empty", axis(node), x);
+    Shape shape;
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (i != axis(node)) shape.push_back(x[i]);
+    }
+    return shape;
+  }
+};
+
+// exp(beta * x), normalized along the last axis.
+//
+// Quantized, each element's weight is `table[largest - x]`, an integer, so their sum is exact in
+// any order. The steps to round are `weight * reciprocal(sum)`.
+struct Softmax {
+  static constexpr const char* kName = "SOFTMAX";
+
+  float beta = 1;
+
+  void validate(const Node& node) const {
+    node.expect_operands(1);
+    expect_numeric(node.input(), kFloat32 | kQuantized8);
+    expect_numeric(node.output(), node.input().is_quantized() ? kQuantized8 : kFloat32);
+    expect_supported(beta >= 0 && std::isfinite(beta), "beta is {}; expected 0 or more", beta);
+  }
+
+  static Shape infer(const Node& node) {
+    expect(node.input().rank() > 0, "the input is a scalar");
+    return node.input().shape;
+  }
+
+  std::array<int32_t, 256> table(const Node& node) const {
+    const double step = double{beta} * node.input().scale();
+    std::array<int32_t, 256> weights{};
+    for (int distance = 0; distance < 256; ++distance) {
+      weights[distance] = static_cast<int32_t>(std::lround(0x1p24 * std::exp(-step * distance)));
+    }
+    return weights;
+  }
+
+  // The division is on integers because OpenCL does not promise a correctly rounded float one.
+  static float reciprocal_unit(const Node& node) { return multiplier(0x1p-62, node.output()); }
+  static float reciprocal(int64_t sum, float unit) {
+    const int64_t quotient = (int64_t{1} << 62) / sum;
+    return static_cast<float>(quotient) * unit;
+  }
+};
+
+using ReductionOps = OpList<Reduce, ArgReduce, Softmax>;
+
+}  // namespace plait

@@ -1,0 +1,72 @@
+// A value in the graph: its type, its shape and, if it is a constant, its bytes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/id_vector.h"
+#include "base/memory.h"
+#include "graph/dtype.h"
+#include "graph/shape.h"
+
+namespace plait {
+
+enum class TensorId : uint32_t {};
+// Stands for an optional operand that was left out.
+inline constexpr TensorId kAbsent{UINT32_MAX};
+
+// real = (stored - zero_point) * scale, with one pair for the tensor or one for each index of
+// `axis`. No pair at all means plain numbers.
+struct Quantization {
+  std::vector<float> scales;
+  std::vector<int32_t> zero_points;
+  int axis = 0;
+
+  bool per_channel() const { return scales.size() > 1; }
+  float scale(int64_t channel = 0) const { return scales[per_channel() ? channel : 0]; }
+  int32_t zero_point(int64_t channel = 0) const {
+    return zero_points.empty() ? 0 : zero_points[per_channel() ? channel : 0];
+  }
+  bool operator==(const Quantization&) const = default;
+};
+
+struct Tensor {
+  std::string name;
+  DType dtype = DType::f32;
+  // In a Model, the shape for the inputs that the file declares: only a hint, since inputs can be
+  // resized. In a Plan, exact.
+  Shape shape;
+  Quantization quantization;
+  SharedBytes constant;  // aligned for `dtype`
+  // For a graph input: the file leaves a dimension open, so `shape` may be one that cannot run.
+  bool open_shape = false;
+
+  bool is_constant() const { return static_cast<bool>(constant); }
+  bool is_quantized() const { return !quantization.scales.empty(); }
+  size_t rank() const { return shape.size(); }
+  int64_t elements() const { return product(shape); }
+  size_t bytes() const { return elements() * size_of(dtype); }
+  float scale() const { return quantization.scale(); }
+  int32_t zero_point() const { return quantization.zero_point(); }
+};
+
+using Tensors = StableIdVector<TensorId, Tensor>;
+
+// Such as "float32[1, 224, 224, 3]".
+std::string to_string(const Tensor& tensor);
+
+// Whether equal bytes mean equal values in the two.
+inline bool same_encoding(const Tensor& a, const Tensor& b) {
+  return a.dtype == b.dtype && a.quantization == b.quantization;
+}
+
+// One element of an array of any type, as it is stored: not dequantized.
+template <class Result>
+Result element_as(DType dtype, const std::byte* data, int64_t index) {
+  return with_type(dtype, [&]<class T>() {
+    return static_cast<Result>(reinterpret_cast<const T*>(data)[index]);
+  });
+}
+
+}  // namespace plait

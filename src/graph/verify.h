@@ -1,0 +1,32 @@
+// The verifier, which every imported graph passes through, in release builds too.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace plait {
+
+// Checks the tensors, the wiring, each operation's types and attributes and, unless an input's
+// shape is open, all shapes that can be known. Returns the graph with those shapes inferred.
+// Unsupported operations are reported all at once.
+Graph verified(Graph graph);
+
+// An operation's types and attributes, given that its tensor ids are in range.
+void validate(const Graph& graph, const Operation& operation);
+
+// Collects refusals, so that one message can tell the user all that a model lacks.
+class Refusals {
+ public:
+  void add(const Origin& origin, const std::string& reason);
+  void throw_if_any() const;
+
+ private:
+  struct Kind {
+    Origin first;
+    std::string reason;
+    int count;
+  };
+
+  std::vector<Kind> kinds_;  // one for each operator name
+};
+
+}  // namespace plait

@@ -1,0 +1,31 @@
+#include "graph/window.h"
+
+#include "graph/node.h"
+
+namespace plait {
+
+void Window::validate() const {
+  for (const WindowAxis& axis : {height, width}) {
+    expect(axis.stride >= 1, "the stride is {}; expected at least 1", axis.stride);
+    expect(axis.dilation >= 1, "the dilation is {}; expected at least 1", axis.dilation);
+    expect(axis.pad_before >= 0 && axis.pad_after >= 0, "the padding is negative");
+  }
+}
+
+SlidingAxis Window::slide(const WindowAxis& axis, int64_t input, int64_t size) const {
+  expect(size >= 1, "the window is empty");
+  SlidingAxis sliding{input, 0, size, axis.stride, axis.dilation, axis.pad_before};
+  expect_supported(sliding.extent() <= kMaxElements, "the window spans {}", sliding.extent());
+  if (same) {
+    sliding.output = divide_up(input, sliding.stride);
+    sliding.pad = std::max<int64_t>(0, sliding.span(sliding.output) - input) / 2;
+  } else if (input > 0) {
+    const int64_t padded = input + axis.pad_before + axis.pad_after;
+    expect(padded >= sliding.extent(), "a window of {} does not fit an input of {}",
+           sliding.extent(), padded);
+    sliding.output = (padded - sliding.extent()) / sliding.stride + 1;
+  }
+  return sliding;
+}
+
+}  // namespace plait

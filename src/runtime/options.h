@@ -1,0 +1,34 @@
+// Every choice that a user has. Flags and API calls are parsed into this once, at the edge.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/planners.h"
+
+namespace plait {
+
+struct Options {
+  int threads = 0;  // 0: the cores that the process may use
+  std::vector<std::string> backends = {"cpu"};
+  Planner planner = Planner::largest_first;
+  std::string instruction_set;  // empty: the best that this machine has
+  bool optimize = true;
+};
+
+// An option by name. The command line and the C API both offer exactly these.
+struct OptionSpec {
+  std::string_view key;    // the flag without its dashes
+  std::string_view value;  // a placeholder for it, such as "N"
+  std::string_view help;
+  void (*set)(Options& options, std::string_view value);
+};
+
+std::span<const OptionSpec> option_specs();
+
+// Throws invalid_argument, naming what was expected, and then leaves `options` as it was.
+void set_option(Options& options, std::string_view key, std::string_view value);
+
+}  // namespace plait
