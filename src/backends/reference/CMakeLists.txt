@@ -1,0 +1,1 @@
+plait_layer(backends/reference USES plait_backends)

@@ -1,0 +1,73 @@
+// What a reference kernel works with: an operation's operands together with their bytes.
+//
+// Reader and Writer let one loop serve float and quantized tensors alike. They look at the type for
+// every element, which is a price that only convolutions cannot pay.
+#pragma once
+
+#include "backends/step.h"
+#include "graph/quantized.h"
+
+namespace plait::reference {
+
+class Call : public Node {
+ public:
+  Call(const Node& node, const Frame& frame) : Node(node), frame_(frame) {}
+
+  // Null for an absent operand.
+  template <class T = std::byte>
+  const T* in(size_t i = 0) const {
+    return frame_.data<const T>(input_id(i));
+  }
+  template <class T = std::byte>
+  T* out(size_t i = 0) const {
+    return frame_.data<T>(output_id(i));
+  }
+  size_t input_pitch(size_t i) const { return frame_.buffer(input_id(i)).pitch; }
+
+ private:
+  const Frame& frame_;
+};
+
+// A float's value, or a quantized value less its zero point, which a float holds exactly.
+class Reader {
+ public:
+  explicit Reader(const Call& call, size_t i = 0) : tensor_(call.input(i)), data_(call.in(i)) {}
+
+  float operator()(int64_t index, int64_t channel = 0) const {
+    return element_as<float>(tensor_.dtype, data_, index) -
+           static_cast<float>(tensor_.quantization.zero_point(channel));
+  }
+
+ private:
+  const Tensor& tensor_;
+  const std::byte* data_;
+};
+
+// Clamps and stores a result: a float's value, or a quantized one's steps, which it rounds.
+class Writer {
+ public:
+  explicit Writer(const Call& call, Activation activation = {})
+      : call_(call), dtype_(call.output().dtype), activation_(activation) {
+    if (quantized()) rounding_ = rounding_for(call.output(), activation);
+  }
+
+  bool quantized() const { return is_8_bit(dtype_); }
+
+  void operator()(int64_t index, float value) const {
+    if (quantized()) {
+      call_.out<uint8_t>()[index] = static_cast<uint8_t>(rounding_(value));
+    } else if (dtype_ == DType::f16) {
+      call_.out<Half>()[index] = Half(activation_.apply(value));
+    } else {
+      call_.out<float>()[index] = activation_.apply(value);
+    }
+  }
+
+ private:
+  const Call& call_;
+  DType dtype_;
+  Activation activation_;
+  Rounding rounding_{};
+};
+
+}  // namespace plait::reference

@@ -1,0 +1,19 @@
+// The kernels, one file for each family of operations. A file visits its family with overloads of
+// `compute`, so a new operation needs one more of those, and does not compile without it.
+#pragma once
+
+#include "backends/reference/call.h"
+
+namespace plait::reference {
+
+template <class Family>
+using OneOf = typename detail::VariantOf<Family>::type;
+
+// The output is not empty, though inputs may be.
+void evaluate(const OneOf<ProductOps>& operation, const Call& call);
+void evaluate(const OneOf<ImageOps>& operation, const Call& call);
+void evaluate(const OneOf<ElementwiseOps>& operation, const Call& call);
+void evaluate(const OneOf<MovementOps>& operation, const Call& call);
+void evaluate(const OneOf<ReductionOps>& operation, const Call& call);
+
+}  // namespace plait::reference

@@ -1,0 +1,92 @@
+#include "backends/reference/reference.h"
+
+#include "backends/reference/families.h"
+
+namespace plait::reference {
+namespace {
+
+void run_operation(const Graph& graph, const Operation& operation, const Frame& frame) {
+  const Call call(graph.node(operation), frame);
+  std::visit([&](const auto& op) { evaluate(op, call); }, operation.attributes);
+}
+
+int64_t multiply_adds_of(const Graph& graph, const Operation& operation) {
+  const auto count = [&](const auto& op) -> int64_t {
+    if constexpr (requires(const Node& node) { op.geometry(node).multiply_adds(); }) {
+      return op.geometry(graph.node(operation)).multiply_adds();
+    }
+    return 0;
+  };
+  return std::visit(count, operation.attributes);
+}
+
+// These kernels never read an element again once they have written the one at its index.
+std::vector<TensorId> overwritable_inputs(const Graph& graph, const Operation& operation) {
+  if (operation.as<Unary>() == nullptr && operation.as<Binary>() == nullptr &&
+      operation.as<Convert>() == nullptr && operation.as<Softmax>() == nullptr) {
+    return {};
+  }
+  const size_t bytes = graph.tensors[operation.outputs[0]].bytes();
+  std::vector<TensorId> inputs = operation.inputs;
+  std::erase_if(inputs, [&](TensorId input) { return graph.tensors[input].bytes() != bytes; });
+  return inputs;
+}
+
+class ReferenceStep final : public HostStep {
+ public:
+  ReferenceStep(const Graph& graph, OperationId id)
+      : graph_(graph), operation_(graph.operations[id]) {
+    info = StepInfo::of(graph, id, "reference");
+    info.multiply_adds = multiply_adds_of(graph, operation_);
+    info.overwritable = overwritable_inputs(graph, operation_);
+    info.pieces = pieces_of(graph, operation_);
+  }
+
+  void run(const Frame& frame, Crew& /*crew*/) const override {
+    run_operation(graph_, operation_, frame);
+  }
+
+ private:
+  const Graph& graph_;
+  const Operation& operation_;
+};
+
+class ReferenceBackend final : public Backend {
+ public:
+  BackendInfo info() const override { return {"reference", "plain loops on one core"}; }
+
+  std::optional<std::string> refusal(const Graph& /*graph*/,
+                                     const Operation& /*operation*/) const override {
+    return std::nullopt;
+  }
+
+  Steps compile(const Partition& partition, const CompileContext& /*context*/) const override {
+    Steps steps;
+    for (const OperationId id : partition.operations) {
+      steps.push_back(std::make_unique<ReferenceStep>(partition.graph, id));
+    }
+    return steps;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> make_backend() { return std::make_shared<ReferenceBackend>(); }
+
+std::vector<SharedBytes> evaluate_constant(const Graph& graph, const Operation& operation) {
+  Buffers buffers(graph.tensors.size());
+  for (const TensorId input : operation.inputs) {
+    if (input == kAbsent) continue;
+    buffers[input].host = const_cast<std::byte*>(graph.tensors[input].constant.data());
+  }
+  std::vector<SharedBytes> results;
+  for (const TensorId output : operation.outputs) {
+    AlignedBytes bytes(graph.tensors[output].bytes());
+    buffers[output].host = bytes.data();
+    results.emplace_back(std::move(bytes));
+  }
+  if (results.front().size() > 0) run_operation(graph, operation, Frame(buffers, {}));
+  return results;
+}
+
+}  // namespace plait::reference
