@@ -1,0 +1,16 @@
+# Checks on real models and data, which are kept outside the repository in $shared.
+# Sourced by .ci/run; one stage for each suite.
+
+plait=build/bin/plait
+python=.venv/bin/python
+
+check_models() { "$python" "$shared/tools/check_models.py" "$plait" "$@"; }
+
+stage "core models" check_models --group core
+stage "core models, 1 thread" check_models --group core -- --threads 1
+stage "core models, 3 threads" check_models --group core -- --threads 3
+stage "core models, reference back end" check_models --group core -- --backends reference
+stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" "$shared/models" core
+stage "a photograph" ranks_first "military uniform" \
+  "$plait" run "$shared/models/mobilenet_v2_u8/model.tflite" \
+  --input "$shared/samples/grace_hopper.bmp" --labels "$shared/samples/imagenet_labels.txt"

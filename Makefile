@@ -1,0 +1,64 @@
+# A thin front over the CMake presets. Each target installs what it needs; `make help` lists them.
+
+DEMO := examples/demo
+ifndef MODEL
+  MODEL := $(DEMO)/model.tflite
+  LABELS ?= $(DEMO)/labels.txt
+endif
+INPUT ?= $(DEMO)/star.png
+
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
+export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
+
+SETUP := scripts/setup.sh
+PYTHON := .venv/bin/python
+
+# $(call test-preset,NAME): build everything in a preset and run its C++ tests.
+define test-preset
+	cmake --preset $(1) -DPLAIT_BUILD_TESTS=ON
+	cmake --build --preset $(1)
+	ctest --preset $(1) --no-tests=error
+endef
+
+.NOTPARALLEL:
+.PHONY: build demo demo-model test test-sanitize lint format bench clean help
+
+build: ## Build build/bin/plait and build/lib/libplait.so
+	@$(SETUP) build
+	test -f build/build.ninja || cmake --preset release -DPLAIT_BUILD_TESTS=OFF
+	cmake --build --preset release --target plait_all
+
+demo: build ## Classify the bundled picture, or your own: MODEL=... INPUT=... [LABELS=...]
+	build/bin/plait run "$(MODEL)" --input "$(INPUT)" $(if $(LABELS),--labels "$(LABELS)")
+
+demo-model: ## Train the bundled model again
+	@$(SETUP) python
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tools $(PYTHON) $(DEMO)/train.py
+
+test: ## Run the C++ and Python tests
+	@$(SETUP) build test python
+	$(call test-preset,release)
+	$(PYTHON) -m pytest
+
+test-sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
+	@$(SETUP) build test sanitize
+	$(call test-preset,asan)
+
+lint: ## Check format, lint and types [PATHS=...]
+	@$(SETUP) build test lint python
+	cmake --preset release -DPLAIT_BUILD_TESTS=ON
+	$(PYTHON) scripts/lint.py $(PATHS)
+
+format: ## Format the sources in place [PATHS=...]
+	@$(SETUP) lint python
+	$(PYTHON) scripts/lint.py --format $(PATHS)
+
+bench: build ## Time plait beside LiteRT [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
+	@$(SETUP) python
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench $(BENCH_FLAGS) $(MODELS)
+
+clean: ## Remove the build folders
+	rm -rf build build-*/
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,0 +1,101 @@
+"""plait through ctypes on its C API, so that both sides pay for one call from Python."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.runtime import Array, RefusedError, Session
+
+# In the order of plait_dtype.
+_DTYPES = ["float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"]
+
+_HANDLE, _NEW_HANDLE = c_void_p, POINTER(c_void_p)
+# The result's type, then those of the arguments.
+_SIGNATURES: dict[str, list[Any]] = {
+    "plait_version": [c_char_p],
+    "plait_last_error": [c_char_p],
+    "plait_tensor_dtype": [c_int, _HANDLE],
+    "plait_tensor_rank": [c_size_t, _HANDLE],
+    "plait_tensor_dims": [POINTER(c_int64), _HANDLE],
+    "plait_tensor_bytes": [c_size_t, _HANDLE],
+    "plait_tensor_data": [c_void_p, _HANDLE],
+    "plait_model_load_file": [c_int, c_char_p, _NEW_HANDLE],
+    "plait_model_destroy": [None, _HANDLE],
+    "plait_model_output_count": [c_size_t, _HANDLE],
+    "plait_options_create": [c_int, _NEW_HANDLE],
+    "plait_options_set": [c_int, _HANDLE, c_char_p, c_char_p],
+    "plait_options_destroy": [None, _HANDLE],
+    "plait_program_create": [c_int, _HANDLE, _HANDLE, _NEW_HANDLE],
+    "plait_program_destroy": [None, _HANDLE],
+    "plait_session_create": [c_int, _HANDLE, _NEW_HANDLE],
+    "plait_session_destroy": [None, _HANDLE],
+    "plait_session_resize_input": [c_int, _HANDLE, c_size_t, POINTER(c_int64), c_size_t],
+    "plait_session_bind_input": [c_int, _HANDLE, c_size_t, c_void_p, c_size_t],
+    "plait_session_run": [c_int, _HANDLE],
+    "plait_session_output": [_HANDLE, _HANDLE, c_size_t],
+}
+
+
+class Plait:
+    name = "plait"
+
+    def __init__(self, library: Path) -> None:
+        self._api = ctypes.CDLL(str(library.absolute()))
+        for name, (result, *arguments) in _SIGNATURES.items():
+            function = getattr(self._api, name)
+            function.restype, function.argtypes = result, arguments
+        self.version: str = self._api.plait_version().decode()
+
+    @contextmanager
+    def open(self, model: Path, inputs: Sequence[Array], threads: int) -> Iterator[Session]:
+        api = self._api
+        with ExitStack() as cleanup:
+
+            def make(create: Any, destroy: Any, *arguments: object) -> c_void_p:
+                handle = c_void_p()
+                _check(api, create(*arguments, ctypes.byref(handle)))
+                cleanup.callback(destroy, handle)
+                return handle
+
+            loaded = make(api.plait_model_load_file, api.plait_model_destroy, bytes(model))
+            options = make(api.plait_options_create, api.plait_options_destroy)
+            _check(api, api.plait_options_set(options, b"threads", b"%d" % threads))
+            program = make(api.plait_program_create, api.plait_program_destroy, loaded, options)
+            session = make(api.plait_session_create, api.plait_session_destroy, program)
+            yield _Session(api, session, inputs, api.plait_model_output_count(loaded))
+
+
+class _Session:
+    def __init__(
+        self, api: ctypes.CDLL, handle: c_void_p, inputs: Sequence[Array], output_count: int
+    ) -> None:
+        self._api, self._handle, self._output_count = api, handle, output_count
+        self._inputs = [values.copy(order="C") for values in inputs]  # every run reads these
+        for index, values in enumerate(self._inputs):
+            dims = (c_int64 * values.ndim)(*values.shape)
+            _check(api, api.plait_session_resize_input(handle, index, dims, values.ndim))
+            address = values.ctypes.data
+            _check(api, api.plait_session_bind_input(handle, index, address, values.nbytes))
+
+    def run(self) -> None:
+        _check(self._api, self._api.plait_session_run(self._handle))
+
+    def outputs(self) -> list[Array]:
+        return [self._output(index) for index in range(self._output_count)]
+
+    def _output(self, index: int) -> Array:
+        api = self._api
+        tensor = api.plait_session_output(self._handle, index)
+        data = ctypes.string_at(api.plait_tensor_data(tensor), api.plait_tensor_bytes(tensor))
+        shape = api.plait_tensor_dims(tensor)[: api.plait_tensor_rank(tensor)]
+        return np.frombuffer(data, _DTYPES[api.plait_tensor_dtype(tensor)]).reshape(shape)
+
+
+def _check(api: ctypes.CDLL, status: int) -> None:
+    if status != 0:
+        raise RefusedError(f"{Plait.name}: {api.plait_last_error().decode(errors='replace')}")

@@ -1,0 +1,73 @@
+#!/bin/sh
+# Usage: scripts/setup.sh GROUP...
+#
+# Installs the missing Debian packages of each group; the group `python` also fills .venv.
+# With PLAIT_NO_APT=1 the system's packages are left to you.
+set -eu
+cd "$(dirname "$0")/.."
+
+packages_of() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev \
+        nlohmann-json3-dev libcli11-dev libstb-dev ;;
+    test) echo libgtest-dev libgmock-dev ;;
+    sanitize) echo clang libclang-rt-14-dev ;;
+    lint) echo clang-format clang-tidy ;;
+    python) echo python3-venv ;;
+    *) say "there is no group '$1'"; exit 2 ;;
+  esac
+}
+
+say() { printf 'setup: %s\n' "$*" >&2; }
+have() { command -v "$1" > /dev/null; }
+
+is_installed() {
+  dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2> /dev/null | grep -qx installed
+}
+
+apt_get() {
+  set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else have sudo && sudo "$@"; fi
+}
+
+install_packages() {
+  if ! have apt-get || ! have dpkg-query; then
+    say "this system has no apt, so nothing is installed. The next steps need its equivalents"
+    say "of these Debian packages (PLAIT_NO_APT=1 hides this note): $*"
+    return
+  fi
+  missing=
+  for package; do
+    is_installed "$package" || missing="$missing $package"
+  done
+  [ -n "$missing" ] || return 0
+
+  say "installing Debian packages:$missing"
+  # One unreachable source fails the update, yet the install may not need that source.
+  apt_get update || true
+  if ! apt_get install --yes --no-install-recommends $missing > /dev/null; then
+    say "could not install them. Run this as root, or provide them and set PLAIT_NO_APT=1:"
+    say "  apt-get update && apt-get install$missing"
+    exit 1
+  fi
+}
+
+# The copy of the requirements is made last, so an interrupted install is taken up again.
+fill_venv() {
+  cmp -s scripts/requirements.txt .venv/requirements.txt && return
+  say "installing scripts/requirements.txt into .venv"
+  python3 -m venv .venv
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+    --requirement scripts/requirements.txt
+  cp scripts/requirements.txt .venv/requirements.txt
+}
+
+wanted=
+for group; do
+  wanted="$wanted $(packages_of "$group")"
+done
+[ -n "${PLAIT_NO_APT:-}" ] || install_packages $wanted
+case " $* " in
+  *" python "*) fill_venv ;;
+esac
