@@ -1,0 +1,72 @@
+#include "import/foreign.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/format.h"
+
+namespace plait {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Signature {
+  std::string_view start;
+  std::string_view kind;
+};
+
+constexpr Signature kSignatures[] = {
+    {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
+    {"PK\x03\x04", "a zip archive; unpack it, or convert it if Keras or PyTorch saved it"},
+    {"\x1f\x8b", "a gzip archive; unpack it first"},
+    {"\x89HDF", "an HDF5 (Keras) file; convert it to TFLite first"},
+    {"\x93NUMPY", "a NumPy array"},
+    {"\xff\xd8\xff", "a JPEG picture"},
+    {"\x89PNG", "a PNG picture"},
+    {"GIF8", "a GIF picture"},
+};
+
+bool is_text(std::string_view head) {
+  return std::ranges::none_of(head, [](unsigned char c) {
+    return c == 0xff || (c < ' ' && c != '\t' && c != '\n' && c != '\r');
+  });
+}
+
+bool is_html(std::string_view head) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"<html", "<HTML", "<!DOCTYPE", "<!doctype"},
+      [&](std::string_view tag) { return head.find(tag) != std::string_view::npos; });
+}
+
+// A protocol buffer that opens with a small ir_version, followed by another field of ModelProto.
+bool is_onnx(std::string_view head) {
+  return head[0] == 0x08 && head[1] > 0 && head[1] < 32 &&
+         "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(head[2]) != std::string_view::npos;
+}
+
+std::string_view kind_of(std::string_view head) {
+  for (const auto& [start, kind] : kSignatures) {
+    if (head.starts_with(start)) return kind;
+  }
+  if (is_text(head)) return is_html(head) ? "an HTML page; the download went wrong" : "text";
+  if (head.starts_with("BM")) return "a BMP picture";
+  if (is_onnx(head)) return "an ONNX model; convert it to TFLite first";
+  return {};
+}
+
+}  // namespace
+
+std::string describe_foreign(const SharedBytes& bytes) {
+  constexpr size_t kShortestModel = 8;
+  constexpr size_t kHeadBytes = 512;
+  if (bytes.size() == 0) return "the file is empty";
+  if (bytes.size() < kShortestModel) {
+    return format("the file has only {} bytes; it may be truncated", bytes.size());
+  }
+  const std::string_view kind =
+      kind_of({reinterpret_cast<const char*>(bytes.data()), std::min(bytes.size(), kHeadBytes)});
+  if (kind.empty()) return "the file lacks the identifier TFL3 at byte 4";
+  return format("the file looks like {}", kind);
+}
+
+}  // namespace plait

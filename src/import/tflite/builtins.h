@@ -1,0 +1,14 @@
+// The names of TFLite's built-in operators. Everything else knows an operator by its name.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace plait::tflite {
+
+inline constexpr int32_t kCustomCode = 32;
+
+// Such as "CONV_2D", or "BUILTIN_300" for a code that is newer than this list.
+std::string builtin_name(int32_t code);
+
+}  // namespace plait::tflite

@@ -1,0 +1,66 @@
+#include "import/tflite/context.h"
+
+#include "import/tflite/schema.h"
+
+namespace plait::tflite {
+namespace {
+
+Activation clamp_of(FusedActivation fused) {
+  switch (fused) {
+    case FusedActivation::none: return {};
+    case FusedActivation::relu: return Activation::relu();
+    case FusedActivation::relu_n1_to_1: return {-1, 1};
+    case FusedActivation::relu6: return Activation::relu6();
+    case FusedActivation::sign_bit:
+      fail(ErrorCode::unsupported, "the fused activation SIGN_BIT is not supported");
+    default:
+      fail(ErrorCode::unsupported, "has the unknown fused activation {}", static_cast<int>(fused));
+  }
+}
+
+}  // namespace
+
+Context::Context(const flat::Table& op, TensorTable& tensors, Graph& graph, GraphBuilder& builder)
+    : op_(op), graph_(graph), builder_(builder) {
+  for (const int32_t index : op[schema::op::kInputs]) {
+    inputs_.push_back(index == -1 ? kAbsent : tensors.source(index));
+  }
+  for (const int32_t index : op[schema::op::kOutputs]) outputs_.push_back(tensors.target(index));
+}
+
+flat::Table Context::options(OptionsTag tag) const {
+  return OptionsTag{op_[schema::op::kOptionsTag]} == tag ? op_[schema::op::kOptions]
+                                                         : flat::Table();
+}
+
+Tensor& Context::input(size_t i) {
+  expect(has_input(i), "input {} is missing", i);
+  return graph_.tensors[inputs_[i]];
+}
+
+Tensor& Context::output(size_t i) {
+  expect(i < outputs_.size(), "output {} is missing", i);
+  return graph_.tensors[outputs_[i]];
+}
+
+void Context::activate(FusedActivation fused,
+                       FunctionRef<void(TensorId result, Activation clamp)> produce) {
+  expect(outputs_.size() == 1, "has {} outputs; expected 1", outputs_.size());
+  if (fused != FusedActivation::tanh) {
+    produce(outputs_[0], clamp_of(fused));
+    return;
+  }
+  // The file gives no scale for the value before the activation.
+  expect_supported(is_float(output().dtype), "a fused TANH is supported only on floats");
+  const TensorId linear = builder_.reencoded(outputs_[0], output());
+  produce(linear, {});
+  builder_.add(Unary{Unary::Kind::tanh}, {linear}, outputs_);
+}
+
+Window window_of(Padding padding, WindowAxis height, WindowAxis width) {
+  expect(padding == Padding::same || padding == Padding::valid,
+         "has the padding {}; expected SAME (0) or VALID (1)", static_cast<int>(padding));
+  return {height, width, padding == Padding::same};
+}
+
+}  // namespace plait::tflite

@@ -1,0 +1,61 @@
+// All that a translator sees: one operator's operands and options, and the graph to extend.
+#pragma once
+
+#include <vector>
+
+#include "base/function_ref.h"
+#include "graph/builder.h"
+#include "import/flatbuffer.h"
+#include "import/tflite/tensors.h"
+
+namespace plait::tflite {
+
+// Which member of the format's union of options a table is.
+enum class OptionsTag : uint8_t {};
+
+enum class FusedActivation : uint8_t { none, relu, relu_n1_to_1, relu6, tanh, sign_bit };
+enum class Padding : uint8_t { same, valid };
+
+class Context {
+ public:
+  Context(const flat::Table& op, TensorTable& tensors, Graph& graph, GraphBuilder& builder);
+
+  // Absent, and so all defaults, if the operator has none or those of another kind.
+  flat::Table options(OptionsTag tag) const;
+
+  // A translator may edit these before it emits. An input that is left out is kAbsent.
+  std::vector<TensorId>& inputs() { return inputs_; }
+  bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i] != kAbsent; }
+  // Both throw if there is no such operand.
+  Tensor& input(size_t i = 0);
+  Tensor& output(size_t i = 0);
+
+  GraphBuilder& builder() { return builder_; }
+
+  // One operation on the operator's operands.
+  void emit(const Attributes& attributes) { builder_.add(attributes, inputs_, outputs_); }
+
+  // The same with a fused activation, which becomes an operation of its own if it is no clamp.
+  template <class Op>
+  void emit(Op op, FusedActivation fused) {
+    activate(fused, [&](TensorId result, Activation clamp) {
+      op.activation = clamp;
+      builder_.add(op, inputs_, {result});
+    });
+  }
+
+  // `produce` adds the operations that write `result`, clamped.
+  void activate(FusedActivation fused,
+                FunctionRef<void(TensorId result, Activation clamp)> produce);
+
+ private:
+  flat::Table op_;
+  Graph& graph_;
+  GraphBuilder& builder_;
+  std::vector<TensorId> inputs_;
+  std::vector<TensorId> outputs_;
+};
+
+Window window_of(Padding padding, WindowAxis height, WindowAxis width);
+
+}  // namespace plait::tflite

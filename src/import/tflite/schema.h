@@ -1,0 +1,69 @@
+// The fields of the TFLite format that plait reads, one namespace for each table.
+// An operator's options are stated beside its translator, in ops/.
+#pragma once
+
+#include "import/flatbuffer.h"
+
+namespace plait::tflite::schema {
+
+using flat::Blob;
+using flat::Child;
+using flat::Children;
+using flat::Scalar;
+using flat::String;
+using flat::Vector;
+
+namespace model {
+constexpr Scalar<uint32_t> kVersion{0};
+constexpr Children kOperatorCodes{1};
+constexpr Children kSubgraphs{2};
+constexpr Children kBuffers{4};
+}  // namespace model
+
+namespace operator_code {
+constexpr Scalar<int8_t> kOneByteCode{0};  // all that older files have
+constexpr String kCustomName{1};
+constexpr Scalar<int32_t> kCode{3};
+}  // namespace operator_code
+
+namespace subgraph {
+constexpr Children kTensors{0};
+constexpr Vector<int32_t> kInputs{1};
+constexpr Vector<int32_t> kOutputs{2};
+constexpr Children kOperators{3};
+}  // namespace subgraph
+
+namespace op {
+constexpr Scalar<uint32_t> kCodeIndex{0};
+constexpr Vector<int32_t> kInputs{1};  // -1 for one that is left out
+constexpr Vector<int32_t> kOutputs{2};
+constexpr Scalar<uint8_t> kOptionsTag{3};
+constexpr Child kOptions{4};
+}  // namespace op
+
+namespace tensor {
+constexpr Vector<int32_t> kShape{0};
+constexpr Scalar<uint8_t> kType{1};
+constexpr Scalar<uint32_t> kBuffer{2};  // 0 for none
+constexpr String kName{3};
+constexpr Child kQuantization{4};
+constexpr Scalar<bool> kIsVariable{5};
+constexpr Child kSparsity{6};
+constexpr Vector<int32_t> kShapeSignature{7};  // -1 for an open dimension
+constexpr Scalar<uint32_t> kExternalBuffer{10};
+}  // namespace tensor
+
+namespace quantization {
+constexpr Vector<float> kScales{2};
+constexpr Vector<int64_t> kZeroPoints{3};
+constexpr Scalar<uint8_t> kDetailsTag{4};  // 0 for the ordinary, affine kind
+constexpr Scalar<int32_t> kAxis{6};
+}  // namespace quantization
+
+namespace buffer {
+constexpr Blob kData{0};
+constexpr Scalar<uint64_t> kOffset{1};  // if above 1, the data lies there, after the FlatBuffer
+constexpr Scalar<uint64_t> kSize{2};
+}  // namespace buffer
+
+}  // namespace plait::tflite::schema

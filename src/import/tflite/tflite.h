@@ -1,0 +1,13 @@
+// The importer of TFLite (LiteRT) files.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace plait::tflite {
+
+bool recognizes(const SharedBytes& bytes);
+
+// The file's first subgraph, verified. All operators that plait lacks are reported in one error.
+Model read_model(const SharedBytes& bytes);
+
+}  // namespace plait::tflite

@@ -1,0 +1,15 @@
+#include "import/tflite/translators.h"
+
+namespace plait::tflite {
+
+const Translator* find_translator(std::string_view name) {
+  for (const Translators family :
+       {elementwise_translators(), image_translators(), movement_translators(),
+        product_translators(), reduction_translators()}) {
+    const auto found = std::ranges::find(family, name, &Translator::name);
+    if (found != family.end()) return &*found;
+  }
+  return nullptr;
+}
+
+}  // namespace plait::tflite

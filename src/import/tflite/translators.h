@@ -1,0 +1,30 @@
+// The table of translators. Each spells one TFLite operator in the graph's operations.
+//
+// A translator reads the options and emits. It need not check operands: every operation that it
+// adds is validated right afterwards. To support an operator, add it to its family's file in ops/.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "import/tflite/context.h"
+
+namespace plait::tflite {
+
+struct Translator {
+  std::string_view name;
+  void (*translate)(Context& op);
+};
+
+using Translators = std::span<const Translator>;
+
+Translators elementwise_translators();
+Translators image_translators();
+Translators movement_translators();
+Translators product_translators();
+Translators reduction_translators();
+
+// Null if plait lacks the built-in operator.
+const Translator* find_translator(std::string_view name);
+
+}  // namespace plait::tflite
