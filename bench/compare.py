@@ -1,5 +1,6 @@
 """One model at one thread count: check the outputs, then time."""
 
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from bench.agreement import mismatch
 from bench.cases import load_inputs, model_name
 from bench.runtime import Peer, Precision, RefusedError, Runtime
 from bench.timing import Timing, alternate, median_ms
+
+_REASON_LENGTH = 160  # it goes into a table's cell
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Comparison:
         try:
             return self._check_and_time(model, threads)
         except RefusedError as error:
-            return LeftOut(model_name(model), threads, " ".join(str(error).split()), mismatch=False)
+            reason = textwrap.shorten(str(error), _REASON_LENGTH, placeholder=" ...")
+            return LeftOut(model_name(model), threads, reason, mismatch=False)
 
     def _check_and_time(self, model: Path, threads: int) -> Result:
         info = self.peer.describe(model)

@@ -59,8 +59,16 @@ def to_markdown(report: Json) -> str:
     blocks = [
         title.format(**report),
         _table(
-            ["Model", "Precision", "Threads", "plait, ms", f"{report['peer']}, ms", "Speed-up"],
-            "{model} | {precision} | {threads} | {plait_ms:.4g} | {peer_ms:.4g} | {speed_up:.2f}",
+            [
+                "Model",
+                "Precision",
+                "Threads",
+                "plait, ms",
+                f"{report['peer']}, ms",
+                "Speed-up (range)",
+            ],
+            "{model} | {precision} | {threads} | {plait_ms:.4g} | {peer_ms:.4g} | "
+            "{speed_up:.2f} ({range[0]:.2f} to {range[1]:.2f})",
             report["models"],
         ),
         _table(
@@ -83,6 +91,7 @@ def _model(result: Measured) -> Json:
         "plait_ms": result.timing.plait_ms,
         "peer_ms": result.timing.peer_ms,
         "speed_up": result.timing.speed_up,
+        "range": [result.timing.ratios[0], result.timing.ratios[-1]],
         "rounds": [asdict(each) for each in result.timing.rounds],
     }
 

@@ -36,8 +36,13 @@ class Timing:
         return median(each.peer_ms for each in self.rounds)
 
     @property
+    def ratios(self) -> list[float]:
+        """Sorted. They lie far apart when something else was using the machine."""
+        return sorted(each.peer_ms / each.plait_ms for each in self.rounds)
+
+    @property
     def speed_up(self) -> float:
-        return median(each.peer_ms / each.plait_ms for each in self.rounds)
+        return median(self.ratios)
 
 
 def mean_speed_up(speed_ups: Iterable[float]) -> float:

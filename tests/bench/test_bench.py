@@ -61,7 +61,7 @@ def test_means_keep_thread_counts_and_precisions_apart():
 def test_the_report_lists_refusals_and_leaves_them_out_of_the_mean():
     results = [measured("a", 1, Precision.FLOAT, 3), LeftOut("b", 1, "too odd", mismatch=False)]
     lines = to_markdown(summarize(Comparison(LiteRt(), LiteRt(), 5, 1), results)).splitlines()
-    assert "| a | float | 1 | 1 | 3 | 3.00 |" in lines
+    assert "| a | float | 1 | 1 | 3 | 3.00 (3.00 to 3.00) |" in lines
     assert "| all (1) | 1 | 2.00 |" in lines
     assert "| b | 1 | too odd |" in lines
 
