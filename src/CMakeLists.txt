@@ -11,9 +11,16 @@ plait_layer(base USES Threads::Threads)
 plait_layer(graph USES plait_base)
 plait_layer(import USES plait_graph)
 plait_layer(backends FLAT USES plait_graph)
+add_subdirectory(backends/reference)
+add_subdirectory(backends/cpu)
+plait_layer(optimize USES plait_graph)
+plait_layer(schedule USES plait_backends)
+plait_layer(plan USES plait_schedule)
+plait_layer(execute USES plait_plan)
+plait_layer(runtime USES plait_execute plait_import
+            HIDES plait_optimize plait_backends_reference plait_backends_cpu)
 
-# Folders with a build file of their own are taken up once they have sources.
-foreach(folder backends/reference backends/cpu)
+foreach(folder api cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -20,7 +20,8 @@ std::vector<Piece> concat_pieces(const Concat& concat, const Node& node) {
   if (joined.outer > 1 && axis + 1 < output.rank()) return {};
 
   const size_t slice_bytes = joined.inner * size_of(output.dtype);
-  const size_t pitch = joined.outer > 1 ? joined.length * slice_bytes : 0;
+  const bool interleaved = joined.outer > 1 && node.input_count() > 1;
+  const size_t pitch = interleaved ? joined.length * slice_bytes : 0;
   std::vector<Piece> pieces;
   for (size_t i = 0, offset = 0; i < node.input_count(); ++i) {
     pieces.push_back({node.input_id(i), offset, pitch});

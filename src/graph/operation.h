@@ -55,10 +55,15 @@ struct Operation {
     return std::get_if<Op>(&attributes);
   }
 
+  bool is_product() const { return as<Conv>() != nullptr || as<FullyConnected>() != nullptr; }
   // Whether the output shapes depend on the value of that input.
   bool is_shape_operand(size_t input) const;
   // Null if it applies none.
   Activation* activation();
+  // Records that `folded` is now part of this operation.
+  void adopt_origins(const Operation& folded) {
+    origins.insert(origins.end(), folded.origins.begin(), folded.origins.end());
+  }
 };
 
 // Such as "operator 3 (CONV_2D)".

@@ -19,7 +19,9 @@ SlidingAxis Window::slide(const WindowAxis& axis, int64_t input, int64_t size) c
   if (same) {
     sliding.output = divide_up(input, sliding.stride);
     sliding.pad = std::max<int64_t>(0, sliding.span(sliding.output) - input) / 2;
-  } else if (input > 0) {
+  } else if (input == 0) {
+    expect_supported(axis.pad_before == 0 && axis.pad_after == 0, "pads an image with no pixel");
+  } else {
     const int64_t padded = input + axis.pad_before + axis.pad_after;
     expect(padded >= sliding.extent(), "a window of {} does not fit an input of {}",
            sliding.extent(), padded);

@@ -23,8 +23,8 @@ class Program final : public PlanSource {
 
   const Placement& placement() const { return placement_; }
   size_t packed_weight_bytes() const { return weights_.bytes(); }
-  // The Plan for the input shapes that the file declares; null if shapes depend on input values or
-  // the file leaves them open.
+  // The Plan for the input shapes that the file declares; null if shapes depend on values, or if
+  // the placeholders in open dimensions do not suit the graph.
   const std::shared_ptr<const Plan>& declared_plan() const { return declared_plan_; }
 
  private:

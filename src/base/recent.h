@@ -1,0 +1,47 @@
+// A small cache that keeps the values used most recently. A hit allocates nothing.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace plait {
+
+template <class Key, class Value>
+class Recent {
+ public:
+  explicit Recent(size_t capacity) : capacity_(capacity) {}
+
+  // On a miss, calls `make()` before it drops the oldest. The reference lasts until the next call.
+  template <class Make>
+  Value& get(const Key& key, const Make& make) {
+    auto entry = std::ranges::find(entries_, key, &Entry::key);
+    if (entry == entries_.end()) {
+      Entry fresh{key, make()};
+      if (entries_.size() == capacity_) entries_.pop_back();
+      entries_.push_back(std::move(fresh));
+      entry = entries_.end() - 1;
+    }
+    std::rotate(entries_.begin(), entry, entry + 1);
+    return entries_.front().value;
+  }
+
+  template <class Visit>
+  void for_each(const Visit& visit) {
+    for (Entry& entry : entries_) visit(entry.value);
+  }
+
+  void clear() { entries_.clear(); }
+
+ private:
+  struct Entry {
+    Key key;
+    Value value;
+  };
+
+  size_t capacity_;
+  std::vector<Entry> entries_;  // the most recent first
+};
+
+}  // namespace plait

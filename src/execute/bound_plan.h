@@ -1,0 +1,31 @@
+// A Plan bound to one Session's workspace: an address for each tensor and a Task for each step.
+#pragma once
+
+#include "execute/workspace.h"
+
+namespace plait {
+
+class BoundPlan {
+ public:
+  // The workspace has room for the plan.
+  BoundPlan(std::shared_ptr<const Plan> plan, Workspace& workspace);
+  BoundPlan(const BoundPlan&) = delete;
+  BoundPlan& operator=(const BoundPlan&) = delete;
+
+  const Plan& plan() const { return *plan_; }
+  const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
+  Task& task(size_t step) const { return *tasks_[step]; }
+  Queue& queue(size_t step) const { return workspace_.queue(plan_->steps[step].backend); }
+
+  // Says where one of the graph's inputs or outputs is for the coming run.
+  void attach(TensorId tensor, const std::byte* data);
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+  Workspace& workspace_;
+  Buffers buffers_;
+  IdVector<TensorId, std::vector<TensorId>> views_;  // of each input and output, itself included
+  std::vector<std::unique_ptr<Task>> tasks_;
+};
+
+}  // namespace plait

@@ -1,0 +1,39 @@
+// A tensor that outlives the Plan that writes it: an output, or a value passed between stretches.
+#pragma once
+
+#include "graph/tensor.h"
+
+namespace plait {
+
+class Result {
+ public:
+  // Null goes back to memory of the Result's own.
+  void use_callers(std::byte* data, size_t capacity) { callers_ = {data, data ? capacity : 0}; }
+
+  // Takes the tensor's shape and makes room for it. Own memory only ever grows.
+  void prepare(const Tensor& tensor, const Shape& shape) {
+    const size_t bytes = product(shape) * size_of(tensor.dtype);
+    if (callers_.data() == nullptr && bytes > own_.size()) own_ = AlignedBytes(bytes);
+    if (bytes > storage().size()) {
+      fail(ErrorCode::invalid_argument,
+           "output '{}' is {}{} and needs {} bytes, but its buffer has {}", tensor.name,
+           tensor.dtype, shape, bytes, storage().size());
+    }
+    shape_ = shape;
+    bytes_ = bytes;
+  }
+
+  const Shape& shape() const { return shape_; }
+  std::span<std::byte> bytes() const { return {storage().data(), bytes_}; }
+  std::span<std::byte> storage() const {
+    return callers_.data() != nullptr ? callers_ : std::span(own_.data(), own_.size());
+  }
+
+ private:
+  std::span<std::byte> callers_;
+  AlignedBytes own_;
+  Shape shape_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace plait

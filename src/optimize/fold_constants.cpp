@@ -1,0 +1,42 @@
+#include "graph/infer.h"
+#include "optimize/optimize.h"
+
+namespace plait {
+namespace {
+
+// A few bytes in a file must not become gigabytes that stay for the Program's life.
+constexpr int64_t kAlwaysFoldedElements = 1 << 20;
+
+bool reads_only_constants(const Graph& graph, const Operation& operation) {
+  return std::ranges::all_of(operation.inputs, [&](TensorId input) {
+    return input == kAbsent || graph.tensors[input].is_constant();
+  });
+}
+
+int64_t total_elements(const Graph& graph, const std::vector<TensorId>& tensors) {
+  int64_t total = 0;
+  for (const TensorId id : tensors) total += id == kAbsent ? 0 : graph.tensors[id].elements();
+  return total;
+}
+
+bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate) {
+  if (!reads_only_constants(graph, operation)) return false;
+  infer_outputs(graph, operation);
+  const int64_t limit = std::max(kAlwaysFoldedElements, total_elements(graph, operation.inputs));
+  if (total_elements(graph, operation.outputs) > limit) return false;
+  const std::vector<SharedBytes> values = evaluate(graph, operation);
+  for (size_t i = 0; i < values.size(); ++i)
+    graph.tensors[operation.outputs[i]].constant = values[i];
+  return true;
+}
+
+}  // namespace
+
+Graph fold_constants(Graph graph, Evaluator evaluate) {
+  for (Operation& operation : std::exchange(graph.operations, {})) {
+    if (!try_to_fold(graph, operation, evaluate)) graph.operations.add(std::move(operation));
+  }
+  return graph;
+}
+
+}  // namespace plait

@@ -1,0 +1,15 @@
+#include "optimize/optimize.h"
+
+namespace plait {
+
+Graph optimize(Graph graph, Evaluator evaluate) {
+  graph = absorb_half_weights(std::move(graph));
+  graph = remove_dead_code(std::move(graph));
+  graph = sign_activations(std::move(graph));
+  graph = fold_constants(std::move(graph), evaluate);
+  graph = fold_activations(std::move(graph));
+  graph = fold_padding(std::move(graph));
+  return remove_dead_code(std::move(graph));
+}
+
+}  // namespace plait

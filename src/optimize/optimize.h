@@ -1,0 +1,34 @@
+// Graph-to-graph rewrites. Each holds for every input shape, yields only ordinary operations, keeps
+// the graph's inputs and outputs as they are, and leaves quantized results equal bit for bit.
+#pragma once
+
+#include "base/function_ref.h"
+#include "graph/graph.h"
+
+namespace plait {
+
+// The outputs of an operation whose inputs are all constants and whose shapes are inferred.
+using Evaluator = FunctionRef<std::vector<SharedBytes>(const Graph&, const Operation&)>;
+
+// All of the below, in the order in which they help each other.
+Graph optimize(Graph graph, Evaluator evaluate);
+
+// Lets products read float16 weights as they lie in the file, without a float32 copy.
+Graph absorb_half_weights(Graph graph);
+
+// Turns quantized uint8 into int8, so that tuned kernels exist once.
+Graph sign_activations(Graph graph);
+
+// Computes operations on constants, unless the result would be much larger than they are.
+Graph fold_constants(Graph graph, Evaluator evaluate);
+
+// Moves a ReLU, or any other clamp, into the operation before it.
+Graph fold_activations(Graph graph);
+
+// Moves zero padding of the rows and columns into the convolution after it.
+Graph fold_padding(Graph graph);
+
+// Drops the operations that no output depends on, and the constants that nothing reads.
+Graph remove_dead_code(Graph graph);
+
+}  // namespace plait

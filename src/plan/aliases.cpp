@@ -1,0 +1,133 @@
+#include "plan/aliases.h"
+
+namespace plait {
+namespace {
+
+class Aliases {
+ public:
+  Aliases(const Graph& graph, std::span<const PlannedStep> steps)
+      : graph_(graph), steps_(steps), tensors_(graph.tensors.size()) {
+    for (const TensorId id : graph.tensors.ids())
+      tensors_[id].fixed = graph.tensors[id].is_constant();
+    for (const TensorId id : graph.inputs) tensors_[id].fixed = true;
+    for (const TensorId id : graph.outputs) tensors_[id].fixed = true;
+    for (size_t index = 0; index < steps.size(); ++index) {
+      const StepInfo& step = steps[index].info();
+      for (const TensorId id : step.inputs) tensors_[id].readers.push_back(index);
+      for (const TensorId id : step.outputs) tensors_[id].producer = &step;
+    }
+  }
+
+  // Outer concatenations come first, so that the pieces of a nested one know their final pitch.
+  void move_pieces_into_place() {
+    for (size_t index = steps_.size(); index-- > 0;) {
+      const StepInfo& step = steps_[index].info();
+      for (const Piece& piece : step.pieces) move_into_place(piece, step.outputs[0]);
+    }
+  }
+
+  void reuse_inputs() {
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      const StepInfo& step = steps_[index].info();
+      if (step.outputs.size() != 1 || !can_move_whole(step.outputs[0])) continue;
+      const TensorId root = locate(step.outputs[0]).root;
+      if (const auto host = storage_to_reuse(step, index); host && locate(*host).root != root) {
+        attach(root, locate(*host));
+      }
+    }
+  }
+
+  // Follows the chain of parents. The outermost pitch is the real one.
+  Location locate(TensorId id) const {
+    Location location{id};
+    for (; tensors_[location.root].parent.root != kAbsent;) {
+      const Location& parent = tensors_[location.root].parent;
+      location = {parent.root, location.offset + parent.offset,
+                  std::max(location.pitch, parent.pitch)};
+    }
+    return location;
+  }
+
+  bool is_stored(TensorId id) const {
+    return tensors_[id].fixed || tensors_[id].producer != nullptr;
+  }
+
+ private:
+  struct Facts {
+    Location parent;
+    bool fixed = false;  // a constant, or an array of the caller's
+    const StepInfo* producer = nullptr;
+    std::vector<size_t> readers;  // of a root: those of every tensor inside it
+  };
+
+  void attach(TensorId root, const Location& parent) {
+    tensors_[root].parent = parent;
+    std::vector<size_t>& readers = tensors_[parent.root].readers;
+    readers.insert(readers.end(), tensors_[root].readers.begin(), tensors_[root].readers.end());
+  }
+
+  // Whether the tensor fills its storage, and that storage is ours to place and to overwrite.
+  bool can_move_whole(TensorId id) const {
+    const TensorId root = locate(id).root;
+    return !tensors_[root].fixed && graph_.tensors[root].bytes() == graph_.tensors[id].bytes();
+  }
+
+  void move_into_place(const Piece& piece, TensorId output) {
+    const Facts& input = tensors_[piece.input];
+    if (input.fixed || input.producer == nullptr || input.parent.root != kAbsent) return;
+    const Location whole = locate(output);
+    if (whole.pitch != 0 && piece.pitch == 0) return;
+    const size_t pitch = std::max(whole.pitch, piece.pitch);
+    if (pitch != 0 && (!input.producer->writes_with_pitch || input.readers.size() > 1)) return;
+    attach(piece.input, {whole.root, whole.offset + piece.offset, pitch});
+  }
+
+  std::optional<TensorId> storage_to_reuse(const StepInfo& step, size_t index) const {
+    if (step.pieces.size() == 1) return step.pieces[0].input;
+    for (const TensorId input : step.overwritable) {
+      if (can_overwrite(input, step, index)) return input;
+    }
+    return std::nullopt;
+  }
+
+  bool can_overwrite(TensorId input, const StepInfo& step, size_t index) const {
+    if (!can_move_whole(input)) return false;
+    if (graph_.tensors[input].bytes() != graph_.tensors[step.outputs[0]].bytes()) return false;
+    const TensorId root = locate(input).root;
+    const auto reads_it_otherwise = [&](TensorId other) {
+      return locate(other).root == root && std::ranges::count(step.overwritable, other) == 0;
+    };
+    return std::ranges::none_of(step.inputs, reads_it_otherwise) &&
+           std::ranges::all_of(tensors_[root].readers,
+                               [&](size_t reader) { return reader <= index; });
+  }
+
+  const Graph& graph_;
+  std::span<const PlannedStep> steps_;
+  IdVector<TensorId, Facts> tensors_;
+};
+
+}  // namespace
+
+IdVector<TensorId, Location> find_aliases(const Graph& graph, std::span<const PlannedStep> steps) {
+  Aliases aliases(graph, steps);
+  aliases.move_pieces_into_place();
+  aliases.reuse_inputs();
+  IdVector<TensorId, Location> locations(graph.tensors.size());
+  for (const TensorId id : graph.tensors.ids()) {
+    if (aliases.is_stored(id)) locations[id] = aliases.locate(id);
+  }
+  return locations;
+}
+
+bool is_redundant(const StepInfo& step, const IdVector<TensorId, Location>& locations) {
+  const auto is_in_place = [&](const Piece& piece) {
+    const Location& from = locations[piece.input];
+    const Location& to = locations[step.outputs[0]];
+    return from.root == to.root && from.offset == to.offset + piece.offset &&
+           from.pitch == std::max(to.pitch, piece.pitch);
+  };
+  return !step.pieces.empty() && std::ranges::all_of(step.pieces, is_in_place);
+}
+
+}  // namespace plait

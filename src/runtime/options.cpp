@@ -1,0 +1,80 @@
+#include "runtime/options.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace plait {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+template <class Value>
+Value one_of(std::string_view text,
+             std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, value] : choices) {
+    if (name == text) return value;
+    names.push_back(name);
+  }
+  fail(ErrorCode::invalid_argument, "expected one of {}", join(names));
+}
+
+void set_threads(Options& options, std::string_view text) {
+  const auto threads = parse_integer(text);
+  if (!threads || *threads < 1 || *threads > kMaxThreads) {
+    fail(ErrorCode::invalid_argument, "expected a whole number from 1 to {}", kMaxThreads);
+  }
+  options.threads = static_cast<int>(*threads);
+}
+
+void set_backends(Options& options, std::string_view text) {
+  const std::vector<std::string_view> names = split(text, ",;");
+  if (names.empty()) fail(ErrorCode::invalid_argument, "expected a list such as cpu,reference");
+  options.backends.assign(names.begin(), names.end());
+}
+
+void set_planner(Options& options, std::string_view text) {
+  options.planner = one_of<Planner>(text, {{"largest-first", Planner::largest_first},
+                                           {"first-fit", Planner::first_fit},
+                                           {"bump", Planner::bump}});
+}
+
+void set_instruction_set(Options& options, std::string_view text) {
+  options.instruction_set = text;
+}
+
+void set_optimize(Options& options, std::string_view text) {
+  options.optimize = one_of<bool>(text, {{"on", true}, {"off", false}});
+}
+
+constexpr std::array kSpecs{
+    OptionSpec{"threads", "N", "CPU threads (default: the cores that the process may use)",
+               set_threads},
+    OptionSpec{"backends", "LIST", "back ends in order of preference (default: cpu)", set_backends},
+    OptionSpec{"planner", "NAME", "memory planner: largest-first (default), first-fit or bump",
+               set_planner},
+    OptionSpec{"instruction-set", "NAME",
+               "CPU kernels, such as baseline or avx2 (default: the best)", set_instruction_set},
+    OptionSpec{"optimize", "on|off", "rewrite the graph before running it (default: on)",
+               set_optimize},
+};
+
+}  // namespace
+
+std::span<const OptionSpec> option_specs() { return kSpecs; }
+
+void set_option(Options& options, std::string_view key, std::string_view value) {
+  std::vector<std::string_view> keys;
+  for (const OptionSpec& spec : kSpecs) {
+    if (spec.key == key) {
+      return with_context([&] { return format("{} is '{}'", key, value); },
+                          [&] { spec.set(options, trim(value)); });
+    }
+    keys.push_back(spec.key);
+  }
+  fail(ErrorCode::invalid_argument, "there is no option '{}'; expected one of {}", key, join(keys));
+}
+
+}  // namespace plait
