@@ -1,0 +1,26 @@
+# Each folder's sources make one executable, <folder>_test, unless it has a build file of its own.
+
+find_package(GTest REQUIRED)
+
+add_subdirectory(support)
+
+# The time goes into the library and the generators, so optimizing the tests only slows the build.
+add_compile_options(-O0)
+
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp */CMakeLists.txt)
+list(TRANSFORM entries REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders support)
+
+foreach(folder IN LISTS folders)
+  if("${folder}/CMakeLists.txt" IN_LIST entries)
+    add_subdirectory(${folder})
+    continue()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                  ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${folder}_test PRIVATE plait_test_support GTest::gtest_main)
+  add_test(NAME ${folder} COMMAND ${folder}_test)
+endforeach()

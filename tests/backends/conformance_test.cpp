@@ -1,0 +1,116 @@
+// Every back end against the reference kernels, on seeded random operations and graphs.
+//
+//   PLAIT_TEST_SEED=17     runs that seed alone
+//   PLAIT_TEST_CASES=5000  runs that many seeds in each test
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "backends/cpu/cpu.h"
+#include "support/listing.h"
+#include "support/random_nets.h"
+#include "support/run.h"
+
+namespace plait::test {
+namespace {
+
+struct Candidate {
+  std::string name;
+  Options options;
+};
+
+// A new back end is one more line here.
+std::vector<Candidate> candidates() {
+  std::vector<Candidate> all = {
+      {"unoptimized reference", {.backends = {"reference"}, .optimize = false}},
+      {"reference", {.backends = {"reference"}}},
+  };
+  for (const std::string& set : cpu::instruction_sets()) {
+    for (const int threads : {1, 3}) {
+      all.push_back({format("cpu ({}, {} threads)", set, threads),
+                     {.threads = threads, .backends = {"cpu"}, .instruction_set = set}});
+    }
+  }
+  return all;
+}
+
+// Stops at the first seed that fails.
+void for_each_seed(uint64_t count, FunctionRef<void(uint64_t)> check) {
+  if (const char* seed = std::getenv("PLAIT_TEST_SEED")) return check(std::stoull(seed));
+  if (const char* cases = std::getenv("PLAIT_TEST_CASES")) count = std::stoull(cases);
+  for (uint64_t seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) check(seed);
+}
+
+// What would fall from `cpu` to the reference kernels.
+std::string refusals_of_cpu(const Net& net) {
+  const auto program = compile(net.model(), {.threads = 1});
+  const auto backend = cpu::make_backend();
+  std::string text;
+  for (const Operation& operation : program->graph().operations) {
+    if (const auto reason = backend->refusal(program->graph(), operation)) {
+      text += format("cpu refuses {}: {}\n", operation, *reason);
+    }
+  }
+  return text;
+}
+
+void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner>& planners) {
+  std::string report;
+  for (auto [name, options] : candidates()) {
+    for (const Planner planner : planners) {
+      options.planner = planner;
+      const std::string wrong = faults(net, options);
+      if (!wrong.empty()) report += format("{}, planner {}: {}", name, index_of(planner), wrong);
+    }
+  }
+  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals_of_cpu(net);
+  EXPECT_TRUE(report.empty()) << "PLAIT_TEST_SEED=" << seed << "\n"
+                              << report << listing(net.model().graph);
+}
+
+class RandomOperation : public testing::TestWithParam<OperationSubject> {};
+
+TEST_P(RandomOperation, AgreesWithReference) {
+  const DType dtype = GetParam().dtype;
+  for_each_seed(dtype == DType::f32 || is_8_bit(dtype) ? 100 : 20, [&](uint64_t seed) {
+    check(random_operation(GetParam(), seed), dtype, seed, {Options{}.planner});
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomOperation, testing::ValuesIn(operation_subjects()),
+                         [](const auto& test) { return test.param.name; });
+
+class RandomGraph : public testing::TestWithParam<DType> {};
+
+TEST_P(RandomGraph, AgreesWithReferenceUnderEveryPlanner) {
+  for_each_seed(100, [](uint64_t seed) {
+    check(random_graph(GetParam(), seed), GetParam(), seed,
+          {Planner::bump, Planner::first_fit, Planner::largest_first});
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, DType::u8),
+                         [](const auto& test) { return to_string(test.param); });
+
+// The suite would pass, and prove nothing, if results were mostly saturated or constant.
+TEST(RandomOperations, GiveVariedQuantizedResults) {
+  for (const OperationSubject& subject : operation_subjects()) {
+    if (subject.dtype != DType::i8) continue;
+    constexpr int kSeeds = 20;
+    int varied = 0;
+    for (int seed = 0; seed < kSeeds; ++seed) {
+      const Net net = random_operation(subject, seed);
+      const Values values = values_of(net[net.outputs()[0]]);
+      varied += std::set(values.begin(), values.end()).size() > 2 ? 1 : 0;
+    }
+    EXPECT_GE(varied, kSeeds / 4) << subject.name;
+  }
+}
+
+}  // namespace
+
+// Keeps GoogleTest from dumping a parameter's bytes.
+void PrintTo(const OperationSubject& subject, std::ostream* out) { *out << subject.name; }
+
+}  // namespace plait::test

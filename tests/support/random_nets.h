@@ -1,0 +1,26 @@
+// Seeded random problems: single operations, and whole graphs.
+#pragma once
+
+#include "support/net.h"
+
+namespace plait::test {
+
+class Generator;
+
+// One kind of operation, on activations of one type.
+struct OperationSubject {
+  std::string name;
+  DType dtype;
+  TensorId (*make)(Generator& generator, DType dtype);
+};
+
+// Every operation, with every type that it takes.
+std::vector<OperationSubject> operation_subjects();
+
+// Most are small. About one in twelve is large enough to be tiled and shared between threads.
+Net random_operation(const OperationSubject& subject, uint64_t seed);
+
+// Five to about twenty-five operations, rich in the patterns that get fused, folded or aliased.
+Net random_graph(DType dtype, uint64_t seed);
+
+}  // namespace plait::test

@@ -1,0 +1,78 @@
+#include "support/run.h"
+
+#include <cstring>
+
+namespace plait::test {
+namespace {
+
+// Unlike AlignedBytes, these are not aligned for a whole vector.
+using Block = std::vector<std::byte>;
+
+// A NaN as a float, so that an element that was never written cannot pass for a result.
+constexpr std::byte kUnwritten{0xff};
+
+}  // namespace
+
+std::vector<Tensor> run(Session& session, const Net& net) {
+  std::vector<Block> inputs;
+  for (const TensorId id : net.inputs()) {
+    const size_t index = inputs.size();
+    const auto bytes = net[id].constant.span();
+    inputs.emplace_back(bytes.begin(), bytes.end());
+    if (session.input(index).shape != net[id].shape) session.resize_input(index, net[id].shape);
+    // An empty vector has no address, and null would mean that nothing is bound.
+    inputs[index].reserve(1);
+    session.bind_input(index, inputs[index].data(), bytes.size());
+  }
+  std::vector<Block> outputs;
+  for (const TensorId id : net.outputs()) {
+    Block& block = outputs.emplace_back(net[id].bytes(), kUnwritten);
+    session.bind_output(outputs.size() - 1, block.data(), block.size());
+  }
+
+  session.run();
+
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::byte* original = net[net.inputs()[i]].constant.data();
+    if (std::memcmp(inputs[i].data(), original, inputs[i].size()) != 0) {
+      fail(ErrorCode::run_failed, "input {} was overwritten", i);
+    }
+  }
+  std::vector<Tensor> results;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    results.push_back(session.output(i));
+    results[i].constant = SharedBytes::copy_of(outputs[i].data(), outputs[i].size());
+  }
+  return results;
+}
+
+std::string faults(Session& session, const Net& net) {
+  const std::vector<Tensor> results = run(session, net);
+  std::string text;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const TensorId id = net.outputs()[i];
+    const std::string wrong = difference(results[i], net[id], net.tolerance(id));
+    if (!wrong.empty()) text += format("output {} ({}): {}\n", i, net[id].name, wrong);
+  }
+  return text;
+}
+
+std::string faults(const Net& net, const Options& options) {
+  try {
+    Session session(compile(net.model(), options));
+    return faults(session, net);
+  } catch (const Error& error) {
+    return format("{}\n", error.what());
+  }
+}
+
+std::string error_of(FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "";
+}
+
+}  // namespace plait::test

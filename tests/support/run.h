@@ -1,0 +1,23 @@
+// Runs a Net's inputs through the runtime and checks what comes out.
+//
+// Every input and output lies in a heap block of exactly its size, so AddressSanitizer sees a
+// kernel that strays by one byte.
+#pragma once
+
+#include "runtime/session.h"
+#include "support/net.h"
+
+namespace plait::test {
+
+// Resizes the session's inputs to the net's and runs it. Throws if that changed an input.
+std::vector<Tensor> run(Session& session, const Net& net);
+
+// What is wrong with the session's outputs for the net's inputs, or "" if nothing is.
+std::string faults(Session& session, const Net& net);
+// The same for a fresh Program. An error while compiling or running is a fault too.
+std::string faults(const Net& net, const Options& options = {});
+
+// The message of the Error that `work` throws, or "" if it throws none.
+std::string error_of(FunctionRef<void()> work);
+
+}  // namespace plait::test
