@@ -66,13 +66,4 @@ std::string faults(const Net& net, const Options& options) {
   }
 }
 
-std::string error_of(FunctionRef<void()> work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "";
-}
-
 }  // namespace plait::test

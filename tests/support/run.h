@@ -17,7 +17,4 @@ std::string faults(Session& session, const Net& net);
 // The same for a fresh Program. An error while compiling or running is a fault too.
 std::string faults(const Net& net, const Options& options = {});
 
-// The message of the Error that `work` throws, or "" if it throws none.
-std::string error_of(FunctionRef<void()> work);
-
 }  // namespace plait::test

@@ -1,0 +1,95 @@
+#include "base/thread_pool.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <latch>
+#include <thread>
+
+namespace plait {
+namespace {
+
+bool visits_each_index_once(Crew& crew, size_t count) {
+  std::vector<std::atomic<int>> visits(count);
+  crew.for_each(count, [&](size_t index, int /*thread*/) { ++visits[index]; });
+  return std::ranges::all_of(visits, [](const auto& each) { return each == 1; });
+}
+
+// Returns only if that many threads really run at once.
+void meet(Crew& crew, int threads) {
+  std::latch everyone(threads);
+  crew.for_each(threads, [&](size_t /*index*/, int /*thread*/) { everyone.arrive_and_wait(); });
+}
+
+TEST(ThreadPool, VisitsEachIndexOnce) {
+  for (const int threads : {1, 2, 3, 7}) {
+    ThreadPool pool(threads);
+    Crew crew(pool);
+    for (size_t count = 0; count < 200; ++count) {
+      ASSERT_TRUE(visits_each_index_once(crew, count)) << count << " on " << threads;
+    }
+  }
+}
+
+TEST(ThreadPool, NoTwoRunningTasksShareAThreadNumber) {
+  constexpr int kThreads = 4;
+  ThreadPool pool(kThreads);
+  std::latch everyone(kThreads);
+  std::vector<int> numbers(kThreads);
+  Crew(pool).for_each(kThreads, [&](size_t index, int thread) {
+    numbers[index] = thread;
+    everyone.arrive_and_wait();
+  });
+  std::ranges::sort(numbers);
+  EXPECT_EQ(numbers, (std::vector{0, 1, 2, 3}));
+}
+
+TEST(ThreadPool, ASecondCrewRunsInlineUntilTheFirstIsDone) {
+  ThreadPool pool(3);
+  Crew second(pool);
+  {
+    Crew first(pool);
+    meet(first, 3);
+    std::vector<std::thread::id> runners(100);
+    second.for_each(runners.size(), [&](size_t index, int /*thread*/) {
+      runners[index] = std::this_thread::get_id();
+    });
+    EXPECT_EQ(std::ranges::count(runners, std::this_thread::get_id()), 100);
+  }
+  meet(second, 3);
+}
+
+TEST(ThreadPool, ServesCompetingThreads) {
+  ThreadPool pool(3);
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 4; ++caller) {
+    callers.emplace_back([&] {
+      for (int round = 0; round < 100; ++round) {
+        Crew crew(pool);
+        EXPECT_TRUE(visits_each_index_once(crew, 50));
+      }
+    });
+  }
+}
+
+TEST(ThreadPool, RestartsItsWorkersAfterFork) {
+  ThreadPool pool(3);
+  Crew parent(pool);
+  meet(parent, 3);  // the loan is still open at the fork
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    alarm(60);  // turns a hang into a failure
+    Crew crew(pool);
+    meet(crew, 3);
+    _exit(visits_each_index_once(crew, 100) ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(visits_each_index_once(parent, 100));
+}
+
+}  // namespace
+}  // namespace plait
