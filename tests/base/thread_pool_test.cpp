@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <latch>
 #include <thread>
+#include <vector>
 
 namespace plait {
 namespace {

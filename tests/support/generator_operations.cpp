@@ -7,6 +7,8 @@ namespace {
 constexpr int kPercentWeightsFed = 8;
 constexpr int kPercentListsFed = 4;
 
+bool has_pixels(const Shape& image) { return image[1] > 0 && image[2] > 0; }
+
 }  // namespace
 
 Activation Generator::activation() {
@@ -26,7 +28,7 @@ TensorId Generator::list(const Shape& shape, const Values& values) {
 }
 
 Window Generator::window(const Shape& image, int64_t height, int64_t width, bool dilated) {
-  const bool padded = random.percent(50);
+  const bool padded = random.percent(50) && has_pixels(image);
   const auto draw = [&](int64_t size) {
     const auto pad = [&] { return static_cast<int32_t>(padded ? random.between(0, size - 1) : 0); };
     return WindowAxis{random.pick({1, 1, 1, 1, 2, 2, 2, 3}), dilated ? random.pick({1, 2, 3}) : 1,
@@ -63,7 +65,7 @@ TensorId Generator::convolve(TensorId x, ConvStyle style, bool keep_shape) {
   const int64_t width = pointwise || random.percent(80) ? height : random.between(1, 5);
   Conv op{window(image, height, width, random.percent(20)), Conv::Filter::ohwi, activation()};
   if (pointwise) op.window = random.percent(75) ? Window{} : window(image, 1, 1, false);
-  if (pointwise && random.percent(8)) op.window = {{1, 1, 1, 2}, {1, 1, 2, 0}};
+  if (pointwise && random.percent(8) && has_pixels(image)) op.window = {{1, 1, 1, 2}, {1, 1, 2, 0}};
   if (keep_shape) op.window = {.same = true};
 
   int64_t groups = style == ConvStyle::depthwise ? image[3] : 1;
@@ -103,7 +105,7 @@ TensorId Generator::pool(TensorId x) {
   Pool op{random.pick({Pool::Kind::max, Pool::Kind::average}), random.pick({1, 2, 2, 3, 3, 3, 5})};
   op.width = random.percent(75) ? op.height : random.pick({1, 2, 3, 4});
   op.window = window(image, op.height, op.width, false);
-  if (random.percent(15) && image[1] > 0 && image[2] > 0) {  // one window for the whole image
+  if (random.percent(15) && has_pixels(image)) {  // one window for the whole image
     op = {op.kind, static_cast<int32_t>(image[1]), static_cast<int32_t>(image[2])};
   }
   op.activation = activation();

@@ -41,20 +41,22 @@ void convolve_pixel(const ConvGeometry& conv, const Call& call, const Writer& wr
   const int64_t end_column = conv.width.end_tap(position[2]);
   const int64_t depth = conv.group_inputs();
   const int64_t group_outputs = conv.group_outputs();
+  const X* image = call.in<X>(0);
 
   for (int64_t channel = 0; channel < conv.output_channels; ++channel) {
     const Arithmetic arithmetic(call, channel);
-    const X* group = call.in<X>(0) + channel / group_outputs * depth;
+    const int64_t first_input = channel / group_outputs * depth;
     const W* filter = call.in<W>(1) + channel * conv.filter.output;
     Sum sum = call.has_input(2) ? element_as<Sum>(call.input(2).dtype, call.in(2), channel) : 0;
     for (int64_t row = first_row; row < end_row; ++row) {
       const int64_t line = position[0] * conv.height.input + conv.height.source(position[1], row);
       for (int64_t column = first_column; column < end_column; ++column) {
         const int64_t source = line * conv.width.input + conv.width.source(position[2], column);
-        const X* x = group + source * conv.input_channels;
+        const X* x = image + source * conv.input_channels + first_input;
         const W* w = filter + row * conv.filter.row + column * conv.filter.column;
-        for (int64_t i = 0; i < depth; ++i)
+        for (int64_t i = 0; i < depth; ++i) {
           sum += arithmetic.product(x[i], w[i * conv.filter.input]);
+        }
       }
     }
     write(pixel * conv.output_channels + channel, arithmetic.result(sum));
