@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 
 namespace plait {
 
@@ -46,6 +47,7 @@ class SharedBytes {
   const std::byte* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }
   std::span<const std::byte> span() const { return bytes_; }
+  std::string_view text() const { return {reinterpret_cast<const char*>(data()), size()}; }
   // False for the default value alone: zero bytes with an owner are still something.
   explicit operator bool() const { return owner_ != nullptr; }
 

@@ -63,8 +63,7 @@ std::string describe_foreign(const SharedBytes& bytes) {
   if (bytes.size() < kShortestModel) {
     return format("the file has only {} bytes; it may be truncated", bytes.size());
   }
-  const std::string_view kind =
-      kind_of({reinterpret_cast<const char*>(bytes.data()), std::min(bytes.size(), kHeadBytes)});
+  const std::string_view kind = kind_of(bytes.text().substr(0, kHeadBytes));
   if (kind.empty()) return "the file lacks the identifier TFL3 at byte 4";
   return format("the file looks like {}", kind);
 }

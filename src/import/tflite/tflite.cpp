@@ -89,8 +89,7 @@ class SubgraphReader {
 }  // namespace
 
 bool recognizes(const SharedBytes& bytes) {
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return text.size() >= 8 && text.substr(4, 4) == "TFL3";
+  return bytes.size() >= 8 && bytes.text().substr(4, 4) == "TFL3";
 }
 
 Model read_model(const SharedBytes& bytes) {

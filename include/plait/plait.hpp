@@ -1,0 +1,183 @@
+// A C++20 wrapper over plait.h, which says what each call does: handles own, and failures throw.
+//
+//   plait::Session session(plait::Program(plait::Model::from_file("model.tflite")));
+//   session.bind_input(0, pixels);
+//   session.run();
+//   std::span<const float> scores = session.output(0).values<float>();
+#ifndef PLAIT_PLAIT_HPP
+#define PLAIT_PLAIT_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "plait/plait.h"
+
+// The inline namespace keeps these names apart from the library's inner ones.
+namespace plait::inline v0 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(plait_status status, const char* message) : std::runtime_error(message), status_(status) {}
+
+  plait_status status() const { return status_; }
+
+ private:
+  plait_status status_;
+};
+
+namespace detail {
+
+inline void check(plait_status status) {
+  if (status != PLAIT_OK) throw Error(status, plait_last_error());
+}
+
+template <class T>
+using Handle = std::unique_ptr<T, void (*)(T*)>;
+
+template <class T, class Create, class... Args>
+Handle<T> make(Create create, void (*destroy)(T*), Args... args) {
+  T* handle = nullptr;
+  check(create(args..., &handle));
+  return {handle, destroy};
+}
+
+template <class T>
+constexpr bool holds(plait_dtype dtype) {
+  switch (dtype) {
+    case PLAIT_FLOAT32: return std::is_same_v<T, float>;
+    case PLAIT_FLOAT16: return std::is_same_v<T, uint16_t>;
+    case PLAIT_INT8: return std::is_same_v<T, int8_t>;
+    case PLAIT_INT16: return std::is_same_v<T, int16_t>;
+    case PLAIT_INT32: return std::is_same_v<T, int32_t>;
+    case PLAIT_INT64: return std::is_same_v<T, int64_t>;
+    case PLAIT_UINT8:
+    case PLAIT_BOOL: return std::is_same_v<T, uint8_t>;
+  }
+  return false;
+}
+
+// Contiguous elements that outlive the call: a temporary vector is not one.
+template <class Range>
+concept Array = std::ranges::contiguous_range<Range> && std::ranges::borrowed_range<Range>;
+
+}  // namespace detail
+
+// A view that is valid as long as the plait_tensor is.
+class Tensor {
+ public:
+  explicit Tensor(const plait_tensor* tensor) : tensor_(tensor) {
+    if (tensor == nullptr) {
+      throw Error(PLAIT_INVALID_ARGUMENT, "no such tensor: a wrong index, or no successful run");
+    }
+  }
+
+  std::string_view name() const { return plait_tensor_name(tensor_); }
+  plait_dtype dtype() const { return plait_tensor_dtype(tensor_); }
+  std::span<const int64_t> shape() const {
+    return {plait_tensor_dims(tensor_), plait_tensor_rank(tensor_)};
+  }
+  size_t bytes() const { return plait_tensor_bytes(tensor_); }
+  float scale() const { return plait_tensor_scale(tensor_); }
+  int32_t zero_point() const { return plait_tensor_zero_point(tensor_); }
+
+  // An output's elements. Float16 is read as uint16_t, and bool as uint8_t.
+  template <class T>
+  std::span<const T> values() const {
+    if (!detail::holds<T>(dtype())) {
+      throw Error(PLAIT_INVALID_ARGUMENT, "the tensor's elements are of another type");
+    }
+    const auto* data = static_cast<const T*>(plait_tensor_data(tensor_));
+    if (data == nullptr && bytes() > 0) {
+      throw Error(PLAIT_INVALID_ARGUMENT, "only the outputs of a session have elements");
+    }
+    return {data, bytes() / sizeof(T)};
+  }
+
+ private:
+  const plait_tensor* tensor_;
+};
+
+class Model {
+ public:
+  static Model from_file(const std::string& path) {
+    return Model(detail::make(plait_model_load_file, plait_model_destroy, path.c_str()));
+  }
+  static Model from_memory(const void* data, size_t bytes) {
+    return Model(detail::make(plait_model_load_memory, plait_model_destroy, data, bytes));
+  }
+
+  size_t input_count() const { return plait_model_input_count(get()); }
+  size_t output_count() const { return plait_model_output_count(get()); }
+  Tensor input(size_t index) const { return Tensor(plait_model_input(get(), index)); }
+  Tensor output(size_t index) const { return Tensor(plait_model_output(get(), index)); }
+  const plait_model* get() const { return handle_.get(); }
+
+ private:
+  explicit Model(detail::Handle<plait_model> handle) : handle_(std::move(handle)) {}
+
+  detail::Handle<plait_model> handle_;
+};
+
+class Options {
+ public:
+  Options& set(const std::string& key, const std::string& value) {
+    detail::check(plait_options_set(handle_.get(), key.c_str(), value.c_str()));
+    return *this;
+  }
+  const plait_options* get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<plait_options> handle_ = detail::make(plait_options_create, plait_options_destroy);
+};
+
+class Program {
+ public:
+  explicit Program(const Model& model, const Options& options = Options())
+      : handle_(detail::make(plait_program_create, plait_program_destroy, model.get(),
+                             options.get())) {}
+
+  const plait_program* get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<plait_program> handle_;
+};
+
+class Session {
+ public:
+  explicit Session(const Program& program)
+      : handle_(detail::make(plait_session_create, plait_session_destroy, program.get())) {}
+
+  void resize_input(size_t index, std::span<const int64_t> shape) {
+    detail::check(plait_session_resize_input(get(), index, shape.data(), shape.size()));
+  }
+
+  // Neither copies: the array must last as long as it is bound.
+  template <detail::Array Range>
+  void bind_input(size_t index, Range&& array) {
+    const std::span values(array);
+    detail::check(plait_session_bind_input(get(), index, values.data(), values.size_bytes()));
+  }
+  template <detail::Array Range>
+  void bind_output(size_t index, Range&& array) {
+    const std::span values(array);
+    detail::check(plait_session_bind_output(get(), index, values.data(), values.size_bytes()));
+  }
+
+  void run() { detail::check(plait_session_run(get())); }
+  Tensor output(size_t index) const { return Tensor(plait_session_output(handle_.get(), index)); }
+  plait_session* get() { return handle_.get(); }
+
+ private:
+  detail::Handle<plait_session> handle_;
+};
+
+}  // namespace plait::inline v0
+
+#endif  // PLAIT_PLAIT_HPP

@@ -1,0 +1,32 @@
+// What the C API's opaque handles hold.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plait/plait.h"
+#include "runtime/session.h"
+
+struct plait_tensor {
+  const plait::Tensor* tensor = nullptr;
+  const void* data = nullptr;
+};
+
+struct plait_model {
+  plait::Model model;
+  std::vector<plait_tensor> inputs;
+  std::vector<plait_tensor> outputs;
+};
+
+struct plait_options {
+  plait::Options options;
+};
+
+struct plait_program {
+  std::shared_ptr<const plait::Program> program;
+};
+
+struct plait_session {
+  plait::Session session;
+  std::vector<plait_tensor> outputs;  // filled in by each run that succeeds
+};

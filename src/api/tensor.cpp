@@ -1,0 +1,44 @@
+#include "handles.h"
+
+namespace {
+
+static_assert(static_cast<int>(plait::DType::f32) == PLAIT_FLOAT32 &&
+              static_cast<int>(plait::DType::boolean) == PLAIT_BOOL);
+
+bool has_one_scale(const plait_tensor* tensor) {
+  return tensor != nullptr && tensor->tensor->quantization.scales.size() == 1;
+}
+
+}  // namespace
+
+const char* plait_tensor_name(const plait_tensor* tensor) {
+  return tensor != nullptr ? tensor->tensor->name.c_str() : "";
+}
+
+plait_dtype plait_tensor_dtype(const plait_tensor* tensor) {
+  return tensor != nullptr ? static_cast<plait_dtype>(tensor->tensor->dtype) : PLAIT_FLOAT32;
+}
+
+size_t plait_tensor_rank(const plait_tensor* tensor) {
+  return tensor != nullptr ? tensor->tensor->rank() : 0;
+}
+
+const int64_t* plait_tensor_dims(const plait_tensor* tensor) {
+  return tensor != nullptr ? tensor->tensor->shape.data() : nullptr;
+}
+
+size_t plait_tensor_bytes(const plait_tensor* tensor) {
+  return tensor != nullptr ? tensor->tensor->bytes() : 0;
+}
+
+float plait_tensor_scale(const plait_tensor* tensor) {
+  return has_one_scale(tensor) ? tensor->tensor->scale() : 0;
+}
+
+int32_t plait_tensor_zero_point(const plait_tensor* tensor) {
+  return has_one_scale(tensor) ? tensor->tensor->zero_point() : 0;
+}
+
+const void* plait_tensor_data(const plait_tensor* tensor) {
+  return tensor != nullptr ? tensor->data : nullptr;
+}
