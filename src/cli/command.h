@@ -1,0 +1,55 @@
+// A command of the command line. It states its flags as plain data, so that only main.cpp needs
+// the parser. To add one, write its file and list it here and in main.cpp.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/options.h"
+
+namespace plait::cli {
+
+struct Flag {
+  std::string name;   // such as "--input"; without dashes, a required positional argument
+  std::string value;  // a placeholder for it, such as "FILE"; empty for a switch
+  std::string help;
+  // Called for each occurrence. An Error that it throws is wrong usage.
+  std::function<void(const std::string& value)> set;
+  bool repeats = false;
+};
+
+using Flags = std::vector<Flag>;
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  virtual const char* name() const = 0;
+  virtual const char* summary() const = 0;
+  // Appends flags that write into this object.
+  virtual void declare(Flags& flags) = 0;
+  virtual void execute() = 0;
+};
+
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> inspect_command();
+
+// The arguments of every command that compiles a model.
+struct ModelArguments {
+  std::string path;
+  Options options;
+
+  void declare(Flags& flags);
+};
+
+Flag switch_flag(std::string name, std::string help, bool& target);
+Flag path_flag(std::string name, std::string value, std::string help, std::string& target);
+
+// A finite number, or one above zero. Both throw invalid_argument for anything else.
+double parse_number(std::string_view text);
+int64_t parse_count(std::string_view text);
+
+}  // namespace plait::cli

@@ -1,0 +1,180 @@
+#include "inputs.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <optional>
+#include <random>
+
+#include "base/file.h"
+#include "npy.h"
+#include "picture.h"
+#include "picture_input.h"
+
+namespace plait::cli {
+namespace {
+
+std::vector<double> parse_colours(std::string_view list) {
+  std::vector<double> values;
+  for (size_t start = 0, comma = 0; comma != std::string_view::npos; start = comma + 1) {
+    comma = list.find(',', start);
+    values.push_back(parse_number(list.substr(start, comma - start)));
+  }
+  if (values.size() != 1 && values.size() != 3) {
+    fail(ErrorCode::invalid_argument, "expected one value or three; got {}", values.size());
+  }
+  return values;
+}
+
+std::string list_inputs(const Session& session) {
+  std::vector<std::string> inputs;
+  for (size_t i = 0; i < session.input_count(); ++i) {
+    inputs.push_back(format("'{}' {}", session.input(i).name, session.input(i)));
+  }
+  return inputs.empty() ? "none" : join(inputs);
+}
+
+// Names and paths may both hold '=', so this looks for the longest name that the argument opens
+// with.
+std::optional<size_t> named_input(const Session& session, const std::string& argument) {
+  std::optional<size_t> found;
+  for (size_t i = 0; i < session.input_count(); ++i) {
+    const std::string& name = session.input(i).name;
+    const bool is_longer = !found || name.size() > session.input(*found).name.size();
+    if (is_longer && argument.starts_with(name + "=")) found = i;
+  }
+  const size_t equals = argument.find('=');
+  if (!found && equals != std::string::npos && access(argument.c_str(), F_OK) != 0) {
+    fail(ErrorCode::invalid_argument, "there is no input '{}' and no file '{}'; the inputs are: {}",
+         argument.substr(0, equals), argument, list_inputs(session));
+  }
+  return found;
+}
+
+using Paths = std::vector<std::optional<std::string>>;
+
+// A file for each input: those with a name first, then the others, in order, for what remains.
+Paths assign_files(const Session& session, const std::vector<std::string>& arguments) {
+  Paths paths(session.input_count());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : arguments) {
+    const std::optional<size_t> index = named_input(session, argument);
+    if (!index) {
+      unnamed.push_back(argument);
+      continue;
+    }
+    const std::string& name = session.input(*index).name;
+    if (paths[*index]) fail(ErrorCode::invalid_argument, "the input '{}' is given twice", name);
+    paths[*index] = argument.substr(name.size() + 1);
+  }
+  auto next = paths.begin();
+  for (const std::string& path : unnamed) {
+    next = std::find(next, paths.end(), std::nullopt);
+    if (next == paths.end()) {
+      fail(ErrorCode::invalid_argument, "too many inputs: got {}, expected {}: {}",
+           arguments.size(), paths.size(), list_inputs(session));
+    }
+    *next = path;
+  }
+  return paths;
+}
+
+bool has_extension(const std::string& path, std::initializer_list<const char*> extensions) {
+  const size_t dot = path.rfind('.');
+  return dot != std::string::npos && std::ranges::any_of(extensions, [&](const char* extension) {
+           return strcasecmp(&path[dot], extension) == 0;
+         });
+}
+
+Input npy_input(const SharedBytes& file, const Tensor& tensor) {
+  const NpyArray array = parse_npy(file);
+  if (array.type != to_string(tensor.dtype)) {
+    fail(ErrorCode::invalid_argument, "expected {}, but the array is {}{}", tensor, array.type,
+         array.shape);
+  }
+  return {array.shape, SharedBytes::copy_of(array.data.data(), array.data.size())};
+}
+
+Input raw_input(const SharedBytes& file, const Tensor& tensor) {
+  if (file.size() != tensor.bytes()) {
+    fail(ErrorCode::invalid_argument,
+         "expected {} raw bytes for {}, an .npy file, or a JPEG, PNG or BMP picture, but the file "
+         "is {} bytes of something else",
+         tensor.bytes(), tensor, file.size());
+  }
+  return {tensor.shape, SharedBytes::copy_of(file.data(), file.size())};
+}
+
+// Content decides; but a file that is named as an array or a picture is never taken as raw bytes.
+Input read_input(const std::string& path, const Tensor& tensor,
+                 const Normalization& normalization) {
+  const SharedBytes file = map_file(path);
+  return with_context(
+      [&] { return format("'{}' as input '{}'", path, tensor.name); },
+      [&] {
+        if (is_npy(file.text()) || has_extension(path, {".npy"})) {
+          return npy_input(file, tensor);
+        }
+        if (is_picture(file.text()) || has_extension(path, {".jpg", ".jpeg", ".png", ".bmp"})) {
+          return picture_input(file.text(), tensor, normalization);
+        }
+        return raw_input(file, tensor);
+      });
+}
+
+// Floats lie in [-1, 1). Plain wide integers are often indices, so they are 0 or 1.
+Input random_input(const Tensor& tensor, uint32_t seed) {
+  std::mt19937 generator(seed);
+  const bool full_range = tensor.is_quantized() || is_8_bit(tensor.dtype);
+  AlignedBytes bytes(tensor.bytes());
+  with_type(tensor.dtype, [&]<class T>() {
+    for (T& value : std::span(reinterpret_cast<T*>(bytes.data()), tensor.elements())) {
+      const auto bits = static_cast<int32_t>(generator());
+      value = is_float(tensor.dtype) ? static_cast<T>(static_cast<float>(bits >> 8) * 0x1p-23F)
+                                     : static_cast<T>(full_range ? bits : bits & 1);
+    }
+  });
+  return {tensor.shape, std::move(bytes)};
+}
+
+}  // namespace
+
+void InputArguments::declare(Flags& flags) {
+  flags.push_back({"--input", "[NAME=]FILE",
+                   "An .npy file, a JPEG, PNG or BMP picture, or raw bytes; once for each input",
+                   [this](const std::string& file) { files.push_back(file); }, /*repeats=*/true});
+  flags.push_back({"--mean", "M|R,G,B", "Subtract this from a picture's pixels (0 to 255)",
+                   [this](const std::string& list) { normalization.mean = parse_colours(list); }});
+  flags.push_back({"--std", "S|R,G,B", "Then divide them by this", [this](const std::string& list) {
+                     normalization.deviation = parse_colours(list);
+                     if (std::ranges::count(normalization.deviation, 0.0) > 0) {
+                       fail(ErrorCode::invalid_argument, "expected a number other than 0");
+                     }
+                   }});
+}
+
+std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
+                               MissingInputs missing) {
+  const Paths paths = assign_files(session, arguments.files);
+  std::vector<Input> inputs;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const Tensor& tensor = session.input(i);
+    const std::optional<std::string>& path = paths[i];
+    if (!path && missing == MissingInputs::refuse) {
+      fail(ErrorCode::invalid_argument,
+           "the input '{}' is missing; expected --input for each of: {}", tensor.name,
+           list_inputs(session));
+    }
+    const Input& input = inputs.emplace_back(
+        path ? read_input(*path, tensor, arguments.normalization) : random_input(tensor, i));
+    if (input.shape != tensor.shape) session.resize_input(i, input.shape);
+    session.bind_input(i, input.data.data(), input.data.size());
+  }
+  const auto came_from_picture = [](const Input& input) { return !input.note.empty(); };
+  if (arguments.normalization.is_set() && std::ranges::none_of(inputs, came_from_picture)) {
+    fail(ErrorCode::invalid_argument, "--mean and --std apply to pictures, and no input is one");
+  }
+  return inputs;
+}
+
+}  // namespace plait::cli

@@ -1,0 +1,39 @@
+// From the --input flags to arrays that are bound to a session.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.h"
+#include "runtime/session.h"
+
+namespace plait::cli {
+
+// A pixel becomes (pixel - mean) / deviation. Each has no value, one, or one for each colour.
+struct Normalization {
+  std::vector<double> mean;
+  std::vector<double> deviation;
+
+  bool is_set() const { return !mean.empty() || !deviation.empty(); }
+};
+
+struct InputArguments {
+  std::vector<std::string> files;  // each [NAME=]FILE
+  Normalization normalization;
+
+  void declare(Flags& flags);
+};
+
+struct Input {
+  Shape shape;
+  SharedBytes data;  // aligned
+  std::string note;  // for a picture, what was done to it
+};
+
+enum class MissingInputs : uint8_t { refuse, randomize };
+
+// Resizes and binds each of the session's inputs. The result must outlive its runs.
+[[nodiscard]] std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
+                                             MissingInputs missing);
+
+}  // namespace plait::cli

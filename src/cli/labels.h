@@ -1,0 +1,18 @@
+// The names of a classifier's classes, and its best guesses in those terms.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/session.h"
+
+namespace plait::cli {
+
+// One for each line.
+std::vector<std::string> read_labels(const std::string& path);
+
+// Finds the output that has a score for each label, and prints the top classes of each item in its
+// batch. Either side may have one class more, which is taken to be a background at index 0.
+void print_top_classes(const Session& session, std::vector<std::string> labels);
+
+}  // namespace plait::cli

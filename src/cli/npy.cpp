@@ -1,0 +1,119 @@
+#include "npy.h"
+
+#include <charconv>
+
+#include "base/arithmetic.h"
+#include "base/file.h"
+
+namespace plait::cli {
+namespace {
+
+// The magic, two bytes of version, the header's length, the header (a Python dict), the data.
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr size_t kLengthOffset = kMagic.size() + 2;
+
+constexpr std::pair<char, std::string_view> kKinds[] = {
+    {'f', "float"}, {'i', "int"}, {'u', "uint"}, {'c', "complex"}, {'b', "bool"}};
+
+void expect_sound(bool condition) {
+  if (!condition) fail(ErrorCode::invalid_argument, "the .npy header is truncated or damaged");
+}
+
+std::string_view without_leading(std::string_view text, std::string_view characters) {
+  return text.substr(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+// The header from the value of `key` onwards.
+std::string_view value_of(std::string_view header, std::string_view key) {
+  const size_t position = header.find(key);
+  expect_sound(position != std::string_view::npos);
+  return without_leading(header.substr(position + key.size()), "'\": ");
+}
+
+// Takes a number off the front of `text`.
+int64_t take_number(std::string_view& text) {
+  int64_t number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  expect_sound(error == std::errc() && number >= 0);
+  text.remove_prefix(stop - text.data());
+  return number;
+}
+
+Shape parse_shape(std::string_view tuple) {
+  expect_sound(tuple.starts_with('('));
+  Shape shape;
+  for (tuple.remove_prefix(1); !(tuple = without_leading(tuple, ", L")).starts_with(')');) {
+    shape.push_back(take_number(tuple));
+  }
+  check_shape(shape);
+  return shape;
+}
+
+struct ElementType {
+  std::string name;
+  int64_t size;
+};
+
+// From a description such as "<f4".
+ElementType parse_type(std::string_view description) {
+  expect_sound(description.size() > 2);
+  const auto* kind =
+      std::ranges::find(kKinds, description[1], [](auto each) { return each.first; });
+  if (kind == std::end(kKinds)) fail(ErrorCode::invalid_argument, "expected an array of numbers");
+  std::string_view digits = description.substr(2);
+  const int64_t size = take_number(digits);
+  expect_sound(size >= 1 && size <= 32);
+  if (description[0] == '>' && size > 1) {
+    fail(ErrorCode::invalid_argument, "the array is big-endian; expected little-endian");
+  }
+  if (kind->first == 'b' && size == 1) return {"bool", size};
+  return {format("{}{}", kind->second, size * 8), size};
+}
+
+}  // namespace
+
+bool is_npy(std::string_view content) { return content.starts_with(kMagic); }
+
+NpyArray parse_npy(const SharedBytes& file) {
+  const std::string_view content = file.text();
+  if (!is_npy(content)) fail(ErrorCode::invalid_argument, "expected a NumPy .npy file");
+  expect_sound(content.size() >= kLengthOffset + sizeof(uint32_t));
+  const size_t length_bytes = content[kMagic.size()] == 1 ? 2 : 4;
+  uint32_t length = 0;
+  copy_bytes(&length, file.data() + kLengthOffset, length_bytes);
+  const size_t data_offset = kLengthOffset + length_bytes + length;
+  expect_sound(data_offset <= content.size());
+  const std::string_view header = content.substr(kLengthOffset + length_bytes, length);
+
+  const ElementType type = parse_type(value_of(header, "descr"));
+  const Shape shape = parse_shape(value_of(header, "shape"));
+  if (!value_of(header, "fortran_order").starts_with("False") && shape.size() > 1) {
+    fail(ErrorCode::invalid_argument,
+         "the array is in Fortran order; expected C order, as from numpy.ascontiguousarray");
+  }
+  const size_t bytes = product(shape) * type.size;
+  if (content.size() - data_offset != bytes) {
+    fail(ErrorCode::invalid_argument, "expected {} bytes of data for {}{}, but the file has {}",
+         bytes, type.name, shape, content.size() - data_offset);
+  }
+  return {type.name, shape, file.slice(data_offset, bytes)};
+}
+
+void write_npy(const std::string& path, const Tensor& tensor, std::span<const std::byte> data) {
+  const size_t size = size_of(tensor.dtype);
+  const char kind = to_string(tensor.dtype).front();  // NumPy's letter is its name's first
+  std::string header =
+      format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+             size == 1 ? '|' : '<', kind, size, join(tensor.shape), tensor.rank() == 1 ? "," : "");
+  constexpr size_t kPrefixBytes = kLengthOffset + 2;
+  header.resize(round_up(kPrefixBytes + header.size() + 1, kAlignment) - kPrefixBytes, ' ');
+  header.back() = '\n';
+
+  std::string content(kMagic);
+  content += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  content += header;
+  content += std::string_view(reinterpret_cast<const char*>(data.data()), data.size());
+  write_file(path, content);
+}
+
+}  // namespace plait::cli

@@ -1,0 +1,99 @@
+#include "picture.h"
+
+#include <stb_image.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <memory>
+
+#include "base/error.h"
+
+namespace plait::cli {
+namespace {
+
+// stb pads a file that ends early with zeros. Feeding it by hand shows when it asked for more.
+struct Source {
+  std::string_view rest;
+  bool ran_out = false;
+
+  static Source& of(void* user) { return *static_cast<Source*>(user); }
+
+  static int read(void* user, char* data, int size) {
+    Source& source = of(user);
+    source.ran_out |= source.rest.empty() && size > 0;
+    const size_t count = source.rest.copy(data, size);
+    source.rest.remove_prefix(count);
+    return static_cast<int>(count);
+  }
+
+  static void skip(void* user, int count) {
+    std::string_view& rest = of(user).rest;
+    rest.remove_prefix(std::min<size_t>(count, rest.size()));
+  }
+
+  static int at_end(void* user) { return of(user).rest.empty() ? 1 : 0; }
+};
+
+// Resamples the middle axis of [outer, from, inner] values to the length `to`.
+std::vector<float> resample(const std::vector<float>& values, int64_t outer, int64_t from,
+                            int64_t inner, int64_t to) {
+  const double ratio = static_cast<double>(from) / static_cast<double>(to);
+  const double radius = std::max(ratio, 1.0);
+  std::vector<float> result(outer * to * inner);
+  std::vector<double> weights;
+  for (int64_t target = 0; target < to; ++target) {
+    const double centre = (static_cast<double>(target) + 0.5) * ratio - 0.5;
+    const auto first = std::max<int64_t>(0, std::llround(std::ceil(centre - radius)));
+    const auto last = std::min<int64_t>(from - 1, std::llround(std::floor(centre + radius)));
+    weights.clear();
+    double total = 0;
+    for (int64_t source = first; source <= last; ++source) {
+      total += weights.emplace_back(radius - std::abs(static_cast<double>(source) - centre));
+    }
+    for (int64_t block = 0; block < outer; ++block) {
+      float* out = &result[(block * to + target) * inner];
+      for (int64_t source = first; source <= last; ++source) {
+        const float* in = &values[(block * from + source) * inner];
+        const auto weight = static_cast<float>(weights[source - first] / total);
+        for (int64_t i = 0; i < inner; ++i) out[i] += weight * in[i];
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+bool is_picture(std::string_view content) {
+  int ignored = 0;
+  return stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(content.data()),
+                               static_cast<int>(std::min<size_t>(content.size(), INT_MAX)),
+                               &ignored, &ignored, &ignored) != 0;
+}
+
+Picture decode_picture(std::string_view content, int channels) {
+  constexpr stbi_io_callbacks kCallbacks{Source::read, Source::skip, Source::at_end};
+  Source source{content};
+  int width = 0;
+  int height = 0;
+  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
+      stbi_load_from_callbacks(&kCallbacks, &source, &width, &height, nullptr, channels),
+      stbi_image_free);
+  if (!pixels || source.ran_out || width <= 0 || height <= 0) {
+    const char* reason = source.ran_out ? "the file is truncated" : stbi_failure_reason();
+    fail(ErrorCode::invalid_argument, "expected a JPEG, PNG or BMP picture ({})",
+         reason != nullptr ? reason : "it has no pixels");
+  }
+  const int64_t count = int64_t{height} * width * channels;
+  return {height, width, channels, {pixels.get(), pixels.get() + count}};
+}
+
+Picture resized(const Picture& picture, int64_t height, int64_t width) {
+  const int64_t channels = picture.channels;
+  const std::vector<float> rows =
+      resample(picture.values, 1, picture.height, picture.width * channels, height);
+  return {height, width, channels, resample(rows, height, picture.width, channels, width)};
+}
+
+}  // namespace plait::cli

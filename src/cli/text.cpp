@@ -1,0 +1,77 @@
+#include "text.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstdio>
+
+namespace plait::cli {
+namespace {
+
+std::string escaped(std::string_view text, bool keep_line_breaks) {
+  std::string result;
+  while (!text.empty()) {
+    const size_t length = keep_line_breaks && text[0] == '\n' ? 1 : printable_length(text);
+    result += length > 0 ? std::string(text.substr(0, length))
+                         : format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return result;
+}
+
+bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
+
+size_t width_of(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, is_continuation);
+}
+
+}  // namespace
+
+size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) return lead >= ' ' && lead != 0x7f ? 1 : 0;
+  const size_t length = std::countl_one(lead);
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7f >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!is_continuation(byte)) return 0;
+    code = code << 6 | (byte & 0x3f);
+  }
+  // Anything lower has a shorter spelling or, in two bytes, is a control character.
+  constexpr uint32_t kLowest[] = {0xa0, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
+  return code >= kLowest[length - 2] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+std::string printable(std::string_view text) { return escaped(text, false); }
+
+std::string printable_lines(std::string_view text) { return escaped(text, true); }
+
+void print_line(std::string_view line) { std::puts(printable(line).c_str()); }
+
+std::string in_bytes(size_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (size < 0x1p10) return format("{} bytes", bytes);
+  return size < 0x1p20 ? format("{:.1f} KiB", size / 0x1p10) : format("{:.1f} MiB", size / 0x1p20);
+}
+
+void print_table(std::string_view alignment, std::vector<Row> rows) {
+  constexpr size_t kWidestColumn = 60;  // a longer cell pushes only its own row
+  std::vector<size_t> widths(alignment.size());
+  for (Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      if (width_of(row[i]) <= kWidestColumn) widths[i] = std::max(widths[i], width_of(row[i]));
+    }
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - std::min(widths[i], width_of(row[i])), ' ');
+      line += "  " + (alignment[i] == '<' ? row[i] + padding : padding + row[i]);
+    }
+    print_line(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace plait::cli
