@@ -1,0 +1,21 @@
+/* The whole way through the API, in C. */
+#include "plait/plait.h"
+
+plait_status run_from_c(const char* path, const float* input, size_t input_bytes, float* output,
+                        size_t output_bytes) {
+  plait_model* model = NULL;
+  plait_program* program = NULL;
+  plait_session* session = NULL;
+
+  plait_status status = plait_model_load_file(path, &model);
+  if (status == PLAIT_OK) status = plait_program_create(model, NULL, &program);
+  if (status == PLAIT_OK) status = plait_session_create(program, &session);
+  /* The session keeps alive what it needs. */
+  plait_model_destroy(model);
+  plait_program_destroy(program);
+  if (status == PLAIT_OK) status = plait_session_bind_input(session, 0, input, input_bytes);
+  if (status == PLAIT_OK) status = plait_session_bind_output(session, 0, output, output_bytes);
+  if (status == PLAIT_OK) status = plait_session_run(session);
+  plait_session_destroy(session);
+  return status;
+}
