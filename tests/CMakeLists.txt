@@ -6,6 +6,7 @@ add_subdirectory(support)
 
 # The time goes into the library and the generators, so optimizing the tests only slows the build.
 add_compile_options(-O0)
+add_compile_definitions(PLAIT_SANITIZED=$<BOOL:${PLAIT_SANITIZE}>)
 
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp */CMakeLists.txt)
 list(TRANSFORM entries REPLACE "/.*" "" OUTPUT_VARIABLE folders)

@@ -37,6 +37,7 @@ std::vector<Candidate> candidates() {
 
 // Stops at the first seed that fails.
 void for_each_seed(uint64_t count, FunctionRef<void(uint64_t)> check) {
+  if (PLAIT_SANITIZED) count = count * 2 / 5;  // a case takes ten times as long
   if (const char* seed = std::getenv("PLAIT_TEST_SEED")) return check(std::stoull(seed));
   if (const char* cases = std::getenv("PLAIT_TEST_CASES")) count = std::stoull(cases);
   for (uint64_t seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) check(seed);
@@ -97,14 +98,14 @@ INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, D
 TEST(RandomOperations, GiveVariedQuantizedResults) {
   for (const OperationSubject& subject : operation_subjects()) {
     if (subject.dtype != DType::i8) continue;
-    constexpr int kSeeds = 20;
+    constexpr int kSeeds = 9;  // the small ones
     int varied = 0;
     for (int seed = 0; seed < kSeeds; ++seed) {
       const Net net = random_operation(subject, seed);
       const Values values = values_of(net[net.outputs()[0]]);
       varied += std::set(values.begin(), values.end()).size() > 2 ? 1 : 0;
     }
-    EXPECT_GE(varied, kSeeds / 4) << subject.name;
+    EXPECT_GE(varied, kSeeds / 3) << subject.name;
   }
 }
 

@@ -44,8 +44,11 @@ Window Generator::window(const Shape& image, int64_t height, int64_t width, bool
 }
 
 int64_t Generator::output_channels(int64_t multiply_adds_each) {
-  const int64_t most = most_multiply_adds / std::max<int64_t>(1, multiply_adds_each);
-  return channels(std::clamp<int64_t>(most, 1, 200));
+  const int64_t affordable = most_multiply_adds / std::max<int64_t>(1, multiply_adds_each);
+  const int64_t most = std::clamp<int64_t>(affordable, 1, 200);
+  // A large operation is there to use its budget.
+  const bool large = multiply_adds_each > 50'000;
+  return large && random.percent(70) ? random.between((most + 1) / 2, most) : channels(most);
 }
 
 TensorId Generator::product(const Attributes& attributes, TensorId x, const Shape& shape,

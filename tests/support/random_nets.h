@@ -17,7 +17,7 @@ struct OperationSubject {
 // Every operation, with every type that it takes.
 std::vector<OperationSubject> operation_subjects();
 
-// Most are small. About one in twelve is large enough to be tiled and shared between threads.
+// Most are small. Every tenth seed's is large enough to be tiled and shared between threads.
 Net random_operation(const OperationSubject& subject, uint64_t seed);
 
 // Five to about twenty-five operations, rich in the patterns that get fused, folded or aliased.

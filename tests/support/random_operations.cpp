@@ -15,11 +15,11 @@ Shape maybe_empty(Generator& g, Shape shape, int64_t axes) {
   return shape;
 }
 
-Shape image_shape(Generator& g) {
+Shape image_shape(Generator& g, int64_t large_elements = kLargeElements) {
   const int64_t batch = g.random.pick({1, 1, 1, 2, 3});
   const int64_t channels = g.channels();
   if (!is_large(g)) return {batch, g.random.between(1, 11), g.random.between(1, 19), channels};
-  const int64_t pixels = std::min<int64_t>(kLargeElements / channels, 12'000) / batch;
+  const int64_t pixels = std::min<int64_t>(large_elements / channels, 12'000) / batch;
   const int64_t width = g.random.between(7, 90);
   return {batch, pixels / width + 1, width, channels};
 }
@@ -33,7 +33,7 @@ Shape any_shape(Generator& g, int64_t least_rank) {
   return shape;
 }
 
-TensorId image(Generator& g, int64_t axes_maybe_empty = 3) {
+TensorId image(Generator& g, int64_t axes_maybe_empty) {
   return g.input(maybe_empty(g, image_shape(g), axes_maybe_empty));
 }
 
@@ -44,7 +44,9 @@ TensorId tensor(Generator& g, int64_t least_rank = 0) {
 
 template <ConvStyle Style>
 TensorId conv(Generator& g, DType /*dtype*/) {
-  return g.conv(image(g), Style);
+  // A depthwise convolution does little with each element, so it needs more of them.
+  const int64_t elements = kLargeElements * (Style == ConvStyle::depthwise ? 3 : 1);
+  return g.conv(g.input(maybe_empty(g, image_shape(g, elements), 3)), Style);
 }
 
 TensorId fully_connected(Generator& g, DType /*dtype*/) {
@@ -146,10 +148,11 @@ std::vector<OperationSubject> operation_subjects() {
 }
 
 Net random_operation(const OperationSubject& subject, uint64_t seed) {
+  const bool large = seed % 10 == 9;
   // Each subject meets other shapes.
   for (const char letter : subject.name) seed = seed * 131 + letter;
   Generator generator(seed, subject.dtype);
-  if (generator.random.percent(8)) generator.most_multiply_adds = kLargeMultiplyAdds;
+  if (large) generator.most_multiply_adds = kLargeMultiplyAdds;
   generator.extremes = is_8_bit(subject.dtype) && generator.random.percent(12);
   generator.net.output(subject.make(generator, subject.dtype));
   return std::move(generator.net);
