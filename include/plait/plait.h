@@ -60,7 +60,7 @@ PLAIT_API plait_dtype plait_tensor_dtype(const plait_tensor* tensor);
 PLAIT_API size_t plait_tensor_rank(const plait_tensor* tensor);
 PLAIT_API const int64_t* plait_tensor_dims(const plait_tensor* tensor);
 PLAIT_API size_t plait_tensor_bytes(const plait_tensor* tensor);
-/* real = (stored - zero_point) * scale. The scale is 0 unless the tensor is quantized as a whole. */
+/* real = (stored - zero_point) * scale. The scale is 0 unless the tensor has exactly one. */
 PLAIT_API float plait_tensor_scale(const plait_tensor* tensor);
 PLAIT_API int32_t plait_tensor_zero_point(const plait_tensor* tensor);
 /* The elements of a session's output after a run; otherwise NULL. */

@@ -48,17 +48,19 @@ inline int64_t offset_of(const Coordinates& position, const Coordinates& strides
 // The position of the element with the given row-major index.
 Coordinates position_of(int64_t index, const Shape& shape);
 
-// Calls `visit(index, position)` for each element, in row-major order.
+// Moves to the next element in row-major order.
+inline void advance(Coordinates& position, const Shape& shape) {
+  for (size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
+    position[axis] = 0;
+  }
+}
+
+// Calls `visit(index, position)` for each element, in that order.
 template <class Visit>
 void for_each_position(const Shape& shape, const Visit& visit) {
   Coordinates position = Coordinates::filled(shape.size(), 0);
   const int64_t count = product(shape);
-  for (int64_t index = 0; index < count; ++index) {
-    visit(index, position);
-    for (size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
-      position[axis] = 0;
-    }
-  }
+  for (int64_t index = 0; index < count; ++index, advance(position, shape)) visit(index, position);
 }
 
 }  // namespace plait

@@ -1,13 +1,113 @@
+// Selection: which operations the back end takes, and which driver each one gets.
+
 #include "backends/cpu/cpu.h"
 
-#include "backends/reference/reference.h"
+#include "backends/cpu/drivers.h"
+#include "backends/cpu/instruction_sets.h"
 
 namespace plait::cpu {
+namespace {
 
-std::vector<std::string> instruction_sets() { return {"baseline"}; }
+using Refusal = std::optional<std::string>;
 
-std::shared_ptr<const Backend> make_backend(std::string_view /*instruction_set*/) {
-  return reference::make_backend();
+// Padding is staged in scratch memory, so its extent must stay within reason.
+constexpr int32_t kMaxWindowStep = 1 << 16;
+
+std::unique_ptr<Step> drive(const Conv& conv, const Job& job) {
+  const ConvGeometry geometry = conv.geometry(job.node());
+  const auto driver = geometry.is_depthwise() ? depthwise_product : dense_product;
+  return driver(geometry, conv.activation, job);
+}
+
+std::unique_ptr<Step> drive(const FullyConnected& layer, const Job& job) {
+  return dense_product(FullyConnected::geometry(job.node()), layer.activation, job);
+}
+
+Refusal unless_float32_or_int8(const Node& node) {
+  for (const Tensor* tensor : {&node.input(), &node.output()}) {
+    if (tensor->dtype != DType::f32 && tensor->dtype != DType::i8) {
+      return format("has no {} kernel", tensor->dtype);
+    }
+  }
+  return std::nullopt;
+}
+
+template <class Op>
+Refusal refuse(const Op& op, const Node& node) {
+  if constexpr (requires(const Job& job) { drive(op, job); }) return unless_float32_or_int8(node);
+  return "has no kernel for it";
+}
+
+Refusal refuse(const Conv& conv, const Node& node) {
+  for (const WindowAxis& axis : {conv.window.height, conv.window.width}) {
+    if (std::max({axis.dilation, axis.pad_before, axis.pad_after}) > kMaxWindowStep) {
+      return format("takes dilation and padding up to {}", kMaxWindowStep);
+    }
+  }
+  return unless_float32_or_int8(node);
+}
+
+Refusal refuse(const Convert& /*op*/, const Node& node) {
+  if (node.input().quantization.per_channel()) return "has no per-channel kernel";
+  const bool has_half = node.input().dtype == DType::f16 || node.output().dtype == DType::f16;
+  const bool only_floats = is_float(node.input().dtype) && is_float(node.output().dtype);
+  if (has_half && !only_floats) return "converts float16 only to and from floats";
+  return std::nullopt;
+}
+
+// These take any type.
+Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const Pad& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const ArgReduce& /*op*/, const Node& /*node*/) { return std::nullopt; }
+
+std::unique_ptr<Step> compile_job(const Job& job) {
+  const auto compile = [&](const auto& op) -> std::unique_ptr<Step> {
+    if constexpr (requires { drive(op, job); }) return drive(op, job);
+    fail(ErrorCode::unsupported, "{} has no cpu kernel", job.operation());
+  };
+  return std::visit(compile, job.operation().attributes);
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(InstructionSet set) : set_(set) {}
+
+  BackendInfo info() const override { return {"cpu", format("host cores, {}", set_.name)}; }
+
+  Refusal refusal(const Graph& graph, const Operation& operation) const override {
+    return std::visit([&](const auto& op) { return refuse(op, graph.node(operation)); },
+                      operation.attributes);
+  }
+
+  Steps compile(const Partition& partition, const CompileContext& context) const override {
+    Steps steps;
+    for (const Group& group : fuse(partition)) {
+      steps.push_back(compile_job({partition.graph, group, *set_.kernels, context}));
+    }
+    return steps;
+  }
+
+ private:
+  InstructionSet set_;
+};
+
+}  // namespace
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const InstructionSet& set : usable_instruction_sets()) names.emplace_back(set.name);
+  return names;
+}
+
+std::shared_ptr<const Backend> make_backend(std::string_view instruction_set) {
+  for (const InstructionSet& set : usable_instruction_sets()) {
+    if (instruction_set.empty() || instruction_set == set.name) {
+      return std::make_shared<CpuBackend>(set);
+    }
+  }
+  fail(ErrorCode::invalid_argument, "this machine cannot run the instruction set '{}'; it has {}",
+       instruction_set, join(instruction_sets()));
 }
 
 }  // namespace plait::cpu

@@ -1,0 +1,42 @@
+// The input rows that one band of a dense product reads, in the form that the kernel wants.
+//
+// Float rows that need no padding are read where they lie. Others are staged in scratch: copied
+// once, with their padding written out and int8 converted, so the kernel has no edge to think of.
+#pragma once
+
+#include "backends/cpu/packing.h"
+
+namespace plait::cpu {
+
+class BandReader {
+ public:
+  BandReader(const ConvGeometry& conv, const Tensor& input, const Kernels& kernels);
+
+  // What a real zero is once staged.
+  static int32_t staged_zero(const Tensor& input, const Kernels& kernels);
+
+  size_t element_bytes() const { return staged_bytes_; }
+  // For a band of this many output rows.
+  size_t scratch_bytes(int64_t rows) const;
+  std::vector<int64_t> pixel_offsets(int64_t rows) const;
+  std::vector<int64_t> segment_offsets(const WeightLayout& layout) const;
+
+  // Returns where the window of the band's first pixel starts.
+  const std::byte* read(const std::byte* input, int64_t image, int64_t first_row, int64_t rows,
+                        std::byte* scratch) const;
+
+ private:
+  int64_t offset_of(int64_t row, int64_t column) const;
+  std::byte* fill(std::byte* to, int64_t pixels) const;
+  std::byte* stage(const std::byte* from, std::byte* to, int64_t pixels) const;
+
+  ConvGeometry conv_;
+  const Kernels& kernels_;
+  size_t input_bytes_;
+  size_t staged_bytes_;
+  int32_t zero_;
+  int64_t width_;  // of a row as the kernel sees it
+  bool staged_;
+};
+
+}  // namespace plait::cpu

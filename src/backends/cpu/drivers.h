@@ -1,0 +1,29 @@
+// The drivers: each turns one operation into a step that tiles the work, spreads it over the
+// threads and calls the micro-kernels.
+#pragma once
+
+#include "backends/cpu/job.h"
+
+namespace plait::cpu {
+
+std::unique_ptr<Step> dense_product(const ConvGeometry& conv, Activation activation,
+                                    const Job& job);
+std::unique_ptr<Step> depthwise_product(const ConvGeometry& conv, Activation activation,
+                                        const Job& job);
+
+std::unique_ptr<Step> drive(const Pool& pool, const Job& job);
+std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job);
+std::unique_ptr<Step> drive(const Resize& resize, const Job& job);
+
+std::unique_ptr<Step> drive(const Unary& unary, const Job& job);
+std::unique_ptr<Step> drive(const Binary& binary, const Job& job);
+std::unique_ptr<Step> drive(const Convert& convert, const Job& job);
+
+std::unique_ptr<Step> drive(const Reshape& reshape, const Job& job);
+std::unique_ptr<Step> drive(const Concat& concat, const Job& job);
+std::unique_ptr<Step> drive(const Pad& pad, const Job& job);
+
+std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job);
+std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job);
+
+}  // namespace plait::cpu

@@ -1,0 +1,53 @@
+// One step to be compiled: an operation, what was fused after it, and the machine it is for.
+#pragma once
+
+#include "backends/backend.h"
+#include "backends/cpu/kernels/table.h"
+#include "backends/cpu/split.h"
+#include "backends/fusion.h"
+#include "graph/quantized.h"
+
+namespace plait::cpu {
+
+struct Job {
+  const Graph& graph;
+  const Group& group;
+  const Kernels& kernels;
+  const CompileContext& context;
+
+  const Operation& operation() const { return graph.operations[group.main]; }
+  Node node() const { return graph.node(operation()); }
+  bool is_quantized() const { return node().input().is_quantized(); }
+  const TypedKernels& typed() const { return is_quantized() ? kernels.i8 : kernels.f32; }
+
+  // For the main operation alone, with its input's type after the kernel's name.
+  StepInfo info(std::string_view kernel) const {
+    return StepInfo::of(graph, group.main, format("{} {}", kernel, node().input().dtype));
+  }
+
+  // For `items` that together take about one cycle for each vector of `elements`.
+  Split split(int64_t items, int64_t elements) const {
+    return {items, elements / kernels.lanes, context.threads};
+  }
+};
+
+inline Limits limits_for(const Tensor& output, Activation activation = {}) {
+  if (!output.is_quantized()) return {activation.min, activation.max, 0};
+  const Rounding rounding = rounding_for(output, activation);
+  return {rounding.low, rounding.high, rounding.zero_point};
+}
+
+// A step whose whole state is what `run(frame, crew)` has captured.
+template <class Run>
+std::unique_ptr<Step> make_step(StepInfo info, Run run) {
+  struct Closure final : HostStep {
+    explicit Closure(Run&& captured) : body(std::move(captured)) {}
+    void run(const Frame& frame, Crew& crew) const override { body(frame, crew); }
+    Run body;
+  };
+  auto step = std::make_unique<Closure>(std::move(run));
+  step->info = std::move(info);
+  return step;
+}
+
+}  // namespace plait::cpu

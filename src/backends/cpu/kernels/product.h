@@ -1,0 +1,119 @@
+// The matrix-product micro-kernel, for convolutions and fully connected layers of both types.
+//
+// A tile of pixels by channels stays in registers while the kernel walks each pixel's window where
+// it lies, so there is no im2col copy. Each step broadcasts one word of every pixel against one row
+// of the panel. Floats and integers differ only in what `dot` does with a word.
+#pragma once
+
+#include "backends/cpu/kernels/epilogue.h"
+
+namespace plait::cpu {
+namespace {
+
+constexpr int kPanelVectors = kRegisters / 8;
+
+// As many as leave registers for a row of weights and a broadcast. Beyond eight, the pixels'
+// addresses would no longer fit in the general registers.
+template <class T>
+constexpr int tile_pixels(int vectors) {
+  const int temporaries = kIsQuantized<T> && kDotDepth == 2 ? 2 : 1;
+  return lesser(8, (kRegisters - vectors - temporaries) / vectors);
+}
+
+template <class Word>
+PLAIT_INLINE auto broadcast_word(const std::byte* from) {
+  Word word;
+  __builtin_memcpy(&word, from, sizeof word);
+  return splat(word);
+}
+
+template <class T, int Pixels, int Vectors>
+struct ProductTile {
+  using Word = WordOf<T>;
+
+  VectorOf<T> sums[Pixels][Vectors];
+
+  PLAIT_INLINE void start(const ProductArgs& args, int64_t pixel) {
+    const Word* initial = static_cast<const Word*>(args.epilogue.initial) + args.channel;
+    PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+      const auto bias = load(initial + v * kLanes);
+      PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][v] = bias;
+    }
+    if constexpr (kIsQuantized<T> && kDotDepth == 4) {
+      if (args.window_sums == nullptr) return;
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const Ints zero_points = load(args.weight_zero_points + args.channel + v * kLanes);
+        PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+          sums[p][v] = sums[p][v] - zero_points * splat(args.window_sums[pixel + p]);
+        }
+      }
+    }
+  }
+
+  PLAIT_INLINE void accumulate(const ProductArgs& args, int64_t pixel) {
+    const std::byte* windows[Pixels];
+    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+      windows[p] = args.input + args.pixel_offsets[pixel + p];
+    }
+    const Word* panel = static_cast<const Word*>(args.panel);
+    int64_t segment = 0;
+    do {
+      int64_t offset = args.segment_offsets[segment];
+      const Word* const end = panel + args.words * Vectors * kLanes;
+      do {
+        add_word(windows, offset, panel);
+        offset += sizeof(Word);
+        panel += Vectors * kLanes;
+      } while (panel != end);
+    } while (++segment < args.segments);
+  }
+
+  PLAIT_INLINE void add_word(const std::byte* const* windows, int64_t offset, const Word* row) {
+    VectorOf<T> weights[Vectors];
+    PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = load(row + v * kLanes);
+    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+      const auto input = broadcast_word<Word>(windows[p] + offset);
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) sums[p][v] =
+          dot(sums[p][v], input, weights[v]);
+    }
+  }
+
+  PLAIT_INLINE void write(const ProductArgs& args, int64_t pixel) const {
+    constexpr int kLast = Vectors - 1;
+    const int64_t channel = args.channel;
+    const Part last{static_cast<int>(args.channels - kLast * kLanes)};
+    with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
+      PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+        PLAIT_UNROLL for (int v = 0; v < kLast; ++v) {
+          finish(sums[p][v], pixel + p, channel + v * kLanes, Whole{});
+        }
+        finish(sums[p][kLast], pixel + p, channel + kLast * kLanes, last);
+      }
+    });
+  }
+};
+
+// Covers the pixels from `pixel` on with tiles of this height, and what remains with lower ones.
+template <class T, int Pixels, int Vectors>
+HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel) {
+  for (; pixel + Pixels <= args.pixels; pixel += Pixels) {
+    ProductTile<T, Pixels, Vectors> tile;
+    tile.start(args, pixel);
+    tile.accumulate(args, pixel);
+    tile.write(args, pixel);
+  }
+  if constexpr (Pixels > 1) {
+    if (pixel < args.pixels) product_tiles<T, Pixels / 2, Vectors>(args, pixel);
+  }
+}
+
+template <class T, int Vectors = kPanelVectors>
+void product(const ProductArgs& args) {
+  if constexpr (Vectors > 1) {
+    if (args.channels <= (Vectors - 1) * kLanes) return product<T, Vectors - 1>(args);
+  }
+  product_tiles<T, tile_pixels<T>(Vectors), Vectors>(args, 0);
+}
+
+}  // namespace
+}  // namespace plait::cpu

@@ -1,0 +1,72 @@
+// Kernels that take a whole row at a time: softmax and arg-max.
+#pragma once
+
+#include "backends/cpu/kernels/pool.h"
+#include "backends/cpu/kernels/transcendental.h"
+
+namespace plait::cpu {
+namespace {
+
+// In every lane.
+template <class T>
+PLAIT_INLINE auto largest_in(const T* row, int64_t length) {
+  auto largest = Largest<T>::neutral();
+  for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    largest = Largest<T>::combine(largest, or_else(load(row + i, extent), extent, largest));
+  });
+  return Largest<T>::across(largest);
+}
+
+inline void softmax_f32(const SoftmaxArgs& args, const void* row, void* output) {
+  const auto* x = static_cast<const float*>(row);
+  auto* y = static_cast<float*>(output);
+  const Floats largest = largest_in(x, args.length);
+  const Floats beta = splat(args.beta);
+  Floats sum = splat(0.0F);
+  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    const Floats weight = exp_of_negative((load(x + i, extent) - largest) * beta);
+    sum = sum + or_else(weight, extent, splat(0.0F));
+    store(weight, y + i, extent);
+  });
+  const Floats reciprocal = splat(1.0F) / hn::SumOfLanes(kFloats, sum);
+  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    store(load(y + i, extent) * reciprocal, y + i, extent);
+  });
+}
+
+inline void softmax_i8(const SoftmaxArgs& args, const void* row, void* output) {
+  const auto* x = static_cast<const int8_t*>(row);
+  const Ints largest = largest_in(x, args.length);
+  int64_t sum = 0;
+  for (int64_t i = 0, top = hn::GetLane(largest); i < args.length; ++i)
+    sum += args.table[top - x[i]];
+
+  const int64_t quotient = (int64_t{1} << 62) / sum;
+  const Floats reciprocal = splat(static_cast<float>(quotient) * args.reciprocal_unit);
+  const Writer write(args.limits);
+  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    const Ints distance = largest - or_else(load(x + i, extent), extent, largest);
+    write(to_float(hn::GatherIndex(kInts, args.table, distance)) * reciprocal,
+          static_cast<int8_t*>(output) + i, extent);
+  });
+}
+
+// Each key has the value above the index's complement, so one maximum finds the first largest.
+inline void arg_max_i8(const int8_t* input, int64_t rows, int64_t length, int sign,
+                       int32_t* indices) {
+  constexpr int32_t kLastIndex = kMaxArgMaxLength - 1;
+  const Ints weight = splat(sign * (kLastIndex + 1));
+  const Ints first_ranks = splat(kLastIndex) - hn::Iota(kInts, 0);
+  for (int64_t row = 0; row < rows; ++row, input += length) {
+    Ints best = splat(INT32_MIN);
+    for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+      const Ints key =
+          load(input + i, extent) * weight + first_ranks - splat(static_cast<int32_t>(i));
+      best = hn::Max(best, or_else(key, extent, best));
+    });
+    indices[row] = kLastIndex - (hn::GetLane(hn::MaxOfLanes(kInts, best)) & kLastIndex);
+  }
+}
+
+}  // namespace
+}  // namespace plait::cpu

@@ -1,0 +1,183 @@
+// The vocabulary of the micro-kernels: Highway's vectors of 32-bit lanes, and the few operations
+// that Highway 1.0 has no spelling for. Every instruction-set difference is in this file.
+//
+// Only unit.cpp includes the headers of this folder, table.h aside. All that they define is local
+// to the unit, and they use no inline function of the standard library, for the reason in table.h.
+#pragma once
+
+#include <hwy/highway.h>
+
+#include "backends/cpu/kernels/table.h"
+
+// Tiles live in registers only if every loop over them is unrolled and every call inlined.
+#define PLAIT_UNROLL _Pragma("GCC unroll 32")
+#define PLAIT_INLINE __attribute__((always_inline)) inline
+#define PLAIT_INLINE_LAMBDA __attribute__((always_inline))
+
+namespace plait::cpu {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> kFloats;
+constexpr hn::ScalableTag<int32_t> kInts;
+constexpr hn::Rebind<int8_t, decltype(kInts)> kNarrow;  // one byte for each lane
+constexpr hn::ScalableTag<uint8_t> kBytes;              // a whole vector of bytes
+using Floats = hn::Vec<decltype(kFloats)>;
+using Ints = hn::Vec<decltype(kInts)>;
+
+constexpr int kLanes = hn::MaxLanes(kFloats);
+constexpr bool kHasMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+constexpr int kRegisters = kHasMasks ? 32 : 16;
+
+constexpr int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+
+PLAIT_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
+PLAIT_INLINE Ints splat(int32_t value) { return hn::Set(kInts, value); }
+PLAIT_INLINE Floats to_float(Ints value) { return hn::ConvertTo(kFloats, value); }
+
+// ---- Loads and stores, of all lanes or only the first few ----
+
+struct Whole {};
+struct Part {
+  int count;  // from 1 to the number of lanes
+};
+
+template <class Tag>
+PLAIT_INLINE auto load_lanes(Tag tag, const hn::TFromD<Tag>* from, Whole /*extent*/) {
+  return hn::LoadU(tag, from);
+}
+
+template <class Tag>
+PLAIT_INLINE void store_lanes(Tag tag, hn::Vec<Tag> value, hn::TFromD<Tag>* to, Whole /*extent*/) {
+  hn::StoreU(value, tag, to);
+}
+
+template <class Tag>
+HWY_NOINLINE auto load_slowly(Tag tag, const hn::TFromD<Tag>* from, int count) {
+  hn::TFromD<Tag> lanes[hn::MaxLanes(Tag())] = {};
+  __builtin_memcpy(lanes, from, count * sizeof(*from));
+  return hn::LoadU(tag, lanes);
+}
+
+template <class Tag>
+HWY_NOINLINE void store_slowly(Tag tag, hn::Vec<Tag> value, hn::TFromD<Tag>* to, int count) {
+  hn::TFromD<Tag> lanes[hn::MaxLanes(Tag())];
+  hn::StoreU(value, tag, lanes);
+  __builtin_memcpy(to, lanes, count * sizeof(*to));
+}
+
+// AVX2 can mask 32-bit lanes too, though not for free.
+template <class Tag>
+constexpr bool kCanMask = kHasMasks || (HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<Tag>) == 4);
+
+// The other lanes are zero.
+template <class Tag>
+PLAIT_INLINE auto load_lanes(Tag tag, const hn::TFromD<Tag>* from, Part part) {
+  if (!kHasMasks && part.count == hn::MaxLanes(tag)) return hn::LoadU(tag, from);
+  if constexpr (kCanMask<Tag>) {
+    return hn::MaskedLoad(hn::FirstN(tag, part.count), tag, from);
+  } else {
+    return load_slowly(tag, from, part.count);
+  }
+}
+
+template <class Tag>
+PLAIT_INLINE void store_lanes(Tag tag, hn::Vec<Tag> value, hn::TFromD<Tag>* to, Part part) {
+  if (!kHasMasks && part.count == hn::MaxLanes(tag)) {
+    hn::StoreU(value, tag, to);
+  } else if constexpr (kCanMask<Tag>) {
+    hn::BlendedStore(value, hn::FirstN(tag, part.count), tag, to);
+  } else {
+    store_slowly(tag, value, to, part.count);
+  }
+}
+
+template <class Extent = Whole>
+PLAIT_INLINE Floats load(const float* from, Extent extent = {}) {
+  return load_lanes(kFloats, from, extent);
+}
+template <class Extent = Whole>
+PLAIT_INLINE Ints load(const int32_t* from, Extent extent = {}) {
+  return load_lanes(kInts, from, extent);
+}
+template <class Extent = Whole>
+PLAIT_INLINE Ints load(const int8_t* from, Extent extent = {}) {
+  return hn::PromoteTo(kInts, load_lanes(kNarrow, from, extent));
+}
+
+template <class Extent>
+PLAIT_INLINE void store(Floats value, float* to, Extent extent) {
+  store_lanes(kFloats, value, to, extent);
+}
+
+// Stores the low byte of each lane.
+template <class Extent>
+PLAIT_INLINE void store(Ints value, int8_t* to, Extent extent) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  const hn::Vec<decltype(kNarrow)> bytes{_mm512_maskz_cvtepi32_epi8(0xffff, value.raw)};
+#else
+  const hn::RebindToUnsigned<decltype(kInts)> words;
+  const hn::RebindToUnsigned<decltype(kNarrow)> narrow;
+  const auto bytes = hn::BitCast(kNarrow, hn::TruncateTo(narrow, hn::BitCast(words, value)));
+#endif
+  store_lanes(kNarrow, bytes, to, extent);
+}
+
+// `value` in the lanes of the extent, and `rest` in the others.
+template <class Vector>
+PLAIT_INLINE Vector or_else(Vector value, Whole /*extent*/, Vector /*rest*/) {
+  return value;
+}
+template <class Vector>
+PLAIT_INLINE Vector or_else(Vector value, Part part, Vector rest) {
+  return hn::IfThenElse(hn::FirstN(hn::DFromV<Vector>(), part.count), value, rest);
+}
+
+// Calls `body(index, extent)` for each vector's worth of [begin, end).
+template <int Lanes = kLanes, class Body>
+PLAIT_INLINE void for_each_vector(int64_t begin, int64_t end, const Body& body) {
+  for (; begin + Lanes <= end; begin += Lanes) body(begin, Whole{});
+  if (Lanes > 1 && begin < end) body(begin, Part{static_cast<int>(end - begin)});
+}
+
+// ---- Arithmetic ----
+
+// NaN passes through, as it does in x86's minimum and maximum when it is the second operand.
+PLAIT_INLINE Floats clamp(Floats value, Floats low, Floats high) {
+  if constexpr (HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128) {
+    return hn::Min(high, hn::Max(low, value));
+  }
+  return hn::IfThenElse(value < low, low, hn::IfThenElse(value > high, high, value));
+}
+
+// Adds the products of each lane's two int16 pairs.
+PLAIT_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
+#if defined(__AVX512VNNI__)
+  return Ints{_mm512_dpwssd_epi32(sum.raw, a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return sum + Ints{_mm256_madd_epi16(a.raw, b.raw)};
+#else
+  const auto low = [](Ints v) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(v)); };
+  return sum + low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
+#endif
+}
+
+// The deepest exact dot product that the instruction set has: see Kernels::dot_depth.
+// AVX2's vpmaddubsw is no candidate, since it saturates.
+#if defined(__AVX512VNNI__)
+constexpr int kDotDepth = 4;
+PLAIT_INLINE Ints dot(Ints sum, Ints input, Ints weights) {
+  return Ints{_mm512_dpbusd_epi32(sum.raw, input.raw, weights.raw)};
+}
+#else
+constexpr int kDotDepth = 2;
+PLAIT_INLINE Ints dot(Ints sum, Ints input, Ints weights) { return dot_pairs(sum, input, weights); }
+#endif
+
+PLAIT_INLINE Floats dot(Floats sum, Floats input, Floats weights) {
+  return hn::MulAdd(input, weights, sum);
+}
+
+}  // namespace
+}  // namespace plait::cpu

@@ -1,0 +1,49 @@
+// Prepares int8 activations for the product kernel: once for a band, not once for each panel.
+#pragma once
+
+#include "backends/cpu/kernels/simd.h"
+
+namespace plait::cpu {
+namespace {
+
+constexpr int kByteLanes = hn::MaxLanes(kBytes);
+
+inline void flip_sign(const void* input, void* output, int64_t count) {
+  const auto* from = static_cast<const uint8_t*>(input);
+  auto* to = static_cast<uint8_t*>(output);
+  for_each_vector<kByteLanes>(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    const auto flipped = hn::Xor(load_lanes(kBytes, from + i, extent), hn::Set(kBytes, 0x80));
+    store_lanes(kBytes, flipped, to + i, extent);
+  });
+}
+
+inline void widen(const int8_t* input, void* output, int64_t count) {
+  static constexpr hn::ScalableTag<int16_t> kWide;
+  static constexpr hn::Rebind<int8_t, decltype(kWide)> kHalf;
+  auto* to = static_cast<int16_t*>(output);
+  for_each_vector<hn::MaxLanes(kWide)>(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    store_lanes(kWide, hn::PromoteTo(kWide, load_lanes(kHalf, input + i, extent)), to + i, extent);
+  });
+}
+
+inline void stage(const int8_t* input, void* staged, int64_t count) {
+  kDotDepth == 4 ? flip_sign(input, staged, count) : widen(input, staged, count);
+}
+
+inline void window_sums(const ProductArgs& args, int64_t length, int32_t* sums) {
+  constexpr hn::ScalableTag<uint64_t> kTotals;
+  for (int64_t pixel = 0; pixel < args.pixels; ++pixel) {
+    auto total = hn::Zero(kTotals);
+    for (int64_t segment = 0; segment < args.segments; ++segment) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(args.input) + args.pixel_offsets[pixel] +
+                          args.segment_offsets[segment];
+      for_each_vector<kByteLanes>(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+        total = total + hn::SumsOf8(load_lanes(kBytes, bytes + i, extent));
+      });
+    }
+    sums[pixel] = static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(kTotals, total)));
+  }
+}
+
+}  // namespace
+}  // namespace plait::cpu

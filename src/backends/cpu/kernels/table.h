@@ -1,0 +1,201 @@
+// What drivers and micro-kernels know of each other: argument structs, and a table of functions.
+//
+// unit.cpp is compiled once for each instruction set and fills one table. This header is on both
+// sides of that line, so it holds plain data only: an inline function here could be compiled with
+// instructions that the machine lacks and then be chosen by the linker for everyone.
+//
+// No kernel reads or writes past the ends of a tensor. Arrays with one value for each channel
+// belong to the driver, which pads them by a vector. Strides are in elements unless named pitch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace plait::cpu {
+
+// A float result's activation; or the Rounding of a quantized one, from graph/quantized.h.
+struct Limits {
+  float low;
+  float high;
+  int32_t zero_point;
+};
+
+// What happens to a sum of products on its way to memory.
+struct Epilogue {
+  const void* initial;       // per channel: the bias, and the terms that zero points bring
+  const float* multipliers;  // per channel; quantized only
+  Limits limits;
+
+  // An optional addition of a dense tensor as large as the output, with limits of its own.
+  const void* residual;
+  int64_t residual_stride;
+  int32_t residual_zero_point;
+  float own_multiplier;
+  float residual_multiplier;
+  Limits sum_limits;
+
+  const float* slopes;  // per channel: an optional PReLU; float only
+
+  void* output;
+  int64_t output_stride;
+};
+
+// Some pixels times one panel of packed weights. The depth is counted in 32-bit words of input: one
+// float, or `Kernels::dot_depth` staged integers.
+struct ProductArgs {
+  const std::byte* input;
+  const int64_t* pixel_offsets;  // in bytes, to each pixel's window
+  int64_t pixels;
+  const int64_t* segment_offsets;  // in bytes, from there to each contiguous run of the window
+  int64_t segments;
+  int64_t words;  // in each segment
+
+  const void* panel;  // [segment][word][vector][lane]
+  int64_t channel;    // the first
+  int64_t channels;
+
+  // Only for weights with a zero point, where the format cannot absorb it.
+  const int32_t* weight_zero_points;
+  const int32_t* window_sums;
+
+  Epilogue epilogue;  // at channel 0 of the first pixel
+};
+
+// One output row of a depthwise convolution.
+struct DepthwiseArgs {
+  const void* input;  // the first row of the window that is not padding
+  int64_t rows;       // how many such rows
+  int64_t row_stride;
+  int64_t input_width;
+  int64_t output_width;
+  int64_t channels;
+  int64_t size;  // these four are along the width
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad;
+  int32_t input_zero_point;
+
+  const void* weights;  // [vector][tap][lane], at the first of `rows`
+  int64_t taps;
+
+  Epilogue epilogue;
+};
+
+// Windows of one size, each combined into a pixel.
+struct PoolArgs {
+  const void* input;
+  int64_t windows;
+  int64_t window_stride;
+  const int64_t* row_offsets;
+  int64_t rows;
+  int64_t columns;  // pixels in each row, `channels` apart
+  int64_t channels;
+  int64_t first_channel;
+  int64_t end_channel;
+
+  int32_t input_zero_point;
+  float multiplier;
+  Limits limits;
+  void* output;
+};
+
+enum class BinaryKind : uint8_t { add, subtract, multiply, maximum, minimum, prelu };
+
+struct BinaryOperand {
+  const void* data;
+  int64_t row_stride;
+  bool repeats;  // one value serves a whole row
+  int32_t zero_point;
+  float multiplier;
+};
+
+struct BinaryArgs {
+  BinaryKind kind;
+  BinaryOperand a;
+  BinaryOperand b;
+  float product_multiplier;
+  Limits limits;
+  int64_t rows;
+  int64_t columns;
+  void* output;
+};
+
+enum class UnaryKind : uint8_t { identity, logistic, tanh, hard_swish };
+
+enum class Storage : uint8_t { f32, i8, u8 };
+
+struct ConvertArgs {
+  Storage from;
+  Storage to;
+  int32_t zero_point;
+  float factor;
+  Limits limits;
+};
+
+// Each output pixel of a row blends two input pixels.
+struct ColumnBlend {
+  int32_t low;
+  int32_t high;
+  float weight;
+};
+
+struct ResizeArgs {
+  const ColumnBlend* columns;
+  int64_t width;
+  int64_t channels;
+  int32_t input_zero_point;
+  float multiplier;
+  Limits limits;
+};
+
+struct SoftmaxArgs {
+  int64_t length;
+  float beta;
+  const int32_t* table;
+  float reciprocal_unit;
+  Limits limits;
+};
+
+// The kernels that exist for both float32 and quantized int8.
+struct TypedKernels {
+  void (*product)(const ProductArgs&);
+  void (*depthwise)(const DepthwiseArgs&);
+  void (*max_pool)(const PoolArgs&);
+  void (*sum_pool)(const PoolArgs&);
+  void (*binary)(const BinaryArgs&);
+  void (*blend_columns)(const ResizeArgs&, const void* row, float* blended);
+  void (*blend_rows)(const ResizeArgs&, const float* top, const float* bottom, float weight,
+                     void* row);
+  void (*softmax)(const SoftmaxArgs&, const void* row, void* output);
+};
+
+struct Kernels {
+  int lanes;
+  int panel_vectors;  // the widest panel
+  // How an integer product reads a word: 2 is int16 by int16, 4 is uint8 by int8.
+  int dot_depth;
+
+  TypedKernels f32;
+  TypedKernels i8;
+
+  // Brings int8 values into that form: widened, or with 128 added.
+  void (*stage)(const int8_t* input, void* staged, int64_t count);
+  // The sum over each pixel's window, of `length` staged bytes in each segment.
+  void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
+
+  void (*unary)(UnaryKind, Limits, const float* input, float* output, int64_t count);
+  void (*convert)(const ConvertArgs&, const void* input, void* output, int64_t count);
+  // Between int8 and uint8 with the same scale.
+  void (*flip_sign)(const void* input, void* output, int64_t count);
+  // The index of each row's first largest value, after multiplying by `sign`.
+  void (*arg_max_i8)(const int8_t* input, int64_t rows, int64_t length, int sign, int32_t* indices);
+};
+
+// The longest row that `arg_max_i8` takes.
+inline constexpr int64_t kMaxArgMaxLength = 1 << 22;
+
+extern const Kernels kBaselineKernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512VnniKernels;
+
+}  // namespace plait::cpu

@@ -1,0 +1,105 @@
+#include "backends/cpu/product_operands.h"
+
+#include <bit>
+
+namespace plait::cpu {
+
+ProductOperands::ProductOperands(const Job& job, WeightLayout layout, Activation activation,
+                                 int32_t input_offset)
+    : node_(job.node()),
+      layout_(std::move(layout)),
+      channels_(node_.output().shape.back()),
+      input_offset_(input_offset),
+      output_(job.graph.operations[job.group.last()].outputs[0]),
+      residual_(job.group.residual) {
+  const Tensor& weights = node_.input(1);
+  if (weights.is_constant()) {
+    packed_ = job.context.weights.get<AlignedBytes>(weights.constant, layout_.name(), [&] {
+      AlignedBytes packed(layout_.bytes());
+      layout_.pack(weights.constant.data(), packed.data());
+      return packed;
+    });
+  }
+  const bool has_bias = node_.has_input(2);
+  if (packed_ && (!has_bias || node_.input(2).is_constant())) {
+    initial_ = per_channel<int32_t>();
+    make_initial(packed_->data(), has_bias ? node_.input(2).constant.data() : nullptr,
+                 initial_.data());
+  }
+  if (job.is_quantized()) {
+    multipliers_ = per_channel<float>();
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      multipliers_[channel] = product_multiplier(node_.input(0), weights, channel, node_.output());
+    }
+  }
+  epilogue_.limits = limits_for(node_.output(), activation);
+  if (job.group.add) {
+    const Operation& add = job.graph.operations[*job.group.add];
+    fuse_add(job.graph.node(add), add.as<Binary>()->activation);
+  }
+  if (job.group.prelu) fuse_prelu(job.graph.node(job.graph.operations[*job.group.prelu]).input(1));
+}
+
+void ProductOperands::fuse_add(const Node& add, Activation activation) {
+  epilogue_.residual_stride = channels_;
+  epilogue_.sum_limits = limits_for(add.output(), activation);
+  if (!add.output().is_quantized()) return;
+  const bool residual_is_first = add.input_id(0) == residual_;
+  const Binary::Multipliers multipliers = Binary::multipliers(add);
+  epilogue_.residual_zero_point = add.input(residual_is_first ? 0 : 1).zero_point();
+  epilogue_.residual_multiplier = residual_is_first ? multipliers.a : multipliers.b;
+  epilogue_.own_multiplier = residual_is_first ? multipliers.b : multipliers.a;
+}
+
+void ProductOperands::fuse_prelu(const Tensor& slopes) {
+  slopes_ = per_channel<float>();
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    slopes_[channel] =
+        element_as<float>(slopes.dtype, slopes.constant.data(), channel % slopes.elements());
+  }
+}
+
+// The kernel multiplies inputs that still hold their offset, which this takes out in advance.
+void ProductOperands::make_initial(const std::byte* packed, const std::byte* bias,
+                                   void* initial) const {
+  const DType type = bias != nullptr ? node_.input(2).dtype : DType::i32;
+  auto* words = static_cast<uint32_t*>(initial);
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    if (is_float(type)) {
+      words[channel] = std::bit_cast<uint32_t>(element_as<float>(type, bias, channel));
+    } else {
+      words[channel] = (bias != nullptr ? element_as<uint32_t>(type, bias, channel) : 0) -
+                       static_cast<uint32_t>(input_offset_) * layout_.sums(packed)[channel];
+    }
+  }
+  std::fill_n(words + channels_, kAlignment / sizeof(*words), 0);
+}
+
+size_t ProductOperands::scratch_bytes() const {
+  const size_t weights = packed_ ? 0 : round_up(layout_.bytes(), kAlignment);
+  const size_t initial = round_up(channels_ * sizeof(int32_t), kAlignment) + kAlignment;
+  return weights + (initial_.empty() ? initial : 0);
+}
+
+ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
+  Ready ready{packed_ ? packed_->data() : nullptr, epilogue_};
+  Epilogue& epilogue = ready.epilogue;
+  std::byte* scratch = frame.scratch().host;
+  if (!packed_) {
+    layout_.pack(frame.data(node_.input_id(1)), scratch);
+    ready.weights = std::exchange(scratch, scratch + round_up(layout_.bytes(), kAlignment));
+  }
+  if (initial_.empty()) make_initial(ready.weights, frame.data(node_.input_id(2)), scratch);
+  epilogue.initial = initial_.empty() ? static_cast<const void*>(scratch) : initial_.data();
+  epilogue.multipliers = multipliers_.data();
+  epilogue.slopes = slopes_.empty() ? nullptr : slopes_.data();
+  epilogue.residual = frame.data(residual_);
+
+  const Buffer& output = frame.buffer(output_);
+  const auto stride = static_cast<int64_t>(output.pitch / size_of(node_.output().dtype));
+  epilogue.output = output.host;
+  epilogue.output_stride = stride != 0 ? stride : channels_;
+  return ready;
+}
+
+}  // namespace plait::cpu

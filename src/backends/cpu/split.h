@@ -1,0 +1,44 @@
+// Cuts work into tasks for the thread pool.
+#pragma once
+
+#include <algorithm>
+
+#include "base/thread_pool.h"
+
+namespace plait::cpu {
+
+// How many tasks work of about this many cycles deserves. One, if handing it over and moving its
+// data between caches would cost more than it saves; else a few for each thread, to even out.
+inline int64_t task_count(int64_t cycles, int threads) {
+  constexpr int64_t kCyclesPerTask = 4000;
+  constexpr int64_t kTasksPerThread = 4;
+  const int64_t worthwhile = cycles / kCyclesPerTask;
+  if (threads == 1 || worthwhile < 2) return 1;
+  if (worthwhile < threads) return worthwhile;
+  return std::min(worthwhile / threads, kTasksPerThread) * threads;
+}
+
+// Equal, contiguous ranges of some items.
+class Split {
+ public:
+  Split(int64_t items, int64_t cycles, int threads)
+      : items_(items), tasks_(std::min(items, task_count(cycles, threads))) {}
+
+  // Whether scratch is needed for every thread or for one.
+  bool is_parallel() const { return tasks_ > 1; }
+
+  // Calls `work(begin, end, thread)`.
+  template <class Work>
+  void run(Crew& crew, const Work& work) const {
+    crew.for_each(tasks_, [&](size_t task, int thread) {
+      const auto index = static_cast<int64_t>(task);
+      work(items_ * index / tasks_, items_ * (index + 1) / tasks_, thread);
+    });
+  }
+
+ private:
+  int64_t items_;
+  int64_t tasks_;
+};
+
+}  // namespace plait::cpu
