@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "exif.h"
 
 namespace plait::cli {
 namespace {
@@ -34,6 +35,21 @@ struct Source {
 
   static int at_end(void* user) { return of(user).rest.empty() ? 1 : 0; }
 };
+
+Picture upright(const stbi_uc* pixels, int64_t height, int64_t width, int64_t channels,
+                Orientation turn) {
+  Picture picture{turn.transpose ? width : height, turn.transpose ? height : width, channels,
+                  std::vector<float>(height * width * channels)};
+  for (int64_t row = 0; row < height; ++row) {
+    for (int64_t column = 0; column < width; ++column, pixels += channels) {
+      const int64_t y = turn.flip_rows ? height - 1 - row : row;
+      const int64_t x = turn.flip_columns ? width - 1 - column : column;
+      const int64_t target = turn.transpose ? x * height + y : y * width + x;
+      std::copy_n(pixels, channels, &picture.values[target * channels]);
+    }
+  }
+  return picture;
+}
 
 // Resamples the middle axis of [outer, from, inner] values to the length `to`.
 std::vector<float> resample(const std::vector<float>& values, int64_t outer, int64_t from,
@@ -85,8 +101,7 @@ Picture decode_picture(std::string_view content, int channels) {
     fail(ErrorCode::invalid_argument, "expected a JPEG, PNG or BMP picture ({})",
          reason != nullptr ? reason : "it has no pixels");
   }
-  const int64_t count = int64_t{height} * width * channels;
-  return {height, width, channels, {pixels.get(), pixels.get() + count}};
+  return upright(pixels.get(), height, width, channels, orientation_of(content));
 }
 
 Picture resized(const Picture& picture, int64_t height, int64_t width) {

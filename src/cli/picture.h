@@ -17,7 +17,7 @@ struct Picture {
 
 bool is_picture(std::string_view content);
 
-// As grey (1 channel) or RGB (3), whatever the file holds. Transparency is dropped.
+// Upright, and grey (1 channel) or RGB (3), whatever the file holds. Transparency is dropped.
 Picture decode_picture(std::string_view content, int channels);
 
 // With a triangle filter that widens as the picture shrinks, so that every pixel counts.

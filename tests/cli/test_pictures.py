@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from tests.harness import ROOT, identity
 from tflite_writer import Quantization
@@ -28,6 +28,18 @@ def test_formats_decode_as_in_pillow(plait, kind, tolerance):
 def test_a_truncated_picture_is_refused(plait, kind):
     name = plait.file(encoded(kind)[:-150], f"cut.{kind}")
     assert "expected a JPEG, PNG or BMP" in plait.fails("run", identity(SHAPE), "--input", name)
+
+
+@pytest.mark.parametrize("orientation", range(10))
+@pytest.mark.parametrize("byte_order", "<>")
+def test_a_photo_is_turned_upright(plait, orientation, byte_order):
+    exif = Image.Exif()
+    exif.endian = byte_order
+    exif[ExifTags.Base.Orientation] = orientation
+    content = encoded("JPEG", subsampling=0, exif=exif)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+    (y,) = plait.outputs(identity(expected.shape, np.uint8), content)
+    assert np.abs(y.astype(int) - expected).max() <= 3
 
 
 @pytest.mark.parametrize(("height", "width"), [(5, 7), (50, 41), (1, 1), (8, 64)])
