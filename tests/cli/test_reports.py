@@ -43,13 +43,14 @@ def test_the_profile_of_a_model_without_operators(plait):
     assert report["profile"] == {"steps": [], "types": []}
 
 
-def test_inspect_json(plait):
-    report = plait.json("inspect", small_network(), "--backends", "reference")
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_inspect_json(plait, backend):
+    report = plait.json("inspect", small_network(), "--backends", backend)
     assert report["inputs"] == [{"name": "x", "dtype": "float32", "shape": [1, 4, 4, 2]}]
     assert report["outputs"] == [{"name": "y", "dtype": "float32", "shape": [1, 3]}]
     assert sorted(each["index"] for each in report["operations"] + report["folded"]) == [*range(5)]
     assert report["operations"][0]["type"] == "CONV_2D"
-    assert {each["backend"] for each in report["operations"]} == {"reference"}
+    assert {each["backend"] for each in report["operations"]} == {backend}
     assert report["transfers"] == 0
     assert report["arena_bytes"] >= report["arena_lower_bound_bytes"] > 0
     assert report["packed_weight_bytes"] >= 0
