@@ -47,15 +47,8 @@ Refusal refuse(const Conv& conv, const Node& node) {
   return unless_float32_or_int8(node);
 }
 
-Refusal refuse(const Convert& /*op*/, const Node& node) {
-  if (node.input().quantization.per_channel()) return "has no per-channel kernel";
-  const bool has_half = node.input().dtype == DType::f16 || node.output().dtype == DType::f16;
-  const bool only_floats = is_float(node.input().dtype) && is_float(node.output().dtype);
-  if (has_half && !only_floats) return "converts float16 only to and from floats";
-  return std::nullopt;
-}
-
 // These take any type.
+Refusal refuse(const Convert& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Pad& /*op*/, const Node& /*node*/) { return std::nullopt; }

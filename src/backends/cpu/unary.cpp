@@ -43,15 +43,27 @@ bool only_flips_sign(const Tensor& from, const Tensor& to) {
          from.zero_point() - range_of(from.dtype).min == to.zero_point() - range_of(to.dtype).min;
 }
 
-template <class From, class To>
-std::unique_ptr<Step> convert_floats(const Job& job) {
-  return map_elements(job, "convert", job.kernels.lanes,
-                      [](const std::byte* input, std::byte* output, int64_t count) {
-                        for (int64_t i = 0; i < count; ++i) {
-                          reinterpret_cast<To*>(output)[i] =
-                              To(reinterpret_cast<const From*>(input)[i]);
-                        }
-                      });
+// Float16 and per-channel tensors are weights, which are converted before the run unless they
+// arrive as data. That is too rare to deserve a vector kernel.
+std::unique_ptr<Step> convert_by_element(const Job& job) {
+  const Node node = job.node();
+  const Tensor& from = node.input();
+  const Tensor& to = node.output();
+  const AxisSplit channels = from.quantization.per_channel()
+                                 ? split_at(from.shape, from.quantization.axis)
+                                 : AxisSplit{1, 1, from.elements()};
+  const Rounding rounding = to.is_quantized() ? rounding_for(to) : Rounding{};
+  return make_step(job.info("convert"), [=, &from, &to](const Frame& frame, Crew& /*crew*/) {
+    for (int64_t i = 0; i < from.elements(); ++i) {
+      const int64_t channel = i / channels.inner % channels.length;
+      const float value = (element_as<float>(from.dtype, frame.data(node.input_id()), i) -
+                           static_cast<float>(from.quantization.zero_point(channel))) *
+                          Convert::factor(node, channel);
+      with_type(to.dtype, [&]<class T>() {
+        frame.data<T>(node.output_id())[i] = std::is_integral_v<T> ? T(rounding(value)) : T(value);
+      });
+    }
+  });
 }
 
 }  // namespace
@@ -77,11 +89,9 @@ std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
 std::unique_ptr<Step> drive(const Convert& /*convert*/, const Job& job) {
   const Tensor& from = job.node().input();
   const Tensor& to = job.node().output();
-  if (from.dtype == DType::f16) {
-    return to.dtype == DType::f16 ? convert_floats<Half, Half>(job)
-                                  : convert_floats<Half, float>(job);
+  if (from.dtype == DType::f16 || to.dtype == DType::f16 || from.quantization.per_channel()) {
+    return convert_by_element(job);
   }
-  if (to.dtype == DType::f16) return convert_floats<float, Half>(job);
   if (only_flips_sign(from, to)) return map_elements(job, "flip sign", 1, job.kernels.flip_sign);
 
   const ConvertArgs args{storage_of(from.dtype), storage_of(to.dtype), from.zero_point(),
