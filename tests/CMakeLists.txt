@@ -6,7 +6,11 @@ add_subdirectory(support)
 
 # The time goes into the library and the generators, so optimizing the tests only slows the build.
 add_compile_options(-O0)
-add_compile_definitions(PLAIT_SANITIZED=$<BOOL:${PLAIT_SANITIZE}>)
+if(PLAIT_SANITIZE)
+  add_compile_definitions(PLAIT_SANITIZED=1)
+else()
+  add_compile_definitions(PLAIT_SANITIZED=0)
+endif()
 
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp */CMakeLists.txt)
 list(TRANSFORM entries REPLACE "/.*" "" OUTPUT_VARIABLE folders)

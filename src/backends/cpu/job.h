@@ -39,7 +39,7 @@ inline Limits limits_for(const Tensor& output, Activation activation = {}) {
 
 // A step whose whole state is what `run(frame, crew)` has captured.
 template <class Run>
-std::unique_ptr<Step> make_step(StepInfo info, Run run) {
+std::unique_ptr<Step> make_step(StepInfo&& info, Run run) {
   struct Closure final : HostStep {
     explicit Closure(Run&& captured) : body(std::move(captured)) {}
     void run(const Frame& frame, Crew& crew) const override { body(frame, crew); }
