@@ -7,6 +7,10 @@ set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 include(GNUInstallDirs)
 include(cmake/Settings.cmake)
 include(cmake/Layer.cmake)
+include(cmake/Plugin.cmake)
+
+# All that a user needs: the command, the library and the plug-ins.
+add_custom_target(plait_all)
 
 add_subdirectory(src)
 

@@ -7,10 +7,14 @@ find_path(PLAIT_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
 include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
                     ${PLAIT_FLATBUFFERS_INCLUDE})
 
-plait_layer(base USES Threads::Threads)
+plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
 plait_layer(graph USES plait_base)
+target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
 plait_layer(import USES plait_graph)
-plait_layer(backends FLAT USES plait_graph)
+plait_layer(backends FLAT EXCLUDE "plugin_entry.cpp" USES plait_graph)
+plait_build_id(build_id)
+set_source_files_properties(backends/build_id.cpp PROPERTIES COMPILE_DEFINITIONS
+                            PLAIT_BUILD_ID="${build_id}")
 add_subdirectory(backends/reference)
 add_subdirectory(backends/cpu)
 plait_layer(optimize USES plait_graph)
@@ -20,8 +24,5 @@ plait_layer(execute USES plait_plan)
 plait_layer(runtime USES plait_execute plait_import
             HIDES plait_optimize plait_backends_reference plait_backends_cpu)
 
-foreach(folder api cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(api)
+add_subdirectory(cli)

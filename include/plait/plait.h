@@ -24,6 +24,7 @@ typedef struct plait_options plait_options;
 typedef struct plait_program plait_program;
 typedef struct plait_session plait_session;
 typedef struct plait_tensor plait_tensor;
+typedef struct plait_custom_op plait_custom_op; /* in custom_op.h */
 
 typedef enum plait_status {
   PLAIT_OK = 0,
@@ -79,6 +80,11 @@ PLAIT_API size_t plait_model_output_count(const plait_model* model);
 /* With the shapes that the file declares. NULL if the index is out of range. */
 PLAIT_API const plait_tensor* plait_model_input(const plait_model* model, size_t index);
 PLAIT_API const plait_tensor* plait_model_output(const plait_model* model, size_t index);
+
+/* Both register kernels for the model's custom operators (see custom_op.h), for the programs made
+ * from then on. They are the only calls that change a model, so make them before you share it. */
+PLAIT_API plait_status plait_model_add_custom_op(plait_model* model, const plait_custom_op* op);
+PLAIT_API plait_status plait_model_load_custom_ops(plait_model* model, const char* library);
 
 /* ---- Programs ---- */
 

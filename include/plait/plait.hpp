@@ -119,6 +119,13 @@ class Model {
   Tensor output(size_t index) const { return Tensor(plait_model_output(get(), index)); }
   const plait_model* get() const { return handle_.get(); }
 
+  void add_custom_op(const plait_custom_op& op) {
+    detail::check(plait_model_add_custom_op(handle_.get(), &op));
+  }
+  void load_custom_ops(const std::string& library) {
+    detail::check(plait_model_load_custom_ops(handle_.get(), library.c_str()));
+  }
+
  private:
   explicit Model(detail::Handle<plait_model> handle) : handle_(std::move(handle)) {}
 

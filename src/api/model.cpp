@@ -50,3 +50,14 @@ const plait_tensor* plait_model_input(const plait_model* model, size_t index) {
 const plait_tensor* plait_model_output(const plait_model* model, size_t index) {
   return index < plait_model_output_count(model) ? &model->outputs[index] : nullptr;
 }
+
+plait_status plait_model_add_custom_op(plait_model* model, const plait_custom_op* op) {
+  return plait::guarded(
+      [&] { plait::not_null(model, "model")->model.custom_ops.add(*plait::not_null(op, "op")); });
+}
+
+plait_status plait_model_load_custom_ops(plait_model* model, const char* library) {
+  return plait::guarded([&] {
+    plait::not_null(model, "model")->model.custom_ops.load(plait::not_null(library, "library"));
+  });
+}

@@ -10,13 +10,23 @@
 
 #include "backends/step.h"
 #include "backends/weight_cache.h"
+#include "base/disk_cache.h"
 #include "graph/uses.h"
 
 namespace plait {
 
+// How tensors of rank 4 are stored. A layout of a back end's own is known only to its queue.
+enum class Layout : uint8_t { nhwc, nchw, own };
+
 struct BackendInfo {
   std::string name;    // as in --backends
-  std::string device;  // for people
+  std::string device;  // with its driver's version, since measured costs are kept under it
+  // If so, only its queue can reach its tensors. Otherwise they are in host memory.
+  bool has_own_memory = false;
+  Layout layout = Layout::nhwc;
+  // If so, it gains nothing from running beside another back end that does.
+  bool uses_host_cores = true;
+  std::vector<std::string> other_choices;  // the devices that the user could have asked for
 };
 
 // Operations that one back end runs without a break, in an order that is valid. An intermediate
@@ -31,10 +41,12 @@ struct Partition {
   }
 };
 
-// All that compiling may draw on.
+// All that compiling may draw on. It all outlives the steps.
 struct CompileContext {
   int threads;  // the most that a Crew will have
   WeightCache& weights;
+  const DiskCache& disk;
+  const CustomRegistry& custom_ops;
 };
 
 class Backend {
@@ -46,9 +58,12 @@ class Backend {
   // shape, since only those of constants are final.
   virtual std::optional<std::string> refusal(const Graph& graph,
                                              const Operation& operation) const = 0;
-  // The steps, in an order that is valid.
+  // The steps, in an order that is valid. Operands are in the back end's memory and layout, except
+  // constants, which it converts itself through the weight cache.
   virtual Steps compile(const Partition& partition, const CompileContext& context) const = 0;
   virtual std::unique_ptr<Queue> open_queue() const { return std::make_unique<Queue>(); }
+  // More than the tensor's own bytes if the layout pads it.
+  virtual size_t stored_bytes(const Tensor& tensor) const { return tensor.bytes(); }
 };
 
 enum class BackendId : uint8_t {};

@@ -20,8 +20,12 @@ std::unique_ptr<Memory> Queue::allocate(size_t bytes) {
   return std::make_unique<HostMemory>(bytes);
 }
 
-void Queue::copy(const Buffer& from, const Buffer& to, size_t bytes) {
-  copy_bytes(to.host, from.host, bytes);
+void Queue::upload(const Tensor& tensor, const std::byte* from, const Buffer& to) {
+  copy_bytes(to.host, from, tensor.bytes());
+}
+
+void Queue::download(const Tensor& tensor, const Buffer& from, std::byte* to) {
+  copy_bytes(to, from.host, tensor.bytes());
 }
 
 }  // namespace plait

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <memory>
 
+#include "graph/tensor.h"
+
 namespace plait {
 
 // One allocation. A device's back end derives from it to keep its own handle.
@@ -26,16 +28,18 @@ struct Buffer {
   bool operator==(const Buffer&) const = default;
 };
 
-// Work runs in the order given. As it stands, this is the queue of a back end on the host, where
-// everything is done by the time its call returns.
+// Work runs in the order given, and one thread at a time gives it. As it stands, this is the queue
+// of a back end on the host, where everything is done by the time its call returns.
 class Queue {
  public:
   virtual ~Queue() = default;
 
   virtual std::unique_ptr<Memory> allocate(size_t bytes);
-  // One end may be on the host, where it must stay untouched until `finish`.
-  virtual void copy(const Buffer& from, const Buffer& to, size_t bytes);
-  // Waits for all that was enqueued, and throws if any of it failed.
+  // Between the back end's memory and layout, and dense NHWC on the host. The host's end must stay
+  // untouched until `finish`. Neither buffer has a pitch.
+  virtual void upload(const Tensor& tensor, const std::byte* from, const Buffer& to);
+  virtual void download(const Tensor& tensor, const Buffer& from, std::byte* to);
+  // Waits for all that was enqueued, and throws if any of it failed. The queue stays usable.
   virtual void finish() {}
 };
 

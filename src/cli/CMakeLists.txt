@@ -13,5 +13,4 @@ target_include_directories(plait_cli SYSTEM PRIVATE ${PLAIT_CLI11_INCLUDE} ${PLA
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS plait_cli)
 
-add_custom_target(plait_all)
 add_dependencies(plait_all plait plait_cli)

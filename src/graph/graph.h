@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/custom_ops.h"
 #include "graph/operation.h"
 
 namespace plait {
@@ -25,6 +26,8 @@ struct Model {
   std::string format;  // such as "TFLite"
   Graph graph;
   std::vector<Origin> operators;  // all of the file's, whatever rewrites do to them
+  size_t file_bytes = 0;
+  CustomRegistry custom_ops;
 };
 
 }  // namespace plait

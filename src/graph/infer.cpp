@@ -13,6 +13,18 @@ void check_channels(const Tensor& tensor) {
          quantization.scales.size(), quantization.axis);
 }
 
+std::vector<Shape> output_shapes(const Operation& operation, const Node& node,
+                                 const CustomRegistry& custom_ops) {
+  const auto rule = [&]<class Op>(const Op& op) -> std::vector<Shape> {
+    if constexpr (std::is_same_v<Op, Custom>) {
+      return CustomCall(custom_ops, op, node).infer();
+    } else {
+      return {op.infer(node)};
+    }
+  };
+  return std::visit(rule, operation.attributes);
+}
+
 }  // namespace
 
 bool has_constant_shape_operands(const Graph& graph, const Operation& operation) {
@@ -24,24 +36,26 @@ bool has_constant_shape_operands(const Graph& graph, const Operation& operation)
   return true;
 }
 
-void infer_outputs(Graph& graph, const Operation& operation) {
-  const Node node = graph.node(operation);
-  with_context([&] { return to_string(operation); },
-               [&] {
-                 for (size_t i = 0; i < node.input_count(); ++i) {
-                   if (node.has_input(i)) check_channels(node.input(i));
-                 }
-                 const Shape shape = std::visit([&](const auto& op) { return op.infer(node); },
-                                                operation.attributes);
-                 check_shape(shape);
-                 graph.tensors[operation.outputs[0]].shape = shape;
-               });
+void infer_outputs(Graph& graph, const Operation& operation, const CustomRegistry& custom_ops) {
+  const auto infer = [&] {
+    const Node node = graph.node(operation);
+    for (size_t i = 0; i < node.input_count(); ++i) {
+      if (node.has_input(i)) check_channels(node.input(i));
+    }
+    const std::vector<Shape> shapes = output_shapes(operation, node, custom_ops);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      check_shape(shapes[i]);
+      graph.tensors[operation.outputs[i]].shape = shapes[i];
+    }
+  };
+  with_context([&] { return to_string(operation); }, infer);
 }
 
 void infer_shapes(Graph& graph) {
   IdVector<TensorId, bool> unknown(graph.tensors.size());
   for (const Operation& operation : graph.operations) {
-    const bool known = has_constant_shape_operands(graph, operation) &&
+    const bool known = operation.as<Custom>() == nullptr &&
+                       has_constant_shape_operands(graph, operation) &&
                        std::ranges::none_of(operation.inputs, [&](TensorId input) -> bool {
                          return input != kAbsent && unknown[input];
                        });

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/images.h"
 #include "graph/ops/movement.h"
@@ -25,8 +26,8 @@ struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B
 
 }  // namespace detail
 
-using Attributes =
-    detail::VariantOf<ProductOps, ImageOps, ElementwiseOps, MovementOps, ReductionOps>::type;
+using Attributes = detail::VariantOf<ProductOps, ImageOps, ElementwiseOps, MovementOps,
+                                     ReductionOps, CustomOps>::type;
 
 // An operator of the model file. Errors, placement rules and profiles speak of these.
 struct Origin {

@@ -19,6 +19,9 @@ class Uses {
   // The reader, if nothing else sees the tensor, so that a fusion may do away with it.
   std::optional<OperationId> sole_reader(TensorId tensor) const;
 
+  // Something beyond the graph's operations reads it, as it would an output.
+  void expose(TensorId tensor) { uses_[tensor].is_output = true; }
+
  private:
   struct Use {
     std::optional<OperationId> producer;

@@ -20,7 +20,7 @@ int64_t total_elements(const Graph& graph, const std::vector<TensorId>& tensors)
 }
 
 bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate) {
-  if (!reads_only_constants(graph, operation)) return false;
+  if (operation.as<Custom>() != nullptr || !reads_only_constants(graph, operation)) return false;
   infer_outputs(graph, operation);
   const int64_t limit = std::max(kAlwaysFoldedElements, total_elements(graph, operation.inputs));
   if (total_elements(graph, operation.outputs) > limit) return false;

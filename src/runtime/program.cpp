@@ -35,7 +35,7 @@ std::shared_ptr<const Plan> Program::plan(size_t stretch, std::span<const Argume
   PlanKey key;
   chosen.make_key(inputs, key);
   return plans_.get(stretch, key, [&] {
-    const CompileContext context{pool_.threads(), weights_};
+    const CompileContext context{pool_.threads(), weights_, disk_, custom_ops_};
     return make_plan(chosen.specialize(inputs), chosen.placement, backends_, context,
                      options_.planner);
   });

@@ -31,6 +31,8 @@ class Program final : public PlanSource {
   std::shared_ptr<const Plan> plan_for_declared_shapes() const;
 
   Options options_;
+  DiskCache disk_;
+  CustomRegistry custom_ops_;
   Backends backends_;
   mutable ThreadPool pool_;
   Graph graph_;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/instruction_sets.h"
+#include "backends/custom_step.h"
 
 namespace plait::cpu {
 namespace {
@@ -21,6 +22,10 @@ std::unique_ptr<Step> drive(const Conv& conv, const Job& job) {
 
 std::unique_ptr<Step> drive(const FullyConnected& layer, const Job& job) {
   return dense_product(FullyConnected::geometry(job.node()), layer.activation, job);
+}
+
+std::unique_ptr<Step> drive(const Custom& /*op*/, const Job& job) {
+  return custom_step(job.graph, job.group.main, job.context);
 }
 
 Refusal unless_float32_or_int8(const Node& node) {
@@ -48,6 +53,7 @@ Refusal refuse(const Conv& conv, const Node& node) {
 }
 
 // These take any type.
+Refusal refuse(const Custom& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Convert& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
@@ -64,9 +70,10 @@ std::unique_ptr<Step> compile_job(const Job& job) {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(InstructionSet set) : set_(set) {}
+  explicit CpuBackend(InstructionSet set)
+      : set_(set), info_{"cpu", format("{}, {}", processor_name(), set.name)} {}
 
-  BackendInfo info() const override { return {"cpu", format("host cores, {}", set_.name)}; }
+  BackendInfo info() const override { return info_; }
 
   Refusal refusal(const Graph& graph, const Operation& operation) const override {
     return std::visit([&](const auto& op) { return refuse(op, graph.node(operation)); },
@@ -83,6 +90,7 @@ class CpuBackend final : public Backend {
 
  private:
   InstructionSet set_;
+  BackendInfo info_;
 };
 
 }  // namespace

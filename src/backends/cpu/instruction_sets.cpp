@@ -1,5 +1,13 @@
 #include "backends/cpu/instruction_sets.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include <array>
+
+#include "base/text.h"
+
 namespace plait::cpu {
 
 std::vector<InstructionSet> usable_instruction_sets() {
@@ -18,6 +26,18 @@ std::vector<InstructionSet> usable_instruction_sets() {
 #endif
   sets.push_back({"baseline", &kBaselineKernels});
   return sets;
+}
+
+std::string processor_name() {
+#if defined(__x86_64__)
+  std::array<unsigned, 13> words{};  // twelve of text, and a terminator
+  for (size_t part = 0; part < 3; ++part) {
+    unsigned* to = &words[4 * part];
+    __get_cpuid(0x80000002 + part, to, to + 1, to + 2, to + 3);
+  }
+  if (words[0] != 0) return std::string(trim(reinterpret_cast<const char*>(words.data())));
+#endif
+  return "host cores";
 }
 
 }  // namespace plait::cpu

@@ -1,5 +1,6 @@
 #include "backends/reference/reference.h"
 
+#include "backends/custom_step.h"
 #include "backends/reference/families.h"
 
 namespace plait::reference {
@@ -7,7 +8,10 @@ namespace {
 
 void run_operation(const Graph& graph, const Operation& operation, const Frame& frame) {
   const Call call(graph.node(operation), frame);
-  std::visit([&](const auto& op) { evaluate(op, call); }, operation.attributes);
+  const auto run = [&]<class Op>(const Op& op) {
+    if constexpr (!std::is_same_v<Op, Custom>) evaluate(op, call);
+  };
+  std::visit(run, operation.attributes);
 }
 
 int64_t multiply_adds_of(const Graph& graph, const Operation& operation) {
@@ -60,10 +64,12 @@ class ReferenceBackend final : public Backend {
     return std::nullopt;
   }
 
-  Steps compile(const Partition& partition, const CompileContext& /*context*/) const override {
+  Steps compile(const Partition& partition, const CompileContext& context) const override {
     Steps steps;
     for (const OperationId id : partition.operations) {
-      steps.push_back(std::make_unique<ReferenceStep>(partition.graph, id));
+      const bool is_custom = partition.graph.operations[id].as<Custom>() != nullptr;
+      steps.push_back(is_custom ? custom_step(partition.graph, id, context)
+                                : std::make_unique<ReferenceStep>(partition.graph, id));
     }
     return steps;
   }

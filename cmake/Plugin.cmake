@@ -1,0 +1,26 @@
+# plait_plugin(<name> <target>...)
+#
+# Makes libplait_<name>.so, beside libplait.so, from targets that define open_plugin_backend.
+function(plait_plugin name)
+  set(folder ${PROJECT_SOURCE_DIR}/src/backends)
+  add_library(plait_${name} MODULE ${folder}/plugin_entry.cpp)
+  target_link_libraries(plait_${name} PRIVATE ${ARGN})
+  target_link_options(plait_${name} PRIVATE LINKER:--version-script=${folder}/plugin.map)
+  add_dependencies(plait_all plait_${name})
+  install(TARGETS plait_${name} LIBRARY)
+endfunction()
+
+# What a plug-in and the core must agree on: the release, the compiler and the shared headers.
+function(plait_build_id result)
+  set(root ${PROJECT_SOURCE_DIR}/src)
+  file(GLOB headers ${root}/base/*.h ${root}/graph/*.h ${root}/graph/ops/*.h ${root}/backends/*.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+  set(facts "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${PLAIT_SANITIZE}")
+  foreach(header IN LISTS headers)
+    file(SHA256 ${header} hash)
+    string(APPEND facts ${hash})
+  endforeach()
+  string(SHA256 hash "${facts}")
+  string(SUBSTRING ${hash} 0 16 hash)
+  set(${result} "${PROJECT_VERSION}-${hash}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,62 @@
+/* Custom operators: kernels of your own for the operators that a model names but plait lacks.
+ *
+ * Register one with plait_model_add_custom_op, or export some from a shared library for
+ * `--custom-ops` and plait_model_load_custom_ops. Such a library needs this header alone and links
+ * with nothing of plait's. */
+#ifndef PLAIT_CUSTOM_OP_H
+#define PLAIT_CUSTOM_OP_H
+
+#include "plait/plait.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* plait makes these two structs, and later releases may append to them. */
+
+typedef struct plait_operand {
+  plait_dtype dtype;
+  size_t rank;
+  const int64_t* dims;
+  float scale; /* 0 unless it has exactly one */
+  int32_t zero_point;
+  size_t bytes;
+  /* Dense and row-major, in host memory. An input must not be written.
+   * While shapes are inferred, only constants have data. */
+  void* data;
+} plait_operand;
+
+typedef struct plait_custom_call {
+  void* user_data;
+  const void* options; /* the operator's own bytes in the model file */
+  size_t option_bytes;
+  size_t input_count;
+  const plait_operand* const* inputs; /* NULL for one that the model leaves out */
+  size_t output_count;
+  const plait_operand* const* outputs;
+  /* For `infer` only. It copies the dimensions. */
+  void (*set_output_shape)(const struct plait_custom_call* call, size_t index, const int64_t* dims,
+                           size_t rank);
+} plait_custom_call;
+
+/* Returns NULL, or else the reason for failing, which plait copies at once.
+ * Several sessions may call it at the same time, from any thread. */
+typedef const char* (*plait_custom_function)(const plait_custom_call* call);
+
+struct plait_custom_op {
+  const char* name;
+  /* Called once for each set of input shapes, to check the operands and set the outputs' shapes.
+   * An output that it does not set, or all if it is NULL, has the shape that the file declares. */
+  plait_custom_function infer;
+  plait_custom_function run;
+  void* user_data;
+};
+
+/* What a library of custom operators defines: its operators, ended by one whose name is NULL. */
+PLAIT_API const plait_custom_op* plait_custom_ops(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PLAIT_CUSTOM_OP_H */

@@ -1,0 +1,34 @@
+// A folder of files that save time but are never needed, so no trouble with it is an error.
+//
+// A file appears whole or not at all, whoever else writes it and whenever the process dies.
+// What it holds, and whether that is still sound, is the reader's business.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/function_ref.h"
+
+namespace plait {
+
+class DiskCache {
+ public:
+  // With no folder, nothing is kept.
+  explicit DiskCache(std::string folder = "") : folder_(std::move(folder)) {}
+
+  // $XDG_CACHE_HOME/plait or ~/.cache/plait; empty if neither variable is set.
+  static std::string default_folder();
+
+  const std::string& folder() const { return folder_; }
+  std::optional<std::string> read(const std::string& name) const;
+  // Both return whether the file was written.
+  bool write(const std::string& name, std::string_view content) const;
+  // Replaces a file with `revise(its content)`, which is empty if there is no file. No other update
+  // comes in between, so two processes lose nothing of each other's.
+  bool update(const std::string& name, FunctionRef<std::string(const std::string&)> revise) const;
+
+ private:
+  std::string folder_;
+};
+
+}  // namespace plait
