@@ -6,6 +6,9 @@ function(plait_kernel_table name table)
   target_include_directories(plait_kernels_${name} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
   target_compile_definitions(plait_kernels_${name} PRIVATE PLAIT_TABLE=${table}
                              HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+  if(PLAIT_SANITIZE)
+    target_compile_definitions(plait_kernels_${name} PRIVATE PLAIT_COMPACT_KERNELS)
+  endif()
   # Integer sums wrap in vector lanes, and must do the same where a lane is a plain int.
   target_compile_options(plait_kernels_${name} PRIVATE -fwrapv ${ARGN})
   target_sources(plait_backends_cpu PRIVATE $<TARGET_OBJECTS:plait_kernels_${name}>)

@@ -10,9 +10,16 @@
 #include "backends/cpu/kernels/table.h"
 
 // Tiles live in registers only if every loop over them is unrolled and every call inlined.
+// With a sanitizer's checks in every copy, that would take many minutes to compile.
+#ifdef PLAIT_COMPACT_KERNELS
+#define PLAIT_UNROLL
+#define PLAIT_INLINE inline
+#define PLAIT_INLINE_LAMBDA
+#else
 #define PLAIT_UNROLL _Pragma("GCC unroll 32")
 #define PLAIT_INLINE __attribute__((always_inline)) inline
 #define PLAIT_INLINE_LAMBDA __attribute__((always_inline))
+#endif
 
 namespace plait::cpu {
 namespace {
