@@ -94,6 +94,32 @@ TEST_P(RandomGraph, AgreesWithReferenceUnderEveryPlanner) {
 INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, DType::u8),
                          [](const auto& test) { return to_string(test.param); });
 
+// Tolerances grow with the number of terms, so random cases would not notice a drift.
+TEST(LongSums, StayAccurate) {
+  for (const Shape& shape : {Shape{1, 300'001, 1}, {1, 300'001, 2}, {301, 997, 1}}) {
+    const auto channel_value = [&](int64_t i) { return i % shape[2] == 0 ? 0.1 : 0.7; };
+    Net net;
+    net.output(
+        net.add(Reduce{}, {net.input(generate(shape, {}, channel_value)), net.integers({0, 1})}));
+    for (const auto& [name, options] : candidates()) {
+      Session session(compile(net.model(), options));
+      EXPECT_EQ(difference(run(session, net)[0], generate({shape[2]}, {}, channel_value), 1e-5), "")
+          << name << " on " << to_string(shape);
+    }
+  }
+}
+
+TEST(AVastDilation, TakesLittleMemory) {
+  const WindowAxis axis{.dilation = 20'000};
+  Net net;
+  net.output(net.add(Conv{{axis, axis, /*same=*/true}},
+                     {net.input(pattern({1, 4, 4, 2})), net.constant(pattern({2, 3, 3, 2}))}));
+  for (const auto& [name, options] : candidates()) {
+    ASSERT_LT(compile(net.model(), options)->declared_plan()->arena_bytes, 1 << 20) << name;
+    EXPECT_EQ(faults(net, options), "") << name;
+  }
+}
+
 // The suite would pass, and prove nothing, if results were mostly saturated or constant.
 TEST(RandomOperations, GiveVariedQuantizedResults) {
   for (const OperationSubject& subject : operation_subjects()) {

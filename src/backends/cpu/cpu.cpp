@@ -49,6 +49,9 @@ Refusal refuse(const Conv& conv, const Node& node) {
       return format("takes dilation and padding up to {}", kMaxWindowStep);
     }
   }
+  if (int64_t{conv.window.height.dilation} * conv.window.width.dilation > kMaxWindowStep) {
+    return format("takes dilations whose product is up to {}", kMaxWindowStep);
+  }
   return unless_float32_or_int8(node);
 }
 

@@ -27,16 +27,28 @@ struct Total {
   static auto across(VectorOf<T> lanes) { return hn::SumOfLanes(hn::DFromV<VectorOf<T>>(), lanes); }
 };
 
-// One vector of channels over a window. Rows are combined apart, which keeps long sums accurate.
+// A window, or part of one.
+template <class T>
+struct Patch {
+  const T* origin;
+  const int64_t* row_offsets;
+  int64_t rows;
+  int64_t columns;
+};
+
+// A float sum drifts as it grows, by a percent over a million terms. Longer ones are halved.
+constexpr int64_t kLongestSum = 1024;
+
+// One vector of channels.
 template <class Rule, class T, class Extent>
-PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const T* window, Extent extent) {
+PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const Patch<T>& patch, Extent extent) {
   const Reader<T> read(args.input_zero_point);
   auto result = Rule::neutral();
-  for (int64_t row = 0; row < args.rows; ++row) {
+  for (int64_t row = 0; row < patch.rows; ++row) {
+    const T* pixels = patch.origin + patch.row_offsets[row];
     auto partial = Rule::neutral();
-    for (int64_t column = 0; column < args.columns; ++column) {
-      partial = Rule::combine(
-          partial, read(window + args.row_offsets[row] + column * args.channels, extent));
+    for (int64_t column = 0; column < patch.columns; ++column) {
+      partial = Rule::combine(partial, read(pixels + column * args.channels, extent));
     }
     result = Rule::combine(result, partial);
   }
@@ -44,17 +56,36 @@ PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const T* window, Extent e
 }
 
 // With one channel, the lanes run along the rows instead.
+struct AlongRows {};
+
 template <class Rule, class T>
-PLAIT_INLINE auto combine_scalars(const PoolArgs& args, const T* window) {
+PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const Patch<T>& patch, AlongRows /*lanes*/) {
   const Reader<T> read(args.input_zero_point);
   auto result = Rule::neutral();
-  for (int64_t row = 0; row < args.rows; ++row) {
-    for_each_vector(0, args.columns, [&](int64_t column, auto extent) PLAIT_INLINE_LAMBDA {
-      const auto values = read(window + args.row_offsets[row] + column, extent);
+  for (int64_t row = 0; row < patch.rows; ++row) {
+    for_each_vector(0, patch.columns, [&](int64_t column, auto extent) PLAIT_INLINE_LAMBDA {
+      const auto values = read(patch.origin + patch.row_offsets[row] + column, extent);
       result = Rule::combine(result, or_else(values, extent, Rule::neutral()));
     });
   }
   return Rule::across(result);
+}
+
+template <class Rule, class T, class Lanes>
+HWY_NOINLINE Floats combine_halves(const PoolArgs& args, Patch<T> patch, Lanes lanes) {
+  if (patch.rows * patch.columns <= kLongestSum) return combine_pixels<Rule>(args, patch, lanes);
+  Patch<T> rest = patch;
+  if (patch.rows > 1) {
+    patch.rows /= 2;
+    rest.rows -= patch.rows;
+    rest.row_offsets += patch.rows;
+  } else {
+    patch.columns /= 2;
+    rest.columns -= patch.columns;
+    rest.origin += patch.columns * args.channels;
+  }
+  return Rule::combine(combine_halves<Rule>(args, patch, lanes),
+                       combine_halves<Rule>(args, rest, lanes));
 }
 
 template <class Rule, class T>
@@ -62,17 +93,24 @@ void pool(const PoolArgs& shared) {
   const PoolArgs args = shared;
   const Writer write(args.limits);
   const Floats multiplier = splat(args.multiplier);
+  const auto combined = [&](const T* window, auto lanes) PLAIT_INLINE_LAMBDA {
+    const Patch<T> patch{window, args.row_offsets, args.rows, args.columns};
+    if constexpr (hwy::IsSame<Rule, Total<float>>()) {
+      if (args.rows * args.columns > kLongestSum) return combine_halves<Rule>(shared, patch, lanes);
+    }
+    return to_float(combine_pixels<Rule>(args, patch, lanes));
+  };
   for (int64_t index = 0; index < args.windows; ++index) {
     const T* window = static_cast<const T*>(args.input) + index * args.window_stride;
     T* pixel = static_cast<T*>(args.output) + index * args.channels;
     if (args.channels == 1) {
-      write(to_float(combine_scalars<Rule>(args, window)) * multiplier, pixel, Part{1});
+      write(combined(window, AlongRows{}) * multiplier, pixel, Part{1});
       continue;
     }
     for_each_vector(args.first_channel, args.end_channel,
                     [&](int64_t channel, auto extent) PLAIT_INLINE_LAMBDA {
-                      const auto result = combine_pixels<Rule>(args, window + channel, extent);
-                      write(to_float(result) * multiplier, pixel + channel, extent);
+                      write(combined(window + channel, extent) * multiplier, pixel + channel,
+                            extent);
                     });
   }
 }
