@@ -16,11 +16,13 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "plait/plait.h"
 
 // The inline namespace keeps these names apart from the library's inner ones.
-namespace plait::inline v0 {
+namespace plait {
+inline namespace v0 {
 
 class Error : public std::runtime_error {
  public:
@@ -61,6 +63,21 @@ constexpr bool holds(plait_dtype dtype) {
     case PLAIT_BOOL: return std::is_same_v<T, uint8_t>;
   }
   return false;
+}
+
+// The element types of a model's inputs and outputs.
+struct Types {
+  std::vector<plait_dtype> inputs;
+  std::vector<plait_dtype> outputs;
+};
+
+// The C API sees only a count of bytes, which int8 for uint8, or int32 for float, would match.
+template <class T>
+void check_elements(const char* kind, const std::vector<plait_dtype>& types, size_t index) {
+  if (std::is_same_v<T, std::byte> || index >= types.size() || holds<T>(types[index])) return;
+  const std::string tensor = std::string(kind) + " " + std::to_string(index);
+  throw Error(PLAIT_INVALID_ARGUMENT,
+              ("the elements of " + tensor + " are of another type than the array's").c_str());
 }
 
 // Contiguous elements that outlive the call: a temporary vector is not one.
@@ -147,33 +164,46 @@ class Options {
 class Program {
  public:
   explicit Program(const Model& model, const Options& options = Options())
-      : handle_(detail::make(plait_program_create, plait_program_destroy, model.get(),
-                             options.get())) {}
+      : handle_(
+            detail::make(plait_program_create, plait_program_destroy, model.get(), options.get())) {
+    for (size_t i = 0; i < model.input_count(); ++i)
+      types_.inputs.push_back(model.input(i).dtype());
+    for (size_t i = 0; i < model.output_count(); ++i) {
+      types_.outputs.push_back(model.output(i).dtype());
+    }
+  }
 
   const plait_program* get() const { return handle_.get(); }
 
  private:
+  friend class Session;
+
   detail::Handle<plait_program> handle_;
+  detail::Types types_;
 };
 
 class Session {
  public:
   explicit Session(const Program& program)
-      : handle_(detail::make(plait_session_create, plait_session_destroy, program.get())) {}
+      : handle_(detail::make(plait_session_create, plait_session_destroy, program.get())),
+        types_(program.types_) {}
 
   void resize_input(size_t index, std::span<const int64_t> shape) {
     detail::check(plait_session_resize_input(get(), index, shape.data(), shape.size()));
   }
 
-  // Neither copies: the array must last as long as it is bound.
+  // Neither copies: the array must last as long as it is bound. Its elements are of the tensor's
+  // type, as in Tensor::values, or std::byte.
   template <detail::Array Range>
   void bind_input(size_t index, Range&& array) {
     const std::span values(array);
+    detail::check_elements<std::ranges::range_value_t<Range>>("input", types_.inputs, index);
     detail::check(plait_session_bind_input(get(), index, values.data(), values.size_bytes()));
   }
   template <detail::Array Range>
   void bind_output(size_t index, Range&& array) {
     const std::span values(array);
+    detail::check_elements<std::ranges::range_value_t<Range>>("output", types_.outputs, index);
     detail::check(plait_session_bind_output(get(), index, values.data(), values.size_bytes()));
   }
 
@@ -183,8 +213,10 @@ class Session {
 
  private:
   detail::Handle<plait_session> handle_;
+  detail::Types types_;
 };
 
-}  // namespace plait::inline v0
+}  // namespace v0
+}  // namespace plait
 
 #endif  // PLAIT_PLAIT_HPP

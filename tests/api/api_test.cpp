@@ -206,6 +206,14 @@ TEST_F(Api, RefusesWrongCallsAndStaysUsable) {
   EXPECT_EQ(run(session_, picture_).size(), kClasses);
 }
 
+TEST_F(Api, RefusesArraysOfTheRightSizeButAnotherType) {
+  std::vector<int32_t> pixels(kPictureValues);
+  std::vector<double> scores(kClasses);
+  EXPECT_THROW(session_.bind_input(0, pixels), plait::Error);
+  EXPECT_THROW(session_.bind_output(0, scores), plait::Error);
+  EXPECT_NO_THROW(session_.bind_input(0, std::as_bytes(std::span(picture_))));
+}
+
 TEST(NullHandles, AreEmpty) {
   EXPECT_EQ(plait_model_input_count(nullptr), 0);
   EXPECT_EQ(plait_model_output(nullptr, 0), nullptr);
