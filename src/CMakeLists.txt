@@ -23,6 +23,9 @@ plait_layer(plan USES plait_schedule)
 plait_layer(execute USES plait_plan)
 plait_layer(runtime USES plait_execute plait_import
             HIDES plait_optimize plait_backends_reference plait_backends_cpu)
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(runtime/backends.cpp PROPERTIES COMPILE_DEFINITIONS
+                            PLAIT_LIBRARIES_FROM_PROGRAMS="${to_libraries}")
 
 add_subdirectory(api)
 add_subdirectory(cli)

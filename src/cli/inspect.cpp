@@ -55,7 +55,7 @@ void print_json(const Inspection& inspection) {
       {"outputs", tensors_json(graph, graph.outputs)},
       {"operations", Json::array(inspection.placed, fate_json)},
       {"folded", Json::array(inspection.folded, fate_json)},
-      {"transfers", 0},  // every back end works in host memory
+      {"transfers", plan != nullptr ? Json(plan->transfers()) : Json()},
       {"arena_bytes", plan != nullptr ? Json(plan->arena_bytes) : Json()},
       {"arena_lower_bound_bytes", plan != nullptr ? Json(plan->arena_lower_bound) : Json()},
       {"packed_weight_bytes", inspection.program.packed_weight_bytes()},

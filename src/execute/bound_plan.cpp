@@ -6,12 +6,13 @@ BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan, Workspace& workspace)
     : plan_(std::move(plan)),
       workspace_(workspace),
       buffers_(plan_->locations.size()),
-      views_(plan_->locations.size()) {
+      views_(plan_->locations.size()),
+      dispatcher_(plan_->chains) {
   for (const TensorId id : plan_->locations.ids()) {
     const Location& location = plan_->locations[id];
     if (location.root == kAbsent) continue;
     if (location.arena_offset) {
-      buffers_[id] = workspace.arena(*location.arena_offset + location.offset);
+      buffers_[id] = workspace.arena(location.space, *location.arena_offset + location.offset);
     } else if (const SharedBytes& constant = plan_->graph->tensors[location.root].constant) {
       buffers_[id].host = const_cast<std::byte*>(constant.data()) + location.offset;
     } else {
@@ -20,7 +21,7 @@ BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan, Workspace& workspace)
     buffers_[id].pitch = location.pitch;
   }
   for (const PlannedStep& planned : plan_->steps) {
-    const Frame frame(buffers_, workspace.arena(planned.scratch_offset));
+    const Frame frame(buffers_, workspace.arena(planned.scratch_space, planned.scratch_offset));
     tasks_.push_back(planned.step->bind(frame, workspace.queue(planned.backend)));
   }
 }
@@ -30,6 +31,20 @@ void BoundPlan::attach(TensorId tensor, const std::byte* data) {
     // No step writes to an input: the plan's aliases see to that.
     buffers_[view].host = const_cast<std::byte*>(data) + plan_->locations[view].offset;
   }
+}
+
+void BoundPlan::run_step(size_t step, Crew& crew, Observer* observer) {
+  if (observer == nullptr) return tasks_[step]->run(crew);
+  const auto start = Clock::now();
+  tasks_[step]->run(crew);
+  workspace_.queue(plan_->steps[step].backend).finish();
+  observer->step_ran(*plan_, plan_->steps[step], start, Clock::now());
+}
+
+void BoundPlan::run_chain(size_t chain, Crew& crew, Observer* observer) {
+  const Chain& chosen = plan_->chains[chain];
+  for (const size_t step : chosen.steps) run_step(step, crew, observer);
+  if (chosen.hands_over) workspace_.queue(chosen.lane).finish();
 }
 
 }  // namespace plait

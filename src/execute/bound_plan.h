@@ -1,6 +1,8 @@
 // A Plan bound to one Session's workspace: an address for each tensor and a Task for each step.
 #pragma once
 
+#include "execute/dispatcher.h"
+#include "execute/observer.h"
 #include "execute/workspace.h"
 
 namespace plait {
@@ -14,11 +16,14 @@ class BoundPlan {
 
   const Plan& plan() const { return *plan_; }
   const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
-  Task& task(size_t step) const { return *tasks_[step]; }
-  Queue& queue(size_t step) const { return workspace_.queue(plan_->steps[step].backend); }
+  Workspace& workspace() { return workspace_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
 
   // Says where one of the graph's inputs or outputs is for the coming run.
   void attach(TensorId tensor, const std::byte* data);
+
+  void run_step(size_t step, Crew& crew, Observer* observer);
+  void run_chain(size_t chain, Crew& crew, Observer* observer);
 
  private:
   std::shared_ptr<const Plan> plan_;
@@ -26,6 +31,7 @@ class BoundPlan {
   Buffers buffers_;
   IdVector<TensorId, std::vector<TensorId>> views_;  // of each input and output, itself included
   std::vector<std::unique_ptr<Task>> tasks_;
+  Dispatcher dispatcher_;
 };
 
 }  // namespace plait

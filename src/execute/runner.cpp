@@ -1,7 +1,5 @@
 #include "execute/runner.h"
 
-#include "execute/linear.h"
-
 namespace plait {
 namespace {
 
@@ -12,6 +10,7 @@ constexpr size_t kBoundPlansPerStretch = 16;
 Runner::Runner(const PlanSource& source)
     : source_(source),
       workspace_(source.backends()),
+      executors_(source.backends(), source.pool()),
       values_(source.graph().tensors.size()),
       result_index_(source.graph().tensors.size()) {
   const Graph& graph = source.graph();
@@ -34,15 +33,13 @@ Runner::Runner(const PlanSource& source)
 void Runner::run(std::span<const Argument> arguments, std::span<Result> results,
                  Observer* observer) {
   for (size_t i = 0; i < arguments.size(); ++i) values_[source_.graph().inputs[i]] = arguments[i];
-  Crew crew(source_.pool());
   for (size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
-    run_stretch(stretch, results, crew, observer);
+    run_stretch(stretch, results, observer);
   }
   copy_remaining_outputs(results);
 }
 
-void Runner::run_stretch(size_t stretch, std::span<Result> results, Crew& crew,
-                         Observer* observer) {
+void Runner::run_stretch(size_t stretch, std::span<Result> results, Observer* observer) {
   const Excerpt& part = source_.stretches()[stretch].part;
   StretchState& state = stretches_[stretch];
   for (size_t i = 0; i < state.inputs.size(); ++i) state.inputs[i] = values_[part.outer_inputs[i]];
@@ -59,7 +56,7 @@ void Runner::run_stretch(size_t stretch, std::span<Result> results, Crew& crew,
     bound.attach(graph.outputs[i], result.bytes().data());
     values_[part.outer_outputs[i]] = {tensor.shape, result.bytes().data()};
   }
-  execute_linear(bound, crew, observer);
+  executors_.run(bound, observer);
 }
 
 BoundPlan& Runner::bound_plan_for(size_t stretch) {
@@ -67,7 +64,7 @@ BoundPlan& Runner::bound_plan_for(size_t stretch) {
   source_.stretches()[stretch].make_key(state.inputs, state.key);
   return *state.bound.get(state.key, [&] {
     std::shared_ptr<const Plan> plan = source_.plan(stretch, state.inputs);
-    if (workspace_.make_room_for(*plan)) rebind_all();
+    workspace_.make_room_for(*plan, [&] { rebind_all(); });
     return std::make_unique<BoundPlan>(std::move(plan), workspace_);
   });
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/recent.h"
-#include "execute/bound_plan.h"
-#include "execute/observer.h"
+#include "execute/executors.h"
 #include "execute/plan_source.h"
 #include "execute/result.h"
 
@@ -26,11 +25,12 @@ class Runner {
 
   BoundPlan& bound_plan_for(size_t stretch);
   void rebind_all();
-  void run_stretch(size_t stretch, std::span<Result> results, Crew& crew, Observer* observer);
+  void run_stretch(size_t stretch, std::span<Result> results, Observer* observer);
   void copy_remaining_outputs(std::span<Result> results) const;
 
   const PlanSource& source_;
   Workspace workspace_;
+  Executors executors_;
   std::vector<StretchState> stretches_;
   IdVector<TensorId, Argument> values_;
   // For a computed output of the graph: the result that it is written straight into.

@@ -1,23 +1,48 @@
 #include "execute/workspace.h"
 
+#include <exception>
+
 namespace plait {
 
-Workspace::Workspace(const Backends& backends) : backends_(backends), queues_(backends.size()) {}
+Workspace::Workspace(const Backends& backends)
+    : backends_(backends), queues_(backends.size()), arenas_(backends.size() + 1) {}
 
 Queue& Workspace::queue(BackendId backend) {
   if (!queues_[backend]) queues_[backend] = backends_[backend]->open_queue();
   return *queues_[backend];
 }
 
-bool Workspace::make_room_for(const Plan& plan) {
-  if (plan.arena_bytes <= arena_bytes_) return false;
-  arena_ = Queue().allocate(plan.arena_bytes);
-  arena_bytes_ = plan.arena_bytes;
-  return true;
+void Workspace::finish_all() {
+  std::exception_ptr failure;
+  for (const std::unique_ptr<Queue>& queue : queues_) {
+    try {
+      if (queue) queue->finish();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
-Buffer Workspace::arena(size_t offset) const {
-  return arena_ ? Buffer{arena_->host() + offset, arena_.get(), offset} : Buffer{};
+void Workspace::make_room_for(const Plan& plan, FunctionRef<void()> rebind) {
+  IdVector<SpaceId, Arena> arenas = arenas_;  // so that a failed allocation changes nothing
+  bool moved = false;
+  for (const SpaceId space : plan.arenas.ids()) {
+    const size_t bytes = plan.arenas[space];
+    if (bytes <= arenas[space].bytes) continue;
+    Queue host;
+    arenas[space] = {(space == SpaceId::host ? host : queue(owner_of(space))).allocate(bytes),
+                     bytes};
+    moved = true;
+  }
+  std::swap(arenas, arenas_);
+  if (moved) rebind();
+}
+
+Buffer Workspace::arena(SpaceId space, size_t offset) const {
+  Memory* memory = arenas_[space].memory.get();
+  if (memory == nullptr) return {};
+  return {memory->host() != nullptr ? memory->host() + offset : nullptr, memory, offset};
 }
 
 }  // namespace plait

@@ -1,8 +1,9 @@
-// What a Session holds of the back ends: a queue for each, and the arena.
+// What a Session holds of the back ends: a queue for each, and an arena for each memory space.
 //
-// Nothing in the arena outlives the run of one Plan, so all of a Session's Plans share it.
+// Nothing in an arena outlives the run of one Plan, so all of a Session's Plans share them.
 #pragma once
 
+#include "base/function_ref.h"
 #include "plan/plan.h"
 
 namespace plait {
@@ -13,16 +14,23 @@ class Workspace {
 
   // Opened on first use.
   Queue& queue(BackendId backend);
+  // Waits for every queue, also after one has failed, and then throws the first failure.
+  void finish_all();
 
-  // Makes the arena large enough. Returns whether it moved, which voids every earlier binding.
-  bool make_room_for(const Plan& plan);
-  Buffer arena(size_t offset) const;
+  // Makes the arenas large enough. If that moves one, which voids every earlier binding, it calls
+  // `rebind` before it lets the old memory go.
+  void make_room_for(const Plan& plan, FunctionRef<void()> rebind);
+  Buffer arena(SpaceId space, size_t offset) const;
 
  private:
+  struct Arena {
+    std::shared_ptr<Memory> memory;
+    size_t bytes = 0;
+  };
+
   const Backends& backends_;
   IdVector<BackendId, std::unique_ptr<Queue>> queues_;
-  std::unique_ptr<Memory> arena_;
-  size_t arena_bytes_ = 0;
+  IdVector<SpaceId, Arena> arenas_;
 };
 
 }  // namespace plait

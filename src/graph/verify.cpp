@@ -127,6 +127,15 @@ void Refusals::add(const Origin& origin, const std::string& reason) {
   }
 }
 
+void Refusals::add_custom_operators(const Graph& graph, const CustomRegistry& registry) {
+  for (const Operation& operation : graph.operations) {
+    const auto* custom = operation.as<Custom>();
+    if (custom == nullptr || registry.contains(custom->name)) continue;
+    add(operation.origins.empty() ? Origin{0, custom->name} : operation.origins.front(),
+        "a custom operator, which needs a kernel of your own (see --custom-ops)");
+  }
+}
+
 void Refusals::throw_if_any() const {
   if (kinds_.empty()) return;
   std::string message = "the model has operators that plait cannot run:";

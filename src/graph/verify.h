@@ -17,6 +17,9 @@ void validate(const Graph& graph, const Operation& operation);
 class Refusals {
  public:
   void add(const Origin& origin, const std::string& reason);
+  // Those that have no kernel in the registry.
+  void add_custom_operators(const Graph& graph, const CustomRegistry& registry);
+  bool empty() const { return kinds_.empty(); }
   void throw_if_any() const;
 
  private:

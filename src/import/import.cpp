@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "import/foreign.h"
+#include "import/tflite/builtins.h"
 #include "import/tflite/tflite.h"
 
 namespace plait {
@@ -15,5 +16,7 @@ Model import_file(const std::string& path) {
   const SharedBytes bytes = map_file(path);
   return with_context([&] { return path; }, [&] { return import_model(bytes); });
 }
+
+bool is_operator_name(std::string_view name) { return tflite::is_builtin_name(name); }
 
 }  // namespace plait

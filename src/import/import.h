@@ -11,4 +11,7 @@ namespace plait {
 Model import_model(const SharedBytes& bytes);
 Model import_file(const std::string& path);
 
+// Whether some format has a built-in operator of this name.
+bool is_operator_name(std::string_view name);
+
 }  // namespace plait

@@ -14,7 +14,7 @@ bool is_pure_clamp(const Graph& graph, const Operation& operation) {
 
 }  // namespace
 
-Graph fold_activations(Graph graph) {
+Graph fold_activations(Graph graph, MayFold may_fold) {
   const Uses uses(graph);
   auto operations = std::exchange(graph.operations, {});
   IdVector<OperationId, bool> folded(operations.size());
@@ -25,6 +25,7 @@ Graph fold_activations(Graph graph) {
       const auto reader = uses.sole_reader(operation.outputs[0]);
       if (!reader || !is_pure_clamp(graph, operations[*reader])) break;
       Operation& clamp = operations[*reader];
+      if (!may_fold(clamp, operation)) break;
       *activation = activation->then(*clamp.activation());
       operation.outputs = clamp.outputs;
       operation.adopt_origins(clamp);

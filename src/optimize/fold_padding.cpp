@@ -35,7 +35,7 @@ void take_padding(WindowAxis& window, const Node& pad, int64_t axis) {
 
 }  // namespace
 
-Graph fold_padding(Graph graph) {
+Graph fold_padding(Graph graph, MayFold may_fold) {
   const Uses uses(graph);
   for (Operation& operation : graph.operations) {
     auto* conv = operation.as<Conv>();
@@ -44,6 +44,7 @@ Graph fold_padding(Graph graph) {
     if (!producer) continue;
     const Operation& pad = graph.operations[*producer];
     if (pad.as<Pad>() == nullptr || !pads_rows_and_columns_with_zeros(graph.node(pad))) continue;
+    if (!may_fold(pad, operation)) continue;
     take_padding(conv->window.height, graph.node(pad), 1);
     take_padding(conv->window.width, graph.node(pad), 2);
     operation.inputs[0] = pad.inputs[0];

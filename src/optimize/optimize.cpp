@@ -2,13 +2,13 @@
 
 namespace plait {
 
-Graph optimize(Graph graph, Evaluator evaluate) {
+Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold) {
   graph = absorb_half_weights(std::move(graph));
   graph = remove_dead_code(std::move(graph));
   graph = sign_activations(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);
-  graph = fold_activations(std::move(graph));
-  graph = fold_padding(std::move(graph));
+  graph = fold_activations(std::move(graph), may_fold);
+  graph = fold_padding(std::move(graph), may_fold);
   return remove_dead_code(std::move(graph));
 }
 

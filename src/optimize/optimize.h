@@ -10,8 +10,12 @@ namespace plait {
 // The outputs of an operation whose inputs are all constants and whose shapes are inferred.
 using Evaluator = FunctionRef<std::vector<SharedBytes>(const Graph&, const Operation&)>;
 
+// Whether an operation may become part of another. The user may want the two on different devices.
+using MayFold = FunctionRef<bool(const Operation& folded, const Operation& host)>;
+inline constexpr auto kAlwaysFold = [](const Operation&, const Operation&) { return true; };
+
 // All of the below, in the order in which they help each other.
-Graph optimize(Graph graph, Evaluator evaluate);
+Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold = kAlwaysFold);
 
 // Lets products read float16 weights as they lie in the file, without a float32 copy.
 Graph absorb_half_weights(Graph graph);
@@ -23,10 +27,10 @@ Graph sign_activations(Graph graph);
 Graph fold_constants(Graph graph, Evaluator evaluate);
 
 // Moves a ReLU, or any other clamp, into the operation before it.
-Graph fold_activations(Graph graph);
+Graph fold_activations(Graph graph, MayFold may_fold = kAlwaysFold);
 
 // Moves zero padding of the rows and columns into the convolution after it.
-Graph fold_padding(Graph graph);
+Graph fold_padding(Graph graph, MayFold may_fold = kAlwaysFold);
 
 // Drops the operations that no output depends on, and the constants that nothing reads.
 Graph remove_dead_code(Graph graph);

@@ -5,14 +5,15 @@ namespace {
 
 class Aliases {
  public:
-  Aliases(const Graph& graph, std::span<const PlannedStep> steps)
-      : graph_(graph), steps_(steps), tensors_(graph.tensors.size()) {
+  Aliases(const Plan& plan, const IdVector<TensorId, Storage>& storage, const StepOrder& order)
+      : steps_(plan.steps), storage_(storage), order_(order), tensors_(storage.size()) {
+    const Graph& graph = *plan.graph;
     for (const TensorId id : graph.tensors.ids())
       tensors_[id].fixed = graph.tensors[id].is_constant();
     for (const TensorId id : graph.inputs) tensors_[id].fixed = true;
     for (const TensorId id : graph.outputs) tensors_[id].fixed = true;
-    for (size_t index = 0; index < steps.size(); ++index) {
-      const StepInfo& step = steps[index].info();
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      const StepInfo& step = steps_[index].info();
       for (const TensorId id : step.inputs) tensors_[id].readers.push_back(index);
       for (const TensorId id : step.outputs) tensors_[id].producer = &step;
     }
@@ -69,12 +70,17 @@ class Aliases {
   // Whether the tensor fills its storage, and that storage is ours to place and to overwrite.
   bool can_move_whole(TensorId id) const {
     const TensorId root = locate(id).root;
-    return !tensors_[root].fixed && graph_.tensors[root].bytes() == graph_.tensors[id].bytes();
+    return !tensors_[root].fixed && storage_[root].bytes == storage_[id].bytes;
+  }
+
+  bool is_same_storage(TensorId a, TensorId b) const {
+    return storage_[a].domain == storage_[b].domain && storage_[a].bytes == storage_[b].bytes;
   }
 
   void move_into_place(const Piece& piece, TensorId output) {
     const Facts& input = tensors_[piece.input];
     if (input.fixed || input.producer == nullptr || input.parent.root != kAbsent) return;
+    if (storage_[piece.input].domain != storage_[output].domain) return;
     const Location whole = locate(output);
     if (whole.pitch != 0 && piece.pitch == 0) return;
     const size_t pitch = std::max(whole.pitch, piece.pitch);
@@ -83,7 +89,9 @@ class Aliases {
   }
 
   std::optional<TensorId> storage_to_reuse(const StepInfo& step, size_t index) const {
-    if (step.pieces.size() == 1) return step.pieces[0].input;
+    if (step.pieces.size() == 1 && is_same_storage(step.pieces[0].input, step.outputs[0])) {
+      return step.pieces[0].input;
+    }
     for (const TensorId input : step.overwritable) {
       if (can_overwrite(input, step, index)) return input;
     }
@@ -92,29 +100,33 @@ class Aliases {
 
   bool can_overwrite(TensorId input, const StepInfo& step, size_t index) const {
     if (!can_move_whole(input)) return false;
-    if (graph_.tensors[input].bytes() != graph_.tensors[step.outputs[0]].bytes()) return false;
+    if (!is_same_storage(input, step.outputs[0])) return false;
     const TensorId root = locate(input).root;
     const auto reads_it_otherwise = [&](TensorId other) {
       return locate(other).root == root && std::ranges::count(step.overwritable, other) == 0;
     };
     return std::ranges::none_of(step.inputs, reads_it_otherwise) &&
-           std::ranges::all_of(tensors_[root].readers,
-                               [&](size_t reader) { return reader <= index; });
+           std::ranges::all_of(tensors_[root].readers, [&](size_t reader) {
+             return reader == index || order_.precedes(reader, index);
+           });
   }
 
-  const Graph& graph_;
   std::span<const PlannedStep> steps_;
+  const IdVector<TensorId, Storage>& storage_;
+  const StepOrder& order_;
   IdVector<TensorId, Facts> tensors_;
 };
 
 }  // namespace
 
-IdVector<TensorId, Location> find_aliases(const Graph& graph, std::span<const PlannedStep> steps) {
-  Aliases aliases(graph, steps);
+IdVector<TensorId, Location> find_aliases(const Plan& plan,
+                                          const IdVector<TensorId, Storage>& storage,
+                                          const StepOrder& order) {
+  Aliases aliases(plan, storage, order);
   aliases.move_pieces_into_place();
   aliases.reuse_inputs();
-  IdVector<TensorId, Location> locations(graph.tensors.size());
-  for (const TensorId id : graph.tensors.ids()) {
+  IdVector<TensorId, Location> locations(storage.size());
+  for (const TensorId id : storage.ids()) {
     if (aliases.is_stored(id)) locations[id] = aliases.locate(id);
   }
   return locations;

@@ -7,53 +7,64 @@ constexpr size_t kNoBlock = SIZE_MAX;
 
 struct Lifetime {
   size_t bytes;
-  size_t first_step;
-  size_t last_step;
+  std::vector<size_t> uses;  // steps, ascending
 };
 
+// Those of one memory space.
 struct Lifetimes {
-  std::vector<Lifetime> blocks;  // by first step
+  std::vector<Lifetime> blocks;  // by first use
   IdVector<TensorId, size_t> block_of_root;
   std::vector<size_t> block_of_scratch;
 };
 
-Lifetimes find_lifetimes(const Plan& plan) {
-  const Graph& graph = *plan.graph;
-  IdVector<TensorId, bool> is_callers(graph.tensors.size());
-  for (const TensorId id : graph.outputs) is_callers[id] = true;
+Lifetimes find_lifetimes(const Plan& plan, const IdVector<TensorId, Storage>& storage,
+                         SpaceId space) {
+  IdVector<TensorId, bool> is_callers(storage.size());
+  for (const TensorId id : plan.graph->outputs) is_callers[id] = true;
 
-  Lifetimes lifetimes{{}, {graph.tensors.size(), kNoBlock}};
+  Lifetimes lifetimes{{}, {storage.size(), kNoBlock}};
   const auto open = [&](size_t bytes, size_t step) {
-    lifetimes.blocks.push_back({bytes, step, step});
+    lifetimes.blocks.push_back({bytes, {step}});
     return lifetimes.blocks.size() - 1;
   };
   const auto touch = [&](TensorId tensor, size_t step, bool writes) {
     const TensorId root = plan.locations[tensor].root;
-    if (root == kAbsent || is_callers[root]) return;
+    if (root == kAbsent || is_callers[root] || storage[root].space != space) return;
     size_t& block = lifetimes.block_of_root[root];
-    if (block == kNoBlock && writes) block = open(graph.tensors[root].bytes(), step);
-    if (block != kNoBlock) lifetimes.blocks[block].last_step = step;
+    if (block != kNoBlock) lifetimes.blocks[block].uses.push_back(step);
+    if (block == kNoBlock && writes) block = open(storage[root].bytes, step);
   };
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const StepInfo& step = plan.steps[index].info();
     for (const TensorId input : step.inputs) touch(input, index, false);
     for (const TensorId output : step.outputs) touch(output, index, true);
-    lifetimes.block_of_scratch.push_back(step.scratch_bytes > 0 ? open(step.scratch_bytes, index)
-                                                                : kNoBlock);
+    const bool has_scratch = step.scratch_bytes > 0 && plan.steps[index].scratch_space == space;
+    lifetimes.block_of_scratch.push_back(has_scratch ? open(step.scratch_bytes, index) : kNoBlock);
   }
   return lifetimes;
 }
 
-std::vector<Block> with_conflicts(const std::vector<Lifetime>& lifetimes) {
+bool ends_before(const Lifetime& earlier, const Lifetime& later, const StepOrder& order) {
+  if (order.is_total()) return earlier.uses.back() < later.uses.front();
+  return std::ranges::all_of(earlier.uses, [&](size_t use) {
+    return std::ranges::all_of(later.uses, [&](size_t next) { return order.precedes(use, next); });
+  });
+}
+
+std::vector<Block> with_conflicts(const std::vector<Lifetime>& lifetimes, const StepOrder& order) {
   std::vector<Block> blocks;
-  std::vector<uint32_t> alive;
+  std::vector<uint32_t> rivals;
   for (uint32_t index = 0; index < lifetimes.size(); ++index) {
-    const Lifetime& born = lifetimes[index];
-    std::erase_if(alive,
-                  [&](uint32_t other) { return lifetimes[other].last_step < born.first_step; });
-    for (const uint32_t other : alive) blocks[other].conflicts.push_back(index);
-    blocks.push_back({born.bytes, alive});
-    alive.push_back(index);
+    Block block{lifetimes[index].bytes};
+    for (const uint32_t other : rivals) {
+      if (ends_before(lifetimes[other], lifetimes[index], order)) continue;
+      block.conflicts.push_back(other);
+      blocks[other].conflicts.push_back(index);
+    }
+    // In a total order, what ended before this block also ended before all later ones.
+    if (order.is_total()) rivals = block.conflicts;
+    rivals.push_back(index);
+    blocks.push_back(std::move(block));
   }
   return blocks;
 }
@@ -61,8 +72,8 @@ std::vector<Block> with_conflicts(const std::vector<Lifetime>& lifetimes) {
 size_t most_bytes_alive(const std::vector<Lifetime>& lifetimes, size_t steps) {
   std::vector<int64_t> change(steps + 1);
   for (const Lifetime& lifetime : lifetimes) {
-    change[lifetime.first_step] += static_cast<int64_t>(lifetime.bytes);
-    change[lifetime.last_step + 1] -= static_cast<int64_t>(lifetime.bytes);
+    change[lifetime.uses.front()] += static_cast<int64_t>(lifetime.bytes);
+    change[lifetime.uses.back() + 1] -= static_cast<int64_t>(lifetime.bytes);
   }
   int64_t alive = 0;
   int64_t most = 0;
@@ -70,22 +81,36 @@ size_t most_bytes_alive(const std::vector<Lifetime>& lifetimes, size_t steps) {
   return most;
 }
 
-}  // namespace
-
-Plan with_arena(Plan plan, Planner planner) {
-  const Lifetimes lifetimes = find_lifetimes(plan);
-  const ArenaLayout layout = lay_out(with_conflicts(lifetimes.blocks), planner, kAlignment);
+void assign_offsets(Plan& plan, SpaceId space, const Lifetimes& lifetimes,
+                    const ArenaLayout& layout) {
   for (Location& location : plan.locations) {
     const size_t block =
         location.root == kAbsent ? kNoBlock : lifetimes.block_of_root[location.root];
-    if (block != kNoBlock) location.arena_offset = layout.offsets[block];
+    if (block == kNoBlock) continue;
+    location.arena_offset = layout.offsets[block];
+    location.space = space;
   }
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const size_t block = lifetimes.block_of_scratch[index];
     if (block != kNoBlock) plan.steps[index].scratch_offset = layout.offsets[block];
   }
-  plan.arena_bytes = layout.size;
-  plan.arena_lower_bound = most_bytes_alive(lifetimes.blocks, plan.steps.size());
+}
+
+}  // namespace
+
+Plan with_arenas(Plan plan, const IdVector<TensorId, Storage>& storage, const StepOrder& order,
+                 Planner planner) {
+  SpaceId last = SpaceId::host;
+  for (const PlannedStep& step : plan.steps) last = std::max(last, step.scratch_space);
+  for (const SpaceId space : IdRange<SpaceId>{index_of(last) + 1}) {
+    const Lifetimes lifetimes = find_lifetimes(plan, storage, space);
+    const ArenaLayout layout =
+        lay_out(with_conflicts(lifetimes.blocks, order), planner, kAlignment);
+    assign_offsets(plan, space, lifetimes, layout);
+    plan.arenas.add(layout.size);
+    plan.arena_bytes += layout.size;
+    plan.arena_lower_bound += most_bytes_alive(lifetimes.blocks, plan.steps.size());
+  }
   return plan;
 }
 

@@ -2,42 +2,57 @@
 
 #include "plan/aliases.h"
 #include "plan/arena.h"
+#include "plan/chains.h"
 
 namespace plait {
 namespace {
 
-struct Run {
-  BackendId backend;
-  std::vector<OperationId> operations;
-};
-
-// Consecutive operations on one back end. Those with nothing to write are left out.
-std::vector<Run> partition(const Graph& graph, const IdVector<OperationId, BackendId>& placement) {
-  const auto is_empty = [&](TensorId id) { return graph.tensors[id].elements() == 0; };
-  std::vector<Run> runs;
-  for (const OperationId id : graph.operations.ids()) {
-    if (std::ranges::all_of(graph.operations[id].outputs, is_empty)) continue;
-    if (runs.empty() || runs.back().backend != placement[id]) runs.push_back({placement[id]});
-    runs.back().operations.push_back(id);
+std::vector<PlannedStep> compile_visits(const Graph& graph, const std::vector<Visit>& visits,
+                                        const Backends& backends, const CompileContext& context) {
+  Uses uses(graph);
+  for (const Visit& visit : visits) {
+    for (const Transfer& transfer : visit.uploads) uses.expose(transfer.from);
+    for (const Transfer& transfer : visit.downloads) uses.expose(transfer.from);
   }
-  return runs;
+  std::vector<PlannedStep> steps;
+  for (const Visit& visit : visits) {
+    const SpaceId space = space_of(backends, visit.backend);
+    const auto add = [&](std::unique_ptr<Step> step) {
+      steps.push_back({std::move(step), visit.backend, space});
+    };
+    for (const Transfer& in : visit.uploads) add(transfer_step(graph, in, Direction::upload));
+    for (auto& step : backends[visit.backend]->compile({graph, uses, visit.operations}, context)) {
+      add(std::move(step));
+    }
+    for (const Transfer& out : visit.downloads) add(transfer_step(graph, out, Direction::download));
+  }
+  return steps;
+}
+
+// Returns the dependencies among the steps that remain.
+Dependencies drop_redundant_steps(Plan& plan, const Dependencies& dependencies) {
+  std::vector<bool> dropped;
+  for (PlannedStep& step : std::exchange(plan.steps, {})) {
+    dropped.push_back(is_redundant(step.info(), plan.locations));
+    if (!dropped.back()) plan.steps.push_back(std::move(step));
+  }
+  return without(dependencies, dropped);
 }
 
 }  // namespace
 
 Plan make_plan(Graph graph, const IdVector<OperationId, BackendId>& placement,
-               const Backends& backends, const CompileContext& context, Planner planner) {
-  Plan plan{std::make_unique<const Graph>(std::move(graph))};
-  const Uses uses(*plan.graph);
-  for (const auto& [backend, operations] : partition(*plan.graph, placement)) {
-    for (auto& step : backends[backend]->compile({*plan.graph, uses, operations}, context)) {
-      plan.steps.push_back({std::move(step), backend});
-    }
-  }
-  plan.locations = find_aliases(*plan.graph, plan.steps);
-  std::erase_if(plan.steps,
-                [&](const PlannedStep& step) { return is_redundant(step.info(), plan.locations); });
-  return with_arena(std::move(plan), planner);
+               const Backends& backends, const CompileContext& context, PlanSettings settings) {
+  const Executor executor = settings.executor;
+  Lowered lowered = lower(std::move(graph), placement, backends);
+  Plan plan{.graph = std::make_unique<const Graph>(std::move(lowered.graph)), .executor = executor};
+  plan.steps = compile_visits(*plan.graph, lowered.visits, backends, context);
+
+  Dependencies dependencies = find_dependencies(plan.steps, lowered.storage.size());
+  plan.locations = find_aliases(plan, lowered.storage, {dependencies, executor});
+  dependencies = drop_redundant_steps(plan, dependencies);
+  if (executor != Executor::linear) plan.chains = find_chains(plan, dependencies);
+  return with_arenas(std::move(plan), lowered.storage, {dependencies, executor}, settings.planner);
 }
 
 }  // namespace plait

@@ -1,4 +1,4 @@
-// From a placed graph with exact shapes to a Plan: partitions, steps, aliases, the arena.
+// From a placed graph with exact shapes to a Plan: partitions, transfers, steps, aliases, arenas.
 #pragma once
 
 #include "plan/plan.h"
@@ -6,7 +6,12 @@
 
 namespace plait {
 
+struct PlanSettings {
+  Executor executor = Executor::linear;
+  Planner planner = Planner::largest_first;
+};
+
 Plan make_plan(Graph graph, const IdVector<OperationId, BackendId>& placement,
-               const Backends& backends, const CompileContext& context, Planner planner);
+               const Backends& backends, const CompileContext& context, PlanSettings settings);
 
 }  // namespace plait

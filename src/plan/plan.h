@@ -1,34 +1,64 @@
 // A Plan: a graph made ready to run at one set of shapes. Immutable, and shared between Sessions.
 #pragma once
 
-#include "backends/backend.h"
+#include "schedule/placement.h"
 
 namespace plait {
 
+// A memory space: the host's, or that of a back end which has its own.
+enum class SpaceId : uint8_t { host };
+
+inline SpaceId space_of(const Backends& backends, BackendId backend) {
+  return backends[backend]->info().has_own_memory ? SpaceId(index_of(backend) + 1) : SpaceId::host;
+}
+inline BackendId owner_of(SpaceId space) { return BackendId(index_of(space) - 1); }
+
 // A tensor lies at `offset` within the storage of `root`, which is often the tensor itself. A root
-// is a constant, an input or output of the graph, or a block of the arena.
+// is a constant, an input or output of the graph, or a block of an arena.
 struct Location {
   TensorId root = kAbsent;  // kAbsent: fused away, or unused
   size_t offset = 0;
   size_t pitch = 0;
   std::optional<size_t> arena_offset;  // of the root
+  SpaceId space = SpaceId::host;
 };
 
 struct PlannedStep {
   std::unique_ptr<const Step> step;
   BackendId backend;
+  SpaceId scratch_space = SpaceId::host;
   size_t scratch_offset = 0;
 
   const StepInfo& info() const { return step->info; }
+  // The core's own step, on the queue of `backend`.
+  bool is_transfer() const { return info().operations.empty(); }
+};
+
+// Steps of one back end that follow each other with no fork or join, and are dispatched as one.
+struct Chain {
+  std::vector<size_t> steps;
+  BackendId lane;
+  std::vector<size_t> successors;
+  size_t predecessors = 0;
+  int64_t urgency = 0;  // the longest path from its start to the end, in rough cycles
+  // Whether its queue must finish before its successors start: one of them is on another lane.
+  bool hands_over = false;
 };
 
 struct Plan {
-  std::unique_ptr<const Graph> graph;  // steps may point into it
+  // Lowered: it has a tensor for each copy that a transfer makes. Steps may point into it.
+  std::unique_ptr<const Graph> graph;
   std::vector<PlannedStep> steps;
+  Executor executor = Executor::linear;  // the memory plan is safe under this one alone
+  std::vector<Chain> chains;             // none for the linear executor
   IdVector<TensorId, Location> locations;
-  size_t arena_bytes = 0;
+  IdVector<SpaceId, size_t> arenas;  // their sizes
+
+  size_t arena_bytes = 0;  // of all arenas
   // The most bytes alive at any one step, scratch included: no planner could use fewer.
   size_t arena_lower_bound = 0;
+
+  size_t transfers() const { return std::ranges::count_if(steps, &PlannedStep::is_transfer); }
 };
 
 }  // namespace plait

@@ -60,14 +60,15 @@ void Stretch::make_key(std::span<const Argument> inputs, PlanKey& key) const {
   }
 }
 
-Graph Stretch::specialize(std::span<const Argument> inputs) const {
+Graph Stretch::specialize(std::span<const Argument> inputs,
+                          const CustomRegistry& custom_ops) const {
   Graph graph = part.graph;
   for (size_t i = 0; i < inputs.size(); ++i) graph.tensors[graph.inputs[i]].shape = inputs[i].shape;
   for (const size_t i : keyed_inputs) {
     Tensor& tensor = graph.tensors[graph.inputs[i]];
     tensor.constant = SharedBytes::copy_of(inputs[i].data, tensor.bytes());
   }
-  for (const Operation& operation : graph.operations) infer_outputs(graph, operation);
+  for (const Operation& operation : graph.operations) infer_outputs(graph, operation, custom_ops);
   return graph;
 }
 

@@ -26,7 +26,7 @@ struct Stretch {
   // Reuses the key's memory.
   void make_key(std::span<const Argument> inputs, PlanKey& key) const;
   // The graph with exact shapes, in which the keyed inputs have become constants.
-  Graph specialize(std::span<const Argument> inputs) const;
+  Graph specialize(std::span<const Argument> inputs, const CustomRegistry& custom_ops) const;
 };
 
 std::vector<Stretch> split_into_stretches(const Graph& graph, const Placement& placement);

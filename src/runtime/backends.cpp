@@ -1,27 +1,108 @@
 #include "runtime/backends.h"
 
+#include <unistd.h>
+
+#include <array>
+
 #include "backends/cpu/cpu.h"
+#include "backends/plugin.h"
 #include "backends/reference/reference.h"
+#include "base/shared_library.h"
 
 namespace plait {
 namespace {
 
-std::shared_ptr<const Backend> open_backend(const std::string& name, const Options& options) {
-  if (name == "cpu") return cpu::make_backend(options.instruction_set);
-  if (name == "reference") return reference::make_backend();
-  fail(ErrorCode::invalid_argument, "there is no back end '{}'; expected cpu or reference", name);
+struct Plugin {
+  const char* name;
+  const char* needs;  // for when the system cannot load it
+  std::string Options::*device;
+};
+
+constexpr std::array kPlugins{
+    Plugin{"opencl",
+           "install an OpenCL loader and a driver (on Debian: ocl-icd-libopencl1, and your GPU "
+           "maker's driver or pocl-opencl-icd)",
+           &Options::opencl_device},
+};
+
+// Beside the library or, for a program, in the library folder beside its own.
+std::string find_plugin(const Plugin& plugin) {
+  const std::string folder = own_folder();
+  for (const char* relative : {"", "/" PLAIT_LIBRARIES_FROM_PROGRAMS, "/../lib"}) {
+    std::string path = format("{}{}/libplait_{}.so", folder, relative, plugin.name);
+    if (access(path.c_str(), F_OK) == 0) return path;
+  }
+  fail(ErrorCode::unsupported, "libplait_{}.so was not built, or is not beside plait's library",
+       plugin.name);
+}
+
+std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& options) {
+  const std::string path = find_plugin(plugin);
+  PluginEntry entry = nullptr;
+  try {
+    entry = reinterpret_cast<PluginEntry>(load_symbol(path, kPluginEntryName));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::io) throw;
+    fail(ErrorCode::unsupported, "{}; {}", error.what(), plugin.needs);
+  }
+  PluginRequest request{options.*plugin.device};
+  expect_supported(entry(build_id(), &request),
+                   "'{}' is of another version or build of plait; install the two together", path);
+  expect_supported(request.backend != nullptr, "{}", request.failure);
+  return request.backend;
+}
+
+// `cpu` comes first, so that it wins a tie and is the choice when nothing can be timed.
+Backends all_that_start(const Options& options) {
+  Backends backends;
+  backends.add(open_backend("cpu", options));
+  for (const Plugin& plugin : kPlugins) {
+    try {
+      backends.add(open_backend(plugin.name, options));
+    } catch (const Error&) {
+      if (!(options.*plugin.device).empty()) throw;  // the user asked for that very device
+    }
+  }
+  return backends;
 }
 
 }  // namespace
 
-Backends open_backends(const Options& options) {
-  std::vector<std::string> names = options.backends;
-  names.insert(names.end(), {"cpu", "reference"});
-  Backends backends;
-  for (auto name = names.begin(); name != names.end(); ++name) {
-    if (std::find(names.begin(), name, *name) == name) backends.add(open_backend(*name, options));
+std::vector<std::string> backend_names() {
+  std::vector<std::string> names = {"cpu", "reference"};
+  for (const Plugin& plugin : kPlugins) names.emplace_back(plugin.name);
+  return names;
+}
+
+std::shared_ptr<const Backend> open_backend(const std::string& name, const Options& options) {
+  if (name == "cpu") return cpu::make_backend(options.instruction_set);
+  if (name == "reference") return reference::make_backend();
+  for (const Plugin& plugin : kPlugins) {
+    if (name != plugin.name) continue;
+    return with_context([&] { return format("the back end {} cannot start", name); },
+                        [&] { return open_plugin(plugin, options); });
   }
-  return backends;
+  fail(ErrorCode::invalid_argument, "there is no back end '{}'; expected one of {}", name,
+       join(backend_names()));
+}
+
+Lineup open_lineup(const Options& options, const Backends& listed) {
+  Lineup lineup{listed};
+  const auto open = [&](const std::string& name) {
+    if (!lineup.find(name)) lineup.all.add(open_backend(name, options));
+  };
+  if (listed.size() == 0 && options.wants_tuning()) {
+    lineup.all = all_that_start(options);
+  } else if (listed.size() == 0) {
+    std::ranges::for_each(options.backends, open);
+  }
+  lineup.listed = lineup.all.size();
+  open("cpu");
+  open("reference");
+  for (const Rule& rule : options.rules.list) {
+    with_context([&] { return format("the rule '{}'", rule.text); }, [&] { open(rule.backend); });
+  }
+  return lineup;
 }
 
 }  // namespace plait

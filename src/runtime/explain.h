@@ -1,7 +1,7 @@
 // What became of each operator of the model file.
 #pragma once
 
-#include "runtime/program.h"
+#include "runtime/compile.h"
 
 namespace plait {
 

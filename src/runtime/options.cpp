@@ -31,9 +31,30 @@ void set_threads(Options& options, std::string_view text) {
 
 void set_backends(Options& options, std::string_view text) {
   const std::vector<std::string_view> names = split(text, ",;");
-  if (names.empty()) fail(ErrorCode::invalid_argument, "expected a list such as cpu,reference");
+  if (names.empty()) fail(ErrorCode::invalid_argument, "expected a list such as opencl,cpu");
+  if (names.size() > 1 && std::ranges::count(names, "auto") > 0) {
+    fail(ErrorCode::invalid_argument, "expected auto alone, or a list without it");
+  }
   options.backends.assign(names.begin(), names.end());
 }
+
+void set_rules(Options& options, std::string_view text) { options.rules = Rules::parse(text); }
+
+void set_scheduler(Options& options, std::string_view text) {
+  options.scheduler =
+      one_of<Scheduler>(text, {{"manual", Scheduler::manual}, {"heft", Scheduler::heft}});
+}
+
+void set_executor(Options& options, std::string_view text) {
+  options.executor = one_of<std::optional<Executor>>(text, {{"linear", Executor::linear},
+                                                            {"dataflow", Executor::dataflow},
+                                                            {"parallel", Executor::parallel},
+                                                            {"auto", std::nullopt}});
+}
+
+void set_cache_folder(Options& options, std::string_view text) { options.cache_folder = text; }
+
+void set_opencl_device(Options& options, std::string_view text) { options.opencl_device = text; }
 
 void set_planner(Options& options, std::string_view text) {
   options.planner = one_of<Planner>(text, {{"largest-first", Planner::largest_first},
@@ -52,7 +73,18 @@ void set_optimize(Options& options, std::string_view text) {
 constexpr std::array kSpecs{
     OptionSpec{"threads", "N", "CPU threads (default: the cores that the process may use)",
                set_threads},
-    OptionSpec{"backends", "LIST", "back ends in order of preference (default: cpu)", set_backends},
+    OptionSpec{"backends", "LIST",
+               "back ends in order of preference, or auto to go by measurement (default: cpu)",
+               set_backends},
+    OptionSpec{"place", "RULES", "force operators onto back ends: 'CONV_2D=opencl;3=cpu'",
+               set_rules},
+    OptionSpec{"scheduler", "NAME", "manual (default), or heft to place by cost", set_scheduler},
+    OptionSpec{"executor", "NAME", "linear (default), dataflow or parallel", set_executor},
+    OptionSpec{"opencl-device", "N|NAME", "by number or part of the name (default: the first GPU)",
+               set_opencl_device},
+    OptionSpec{"cache-dir", "DIR",
+               "for costs, placements and GPU programs (default: ~/.cache/plait)",
+               set_cache_folder},
     OptionSpec{"planner", "NAME", "memory planner: largest-first (default), first-fit or bump",
                set_planner},
     OptionSpec{"instruction-set", "NAME",

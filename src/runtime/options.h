@@ -7,8 +7,12 @@
 #include <vector>
 
 #include "plan/planners.h"
+#include "schedule/prices.h"
+#include "schedule/rules.h"
 
 namespace plait {
+
+enum class Scheduler : uint8_t { manual, heft };
 
 struct Options {
   int threads = 0;  // 0: the cores that the process may use
@@ -16,6 +20,14 @@ struct Options {
   Planner planner = Planner::largest_first;
   std::string instruction_set;  // empty: the best that this machine has
   bool optimize = true;
+  Rules rules;
+  Scheduler scheduler = Scheduler::manual;
+  std::optional<Executor> executor;         // unset: linear, unless tuning finds a better one
+  std::optional<std::string> cache_folder;  // unset: the user's own; empty: none
+  std::string opencl_device;
+  Progress progress;
+
+  bool wants_tuning() const { return backends == std::vector<std::string>{"auto"}; }
 };
 
 // An option by name. The command line and the C API both offer exactly these.

@@ -1,31 +1,13 @@
 #include "runtime/program.h"
 
-#include "backends/reference/reference.h"
-#include "base/cores.h"
-#include "optimize/optimize.h"
-#include "plan/make_plan.h"
-#include "runtime/backends.h"
-
 namespace plait {
-namespace {
 
-Graph optimized(const Graph& graph, const Options& options) {
-  if (!options.optimize) return graph;
-  return optimize(graph, &reference::evaluate_constant);
-}
-
-}  // namespace
-
-std::shared_ptr<const Program> compile(const Model& model, const Options& options) {
-  return std::make_shared<const Program>(model, options, open_backends(options));
-}
-
-Program::Program(const Model& model, const Options& options, Backends backends)
-    : options_(options),
-      backends_(std::move(backends)),
-      pool_(options.threads > 0 ? options.threads : usable_cores()),
-      graph_(optimized(model.graph, options)),
-      placement_(place_by_preference(graph_, backends_)),
+Program::Program(Graph graph, Placement placement, PlanSettings settings,
+                 std::shared_ptr<Resources> resources)
+    : resources_(std::move(resources)),
+      graph_(std::move(graph)),
+      placement_(std::move(placement)),
+      settings_(settings),
       stretches_(split_into_stretches(graph_, placement_)),
       plans_(stretches_.size()),
       declared_plan_(plan_for_declared_shapes()) {}
@@ -35,9 +17,8 @@ std::shared_ptr<const Plan> Program::plan(size_t stretch, std::span<const Argume
   PlanKey key;
   chosen.make_key(inputs, key);
   return plans_.get(stretch, key, [&] {
-    const CompileContext context{pool_.threads(), weights_, disk_, custom_ops_};
-    return make_plan(chosen.specialize(inputs), chosen.placement, backends_, context,
-                     options_.planner);
+    return make_plan(chosen.specialize(inputs, resources_->custom_ops), chosen.placement,
+                     backends(), resources_->context(), settings_);
   });
 }
 

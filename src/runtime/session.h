@@ -3,7 +3,7 @@
 #pragma once
 
 #include "execute/runner.h"
-#include "runtime/program.h"
+#include "runtime/compile.h"
 
 namespace plait {
 

@@ -1,27 +1,21 @@
 #include "schedule/placement.h"
 
 namespace plait {
-namespace {
 
-Choice first_willing(const Graph& graph, const Operation& operation, const Backends& backends) {
-  std::vector<std::string> refusals;
-  for (const BackendId id : backends.ids()) {
-    const auto refusal = backends[id]->refusal(graph, operation);
-    if (!refusal)
-      return {id, refusals.empty() ? "first in order of preference" : join(refusals, "; ")};
-    refusals.push_back(format("{} refused: {}", backends[id]->info().name, *refusal));
+std::string to_string(Executor executor) {
+  switch (executor) {
+    case Executor::linear: return "linear";
+    case Executor::dataflow: return "dataflow";
+    case Executor::parallel: break;
   }
-  fail(ErrorCode::unsupported, "{}: {}", operation, join(refusals, "; "));
+  return "parallel";
 }
 
-}  // namespace
-
-Placement place_by_preference(const Graph& graph, const Backends& backends) {
-  Placement placement;
-  for (const Operation& operation : graph.operations) {
-    placement.add(first_willing(graph, operation, backends));
+std::optional<BackendId> Lineup::find(std::string_view wanted) const {
+  for (const BackendId id : all.ids()) {
+    if (name(id) == wanted) return id;
   }
-  return placement;
+  return std::nullopt;
 }
 
 }  // namespace plait

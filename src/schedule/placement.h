@@ -12,7 +12,22 @@ struct Choice {
 
 using Placement = IdVector<OperationId, Choice>;
 
-// Gives each operation to the first back end that accepts it.
-Placement place_by_preference(const Graph& graph, const Backends& backends);
+enum class Executor : uint8_t {
+  linear,    // the steps in one fixed order
+  dataflow,  // whichever ready step is most urgent, on one thread
+  parallel,  // the same, with a thread for each back end
+};
+
+std::string to_string(Executor executor);
+
+// The back ends at a scheduler's disposal.
+struct Lineup {
+  // Those that the user listed, in order; the fallbacks; and any that only a rule names.
+  Backends all;
+  size_t listed = 0;
+
+  std::optional<BackendId> find(std::string_view name) const;
+  std::string name(BackendId id) const { return all[id]->info().name; }
+};
 
 }  // namespace plait

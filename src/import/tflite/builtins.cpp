@@ -2,6 +2,8 @@
 
 #include <iterator>
 
+#include <algorithm>
+
 #include "base/format.h"
 
 namespace plait::tflite {
@@ -68,6 +70,10 @@ constexpr const char* kNames[] = {
 
 std::string builtin_name(int32_t code) {
   return code >= 0 && code < std::ssize(kNames) ? kNames[code] : format("BUILTIN_{}", code);
+}
+
+bool is_builtin_name(std::string_view name) {
+  return std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);
 }
 
 }  // namespace plait::tflite

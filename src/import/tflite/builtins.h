@@ -11,4 +11,6 @@ inline constexpr int32_t kCustomCode = 32;
 // Such as "CONV_2D", or "BUILTIN_300" for a code that is newer than this list.
 std::string builtin_name(int32_t code);
 
+bool is_builtin_name(std::string_view name);
+
 }  // namespace plait::tflite

@@ -39,6 +39,9 @@ constexpr Vector<int32_t> kInputs{1};  // -1 for one that is left out
 constexpr Vector<int32_t> kOutputs{2};
 constexpr Scalar<uint8_t> kOptionsTag{3};
 constexpr Child kOptions{4};
+constexpr Blob kCustomOptions{5};
+constexpr Scalar<uint64_t> kCustomOptionsOffset{9};  // as for a buffer
+constexpr Scalar<uint64_t> kCustomOptionsSize{10};
 }  // namespace op
 
 namespace tensor {

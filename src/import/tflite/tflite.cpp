@@ -26,7 +26,8 @@ OperatorCode read_operator_code(const flat::Table& table) {
 class SubgraphReader {
  public:
   SubgraphReader(flat::File& file, const flat::Table& subgraph, Graph& graph)
-      : subgraph_(subgraph),
+      : file_(file),
+        subgraph_(subgraph),
         codes_(file.root()[schema::model::kOperatorCodes]),
         graph_(graph),
         builder_(graph),
@@ -65,20 +66,27 @@ class SubgraphReader {
   }
 
  private:
+  SharedBytes custom_options(const flat::Table& op) const {
+    const uint64_t offset = op[schema::op::kCustomOptionsOffset];
+    return offset > 1 ? file_.range(offset, op[schema::op::kCustomOptionsSize])
+                      : op[schema::op::kCustomOptions];
+  }
+
   void translate(const flat::Table& op, const OperatorCode& code) {
-    expect_supported(!code.is_custom, "a custom operator");
-    const Translator* translator = find_translator(code.name);
-    if (translator == nullptr) fail(ErrorCode::unsupported, "not implemented");
+    const Translator* translator = code.is_custom ? nullptr : find_translator(code.name);
+    expect_supported(code.is_custom || translator != nullptr, "not implemented");
 
     const size_t first = graph_.operations.size();
     Context context(op, tensors_, graph_, builder_);
-    translator->translate(context);
+    code.is_custom ? context.emit(Custom{code.name, custom_options(op)})
+                   : translator->translate(context);
     // Validating now, before `verified` does, puts refusals of both kinds into one message.
     for (size_t added = first; added < graph_.operations.size(); ++added) {
       validate(graph_, graph_.operations[static_cast<OperationId>(added)]);
     }
   }
 
+  flat::File& file_;
   flat::Table subgraph_;
   flat::Tables codes_;
   Graph& graph_;
@@ -99,10 +107,12 @@ Model read_model(const SharedBytes& bytes) {
                    "the file has schema version {}; expected {}", root[schema::model::kVersion],
                    kSchemaVersion);
 
-  Model model{.format = "TFLite"};
+  Model model{.format = "TFLite", .file_bytes = bytes.size()};
   SubgraphReader reader(file, root[schema::model::kSubgraphs].at(0, "subgraph"), model.graph);
   Refusals refusals;
   model.operators = reader.read_operators(refusals);
+  // Custom operators may yet get kernels. If the model is refused anyway, they join the list.
+  if (!refusals.empty()) refusals.add_custom_operators(model.graph, {});
   refusals.throw_if_any();
   reader.read_inputs_and_outputs();
   model.graph = verified(std::move(model.graph));

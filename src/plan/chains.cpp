@@ -1,0 +1,51 @@
+#include "plan/chains.h"
+
+namespace plait {
+namespace {
+
+// Only ever compared, to pick among chains that are ready together.
+int64_t rough_cycles(const Graph& graph, const StepInfo& step) {
+  int64_t cycles = step.multiply_adds / 16;
+  for (const TensorId output : step.outputs) cycles += graph.tensors[output].elements() / 4;
+  return cycles + 1;
+}
+
+void link(std::vector<Chain>& chains, size_t from, size_t to) {
+  chains[from].successors.push_back(to);
+  chains[from].hands_over |= chains[from].lane != chains[to].lane;
+  ++chains[to].predecessors;
+}
+
+}  // namespace
+
+std::vector<Chain> find_chains(const Plan& plan, const Dependencies& dependencies) {
+  std::vector<size_t> dependents(plan.steps.size());
+  for (const std::vector<size_t>& sources : dependencies) {
+    for (const size_t source : sources) ++dependents[source];
+  }
+
+  std::vector<Chain> chains;
+  std::vector<size_t> chain_of;
+  for (size_t step = 0; step < plan.steps.size(); ++step) {
+    const std::vector<size_t>& sources = dependencies[step];
+    const BackendId lane = plan.steps[step].backend;
+    const bool continues = sources.size() == 1 && dependents[sources[0]] == 1 &&
+                           plan.steps[sources[0]].backend == lane;
+    chain_of.push_back(continues ? chain_of[sources[0]] : chains.size());
+    if (!continues) {
+      chains.push_back({.lane = lane});
+      for (const size_t source : sources) link(chains, chain_of[source], chain_of[step]);
+    }
+    chains[chain_of[step]].steps.push_back(step);
+    chains[chain_of[step]].urgency += rough_cycles(*plan.graph, plan.steps[step].info());
+  }
+
+  for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
+    int64_t after = 0;
+    for (const size_t next : chain->successors) after = std::max(after, chains[next].urgency);
+    chain->urgency += after;
+  }
+  return chains;
+}
+
+}  // namespace plait

@@ -1,0 +1,119 @@
+#include "plan/lowering.h"
+
+#include <map>
+#include <set>
+
+namespace plait {
+namespace {
+
+// A topological order that stays on a back end for as long as it has anything ready, which makes
+// for few, large partitions.
+std::vector<Visit> partition(const Graph& graph,
+                             const IdVector<OperationId, BackendId>& placement) {
+  const Uses uses(graph);
+  const auto is_computed = [&](TensorId id) { return id != kAbsent && uses.producer(id); };
+  const auto is_empty = [&](TensorId id) { return graph.tensors[id].elements() == 0; };
+  IdVector<OperationId, size_t> waiting;
+  std::map<BackendId, std::set<OperationId>> ready;
+  for (const OperationId id : graph.operations.ids()) {
+    waiting.add(std::ranges::count_if(graph.operations[id].inputs, is_computed));
+    if (waiting[id] == 0) ready[placement[id]].insert(id);
+  }
+
+  std::vector<Visit> visits;
+  while (!ready.empty()) {
+    auto& [backend, operations] =
+        *std::ranges::min_element(ready, {}, [](const auto& lane) { return *lane.second.begin(); });
+    Visit& visit = visits.emplace_back(Visit{backend});
+    while (!operations.empty()) {
+      const OperationId id = operations.extract(operations.begin()).value();
+      const std::vector<TensorId>& outputs = graph.operations[id].outputs;
+      if (!std::ranges::all_of(outputs, is_empty)) visit.operations.push_back(id);
+      for (const TensorId output : outputs) {
+        for (const OperationId reader : uses.readers(output)) {
+          if (--waiting[reader] == 0) ready[placement[reader]].insert(reader);
+        }
+      }
+    }
+    ready.erase(visit.backend);
+  }
+  return visits;
+}
+
+class Lowering {
+ public:
+  Lowering(Lowered& lowered, const Backends& backends)
+      : lowered_(lowered), backends_(backends), domains_(backends) {
+    for (const Tensor& tensor : lowered.graph.tensors)
+      lowered.storage.add({.bytes = tensor.bytes()});
+  }
+
+  void rewire(Visit& visit) {
+    for (const OperationId id : visit.operations) {
+      Operation& operation = lowered_.graph.operations[id];
+      for (TensorId& input : operation.inputs) input = copy_to_read(input, visit);
+      for (TensorId& output : operation.outputs) output = copy_to_write(output, visit);
+    }
+  }
+
+  // The download is enqueued with the partition that computes the tensor, and shares its wait.
+  void bring_home(TensorId tensor) {
+    if (const auto away = away_.extract(tensor)) {
+      away.mapped().visit->downloads.push_back({away.mapped().copy, tensor});
+    }
+  }
+
+ private:
+  struct Away {
+    TensorId copy;
+    Visit* visit;
+  };
+
+  Domain domain_for(TensorId id, const Visit& visit) const {
+    if (id == kAbsent) return std::nullopt;
+    const Tensor& tensor = lowered_.graph.tensors[id];
+    if (tensor.is_constant() || tensor.elements() == 0) return std::nullopt;
+    return domains_.of(visit.backend, tensor.rank());
+  }
+
+  TensorId make_copy(TensorId id, BackendId domain) {
+    const Tensor& tensor = lowered_.graph.tensors[id];
+    lowered_.storage.add(
+        {domain, space_of(backends_, domain), backends_[domain]->stored_bytes(tensor)});
+    return copies_[{id, domain}] = lowered_.graph.tensors.add(tensor);
+  }
+
+  TensorId copy_to_read(TensorId id, Visit& visit) {
+    const Domain domain = domain_for(id, visit);
+    if (domain && copies_.contains({id, *domain})) return copies_[{id, *domain}];
+    bring_home(id);
+    if (!domain) return id;
+    return visit.uploads.emplace_back(Transfer{id, make_copy(id, *domain)}).to;
+  }
+
+  TensorId copy_to_write(TensorId id, Visit& visit) {
+    const Domain domain = domain_for(id, visit);
+    if (!domain) return id;
+    return (away_[id] = {make_copy(id, *domain), &visit}).copy;
+  }
+
+  Lowered& lowered_;
+  const Backends& backends_;
+  Domains domains_;
+  std::map<std::pair<TensorId, BackendId>, TensorId> copies_;
+  std::map<TensorId, Away> away_;  // those whose plain copy is not written yet
+};
+
+}  // namespace
+
+Lowered lower(Graph graph, const IdVector<OperationId, BackendId>& placement,
+              const Backends& backends) {
+  Lowered lowered{std::move(graph)};
+  lowered.visits = partition(lowered.graph, placement);
+  Lowering lowering(lowered, backends);
+  for (Visit& visit : lowered.visits) lowering.rewire(visit);
+  for (const TensorId output : lowered.graph.outputs) lowering.bring_home(output);
+  return lowered;
+}
+
+}  // namespace plait

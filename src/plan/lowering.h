@@ -1,0 +1,36 @@
+// Lowering: cuts a placed graph into partitions, and gives each tensor a copy in every domain that
+// needs it, with one transfer for each copy.
+#pragma once
+
+#include "plan/plan.h"
+#include "plan/transfer.h"
+#include "schedule/domains.h"
+
+namespace plait {
+
+// One visit to a back end. Visits run one after another, so partitions can form no cycle.
+struct Visit {
+  BackendId backend;
+  std::vector<Transfer> uploads;
+  std::vector<OperationId> operations;  // ascending; none has only empty outputs
+  std::vector<Transfer> downloads;
+};
+
+struct Storage {
+  Domain domain;
+  SpaceId space = SpaceId::host;
+  size_t bytes = 0;
+};
+
+struct Lowered {
+  // Each operation reads and writes the copies in its back end's domain. A tensor's original id
+  // stays with its plain copy, so the graph's inputs and outputs are as they were.
+  Graph graph;
+  IdVector<TensorId, Storage> storage;
+  std::vector<Visit> visits;
+};
+
+Lowered lower(Graph graph, const IdVector<OperationId, BackendId>& placement,
+              const Backends& backends);
+
+}  // namespace plait

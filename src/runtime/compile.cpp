@@ -1,0 +1,75 @@
+#include "runtime/compile.h"
+
+#include "backends/reference/reference.h"
+#include "base/cores.h"
+#include "graph/verify.h"
+#include "import/import.h"
+#include "optimize/optimize.h"
+#include "runtime/backends.h"
+#include "runtime/meter.h"
+#include "schedule/manual.h"
+
+namespace plait {
+namespace {
+
+void check_custom_operators(const Model& model) {
+  Refusals refusals;
+  refusals.add_custom_operators(model.graph, model.custom_ops);
+  refusals.throw_if_any();
+}
+
+// A rule for a kind of operator that this model lacks is fine. One that could never apply is a
+// slip.
+void check_rules(const Model& model, const Rules& rules) {
+  for (const Rule& rule : rules.list) {
+    const auto matches = [&](const Origin& origin) {
+      return rule.index ? origin.index == *rule.index : origin.name == rule.name;
+    };
+    if (rule.is_for_all() || is_operator_name(rule.name) ||
+        std::ranges::any_of(model.operators, matches)) {
+      continue;
+    }
+    fail(ErrorCode::invalid_argument,
+         "the rule '{}' names no operator; `plait inspect` lists the model's {}", rule.text,
+         model.operators.size());
+  }
+}
+
+Compilation begin_compiling(const Model& model, const Options& options, const Backends& listed) {
+  check_custom_operators(model);
+  check_rules(model, options.rules);
+  const auto may_fold = [&](const Operation& folded, const Operation& host) {
+    return options.rules.allow_folding(folded, host);
+  };
+  return {model, options,
+          options.optimize ? optimize(model.graph, &reference::evaluate_constant, may_fold)
+                           : model.graph,
+          std::shared_ptr<Resources>(
+              new Resources{open_lineup(options, listed),
+                            ThreadPool(options.threads > 0 ? options.threads : usable_cores()),
+                            DiskCache(options.cache_folder.value_or(DiskCache::default_folder())),
+                            model.custom_ops})};
+}
+
+Schedule schedule(const Compilation& job) {
+  const Executor executor = job.options.executor.value_or(Executor::linear);
+  if (job.options.wants_tuning()) return tuned_schedule(job);
+  if (job.options.scheduler == Scheduler::heft) {
+    return {Appraisal(job).scheduler().place(executor).placement, executor};
+  }
+  return {place_manually(job.graph, job.resources->lineup, job.options.rules), executor};
+}
+
+}  // namespace
+
+std::shared_ptr<const Program> compile(const Model& model, const Options& options,
+                                       const Backends& listed) {
+  const Compilation job = begin_compiling(model, options, listed);
+  return job.program(schedule(job));
+}
+
+Tuning tune(const Model& model, const Options& options, const Backends& listed) {
+  return run_tuning(begin_compiling(model, options, listed));
+}
+
+}  // namespace plait

@@ -1,0 +1,101 @@
+#include "runtime/meter.h"
+
+#include <cstring>
+
+#include "execute/executors.h"
+#include "graph/infer.h"
+
+namespace plait {
+namespace {
+
+// A batch is long enough to drown its one wait, and no further ones start after the limit.
+constexpr double kBatchMicroseconds = 500;
+constexpr double kLimitMicroseconds = 20'000;
+constexpr int kBatches = 3;
+constexpr double kMostCalls = 64;
+
+Graph with_exact_shapes(Graph graph) {
+  for (const Operation& operation : graph.operations) {
+    expect_supported(has_constant_shape_operands(graph, operation), "its shape depends on data");
+    infer_outputs(graph, operation);
+  }
+  return graph;
+}
+
+}  // namespace
+
+double time_in_batches(FunctionRef<void()> work, FunctionRef<void()> wait) {
+  double quickest = heft::kImpossible;
+  double spent = 0;
+  int calls = 1;
+  for (int batch = 0; batch <= kBatches && spent < kLimitMicroseconds; ++batch) {
+    const auto start = Clock::now();
+    for (int call = 0; call < calls; ++call) work();
+    wait();
+    const double time = std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+    spent += time;
+    quickest = std::min(quickest, time / calls);
+    calls = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, kMostCalls));
+  }
+  return quickest;
+}
+
+AlignedBytes zeros(size_t bytes) {
+  AlignedBytes memory(bytes);
+  std::memset(memory.data(), 0, bytes);
+  return memory;
+}
+
+Appraisal::Appraisal(const Compilation& job)
+    : resources_(*job.resources),
+      prices_(resources_.lineup, resources_.disk, resources_.pool.threads()),
+      scheduler_(job.graph, resources_.lineup, job.options.rules, prices_, *this,
+                 job.options.progress) {}
+
+double Appraisal::time_graph(const Graph& graph, BackendId backend) {
+  const Backends& backends = resources_.lineup.all;
+  const auto plan = std::make_shared<const Plan>(make_plan(with_exact_shapes(graph),
+                                                           {graph.operations.size(), backend},
+                                                           backends, resources_.context(), {}));
+  std::vector<AlignedBytes> arrays;
+  Workspace workspace(backends);
+  workspace.make_room_for(*plan, [] {});
+  BoundPlan bound(plan, workspace);
+  for (const auto* edge : {&graph.inputs, &graph.outputs}) {
+    for (const TensorId id : *edge) {
+      bound.attach(id, arrays.emplace_back(zeros(plan->graph->tensors[id].bytes())).data());
+    }
+  }
+  Executors(backends, resources_.pool).run(bound, nullptr);  // uploads, and warms everything up
+
+  Crew crew(resources_.pool);
+  const auto run_steps = [&] {
+    for (size_t step = 0; step < plan->steps.size(); ++step) {
+      if (!plan->steps[step].is_transfer()) bound.run_step(step, crew, nullptr);
+    }
+  };
+  return time_in_batches(run_steps, [&] { workspace.finish_all(); });
+}
+
+double Appraisal::time_transfer(BackendId backend, Direction direction, int64_t bytes) {
+  // An image, so that a change of layout is part of the price.
+  constexpr int64_t kChannels = 16;
+  const Tensor tensor{.shape = {1, bytes / (kChannels * int64_t{sizeof(float)}), 1, kChannels}};
+  const AlignedBytes host = zeros(tensor.bytes());
+  const Backend& device = *resources_.lineup.all[backend];
+  const std::unique_ptr<Queue> queue = device.open_queue();
+  const std::unique_ptr<Memory> memory = queue->allocate(device.stored_bytes(tensor));
+  const Buffer buffer{memory->host(), memory.get()};
+  const auto upload = [&] { queue->upload(tensor, host.data(), buffer); };
+  const auto wait = [&] { queue->finish(); };
+  const auto download = [&] {
+    queue->download(tensor, buffer, host.data());
+    wait();
+  };
+  upload();
+  wait();
+  return direction == Direction::upload ? time_in_batches(upload, wait)
+                                        : time_in_batches(download, wait);
+}
+
+}  // namespace plait

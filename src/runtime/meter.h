@@ -1,0 +1,30 @@
+// Measures what the HEFT scheduler needs to know, by really running it on zeros.
+#pragma once
+
+#include "runtime/compilation.h"
+#include "schedule/by_cost.h"
+
+namespace plait {
+
+// A scheduler for the job, with every price in hand.
+class Appraisal final : Meter {
+ public:
+  explicit Appraisal(const Compilation& job);
+
+  const CostScheduler& scheduler() const { return scheduler_; }
+
+ private:
+  double time_graph(const Graph& graph, BackendId backend) override;
+  double time_transfer(BackendId backend, Direction direction, int64_t bytes) override;
+
+  Resources& resources_;
+  Prices prices_;
+  CostScheduler scheduler_;
+};
+
+// Microseconds for one call of `work`, from the quickest of a few batches. `wait` ends each batch.
+double time_in_batches(FunctionRef<void()> work, FunctionRef<void()> wait);
+
+AlignedBytes zeros(size_t bytes);
+
+}  // namespace plait

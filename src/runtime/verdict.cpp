@@ -1,0 +1,108 @@
+#include "runtime/verdict.h"
+
+#include <climits>
+#include <set>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "schedule/manual.h"
+
+namespace plait {
+namespace {
+
+constexpr std::string_view kFirstLine = "plait placement 1";
+constexpr std::string_view kLastLine = "end";
+
+// Made of all that the outcome depends on. Two models that agree in this much but are not the same
+// would only share a placement that is valid for both.
+std::string file_name(const Compilation& job) {
+  const Model& model = job.model;
+  const Lineup& lineup = job.resources->lineup;
+  std::vector<std::string> facts = {
+      format("{} bytes, {} threads", model.file_bytes, job.resources->pool.threads())};
+  for (const Origin& origin : model.operators) facts.push_back(origin.name);
+  for (const TensorId input : model.graph.inputs)
+    facts.push_back(to_string(model.graph.tensors[input]));
+  std::set<std::string> devices;
+  for (const BackendId id : IdRange<BackendId>{lineup.listed}) {
+    devices.insert(format("{}: {}", lineup.name(id), lineup.all[id]->info().device));
+  }
+  facts.push_back(join(devices));
+  for (const Rule& rule : job.options.rules.list) facts.push_back(rule.text);
+  if (job.options.executor) facts.push_back(to_string(*job.options.executor));
+  return format("placement-1-{}.tsv", fingerprint(join(facts, "\n")));
+}
+
+bool read_line(Verdict& verdict, std::string_view line) {
+  const std::vector<std::string_view> fields = split(line, "\t");
+  if (fields.size() != 2) return false;
+  if (const auto index = parse_integer(fields[0]); index && *index >= 0 && *index <= INT_MAX) {
+    return verdict.backends.emplace(*index, fields[1]).second;
+  }
+  for (const Executor executor : {Executor::linear, Executor::dataflow, Executor::parallel}) {
+    if (fields[0] != "executor" || fields[1] != to_string(executor)) continue;
+    verdict.executor = executor;
+    return true;
+  }
+  return false;
+}
+
+// A conversion that a rewrite put at the graph's edge goes with the operator next to it.
+const Origin* nearest_origin(const Graph& graph, const Uses& uses, const Operation& operation) {
+  std::vector<OperationId> neighbours = uses.readers(operation.outputs[0]);
+  if (operation.origins.empty()) {
+    if (const auto producer = uses.producer(operation.inputs[0])) neighbours.push_back(*producer);
+    for (const OperationId id : neighbours) {
+      if (!graph.operations[id].origins.empty()) return graph.operations[id].origins.data();
+    }
+  }
+  return operation.origins.empty() ? nullptr : operation.origins.data();
+}
+
+}  // namespace
+
+Verdict Verdict::of(const Compilation& job, const Schedule& schedule) {
+  Verdict verdict{.executor = schedule.executor};
+  for (const OperationId id : job.graph.operations.ids()) {
+    const std::vector<Origin>& origins = job.graph.operations[id].origins;
+    if (origins.empty()) continue;
+    verdict.backends.emplace(origins[0].index,
+                             job.resources->lineup.name(schedule.placement[id].backend));
+  }
+  return verdict;
+}
+
+std::optional<Verdict> Verdict::recall(const Compilation& job) {
+  const std::string text = job.resources->disk.read(file_name(job)).value_or("");
+  const std::vector<std::string_view> lines = split(text, "\n");
+  if (lines.size() < 2 || lines.front() != kFirstLine || lines.back() != kLastLine) return {};
+  Verdict verdict;
+  for (size_t line = 1; line + 1 < lines.size(); ++line) {
+    if (!read_line(verdict, lines[line])) return std::nullopt;
+  }
+  return verdict;
+}
+
+bool Verdict::remember(const Compilation& job) const {
+  std::string text = format("{}\nexecutor\t{}\n", kFirstLine, executor);
+  for (const auto& [index, backend] : backends) text += format("{}\t{}\n", index, backend);
+  return job.resources->disk.write(file_name(job), format("{}{}\n", text, kLastLine));
+}
+
+Schedule Verdict::apply(const Compilation& job) const {
+  const Lineup& lineup = job.resources->lineup;
+  const Uses uses(job.graph);
+  Placement placement = place_manually(job.graph, lineup, job.options.rules);
+  for (const OperationId id : job.graph.operations.ids()) {
+    const Operation& operation = job.graph.operations[id];
+    const Origin* origin = nearest_origin(job.graph, uses, operation);
+    const auto entry = origin != nullptr ? backends.find(origin->index) : backends.end();
+    if (entry == backends.end() || job.options.rules.find(operation) != nullptr) continue;
+    const auto backend = lineup.find(entry->second);
+    if (!backend || lineup.all[*backend]->refusal(job.graph, operation)) continue;
+    placement[id] = {*backend, "part of the fastest placement that was timed"};
+  }
+  return {std::move(placement), executor};
+}
+
+}  // namespace plait

@@ -1,0 +1,71 @@
+#include "schedule/prices.h"
+
+namespace plait {
+namespace {
+
+// Transfers are measured on a ladder of sizes, which serves every model. Below its first rung the
+// time is all latency.
+constexpr int64_t kSmallestTransfer = 1024;
+
+}  // namespace
+
+Prices::Prices(const Lineup& lineup, const DiskCache& disk, int threads) {
+  for (const auto& backend : lineup.all) {
+    const BackendInfo info = backend->info();
+    tables_.add({disk, format("{}: {}", info.name, info.device)});
+    suffixes_.add(info.uses_host_cores ? format("; {} threads", threads) : "");
+  }
+}
+
+std::string Prices::kind_on(const Unit& unit, BackendId backend) const {
+  return unit.kind + suffixes_[backend];
+}
+
+void Prices::want(const Key& key, std::function<double(Meter&)> measure) {
+  const auto& [backend, kind, size] = key;
+  if (!tables_[backend].estimate(kind, size)) missing_.emplace(key, std::move(measure));
+}
+
+void Prices::want(const Unit& unit, BackendId backend) {
+  want({backend, kind_on(unit, backend), unit.size},
+       [&unit, backend](Meter& meter) { return meter.time_graph(unit.part.graph, backend); });
+}
+
+void Prices::want_transfers(BackendId backend, int64_t bytes) {
+  int64_t above = kSmallestTransfer;
+  while (above < bytes) above *= CostTable::kWidestGap;
+  for (const int64_t rung : {std::max(kSmallestTransfer, above / CostTable::kWidestGap), above}) {
+    for (const Direction direction : {Direction::upload, Direction::download}) {
+      want({backend, to_string(direction), rung},
+           [=](Meter& meter) { return meter.time_transfer(backend, direction, rung); });
+    }
+  }
+}
+
+void Prices::measure_missing(Meter& meter, const Progress& progress) {
+  size_t done = 0;
+  for (const auto& [key, measure] : missing_) {
+    const auto& [backend, kind, size] = key;
+    try {
+      tables_[backend].record(kind, size, measure(meter));
+    } catch (const Error&) {
+      // It stays without a price, which keeps the scheduler from choosing it.
+    }
+    if (progress) progress("measuring", ++done, missing_.size());
+  }
+  missing_.clear();
+  for (const CostTable& table : tables_) table.save();
+}
+
+std::optional<double> Prices::of(const Unit& unit, BackendId backend) const {
+  return tables_[backend].estimate(kind_on(unit, backend), unit.size);
+}
+
+double Prices::of_transfer(BackendId backend, Direction direction, int64_t bytes) const {
+  constexpr double kProhibitive = 1e9;
+  return tables_[backend]
+      .estimate(to_string(direction), std::max(bytes, kSmallestTransfer))
+      .value_or(kProhibitive);
+}
+
+}  // namespace plait

@@ -1,0 +1,53 @@
+// What units and transfers cost on each back end: from the cost tables, or else by measuring.
+#pragma once
+
+#include <functional>
+
+#include "schedule/cost_table.h"
+#include "schedule/domains.h"
+#include "schedule/placement.h"
+#include "schedule/units.h"
+
+namespace plait {
+
+// Takes measurements, in microseconds. Running things is the business of a later layer.
+class Meter {
+ public:
+  // A graph on one back end, without its transfers and without a wait for each step.
+  virtual double time_graph(const Graph& graph, BackendId backend) = 0;
+  // A download includes the wait for it, since the host must always wait for one.
+  virtual double time_transfer(BackendId backend, Direction direction, int64_t bytes) = 0;
+
+ protected:
+  ~Meter() = default;
+};
+
+// Told of slow work as it goes. The last call for each `what` has `done == total`.
+using Progress = std::function<void(std::string_view what, size_t done, size_t total)>;
+
+class Prices {
+ public:
+  Prices(const Lineup& lineup, const DiskCache& disk, int threads);
+
+  // First say what will be asked. The unit must last until `measure_missing`.
+  void want(const Unit& unit, BackendId backend);
+  void want_transfers(BackendId backend, int64_t bytes);
+  // Then this measures what the tables lack, and saves them.
+  void measure_missing(Meter& meter, const Progress& progress);
+
+  // Nothing if measuring failed.
+  std::optional<double> of(const Unit& unit, BackendId backend) const;
+  double of_transfer(BackendId backend, Direction direction, int64_t bytes) const;
+
+ private:
+  using Key = std::tuple<BackendId, std::string, int64_t>;
+
+  std::string kind_on(const Unit& unit, BackendId backend) const;
+  void want(const Key& key, std::function<double(Meter&)> measure);
+
+  IdVector<BackendId, CostTable> tables_;
+  IdVector<BackendId, std::string> suffixes_;
+  std::map<Key, std::function<double(Meter&)>> missing_;
+};
+
+}  // namespace plait

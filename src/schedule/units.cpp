@@ -1,0 +1,79 @@
+#include "schedule/units.h"
+
+#include <map>
+
+#include "backends/fusion.h"
+
+namespace plait {
+namespace {
+
+// Only what bears on the time.
+template <class Op>
+std::string describe_attributes(const Op& op) {
+  std::string text = Op::kName;
+  if constexpr (requires { op.kind; }) text += format(".{}", index_of(op.kind));
+  if constexpr (requires { int64_t{op.axis}; }) text += format(" axis {}", op.axis);
+  if constexpr (requires { op.height; }) text += format(" {}x{}", op.height, op.width);
+  if constexpr (requires { op.window; }) {
+    for (const WindowAxis& axis : {op.window.height, op.window.width}) {
+      text += format(" s{}d{}", axis.stride, axis.dilation);
+    }
+  }
+  return text;
+}
+
+std::string describe_operand(const Node& node, const Operation& operation, size_t i) {
+  if (!node.has_input(i)) return "-";
+  const Tensor& tensor = node.input(i);
+  if (!tensor.is_constant()) {
+    return format("{}[..{}]", tensor.dtype, tensor.rank() > 0 ? tensor.shape.back() : 1);
+  }
+  const bool is_short_list = operation.is_shape_operand(i) && tensor.elements() <= kMaxRank;
+  return is_short_list ? to_string(node.integers(i)) : to_string(tensor);
+}
+
+std::string describe(const Graph& graph) {
+  std::vector<std::string> operations;
+  for (const Operation& operation : graph.operations) {
+    const Node node = graph.node(operation);
+    std::vector<std::string> operands;
+    for (size_t i = 0; i < node.input_count(); ++i) {
+      operands.push_back(describe_operand(node, operation, i));
+    }
+    const std::string name =
+        std::visit([](const auto& op) { return describe_attributes(op); }, operation.attributes);
+    operations.push_back(format("{}({}) {}", name, join(operands), node.output().dtype));
+  }
+  return join(operations, " + ");
+}
+
+Unit make_unit(const Graph& graph, const Uses& uses, std::vector<OperationId> operations) {
+  Unit unit{operations, excerpt(graph, uses, operations)};
+  const Graph& part = unit.part.graph;
+  unit.kind = describe(part);
+  for (const auto* edge : {&part.inputs, &part.outputs}) {
+    for (const TensorId id : *edge) unit.size += static_cast<int64_t>(part.tensors[id].bytes());
+  }
+  return unit;
+}
+
+}  // namespace
+
+std::vector<Unit> find_units(const Graph& graph, const Rules& rules) {
+  std::map<std::string, std::vector<OperationId>> by_ruled_backend;
+  for (const OperationId id : graph.operations.ids()) {
+    const Rule* rule = rules.find(graph.operations[id]);
+    by_ruled_backend[rule != nullptr ? rule->backend : ""].push_back(id);
+  }
+  const Uses uses(graph);
+  std::vector<Unit> units;
+  for (const auto& [backend, operations] : by_ruled_backend) {
+    for (const Group& group : fuse({graph, uses, operations})) {
+      units.push_back(make_unit(graph, uses, group.info(graph, "").operations));
+    }
+  }
+  std::ranges::sort(units, {}, [](const Unit& unit) { return unit.operations.back(); });
+  return units;
+}
+
+}  // namespace plait
