@@ -1,4 +1,4 @@
-"""Check that each model of a group gets a tight arena, and nothing on the reference back end."""
+"""Check that each model of a group gets a tight arena, and runs wholly on one back end."""
 
 import argparse
 import json
@@ -17,8 +17,10 @@ def models_of(folder: Path, group: str) -> Iterator[Path]:
             yield next(case.parent.glob("model.*"))
 
 
-def faults_of(plait: Path, model: Path) -> Iterator[str]:
-    done = subprocess.run([plait, "inspect", model, "--json"], capture_output=True, text=True)
+def faults_of(plait: Path, model: Path, backend: str) -> Iterator[str]:
+    done = subprocess.run(
+        [plait, "inspect", model, "--json", "--backends", backend], capture_output=True, text=True
+    )
     if done.returncode != 0:
         yield f"exit {done.returncode}: {done.stderr.strip()}"
         return
@@ -26,8 +28,8 @@ def faults_of(plait: Path, model: Path) -> Iterator[str]:
     arena, bound = plan["arena_bytes"], plan["arena_lower_bound_bytes"]
     if not bound <= arena <= ARENA_FACTOR * bound + ARENA_SLACK_BYTES:
         yield f"an arena of {arena} bytes for a lower bound of {bound}"
-    if slow := {each["type"] for each in plan["operations"] if each["backend"] == "reference"}:
-        yield f"on the reference back end: {', '.join(sorted(slow))}"
+    if fallen := {each["type"] for each in plan["operations"] if each["backend"] != backend}:
+        yield f"not on {backend}: {', '.join(sorted(fallen))}"
 
 
 def main() -> int:
@@ -35,6 +37,7 @@ def main() -> int:
     parser.add_argument("plait", type=Path, help="the command")
     parser.add_argument("models", type=Path, help="holds a folder with a case.json for each model")
     parser.add_argument("group")
+    parser.add_argument("--backend", default="cpu")
     args = parser.parse_args()
     models = list(models_of(args.models, args.group))
     if not models:
@@ -42,7 +45,7 @@ def main() -> int:
     faults = [
         f"FAIL {model.parent.name}: {fault}"
         for model in models
-        for fault in faults_of(args.plait.absolute(), model)
+        for fault in faults_of(args.plait.absolute(), model, args.backend)
     ]
     print(*faults, f"{len(models)} models, {len(faults)} faults", sep="\n")
     return 1 if faults else 0

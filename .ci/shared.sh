@@ -11,6 +11,10 @@ stage "core models, 1 thread" check_models --group core -- --threads 1
 stage "core models, 3 threads" check_models --group core -- --threads 3
 stage "core models, reference back end" check_models --group core -- --backends reference
 stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" "$shared/models" core
+export XDG_CACHE_HOME=$PWD/build/cache  # plait's cache, and PoCL's
+stage "core models, opencl" check_models --group core -- --backends opencl
+stage "core models' placement on opencl" \
+  "$python" .ci/check_plans.py "$plait" "$shared/models" core --backend opencl
 stage "a photograph" ranks_first "military uniform" \
   "$plait" run "$shared/models/mobilenet_v2_u8/model.tflite" \
   --input "$shared/samples/grace_hopper.bmp" --labels "$shared/samples/imagenet_labels.txt"

@@ -17,6 +17,7 @@ set_source_files_properties(backends/build_id.cpp PROPERTIES COMPILE_DEFINITIONS
                             PLAIT_BUILD_ID="${build_id}")
 add_subdirectory(backends/reference)
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/opencl)
 plait_layer(optimize USES plait_graph)
 plait_layer(schedule USES plait_backends)
 plait_layer(plan USES plait_schedule)

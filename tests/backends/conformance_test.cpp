@@ -9,6 +9,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "support/listing.h"
+#include "support/opencl.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 
@@ -18,6 +19,7 @@ namespace {
 struct Candidate {
   std::string name;
   Options options;
+  Backends opened;  // if any, they stand in for those that the options list
 };
 
 // A new back end is one more line here.
@@ -32,6 +34,7 @@ std::vector<Candidate> candidates() {
                      {.threads = threads, .backends = {"cpu"}, .instruction_set = set}});
     }
   }
+  if (has_opencl()) all.push_back({"opencl", {.threads = 1, .cache_folder = ""}, opencl_backend()});
   return all;
 }
 
@@ -43,14 +46,17 @@ void for_each_seed(uint64_t count, FunctionRef<void(uint64_t)> check) {
   for (uint64_t seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) check(seed);
 }
 
-// What would fall from `cpu` to the reference kernels.
-std::string refusals_of_cpu(const Net& net) {
+// What would fall from `cpu` or `opencl` to another back end.
+std::string refusals(const Net& net) {
   const auto program = compile(net.model(), {.threads = 1});
-  const auto backend = cpu::make_backend();
+  Backends backends = has_opencl() ? opencl_backend() : Backends{};
+  backends.add(cpu::make_backend());
   std::string text;
   for (const Operation& operation : program->graph().operations) {
-    if (const auto reason = backend->refusal(program->graph(), operation)) {
-      text += format("cpu refuses {}: {}\n", operation, *reason);
+    for (const auto& backend : backends) {
+      if (const auto reason = backend->refusal(program->graph(), operation)) {
+        text += format("{} refuses {}: {}\n", backend->info().name, operation, *reason);
+      }
     }
   }
   return text;
@@ -58,14 +64,14 @@ std::string refusals_of_cpu(const Net& net) {
 
 void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner>& planners) {
   std::string report;
-  for (auto [name, options] : candidates()) {
+  for (auto [name, options, opened] : candidates()) {
     for (const Planner planner : planners) {
       options.planner = planner;
-      const std::string wrong = faults(net, options);
+      const std::string wrong = faults(net, options, opened);
       if (!wrong.empty()) report += format("{}, planner {}: {}", name, index_of(planner), wrong);
     }
   }
-  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals_of_cpu(net);
+  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals(net);
   EXPECT_TRUE(report.empty()) << "PLAIT_TEST_SEED=" << seed << "\n"
                               << report << listing(net.model().graph);
 }
@@ -101,8 +107,8 @@ TEST(LongSums, StayAccurate) {
     Net net;
     net.output(
         net.add(Reduce{}, {net.input(generate(shape, {}, channel_value)), net.integers({0, 1})}));
-    for (const auto& [name, options] : candidates()) {
-      Session session(compile(net.model(), options));
+    for (const auto& [name, options, opened] : candidates()) {
+      Session session(compile(net.model(), options, opened));
       EXPECT_EQ(difference(run(session, net)[0], generate({shape[2]}, {}, channel_value), 1e-5), "")
           << name << " on " << to_string(shape);
     }
@@ -114,9 +120,9 @@ TEST(AVastDilation, TakesLittleMemory) {
   Net net;
   net.output(net.add(Conv{{axis, axis, /*same=*/true}},
                      {net.input(pattern({1, 4, 4, 2})), net.constant(pattern({2, 3, 3, 2}))}));
-  for (const auto& [name, options] : candidates()) {
-    ASSERT_LT(compile(net.model(), options)->declared_plan()->arena_bytes, 1 << 20) << name;
-    EXPECT_EQ(faults(net, options), "") << name;
+  for (const auto& [name, options, opened] : candidates()) {
+    ASSERT_LT(compile(net.model(), options, opened)->declared_plan()->arena_bytes, 1 << 20) << name;
+    EXPECT_EQ(faults(net, options, opened), "") << name;
   }
 }
 

@@ -57,9 +57,9 @@ std::string faults(Session& session, const Net& net) {
   return text;
 }
 
-std::string faults(const Net& net, const Options& options) {
+std::string faults(const Net& net, const Options& options, const Backends& listed) {
   try {
-    Session session(compile(net.model(), options));
+    Session session(compile(net.model(), options, listed));
     return faults(session, net);
   } catch (const Error& error) {
     return format("{}\n", error.what());

@@ -4,6 +4,7 @@
 // kernel that strays by one byte.
 #pragma once
 
+#include "runtime/compile.h"
 #include "runtime/session.h"
 #include "support/net.h"
 
@@ -14,7 +15,7 @@ std::vector<Tensor> run(Session& session, const Net& net);
 
 // What is wrong with the session's outputs for the net's inputs, or "" if nothing is.
 std::string faults(Session& session, const Net& net);
-// The same for a fresh Program. An error while compiling or running is a fault too.
-std::string faults(const Net& net, const Options& options = {});
+// The same for a fresh Program (see `compile`). An error while compiling or running is a fault too.
+std::string faults(const Net& net, const Options& options = {}, const Backends& listed = {});
 
 }  // namespace plait::test

@@ -1,0 +1,54 @@
+#include "backends/opencl/device_queue.h"
+
+#include "base/arithmetic.h"
+
+namespace plait::opencl {
+
+DeviceQueue::DeviceQueue(std::shared_ptr<const Device> device)
+    : device_(std::move(device)),
+      queue_(create<QueueHandle>("clCreateCommandQueue", clCreateCommandQueue, device_->context(),
+                                 device_->id(), cl_command_queue_properties{0})) {}
+
+// Releasing a queue does not wait, and a transfer may still be using the host's memory.
+DeviceQueue::~DeviceQueue() { clFinish(queue_.get()); }
+
+std::unique_ptr<Memory> DeviceQueue::allocate(size_t bytes) {
+  return std::make_unique<DeviceMemory>(device_->allocate(bytes));
+}
+
+void DeviceQueue::upload(const Tensor& tensor, const std::byte* from, const Buffer& to) {
+  if (tensor.bytes() == 0) return;
+  const auto [buffer, offset] = Address::of(to);
+  check(clEnqueueWriteBuffer(queue_.get(), buffer, CL_FALSE, offset, tensor.bytes(), from, 0,
+                             nullptr, nullptr),
+        "clEnqueueWriteBuffer", tensor.name.c_str());
+}
+
+void DeviceQueue::download(const Tensor& tensor, const Buffer& from, std::byte* to) {
+  if (tensor.bytes() == 0) return;
+  const auto [buffer, offset] = Address::of(from);
+  cl_event event = nullptr;
+  check(clEnqueueReadBuffer(queue_.get(), buffer, CL_FALSE, offset, tensor.bytes(), to, 0, nullptr,
+                            &event),
+        "clEnqueueReadBuffer", tensor.name.c_str());
+  last_download_.reset(event);
+}
+
+void DeviceQueue::launch(cl_kernel kernel, const char* name, size_t items) {
+  const size_t local = device_->group_size();
+  const size_t global = round_up(items, local);
+  check(clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &global, &local, 0, nullptr,
+                               nullptr),
+        "clEnqueueNDRangeKernel", name);
+}
+
+void DeviceQueue::finish() {
+  const EventHandle download = std::move(last_download_);
+  check(clFinish(queue_.get()), "clFinish");
+  if (!download) return;
+  const auto status = query<cl_int>("clGetEventInfo", clGetEventInfo, download.get(),
+                                    CL_EVENT_COMMAND_EXECUTION_STATUS);
+  check(std::min(status, CL_COMPLETE), "an enqueued command");
+}
+
+}  // namespace plait::opencl

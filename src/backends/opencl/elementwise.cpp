@@ -1,0 +1,104 @@
+// The drivers for operations that treat each element alone.
+
+#include "backends/opencl/drivers.h"
+
+namespace plait::opencl {
+namespace {
+
+std::optional<int> code_of(Unary::Kind kind) {
+  if (kind == Unary::Kind::identity) return kIdentity;
+  if (kind == Unary::Kind::logistic) return kLogistic;
+  if (kind == Unary::Kind::tanh) return kTanh;
+  if (kind == Unary::Kind::hard_swish) return kHardSwish;
+  return std::nullopt;
+}
+
+std::optional<int> code_of(Binary::Kind kind) {
+  if (kind == Binary::Kind::add) return kAdd;
+  if (kind == Binary::Kind::subtract) return kSubtract;
+  if (kind == Binary::Kind::multiply) return kMultiply;
+  if (kind == Binary::Kind::maximum) return kMaximum;
+  if (kind == Binary::Kind::minimum) return kMinimum;
+  if (kind == Binary::Kind::prelu) return kPrelu;
+  return std::nullopt;
+}
+
+// An input that lines up with the output, byte for byte, may be overwritten.
+StepInfo in_place_info(const Job& job, std::string kernel) {
+  StepInfo info = job.info(std::move(kernel));
+  for (const TensorId input : info.inputs) {
+    if (job.graph.tensors[input].bytes() == job.node().output().bytes()) {
+      info.overwritable.push_back(input);
+    }
+  }
+  return info;
+}
+
+}  // namespace
+
+// Quantized, any kind is a table.
+Refusal refuse(const Unary& op, const Node& node) {
+  if (node.input().dtype == DType::f32 && !code_of(op.kind)) return kNoKernel;
+  return unless_float32_or_int8(node);
+}
+
+Refusal refuse(const Binary& op, const Node& node) {
+  return code_of(op.kind) ? unless_float32_or_int8(node) : kNoKernel;
+}
+
+Refusal refuse(const Convert& /*op*/, const Node& node) {
+  for (const DType dtype : {node.input().dtype, node.output().dtype}) {
+    if (!is_float(dtype) && !is_8_bit(dtype)) return format("has no {} kernel", dtype);
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Step> drive(const Unary& op, const Job& job) {
+  const Node node = job.node();
+  const Kernel kernel = job.kernel({"elementwise.cl", job.quantized()}, "unary");
+  const int64_t count = node.output().elements();
+  if (job.quantized()) {
+    return kernel_step(in_place_info(job, "look up"), kernel, count, job.input(),
+                       job.table(op.table(node)), job.output());
+  }
+  return kernel_step(in_place_info(job, "unary"), kernel, count, job.input(),
+                     code_of(op.kind).value(), limits_for(node.output(), op.activation),
+                     job.output());
+}
+
+std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
+  const Node node = job.node();
+  const Tensor& y = node.output();
+  const auto walk = [&](size_t i) {
+    return walk_of(y.shape, broadcast_strides(node.input(i).shape, y.shape));
+  };
+  const auto times = job.quantized() ? Binary::multipliers(node) : Binary::Multipliers{1, 1, 1};
+  const BinaryTerms terms{.code = code_of(op.kind).value(),
+                          .a_zero = node.input(0).zero_point(),
+                          .b_zero = node.input(1).zero_point(),
+                          .a_multiplier = times.a,
+                          .b_multiplier = times.b,
+                          .product_multiplier = times.product};
+  return kernel_step(in_place_info(job, "binary"),
+                     job.kernel({"elementwise.cl", job.quantized()}, "binary"), y.elements(),
+                     job.input(0), walk(0), job.input(1), walk(1), terms,
+                     limits_for(y, op.activation), job.output());
+}
+
+std::unique_ptr<Step> drive(const Convert& /*op*/, const Job& job) {
+  const Node node = job.node();
+  const Tensor& x = node.input();
+  const Tensor& y = node.output();
+  const AxisSplit channels =
+      x.quantization.per_channel() ? split_at(x.shape, x.quantization.axis) : AxisSplit{1, 1, 1};
+  std::vector<Decoding> decodings(channels.length);
+  for (int64_t i = 0; i < channels.length; ++i) {
+    decodings[i] = {static_cast<float>(x.quantization.zero_point(i)), Convert::factor(node, i)};
+  }
+  return kernel_step(in_place_info(job, "convert"), job.kernel({"convert.cl"}, "convert"),
+                     y.elements(), type_of(x), job.input(), job.table(decodings),
+                     narrow(channels.length), narrow(channels.inner), type_of(y), limits_for(y),
+                     job.output());
+}
+
+}  // namespace plait::opencl

@@ -1,0 +1,61 @@
+#include "backends/opencl/job.h"
+
+namespace plait::opencl {
+
+static_assert(kF32 == static_cast<int>(DType::f32) && kF16 == static_cast<int>(DType::f16) &&
+              kI8 == static_cast<int>(DType::i8) && kU8 == static_cast<int>(DType::u8) &&
+              kI16 == static_cast<int>(DType::i16) && kI32 == static_cast<int>(DType::i32) &&
+              kI64 == static_cast<int>(DType::i64) && kBoolean == static_cast<int>(DType::boolean));
+static_assert(std::extent_v<decltype(Walk::sizes)> == kMaxRank);
+
+StepInfo Job::info(std::string kernel) const {
+  StepInfo info = group.info(graph, std::move(kernel));
+  info.writes_with_pitch = true;
+  return info;
+}
+
+Kernel Job::kernel(const Variant& variant, const char* name) const {
+  return {programs.get(variant, context.disk), name, variant.team};
+}
+
+Input Job::tensor(TensorId id) const {
+  if (id == kAbsent || !graph.tensors[id].is_constant()) return {id};
+  const SharedBytes& bytes = graph.tensors[id].constant;
+  return {.held = context.weights.get<DeviceMemory>(
+              bytes, "opencl", [&] { return device.store(bytes.data(), bytes.size()); })};
+}
+
+Output Job::output() const {
+  const TensorId id = graph.operations[group.last()].outputs[0];
+  return {id, &graph.tensors[id]};
+}
+
+Limits limits_for(const Tensor& output, Activation activation) {
+  if (!is_8_bit(output.dtype)) return {activation.min, activation.max, 0};
+  const Rounding rounding = rounding_for(output, activation);
+  return {rounding.low, rounding.high, rounding.zero_point};
+}
+
+Axis axis_of(const SlidingAxis& axis) {
+  expect_supported(std::max(axis.span(axis.output), axis.pad) <= INT32_MAX,
+                   "opencl takes a padded input of up to {} positions", INT32_MAX);
+  return {narrow(axis.input),  narrow(axis.output),   narrow(axis.size),
+          narrow(axis.stride), narrow(axis.dilation), narrow(axis.pad)};
+}
+
+Walk walk_of(const Shape& shape, const Coordinates& strides) {
+  Walk walk{};
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) continue;
+    const int inner = walk.rank - 1;
+    if (inner >= 0 && strides[axis] == int64_t{walk.strides[inner]} * walk.sizes[inner]) {
+      walk.sizes[inner] = narrow(walk.sizes[inner] * shape[axis]);
+    } else {
+      walk.sizes[walk.rank] = narrow(shape[axis]);
+      walk.strides[walk.rank++] = narrow(strides[axis]);
+    }
+  }
+  return walk;
+}
+
+}  // namespace plait::opencl

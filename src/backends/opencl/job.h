@@ -1,0 +1,50 @@
+// One group of operations on its way to becoming a step, and the means to make its arguments.
+#pragma once
+
+#include "backends/fusion.h"
+#include "backends/opencl/launches.h"
+
+namespace plait::opencl {
+
+struct Job {
+  const Graph& graph;
+  const Group& group;
+  const CompileContext& context;
+  const Device& device;
+  Programs& programs;
+
+  const Operation& operation() const { return graph.operations[group.main]; }
+  Node node() const { return graph.node(operation()); }
+  bool quantized() const { return node().input().dtype == DType::i8; }
+  // For a kernel that writes through `output()`, and so honours a pitch.
+  StepInfo info(std::string kernel) const;
+
+  Kernel kernel(const Variant& variant, const char* name) const;
+  // The size of a team, for kernels that share a result between work-items.
+  int team() const { return std::min(device.group_size(), 16); }
+
+  // Uploads a constant, once for the whole Program.
+  Input tensor(TensorId id) const;
+  Input input(size_t i = 0) const { return tensor(node().input_id(i)); }
+  // The result of the group's last operation.
+  Output output() const;
+
+  // Uploads an array that was made on the host.
+  template <class Array>
+  Input table(const Array& items) const {
+    return {.held = std::make_shared<DeviceMemory>(
+                device.store(items.data(), items.size() * sizeof(items[0])))};
+  }
+};
+
+// A size or an index, which the verifier has bounded.
+inline int narrow(int64_t value) { return static_cast<int>(value); }
+
+inline int type_of(const Tensor& tensor) { return static_cast<int>(tensor.dtype); }
+Limits limits_for(const Tensor& output, Activation activation = {});
+// Throws if a position in the padded input does not fit in 32 bits.
+Axis axis_of(const SlidingAxis& axis);
+// With as few axes as will do, since each costs a division.
+Walk walk_of(const Shape& shape, const Coordinates& strides);
+
+}  // namespace plait::opencl

@@ -1,0 +1,102 @@
+// What the host passes to kernels by value. It is compiled both as C++ and as OpenCL C, and holds
+// only 32-bit fields, so the two agree on every layout.
+#pragma once
+
+#ifdef __cplusplus
+namespace plait::opencl {
+#endif
+
+// The values of DType, for kernels that look at a type as they run.
+enum Type { kF32, kF16, kI8, kU8, kI16, kI32, kI64, kBoolean };
+
+enum UnaryCode { kIdentity, kLogistic, kTanh, kHardSwish };
+enum BinaryCode { kAdd, kSubtract, kMultiply, kMaximum, kMinimum, kPrelu };
+
+// A float's activation, or a quantized value's Rounding.
+struct Limits {
+  float low;
+  float high;
+  int zero;
+};
+
+// How an output's runs along its last axis are spaced, in elements.
+struct Rows {
+  int length;
+  int pitch;
+};
+
+// Turns a row-major index into an offset. The innermost axis comes first.
+struct Walk {
+  int rank;
+  int sizes[8];
+  int strides[8];
+};
+
+// A SlidingAxis.
+struct Axis {
+  int input;
+  int output;
+  int size;
+  int stride;
+  int dilation;
+  int pad;
+};
+
+struct Product {
+  struct Axis height;
+  struct Axis width;
+  int pixels;  // of the output, in all images
+  int groups;
+  int depth;    // input channels in a group
+  int outputs;  // output channels in a group
+  int input_zero;
+};
+
+// What follows a product's sum.
+struct Epilogue {
+  int bias_type;
+  struct Limits product;
+  float product_multiplier;  // these three serve a residual add
+  float residual_multiplier;
+  int residual_zero;
+  struct Limits sum;
+};
+
+// Where a filter's weights are, and the [tap][depth][group][block] array of vectors that they go
+// to. A block is four output channels of one group.
+struct Packing {
+  int taps;
+  int depth;
+  int groups;
+  int outputs;
+  int tap_stride;
+  int input_stride;
+  int output_stride;
+};
+
+struct BinaryTerms {
+  int code;
+  int a_zero;
+  int b_zero;
+  float a_multiplier;
+  float b_multiplier;
+  float product_multiplier;
+};
+
+// A conversion's input is (stored - zero) * factor.
+struct Decoding {
+  float zero;
+  float factor;
+};
+
+// The innermost axis comes first.
+struct Padding {
+  int rank;
+  int output[8];
+  int input[8];
+  int before[8];
+};
+
+#ifdef __cplusplus
+}  // namespace plait::opencl
+#endif

@@ -1,0 +1,95 @@
+// What every program starts with, after arguments.h. The host defines:
+//
+//   QUANTIZED   1 if activations are int8, 0 if they are float32
+//   GROUP       the size of every work-group
+//   TEAM        how many of a work-group's items share one result; it divides GROUP
+//
+// Ranges are rounded up to whole work-groups, so each kernel checks its own index.
+
+// Quantized results have the host's bits only if each multiply and add is rounded by itself.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
+// An operand is a buffer and a byte offset. The buffer of an absent one is null.
+#define INPUT(name) global const uchar *name##_buffer, ulong name##_offset
+#define OUTPUT(name) global uchar *name##_buffer, ulong name##_offset
+#define IN(T, name) ((global const T*)(name##_buffer + name##_offset))
+#define OUT(T, name) ((global T*)(name##_buffer + name##_offset))
+
+// Neighbouring items are in different teams, so they work on neighbouring results.
+#define TEAMS (GROUP / TEAM)
+#define TEAM_INDEX ((uint)(get_group_id(0) * TEAMS + get_local_id(0) % TEAMS))
+#define MEMBER ((uint)get_local_id(0) / TEAMS)
+#define TEAMMATE(member) ((member)*TEAMS + get_local_id(0) % TEAMS)
+
+// An Element is stored. A Number is an Element less its zero point, or a sum of those.
+#if QUANTIZED
+typedef char Element;
+typedef int Number;
+#define LOWEST INT_MIN
+#define NUMBER(element, zero) ((int)(element) - (zero))
+#else
+typedef float Element;
+typedef float Number;
+#define LOWEST (-INFINITY)
+#define NUMBER(element, zero) (element)
+#endif
+
+// Both take scalars or vectors. NaN gives a quantized value's lower bound, and stays a float's NaN.
+#define ROUNDED(steps, limits) \
+  rint((steps) > (limits).low ? fmin((steps), (limits).high) : (limits).low)
+#define CLAMPED(value, limits) \
+  ((value) < (limits).low ? (limits).low : (value) > (limits).high ? (limits).high : (value))
+
+Element encode(float value, struct Limits limits) {
+#if QUANTIZED
+  return (char)((int)ROUNDED(value, limits) + limits.zero);
+#else
+  return CLAMPED(value, limits);
+#endif
+}
+
+// A plain float sum drifts by a percent over a million terms. This one makes up for each rounding.
+struct Total {
+  Number sum;
+  Number excess;
+};
+
+void add_to(struct Total* total, Number term) {
+#if QUANTIZED
+  total->sum += term;
+#else
+  const float corrected = term - total->excess;
+  const float sum = total->sum + corrected;
+  total->excess = isfinite(sum) ? (sum - total->sum) - corrected : 0;
+  total->sum = sum;
+#endif
+}
+
+// Where the output's element with a row-major index is.
+uint place(uint index, struct Rows rows) {
+  return rows.pitch == rows.length ? index : index / rows.length * rows.pitch + index % rows.length;
+}
+
+uint offset_at(const struct Walk* walk, uint index) {
+  uint offset = 0;
+  int axis = 0;
+  for (; axis + 1 < walk->rank; ++axis) {
+    offset += index % walk->sizes[axis] * walk->strides[axis];
+    index /= walk->sizes[axis];
+  }
+  return offset + index * walk->strides[axis];
+}
+
+// What the first tap of an output position reads.
+int first_source(struct Axis axis, int position) { return position * axis.stride - axis.pad; }
+
+bool is_inside(struct Axis axis, int source) { return (uint)source < (uint)axis.input; }
+
+// A float or an 8-bit element, as it is stored.
+float load_as_float(int type, global const uchar* data, uint index) {
+  if (type == kF32) return ((global const float*)data)[index];
+  if (type == kF16) return vload_half(index, (global const half*)data);
+  return type == kI8 ? (float)(char)data[index] : (float)data[index];
+}

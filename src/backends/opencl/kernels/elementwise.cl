@@ -1,0 +1,45 @@
+// Unary and Binary. An item makes one element, so the output may take an input's place.
+
+#if QUANTIZED
+KERNEL unary(uint count, INPUT(x), INPUT(table), OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index < count) OUT(uchar, y)[place(index, rows)] = IN(uchar, table)[IN(uchar, x)[index]];
+}
+#else
+float apply(int code, float x) {
+  if (code == kLogistic) return 1 / (1 + exp(-x));
+  if (code == kTanh) return tanh(x);
+  if (code == kHardSwish) return x * (clamp(x + 3, 0.0f, 6.0f) / 6);
+  return x;
+}
+
+KERNEL unary(uint count, INPUT(x), int code, struct Limits limits, OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  OUT(float, y)[place(index, rows)] = encode(apply(code, IN(float, x)[index]), limits);
+}
+#endif
+
+// For floats, every multiplier is 1.
+float combine(float a, float b, struct BinaryTerms terms) {
+  const float product = a * b * terms.product_multiplier;
+  const float left = a * terms.a_multiplier;
+  const float right = b * terms.b_multiplier;
+  switch (terms.code) {
+    case kAdd: return left + right;
+    case kSubtract: return left - right;
+    case kMaximum: return left < right ? right : left;
+    case kMinimum: return right < left ? right : left;
+    case kPrelu: return a >= 0 ? left : product;
+    default: return product;
+  }
+}
+
+KERNEL binary(uint count, INPUT(a), struct Walk a_walk, INPUT(b), struct Walk b_walk,
+              struct BinaryTerms terms, struct Limits limits, OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const float left = NUMBER(IN(Element, a)[offset_at(&a_walk, index)], terms.a_zero);
+  const float right = NUMBER(IN(Element, b)[offset_at(&b_walk, index)], terms.b_zero);
+  OUT(Element, y)[place(index, rows)] = encode(combine(left, right, terms), limits);
+}

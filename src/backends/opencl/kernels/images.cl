@@ -1,0 +1,68 @@
+// Pool and Resize. An item makes one element.
+
+// Quantized, `multipliers` has an entry for each number of taps.
+KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis width, int is_max,
+            INPUT(multipliers), struct Limits limits, OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint pixel = index / rows.length;
+  const uint channel = index % rows.length;
+  const uint line = pixel / width.output;
+  const int top = first_source(height, line % height.output);
+  const int left = first_source(width, pixel % width.output);
+  const int2 first = max((int2)(top, left), 0);
+  const int2 end =
+      min((int2)(top + height.size, left + width.size), (int2)(height.input, width.input));
+
+  Number largest = LOWEST;
+  struct Total total = {0, 0};
+  for (int row = first.x; row < end.x; ++row) {
+    const uint start = (line / height.output * height.input + row) * width.input;
+    for (int column = first.y; column < end.y; ++column) {
+      const Number next = NUMBER(IN(Element, x)[(start + column) * rows.length + channel], zero);
+      largest = largest < next ? next : largest;
+      if (!is_max) add_to(&total, next);
+    }
+  }
+  const int taps = (end.x - first.x) * (end.y - first.y);
+#if QUANTIZED
+  const float result = (float)(is_max ? largest : total.sum) * IN(float, multipliers)[taps];
+#else
+  const float result = is_max ? largest : total.sum / taps;
+#endif
+  OUT(Element, y)[pixel * rows.pitch + channel] = encode(result, limits);
+}
+
+// A Resize::Sample.
+struct Sample {
+  int low;
+  int high;
+  float weight;
+};
+
+float blend(float a, float b, float weight) { return a + (b - a) * weight; }
+
+float blend_row(global const Element* row, struct Sample columns, int channels, int zero) {
+  return blend(NUMBER(row[columns.low * channels], zero),
+               NUMBER(row[columns.high * channels], zero), columns.weight);
+}
+
+// `samples` has one for each row of the output, and then one for each column.
+KERNEL resize(uint count, INPUT(x), int zero, struct Axis height, struct Axis width, INPUT(samples),
+              float factor, struct Limits limits, OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint pixel = index / rows.length;
+  const uint channel = index % rows.length;
+  const uint line = pixel / width.output;
+  const struct Sample lines = IN(struct Sample, samples)[line % height.output];
+  const struct Sample columns = IN(struct Sample, samples)[height.output + pixel % width.output];
+
+  const uint stride = width.input * rows.length;
+  global const Element* image =
+      IN(Element, x) + line / height.output * height.input * stride + channel;
+  const float upper = blend_row(image + lines.low * stride, columns, rows.length, zero);
+  const float lower = blend_row(image + lines.high * stride, columns, rows.length, zero);
+  const float value = blend(upper, lower, lines.weight);
+  OUT(Element, y)[pixel * rows.pitch + channel] = encode(value * factor, limits);
+}

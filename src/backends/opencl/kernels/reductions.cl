@@ -1,0 +1,62 @@
+// Reduce and Softmax. A team takes one result or one row. Its members' shares are added in a fixed
+// order, so every run gives the same bits. A team past the end still meets each barrier.
+
+KERNEL reduce(uint count, INPUT(x), int zero, struct Walk kept, uint terms, struct Walk reduced,
+              float factor, struct Limits limits, OUTPUT(y), struct Rows rows) {
+  local Number shares[GROUP];
+  const uint index = TEAM_INDEX;
+  global const Element* first = IN(Element, x) + (index < count ? offset_at(&kept, index) : 0);
+  struct Total total = {0, 0};
+  for (uint i = MEMBER; i < terms; i += TEAM) {
+    add_to(&total, NUMBER(first[offset_at(&reduced, i)], zero));
+  }
+  Number sum = total.sum;
+  shares[get_local_id(0)] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  if (MEMBER != 0 || index >= count) return;
+  for (int member = 1; member < TEAM; ++member) sum += shares[TEAMMATE(member)];
+  OUT(Element, y)[place(index, rows)] = encode((float)sum * factor, limits);
+}
+
+// Quantized, `factor` is Softmax::reciprocal_unit. Otherwise it is beta, and there is no table.
+#if QUANTIZED
+typedef long Weight;
+#define WEIGH(distance) IN(int, table)[distance]
+#define RECIPROCAL(sum) (convert_float_rte(((long)1 << 62) / (sum)) * factor)
+#else
+typedef float Weight;
+#define WEIGH(distance) exp(-factor*(distance))
+#define RECIPROCAL(sum) (1 / (sum))
+#endif
+
+KERNEL softmax(uint count, INPUT(x), INPUT(table), float factor, struct Limits limits, OUTPUT(y),
+               struct Rows rows) {
+  local Number maxima[GROUP];
+  local Weight sums[GROUP];
+  const uint length = TEAM_INDEX < count ? rows.length : 0;
+  global const Element* row = IN(Element, x) + TEAM_INDEX * length;
+
+  Number largest = LOWEST;
+  for (uint i = MEMBER; i < length; i += TEAM) largest = largest < row[i] ? row[i] : largest;
+  maxima[get_local_id(0)] = largest;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int member = 0; member < TEAM; ++member) {
+    const Number other = maxima[TEAMMATE(member)];
+    largest = largest < other ? other : largest;
+  }
+
+  Weight share = 0;
+  for (uint i = MEMBER; i < length; i += TEAM) share += WEIGH(largest - row[i]);
+  sums[get_local_id(0)] = share;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (MEMBER >= length) return;
+
+  Weight sum = 0;
+  for (int member = 0; member < TEAM; ++member) sum += sums[TEAMMATE(member)];
+  const float reciprocal = RECIPROCAL(sum);
+  global Element* result = OUT(Element, y) + TEAM_INDEX * rows.pitch;
+  for (uint i = MEMBER; i < length; i += TEAM) {
+    result[i] = encode((float)WEIGH(largest - row[i]) * reciprocal, limits);
+  }
+}

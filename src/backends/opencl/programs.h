@@ -1,0 +1,37 @@
+// Builds OpenCL programs when they are first wanted, and keeps them: in memory for as long as the
+// back end is open, and as the driver's binaries on disk.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "backends/opencl/device.h"
+#include "base/disk_cache.h"
+
+namespace plait::opencl {
+
+// One file of kernels/, as it is built for one type. Shapes are arguments, so these are few.
+struct Variant {
+  std::string_view file;
+  bool quantized = false;
+  int team = 1;                  // see kernels/common.cl
+  std::string_view shares = "";  // a file that goes before it
+
+  auto operator<=>(const Variant&) const = default;
+};
+
+using SharedProgram = std::shared_ptr<std::remove_pointer_t<cl_program>>;
+
+class Programs {
+ public:
+  explicit Programs(const Device& device) : device_(device) {}
+
+  SharedProgram get(const Variant& variant, const DiskCache& disk);
+
+ private:
+  const Device& device_;
+  std::mutex mutex_;
+  std::map<Variant, SharedProgram> built_;
+};
+
+}  // namespace plait::opencl

@@ -1,0 +1,55 @@
+// The drivers for operations that combine the elements along some axes.
+
+#include "backends/opencl/drivers.h"
+
+namespace plait::opencl {
+namespace {
+
+Kernel team_kernel(const Job& job, const char* name) {
+  return job.kernel({"reductions.cl", job.quantized(), job.team()}, name);
+}
+
+}  // namespace
+
+Refusal refuse(const Reduce& op, const Node& node) {
+  const bool known = op.kind == Reduce::Kind::mean || op.kind == Reduce::Kind::sum;
+  return known ? unless_float32_or_int8(node) : kNoKernel;
+}
+
+Refusal refuse(const ArgReduce& /*op*/, const Node& node) {
+  if (type_of(node.input()) <= kBoolean) return std::nullopt;
+  return format("has no {} kernel", node.input().dtype);
+}
+
+std::unique_ptr<Step> drive(const Reduce& op, const Job& job) {
+  const Node node = job.node();
+  const uint32_t axes = Reduce::axes(node);
+  const Coordinates strides = strides_of(node.input().shape);
+  return kernel_step(job.info("reduce"), team_kernel(job, "reduce"), node.output().elements(),
+                     job.input(), node.input().zero_point(),
+                     walk_of(Reduce::along(node, ~axes), strides), narrow(Reduce::terms(node)),
+                     walk_of(Reduce::along(node, axes), strides), op.factor(node),
+                     limits_for(node.output()), job.output());
+}
+
+std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job) {
+  const Node node = job.node();
+  const AxisSplit split = split_at(node.input().shape, ArgReduce::axis(node));
+  return kernel_step(job.info("arg reduce"), job.kernel({"arg_reduce.cl"}, "arg_reduce"),
+                     node.output().elements(), type_of(node.input()), job.input(),
+                     narrow(split.length), narrow(split.inner),
+                     int{op.kind == ArgReduce::Kind::max}, type_of(node.output()), job.output());
+}
+
+std::unique_ptr<Step> drive(const Softmax& op, const Job& job) {
+  const Node node = job.node();
+  const Tensor& y = node.output();
+  StepInfo info = job.info("softmax");
+  info.overwritable = {node.input_id()};
+  return kernel_step(std::move(info), team_kernel(job, "softmax"), y.elements() / y.shape.back(),
+                     job.input(), job.quantized() ? job.table(op.table(node)) : Input{},
+                     job.quantized() ? Softmax::reciprocal_unit(node) : op.beta, limits_for(y),
+                     job.output());
+}
+
+}  // namespace plait::opencl

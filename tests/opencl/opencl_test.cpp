@@ -1,0 +1,83 @@
+// What the conformance suite does not show: threads, fusion, and the edges of the device's memory.
+#include "support/opencl.h"
+
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "support/errors.h"
+#include "support/random_nets.h"
+#include "support/run.h"
+
+namespace plait::test {
+namespace {
+
+class Opencl : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!has_opencl()) GTEST_SKIP() << "the opencl plug-in was not built";
+  }
+
+  static std::shared_ptr<const Program> program_of(const Net& net) {
+    return compile(net.model(), {.threads = 1, .cache_folder = ""}, opencl_backend());
+  }
+};
+
+TEST_F(Opencl, SessionsOfOneProgramRunOnSeveralThreads) {
+  const Net net = random_graph(DType::i8, 3);
+  const auto program = program_of(net);
+  std::array<std::string, 4> reports;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(reports.size());
+    for (std::string& report : reports) {
+      threads.emplace_back([&] {
+        Session session(program);
+        for (int run = 0; run < 20; ++run) report += faults(session, net);
+      });
+    }
+  }
+  for (const std::string& report : reports) EXPECT_EQ(report, "");
+}
+
+TEST_F(Opencl, AProductItsResidualAndItsPreluAreOneStep) {
+  Net net;
+  const TensorId x = net.input(pattern({1, 3, 3, 5}));
+  const TensorId product = net.add(Conv{}, {x, net.constant(pattern({5, 1, 1, 5}))});
+  const TensorId sum = net.add(Binary{Binary::Kind::add}, {product, x});
+  net.output(net.add(Binary{Binary::Kind::prelu}, {sum, net.constant(pattern({5}))}));
+  const auto program = program_of(net);
+
+  std::vector<std::string> kernels;
+  for (const auto& step : program->declared_plan()->steps) kernels.push_back(step.info().kernel);
+  EXPECT_EQ(join(kernels), "upload, dense, download");
+  Session session(program);
+  EXPECT_EQ(faults(session, net), "");
+}
+
+TEST_F(Opencl, TransfersTouchOnlyTheirTensor) {
+  const auto queue = opencl_backend()[BackendId{0}]->open_queue();
+  const Tensor whole = array({6}, {1, 2, 3, 4, 5, 6}, int8(1));
+  const Tensor part = array({3}, {7, 8, 9}, int8(1));
+  const auto memory = queue->allocate(whole.bytes());
+  std::array<int8_t, 6> result{};
+  queue->upload(whole, whole.constant.data(), {.memory = memory.get()});
+  queue->upload(part, part.constant.data(), {.memory = memory.get(), .offset = 1});
+  queue->download(whole, {.memory = memory.get()}, reinterpret_cast<std::byte*>(result.data()));
+  queue->finish();
+  EXPECT_EQ(result, (std::array<int8_t, 6>{1, 7, 8, 9, 5, 6}));
+}
+
+TEST_F(Opencl, AFailedCallIsNamedAndLeavesTheQueueUsable) {
+  const auto queue = opencl_backend()[BackendId{0}]->open_queue();
+  const Tensor tensor = pattern({4});
+  const auto memory = queue->allocate(tensor.bytes());
+  EXPECT_ERROR(queue->allocate(SIZE_MAX / 2), "bytes are needed in one buffer");
+  EXPECT_ERROR(queue->upload(tensor, tensor.constant.data(), {.memory = memory.get(), .offset = 4}),
+               "clEnqueueWriteBuffer");
+  queue->upload(tensor, tensor.constant.data(), {.memory = memory.get()});
+  EXPECT_NO_THROW(queue->finish());
+}
+
+}  // namespace
+}  // namespace plait::test

@@ -1,0 +1,29 @@
+#include "support/opencl.h"
+
+#include <cstdlib>
+
+#include "runtime/backends.h"
+
+// A driver and its compiler keep their state until the process ends.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() {
+  return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:libOpenCL\n";
+}
+
+namespace plait::test {
+
+bool has_opencl() { return PLAIT_HAS_OPENCL != 0; }
+
+Backends opencl_backend() {
+  // Never closed, since the driver may shut down first.
+  static const Backends* const kOpened = [] {
+    setenv("POCL_CACHE_DIR", PLAIT_DRIVER_CACHE, /*overwrite=*/0);
+    const char* device = std::getenv("PLAIT_TEST_OPENCL_DEVICE");
+    Backends backends;
+    backends.add(open_backend("opencl", {.opencl_device = device != nullptr ? device : ""}));
+    return new Backends(std::move(backends));
+  }();
+  return *kOpened;
+}
+
+}  // namespace plait::test
