@@ -76,3 +76,12 @@ def test_without_a_driver_only_opencl_fails(plait, monkeypatch, tmp_path):
     assert "pocl-opencl-icd" in plait.fails("inspect", one_operator("RELU"), *ON_OPENCL)
     (y,) = plait.outputs(one_operator("RELU"), X, flags=("--backends", "auto"))
     assert y.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("limit", [1, 12])
+def test_a_device_with_small_work_groups(plait, monkeypatch, limit):
+    """Only PoCL heeds the variable; another driver runs this with its own limit."""
+    monkeypatch.setenv("POCL_MAX_WORK_GROUP_SIZE", str(limit))
+    x = np.linspace(-3, 3, 5 * 37, dtype=np.float32).reshape(5, 37)
+    (y,) = plait.outputs(one_operator("SOFTMAX", x.shape, beta=1.0), x, flags=ON_OPENCL)
+    np.testing.assert_allclose(y, np.exp(x) / np.exp(x).sum(axis=1, keepdims=True), rtol=1e-5)

@@ -74,6 +74,7 @@ std::vector<Candidate> find_candidates() {
 
 std::vector<std::string> numbered(const std::vector<Candidate>& all) {
   std::vector<std::string> lines;
+  lines.reserve(all.size());
   for (const Candidate& each : all) lines.push_back(format("{}: {}", lines.size(), each.name));
   return lines;
 }
