@@ -3,10 +3,10 @@
 #include <fstream>
 
 #include "command.h"
-#include "import/import.h"
 #include "inputs.h"
 #include "profile.h"
 #include "text.h"
+#include "trace.h"
 
 namespace plait::cli {
 namespace {
@@ -14,6 +14,7 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 constexpr double kWarmUpShare = 0.1;
+constexpr int kTracedRuns = 5;
 
 struct Timings {
   Samples runs;
@@ -93,7 +94,7 @@ class Bench final : public Command {
   void execute() override {
     // The first result counts from opening the model, but without the making of inputs.
     const Clock::time_point start = Clock::now();
-    const auto program = compile(import_file(model_.path), model_.options);
+    const auto program = compile(model_.load(), model_.options);
     Session session(program);
     const Milliseconds loading = Clock::now() - start;
     const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::randomize);
@@ -105,6 +106,7 @@ class Bench final : public Command {
     // Apart, because watching steps slows a run.
     Profile profile(program->backends());
     if (profile_) time_runs(session, duration_, &profile);
+    if (!model_.trace_path.empty()) trace_runs(*program, session, kTracedRuns, model_.trace_path);
     json_ ? print_json(report, profile) : print_text(report, profile);
   }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "import/import.h"
 
 namespace plait::cli {
 namespace {
@@ -15,15 +16,33 @@ bool parse_whole(std::string_view text, T& value) {
   return error == std::errc() && stop == end;
 }
 
+const std::string& parse_path(const std::string& text) {
+  if (text.empty()) fail(ErrorCode::invalid_argument, "expected a path; got nothing");
+  return text;
+}
+
 }  // namespace
 
 void ModelArguments::declare(Flags& flags) {
   flags.push_back(path_flag("MODEL", "FILE", "The model file", path));
-  for (const OptionSpec& spec : option_specs()) {
-    flags.push_back(
-        {format("--{}", spec.key), std::string(spec.value), std::string(spec.help),
-         [this, key = spec.key](const std::string& value) { set_option(options, key, value); }});
-  }
+  for (const OptionSpec& spec : option_specs()) flags.push_back(option_flag(spec, options));
+  flags.push_back(
+      {"--custom-ops", "LIBRARY", "A shared library of custom operators; may repeat",
+       [this](const std::string& text) { custom_libraries.push_back(parse_path(text)); },
+       /*repeats=*/true});
+  flags.push_back(path_flag("--trace", "FILE", "Write a Chrome trace of the steps", trace_path));
+}
+
+Model ModelArguments::load() const {
+  Model model = import_file(path);
+  for (const std::string& library : custom_libraries) model.custom_ops.load(library);
+  return model;
+}
+
+Flag option_flag(const OptionSpec& spec, Options& options) {
+  return {
+      format("--{}", spec.key), std::string(spec.value), std::string(spec.help),
+      [&options, key = spec.key](const std::string& value) { set_option(options, key, value); }};
 }
 
 Flag switch_flag(std::string name, std::string help, bool& target) {
@@ -31,10 +50,8 @@ Flag switch_flag(std::string name, std::string help, bool& target) {
 }
 
 Flag path_flag(std::string name, std::string value, std::string help, std::string& target) {
-  return {std::move(name), std::move(value), std::move(help), [&target](const std::string& path) {
-            if (path.empty()) fail(ErrorCode::invalid_argument, "expected a path; got nothing");
-            target = path;
-          }};
+  return {std::move(name), std::move(value), std::move(help),
+          [&target](const std::string& text) { target = parse_path(text); }};
 }
 
 double parse_number(std::string_view text) {

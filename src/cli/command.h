@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "progress.h"
 #include "runtime/options.h"
 
 namespace plait::cli {
@@ -36,15 +37,22 @@ class Command {
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> tune_command();
+std::unique_ptr<Command> devices_command();
 
 // The arguments of every command that compiles a model.
 struct ModelArguments {
   std::string path;
-  Options options;
+  Options options{.progress = progress_bar()};
+  std::vector<std::string> custom_libraries;
+  std::string trace_path;
 
   void declare(Flags& flags);
+  // The model, with the libraries' operators registered.
+  Model load() const;
 };
 
+Flag option_flag(const OptionSpec& spec, Options& options);
 Flag switch_flag(std::string name, std::string help, bool& target);
 Flag path_flag(std::string name, std::string value, std::string help, std::string& target);
 

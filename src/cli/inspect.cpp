@@ -1,9 +1,11 @@
 // plait inspect: what a model takes and gives, where each operator runs, and the memory it needs.
+#include "base/file.h"
 #include "command.h"
-#include "import/import.h"
+#include "dot.h"
 #include "json.h"
 #include "runtime/explain.h"
 #include "text.h"
+#include "trace.h"
 
 namespace plait::cli {
 namespace {
@@ -46,6 +48,11 @@ Json fate_json(const OperatorFate& fate) {
   return Json::object(members);
 }
 
+Json backend_json(const std::shared_ptr<const Backend>& backend) {
+  const BackendInfo info = backend->info();
+  return Json::object({{"name", info.name}, {"device", info.device}});
+}
+
 void print_json(const Inspection& inspection) {
   const Graph& graph = inspection.model.graph;
   const Plan* plan = inspection.program.declared_plan().get();
@@ -55,6 +62,8 @@ void print_json(const Inspection& inspection) {
       {"outputs", tensors_json(graph, graph.outputs)},
       {"operations", Json::array(inspection.placed, fate_json)},
       {"folded", Json::array(inspection.folded, fate_json)},
+      {"executor", to_string(inspection.program.executor())},
+      {"backends", Json::array(inspection.program.backends(), backend_json)},
       {"transfers", plan != nullptr ? Json(plan->transfers()) : Json()},
       {"arena_bytes", plan != nullptr ? Json(plan->arena_bytes) : Json()},
       {"arena_lower_bound_bytes", plan != nullptr ? Json(plan->arena_lower_bound) : Json()},
@@ -94,22 +103,51 @@ void print_fates(const char* title, const std::vector<OperatorFate>& fates) {
   print_section(title, "><<<", std::move(rows));
 }
 
+void print_backends(const Backends& backends) {
+  std::vector<Row> rows;
+  for (const auto& backend : backends) {
+    const BackendInfo info = backend->info();
+    rows.push_back({info.name, info.device});
+  }
+  print_section("back ends", "<<", std::move(rows));
+}
+
+void print_transfers(const Plan& plan, const Backends& backends) {
+  std::vector<Row> rows;
+  for (const PlannedStep& step : plan.steps) {
+    if (!step.is_transfer()) continue;
+    const Tensor& tensor = plan.graph->tensors[step.info().inputs[0]];
+    rows.push_back({backends[step.backend]->info().name, step.info().kernel, to_string(tensor),
+                    in_bytes(tensor.bytes()), tensor.name});
+  }
+  print_section("transfers", "<<<><", std::move(rows));
+}
+
+void print_plan(const Program& program) {
+  const Plan* plan = program.declared_plan().get();
+  std::vector<Row> rows = {{"executor", to_string(program.executor())}};
+  if (plan != nullptr) {
+    print_transfers(*plan, program.backends());
+    rows.push_back({"steps", std::to_string(plan->steps.size())});
+    rows.push_back({"transfers", std::to_string(plan->transfers())});
+    rows.push_back({"arena", format("{} (lower bound {})", in_bytes(plan->arena_bytes),
+                                    in_bytes(plan->arena_lower_bound))});
+  } else {
+    rows.push_back({"arena", "depends on the inputs"});
+  }
+  rows.push_back({"packed weights", in_bytes(program.packed_weight_bytes())});
+  print_section("plan", "<<", std::move(rows));
+}
+
 void print_text(const Inspection& inspection) {
   const Model& model = inspection.model;
   print_line("{} model; operators: {}", model.format, model.operators.size());
   print_tensors("inputs", model.graph, model.graph.inputs);
   print_tensors("outputs", model.graph, model.graph.outputs);
+  print_backends(inspection.program.backends());
   print_fates("operators", inspection.placed);
   print_fates("folded away", inspection.folded);
-
-  const Plan* plan = inspection.program.declared_plan().get();
-  const std::string arena = plan == nullptr
-                                ? "depends on the inputs"
-                                : format("{} (lower bound {})", in_bytes(plan->arena_bytes),
-                                         in_bytes(plan->arena_lower_bound));
-  print_section(
-      "memory", "<<",
-      {{"arena", arena}, {"packed weights", in_bytes(inspection.program.packed_weight_bytes())}});
+  print_plan(inspection.program);
 }
 
 class Inspect final : public Command {
@@ -119,17 +157,22 @@ class Inspect final : public Command {
 
   void declare(Flags& flags) override {
     flags.push_back(switch_flag("--json", "Print JSON", json_));
+    flags.push_back(path_flag("--dot", "FILE",
+                              "Draw the graph before and after lowering, for Graphviz", dot_path_));
     model_.declare(flags);
   }
 
   void execute() override {
-    const Model model = import_file(model_.path);
+    const Model model = model_.load();
     const auto program = compile(model, model_.options);
     (json_ ? print_json : print_text)(inspect(model, *program));
+    if (!dot_path_.empty()) write_file(dot_path_, draw(model, *program));
+    if (!model_.trace_path.empty()) trace_random_run(program, model_.trace_path);
   }
 
  private:
   ModelArguments model_;
+  std::string dot_path_;
   bool json_ = false;
 };
 

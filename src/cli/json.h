@@ -16,6 +16,7 @@ class Json {
   Json() = default;  // null
   // A byte that is not part of a UTF-8 character is taken as Latin-1.
   Json(const std::string& text);
+  Json(const char* text) : Json(std::string(text)) {}
   // Null unless it is finite.
   Json(double number);
   Json(std::integral auto number) : text_(std::to_string(number)) {}

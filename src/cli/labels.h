@@ -8,11 +8,11 @@
 
 namespace plait::cli {
 
-// One for each line.
+// One for each line of UTF-8 text, without the blank lines at its end.
 std::vector<std::string> read_labels(const std::string& path);
 
 // Finds the output that has a score for each label, and prints the top classes of each item in its
-// batch. Either side may have one class more, which is taken to be a background at index 0.
+// batch. Either side may have a background at index 0 that the other lacks; a note then says so.
 void print_top_classes(const Session& session, std::vector<std::string> labels);
 
 }  // namespace plait::cli

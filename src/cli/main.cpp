@@ -13,9 +13,9 @@ namespace {
 
 enum ExitStatus : int { kSuccess = 0, kFailure = 1, kWrongUsage = 2 };
 
-int complain(ExitStatus status, std::string_view message) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "plait: %s\n", printable_lines(message).c_str());
+int complain(ExitStatus status, std::string_view message, const std::string& advice = "") {
+  print_note(message);
+  std::fputs(advice.c_str(), stderr);
   return status;
 }
 
@@ -39,7 +39,8 @@ void add_flag(CLI::App& parser, const Flag& flag) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::unique_ptr<Command> commands[] = {run_command(), bench_command(), inspect_command()};
+  const std::unique_ptr<Command> commands[] = {run_command(), bench_command(), inspect_command(),
+                                               tune_command(), devices_command()};
   CLI::App parser("Runs trained neural networks on this device.", "plait");
   parser.set_version_flag("--version", "plait " PLAIT_VERSION);
   parser.require_subcommand(0, 1);
@@ -55,7 +56,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::Success& request) {  // for help or the version
     return parser.exit(request);
   } catch (const CLI::ParseError& error) {
-    return complain(kWrongUsage, format("{}\nTry --help.", error.what()));
+    return complain(kWrongUsage, error.what(), "Try --help.\n");
   }
 
   for (const auto& command : commands) {
@@ -64,7 +65,7 @@ int dispatch(int argc, char** argv) {
     const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
     return written ? kSuccess : complain(kFailure, "cannot write to standard output");
   }
-  return complain(kWrongUsage, "expected a command\n" + parser.help());
+  return complain(kWrongUsage, "expected a command", parser.help());
 }
 
 }  // namespace

@@ -1,23 +1,9 @@
 #include "profile.h"
 
-#include "runtime/explain.h"
 #include "text.h"
 
 namespace plait::cli {
 namespace {
-
-// Such as "3 CONV_2D + 4 ADD".
-std::string list_operators(const std::vector<Origin>& operators) {
-  std::vector<std::string> names;
-  names.reserve(operators.size());
-  for (const Origin& origin : operators)
-    names.push_back(format("{} {}", origin.index, origin.name));
-  return join(names, " + ");
-}
-
-Json operator_json(const Origin& origin) {
-  return Json::object({{"index", origin.index}, {"type", origin.name}});
-}
 
 Row joined(Row row, const Row& more) {
   row.insert(row.end(), more.begin(), more.end());
@@ -29,12 +15,8 @@ Row joined(Row row, const Row& more) {
 void Profile::step_ran(const Plan& plan, const PlannedStep& step, Clock::time_point start,
                        Clock::time_point end) {
   const auto [place, is_new] = indices_.try_emplace(&step, entries_.size());
-  if (is_new) {
-    const StepInfo& info = step.info();
-    entries_.push_back({origins_of(plan, step), info.kernel, backends_[step.backend]->info().name,
-                        info.outputs.empty() ? Shape() : plan.graph->tensors[info.outputs[0]].shape,
-                        info.multiply_adds});
-  }
+  if (is_new)
+    entries_.push_back({StepSummary::of(plan, step, backends_), step.info().multiply_adds});
   entries_[place->second].times.add(end - start);
 }
 
@@ -70,7 +52,7 @@ Profile::Cost Profile::cost_of(std::span<const Entry> entries) {
 std::vector<Profile::Cost> Profile::costs_by_type() const {
   std::vector<Cost> costs;
   for (const Entry& entry : entries_) {
-    const std::string& type = entry.operators.empty() ? entry.kernel : entry.operators[0].name;
+    const std::string type = entry.step.type();
     const auto found = std::ranges::find(costs, type, &Cost::type);
     (found != costs.end() ? *found : costs.emplace_back(Cost{type})).add(entry);
   }
@@ -84,9 +66,9 @@ void Profile::print() const {
 
   std::vector<Row> steps = {joined({"operators", "kernel", "back end", "output"}, measures)};
   for (const Entry& entry : entries_) {
-    steps.push_back(joined(
-        {list_operators(entry.operators), entry.kernel, entry.backend, to_string(entry.shape)},
-        cost_of({&entry, 1}).cells(whole)));
+    const StepSummary& step = entry.step;
+    steps.push_back(joined({step.title(), step.kernel, step.backend, to_string(step.shape)},
+                           cost_of({&entry, 1}).cells(whole)));
   }
   print_line();
   print_line("by step:");
@@ -107,12 +89,7 @@ void Profile::print() const {
 Json Profile::json() const {
   const Cost whole = cost_of(entries_);
   const auto step_json = [&](const Entry& entry) {
-    return cost_of({&entry, 1})
-        .json({{"operators", Json::array(entry.operators, operator_json)},
-               {"kernel", entry.kernel},
-               {"backend", entry.backend},
-               {"shape", Json::array(entry.shape)}},
-              whole);
+    return cost_of({&entry, 1}).json(entry.step.json(), whole);
   };
   const auto type_json = [&](const Cost& cost) {
     return cost.json({{"type", cost.type}, {"steps", cost.steps}}, whole);

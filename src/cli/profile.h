@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "execute/observer.h"
-#include "json.h"
 #include "samples.h"
+#include "steps.h"
 
 namespace plait::cli {
 
@@ -22,10 +22,7 @@ class Profile final : public Observer {
 
  private:
   struct Entry {
-    std::vector<Origin> operators;
-    std::string kernel;
-    std::string backend;
-    Shape shape;
+    StepSummary step;
     int64_t multiply_adds;
     Samples times;
   };

@@ -2,11 +2,11 @@
 #include <filesystem>
 
 #include "command.h"
-#include "import/import.h"
 #include "inputs.h"
 #include "labels.h"
 #include "npy.h"
 #include "text.h"
+#include "trace.h"
 
 namespace plait::cli {
 namespace {
@@ -58,7 +58,8 @@ class Run final : public Command {
   }
 
   void execute() override {
-    Session session(compile(import_file(model_.path), model_.options));
+    const auto program = compile(model_.load(), model_.options);
+    Session session(program);
     std::vector<std::string> labels;
     if (!labels_path_.empty()) labels = read_labels(labels_path_);
     const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::refuse);
@@ -67,7 +68,8 @@ class Run final : public Command {
       print_line("input '{}': {}", session.input(i).name, inputs[i].note);
     }
 
-    for (int64_t i = 0; i < invokes_; ++i) session.run();
+    for (int64_t i = 1; i < invokes_; ++i) session.run();
+    model_.trace_path.empty() ? session.run() : trace_runs(*program, session, 1, model_.trace_path);
 
     if (!output_folder_.empty()) save_outputs(session, output_folder_);
     labels.empty() ? print_outputs(session) : print_top_classes(session, std::move(labels));

@@ -8,10 +8,10 @@
 namespace plait::cli {
 namespace {
 
-std::string escaped(std::string_view text, bool keep_line_breaks) {
+std::string escaped(std::string_view text, bool keep_lists) {
   std::string result;
   while (!text.empty()) {
-    const size_t length = keep_line_breaks && text[0] == '\n' ? 1 : printable_length(text);
+    const size_t length = keep_lists && text.starts_with("\n  ") ? 1 : printable_length(text);
     result += length > 0 ? std::string(text.substr(0, length))
                          : format("\\x{:02x}", static_cast<uint8_t>(text[0]));
     text.remove_prefix(std::max<size_t>(length, 1));
@@ -45,9 +45,12 @@ size_t printable_length(std::string_view text) {
 
 std::string printable(std::string_view text) { return escaped(text, false); }
 
-std::string printable_lines(std::string_view text) { return escaped(text, true); }
-
 void print_line(std::string_view line) { std::puts(printable(line).c_str()); }
+
+void print_note(std::string_view message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "plait: %s\n", escaped(message, true).c_str());
+}
 
 std::string in_bytes(size_t bytes) {
   const auto size = static_cast<double>(bytes);

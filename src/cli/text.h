@@ -14,8 +14,6 @@ namespace plait::cli {
 size_t printable_length(std::string_view text);
 
 std::string printable(std::string_view text);
-// The same, but line breaks stay.
-std::string printable_lines(std::string_view text);
 
 void print_line(std::string_view line = "");
 
@@ -23,6 +21,10 @@ template <class First, class... Rest>
 void print_line(Pattern<First, Rest...> pattern, const First& first, const Rest&... rest) {
   print_line(format<First, Rest...>(pattern, first, rest...));
 }
+
+// To standard error, after the command's name. A line break stays only before an indented line, as
+// in a list, so that a name cannot pass for a message of its own.
+void print_note(std::string_view message);
 
 // Such as "1.5 MiB".
 std::string in_bytes(size_t bytes);

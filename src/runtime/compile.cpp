@@ -69,7 +69,11 @@ std::shared_ptr<const Program> compile(const Model& model, const Options& option
 }
 
 Tuning tune(const Model& model, const Options& options, const Backends& listed) {
-  return run_tuning(begin_compiling(model, options, listed));
+  const Compilation job = begin_compiling(model, options, listed);
+  Tuning tuning = run_tuning(job);
+  const Contestant& winner = tuning.contestants[tuning.winner];
+  if (winner.measured_us) tuning.program = job.program(winner.verdict.apply(job));
+  return tuning;
 }
 
 }  // namespace plait

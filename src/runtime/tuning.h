@@ -18,6 +18,7 @@ struct Tuning {
   std::vector<Contestant> contestants;
   size_t winner = 0;
   std::string cache_folder;  // where the winner is remembered; empty if it could not be
+  std::shared_ptr<const Program> program;  // the winner's; only `tune` makes it
 };
 
 Tuning run_tuning(const Compilation& job);

@@ -1,0 +1,156 @@
+#include "dot.h"
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "runtime/explain.h"
+#include "steps.h"
+#include "text.h"
+
+namespace plait::cli {
+namespace {
+
+constexpr std::array kColours{"#a6cee3", "#fdbf6f", "#b2df8a", "#cab2d6", "#fb9a99", "#ffff99"};
+constexpr const char* kFoldedColour = "#e8e8e8";
+
+// Quoted, and safe from the escapes and entities that Graphviz reads in a label.
+std::string label(std::initializer_list<std::string> lines) {
+  constexpr size_t kLongest = 80;
+  std::vector<std::string> escaped;
+  for (const std::string& line : lines) {
+    std::string& text = escaped.emplace_back();
+    for (const char c : printable(line.substr(0, kLongest))) {
+      if (c == '"' || c == '\\') text += '\\';
+      text += c == '&' ? "&amp;" : std::string(1, c);
+    }
+    if (line.size() > kLongest) text += "...";
+  }
+  return format("label=\"{}\"", join(escaped, "\\n"));
+}
+
+struct Box {
+  std::string attributes;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+};
+
+void add_terminals(const Graph& graph, std::vector<Box>& boxes) {
+  const auto terminal = [&](TensorId id) {
+    return label({graph.tensors[id].name, to_string(graph.tensors[id])}) + ", shape=ellipse";
+  };
+  for (const TensorId id : graph.inputs) boxes.push_back({terminal(id), {}, {id}});
+  for (const TensorId id : graph.outputs) boxes.push_back({terminal(id), {id}, {}});
+}
+
+// For each box, those that it reads from. An operation without a box, such as a reshape that
+// became a view, passes on the sources of its inputs.
+std::vector<std::set<size_t>> sources_of(const Graph& graph, const std::vector<Box>& boxes) {
+  std::map<TensorId, std::set<size_t>> writers;
+  const auto writers_of = [&](const std::vector<TensorId>& tensors) {
+    std::set<size_t> all;
+    for (const TensorId id : tensors) all.insert(writers[id].begin(), writers[id].end());
+    return all;
+  };
+  for (size_t i = 0; i < boxes.size(); ++i) {
+    for (const TensorId id : boxes[i].outputs) writers[id] = {i};
+  }
+  for (const Operation& operation : graph.operations) {
+    for (const TensorId id : operation.outputs) {
+      if (writers[id].empty()) writers[id] = writers_of(operation.inputs);
+    }
+  }
+  std::vector<std::set<size_t>> sources(boxes.size());
+  for (size_t i = 0; i < boxes.size(); ++i) {
+    sources[i] = writers_of(boxes[i].inputs);
+    sources[i].erase(i);
+  }
+  return sources;
+}
+
+std::string cluster(const char* name, const char* title, const Graph& graph,
+                    std::vector<Box> boxes) {
+  add_terminals(graph, boxes);
+  const auto sources = sources_of(graph, boxes);
+  std::string text = format("  subgraph cluster_{} {{\n    {};\n", name, label({title}));
+  for (size_t i = 0; i < boxes.size(); ++i) {
+    text += format("    {}{} [{}];\n", name, i, boxes[i].attributes);
+    for (const size_t source : sources[i])
+      text += format("    {0}{1} -> {0}{2};\n", name, source, i);
+  }
+  return text + "  }\n";
+}
+
+// Gives each back end a colour, and remembers those asked for.
+class Legend {
+ public:
+  explicit Legend(const Backends& backends) {
+    for (const auto& backend : backends) names_.push_back(backend->info().name);
+  }
+
+  // An empty name stands for an operator that was folded away.
+  std::string fill(const std::string& backend) {
+    const size_t index = std::ranges::find(names_, backend) - names_.begin();
+    const char* colour = backend.empty() ? kFoldedColour : kColours[index % kColours.size()];
+    return used_[backend.empty() ? "folded away" : backend] = format("fillcolor=\"{}\"", colour);
+  }
+
+  std::vector<Box> boxes() const {
+    std::vector<Box> boxes;
+    boxes.reserve(used_.size());
+    for (const auto& [name, fill] : used_) boxes.push_back({format("{}, {}", label({name}), fill)});
+    return boxes;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::map<std::string, std::string> used_;
+};
+
+std::vector<Box> operator_boxes(const Model& model, const Program& program, Legend& legend) {
+  std::vector<Box> boxes;
+  std::map<int, size_t> places;
+  for (const OperatorFate& fate : explain(model, program)) {
+    places[fate.origin.index] = boxes.size();
+    boxes.push_back({format("{}, {}", label({title_of(fate.origin)}), legend.fill(fate.backend))});
+  }
+  for (const Operation& operation : model.graph.operations) {
+    if (operation.origins.empty()) continue;
+    Box& box = boxes[places.at(operation.origins[0].index)];
+    std::ranges::copy(operation.inputs, std::back_inserter(box.inputs));
+    std::ranges::copy(operation.outputs, std::back_inserter(box.outputs));
+  }
+  return boxes;
+}
+
+std::vector<Box> step_boxes(const Plan& plan, const Backends& backends, Legend& legend) {
+  std::vector<Box> boxes;
+  for (const PlannedStep& planned : plan.steps) {
+    const StepSummary step = StepSummary::of(plan, planned, backends);
+    const std::string text = label({step.title(), format("{} {}", step.kernel, step.shape)});
+    boxes.push_back({format("{}, {}{}", text, legend.fill(step.backend),
+                            step.is_transfer ? ", style=\"filled,dashed,rounded\"" : ""),
+                     planned.info().inputs, planned.info().outputs});
+  }
+  return boxes;
+}
+
+}  // namespace
+
+std::string draw(const Model& model, const Program& program) {
+  Legend legend(program.backends());
+  std::string text =
+      "digraph plait {\n  fontname=Helvetica;\n"
+      "  node [fontname=Helvetica, shape=box, style=filled, fillcolor=white];\n";
+  text +=
+      cluster("file", "the file's operators", model.graph, operator_boxes(model, program, legend));
+  if (const auto& plan = program.declared_plan()) {
+    text += cluster("plan", "the plan's steps", *plan->graph,
+                    step_boxes(*plan, program.backends(), legend));
+  } else {
+    text += cluster("plan", "the plan's steps", {}, {{label({"depend on the inputs"})}});
+  }
+  return text + cluster("legend", "back ends", {}, legend.boxes()) + "}\n";
+}
+
+}  // namespace plait::cli
