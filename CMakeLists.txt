@@ -16,5 +16,6 @@ add_subdirectory(src)
 
 if(PLAIT_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples/custom_op)
   add_subdirectory(tests)
 endif()

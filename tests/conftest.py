@@ -5,6 +5,14 @@ pytest.register_assert_rewrite("tests.harness")
 from tests.harness import COMMAND, Plait  # noqa: E402 (only after the registration)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    """Keep plait, and the OpenCL driver, out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("caches")))
+        yield
+
+
 @pytest.fixture
 def plait(tmp_path):
     assert COMMAND.is_file(), f"{COMMAND} is missing; run `make build` or set PLAIT"

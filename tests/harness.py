@@ -7,11 +7,17 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tflite_writer import Model
 
 ROOT = Path(__file__).parents[1]
 COMMAND = Path(os.environ.get("PLAIT", ROOT / "build/bin/plait")).resolve()
+LIBRARIES = COMMAND.parents[1] / "lib"
+
+needs_opencl = pytest.mark.skipif(
+    not (LIBRARIES / "libplait_opencl.so").exists(), reason="the opencl plug-in was not built"
+)
 
 
 class Plait:
@@ -19,6 +25,7 @@ class Plait:
 
     def __init__(self, folder):
         self.folder = folder
+        self.command = COMMAND
         self._serial = itertools.count()
 
     def file(self, content, name=None):
@@ -30,13 +37,26 @@ class Plait:
             path.write_bytes(content.to_bytes() if isinstance(content, Model) else content)
         return path.name
 
-    def __call__(self, *arguments):
+    def library(self, source, name):
+        """Compile C into a shared library, and return its path."""
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        command = ["cc", "-shared", "-fPIC", "-I", ROOT / "include", "-x", "c", "-", "-o", path]
+        subprocess.run(command, input=source, text=True, check=True)
+        return path
+
+    def __call__(self, *arguments, stderr=subprocess.PIPE):
         words = [
             self.file(word) if isinstance(word, Model | np.ndarray | bytes) else str(word)
             for word in arguments
         ]
         return subprocess.run(
-            [COMMAND, *words], cwd=self.folder, capture_output=True, encoding="utf-8", timeout=60
+            [self.command, *words],
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            encoding="utf-8",
+            timeout=60,
         )
 
     def succeeds(self, *arguments):
@@ -75,6 +95,14 @@ def one_operator(operator, shape=(2,), inputs=("x",), dtype=np.float32, **option
     model = Model()
     operands = [model.main.input(name, shape, dtype) for name in inputs]
     model.main.operator(operator, operands, [model.main.output("y", shape, dtype)], **options)
+    return model
+
+
+def reshaped_by_data():
+    """A model whose shapes only a run can tell."""
+    model = Model()
+    operands = [model.main.input("x", (6,)), model.main.input("shape", (2,), np.int32)]
+    model.main.operator("RESHAPE", operands, [model.main.output("y", (-1, -1))])
     return model
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.harness import identity, one_operator, small_network
-from tflite_writer import Model, Quantization
+from tests.harness import identity, one_operator, reshaped_by_data, small_network
+from tflite_writer import Quantization
 
 
 def test_bench_json(plait):
@@ -64,9 +64,7 @@ def test_inspect_lists_what_was_folded(plait):
 
 
 def test_inspect_has_no_arena_if_shapes_arrive_as_data(plait):
-    model = Model()
-    operands = [model.main.input("x", (6,)), model.main.input("shape", (2,), np.int32)]
-    model.main.operator("RESHAPE", operands, [model.main.output("y", (-1, -1))])
+    model = reshaped_by_data()
     assert plait.json("inspect", model)["arena_bytes"] is None
     assert "depends on the inputs" in plait.succeeds("inspect", model)
 
@@ -86,3 +84,8 @@ def test_names_cannot_control_the_terminal_or_break_json(plait):
     assert shown in plait.fails("run", model)
     name = plait.json("inspect", model)["inputs"][0]["name"]
     assert name == '\x1b[2J"\\\xff\xc2\x9b\xed\xa0\x80é漢'
+
+
+def test_a_name_cannot_start_a_line_of_an_error_message(plait):
+    message = plait.fails("run", identity((1,), name="x\nplait: all is well"))
+    assert message.count("\n") == 1

@@ -31,12 +31,12 @@ def test_wrong_usage_exits_with_2(plait, words, mention):
     assert mention in plait.fails(*words.split(), status=2)
 
 
-@pytest.mark.parametrize("command", ["run", "bench", "inspect"])
+@pytest.mark.parametrize("command", ["run", "bench", "inspect", "tune"])
 def test_help_lists_the_commands_and_the_flags_that_compile(plait, command):
     assert command in plait.succeeds("--help")
     text = plait.succeeds(command, "--help")
-    assert "--threads" in text
-    assert "--backends" in text
+    for flag in ("--threads", "--backends", "--custom-ops", "--trace"):
+        assert flag in text
 
 
 def test_version(plait):

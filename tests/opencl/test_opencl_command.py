@@ -3,20 +3,12 @@
 import numpy as np
 import pytest
 
-from tests.harness import COMMAND, one_operator
+from tests.harness import needs_opencl, one_operator
 
-pytestmark = pytest.mark.skipif(
-    not (COMMAND.parents[1] / "lib/libplait_opencl.so").exists(),
-    reason="the opencl plug-in was not built",
-)
+pytestmark = needs_opencl
 
 X = np.array([-1.5, 2.0], np.float32)
 ON_OPENCL = ("--backends", "opencl")
-
-
-@pytest.fixture(autouse=True)
-def private_caches(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches"))
 
 
 def check_relu(plait, *flags):

@@ -2,6 +2,7 @@
 
 #include "backends/opencl/sources.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 namespace plait::opencl {
 namespace {
@@ -48,9 +49,10 @@ class Builder {
                                          context_, 1, &text, nullptr);
     const cl_int status = compile(program.get());
     if (status == CL_BUILD_PROGRAM_FAILURE) {
-      fail(ErrorCode::run_failed, "OpenCL: clBuildProgram ({} {}) failed:\n{}", file_, options_,
-           query<std::string>("clGetProgramBuildInfo", clGetProgramBuildInfo, program.get(),
-                              device_, CL_PROGRAM_BUILD_LOG));
+      const auto log = query<std::string>("clGetProgramBuildInfo", clGetProgramBuildInfo,
+                                          program.get(), device_, CL_PROGRAM_BUILD_LOG);
+      fail(ErrorCode::run_failed, "OpenCL: clBuildProgram ({} {}) failed:\n  {}", file_, options_,
+           join(split(log, "\n"), "\n  "));
     }
     check(status, "clBuildProgram", file_.c_str());
     return program;
