@@ -78,21 +78,32 @@ void Lanes::serve(BackendId lane, Signal& work, FunctionRef<bool()> should_leave
   }
 }
 
-void Lanes::run_chain(size_t chain, std::unique_lock<std::mutex>& lock) {
+void Lanes::run_chain(size_t index, std::unique_lock<std::mutex>& lock) {
+  const Chain& chain = bound_->plan().chains[index];
   ++at_work_;
+  attempt(lock, [&] {
+    Crew crew(pool_);
+    bound_->run_chain(index, crew, observer_ != nullptr ? this : nullptr);
+  });
+  bound_->dispatcher().complete(index);
+  // A driver may hold work back until someone waits for it, and this lane has nothing better to do.
+  if (!chain.hands_over && !bound_->dispatcher().has_ready(chain.lane)) {
+    attempt(lock, [&] { bound_->workspace().queue(chain.lane).finish(); });
+  }
+  --at_work_;
+  wake_those_with_work();
+}
+
+void Lanes::attempt(std::unique_lock<std::mutex>& lock, FunctionRef<void()> work) {
   lock.unlock();
   std::exception_ptr failure;
   try {
-    Crew crew(pool_);
-    bound_->run_chain(chain, crew, observer_ != nullptr ? this : nullptr);
+    work();
   } catch (...) {
     failure = std::current_exception();
   }
   lock.lock();
-  --at_work_;
   if (!failure_) failure_ = std::move(failure);
-  bound_->dispatcher().complete(chain);
-  wake_those_with_work();
 }
 
 bool Lanes::is_over() const {

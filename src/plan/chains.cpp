@@ -45,6 +45,12 @@ std::vector<Chain> find_chains(const Plan& plan, const Dependencies& dependencie
     for (const size_t next : chain->successors) after = std::max(after, chains[next].urgency);
     chain->urgency += after;
   }
+  // Behind its own lane's branch, a download would keep another lane idle for all that time.
+  for (Chain& chain : chains) {
+    const auto is_transfer = [&](size_t step) { return plan.steps[step].is_transfer(); };
+    if (chain.hands_over && std::ranges::all_of(chain.steps, is_transfer))
+      chain.urgency = INT64_MAX;
+  }
   return chains;
 }
 

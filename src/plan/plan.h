@@ -40,7 +40,9 @@ struct Chain {
   BackendId lane;
   std::vector<size_t> successors;
   size_t predecessors = 0;
-  int64_t urgency = 0;  // the longest path from its start to the end, in rough cycles
+  // The longest path from its start to the end, in rough cycles; the utmost for a mere transfer
+  // that another lane waits for.
+  int64_t urgency = 0;
   // Whether its queue must finish before its successors start: one of them is on another lane.
   bool hands_over = false;
 };

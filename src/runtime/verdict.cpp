@@ -33,18 +33,22 @@ std::string file_name(const Compilation& job) {
   return format("placement-1-{}.tsv", fingerprint(join(facts, "\n")));
 }
 
-bool read_line(Verdict& verdict, std::string_view line) {
-  const std::vector<std::string_view> fields = split(line, "\t");
-  if (fields.size() != 2) return false;
-  if (const auto index = parse_integer(fields[0]); index && *index >= 0 && *index <= INT_MAX) {
-    return verdict.backends.emplace(*index, fields[1]).second;
-  }
+std::string line_of(Executor executor) { return format("executor\t{}", executor); }
+
+bool read_executor(Verdict& verdict, std::string_view line) {
   for (const Executor executor : {Executor::linear, Executor::dataflow, Executor::parallel}) {
-    if (fields[0] != "executor" || fields[1] != to_string(executor)) continue;
     verdict.executor = executor;
-    return true;
+    if (line == line_of(executor)) return true;
   }
   return false;
+}
+
+bool read_operator(Verdict& verdict, std::string_view line, const Lineup& lineup) {
+  const std::vector<std::string_view> fields = split(line, "\t");
+  if (fields.size() != 2 || !lineup.find(fields[1])) return false;
+  const auto index = parse_integer(fields[0]);
+  return index && *index >= 0 && *index <= INT_MAX &&
+         verdict.backends.emplace(*index, fields[1]).second;
 }
 
 // A conversion that a rewrite put at the graph's edge goes with the operator next to it.
@@ -75,16 +79,17 @@ Verdict Verdict::of(const Compilation& job, const Schedule& schedule) {
 std::optional<Verdict> Verdict::recall(const Compilation& job) {
   const std::string text = job.resources->disk.read(file_name(job)).value_or("");
   const std::vector<std::string_view> lines = split(text, "\n");
-  if (lines.size() < 2 || lines.front() != kFirstLine || lines.back() != kLastLine) return {};
+  if (lines.size() < 3 || lines.front() != kFirstLine || lines.back() != kLastLine) return {};
   Verdict verdict;
-  for (size_t line = 1; line + 1 < lines.size(); ++line) {
-    if (!read_line(verdict, lines[line])) return std::nullopt;
+  if (!read_executor(verdict, lines[1])) return std::nullopt;
+  for (size_t line = 2; line + 1 < lines.size(); ++line) {
+    if (!read_operator(verdict, lines[line], job.resources->lineup)) return std::nullopt;
   }
   return verdict;
 }
 
 bool Verdict::remember(const Compilation& job) const {
-  std::string text = format("{}\nexecutor\t{}\n", kFirstLine, executor);
+  std::string text = format("{}\n{}\n", kFirstLine, line_of(executor));
   for (const auto& [index, backend] : backends) text += format("{}\t{}\n", index, backend);
   return job.resources->disk.write(file_name(job), format("{}{}\n", text, kLastLine));
 }
