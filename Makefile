@@ -21,7 +21,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build demo demo-model test test-sanitize lint format bench clean help
+.PHONY: build demo demo-model test test-sanitize test-threads lint format bench bench-scheduler clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -44,6 +44,10 @@ test-sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	@$(SETUP) build test sanitize
 	$(call test-preset,asan)
 
+test-threads: ## Run the C++ tests that involve threads under ThreadSanitizer
+	@$(SETUP) build test sanitize
+	$(call test-preset,tsan)
+
 lint: ## Check format, lint and types [PATHS=...]
 	@$(SETUP) build test lint python
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON
@@ -57,8 +61,14 @@ bench: build ## Time plait beside LiteRT [MODELS="a.tflite dir/ ..."] [BENCH_FLA
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench $(BENCH_FLAGS) $(MODELS)
 
+bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
+	@$(SETUP) build test
+	cmake --preset release -DPLAIT_BUILD_TESTS=ON
+	cmake --build --preset release --target scheduler_bench
+	build/bench/scheduler_bench
+
 clean: ## Remove the build folders
 	rm -rf build build-*/
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,10 +1,6 @@
 // Every back end against the reference kernels, on seeded random operations and graphs.
-//
-//   PLAIT_TEST_SEED=17     runs that seed alone
-//   PLAIT_TEST_CASES=5000  runs that many seeds in each test
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <set>
 
 #include "backends/cpu/cpu.h"
@@ -12,6 +8,7 @@
 #include "support/opencl.h"
 #include "support/random_nets.h"
 #include "support/run.h"
+#include "support/seeds.h"
 
 namespace plait::test {
 namespace {
@@ -36,14 +33,6 @@ std::vector<Candidate> candidates() {
   }
   if (has_opencl()) all.push_back({"opencl", {.threads = 1, .cache_folder = ""}, opencl_backend()});
   return all;
-}
-
-// Stops at the first seed that fails.
-void for_each_seed(uint64_t count, FunctionRef<void(uint64_t)> check) {
-  if (PLAIT_SANITIZED) count = count * 2 / 5;  // a case takes ten times as long
-  if (const char* seed = std::getenv("PLAIT_TEST_SEED")) return check(std::stoull(seed));
-  if (const char* cases = std::getenv("PLAIT_TEST_CASES")) count = std::stoull(cases);
-  for (uint64_t seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) check(seed);
 }
 
 // What would fall from `cpu` or `opencl` to another back end.

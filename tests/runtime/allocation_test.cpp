@@ -8,6 +8,7 @@
 
 #include "support/random_nets.h"
 #include "support/run.h"
+#include "support/simulated.h"
 
 namespace {
 
@@ -105,6 +106,27 @@ TEST_P(WarmRun, AtAnEarlierShapeAllocatesNothing) {
 
 INSTANTIATE_TEST_SUITE_P(, WarmRun, testing::Values("cpu", "reference"),
                          [](const auto& test) { return test.param; });
+
+TEST(WarmMixedRun, AllocatesNothingUnderAnyExecutor) {
+  // No simulated device: its own queue grows as far as the lanes' timing takes it.
+  const Backends backends =
+      backends_of({simulate({"nchw", Layout::nchw}), simulate({"padded", Layout::own})});
+  for (int seed = 0; seed < 10; ++seed) {
+    const Net net = random_graph(DType::f32, seed);
+    std::string rules;
+    for (size_t i = 0; i < net.operation_count(); ++i) {
+      rules += format("{}={};", i, std::array{"cpu", "nchw", "padded"}[i % 3]);
+    }
+    for (const Executor executor : {Executor::linear, Executor::dataflow, Executor::parallel}) {
+      const Options options{.threads = 1, .rules = Rules::parse(rules), .executor = executor};
+      Session session(compile(net.model(), options, backends));
+      allocations_in_run(session, net);
+      for (int run = 0; run < 3; ++run) {
+        ASSERT_EQ(allocations_in_run(session, net), 0) << to_string(executor) << ", seed " << seed;
+      }
+    }
+  }
+}
 
 }  // namespace
 }  // namespace plait::test
