@@ -28,7 +28,7 @@ Number4 multiply_add(Number4 x, Weights w, Number4 sum) { return mad(x, w, sum);
 #endif
 
 // Lanes past `count` repeat an earlier one.
-#define LANES(count) min((int4)(0, 1, 2, 3), (count)-1)
+#define LANES(count) min((int4)(0, 1, 2, 3), (int4)((count)-1))
 
 Element4 load_block(global const Element* from, int count) {
   if (count >= 4) return vload4(0, from);

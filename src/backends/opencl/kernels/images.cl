@@ -10,7 +10,7 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   const uint line = pixel / width.output;
   const int top = first_source(height, line % height.output);
   const int left = first_source(width, pixel % width.output);
-  const int2 first = max((int2)(top, left), 0);
+  const int2 first = max((int2)(top, left), (int2)(0));
   const int2 end =
       min((int2)(top + height.size, left + width.size), (int2)(height.input, width.input));
 
