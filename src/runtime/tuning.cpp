@@ -45,10 +45,8 @@ std::vector<Contestant> assemble_field(const Compilation& job) {
     const Executor executor = job.options.executor.value_or(wanted);
     const auto [placement, predicted] = appraisal.scheduler().place(executor);
     Verdict verdict = Verdict::of(job, {placement, executor});
-    const auto differs = [&](const Choice& choice) {
-      return choice.backend != placement.begin()->backend;
-    };
-    if (std::ranges::none_of(placement, differs)) {
+    if (std::ranges::adjacent_find(placement, std::not_equal_to{}, &Choice::backend) ==
+        placement.end()) {
       verdict.executor = job.options.executor.value_or(Executor::linear);
     }
     enter(field, {format("HEFT, {}", executor), std::move(verdict), predicted});
