@@ -33,7 +33,8 @@ typedef enum plait_status {
   PLAIT_INVALID_MODEL = 3,    /* not a model, or a damaged one */
   PLAIT_UNSUPPORTED = 4,      /* a sound model that needs something plait lacks */
   PLAIT_OUT_OF_MEMORY = 5,
-  PLAIT_RUN_FAILED = 6 /* a kernel or a device failed */
+  PLAIT_RUN_FAILED = 6, /* a kernel or a device failed, or a loop passed its limit */
+  PLAIT_CANCELLED = 7
 } plait_status;
 
 /* Later releases may add types. */
@@ -45,7 +46,11 @@ typedef enum plait_dtype {
   PLAIT_INT16 = 4,
   PLAIT_INT32 = 5,
   PLAIT_INT64 = 6,
-  PLAIT_BOOL = 7
+  PLAIT_BOOL = 7,
+  PLAIT_UINT16 = 8,
+  PLAIT_UINT32 = 9,
+  PLAIT_FLOAT64 = 10,
+  PLAIT_COMPLEX64 = 11 /* two floats: the real part, then the imaginary */
 } plait_dtype;
 
 /* The release, such as "1.2.3". */
@@ -81,6 +86,10 @@ PLAIT_API size_t plait_model_output_count(const plait_model* model);
 PLAIT_API const plait_tensor* plait_model_input(const plait_model* model, size_t index);
 PLAIT_API const plait_tensor* plait_model_output(const plait_model* model, size_t index);
 
+/* A signature is a named way into the model. The key is NULL if the index is out of range. */
+PLAIT_API size_t plait_model_signature_count(const plait_model* model);
+PLAIT_API const char* plait_model_signature_key(const plait_model* model, size_t index);
+
 /* Both register kernels for the model's custom operators (see custom_op.h), for the programs made
  * from then on. They are the only calls that change a model, so make them before you share it. */
 PLAIT_API plait_status plait_model_add_custom_op(plait_model* model, const plait_custom_op* op);
@@ -104,6 +113,20 @@ PLAIT_API void plait_program_destroy(plait_program* program);
 PLAIT_API plait_status plait_session_create(const plait_program* program, plait_session** session);
 PLAIT_API void plait_session_destroy(plait_session* session);
 
+/* Makes the calls below refer to that signature's inputs and outputs, or with NULL to the model's
+ * own again. Each keeps its shapes and buffers, and all share the session's variables. */
+PLAIT_API plait_status plait_session_select_signature(plait_session* session, const char* key);
+PLAIT_API size_t plait_session_input_count(const plait_session* session);
+PLAIT_API size_t plait_session_output_count(const plait_session* session);
+/* With its present shape; valid until a signature is selected. NULL if the index is out of range.
+ */
+PLAIT_API const plait_tensor* plait_session_input(const plait_session* session, size_t index);
+/* By the signature's name for it, or else by the tensor's own. */
+PLAIT_API plait_status plait_session_find_input(const plait_session* session, const char* name,
+                                                size_t* index);
+PLAIT_API plait_status plait_session_find_output(const plait_session* session, const char* name,
+                                                 size_t* index);
+
 /* Gives an input another shape and unbinds it. The next run plans for the new shapes. */
 PLAIT_API plait_status plait_session_resize_input(plait_session* session, size_t index,
                                                   const int64_t* dims, size_t rank);
@@ -116,8 +139,13 @@ PLAIT_API plait_status plait_session_bind_input(plait_session* session, size_t i
 PLAIT_API plait_status plait_session_bind_output(plait_session* session, size_t index, void* data,
                                                  size_t capacity);
 /* After the first run at some input shapes, a run at those shapes allocates nothing.
- * A failed run leaves the outputs unspecified and the session usable. */
+ * A failed run leaves the outputs and variables unspecified, and the session usable. */
 PLAIT_API plait_status plait_session_run(plait_session* session);
+/* The one call that any thread may make at any time. The run in progress, if there is one, ends
+ * with PLAIT_CANCELLED before its next step. */
+PLAIT_API void plait_session_cancel(plait_session* session);
+/* Gives the model's variables, which otherwise last from run to run, their first values again. */
+PLAIT_API void plait_session_reset_variables(plait_session* session);
 /* An output's shape and elements from the latest run; valid until the next one.
  * NULL if the index is out of range or that run did not succeed. */
 PLAIT_API const plait_tensor* plait_session_output(const plait_session* session, size_t index);

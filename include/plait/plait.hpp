@@ -7,6 +7,7 @@
 #ifndef PLAIT_PLAIT_HPP
 #define PLAIT_PLAIT_HPP
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -54,6 +55,10 @@ template <class T>
 constexpr bool holds(plait_dtype dtype) {
   switch (dtype) {
     case PLAIT_FLOAT32: return std::is_same_v<T, float>;
+    case PLAIT_UINT32: return std::is_same_v<T, uint32_t>;
+    case PLAIT_FLOAT64: return std::is_same_v<T, double>;
+    case PLAIT_COMPLEX64: return std::is_same_v<T, std::complex<float>>;
+    case PLAIT_UINT16:
     case PLAIT_FLOAT16: return std::is_same_v<T, uint16_t>;
     case PLAIT_INT8: return std::is_same_v<T, int8_t>;
     case PLAIT_INT16: return std::is_same_v<T, int16_t>;
@@ -134,6 +139,11 @@ class Model {
   size_t output_count() const { return plait_model_output_count(get()); }
   Tensor input(size_t index) const { return Tensor(plait_model_input(get(), index)); }
   Tensor output(size_t index) const { return Tensor(plait_model_output(get(), index)); }
+  std::vector<std::string_view> signatures() const {
+    std::vector<std::string_view> keys(plait_model_signature_count(get()));
+    for (size_t i = 0; i < keys.size(); ++i) keys[i] = plait_model_signature_key(get(), i);
+    return keys;
+  }
   const plait_model* get() const { return handle_.get(); }
 
   void add_custom_op(const plait_custom_op& op) {
@@ -188,6 +198,17 @@ class Session {
       : handle_(detail::make(plait_session_create, plait_session_destroy, program.get())),
         types_(program.types_) {}
 
+  void select_signature(const std::string& key) {
+    detail::check(plait_session_select_signature(get(), key.c_str()));
+  }
+  size_t input_count() const { return plait_session_input_count(handle_.get()); }
+  size_t output_count() const { return plait_session_output_count(handle_.get()); }
+  Tensor input(size_t index) const { return Tensor(plait_session_input(handle_.get(), index)); }
+  size_t find_input(const std::string& name) const { return find(plait_session_find_input, name); }
+  size_t find_output(const std::string& name) const {
+    return find(plait_session_find_output, name);
+  }
+
   void resize_input(size_t index, std::span<const int64_t> shape) {
     detail::check(plait_session_resize_input(get(), index, shape.data(), shape.size()));
   }
@@ -208,10 +229,18 @@ class Session {
   }
 
   void run() { detail::check(plait_session_run(get())); }
+  void cancel() { plait_session_cancel(get()); }
+  void reset_variables() { plait_session_reset_variables(get()); }
   Tensor output(size_t index) const { return Tensor(plait_session_output(handle_.get(), index)); }
   plait_session* get() { return handle_.get(); }
 
  private:
+  size_t find(decltype(&plait_session_find_input) search, const std::string& name) const {
+    size_t index = 0;
+    detail::check(search(handle_.get(), name.c_str(), &index));
+    return index;
+  }
+
   detail::Handle<plait_session> handle_;
   detail::Types types_;
 };

@@ -28,5 +28,6 @@ struct plait_program {
 
 struct plait_session {
   plait::Session session;
+  std::vector<plait_tensor> inputs;
   std::vector<plait_tensor> outputs;  // filled in by each run that succeeds
 };

@@ -10,7 +10,7 @@ namespace {
 plait_model* new_model(plait::Model imported) {
   auto model = std::make_unique<plait_model>();
   model->model = std::move(imported);
-  const plait::Graph& graph = model->model.graph;
+  const plait::Graph& graph = model->model.main();
   for (const plait::TensorId id : graph.inputs) model->inputs.push_back({&graph.tensors[id]});
   for (const plait::TensorId id : graph.outputs) model->outputs.push_back({&graph.tensors[id]});
   return model.release();
@@ -60,4 +60,13 @@ plait_status plait_model_load_custom_ops(plait_model* model, const char* library
   return plait::guarded([&] {
     plait::not_null(model, "model")->model.custom_ops.load(plait::not_null(library, "library"));
   });
+}
+
+size_t plait_model_signature_count(const plait_model* model) {
+  return model != nullptr ? model->model.signatures.size() : 0;
+}
+
+const char* plait_model_signature_key(const plait_model* model, size_t index) {
+  return index < plait_model_signature_count(model) ? model->model.signatures[index].key.c_str()
+                                                    : nullptr;
 }

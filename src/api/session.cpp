@@ -4,16 +4,67 @@
 using plait::guarded;
 using plait::not_null;
 
+namespace {
+
+// The descriptions of the selected signature's inputs and, if it has been run, its outputs.
+void describe(plait_session& session) {
+  const plait::Session& core = session.session;
+  session.inputs.resize(core.input_count());
+  session.outputs.resize(core.output_count());
+  for (size_t i = 0; i < session.inputs.size(); ++i) session.inputs[i] = {&core.input(i)};
+  for (size_t i = 0; i < session.outputs.size() && core.has_outputs(); ++i) {
+    session.outputs[i] = {&core.output(i), core.output_bytes(i).data()};
+  }
+}
+
+}  // namespace
+
 plait_status plait_session_create(const plait_program* program, plait_session** session) {
   return guarded([&] {
     not_null(session, "session");
-    const auto& compiled = not_null(program, "program")->program;
-    *session = new plait_session{plait::Session(compiled),
-                                 std::vector<plait_tensor>(compiled->graph().outputs.size())};
+    std::unique_ptr<plait_session> made(
+        new plait_session{plait::Session(not_null(program, "program")->program)});
+    describe(*made);
+    *session = made.release();
   });
 }
 
 void plait_session_destroy(plait_session* session) { delete session; }
+
+plait_status plait_session_select_signature(plait_session* session, const char* key) {
+  return guarded([&] {
+    not_null(session, "session")->session.select_signature(key != nullptr ? key : "");
+    describe(*session);
+  });
+}
+
+size_t plait_session_input_count(const plait_session* session) {
+  return session != nullptr ? session->inputs.size() : 0;
+}
+
+size_t plait_session_output_count(const plait_session* session) {
+  return session != nullptr ? session->outputs.size() : 0;
+}
+
+const plait_tensor* plait_session_input(const plait_session* session, size_t index) {
+  return index < plait_session_input_count(session) ? &session->inputs[index] : nullptr;
+}
+
+plait_status plait_session_find_input(const plait_session* session, const char* name,
+                                      size_t* index) {
+  return guarded([&] {
+    *not_null(index, "index") =
+        not_null(session, "session")->session.find_input(not_null(name, "name"));
+  });
+}
+
+plait_status plait_session_find_output(const plait_session* session, const char* name,
+                                       size_t* index) {
+  return guarded([&] {
+    *not_null(index, "index") =
+        not_null(session, "session")->session.find_output(not_null(name, "name"));
+  });
+}
 
 plait_status plait_session_resize_input(plait_session* session, size_t index, const int64_t* dims,
                                         size_t rank) {
@@ -42,12 +93,17 @@ plait_status plait_session_bind_output(plait_session* session, size_t index, voi
 
 plait_status plait_session_run(plait_session* session) {
   return guarded([&] {
-    plait::Session& core = not_null(session, "session")->session;
-    core.run();
-    for (size_t i = 0; i < session->outputs.size(); ++i) {
-      session->outputs[i] = {&core.output(i), core.output_bytes(i).data()};
-    }
+    not_null(session, "session")->session.run();
+    describe(*session);
   });
+}
+
+void plait_session_cancel(plait_session* session) {
+  if (session != nullptr) session->session.cancel();
+}
+
+void plait_session_reset_variables(plait_session* session) {
+  if (session != nullptr) session->session.reset_variables();
 }
 
 const plait_tensor* plait_session_output(const plait_session* session, size_t index) {

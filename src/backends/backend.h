@@ -11,6 +11,7 @@
 #include "backends/step.h"
 #include "backends/weight_cache.h"
 #include "base/disk_cache.h"
+#include "graph/custom_ops.h"
 #include "graph/uses.h"
 
 namespace plait {

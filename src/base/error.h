@@ -16,6 +16,7 @@ enum class ErrorCode {
   unsupported = 4,
   out_of_memory = 5,
   run_failed = 6,
+  cancelled = 7,
 };
 
 class Error : public std::runtime_error {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "progress.h"
+#include "graph/model.h"
 #include "runtime/options.h"
 
 namespace plait::cli {

@@ -114,7 +114,7 @@ std::vector<Box> operator_boxes(const Model& model, const Program& program, Lege
     places[fate.origin.index] = boxes.size();
     boxes.push_back({format("{}, {}", label({title_of(fate.origin)}), legend.fill(fate.backend))});
   }
-  for (const Operation& operation : model.graph.operations) {
+  for (const Operation& operation : model.main().operations) {
     if (operation.origins.empty()) continue;
     Box& box = boxes[places.at(operation.origins[0].index)];
     std::ranges::copy(operation.inputs, std::back_inserter(box.inputs));
@@ -143,7 +143,7 @@ std::string draw(const Model& model, const Program& program) {
       "digraph plait {\n  fontname=Helvetica;\n"
       "  node [fontname=Helvetica, shape=box, style=filled, fillcolor=white];\n";
   text +=
-      cluster("file", "the file's operators", model.graph, operator_boxes(model, program, legend));
+      cluster("file", "the file's operators", model.main(), operator_boxes(model, program, legend));
   if (const auto& plan = program.declared_plan()) {
     text += cluster("plan", "the plan's steps", *plan->graph,
                     step_boxes(*plan, program.backends(), legend));

@@ -36,12 +36,14 @@ std::string list_inputs(const Session& session) {
 
 // Names and paths may both hold '=', so this looks for the longest name that the argument opens
 // with.
-std::optional<size_t> named_input(const Session& session, const std::string& argument) {
-  std::optional<size_t> found;
-  for (size_t i = 0; i < session.input_count(); ++i) {
-    const std::string& name = session.input(i).name;
-    const bool is_longer = !found || name.size() > session.input(*found).name.size();
-    if (is_longer && argument.starts_with(name + "=")) found = i;
+std::optional<std::string> input_name(const Session& session, const std::string& argument) {
+  std::optional<std::string> found;
+  const auto consider = [&](const std::string& name) {
+    if ((!found || name.size() > found->size()) && argument.starts_with(name + "=")) found = name;
+  };
+  for (size_t i = 0; i < session.input_count(); ++i) consider(session.input(i).name);
+  if (const Signature* signature = session.signature()) {
+    for (const auto& [name, position] : signature->inputs) consider(name);
   }
   const size_t equals = argument.find('=');
   if (!found && equals != std::string::npos && access(argument.c_str(), F_OK) != 0) {
@@ -58,14 +60,14 @@ Paths assign_files(const Session& session, const std::vector<std::string>& argum
   Paths paths(session.input_count());
   std::vector<std::string> unnamed;
   for (const std::string& argument : arguments) {
-    const std::optional<size_t> index = named_input(session, argument);
-    if (!index) {
+    const std::optional<std::string> name = input_name(session, argument);
+    if (!name) {
       unnamed.push_back(argument);
       continue;
     }
-    const std::string& name = session.input(*index).name;
-    if (paths[*index]) fail(ErrorCode::invalid_argument, "the input '{}' is given twice", name);
-    paths[*index] = argument.substr(name.size() + 1);
+    std::optional<std::string>& path = paths[session.find_input(*name)];
+    if (path) fail(ErrorCode::invalid_argument, "the input '{}' is given twice", *name);
+    path = argument.substr(name->size() + 1);
   }
   auto next = paths.begin();
   for (const std::string& path : unnamed) {
@@ -140,6 +142,8 @@ Input random_input(const Tensor& tensor, uint32_t seed) {
 }  // namespace
 
 void InputArguments::declare(Flags& flags) {
+  flags.push_back({"--signature", "KEY", "Run this signature of the model",
+                   [this](const std::string& key) { signature = key; }});
   flags.push_back({"--input", "[NAME=]FILE",
                    "An .npy file, a JPEG, PNG or BMP picture, or raw bytes; once for each input",
                    [this](const std::string& file) { files.push_back(file); }, /*repeats=*/true});
@@ -155,6 +159,7 @@ void InputArguments::declare(Flags& flags) {
 
 std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
                                MissingInputs missing) {
+  session.select_signature(arguments.signature);
   const Paths paths = assign_files(session, arguments.files);
   std::vector<Input> inputs;
   for (size_t i = 0; i < paths.size(); ++i) {

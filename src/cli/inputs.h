@@ -18,6 +18,7 @@ struct Normalization {
 };
 
 struct InputArguments {
+  std::string signature;
   std::vector<std::string> files;  // each [NAME=]FILE
   Normalization normalization;
 
@@ -32,7 +33,8 @@ struct Input {
 
 enum class MissingInputs : uint8_t { refuse, randomize };
 
-// Resizes and binds each of the session's inputs. The result must outlive its runs.
+// Selects the signature, then resizes and binds each of the session's inputs. The result must
+// outlive its runs.
 [[nodiscard]] std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
                                              MissingInputs missing);
 

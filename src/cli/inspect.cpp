@@ -41,6 +41,21 @@ Json tensors_json(const Graph& graph, const std::vector<TensorId>& ids) {
   });
 }
 
+std::vector<std::string> names_in_order(const decltype(Signature::inputs)& positions) {
+  std::vector<std::string> names;
+  for (const auto& [name, position] : positions) {
+    names.resize(std::max(names.size(), position + 1));
+    names[position] = name;
+  }
+  return names;
+}
+
+Json signature_json(const Signature& signature) {
+  return Json::object({{"key", signature.key},
+                       {"inputs", Json::array(names_in_order(signature.inputs))},
+                       {"outputs", Json::array(names_in_order(signature.outputs))}});
+}
+
 Json fate_json(const OperatorFate& fate) {
   Json::Members members = {{"index", fate.origin.index}, {"type", fate.origin.name}};
   if (!fate.backend.empty()) members.emplace_back("backend", fate.backend);
@@ -54,12 +69,13 @@ Json backend_json(const std::shared_ptr<const Backend>& backend) {
 }
 
 void print_json(const Inspection& inspection) {
-  const Graph& graph = inspection.model.graph;
+  const Graph& graph = inspection.model.main();
   const Plan* plan = inspection.program.declared_plan().get();
   const Json report = Json::object({
       {"format", inspection.model.format},
       {"inputs", tensors_json(graph, graph.inputs)},
       {"outputs", tensors_json(graph, graph.outputs)},
+      {"signatures", Json::array(inspection.model.signatures, signature_json)},
       {"operations", Json::array(inspection.placed, fate_json)},
       {"folded", Json::array(inspection.folded, fate_json)},
       {"executor", to_string(inspection.program.executor())},
@@ -92,6 +108,16 @@ void print_tensors(const char* title, const Graph& graph, const std::vector<Tens
         {std::to_string(rows.size()), tensor.name, to_string(tensor), join(notes, "; ")});
   }
   print_section(title, "><<<", std::move(rows));
+}
+
+void print_signatures(const Model& model) {
+  std::vector<Row> rows;
+  rows.reserve(model.signatures.size());
+  for (const auto& [key, graph, inputs, outputs] : model.signatures) {
+    rows.push_back(
+        {key, format("({}) -> ({})", join(names_in_order(inputs)), join(names_in_order(outputs)))});
+  }
+  print_section("signatures", "<<", std::move(rows));
 }
 
 void print_fates(const char* title, const std::vector<OperatorFate>& fates) {
@@ -142,9 +168,10 @@ void print_plan(const Program& program) {
 void print_text(const Inspection& inspection) {
   const Model& model = inspection.model;
   print_line("{} model; operators: {}", model.format, model.operators.size());
-  print_tensors("inputs", model.graph, model.graph.inputs);
-  print_tensors("outputs", model.graph, model.graph.outputs);
+  print_tensors("inputs", model.main(), model.main().inputs);
+  print_tensors("outputs", model.main(), model.main().outputs);
   print_backends(inspection.program.backends());
+  print_signatures(model);
   print_fates("operators", inspection.placed);
   print_fates("folded away", inspection.folded);
   print_plan(inspection.program);

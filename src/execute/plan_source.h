@@ -1,19 +1,23 @@
 // What running needs of a Program, which lives in a later layer.
 #pragma once
 
+#include "graph/model.h"
 #include "plan/plan.h"
-#include "plan/stretch.h"
+#include "plan/stages.h"
 
 namespace plait {
 
 class PlanSource {
  public:
-  virtual const Graph& graph() const = 0;
-  virtual const std::vector<Stretch>& stretches() const = 0;
+  virtual const Model& model() const = 0;
+  virtual const Stages& stages(GraphId graph) const = 0;
   virtual const Backends& backends() const = 0;
+  virtual CompileContext context() const = 0;
   virtual ThreadPool& pool() const = 0;
+  // The most iterations that the loops of one run may make between them.
+  virtual int64_t loop_limit() const = 0;
   // Safe from any thread.
-  virtual std::shared_ptr<const Plan> plan(size_t stretch,
+  virtual std::shared_ptr<const Plan> plan(const Stretch& stretch,
                                            std::span<const Argument> inputs) const = 0;
 
  protected:

@@ -1,7 +1,7 @@
-// A tensor that outlives the Plan that writes it: an output, or a value passed between stretches.
+// A tensor that outlives the Plan that writes it: an output, or a value passed between stages.
 #pragma once
 
-#include "graph/tensor.h"
+#include "plan/stretch.h"
 
 namespace plait {
 
@@ -23,6 +23,13 @@ class Result {
     bytes_ = bytes;
   }
 
+  // Copies the value, unless it is this one's already.
+  void assign(const Tensor& tensor, const Argument& value) {
+    prepare(tensor, value.shape);
+    if (value.data != storage().data()) copy_bytes(storage().data(), value.data, bytes_);
+  }
+
+  Argument argument() const { return {shape_, storage().data()}; }
   const Shape& shape() const { return shape_; }
   std::span<std::byte> bytes() const { return {storage().data(), bytes_}; }
   std::span<std::byte> storage() const {

@@ -1,97 +1,61 @@
 #include "execute/runner.h"
 
 namespace plait {
-namespace {
-
-constexpr size_t kBoundPlansPerStretch = 16;
-
-}  // namespace
 
 Runner::Runner(const PlanSource& source)
     : source_(source),
       workspace_(source.backends()),
       executors_(source.backends(), source.pool()),
-      values_(source.graph().tensors.size()),
-      result_index_(source.graph().tensors.size()) {
-  const Graph& graph = source.graph();
-  for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    const Tensor& tensor = graph.tensors[graph.outputs[i]];
-    if (tensor.is_constant()) {
-      values_[graph.outputs[i]] = {tensor.shape, tensor.constant.data()};
-    } else {
-      result_index_[graph.outputs[i]] = i;
-    }
-  }
-  for (const TensorId input : graph.inputs) result_index_[input].reset();
-  for (const Stretch& stretch : source.stretches()) {
-    stretches_.push_back({decltype(StretchState::bound)(kBoundPlansPerStretch),
-                          std::vector<Argument>(stretch.part.outer_inputs.size()),
-                          std::vector<Result>(stretch.part.outer_outputs.size())});
-  }
-}
+      plans_(source, workspace_),
+      variables_(source.model().variables),
+      routines_(source.model().graphs.size()),
+      initialized_(source.model().graphs.size()) {}
 
-void Runner::run(std::span<const Argument> arguments, std::span<Result> results,
+void Runner::run(GraphId graph, std::span<const Argument> arguments, Results results,
                  Observer* observer) {
-  for (size_t i = 0; i < arguments.size(); ++i) values_[source_.graph().inputs[i]] = arguments[i];
-  for (size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
-    run_stretch(stretch, results, observer);
+  workspace_.set_cancelled(false);
+  observer_ = observer;
+  iterations_ = 0;
+  call(graph, arguments, results);
+}
+
+void Runner::reset_variables() {
+  variables_.reset();
+  for (const GraphId id : initialized_.ids()) initialized_[id] = false;
+}
+
+void Runner::call(GraphId graph, std::span<const Argument> arguments, Results results) {
+  workspace_.stop_if_cancelled();
+  auto& [scope, stages] = routine(graph);
+  for (const GraphId initializer : scope.graph().initializers) {
+    if (!initialized_[initializer]) call(initializer, {}, {});
+    initialized_[initializer] = true;
   }
-  copy_remaining_outputs(results);
+  scope.enter(arguments, results);
+  for (const std::unique_ptr<StageRunner>& stage : stages) stage->run(scope);
+  scope.leave();
 }
 
-void Runner::run_stretch(size_t stretch, std::span<Result> results, Observer* observer) {
-  const Excerpt& part = source_.stretches()[stretch].part;
-  StretchState& state = stretches_[stretch];
-  for (size_t i = 0; i < state.inputs.size(); ++i) state.inputs[i] = values_[part.outer_inputs[i]];
-
-  BoundPlan& bound = bound_plan_for(stretch);
-  const Graph& graph = *bound.plan().graph;
-  for (size_t i = 0; i < state.inputs.size(); ++i)
-    bound.attach(graph.inputs[i], state.inputs[i].data);
-  for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    const Tensor& tensor = graph.tensors[graph.outputs[i]];
-    const std::optional<size_t>& index = result_index_[part.outer_outputs[i]];
-    Result& result = index ? results[*index] : state.passed_on[i];
-    result.prepare(tensor, tensor.shape);
-    bound.attach(graph.outputs[i], result.bytes().data());
-    values_[part.outer_outputs[i]] = {tensor.shape, result.bytes().data()};
-  }
-  executors_.run(bound, observer);
+void Runner::count_iteration() {
+  if (++iterations_ <= source_.loop_limit()) return;
+  fail(ErrorCode::run_failed, "the run passed its limit of {} loop iterations (see --loop-limit)",
+       source_.loop_limit());
 }
 
-BoundPlan& Runner::bound_plan_for(size_t stretch) {
-  StretchState& state = stretches_[stretch];
-  source_.stretches()[stretch].make_key(state.inputs, state.key);
-  return *state.bound.get(state.key, [&] {
-    std::shared_ptr<const Plan> plan = source_.plan(stretch, state.inputs);
-    workspace_.make_room_for(*plan, [&] { rebind_all(); });
-    return std::make_unique<BoundPlan>(std::move(plan), workspace_);
-  });
-}
-
-// Done now, not on demand, so that going back to an earlier shape allocates nothing.
-void Runner::rebind_all() {
-  try {
-    for (StretchState& state : stretches_) {
-      state.bound.for_each([&](std::unique_ptr<BoundPlan>& bound) {
-        bound = std::make_unique<BoundPlan>(bound->shared_plan(), workspace_);
-      });
+Runner::Routine& Runner::routine(GraphId graph) {
+  if (routines_[graph]) return *routines_[graph];
+  const Graph& body = source_.model().graphs[graph];
+  auto made = std::make_unique<Routine>(Routine{Scope(body)});
+  for (const Stage& stage : source_.stages(graph)) {
+    if (stage.timing == Timing::core) {
+      made->stages.push_back(core_stage(*this, body.operations[stage.operation]));
+    } else if (stage.timing == Timing::eager) {
+      made->stages.push_back(eager_stage(*this, stage));
+    } else {
+      made->stages.push_back(planned_stage(*this, stage.stretch));
     }
-  } catch (...) {
-    for (StretchState& state : stretches_) state.bound.clear();
-    throw;
   }
-}
-
-// An output that is an input, a constant or a repeat of another.
-void Runner::copy_remaining_outputs(std::span<Result> results) const {
-  const Graph& graph = source_.graph();
-  for (size_t i = 0; i < results.size(); ++i) {
-    const TensorId output = graph.outputs[i];
-    if (result_index_[output] == i) continue;
-    results[i].prepare(graph.tensors[output], values_[output].shape);
-    copy_bytes(results[i].bytes().data(), values_[output].data, results[i].bytes().size());
-  }
+  return *(routines_[graph] = std::move(made));
 }
 
 }  // namespace plait

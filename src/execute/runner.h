@@ -1,10 +1,10 @@
-// Runs a graph stretch by stretch, keeping the Plans for its recent shapes bound and ready.
+// Runs a model's graphs stage by stage, and holds all that a Session needs to do so.
 #pragma once
 
-#include "base/recent.h"
+#include "execute/bound_plans.h"
 #include "execute/executors.h"
-#include "execute/plan_source.h"
-#include "execute/result.h"
+#include "execute/scope.h"
+#include "execute/variables.h"
 
 namespace plait {
 
@@ -12,29 +12,49 @@ class Runner {
  public:
   explicit Runner(const PlanSource& source);
 
-  // One argument for each input of the graph, and one result for each output.
-  void run(std::span<const Argument> arguments, std::span<Result> results, Observer* observer);
+  void run(GraphId graph, std::span<const Argument> arguments, Results results, Observer* observer);
+  // The variables go back to how they began, and the initializers will run again.
+  void reset_variables();
+  // From any thread. The run in progress fails before its next step.
+  void cancel() { workspace_.set_cancelled(true); }
+
+  // ---- For the stages of the run in progress ----
+
+  void call(GraphId graph, std::span<const Argument> arguments, Results results);
+  // Throws if the run has looped too long.
+  void count_iteration();
+  BoundPlan& bound_plan(const Stretch& stretch, std::span<const Argument> inputs) {
+    return plans_.get(stretch, inputs);
+  }
+  void execute(BoundPlan& bound) { executors_.run(bound, observer_); }
+  const PlanSource& source() const { return source_; }
+  Workspace& workspace() { return workspace_; }
+  Variables& variables() { return variables_; }
+  Observer* observer() const { return observer_; }
 
  private:
-  struct StretchState {
-    Recent<PlanKey, std::unique_ptr<BoundPlan>> bound;
-    std::vector<Argument> inputs;
-    std::vector<Result> passed_on;  // one for each output; unused where the caller's result serves
-    PlanKey key;
+  // No graph calls itself, so one of these serves all of its calls.
+  struct Routine {
+    Scope scope;
+    std::vector<std::unique_ptr<StageRunner>> stages;
   };
 
-  BoundPlan& bound_plan_for(size_t stretch);
-  void rebind_all();
-  void run_stretch(size_t stretch, std::span<Result> results, Observer* observer);
-  void copy_remaining_outputs(std::span<Result> results) const;
+  Routine& routine(GraphId graph);
 
   const PlanSource& source_;
   Workspace workspace_;
   Executors executors_;
-  std::vector<StretchState> stretches_;
-  IdVector<TensorId, Argument> values_;
-  // For a computed output of the graph: the result that it is written straight into.
-  IdVector<TensorId, std::optional<size_t>> result_index_;
+  BoundPlans plans_;
+  Variables variables_;
+  IdVector<GraphId, std::unique_ptr<Routine>> routines_;  // made on first use
+  IdVector<GraphId, bool> initialized_;                   // whether that initializer has run
+  Observer* observer_ = nullptr;
+  int64_t iterations_ = 0;
 };
+
+// One in each file of this folder that is named after it.
+std::unique_ptr<StageRunner> planned_stage(Runner& runner, const Stretch& stretch);
+std::unique_ptr<StageRunner> eager_stage(Runner& runner, const Stage& stage);
+std::unique_ptr<StageRunner> core_stage(Runner& runner, const Operation& operation);
 
 }  // namespace plait

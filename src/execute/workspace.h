@@ -22,6 +22,13 @@ class Workspace {
   void make_room_for(const Plan& plan, FunctionRef<void()> rebind);
   Buffer arena(SpaceId space, size_t offset) const;
 
+  // The one thing here that any thread may touch.
+  void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
+  void stop_if_cancelled() const {
+    if (cancelled_.load(std::memory_order_relaxed))
+      fail(ErrorCode::cancelled, "the run was cancelled");
+  }
+
  private:
   struct Arena {
     std::shared_ptr<Memory> memory;
@@ -31,6 +38,7 @@ class Workspace {
   const Backends& backends_;
   IdVector<BackendId, std::unique_ptr<Queue>> queues_;
   IdVector<SpaceId, Arena> arenas_;
+  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace plait

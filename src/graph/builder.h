@@ -12,6 +12,8 @@ class GraphBuilder {
  public:
   explicit GraphBuilder(Graph& graph) : graph_(graph) {}
 
+  Graph& graph() const { return graph_; }
+
   // The operator that the following operations are made for.
   void set_origin(Origin origin) { origins_ = {std::move(origin)}; }
 

@@ -23,6 +23,10 @@ std::string to_string(DType dtype) {
     case DType::i16: return "int16";
     case DType::i32: return "int32";
     case DType::i64: return "int64";
+    case DType::u16: return "uint16";
+    case DType::u32: return "uint32";
+    case DType::f64: return "float64";
+    case DType::c64: return "complex64";
     case DType::boolean: break;
   }
   return "bool";

@@ -12,7 +12,7 @@
 namespace plait {
 
 // The values are those of plait_dtype.
-enum class DType : uint8_t { f32, f16, i8, u8, i16, i32, i64, boolean };
+enum class DType : uint8_t { f32, f16, i8, u8, i16, i32, i64, boolean, u16, u32, f64, c64 };
 
 // A boolean's byte. Any value but zero is true, which `bool` itself would not allow.
 struct Bool8 {
@@ -21,6 +21,16 @@ struct Bool8 {
   Bool8() = default;
   explicit Bool8(bool value) : byte(value ? 1 : 0) {}
   operator bool() const { return byte != 0; }
+};
+
+// As a real number it is its real part, which is what a cast takes.
+struct Complex64 {
+  float real;
+  float imaginary;
+
+  Complex64() = default;
+  explicit Complex64(float re, float im = 0) : real(re), imaginary(im) {}
+  operator float() const { return real; }
 };
 
 // Calls `visitor.operator()<T>()` with the C++ type of `dtype`.
@@ -34,6 +44,10 @@ constexpr decltype(auto) with_type(DType dtype, const Visitor& visitor) {
     case DType::i16: return visitor.template operator()<int16_t>();
     case DType::i32: return visitor.template operator()<int32_t>();
     case DType::i64: return visitor.template operator()<int64_t>();
+    case DType::u16: return visitor.template operator()<uint16_t>();
+    case DType::u32: return visitor.template operator()<uint32_t>();
+    case DType::f64: return visitor.template operator()<double>();
+    case DType::c64: return visitor.template operator()<Complex64>();
     case DType::boolean: break;
   }
   return visitor.template operator()<Bool8>();
@@ -43,7 +57,13 @@ constexpr size_t size_of(DType dtype) {
   return with_type(dtype, []<class T>() { return sizeof(T); });
 }
 
-constexpr bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f16; }
+constexpr size_t alignment_of(DType dtype) {
+  return with_type(dtype, []<class T>() { return alignof(T); });
+}
+
+constexpr bool is_float(DType dtype) {
+  return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::f64;
+}
 constexpr bool is_8_bit(DType dtype) { return dtype == DType::i8 || dtype == DType::u8; }
 
 struct IntegerRange {

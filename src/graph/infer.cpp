@@ -13,16 +13,22 @@ void check_channels(const Tensor& tensor) {
          quantization.scales.size(), quantization.axis);
 }
 
-std::vector<Shape> output_shapes(const Operation& operation, const Node& node,
-                                 const CustomRegistry& custom_ops) {
-  const auto rule = [&]<class Op>(const Op& op) -> std::vector<Shape> {
-    if constexpr (std::is_same_v<Op, Custom>) {
-      return CustomCall(custom_ops, op, node).infer();
-    } else {
-      return {op.infer(node)};
-    }
+// Allocates nothing but for a custom operator, so that it can be part of an eager run.
+template <class Op>
+void apply_rule(const Op& op, const Node& node, const CustomRegistry& custom_ops,
+                Tensors& tensors) {
+  const auto set = [&](size_t i, const Shape& shape) {
+    check_shape(shape);
+    tensors[node.output_id(i)].shape = shape;
   };
-  return std::visit(rule, operation.attributes);
+  if constexpr (std::is_same_v<Op, Custom>) {
+    const std::vector<Shape> shapes = CustomCall(custom_ops, op, node).infer();
+    for (size_t i = 0; i < shapes.size(); ++i) set(i, shapes[i]);
+  } else if constexpr (requires { op.infer(node, 0); }) {
+    for (size_t i = 0; i < node.output_count(); ++i) set(i, op.infer(node, i));
+  } else if constexpr (!requires { Op::kInCore; }) {
+    set(0, op.infer(node));
+  }
 }
 
 }  // namespace
@@ -42,11 +48,8 @@ void infer_outputs(Graph& graph, const Operation& operation, const CustomRegistr
     for (size_t i = 0; i < node.input_count(); ++i) {
       if (node.has_input(i)) check_channels(node.input(i));
     }
-    const std::vector<Shape> shapes = output_shapes(operation, node, custom_ops);
-    for (size_t i = 0; i < shapes.size(); ++i) {
-      check_shape(shapes[i]);
-      graph.tensors[operation.outputs[i]].shape = shapes[i];
-    }
+    std::visit([&](const auto& op) { apply_rule(op, node, custom_ops, graph.tensors); },
+               operation.attributes);
   };
   with_context([&] { return to_string(operation); }, infer);
 }
@@ -54,14 +57,19 @@ void infer_outputs(Graph& graph, const Operation& operation, const CustomRegistr
 void infer_shapes(Graph& graph) {
   IdVector<TensorId, bool> unknown(graph.tensors.size());
   for (const Operation& operation : graph.operations) {
-    const bool known = operation.as<Custom>() == nullptr &&
-                       has_constant_shape_operands(graph, operation) &&
+    const bool known = !operation.is_opaque() && has_constant_shape_operands(graph, operation) &&
                        std::ranges::none_of(operation.inputs, [&](TensorId input) -> bool {
                          return input != kAbsent && unknown[input];
                        });
     if (known) infer_outputs(graph, operation);
     for (const TensorId output : operation.outputs) unknown[output] = !known;
   }
+}
+
+void make_outputs_constant(Graph& graph, const Operation& operation, Evaluator evaluate) {
+  const std::vector<SharedBytes> values = evaluate(graph, operation);
+  for (size_t i = 0; i < values.size(); ++i)
+    graph.tensors[operation.outputs[i]].constant = values[i];
 }
 
 }  // namespace plait

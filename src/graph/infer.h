@@ -1,6 +1,8 @@
 // Shape inference.
 #pragma once
 
+#include "base/function_ref.h"
+#include "graph/custom_ops.h"
 #include "graph/graph.h"
 
 namespace plait {
@@ -12,7 +14,12 @@ bool has_constant_shape_operands(const Graph& graph, const Operation& operation)
 void infer_outputs(Graph& graph, const Operation& operation, const CustomRegistry& custom_ops = {});
 
 // The same for every operation whose shapes follow from the graph's input shapes and constants.
-// The outputs of the others, custom operators among them, keep the shapes they had.
+// The outputs of the others, opaque ones among them, keep the shapes they had.
 void infer_shapes(Graph& graph);
+
+// The outputs of an operation whose inputs are all constants and whose shapes are inferred.
+using Evaluator = FunctionRef<std::vector<SharedBytes>(const Graph&, const Operation&)>;
+
+void make_outputs_constant(Graph& graph, const Operation& operation, Evaluator evaluate);
 
 }  // namespace plait

@@ -8,6 +8,32 @@ std::string encoding_of(const Tensor& tensor) {
   return format("{}{}", tensor.is_quantized() ? "quantized " : "", tensor.dtype);
 }
 
+// In the order of Numeric's bits.
+constexpr const char* kNumericNames[] = {
+    "float32",        "float16",         "quantized int8 or uint8",
+    "int32 or int64", "quantized int16", "a plain integer",
+    "bool",           "float64",         "complex64"};
+
+unsigned kinds_of(const Tensor& tensor) {
+  const unsigned plain = tensor.is_quantized() ? 0 : kInteger;
+  const bool has_one_scale = tensor.quantization.scales.size() == 1;
+  switch (tensor.dtype) {
+    case DType::f32: return kFloat32;
+    case DType::f16: return kFloat16;
+    case DType::f64: return kFloat64;
+    case DType::c64: return kComplex;
+    case DType::boolean: return kBool;
+    case DType::i8:
+    case DType::u8: return has_one_scale ? unsigned{kQuantized8} : plain;
+    case DType::i16: return has_one_scale ? unsigned{kQuantized16} : plain;
+    case DType::i32:
+    case DType::i64: return kIndex | plain;
+    case DType::u16:
+    case DType::u32: break;
+  }
+  return plain;
+}
+
 }  // namespace
 
 int64_t Node::integer(size_t i, int64_t index) const {
@@ -22,11 +48,11 @@ Shape Node::integers(size_t i) const {
   return values;
 }
 
-void Node::expect_operands(size_t required, size_t optional) const {
+void Node::expect_operands(size_t required, size_t optional, size_t outputs) const {
   expect(input_count() <= required + optional, "has {} inputs; expected at most {}", input_count(),
          required + optional);
   for (size_t i = 0; i < required; ++i) expect(has_input(i), "input {} is missing", i);
-  expect(output_count() == 1, "has {} outputs; expected 1", output_count());
+  expect(output_count() == outputs, "has {} outputs; expected {}", output_count(), outputs);
 }
 
 void Node::expect_rank(size_t i, size_t rank) const {
@@ -37,25 +63,14 @@ void Node::expect_elements(size_t i, int64_t count) const {
   expect(input(i).elements() == count, "input {} is {}; expected {} elements", i, input(i), count);
 }
 
-bool is_numeric(const Tensor& tensor, unsigned kinds) {
-  switch (tensor.dtype) {
-    case DType::f32: return (kinds & kFloat32) != 0;
-    case DType::f16: return (kinds & kFloat16) != 0;
-    case DType::i8:
-    case DType::u8: return (kinds & kQuantized8) != 0 && tensor.quantization.scales.size() == 1;
-    case DType::i32:
-    case DType::i64: return (kinds & kIndex) != 0;
-    default: return false;
-  }
-}
+bool is_numeric(const Tensor& tensor, unsigned kinds) { return (kinds_of(tensor) & kinds) != 0; }
 
 void expect_numeric(const Tensor& tensor, unsigned kinds) {
   if (is_numeric(tensor, kinds)) return;
   std::vector<const char*> names;
-  if ((kinds & kFloat32) != 0) names.push_back("float32");
-  if ((kinds & kFloat16) != 0) names.push_back("float16");
-  if ((kinds & kQuantized8) != 0) names.push_back("quantized int8 or uint8");
-  if ((kinds & kIndex) != 0) names.push_back("int32 or int64");
+  for (size_t bit = 0; bit < std::size(kNumericNames); ++bit) {
+    if ((kinds >> bit & 1) != 0) names.push_back(kNumericNames[bit]);
+  }
   fail(ErrorCode::unsupported, "'{}' is {}; expected {}", tensor.name, encoding_of(tensor),
        join(names, " or "));
 }

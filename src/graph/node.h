@@ -4,7 +4,10 @@
 //   kName            what it is called where it has no source operator
 //   validate(node)   checks all that holds whatever the shapes: counts, types, attributes
 //   infer(node)      checks the input shapes and returns the output's
+//                    With several outputs it is `infer(node, i)`, for output i.
 //   kShapeOperands   (optional) the inputs whose values, not just shapes, `infer` reads
+//   kEager           (optional) if those values are only known in the run, infer and run on the
+//                    spot, on `reference`, rather than make a Plan for each value
 // Together they promise that no kernel leaves its buffers.
 #pragma once
 
@@ -24,11 +27,16 @@ constexpr uint32_t operand_set(Positions... positions) {
 }
 
 // What a tensor's elements mean. Rules combine these to say what they accept.
-enum Numeric : uint8_t {
+enum Numeric : uint16_t {
   kFloat32 = 1,
   kFloat16 = 2,
-  kQuantized8 = 4,  // int8 or uint8, with one scale
-  kIndex = 8,       // int32 or int64
+  kQuantized8 = 4,    // int8 or uint8, with one scale
+  kIndex = 8,         // int32 or int64
+  kQuantized16 = 16,  // int16, with one scale
+  kInteger = 32,      // of any width, with no scale
+  kBool = 64,
+  kFloat64 = 128,
+  kComplex = 256,
 };
 
 class Node {
@@ -48,8 +56,8 @@ class Node {
   int64_t integer(size_t i, int64_t index = 0) const;
   Shape integers(size_t i) const;
 
-  // The first `required` inputs are present, at most `optional` more follow; one output.
-  void expect_operands(size_t required, size_t optional = 0) const;
+  // The first `required` inputs are present, at most `optional` more follow.
+  void expect_operands(size_t required, size_t optional = 0, size_t outputs = 1) const;
   void expect_rank(size_t i, size_t rank) const;
   void expect_elements(size_t i, int64_t count) const;
 

@@ -2,6 +2,22 @@
 
 namespace plait {
 
+bool Operation::is_in_core() const {
+  return std::visit(
+      []<class Op>(const Op&) {
+        return requires { Op::kInCore; };
+      },
+      attributes);
+}
+
+bool Operation::may_run_eagerly() const {
+  return std::visit(
+      []<class Op>(const Op&) {
+        return requires { Op::kEager; };
+      },
+      attributes);
+}
+
 bool Operation::is_shape_operand(size_t input) const {
   const auto operands = []<class Op>(const Op&) -> uint32_t {
     if constexpr (requires { Op::kShapeOperands; }) return Op::kShapeOperands;
@@ -20,7 +36,8 @@ Activation* Operation::activation() {
 }
 
 std::string to_string(const Origin& origin) {
-  return format("operator {} ({})", origin.index, origin.name);
+  const std::string where = origin.subgraph != 0 ? format(", in subgraph {}", origin.subgraph) : "";
+  return format("operator {} ({}{})", origin.index, origin.name, where);
 }
 
 std::string to_string(const Operation& operation) {

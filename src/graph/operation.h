@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/ops/control.h"
 #include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/images.h"
@@ -26,13 +27,20 @@ struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B
 
 }  // namespace detail
 
-using Attributes = detail::VariantOf<ProductOps, ImageOps, ElementwiseOps, MovementOps,
-                                     ReductionOps, CustomOps>::type;
+using Attributes = detail::VariantOf<  //
+    ControlOps,                        //
+    CustomOps,                         //
+    ElementwiseOps,                    //
+    ImageOps,                          //
+    MovementOps,                       //
+    ProductOps,                        //
+    ReductionOps>::type;
 
 // An operator of the model file. Errors, placement rules and profiles speak of these.
 struct Origin {
-  int index = 0;
+  int index = 0;     // counting on through the subgraphs, the main one first
   std::string name;  // the format's own, such as "CONV_2D"
+  int subgraph = 0;  // the file's number for it
 
   bool operator==(const Origin&) const = default;
 };
@@ -57,6 +65,12 @@ struct Operation {
   }
 
   bool is_product() const { return as<Conv>() != nullptr || as<FullyConnected>() != nullptr; }
+  bool is_in_core() const;
+  bool may_run_eagerly() const;
+  // Whether it must run even if nothing reads its outputs.
+  bool has_effects() const { return is_in_core() && as<ReadVariable>() == nullptr; }
+  // Whether its results cannot be worked out ahead, nor its operands given another type.
+  bool is_opaque() const { return is_in_core() || as<Custom>() != nullptr; }
   // Whether the output shapes depend on the value of that input.
   bool is_shape_operand(size_t input) const;
   // Null if it applies none.

@@ -31,7 +31,7 @@ void verify_tensor(const Tensor& tensor) {
   if (!tensor.is_constant()) return;
   expect(tensor.constant.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}",
          tensor, tensor.bytes(), tensor.constant.size());
-  expect(reinterpret_cast<uintptr_t>(tensor.constant.data()) % size_of(tensor.dtype) == 0,
+  expect(reinterpret_cast<uintptr_t>(tensor.constant.data()) % alignment_of(tensor.dtype) == 0,
          "is misaligned");
 }
 
@@ -127,12 +127,14 @@ void Refusals::add(const Origin& origin, const std::string& reason) {
   }
 }
 
-void Refusals::add_custom_operators(const Graph& graph, const CustomRegistry& registry) {
-  for (const Operation& operation : graph.operations) {
-    const auto* custom = operation.as<Custom>();
-    if (custom == nullptr || registry.contains(custom->name)) continue;
-    add(operation.origins.empty() ? Origin{0, custom->name} : operation.origins.front(),
-        "a custom operator, which needs a kernel of your own (see --custom-ops)");
+void Refusals::add_custom_operators(const Model& model) {
+  for (const Graph& graph : model.graphs) {
+    for (const Operation& operation : graph.operations) {
+      const auto* custom = operation.as<Custom>();
+      if (custom == nullptr || model.custom_ops.contains(custom->name)) continue;
+      add(operation.origins.empty() ? Origin{0, custom->name} : operation.origins.front(),
+          "a custom operator, which needs a kernel of your own (see --custom-ops)");
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // The verifier, which every imported graph passes through, in release builds too.
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/model.h"
 
 namespace plait {
 
@@ -9,6 +9,8 @@ namespace plait {
 // shape is open, all shapes that can be known. Returns the graph with those shapes inferred.
 // Unsupported operations are reported all at once.
 Graph verified(Graph graph);
+// The same for every graph, and checks the calls between them.
+Model verified(Model model);
 
 // An operation's types and attributes, given that its tensor ids are in range.
 void validate(const Graph& graph, const Operation& operation);
@@ -17,8 +19,8 @@ void validate(const Graph& graph, const Operation& operation);
 class Refusals {
  public:
   void add(const Origin& origin, const std::string& reason);
-  // Those that have no kernel in the registry.
-  void add_custom_operators(const Graph& graph, const CustomRegistry& registry);
+  // Those that have no kernel in its registry.
+  void add_custom_operators(const Model& model);
   bool empty() const { return kinds_.empty(); }
   void throw_if_any() const;
 

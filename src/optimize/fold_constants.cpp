@@ -20,13 +20,11 @@ int64_t total_elements(const Graph& graph, const std::vector<TensorId>& tensors)
 }
 
 bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate) {
-  if (operation.as<Custom>() != nullptr || !reads_only_constants(graph, operation)) return false;
+  if (operation.is_opaque() || !reads_only_constants(graph, operation)) return false;
   infer_outputs(graph, operation);
   const int64_t limit = std::max(kAlwaysFoldedElements, total_elements(graph, operation.inputs));
   if (total_elements(graph, operation.outputs) > limit) return false;
-  const std::vector<SharedBytes> values = evaluate(graph, operation);
-  for (size_t i = 0; i < values.size(); ++i)
-    graph.tensors[operation.outputs[i]].constant = values[i];
+  make_outputs_constant(graph, operation, evaluate);
   return true;
 }
 

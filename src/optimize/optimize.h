@@ -2,13 +2,9 @@
 // the graph's inputs and outputs as they are, and leaves quantized results equal bit for bit.
 #pragma once
 
-#include "base/function_ref.h"
-#include "graph/graph.h"
+#include "graph/infer.h"
 
 namespace plait {
-
-// The outputs of an operation whose inputs are all constants and whose shapes are inferred.
-using Evaluator = FunctionRef<std::vector<SharedBytes>(const Graph&, const Operation&)>;
 
 // Whether an operation may become part of another. The user may want the two on different devices.
 using MayFold = FunctionRef<bool(const Operation& folded, const Operation& host)>;

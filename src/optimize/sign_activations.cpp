@@ -58,7 +58,7 @@ class Signer {
 
   // Not if an operand is plain or per-channel uint8, whose bytes must stay as they are.
   bool can_be_signed(const Operation& operation) const {
-    if (operation.as<Custom>() != nullptr) return false;
+    if (operation.is_opaque()) return false;
     const auto blocks = [&](TensorId id) {
       return id != kAbsent && graph_.tensors[id].dtype == DType::u8 && !has_twin(id);
     };

@@ -1,10 +1,9 @@
-// A stretch: as much of a graph as can be planned before it runs.
-//
-// Most graphs are one stretch. Where a shape depends on a value that the graph computes, the
-// stretch ends, and that value becomes an input of the next one and part of its Plan's key.
+// A stretch: as much of a graph as can be planned before it runs. Most graphs are just one.
 #pragma once
 
 #include "graph/excerpt.h"
+#include "graph/infer.h"
+#include "graph/timing.h"
 #include "schedule/placement.h"
 
 namespace plait {
@@ -15,20 +14,27 @@ struct Argument {
   const std::byte* data = nullptr;
 };
 
-// All that a Plan depends on: the inputs' shapes, and the values of those that are shape operands.
+// All that a Plan depends on: the inputs' shapes, and the values of those that decide a shape.
 using PlanKey = std::vector<int64_t>;
 
+// With exact shapes, and without its shape arithmetic.
+struct Specialized {
+  Graph graph;
+  IdVector<OperationId, BackendId> placement;
+};
+
 struct Stretch {
+  size_t index = 0;  // among all of a Program's
   Excerpt part;
   IdVector<OperationId, BackendId> placement;
+  IdVector<OperationId, Timing> timings;
   std::vector<size_t> keyed_inputs;  // the inputs whose values decide a shape
 
   // Reuses the key's memory.
   void make_key(std::span<const Argument> inputs, PlanKey& key) const;
-  // The graph with exact shapes, in which the keyed inputs have become constants.
-  Graph specialize(std::span<const Argument> inputs, const CustomRegistry& custom_ops) const;
+  // The keyed inputs become constants, and so may outputs.
+  Specialized specialize(std::span<const Argument> inputs, const CustomRegistry& custom_ops,
+                         Evaluator evaluate) const;
 };
-
-std::vector<Stretch> split_into_stretches(const Graph& graph, const Placement& placement);
 
 }  // namespace plait

@@ -14,13 +14,12 @@ struct Schedule {
 struct Compilation {
   const Model& model;
   const Options& options;
-  Graph graph;
+  Model optimized;
   std::shared_ptr<Resources> resources;
 
-  std::shared_ptr<const Program> program(const Schedule& schedule) const {
-    return std::make_shared<const Program>(
-        graph, schedule.placement, PlanSettings{schedule.executor, options.planner}, resources);
-  }
+  // The one that a Schedule is for. The other graphs are placed manually.
+  const Graph& graph() const { return optimized.main(); }
+  std::shared_ptr<const Program> program(const Schedule& schedule) const;
 };
 
 }  // namespace plait

@@ -14,7 +14,7 @@ namespace {
 
 void check_custom_operators(const Model& model) {
   Refusals refusals;
-  refusals.add_custom_operators(model.graph, model.custom_ops);
+  refusals.add_custom_operators(model);
   refusals.throw_if_any();
 }
 
@@ -35,15 +35,21 @@ void check_rules(const Model& model, const Rules& rules) {
   }
 }
 
-Compilation begin_compiling(const Model& model, const Options& options, const Backends& listed) {
-  check_custom_operators(model);
-  check_rules(model, options.rules);
+Model optimized(Model model, const Options& options) {
   const auto may_fold = [&](const Operation& folded, const Operation& host) {
     return options.rules.allow_folding(folded, host);
   };
-  return {model, options,
-          options.optimize ? optimize(model.graph, &reference::evaluate_constant, may_fold)
-                           : model.graph,
+  for (Graph& graph : model.graphs) {
+    if (options.optimize)
+      graph = optimize(std::move(graph), &reference::evaluate_constant, may_fold);
+  }
+  return model;
+}
+
+Compilation begin_compiling(const Model& model, const Options& options, const Backends& listed) {
+  check_custom_operators(model);
+  check_rules(model, options.rules);
+  return {model, options, optimized(model, options),
           std::shared_ptr<Resources>(
               new Resources{open_lineup(options, listed),
                             ThreadPool(options.threads > 0 ? options.threads : usable_cores()),
@@ -57,7 +63,7 @@ Schedule schedule(const Compilation& job) {
   if (job.options.scheduler == Scheduler::heft) {
     return {Appraisal(job).scheduler().place(executor).placement, executor};
   }
-  return {place_manually(job.graph, job.resources->lineup, job.options.rules), executor};
+  return {place_manually(job.graph(), job.resources->lineup, job.options.rules), executor};
 }
 
 }  // namespace

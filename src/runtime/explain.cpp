@@ -6,28 +6,35 @@
 namespace plait {
 namespace {
 
+struct Part {
+  const Operation* operation;
+  const Choice* choice;
+};
+
 // An operator may be spelled as several operations, or folded into several, and those may be
 // placed apart. The one that has the most of its work speaks for it.
 int share_of(const Origin& origin, const Operation& operation) {
   if (origin != operation.origins.front()) return 0;
-  if (operation.as<Convert>() != nullptr || operation.as<Reshape>() != nullptr) return 1;
+  if (operation.is_in_core() || operation.as<Convert>() != nullptr ||
+      operation.as<Reshape>() != nullptr)
+    return 1;
   return operation.is_product() ? 3 : 2;
 }
 
-OperatorFate fate_of(const Origin& origin, const std::vector<OperationId>& parts,
-                     const Program& program) {
+OperatorFate fate_of(const Origin& origin, const std::vector<Part>& parts, const Program& program) {
   if (parts.empty()) return {origin, "", "constant, or unused"};
-  const auto& operations = program.graph().operations;
-  const auto share = [&](OperationId id) { return share_of(origin, operations[id]); };
-  const auto backend = [&](OperationId id) {
-    return program.backends()[program.placement()[id].backend]->info().name;
+  const auto share = [&](const Part& part) { return share_of(origin, *part.operation); };
+  const auto backend = [&](const Part& part) {
+    return program.backends()[part.choice->backend]->info().name;
   };
-  const OperationId main = std::ranges::max(parts, {}, share);
-  OperatorFate fate{origin, backend(main),
-                    share(main) > 0 ? program.placement()[main].reason
-                                    : format("folded into {}", operations[main])};
+  const Part main = std::ranges::max(parts, {}, share);
+  OperatorFate fate{
+      origin, backend(main),
+      share(main) > 0 ? main.choice->reason : format("folded into {}", *main.operation)};
   std::set<std::string> others;
-  for (const OperationId id : parts) others.insert(backend(id));
+  for (const Part& part : parts) {
+    if (!part.choice->is_fixed) others.insert(backend(part));
+  }
   others.erase(fate.backend);
   if (!others.empty()) fate.reason += format("; part of it runs on {}", join(others));
   return fate;
@@ -36,10 +43,13 @@ OperatorFate fate_of(const Origin& origin, const std::vector<OperationId>& parts
 }  // namespace
 
 std::vector<OperatorFate> explain(const Model& model, const Program& program) {
-  std::map<int, std::vector<OperationId>> parts;
-  for (const OperationId id : program.graph().operations.ids()) {
-    for (const Origin& origin : program.graph().operations[id].origins) {
-      parts[origin.index].push_back(id);
+  std::map<int, std::vector<Part>> parts;
+  for (const GraphId graph : program.model().graphs.ids()) {
+    const auto& operations = program.model().graphs[graph].operations;
+    for (const OperationId id : operations.ids()) {
+      for (const Origin& origin : operations[id].origins) {
+        parts[origin.index].push_back({&operations[id], &program.placement(graph)[id]});
+      }
     }
   }
   std::vector<OperatorFate> fates;

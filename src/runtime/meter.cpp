@@ -4,6 +4,7 @@
 
 #include "execute/executors.h"
 #include "graph/infer.h"
+#include "plan/make_plan.h"
 
 namespace plait {
 namespace {
@@ -49,7 +50,7 @@ AlignedBytes zeros(size_t bytes) {
 Appraisal::Appraisal(const Compilation& job)
     : resources_(*job.resources),
       prices_(resources_.lineup, resources_.disk, resources_.pool.threads()),
-      scheduler_(job.graph, resources_.lineup, job.options.rules, prices_, *this,
+      scheduler_(job.graph(), resources_.lineup, job.options.rules, prices_, *this,
                  job.options.progress) {}
 
 double Appraisal::time_graph(const Graph& graph, BackendId backend) {

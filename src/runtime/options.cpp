@@ -56,6 +56,12 @@ void set_cache_folder(Options& options, std::string_view text) { options.cache_f
 
 void set_opencl_device(Options& options, std::string_view text) { options.opencl_device = text; }
 
+void set_loop_limit(Options& options, std::string_view text) {
+  const auto limit = parse_integer(text);
+  if (!limit || *limit < 1) fail(ErrorCode::invalid_argument, "expected a whole number above zero");
+  options.loop_limit = *limit;
+}
+
 void set_planner(Options& options, std::string_view text) {
   options.planner = one_of<Planner>(text, {{"largest-first", Planner::largest_first},
                                            {"first-fit", Planner::first_fit},
@@ -85,6 +91,8 @@ constexpr std::array kSpecs{
     OptionSpec{"cache-dir", "DIR",
                "for costs, placements and GPU programs (default: ~/.cache/plait)",
                set_cache_folder},
+    OptionSpec{"loop-limit", "N", "the most WHILE iterations in one run (default: 1000000)",
+               set_loop_limit},
     OptionSpec{"planner", "NAME", "memory planner: largest-first (default), first-fit or bump",
                set_planner},
     OptionSpec{"instruction-set", "NAME",

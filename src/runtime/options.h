@@ -25,6 +25,7 @@ struct Options {
   std::optional<Executor> executor;         // unset: linear, unless tuning finds a better one
   std::optional<std::string> cache_folder;  // unset: the user's own; empty: none
   std::string opencl_device;
+  int64_t loop_limit = 1'000'000;
   Progress progress;
 
   bool wants_tuning() const { return backends == std::vector<std::string>{"auto"}; }

@@ -1,6 +1,7 @@
 // The Plans that a Program made most recently. Sessions come here only for a shape new to them.
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "base/recent.h"
@@ -11,13 +12,12 @@ namespace plait {
 
 class PlanCache {
  public:
-  explicit PlanCache(size_t stretches) : plans_(stretches, Plans(kPlansPerStretch)) {}
-
   // `make` runs under the lock, so that Sessions which start together plan and pack only once.
   template <class Make>
   std::shared_ptr<const Plan> get(size_t stretch, const PlanKey& key, const Make& make) {
     const std::lock_guard lock(mutex_);
-    return plans_[stretch].get(key, [&] { return std::make_shared<const Plan>(make()); });
+    Plans& plans = plans_.try_emplace(stretch, kPlansPerStretch).first->second;
+    return plans.get(key, [&] { return std::make_shared<const Plan>(make()); });
   }
 
  private:
@@ -25,7 +25,7 @@ class PlanCache {
   static constexpr size_t kPlansPerStretch = 32;
 
   std::mutex mutex_;
-  std::vector<Plans> plans_;
+  std::map<size_t, Plans> plans_;
 };
 
 }  // namespace plait

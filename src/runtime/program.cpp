@@ -1,39 +1,53 @@
 #include "runtime/program.h"
 
+#include "backends/reference/reference.h"
+#include "plan/make_plan.h"
+
 namespace plait {
 
-Program::Program(Graph graph, Placement placement, PlanSettings settings,
-                 std::shared_ptr<Resources> resources)
+Program::Program(Model optimized, IdVector<GraphId, Placement> placements, Executor executor,
+                 const Options& options, std::shared_ptr<Resources> resources)
     : resources_(std::move(resources)),
-      graph_(std::move(graph)),
-      placement_(std::move(placement)),
-      settings_(settings),
-      stretches_(split_into_stretches(graph_, placement_)),
-      plans_(stretches_.size()),
-      declared_plan_(plan_for_declared_shapes()) {}
+      model_(std::move(optimized)),
+      placements_(std::move(placements)),
+      executor_(executor),
+      planner_(options.planner),
+      loop_limit_(options.loop_limit) {
+  size_t stretches = 0;
+  for (const GraphId id : model_.graphs.ids()) {
+    stages_.add(split_into_stages(model_.graphs[id], placements_[id], stretches));
+  }
+  declared_plan_ = plan_for_declared_shapes();
+}
 
-std::shared_ptr<const Plan> Program::plan(size_t stretch, std::span<const Argument> inputs) const {
-  const Stretch& chosen = stretches_[stretch];
+std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
+                                          std::span<const Argument> inputs) const {
   PlanKey key;
-  chosen.make_key(inputs, key);
-  return plans_.get(stretch, key, [&] {
-    return make_plan(chosen.specialize(inputs, resources_->custom_ops), chosen.placement,
-                     backends(), resources_->context(), settings_);
+  stretch.make_key(inputs, key);
+  return plans_.get(stretch.index, key, [&] {
+    auto [graph, placement] =
+        stretch.specialize(inputs, resources_->custom_ops, &reference::evaluate_constant);
+    return make_plan(std::move(graph), placement, backends(), context(), {executor_, planner_});
   });
 }
 
 std::shared_ptr<const Plan> Program::plan_for_declared_shapes() const {
-  if (stretches_.size() != 1 || !stretches_[0].keyed_inputs.empty()) return nullptr;
+  const Stages& stages = stages_[GraphId::main];
+  const auto only = std::ranges::find(stages, Timing::planned, &Stage::timing);
+  if (std::ranges::count(stages, Timing::planned, &Stage::timing) != 1 ||
+      !only->stretch.keyed_inputs.empty()) {
+    return nullptr;
+  }
   std::vector<Argument> inputs;
-  bool open = false;
-  for (const TensorId input : stretches_[0].part.outer_inputs) {
-    inputs.push_back({graph_.tensors[input].shape});
-    open |= graph_.tensors[input].open_shape;
+  bool is_guess = stages.size() > 1;
+  for (const TensorId input : only->stretch.part.outer_inputs) {
+    inputs.push_back({graph().tensors[input].shape});
+    is_guess |= graph().tensors[input].open_shape;
   }
   try {
-    return plan(0, inputs);
+    return plan(only->stretch, inputs);
   } catch (const Error& error) {
-    if (open && error.code() == ErrorCode::invalid_model) return nullptr;
+    if (is_guess && error.code() == ErrorCode::invalid_model) return nullptr;
     throw;
   }
 }

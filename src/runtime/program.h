@@ -3,7 +3,7 @@
 #pragma once
 
 #include "execute/plan_source.h"
-#include "plan/make_plan.h"
+#include "runtime/options.h"
 #include "runtime/plan_cache.h"
 #include "runtime/resources.h"
 
@@ -11,31 +11,37 @@ namespace plait {
 
 class Program final : public PlanSource {
  public:
-  Program(Graph graph, Placement placement, PlanSettings settings,
-          std::shared_ptr<Resources> resources);
+  Program(Model optimized, IdVector<GraphId, Placement> placements, Executor executor,
+          const Options& options, std::shared_ptr<Resources> resources);
 
-  // The optimized graph. Its inputs and outputs are the model's.
-  const Graph& graph() const override { return graph_; }
-  const std::vector<Stretch>& stretches() const override { return stretches_; }
+  // Optimized. Its graphs' inputs and outputs are as in the file.
+  const Model& model() const override { return model_; }
+  const Stages& stages(GraphId graph) const override { return stages_[graph]; }
   const Backends& backends() const override { return resources_->lineup.all; }
+  CompileContext context() const override { return resources_->context(); }
   ThreadPool& pool() const override { return resources_->pool; }
-  std::shared_ptr<const Plan> plan(size_t stretch, std::span<const Argument> inputs) const override;
+  int64_t loop_limit() const override { return loop_limit_; }
+  std::shared_ptr<const Plan> plan(const Stretch& stretch,
+                                   std::span<const Argument> inputs) const override;
 
-  const Placement& placement() const { return placement_; }
-  Executor executor() const { return settings_.executor; }
+  const Graph& graph() const { return model_.main(); }
+  const Placement& placement(GraphId graph = GraphId::main) const { return placements_[graph]; }
+  Executor executor() const { return executor_; }
   size_t packed_weight_bytes() const { return resources_->weights.bytes(); }
-  // The Plan for the input shapes that the file declares; null if shapes depend on values, or if
-  // the placeholders in open dimensions do not suit the graph.
+  // The main graph's Plan for the shapes that the file declares. Null unless that graph is a single
+  // stretch whose shapes follow from those of its inputs, and the declared ones suit it.
   const std::shared_ptr<const Plan>& declared_plan() const { return declared_plan_; }
 
  private:
   std::shared_ptr<const Plan> plan_for_declared_shapes() const;
 
   std::shared_ptr<Resources> resources_;
-  Graph graph_;
-  Placement placement_;
-  PlanSettings settings_;
-  std::vector<Stretch> stretches_;
+  Model model_;
+  IdVector<GraphId, Placement> placements_;
+  Executor executor_;
+  Planner planner_;
+  int64_t loop_limit_;
+  IdVector<GraphId, Stages> stages_;
   mutable PlanCache plans_;
   std::shared_ptr<const Plan> declared_plan_;
 };

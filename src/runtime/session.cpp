@@ -10,7 +10,7 @@ void check_index(const char* kind, size_t index, size_t count) {
 }
 
 void check_alignment(const Tensor& tensor, const void* data) {
-  if (reinterpret_cast<uintptr_t>(data) % size_of(tensor.dtype) != 0) {
+  if (reinterpret_cast<uintptr_t>(data) % alignment_of(tensor.dtype) != 0) {
     fail(ErrorCode::invalid_argument, "the buffer for '{}' is not aligned for {}", tensor.name,
          tensor.dtype);
   }
@@ -27,21 +27,65 @@ void check_apart(const Tensor& a, std::span<const std::byte> first, const Tensor
   }
 }
 
+size_t position_named(const char* kind, std::string_view name, const std::vector<Tensor>& tensors,
+                      const decltype(Signature::inputs)& aliases) {
+  if (const auto alias = aliases.find(name); alias != aliases.end()) return alias->second;
+  const auto found = std::ranges::find(tensors, name, &Tensor::name);
+  if (found != tensors.end()) return found - tensors.begin();
+  std::vector<std::string> names;
+  for (const auto& [alias, position] : aliases) names.push_back(format("'{}'", alias));
+  for (const Tensor& tensor : tensors) names.push_back(format("'{}'", tensor.name));
+  fail(ErrorCode::invalid_argument, "there is no {} named '{}'; the model has {}", kind, name,
+       join(names));
+}
+
 }  // namespace
 
-Session::Session(std::shared_ptr<const Program> program)
-    : program_(std::move(program)), runner_(*program_), results_(program_->graph().outputs.size()) {
-  const Graph& graph = program_->graph();
-  for (const TensorId id : graph.inputs) {
-    inputs_.push_back(graph.tensors[id]);
-    arguments_.push_back({graph.tensors[id].shape});
+Session::Entry::Entry(const Graph& graph, GraphId id)
+    : graph_id(id), results(graph.outputs.size()) {
+  for (const TensorId input : graph.inputs) {
+    inputs.push_back(graph.tensors[input]);
+    arguments.push_back({graph.tensors[input].shape});
   }
-  for (const TensorId id : graph.outputs) outputs_.push_back(graph.tensors[id]);
+  for (const TensorId output : graph.outputs) outputs.push_back(graph.tensors[output]);
+  for (Result& result : results) destinations.push_back(&result);
+}
+
+Session::Session(std::shared_ptr<const Program> program)
+    : program_(std::move(program)), runner_(*program_) {
+  select_signature("");
+}
+
+void Session::select_signature(std::string_view key) {
+  const Model& model = program_->model();
+  const auto chosen = std::ranges::find_if(model.signatures, [&](const Signature& signature) {
+    return key.empty() ? signature.graph == GraphId::main : signature.key == key;
+  });
+  const Signature* signature = chosen != model.signatures.end() ? &*chosen : nullptr;
+  if (signature == nullptr && !key.empty()) {
+    std::vector<std::string> keys;
+    for (const Signature& each : model.signatures) keys.push_back(format("'{}'", each.key));
+    fail(ErrorCode::invalid_argument, "there is no signature '{}'; the model has {}", key,
+         keys.empty() ? "none" : join(keys));
+  }
+  const GraphId graph = signature != nullptr ? signature->graph : GraphId::main;
+  entry_ = &entries_.try_emplace(graph, model.graphs[graph], graph).first->second;
+  signature_ = signature;
+}
+
+size_t Session::find_input(std::string_view name) const {
+  return position_named("input", name, entry_->inputs,
+                        (signature_ != nullptr ? *signature_ : Signature{}).inputs);
+}
+
+size_t Session::find_output(std::string_view name) const {
+  return position_named("output", name, entry_->outputs,
+                        (signature_ != nullptr ? *signature_ : Signature{}).outputs);
 }
 
 const Tensor& Session::input(size_t index) const {
-  check_index("input", index, inputs_.size());
-  return inputs_[index];
+  check_index("input", index, entry_->inputs.size());
+  return entry_->inputs[index];
 }
 
 void Session::resize_input(size_t index, const Shape& shape) {
@@ -51,8 +95,8 @@ void Session::resize_input(size_t index, const Shape& shape) {
   } catch (const Error& error) {
     fail(ErrorCode::invalid_argument, "input '{}': {}", tensor.name, error.what());
   }
-  inputs_[index].shape = shape;
-  arguments_[index] = {shape};
+  entry_->inputs[index].shape = shape;
+  entry_->arguments[index] = {shape};
 }
 
 void Session::bind_input(size_t index, const void* data, size_t bytes) {
@@ -65,62 +109,64 @@ void Session::bind_input(size_t index, const void* data, size_t bytes) {
     fail(ErrorCode::invalid_argument, "the buffer for input '{}' is null", tensor.name);
   }
   check_alignment(tensor, data);
-  arguments_[index].data = static_cast<const std::byte*>(data);
-  overlaps_checked_ = false;
+  entry_->arguments[index].data = static_cast<const std::byte*>(data);
+  entry_->overlaps_checked = false;
 }
 
 void Session::bind_output(size_t index, void* data, size_t capacity) {
-  check_index("output", index, outputs_.size());
-  check_alignment(outputs_[index], data);
-  results_[index].use_callers(static_cast<std::byte*>(data), capacity);
-  overlaps_checked_ = false;
-  has_outputs_ = false;
+  check_index("output", index, entry_->outputs.size());
+  check_alignment(entry_->outputs[index], data);
+  entry_->results[index].use_callers(static_cast<std::byte*>(data), capacity);
+  entry_->overlaps_checked = false;
+  entry_->has_outputs = false;
 }
 
 // This also catches an output that the session owns being fed straight back as an input.
-void Session::check_overlaps() {
-  for (size_t out = 0; out < results_.size(); ++out) {
-    const auto written = results_[out].storage();
-    for (size_t in = 0; in < inputs_.size(); ++in) {
-      check_apart(inputs_[in], {arguments_[in].data, inputs_[in].bytes()}, outputs_[out], written);
+void Session::Entry::check_overlaps() const {
+  for (size_t out = 0; out < results.size(); ++out) {
+    const auto written = results[out].storage();
+    for (size_t in = 0; in < inputs.size(); ++in) {
+      check_apart(inputs[in], {arguments[in].data, inputs[in].bytes()}, outputs[out], written);
     }
     for (size_t other = 0; other < out; ++other) {
-      check_apart(outputs_[other], results_[other].storage(), outputs_[out], written);
+      check_apart(outputs[other], results[other].storage(), outputs[out], written);
     }
   }
-  overlaps_checked_ = true;
 }
 
 void Session::run(Observer* observer) {
-  has_outputs_ = false;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (arguments_[i].data == nullptr && inputs_[i].bytes() > 0) {
-      fail(ErrorCode::invalid_argument, "input {} ('{}', {}) is not bound", i, inputs_[i].name,
-           inputs_[i]);
+  entry_->has_outputs = false;
+  for (size_t i = 0; i < entry_->inputs.size(); ++i) {
+    if (entry_->arguments[i].data == nullptr && entry_->inputs[i].bytes() > 0) {
+      fail(ErrorCode::invalid_argument, "input {} ('{}', {}) is not bound", i,
+           entry_->inputs[i].name, entry_->inputs[i]);
     }
   }
-  if (!overlaps_checked_) check_overlaps();
+  if (!entry_->overlaps_checked) entry_->check_overlaps();
+  entry_->overlaps_checked = true;
   try {
-    runner_.run(arguments_, results_, observer);
+    runner_.run(entry_->graph_id, entry_->arguments, entry_->destinations, observer);
   } catch (const Error& error) {
     // The model was verified, so what fails a shape rule now is the caller's input.
     if (error.code() != ErrorCode::invalid_model) throw;
-    fail(ErrorCode::invalid_argument, "the model cannot take the inputs {}: {}", join(inputs_),
-         error.what());
+    fail(ErrorCode::invalid_argument, "the model cannot take the inputs {}: {}",
+         join(entry_->inputs), error.what());
   }
-  for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i].shape = results_[i].shape();
-  has_outputs_ = true;
+  for (size_t i = 0; i < entry_->outputs.size(); ++i)
+    entry_->outputs[i].shape = entry_->results[i].shape();
+  entry_->has_outputs = true;
 }
 
 const Tensor& Session::output(size_t index) const {
-  check_index("output", index, outputs_.size());
-  if (!has_outputs_) fail(ErrorCode::invalid_argument, "there are no outputs before a good run");
-  return outputs_[index];
+  check_index("output", index, entry_->outputs.size());
+  if (!entry_->has_outputs)
+    fail(ErrorCode::invalid_argument, "there are no outputs before a good run");
+  return entry_->outputs[index];
 }
 
 std::span<const std::byte> Session::output_bytes(size_t index) const {
   output(index);
-  return results_[index].bytes();
+  return entry_->results[index].bytes();
 }
 
 }  // namespace plait

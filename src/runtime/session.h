@@ -1,4 +1,4 @@
-// A Session: the memory and the bound arrays for running a Program on one thread.
+// A Session: the memory, variables and bound arrays for running a Program on one thread.
 // The methods mean what their namesakes in plait.h do, and throw where those return a status.
 #pragma once
 
@@ -11,8 +11,16 @@ class Session {
  public:
   explicit Session(std::shared_ptr<const Program> program);
 
-  size_t input_count() const { return inputs_.size(); }
-  size_t output_count() const { return outputs_.size(); }
+  // All that follows is about the selected signature's graph. An empty key selects the main one.
+  void select_signature(std::string_view key);
+
+  size_t input_count() const { return entry_->inputs.size(); }
+  size_t output_count() const { return entry_->outputs.size(); }
+  // By the signature's name for it, or else the tensor's own.
+  size_t find_input(std::string_view name) const;
+  size_t find_output(std::string_view name) const;
+  // Null if the selected graph has none.
+  const Signature* signature() const { return signature_; }
   // With its present shape.
   const Tensor& input(size_t index) const;
 
@@ -21,23 +29,35 @@ class Session {
   void bind_output(size_t index, void* data, size_t capacity);
 
   void run(Observer* observer = nullptr);
+  void cancel() { runner_.cancel(); }
+  void reset_variables() { runner_.reset_variables(); }
 
   // The shape and the bytes from the latest run, which must have succeeded.
   const Tensor& output(size_t index) const;
   std::span<const std::byte> output_bytes(size_t index) const;
-  bool has_outputs() const { return has_outputs_; }
+  bool has_outputs() const { return entry_->has_outputs; }
 
  private:
-  void check_overlaps();
+  // A graph that the user runs, with what is bound to it.
+  struct Entry {
+    Entry(const Graph& graph, GraphId id);
+    void check_overlaps() const;
+
+    GraphId graph_id;
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> outputs;
+    std::vector<Argument> arguments;
+    std::vector<Result> results;
+    std::vector<Result*> destinations;
+    bool overlaps_checked = false;
+    bool has_outputs = false;
+  };
 
   std::shared_ptr<const Program> program_;
   Runner runner_;
-  std::vector<Tensor> inputs_;
-  std::vector<Tensor> outputs_;
-  std::vector<Argument> arguments_;
-  std::vector<Result> results_;
-  bool overlaps_checked_ = false;
-  bool has_outputs_ = false;
+  std::map<GraphId, Entry> entries_;
+  Entry* entry_ = nullptr;
+  const Signature* signature_ = nullptr;
 };
 
 }  // namespace plait

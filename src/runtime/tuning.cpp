@@ -16,7 +16,7 @@ constexpr double kMargin = 0.98;
 
 Verdict alone(const Compilation& job, BackendId backend) {
   Verdict verdict{.executor = job.options.executor.value_or(Executor::linear)};
-  for (const Operation& operation : job.graph.operations) {
+  for (const Operation& operation : job.graph().operations) {
     if (operation.origins.empty()) continue;
     verdict.backends[operation.origins[0].index] = job.resources->lineup.name(backend);
   }
@@ -123,7 +123,7 @@ Tuning run_tuning(const Compilation& job) {
 Schedule tuned_schedule(const Compilation& job) {
   const Lineup& lineup = job.resources->lineup;
   if (lineup.listed == 1) {
-    return {place_manually(job.graph, lineup, job.options.rules),
+    return {place_manually(job.graph(), lineup, job.options.rules),
             job.options.executor.value_or(Executor::linear)};
   }
   if (const auto verdict = Verdict::recall(job)) return verdict->apply(job);

@@ -21,8 +21,8 @@ std::string file_name(const Compilation& job) {
   std::vector<std::string> facts = {
       format("{} bytes, {} threads", model.file_bytes, job.resources->pool.threads())};
   for (const Origin& origin : model.operators) facts.push_back(origin.name);
-  for (const TensorId input : model.graph.inputs)
-    facts.push_back(to_string(model.graph.tensors[input]));
+  for (const TensorId input : model.main().inputs)
+    facts.push_back(to_string(model.main().tensors[input]));
   std::set<std::string> devices;
   for (const BackendId id : IdRange<BackendId>{lineup.listed}) {
     devices.insert(format("{}: {}", lineup.name(id), lineup.all[id]->info().device));
@@ -53,8 +53,8 @@ bool read_operator(Verdict& verdict, std::string_view line, const Lineup& lineup
 
 // A conversion that a rewrite put at the graph's edge goes with the operator next to it.
 const Origin* nearest_origin(const Graph& graph, const Uses& uses, const Operation& operation) {
-  std::vector<OperationId> neighbours = uses.readers(operation.outputs[0]);
-  if (operation.origins.empty()) {
+  if (operation.origins.empty() && operation.as<Convert>() != nullptr) {
+    std::vector<OperationId> neighbours = uses.readers(operation.outputs[0]);
     if (const auto producer = uses.producer(operation.inputs[0])) neighbours.push_back(*producer);
     for (const OperationId id : neighbours) {
       if (!graph.operations[id].origins.empty()) return graph.operations[id].origins.data();
@@ -67,8 +67,8 @@ const Origin* nearest_origin(const Graph& graph, const Uses& uses, const Operati
 
 Verdict Verdict::of(const Compilation& job, const Schedule& schedule) {
   Verdict verdict{.executor = schedule.executor};
-  for (const OperationId id : job.graph.operations.ids()) {
-    const std::vector<Origin>& origins = job.graph.operations[id].origins;
+  for (const OperationId id : job.graph().operations.ids()) {
+    const std::vector<Origin>& origins = job.graph().operations[id].origins;
     if (origins.empty()) continue;
     verdict.backends.emplace(origins[0].index,
                              job.resources->lineup.name(schedule.placement[id].backend));
@@ -96,15 +96,17 @@ bool Verdict::remember(const Compilation& job) const {
 
 Schedule Verdict::apply(const Compilation& job) const {
   const Lineup& lineup = job.resources->lineup;
-  const Uses uses(job.graph);
-  Placement placement = place_manually(job.graph, lineup, job.options.rules);
-  for (const OperationId id : job.graph.operations.ids()) {
-    const Operation& operation = job.graph.operations[id];
-    const Origin* origin = nearest_origin(job.graph, uses, operation);
+  const Uses uses(job.graph());
+  Placement placement = place_manually(job.graph(), lineup, job.options.rules);
+  for (const OperationId id : job.graph().operations.ids()) {
+    const Operation& operation = job.graph().operations[id];
+    const Origin* origin = nearest_origin(job.graph(), uses, operation);
     const auto entry = origin != nullptr ? backends.find(origin->index) : backends.end();
-    if (entry == backends.end() || job.options.rules.find(operation) != nullptr) continue;
+    if (entry == backends.end() || placement[id].is_fixed ||
+        job.options.rules.find(operation) != nullptr)
+      continue;
     const auto backend = lineup.find(entry->second);
-    if (!backend || lineup.all[*backend]->refusal(job.graph, operation)) continue;
+    if (!backend || lineup.all[*backend]->refusal(job.graph(), operation)) continue;
     placement[id] = {*backend, "part of the fastest placement that was timed"};
   }
   return {std::move(placement), executor};

@@ -27,7 +27,8 @@ CostScheduler::CostScheduler(const Graph& graph, const Lineup& lineup, const Rul
 
 std::vector<BackendId> CostScheduler::contenders(const Unit& unit) const {
   std::vector<BackendId> backends;
-  const bool is_ruled = rules_.find(graph_.operations[unit.operations[0]]) != nullptr;
+  const bool is_ruled = manual_[unit.operations[0]].is_fixed ||
+                        rules_.find(graph_.operations[unit.operations[0]]) != nullptr;
   for (const BackendId id : IdRange<BackendId>{is_ruled ? 0 : lineup_.listed}) {
     const auto refuses = [&](OperationId operation) {
       return lineup_.all[id]->refusal(graph_, graph_.operations[operation]).has_value();
@@ -41,7 +42,8 @@ std::vector<BackendId> CostScheduler::contenders(const Unit& unit) const {
 // A reshape is a view, and a user's kernel is not run on made-up data just to be timed.
 bool CostScheduler::has_price(const Unit& unit) const {
   const Operation& main = graph_.operations[unit.operations[0]];
-  return main.as<Reshape>() == nullptr && main.as<Custom>() == nullptr;
+  return !manual_[unit.operations[0]].is_fixed && main.as<Reshape>() == nullptr &&
+         main.as<Custom>() == nullptr;
 }
 
 std::vector<double> CostScheduler::times_of(const Unit& unit) const {

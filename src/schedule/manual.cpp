@@ -1,5 +1,7 @@
 #include "schedule/manual.h"
 
+#include "graph/timing.h"
+
 namespace plait {
 namespace {
 
@@ -24,14 +26,28 @@ Choice by_preference(const Graph& graph, const Operation& operation, const Lineu
   fail(ErrorCode::unsupported, "{}: {}", operation, join(refusals, "; "));
 }
 
+Choice unplanned(Timing timing, const Lineup& lineup) {
+  if (timing == Timing::eager) {
+    return {lineup.find("reference").value(), "its shape depends on values of the run", true};
+  }
+  return {lineup.find("cpu").value(),
+          timing == Timing::core ? "run by the core itself" : "worked out with the shapes", true};
+}
+
 }  // namespace
 
 Placement place_manually(const Graph& graph, const Lineup& lineup, const Rules& rules) {
   Placement placement;
-  for (const Operation& operation : graph.operations) {
-    const Rule* rule = rules.find(operation);
-    placement.add(rule != nullptr ? by_rule(graph, operation, lineup, *rule)
-                                  : by_preference(graph, operation, lineup));
+  const IdVector<OperationId, Timing> timings = find_timings(graph);
+  for (const OperationId id : graph.operations.ids()) {
+    const Operation& operation = graph.operations[id];
+    if (timings[id] != Timing::planned) {
+      placement.add(unplanned(timings[id], lineup));
+    } else if (const Rule* rule = rules.find(operation)) {
+      placement.add(by_rule(graph, operation, lineup, *rule));
+    } else {
+      placement.add(by_preference(graph, operation, lineup));
+    }
   }
   return placement;
 }

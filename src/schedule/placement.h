@@ -8,6 +8,7 @@ namespace plait {
 struct Choice {
   BackendId backend;
   std::string reason;
+  bool is_fixed = false;  // it is no step of a Plan, so no scheduler has a say
 };
 
 using Placement = IdVector<OperationId, Choice>;

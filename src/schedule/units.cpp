@@ -42,7 +42,8 @@ std::string describe(const Graph& graph) {
     }
     const std::string name =
         std::visit([](const auto& op) { return describe_attributes(op); }, operation.attributes);
-    operations.push_back(format("{}({}) {}", name, join(operands), node.output().dtype));
+    operations.push_back(format("{}({}) {}", name, join(operands),
+                                node.output_count() > 0 ? to_string(node.output().dtype) : ""));
   }
   return join(operations, " + ");
 }

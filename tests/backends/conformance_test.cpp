@@ -62,7 +62,7 @@ void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner
   }
   if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals(net);
   EXPECT_TRUE(report.empty()) << "PLAIT_TEST_SEED=" << seed << "\n"
-                              << report << listing(net.model().graph);
+                              << report << listing(net.model().main());
 }
 
 class RandomOperation : public testing::TestWithParam<OperationSubject> {};

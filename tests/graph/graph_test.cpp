@@ -13,7 +13,7 @@ class Verifier : public testing::Test {
  protected:
   Verifier() {
     net.output(y);
-    graph = net.model().graph;
+    graph = net.model().main();
   }
 
   Operation& operation(int index) { return graph.operations[static_cast<OperationId>(index)]; }

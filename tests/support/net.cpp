@@ -82,12 +82,12 @@ double Net::tolerance_of(const Operation& operation) const {
 Model Net::model() const {
   Model model{"test", graph_};
   for (const TensorId id : graph_.tensors.ids()) {
-    if (!notes_[id].is_constant) model.graph.tensors[id].constant = {};
+    if (!notes_[id].is_constant) model.main().tensors[id].constant = {};
   }
   for (const Operation& operation : graph_.operations) {
     model.operators.push_back(operation.origins.front());
   }
-  model.graph = verified(std::move(model.graph));
+  model.main() = verified(std::move(model.main()));
   return model;
 }
 

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "graph/graph.h"
+#include "graph/model.h"
 #include "support/array.h"
 
 namespace plait::test {

@@ -150,7 +150,7 @@ class Grower {
 
   // Most loose ends become outputs; the rest are dead code.
   void choose_outputs() {
-    const Graph graph = net_.model().graph;
+    const Graph graph = net_.model().main();
     const Uses uses(graph);
     for (const TensorId id : results_) {
       const bool loose = uses.readers(id).empty();

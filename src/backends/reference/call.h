@@ -9,9 +9,14 @@
 
 namespace plait::reference {
 
+// Working memory that lasts from run to run and only ever grows. It is outside the arena, since an
+// eager operation has no Plan, and so that a kernel can ask for it as it goes.
+using Scratch = std::vector<AlignedBytes>;
+
 class Call : public Node {
  public:
-  Call(const Node& node, const Frame& frame) : Node(node), frame_(frame) {}
+  Call(const Node& node, const Frame& frame, Scratch& scratch)
+      : Node(node), frame_(frame), scratch_(scratch) {}
 
   // Null for an absent operand.
   template <class T = std::byte>
@@ -24,8 +29,19 @@ class Call : public Node {
   }
   size_t input_pitch(size_t i) const { return frame_.buffer(input_id(i)).pitch; }
 
+  // Uninitialized, and apart from all that this call has asked for before. Not for use in a loop.
+  template <class T>
+  std::span<T> scratch(size_t count) const {
+    if (used_ == scratch_.size()) scratch_.emplace_back();
+    AlignedBytes& block = scratch_[used_++];
+    if (block.size() < checked_multiply(count, sizeof(T))) block = AlignedBytes(count * sizeof(T));
+    return {reinterpret_cast<T*>(block.data()), count};
+  }
+
  private:
   const Frame& frame_;
+  Scratch& scratch_;
+  mutable size_t used_ = 0;
 };
 
 // A float's value, or a quantized value less its zero point, which a float holds exactly.

@@ -9,7 +9,7 @@ namespace plait::reference {
 template <class Family>
 using OneOf = typename detail::VariantOf<Family>::type;
 
-// The output is not empty, though inputs may be.
+// Some output is not empty, though other outputs and inputs may be.
 void evaluate(const OneOf<ProductOps>& operation, const Call& call);
 void evaluate(const OneOf<ImageOps>& operation, const Call& call);
 void evaluate(const OneOf<ElementwiseOps>& operation, const Call& call);

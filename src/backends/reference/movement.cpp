@@ -44,6 +44,15 @@ void compute(const Pad& /*op*/, const Call& call) {
   });
 }
 
+void compute(const ShapeOf& /*op*/, const Call& call) {
+  const Shape& shape = call.input().shape;
+  if (call.output().dtype == DType::i64) {
+    std::ranges::copy(shape, call.out<int64_t>());
+  } else {
+    std::ranges::copy(shape, call.out<int32_t>());
+  }
+}
+
 }  // namespace
 
 void evaluate(const OneOf<MovementOps>& operation, const Call& call) {

@@ -6,12 +6,14 @@
 namespace plait::reference {
 namespace {
 
-void run_operation(const Graph& graph, const Operation& operation, const Frame& frame) {
-  const Call call(graph.node(operation), frame);
+void run_operation(const Graph& graph, const Operation& operation, const Frame& frame,
+                   Scratch& scratch) {
+  const Call call(graph.node(operation), frame, scratch);
   const auto run = [&]<class Op>(const Op& op) {
-    if constexpr (!std::is_same_v<Op, Custom>) evaluate(op, call);
+    if constexpr (!std::is_same_v<Op, Custom> && !requires { Op::kInCore; }) evaluate(op, call);
   };
-  std::visit(run, operation.attributes);
+  with_context([&] { return to_string(operation); },
+               [&] { std::visit(run, operation.attributes); });
 }
 
 int64_t multiply_adds_of(const Graph& graph, const Operation& operation) {
@@ -36,18 +38,34 @@ std::vector<TensorId> overwritable_inputs(const Graph& graph, const Operation& o
   return inputs;
 }
 
-class ReferenceStep final : public HostStep {
+// Reads shapes from the graph as it runs, which is what lets an eager operation change them.
+class ReferenceTask final : public Task {
+ public:
+  ReferenceTask(const Graph& graph, const Operation& operation, const Frame& frame)
+      : graph_(graph), operation_(operation), frame_(frame) {}
+
+  void run(Crew& /*crew*/) override { run_operation(graph_, operation_, frame_, scratch_); }
+
+ private:
+  const Graph& graph_;
+  const Operation& operation_;
+  Frame frame_;
+  Scratch scratch_;
+};
+
+class ReferenceStep final : public Step {
  public:
   ReferenceStep(const Graph& graph, OperationId id)
       : graph_(graph), operation_(graph.operations[id]) {
     info = StepInfo::of(graph, id, "reference");
+    if (operation_.may_run_eagerly()) return;  // its shapes may not be known yet
     info.multiply_adds = multiply_adds_of(graph, operation_);
     info.overwritable = overwritable_inputs(graph, operation_);
     info.pieces = pieces_of(graph, operation_);
   }
 
-  void run(const Frame& frame, Crew& /*crew*/) const override {
-    run_operation(graph_, operation_, frame);
+  std::unique_ptr<Task> bind(const Frame& frame, Queue& /*queue*/) const override {
+    return std::make_unique<ReferenceTask>(graph_, operation_, frame);
   }
 
  private:
@@ -91,7 +109,9 @@ std::vector<SharedBytes> evaluate_constant(const Graph& graph, const Operation& 
     buffers[output].host = bytes.data();
     results.emplace_back(std::move(bytes));
   }
-  if (results.front().size() > 0) run_operation(graph, operation, Frame(buffers, {}));
+  Scratch scratch;
+  if (std::ranges::any_of(results, &SharedBytes::size))
+    run_operation(graph, operation, Frame(buffers, {}), scratch);
   return results;
 }
 

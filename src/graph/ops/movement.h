@@ -13,12 +13,13 @@ struct Reshape {
   enum class Kind : uint8_t {
     to_shape,  // the new shape, in which one dimension may be -1
     squeeze,   // the axes of length 1 to drop; all of them if the list is absent or empty
+    same,      // no list, and no change
   };
 
   Kind kind = Kind::to_shape;
 
   void validate(const Node& node) const {
-    kind == Kind::squeeze ? node.expect_operands(1, 1) : node.expect_operands(2);
+    kind != Kind::to_shape ? node.expect_operands(1, 1) : node.expect_operands(2);
     if (node.has_input(1)) expect_numeric(node.input(1), kIndex);
     expect(node.input().dtype == node.output().dtype, "turns {} into {}", node.input().dtype,
            node.output().dtype);
@@ -27,6 +28,7 @@ struct Reshape {
   Shape infer(const Node& node) const {
     const Shape list = node.has_input(1) ? node.integers(1) : Shape{};
     const Shape& x = node.input().shape;
+    if (kind == Kind::same) return x;
     return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
   }
 
@@ -108,6 +110,18 @@ struct Pad {
   }
 };
 
-using MovementOps = OpList<Reshape, Concat, Pad>;
+// The input's dimensions. It never runs as a step, since each Plan knows them.
+struct ShapeOf {
+  static constexpr const char* kName = "SHAPE";
+
+  static void validate(const Node& node) {
+    node.expect_operands(1);
+    expect_numeric(node.output(), kIndex);
+  }
+
+  static Shape infer(const Node& node) { return {static_cast<int64_t>(node.input().rank())}; }
+};
+
+using MovementOps = OpList<ShapeOf, Reshape, Concat, Pad>;
 
 }  // namespace plait

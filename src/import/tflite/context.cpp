@@ -1,6 +1,7 @@
 #include "import/tflite/context.h"
 
 #include "import/tflite/schema.h"
+#include "import/tflite/subgraphs.h"
 
 namespace plait::tflite {
 namespace {
@@ -20,8 +21,9 @@ Activation clamp_of(FusedActivation fused) {
 
 }  // namespace
 
-Context::Context(const flat::Table& op, TensorTable& tensors, Graph& graph, GraphBuilder& builder)
-    : op_(op), graph_(graph), builder_(builder) {
+Context::Context(const flat::Table& op, ModelReader& model, TensorTable& tensors, Graph& graph,
+                 GraphBuilder& builder)
+    : op_(op), model_(model), tensors_(tensors), graph_(graph), builder_(builder) {
   for (const int32_t index : op[schema::op::kInputs]) {
     inputs_.push_back(index == -1 ? kAbsent : tensors.source(index));
   }
@@ -33,10 +35,43 @@ flat::Table Context::options(OptionsTag tag) const {
                                                          : flat::Table();
 }
 
-Tensor& Context::input(size_t i) {
-  expect(has_input(i), "input {} is missing", i);
-  return graph_.tensors[inputs_[i]];
+flat::Table Context::second_options(OptionsTag tag) const {
+  return OptionsTag{op_[schema::op::kSecondOptionsTag]} == tag ? op_[schema::op::kSecondOptions]
+                                                               : flat::Table();
 }
+
+SharedBytes Context::custom_options() const {
+  const uint64_t offset = op_[schema::op::kCustomOptionsOffset];
+  return offset > 1 ? model_.file().range(offset, op_[schema::op::kCustomOptionsSize])
+                    : op_[schema::op::kCustomOptions];
+}
+
+std::vector<TensorId> Context::intermediates() {
+  std::vector<TensorId> ids;
+  for (const int32_t index : op_[schema::op::kIntermediates]) ids.push_back(tensors_.target(index));
+  return ids;
+}
+
+TensorId Context::next_state(size_t i) {
+  const TensorId state = input_id(i);
+  const auto handle = tensors_.variable_handle(op_[schema::op::kInputs].at(i));
+  expect(handle.has_value(), "input {} is not a variable tensor", i);
+  const TensorId next = builder_.reencoded(state, graph_.tensors[state]);
+  assignments_.push_back({*handle, next});
+  return next;
+}
+
+void Context::store_states() {
+  for (auto& operands : std::exchange(assignments_, {}))
+    builder_.add(AssignVariable{}, operands, {});
+}
+
+TensorId Context::input_id(size_t i) const {
+  expect(has_input(i), "input {} is missing", i);
+  return inputs_[i];
+}
+
+Tensor& Context::input(size_t i) { return graph_.tensors[input_id(i)]; }
 
 Tensor& Context::output(size_t i) {
   expect(i < outputs_.size(), "output {} is missing", i);

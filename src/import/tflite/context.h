@@ -18,19 +18,35 @@ enum class Padding : uint8_t { same, valid };
 
 class Context {
  public:
-  Context(const flat::Table& op, TensorTable& tensors, Graph& graph, GraphBuilder& builder);
+  Context(const flat::Table& op, ModelReader& model, TensorTable& tensors, Graph& graph,
+          GraphBuilder& builder);
 
   // Absent, and so all defaults, if the operator has none or those of another kind.
   flat::Table options(OptionsTag tag) const;
+  // The same for the format's second union of options.
+  flat::Table second_options(OptionsTag tag) const;
+  SharedBytes custom_options() const;
 
   // A translator may edit these before it emits. An input that is left out is kAbsent.
   std::vector<TensorId>& inputs() { return inputs_; }
   bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i] != kAbsent; }
-  // Both throw if there is no such operand.
+  const std::vector<TensorId>& outputs() const { return outputs_; }
+  // These throw if there is no such operand.
+  TensorId input_id(size_t i) const;
   Tensor& input(size_t i = 0);
   Tensor& output(size_t i = 0);
 
+  // Tensors that exist only to carry the scales of an integer cell's inner values.
+  std::vector<TensorId> intermediates();
+
+  // Input i is a variable tensor. Returns a new tensor for the translator to write, which becomes
+  // the variable's value when `store_states` is called, right after the translator.
+  TensorId next_state(size_t i);
+  void store_states();
+
   GraphBuilder& builder() { return builder_; }
+  Graph& graph() { return graph_; }
+  ModelReader& model() { return model_; }
 
   // One operation on the operator's operands.
   void emit(const Attributes& attributes) { builder_.add(attributes, inputs_, outputs_); }
@@ -50,10 +66,13 @@ class Context {
 
  private:
   flat::Table op_;
+  ModelReader& model_;
+  TensorTable& tensors_;
   Graph& graph_;
   GraphBuilder& builder_;
   std::vector<TensorId> inputs_;
   std::vector<TensorId> outputs_;
+  std::vector<std::vector<TensorId>> assignments_;
 };
 
 Window window_of(Padding padding, WindowAxis height, WindowAxis width);

@@ -18,7 +18,20 @@ constexpr Scalar<uint32_t> kVersion{0};
 constexpr Children kOperatorCodes{1};
 constexpr Children kSubgraphs{2};
 constexpr Children kBuffers{4};
+constexpr Children kSignatures{7};
 }  // namespace model
+
+namespace signature {
+constexpr Children kInputs{0};
+constexpr Children kOutputs{1};
+constexpr String kKey{2};
+constexpr Scalar<uint32_t> kSubgraph{4};
+}  // namespace signature
+
+namespace tensor_name {
+constexpr String kName{0};
+constexpr Scalar<uint32_t> kIndex{1};
+}  // namespace tensor_name
 
 namespace operator_code {
 constexpr Scalar<int8_t> kOneByteCode{0};  // all that older files have
@@ -40,8 +53,11 @@ constexpr Vector<int32_t> kOutputs{2};
 constexpr Scalar<uint8_t> kOptionsTag{3};
 constexpr Child kOptions{4};
 constexpr Blob kCustomOptions{5};
+constexpr Vector<int32_t> kIntermediates{8};
 constexpr Scalar<uint64_t> kCustomOptionsOffset{9};  // as for a buffer
 constexpr Scalar<uint64_t> kCustomOptionsSize{10};
+constexpr Scalar<uint8_t> kSecondOptionsTag{11};
+constexpr Child kSecondOptions{12};
 }  // namespace op
 
 namespace tensor {

@@ -1,13 +1,18 @@
 #include "import/tflite/tensors.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "graph/node.h"
 #include "import/tflite/schema.h"
+#include "import/tflite/subgraphs.h"
 
 namespace plait::tflite {
 namespace {
+
+// The state of a recurrent layer, which takes memory but no room in the file.
+constexpr size_t kMaxVariableBytes = 256 << 20;
 
 struct Type {
   const char* name;
@@ -24,15 +29,15 @@ constexpr Type kTypes[] = {
     {"string"},
     {"bool", DType::boolean},
     {"int16", DType::i16},
-    {"complex64"},
+    {"complex64", DType::c64},
     {"int8", DType::i8},
-    {"float64"},
+    {"float64", DType::f64},
     {"complex128"},
     {"uint64"},
-    {"resource"},
+    {"resource", DType::i32},  // a handle: see ReadVariable
     {"variant"},
-    {"uint32"},
-    {"uint16"},
+    {"uint32", DType::u32},
+    {"uint16", DType::u16},
     {"int4"},
     {"bfloat16"},
     {"int2"},
@@ -55,7 +60,7 @@ bool all_equal(const std::vector<T>& values) {
 
 // A table may hold just the range that training saw, and one on a float tensor means nothing.
 Quantization quantization_of(const flat::Table& table, const Tensor& tensor) {
-  if (is_float(tensor.dtype) || tensor.dtype == DType::boolean) return {};
+  if (range_of(tensor.dtype).max == 0) return {};
   expect_supported(table[schema::quantization::kDetailsTag] == 0,
                    "is quantized by blocks or by a custom scheme, which is not supported");
   std::vector<float> scales = table[schema::quantization::kScales];
@@ -89,17 +94,49 @@ std::optional<DType> dtype_of(uint8_t type_code) {
   return type_code < std::size(kTypes) ? kTypes[type_code].dtype : std::nullopt;
 }
 
-TensorTable::TensorTable(flat::File& file, const flat::Table& subgraph, Tensors& tensors)
-    : file_(file),
+TensorTable::TensorTable(ModelReader& model, const flat::Table& subgraph, GraphBuilder& builder)
+    : model_(model),
+      file_(model.file()),
+      builder_(builder),
       tables_(subgraph[schema::subgraph::kTensors]),
-      buffers_(file.root()[schema::model::kBuffers]),
-      tensors_(tensors),
+      buffers_(file_.root()[schema::model::kBuffers]),
+      tensors_(builder.graph().tensors),
       ids_(tables_.size(), kAbsent),
       is_input_(tables_.size()) {
+  file_.charge(tables_.size());
   for (const int32_t index : subgraph[schema::subgraph::kInputs]) {
     tables_.at(index, "tensor");
     is_input_[index] = true;
   }
+}
+
+TensorId TensorTable::source(int32_t index) {
+  const TensorId id = id_of(index, /*is_written=*/false);
+  const std::optional<TensorId> handle = variable_handle(index);
+  if (!handle) return id;
+  const TensorId value = builder_.reencoded(id, tensors_[id]);
+  builder_.add(ReadVariable{}, {*handle}, {value});
+  return value;
+}
+
+void TensorTable::bind(int32_t index, TensorId id) {
+  tables_.at(index, "tensor");
+  ids_[index] = id;
+}
+
+// A variable tensor starts as the real number zero, whatever buffer the file gives it.
+std::optional<TensorId> TensorTable::variable_handle(int32_t index) {
+  if (!tables_.at(index, "tensor")[schema::tensor::kIsVariable] || is_input_[index]) return {};
+  if (!handles_.contains(index)) {
+    Tensor initial = tensors_[id_of(index, /*is_written=*/false)];
+    expect_supported(initial.bytes() <= kMaxVariableBytes, "the variable '{}' is over {} bytes",
+                     initial.name, kMaxVariableBytes);
+    AlignedBytes bytes(initial.bytes());
+    std::memset(bytes.data(), is_8_bit(initial.dtype) ? initial.zero_point() : 0, bytes.size());
+    initial.constant = std::move(bytes);
+    handles_[index] = builder_.integers(std::array{model_.add_variable(std::move(initial))});
+  }
+  return handles_[index];
 }
 
 TensorId TensorTable::id_of(int32_t index, bool is_written) {
@@ -118,7 +155,6 @@ TensorId TensorTable::id_of(int32_t index, bool is_written) {
 
 // What the caller or an operator writes is no constant, even if the file gives it a buffer.
 Tensor TensorTable::translate(const flat::Table& table, bool has_writer) {
-  expect_supported(!table[schema::tensor::kIsVariable], "is a variable, which is not supported");
   expect_supported(!table[schema::tensor::kSparsity], "is sparse, which is not supported");
   expect_supported(table[schema::tensor::kExternalBuffer] == 0,
                    "is stored in another file, which is not supported");
@@ -142,7 +178,7 @@ SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& ten
   if (!bytes) return {};
   expect(bytes.size() == tensor.bytes(), "is {}, which takes {} bytes, but its buffer has {}",
          tensor, tensor.bytes(), bytes.size());
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % size_of(tensor.dtype) == 0) return bytes;
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment_of(tensor.dtype) == 0) return bytes;
   file_.charge(bytes.size());
   return SharedBytes::copy_of(bytes.data(), bytes.size());
 }

@@ -4,10 +4,11 @@
 // whatever its type, and one that plait cannot hold is blamed on the operator that needs it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "graph/tensor.h"
+#include "graph/builder.h"
 #include "import/flatbuffer.h"
 
 namespace plait::tflite {
@@ -15,25 +16,35 @@ namespace plait::tflite {
 // Nothing for a type that plait lacks.
 std::optional<DType> dtype_of(uint8_t type_code);
 
+class ModelReader;
+
 class TensorTable {
  public:
-  TensorTable(flat::File& file, const flat::Table& subgraph, Tensors& tensors);
+  TensorTable(ModelReader& model, const flat::Table& subgraph, GraphBuilder& builder);
 
-  // The tensor with this index in the file, as something to read or to write.
-  TensorId source(int32_t index) { return id_of(index, /*is_written=*/false); }
+  // The tensor with this index in the file, as something to read or to write. For a variable
+  // tensor, each `source` is a new read of the variable.
+  TensorId source(int32_t index);
   TensorId target(int32_t index) { return id_of(index, /*is_written=*/true); }
+  // Makes the index stand for a tensor that exists already.
+  void bind(int32_t index, TensorId id);
+  // Nothing unless it is a variable tensor.
+  std::optional<TensorId> variable_handle(int32_t index);
 
  private:
   TensorId id_of(int32_t index, bool is_written);
   Tensor translate(const flat::Table& table, bool has_writer);
   SharedBytes constant_of(const flat::Table& table, const Tensor& tensor);
 
+  ModelReader& model_;
   flat::File& file_;
+  GraphBuilder& builder_;
   flat::Tables tables_;
   flat::Tables buffers_;
   Tensors& tensors_;
   std::vector<TensorId> ids_;  // kAbsent until it is translated
   std::vector<bool> is_input_;
+  std::map<int32_t, TensorId> handles_;
 };
 
 }  // namespace plait::tflite

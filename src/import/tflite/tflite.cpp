@@ -1,98 +1,33 @@
 #include "import/tflite/tflite.h"
 
-#include "graph/verify.h"
-#include "import/tflite/builtins.h"
 #include "import/tflite/schema.h"
-#include "import/tflite/translators.h"
+#include "import/tflite/subgraphs.h"
 
 namespace plait::tflite {
 namespace {
 
 constexpr uint32_t kSchemaVersion = 3;
 
-struct OperatorCode {
-  std::string name;
-  bool is_custom = false;
-};
-
-OperatorCode read_operator_code(const flat::Table& table) {
-  const int32_t code = std::max<int32_t>(table[schema::operator_code::kOneByteCode],
-                                         table[schema::operator_code::kCode]);
-  if (code != kCustomCode) return {builtin_name(code)};
-  std::string name = table[schema::operator_code::kCustomName];
-  return {name.empty() ? builtin_name(code) : std::move(name), true};
+// From each name to the position of its tensor among `edge`, a subgraph's inputs or outputs.
+auto read_names(const flat::Tables& names, const std::vector<int32_t>& edge) {
+  decltype(Signature::inputs) positions;
+  for (int i = 0; i < names.size(); ++i) {
+    const flat::Table entry = names.at(i, "name");
+    const auto found =
+        std::ranges::find(edge, static_cast<int32_t>(entry[schema::tensor_name::kIndex]));
+    if (found != edge.end()) positions[entry[schema::tensor_name::kName]] = found - edge.begin();
+  }
+  return positions;
 }
 
-class SubgraphReader {
- public:
-  SubgraphReader(flat::File& file, const flat::Table& subgraph, Graph& graph)
-      : file_(file),
-        subgraph_(subgraph),
-        codes_(file.root()[schema::model::kOperatorCodes]),
-        graph_(graph),
-        builder_(graph),
-        tensors_(file, subgraph, graph.tensors) {}
-
-  // Returns the file's operators, having noted those that cannot run in `refusals`.
-  std::vector<Origin> read_operators(Refusals& refusals) {
-    std::vector<Origin> origins;
-    const flat::Tables operators = subgraph_[schema::subgraph::kOperators];
-    for (int index = 0; index < operators.size(); ++index) {
-      const flat::Table op = operators.at(index, "operator");
-      const OperatorCode code =
-          read_operator_code(codes_.at(op[schema::op::kCodeIndex], "operator code"));
-      const Origin& origin = origins.emplace_back(Origin{index, code.name});
-      builder_.set_origin(origin);
-      try {
-        translate(op, code);
-      } catch (const Error& error) {
-        if (error.code() != ErrorCode::unsupported) {
-          fail(error.code(), "{}: {}", origin, error.what());
-        }
-        refusals.add(origin, error.what());
-      }
-    }
-    return origins;
-  }
-
-  void read_inputs_and_outputs() {
-    for (const int32_t index : subgraph_[schema::subgraph::kInputs]) {
-      graph_.inputs.push_back(tensors_.source(index));
-    }
-    for (const int32_t index : subgraph_[schema::subgraph::kOutputs]) {
-      graph_.outputs.push_back(tensors_.source(index));
-    }
-    expect(!graph_.outputs.empty(), "the model has no output");
-  }
-
- private:
-  SharedBytes custom_options(const flat::Table& op) const {
-    const uint64_t offset = op[schema::op::kCustomOptionsOffset];
-    return offset > 1 ? file_.range(offset, op[schema::op::kCustomOptionsSize])
-                      : op[schema::op::kCustomOptions];
-  }
-
-  void translate(const flat::Table& op, const OperatorCode& code) {
-    const Translator* translator = code.is_custom ? nullptr : find_translator(code.name);
-    expect_supported(code.is_custom || translator != nullptr, "not implemented");
-
-    const size_t first = graph_.operations.size();
-    Context context(op, tensors_, graph_, builder_);
-    code.is_custom ? context.emit(Custom{code.name, custom_options(op)})
-                   : translator->translate(context);
-    // Validating now, before `verified` does, puts refusals of both kinds into one message.
-    for (size_t added = first; added < graph_.operations.size(); ++added) {
-      validate(graph_, graph_.operations[static_cast<OperationId>(added)]);
-    }
-  }
-
-  flat::File& file_;
-  flat::Table subgraph_;
-  flat::Tables codes_;
-  Graph& graph_;
-  GraphBuilder builder_;
-  TensorTable tensors_;
-};
+Signature read_signature(const flat::Table& table, ModelReader& reader) {
+  const auto index = static_cast<int32_t>(table[schema::signature::kSubgraph]);
+  const flat::Table subgraph =
+      reader.file().root()[schema::model::kSubgraphs].at(index, "subgraph");
+  return {table[schema::signature::kKey], reader.graph_for(index),
+          read_names(table[schema::signature::kInputs], subgraph[schema::subgraph::kInputs]),
+          read_names(table[schema::signature::kOutputs], subgraph[schema::subgraph::kOutputs])};
+}
 
 }  // namespace
 
@@ -108,15 +43,14 @@ Model read_model(const SharedBytes& bytes) {
                    kSchemaVersion);
 
   Model model{.format = "TFLite", .file_bytes = bytes.size()};
-  SubgraphReader reader(file, root[schema::model::kSubgraphs].at(0, "subgraph"), model.graph);
-  Refusals refusals;
-  model.operators = reader.read_operators(refusals);
-  // Custom operators may yet get kernels. If the model is refused anyway, they join the list.
-  if (!refusals.empty()) refusals.add_custom_operators(model.graph, {});
-  refusals.throw_if_any();
-  reader.read_inputs_and_outputs();
-  model.graph = verified(std::move(model.graph));
-  return model;
+  ModelReader reader(file, model);
+  const flat::Tables signatures = root[schema::model::kSignatures];
+  for (int i = 0; i < signatures.size(); ++i) {
+    model.signatures.push_back(read_signature(signatures.at(i, "signature"), reader));
+  }
+  reader.read_graphs();
+  expect(!model.main().outputs.empty() || !model.signatures.empty(), "the model has no output");
+  return verified(std::move(model));
 }
 
 }  // namespace plait::tflite

@@ -1,7 +1,7 @@
 // The importer of TFLite (LiteRT) files.
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/model.h"
 
 namespace plait::tflite {
 

@@ -3,9 +3,14 @@
 namespace plait::tflite {
 
 const Translator* find_translator(std::string_view name) {
-  for (const Translators family :
-       {elementwise_translators(), image_translators(), movement_translators(),
-        product_translators(), reduction_translators()}) {
+  for (const Translators family : {
+           control_translators(),
+           elementwise_translators(),
+           image_translators(),
+           movement_translators(),
+           product_translators(),
+           reduction_translators(),
+       }) {
     const auto found = std::ranges::find(family, name, &Translator::name);
     if (found != family.end()) return &*found;
   }

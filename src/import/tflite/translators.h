@@ -18,13 +18,14 @@ struct Translator {
 
 using Translators = std::span<const Translator>;
 
+Translators control_translators();
 Translators elementwise_translators();
 Translators image_translators();
 Translators movement_translators();
 Translators product_translators();
 Translators reduction_translators();
 
-// Null if plait lacks the built-in operator.
+// Null if plait lacks the operator. Some custom operators have translators too.
 const Translator* find_translator(std::string_view name);
 
 }  // namespace plait::tflite

@@ -1,0 +1,35 @@
+// A model: its graphs, the ways into them, and the state that they keep.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "graph/custom_ops.h"
+#include "graph/graph.h"
+
+namespace plait {
+
+// A named way into a graph, with names of its own for that graph's inputs and outputs.
+struct Signature {
+  std::string key;
+  GraphId graph{};
+  std::map<std::string, size_t, std::less<>> inputs;  // to their positions in the graph
+  std::map<std::string, size_t, std::less<>> outputs;
+};
+
+struct Model {
+  std::string format;  // such as "TFLite"
+  IdVector<GraphId, Graph> graphs = IdVector<GraphId, Graph>(1);
+  std::vector<Signature> signatures;
+  // What each variable holds after a reset. One that is no constant must be assigned first.
+  std::vector<Tensor> variables;
+  std::vector<Origin> operators;  // all of the file's, whatever rewrites do to them
+  size_t file_bytes = 0;
+  CustomRegistry custom_ops;
+
+  // What runs unless a signature is chosen.
+  Graph& main() { return graphs[GraphId::main]; }
+  const Graph& main() const { return graphs[GraphId::main]; }
+};
+
+}  // namespace plait

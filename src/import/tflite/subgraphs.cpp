@@ -1,0 +1,143 @@
+#include "import/tflite/subgraphs.h"
+
+#include "import/tflite/builtins.h"
+#include "import/tflite/schema.h"
+#include "import/tflite/translators.h"
+
+namespace plait::tflite {
+namespace {
+
+constexpr int kMaxInliningDepth = 16;
+
+struct OperatorCode {
+  std::string name;
+  bool is_custom = false;
+};
+
+OperatorCode code_of(flat::File& file, const flat::Table& op) {
+  const flat::Table table =
+      file.root()[schema::model::kOperatorCodes].at(op[schema::op::kCodeIndex], "operator code");
+  const int32_t code = std::max<int32_t>(table[schema::operator_code::kOneByteCode],
+                                         table[schema::operator_code::kCode]);
+  if (code != kCustomCode) return {builtin_name(code)};
+  std::string name = table[schema::operator_code::kCustomName];
+  return {name.empty() ? builtin_name(code) : std::move(name), true};
+}
+
+void translate(Context& op, const OperatorCode& code) {
+  const Graph& graph = op.graph();
+  const size_t first = graph.operations.size();
+  // Translators of custom operators go by names that no built-in one has.
+  const bool is_impostor = code.is_custom && is_builtin_name(code.name);
+  if (const Translator* translator = is_impostor ? nullptr : find_translator(code.name)) {
+    translator->translate(op);
+  } else {
+    expect_supported(code.is_custom, "not implemented");
+    op.emit(Custom{code.name, op.custom_options()});
+  }
+  // Validating now, before `verified` does, puts refusals of both kinds into one message.
+  for (size_t added = first; added < graph.operations.size(); ++added) {
+    validate(graph, graph.operations[OperationId(added)]);
+  }
+  op.store_states();
+}
+
+}  // namespace
+
+ModelReader::ModelReader(flat::File& file, Model& model) : file_(file), model_(model) {
+  graph_for(0);
+}
+
+flat::Table ModelReader::subgraph_at(int32_t index) const {
+  return file_.root()[schema::model::kSubgraphs].at(index, "subgraph");
+}
+
+GraphId ModelReader::graph_for(int32_t subgraph) {
+  subgraph_at(subgraph);
+  const auto [entry, is_new] = graph_ids_.try_emplace(subgraph, GraphId(subgraphs_.size()));
+  if (is_new) subgraphs_.push_back(subgraph);
+  return entry->second;
+}
+
+void ModelReader::read_graphs() {
+  model_.graphs = {};
+  while (model_.graphs.size() < subgraphs_.size()) {
+    model_.graphs.add(read_graph(subgraphs_[model_.graphs.size()]));
+  }
+  if (refusals_.empty()) return;
+  // Custom operators may yet get kernels. Since the model is refused anyway, they join the list.
+  refusals_.add_custom_operators(model_);
+  refusals_.throw_if_any();
+}
+
+Graph ModelReader::read_graph(int32_t index) {
+  const flat::Table subgraph = subgraph_at(index);
+  Graph graph;
+  GraphBuilder builder(graph);
+  TensorTable tensors(*this, subgraph, builder);
+  const flat::Tables operators = subgraph[schema::subgraph::kOperators];
+  for (int i = 0; i < operators.size(); ++i) {
+    const flat::Table op = operators.at(i, "operator");
+    const OperatorCode code = code_of(file_, op);
+    const Origin origin{static_cast<int>(model_.operators.size()), code.name, index};
+    model_.operators.push_back(origin);
+    builder.set_origin(origin);
+    try {
+      Context context(op, *this, tensors, graph, builder);
+      translate(context, code);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported)
+        fail(error.code(), "{}: {}", origin, error.what());
+      refusals_.add(origin, error.what());
+    }
+  }
+  if (!refusals_.empty()) return graph;
+  for (const int32_t input : subgraph[schema::subgraph::kInputs])
+    graph.inputs.push_back(tensors.source(input));
+  for (const int32_t output : subgraph[schema::subgraph::kOutputs])
+    graph.outputs.push_back(tensors.source(output));
+  // Only a run gives the real shapes of what another graph passes in.
+  for (const TensorId input : graph.inputs) graph.tensors[input].open_shape |= index != 0;
+  return graph;
+}
+
+void ModelReader::inline_subgraph(int32_t index, Context& outer) {
+  expect(inlining_depth_ < kMaxInliningDepth, "decompositions nest over {} deep",
+         kMaxInliningDepth);
+  const flat::Table subgraph = subgraph_at(index);
+  const std::vector<int32_t> inputs = subgraph[schema::subgraph::kInputs];
+  const std::vector<int32_t> outputs = subgraph[schema::subgraph::kOutputs];
+  expect(inputs.size() == outer.inputs().size() && outputs.size() == outer.outputs().size(),
+         "its operands do not match those of its decomposition");
+  TensorTable tensors(*this, subgraph, outer.builder());
+  for (size_t i = 0; i < inputs.size(); ++i) tensors.bind(inputs[i], outer.input_id(i));
+
+  const flat::Tables operators = subgraph[schema::subgraph::kOperators];
+  const std::shared_ptr<void> nesting(
+      nullptr, [this, depth = inlining_depth_++](void*) { inlining_depth_ = depth; });
+  for (int i = 0; i < operators.size(); ++i) {
+    const flat::Table op = operators.at(i, "operator");
+    const OperatorCode code = code_of(file_, op);
+    with_context([&] { return format("{} in its decomposition", code.name); },
+                 [&] {
+                   Context context(op, *this, tensors, outer.graph(), outer.builder());
+                   translate(context, code);
+                 });
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outer.builder().add(Reshape{Reshape::Kind::same}, {tensors.source(outputs[i])},
+                        {outer.outputs()[i]});
+  }
+}
+
+int32_t ModelReader::named_variable(const std::string& name) {
+  if (!named_variables_.contains(name)) named_variables_[name] = add_variable({.name = name});
+  return named_variables_[name];
+}
+
+int32_t ModelReader::add_variable(Tensor initial) {
+  model_.variables.push_back(std::move(initial));
+  return static_cast<int32_t>(model_.variables.size() - 1);
+}
+
+}  // namespace plait::tflite

@@ -1,0 +1,119 @@
+#include "plan/stages.h"
+
+#include <set>
+
+namespace plait {
+namespace {
+
+std::vector<size_t> keyed_inputs_of(const Stretch& stretch) {
+  const Graph& graph = stretch.part.graph;
+  std::set<TensorId> keyed;
+  for (const OperationId id : graph.operations.ids()) {
+    const Operation& operation = graph.operations[id];
+    const bool reads_all =
+        stretch.timings[id] == Timing::shape_time && operation.as<ShapeOf>() == nullptr;
+    for (size_t i = 0; i < operation.inputs.size(); ++i) {
+      if (reads_all || operation.is_shape_operand(i)) keyed.insert(operation.inputs[i]);
+    }
+  }
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (keyed.contains(graph.inputs[i])) positions.push_back(i);
+  }
+  return positions;
+}
+
+class Splitter {
+ public:
+  Splitter(const Graph& graph, const Placement& placement, size_t& next_index)
+      : graph_(graph),
+        placement_(placement),
+        next_index_(next_index),
+        uses_(graph),
+        timings_(find_timings(graph)) {}
+
+  Stages split() {
+    for (const OperationId id : graph_.operations.ids()) take(id);
+    close();
+    return std::move(stages_);
+  }
+
+ private:
+  void take(OperationId id) {
+    const Operation& operation = graph_.operations[id];
+    if (operation.as<AssignVariable>() != nullptr) return assignments_.push_back(id);
+    if (timings_[id] == Timing::planned || timings_[id] == Timing::shape_time) {
+      if (needs_open_value_for_shape(operation)) close();
+      return open_.push_back(id);
+    }
+    if (!can_go_first(operation)) close();
+    stages_.push_back(
+        {timings_[id], id, timings_[id] == Timing::eager ? stretch_of({id}) : Stretch{}});
+  }
+
+  std::optional<OperationId> open_producer(TensorId tensor) const {
+    const auto producer = tensor != kAbsent ? uses_.producer(tensor) : std::nullopt;
+    return producer && std::ranges::binary_search(open_, *producer) ? producer : std::nullopt;
+  }
+
+  bool needs_open_value_for_shape(const Operation& operation) const {
+    for (size_t i = 0; i < operation.inputs.size(); ++i) {
+      const auto producer = open_producer(operation.inputs[i]);
+      if (producer && operation.is_shape_operand(i) && timings_[*producer] != Timing::shape_time) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Whether it may run before the open stretch and the assignments that wait for that.
+  bool can_go_first(const Operation& operation) const {
+    const auto is_open = [&](TensorId input) { return open_producer(input).has_value(); };
+    if (operation.has_effects() || std::ranges::any_of(operation.inputs, is_open)) return false;
+    return operation.as<ReadVariable>() == nullptr ||
+           std::ranges::all_of(assignments_, [&](OperationId assignment) {
+             return name_other_variables(operation, graph_.operations[assignment]);
+           });
+  }
+
+  bool name_other_variables(const Operation& a, const Operation& b) const {
+    const Node first = graph_.node(a);
+    const Node second = graph_.node(b);
+    return first.input().is_constant() && second.input().is_constant() &&
+           first.integer(0) != second.integer(0);
+  }
+
+  Stretch stretch_of(const std::vector<OperationId>& operations) {
+    Stretch stretch{next_index_++, excerpt(graph_, uses_, operations)};
+    for (const OperationId id : operations) {
+      stretch.placement.add(placement_[id].backend);
+      stretch.timings.add(timings_[id]);
+    }
+    stretch.keyed_inputs = keyed_inputs_of(stretch);
+    return stretch;
+  }
+
+  void close() {
+    if (!open_.empty())
+      stages_.push_back({Timing::planned, {}, stretch_of(std::exchange(open_, {}))});
+    for (const OperationId id : std::exchange(assignments_, {}))
+      stages_.push_back({Timing::core, id});
+  }
+
+  const Graph& graph_;
+  const Placement& placement_;
+  size_t& next_index_;
+  Uses uses_;
+  IdVector<OperationId, Timing> timings_;
+  Stages stages_;
+  std::vector<OperationId> open_;
+  std::vector<OperationId> assignments_;
+};
+
+}  // namespace
+
+Stages split_into_stages(const Graph& graph, const Placement& placement, size_t& next_index) {
+  return Splitter(graph, placement, next_index).split();
+}
+
+}  // namespace plait
