@@ -10,12 +10,12 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Signature {
+struct Magic {
   std::string_view start;
   std::string_view kind;
 };
 
-constexpr Signature kSignatures[] = {
+constexpr Magic kMagics[] = {
     {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
     {"PK\x03\x04", "a zip archive; unpack it, or convert it if Keras or PyTorch saved it"},
     {"\x1f\x8b", "a gzip archive; unpack it first"},
@@ -45,7 +45,7 @@ bool is_onnx(std::string_view head) {
 }
 
 std::string_view kind_of(std::string_view head) {
-  for (const auto& [start, kind] : kSignatures) {
+  for (const auto& [start, kind] : kMagics) {
     if (head.starts_with(start)) return kind;
   }
   if (is_text(head)) return is_html(head) ? "an HTML page; the download went wrong" : "text";

@@ -1,6 +1,7 @@
 // One graph on several back ends: random placements, and the transfers and arenas that they need.
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
+#include "plan/make_plan.h"
 #include "support/listing.h"
 #include "support/opencl.h"
 #include "support/plan_audit.h"
@@ -70,7 +71,7 @@ void check_random_placement(DType dtype, uint64_t seed, const BackendList& requi
   const Net net = random_graph(dtype, seed);
   Random random(seed * 31 + index_of(dtype));
   const BackendList backends = with_some_others(required, random);
-  const std::string rules = random_rules(net.model().graph, backends, random);
+  const std::string rules = random_rules(net.model().main(), backends, random);
   Options options{.threads = random.pick({1, 2}),
                   .optimize = random.percent(75),
                   .rules = Rules::parse(rules),
@@ -82,7 +83,7 @@ void check_random_placement(DType dtype, uint64_t seed, const BackendList& requi
       ASSERT_EQ(faults_in_two_runs(net, options, backends_of(backends)), "")
           << format("PLAIT_TEST_SEED={}, {}, planner {}, {}\n", seed, executor, index_of(planner),
                     rules)
-          << listing(net.model().graph);
+          << listing(net.model().main());
     }
   }
 }
@@ -170,7 +171,7 @@ TEST(Audit, NoticesBlocksThatOverlap) {
   const TensorId x = net.input(pattern({64}));
   const TensorId a = net.add(Unary{Unary::Kind::tanh}, {x});
   net.output(net.add(Binary{}, {a, net.add(Unary{Unary::Kind::logistic}, {x})}));
-  const Graph graph = net.model().graph;
+  const Graph graph = net.model().main();
   Resources resources{{backends_of({simulated_device("device")})}, ThreadPool(1), DiskCache()};
   Plan plan = make_plan(graph, {graph.operations.size(), BackendId{0}}, resources.lineup.all,
                         resources.context(), {Executor::parallel});

@@ -26,7 +26,7 @@ class Placing : public testing::Test {
     model = net.model();
     model.operators = {{0, "TANH"}, {1, "ADD"}, {2, "RELU"}, {3, "TANH"}};
     for (const Origin& origin : model.operators) {
-      model.graph.operations[OperationId(origin.index)].origins = {origin};
+      model.main().operations[OperationId(origin.index)].origins = {origin};
     }
   }
 
@@ -88,7 +88,7 @@ TEST_F(ByRules, ACustomOperatorStaysOnTheCpuUnderARuleForAll) {
     return nullptr;
   };
   model.custom_ops.add({.name = "Tanh", .run = tanh});
-  model.graph.operations[OperationId{3}].attributes = Custom{"Tanh"};
+  model.main().operations[OperationId{3}].attributes = Custom{"Tanh"};
   EXPECT_EQ(place("*=two"), "two two two cpu");
   EXPECT_ERROR(place("3=two"), "it is a custom operator");
   options.scheduler = Scheduler::heft;
@@ -212,7 +212,7 @@ TEST_F(ByCost, TheCheaperDeviceGetsAllThatNoRuleClaims) {
   Prices prices(lineup, disk, 1);
   FixedMeter meter;
   const auto [placement, predicted] =
-      CostScheduler(model.graph, lineup, rules, prices, meter, {}).place(Executor::linear);
+      CostScheduler(model.main(), lineup, rules, prices, meter, {}).place(Executor::linear);
   EXPECT_EQ(predicted, 3 * 7 + 50);
   EXPECT_EQ(placement[OperationId{0}].reason,
             "HEFT, from 50.0 us on one, 7.0 us on two, and the transfers");

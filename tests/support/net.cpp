@@ -80,7 +80,8 @@ double Net::tolerance_of(const Operation& operation) const {
 }
 
 Model Net::model() const {
-  Model model{"test", graph_};
+  Model model{"test"};
+  model.main() = graph_;
   for (const TensorId id : graph_.tensors.ids()) {
     if (!notes_[id].is_constant) model.main().tensors[id].constant = {};
   }

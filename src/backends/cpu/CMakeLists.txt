@@ -3,6 +3,7 @@ plait_layer(backends/cpu EXCLUDE "kernels/unit.cpp" USES plait_backends)
 # Compiles the micro-kernels for one instruction set, with the flags that follow.
 function(plait_kernel_table name table)
   add_library(plait_kernels_${name} OBJECT kernels/unit.cpp)
+  set_target_properties(plait_kernels_${name} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(plait_kernels_${name} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
   target_compile_definitions(plait_kernels_${name} PRIVATE PLAIT_TABLE=${table}
                              HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)

@@ -37,7 +37,7 @@ void composite(Context& op) {
   op.model().inline_subgraph(options[kDecomposition], op);
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kControlTranslators[] = {
     {"ASSIGN_VARIABLE", [](Context& op) { op.emit(AssignVariable{}); }},
     {"CALL_ONCE", call_once},
     {"IF", branch},
@@ -50,6 +50,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-Translators control_translators() { return kTranslators; }
+Translators control_translators() { return kControlTranslators; }
 
 }  // namespace plait::tflite

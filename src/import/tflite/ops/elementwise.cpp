@@ -23,7 +23,7 @@ void arithmetic(Context& op) {
 
 void convert(Context& op) { op.emit(Convert{}); }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kElementwiseTranslators[] = {
     {"ADD", arithmetic<Binary::Kind::add, OptionsTag{11}>},
     {"DEQUANTIZE", convert},
     {"HARD_SWISH", unary<Unary::Kind::hard_swish>},
@@ -43,6 +43,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-Translators elementwise_translators() { return kTranslators; }
+Translators elementwise_translators() { return kElementwiseTranslators; }
 
 }  // namespace plait::tflite

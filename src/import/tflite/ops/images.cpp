@@ -26,7 +26,7 @@ void resize_bilinear(Context& op) {
   op.emit(Resize{options[kAlignCorners], options[kHalfPixelCenters]});
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kImageTranslators[] = {
     {"AVERAGE_POOL_2D", pool_2d<Pool::Kind::average>},
     {"MAX_POOL_2D", pool_2d<Pool::Kind::max>},
     {"RESIZE_BILINEAR", resize_bilinear},
@@ -34,6 +34,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-Translators image_translators() { return kTranslators; }
+Translators image_translators() { return kImageTranslators; }
 
 }  // namespace plait::tflite

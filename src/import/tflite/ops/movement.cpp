@@ -41,7 +41,7 @@ void pad(Context& op) {
   op.emit(Pad{});
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kMovementTranslators[] = {
     {"CONCATENATION", concatenation},
     {"PAD", pad},
     {"PADV2", pad},
@@ -51,6 +51,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-Translators movement_translators() { return kTranslators; }
+Translators movement_translators() { return kMovementTranslators; }
 
 }  // namespace plait::tflite

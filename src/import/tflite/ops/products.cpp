@@ -58,7 +58,7 @@ void fully_connected(Context& op) {
   op.emit(FullyConnected{options[kKeepDims]}, options[kActivation]);
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kProductTranslators[] = {
     {"CONV_2D", conv_2d},
     {"DEPTHWISE_CONV_2D", depthwise_conv_2d},
     {"FULLY_CONNECTED", fully_connected},
@@ -66,6 +66,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-Translators product_translators() { return kTranslators; }
+Translators product_translators() { return kProductTranslators; }
 
 }  // namespace plait::tflite

@@ -23,7 +23,7 @@ void softmax(Context& op) {
   op.emit(Softmax{op.options(OptionsTag{9})[kBeta]});
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kReductionTranslators[] = {
     {"ARG_MAX", arg_reduce<ArgReduce::Kind::max, OptionsTag{40}>},
     {"ARG_MIN", arg_reduce<ArgReduce::Kind::min, OptionsTag{57}>},
     {"MEAN", reduce<Reduce::Kind::mean>},
@@ -33,6 +33,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-Translators reduction_translators() { return kTranslators; }
+Translators reduction_translators() { return kReductionTranslators; }
 
 }  // namespace plait::tflite
