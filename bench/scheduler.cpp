@@ -63,7 +63,7 @@ void compare() {
 
   const std::shared_ptr<Resources> resources(
       new Resources{open_lineup(options, devices), ThreadPool(1), DiskCache()});
-  const Compilation job{model, options, model.main(), resources};
+  const Compilation job{model, options, model, resources};
   const auto [placement, predicted_us] = Appraisal(job).scheduler().place(Executor::parallel);
   const double mixed = median_ms(net, job.program({placement, Executor::parallel}));
   std::printf("HEFT, parallel  %6.2f ms (predicted: %.2f ms), %.2f times as fast\n", mixed,

@@ -26,6 +26,8 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # Without contraction, quantized results have equal bits on every instruction set.
 add_compile_options(-ffp-contract=off -ffunction-sections -fdata-sections)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare)
+# GCC takes a file in a batch for a header, and then objects to its local types.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 add_link_options(LINKER:--gc-sections)
 
 if(PLAIT_SANITIZE)

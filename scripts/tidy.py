@@ -31,6 +31,19 @@ class Unit:
     directory: Path
     flags: list[str]
 
+    @property
+    def first_file(self) -> Path:
+        """The source itself or, for a batch that CMake made, the first file in it."""
+        if self.source.parent.name != "Unity":
+            return self.source
+        return Path(_INCLUDE.findall(self.source.read_text())[0]).resolve()
+
+    @property
+    def configs(self) -> list[Path]:
+        """The settings that apply, the nearest first."""
+        files = (folder / ".clang-tidy" for folder in self.first_file.parents)
+        return [file for file in files if file.is_file()]
+
     def flag_values(self, *names: str) -> Iterator[str]:
         """The values of flags, whether written as `-Ifolder` or as `-I folder`."""
         for flag, following in zip(self.flags, [*self.flags[1:], ""], strict=True):
@@ -65,8 +78,7 @@ def project_files(unit: Unit, root: Path) -> set[Path]:
 
 
 def fingerprint(unit: Unit, root: Path, tool_version: str) -> str:
-    configs = [folder / ".clang-tidy" for folder in unit.source.parents]
-    files = project_files(unit, root) | {config for config in configs if config.is_file()}
+    files = project_files(unit, root) | set(unit.configs)
     contents = [(str(file), file.read_text()) for file in sorted(files)]
     text = repr([tool_version, str(unit.source), unit.flags, contents])
     return hashlib.sha256(text.replace(str(root), "").encode()).hexdigest()
@@ -95,7 +107,9 @@ def _version() -> str:
 
 
 def _check(unit: Unit, mark: Path) -> bool:
-    command = [llvm_tool("clang-tidy"), "--quiet", str(unit.source), "--", *unit.flags, "-w"]
+    command = [llvm_tool("clang-tidy"), "--quiet", str(unit.source)]
+    command += [f"--config-file={config}" for config in unit.configs[:1]]
+    command += ["--", *unit.flags, "-w"]
     done = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True)
     if done.returncode == 0:
         mark.touch()

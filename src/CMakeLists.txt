@@ -8,6 +8,7 @@ include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
                     ${PLAIT_FLATBUFFERS_INCLUDE})
 
 plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 plait_layer(graph USES plait_base)
 target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
 plait_layer(import USES plait_graph)
