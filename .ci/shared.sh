@@ -15,6 +15,11 @@ export XDG_CACHE_HOME=$PWD/build/cache  # plait's cache, and PoCL's
 stage "core models, opencl" check_models --group core -- --backends opencl
 stage "core models' placement on opencl" \
   "$python" .ci/check_plans.py "$plait" "$shared/models" core --backend opencl
+stage "core models, auto" check_models --group core -- --backends auto
+for executor in linear dataflow parallel; do
+  stage "core models, mixed, $executor" check_models --group core -- \
+    --place 'DEPTHWISE_CONV_2D=opencl;ADD=reference' --executor "$executor"
+done
 stage "a photograph" ranks_first "military uniform" \
   "$plait" run "$shared/models/mobilenet_v2_u8/model.tflite" \
   --input "$shared/samples/grace_hopper.bmp" --labels "$shared/samples/imagenet_labels.txt"

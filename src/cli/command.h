@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "progress.h"
 #include "graph/model.h"
+#include "progress.h"
 #include "runtime/options.h"
 
 namespace plait::cli {

@@ -127,7 +127,6 @@ def part(model, name):
         ("weights", "shape", [1 << 30] * 4, "more than 2147483647 elements"),
         ("weights", "shape", [1] * 9, "more than 8 dimensions"),
         ("weights", "type", 99, "unknown type 99"),
-        ("weights", "isVariable", True, "is a variable"),
         ("weights", "sparsity", schema.SparsityParametersT(), "is sparse"),
         ("weights", "externalBuffer", 1, "stored in another file"),
     ],

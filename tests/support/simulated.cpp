@@ -129,8 +129,12 @@ class SimulatedStep final : public Step {
 
   std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const override;
 
+  std::unique_ptr<Task> bind_kernel(const Buffers& dense, Queue& queue) const {
+    return kernel_->bind({dense, {}}, queue);
+  }
+
   // `dense` is where the kernel finds its operands.
-  void perform(const Frame& frame, Buffers& dense) const {
+  void perform(const Frame& frame, Buffers& dense, Task& kernel) const {
     for (const auto* operands : {&info.inputs, &info.outputs}) {
       for (const TensorId id : *operands) {
         dense[id] = {.host = staged_.contains(id) ? address_of(frame.scratch()) + staged_.at(id)
@@ -142,7 +146,7 @@ class SimulatedStep final : public Step {
       if (staged_.contains(id)) codec(id).decode(address_of(frame.buffer(id)), dense[id].host);
     }
     Crew alone;
-    dynamic_cast<const HostStep&>(*kernel_).run({dense, {}}, alone);
+    kernel.run(alone);
     for (const TensorId id : info.outputs) {
       if (staged_.contains(id)) codec(id).encode(dense[id].host, address_of(frame.buffer(id)));
     }
@@ -161,16 +165,21 @@ class SimulatedTask final : public Task {
  public:
   SimulatedTask(const SimulatedStep& step, const Frame& frame, SimulatedQueue& queue,
                 size_t tensors)
-      : step_(step), frame_(frame), queue_(queue), dense_(tensors) {}
+      : step_(step),
+        frame_(frame),
+        queue_(queue),
+        dense_(tensors),
+        kernel_(step.bind_kernel(dense_, queue)) {}
 
   void run(Crew& /*crew*/) override { queue_.launch(*this); }
-  void perform() { step_.perform(frame_, dense_); }
+  void perform() { step_.perform(frame_, dense_, *kernel_); }
 
  private:
   const SimulatedStep& step_;
   Frame frame_;
   SimulatedQueue& queue_;
   Buffers dense_;
+  std::unique_ptr<Task> kernel_;
 };
 
 std::unique_ptr<Task> SimulatedStep::bind(const Frame& frame, Queue& queue) const {
