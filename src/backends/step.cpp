@@ -30,6 +30,12 @@ std::vector<Piece> concat_pieces(const Concat& concat, const Node& node) {
   return pieces;
 }
 
+bool moves_nothing(const std::vector<StridedCopy>& copies, const Node& node) {
+  if (copies.size() != 1 || node.output_count() != 1) return false;
+  const StridedCopy& copy = copies[0];
+  return copy.input == 0 && copy.is_contiguous() && copy.elements() == node.input().elements();
+}
+
 }  // namespace
 
 StepInfo StepInfo::of(const Graph& graph, OperationId operation, std::string kernel) {
@@ -44,10 +50,25 @@ std::unique_ptr<Task> HostStep::bind(const Frame& frame, Queue& /*queue*/) const
   return std::make_unique<HostTask>(*this, frame);
 }
 
+std::vector<StridedCopy> copies_of(const Graph& graph, const Operation& operation) {
+  std::vector<StridedCopy> copies;
+  const auto keep = [&](const StridedCopy& copy) {
+    if (copy.elements() > 0) copies.push_back(copy);
+  };
+  const auto list = [&]<class Op>(const Op& op) {
+    if constexpr (Copying<Op>) op.copies(graph.node(operation), keep);
+  };
+  std::visit(list, operation.attributes);
+  return copies;
+}
+
 std::vector<Piece> pieces_of(const Graph& graph, const Operation& operation) {
   if (operation.as<Reshape>() != nullptr) return {{operation.inputs[0]}};
   if (const auto* concat = operation.as<Concat>()) {
     return concat_pieces(*concat, graph.node(operation));
+  }
+  if (moves_nothing(copies_of(graph, operation), graph.node(operation))) {
+    return {{operation.inputs[0]}};
   }
   return {};
 }

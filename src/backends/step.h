@@ -89,8 +89,11 @@ class HostStep : public Step {
   std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const final;
 };
 
-// The pieces of a Reshape or a Concat whose inputs are contiguous, or evenly spaced rows, in its
-// output. None for any other operation.
+// The copies that an operation states, without the empty ones.
+std::vector<StridedCopy> copies_of(const Graph& graph, const Operation& operation);
+
+// The pieces of a Reshape, of a strided copy that moves nothing, or of a Concat whose inputs are
+// contiguous, or evenly spaced rows, in its output. None for any other operation.
 std::vector<Piece> pieces_of(const Graph& graph, const Operation& operation);
 
 }  // namespace plait

@@ -5,13 +5,16 @@
 #include <variant>
 #include <vector>
 
+#include "graph/ops/blocks.h"
 #include "graph/ops/control.h"
 #include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/images.h"
+#include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/products.h"
 #include "graph/ops/reductions.h"
+#include "graph/ops/views.h"
 
 namespace plait {
 namespace detail {
@@ -28,10 +31,13 @@ struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B
 }  // namespace detail
 
 using Attributes = detail::VariantOf<  //
+    BlockOps,                          //
     ControlOps,                        //
     CustomOps,                         //
     ElementwiseOps,                    //
     ImageOps,                          //
+    IndexingOps,                       //
+    ViewOps,                           //
     MovementOps,                       //
     ProductOps,                        //
     ReductionOps>::type;

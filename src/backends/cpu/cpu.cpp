@@ -61,6 +61,13 @@ Refusal refuse(const Convert& /*op*/, const Node& /*node*/) { return std::nullop
 Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Pad& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const UpdateSlice& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const Gather& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const OneHot& /*op*/, const Node& /*node*/) { return std::nullopt; }
+template <Copying Op>
+Refusal refuse(const Op& /*op*/, const Node& /*node*/) {
+  return std::nullopt;
+}
 Refusal refuse(const ArgReduce& /*op*/, const Node& /*node*/) { return std::nullopt; }
 
 std::unique_ptr<Step> compile_job(const Job& job) {

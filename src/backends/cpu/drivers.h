@@ -22,6 +22,15 @@ std::unique_ptr<Step> drive(const Convert& convert, const Job& job);
 std::unique_ptr<Step> drive(const Reshape& reshape, const Job& job);
 std::unique_ptr<Step> drive(const Concat& concat, const Job& job);
 std::unique_ptr<Step> drive(const Pad& pad, const Job& job);
+std::unique_ptr<Step> drive(const UpdateSlice& update, const Job& job);
+std::unique_ptr<Step> drive(const Gather& gather, const Job& job);
+std::unique_ptr<Step> drive(const OneHot& one_hot, const Job& job);
+
+std::unique_ptr<Step> strided_copies(const Job& job);
+template <Copying Op>
+std::unique_ptr<Step> drive(const Op& /*op*/, const Job& job) {
+  return strided_copies(job);
+}
 
 std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job);
 std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job);

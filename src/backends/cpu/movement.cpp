@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/drivers.h"
+#include "backends/cpu/planes.h"
 
 namespace plait::cpu {
 namespace {
@@ -10,6 +11,20 @@ namespace {
 // About a cycle for each half cache line.
 Split split_bytes(const Job& job, int64_t items) {
   return {items, static_cast<int64_t>(job.node().output().bytes() / 32), job.context.threads};
+}
+
+constexpr int64_t kJoinedBytes = 16 << 10;
+
+// `widths` are the bytes in a row of each input.
+void join_rows(const Node& node, const Frame& frame, std::span<const int64_t> widths, int64_t pitch,
+               int64_t first, int64_t count) {
+  std::byte* to = frame.data(node.output_id());
+  for (size_t i = 0; i < widths.size(); to += widths[i++]) {
+    const std::byte* from = frame.data(node.input_id(i));
+    if (from == to || widths[i] == 0) continue;
+    const Plane plane{.columns = {count, widths[i], pitch}, .unit = widths[i]};
+    kernel_for(plane)(plane, to + first * pitch, from + first * widths[i]);
+  }
 }
 
 // Padding as rows: the last padded axis, together with all after it, is contiguous in both tensors.
@@ -85,21 +100,22 @@ std::unique_ptr<Step> drive(const Concat& concat, const Job& job) {
   const size_t axis = resolve_axis(concat.axis, shape.size());
   const int64_t rows = product(shape, 0, axis);
   const Split split = split_bytes(job, rows);
+  std::vector<int64_t> widths(node.input_count());
+  for (size_t i = 0; i < widths.size(); ++i) {
+    widths[i] = static_cast<int64_t>(node.input(i).bytes()) / rows;
+  }
   StepInfo info = job.info("concatenate");
   info.pieces = pieces_of(job.graph, job.operation());
   info.writes_with_pitch = axis + 1 == shape.size();
   return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
     const Buffer& output = frame.buffer(node.output_id());
-    const size_t pitch = output.pitch != 0 ? output.pitch : node.output().bytes() / rows;
+    const auto pitch =
+        static_cast<int64_t>(output.pitch != 0 ? output.pitch : node.output().bytes() / rows);
+    // Few enough rows at a time to stay in the cache until every input has been through them.
+    const int64_t block = divide_up(kJoinedBytes, pitch);
     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
-      std::byte* to = output.host;
-      for (size_t i = 0; i < node.input_count(); ++i) {
-        const std::byte* from = frame.data(node.input_id(i));
-        const size_t bytes = node.input(i).bytes() / rows;
-        for (int64_t row = begin; row < end && from != to; ++row) {
-          copy_bytes(to + row * pitch, from + row * bytes, bytes);
-        }
-        to += bytes;
+      for (int64_t row = begin; row < end; row += block) {
+        join_rows(node, frame, widths, pitch, row, std::min(block, end - row));
       }
     });
   });

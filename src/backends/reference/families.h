@@ -13,6 +13,9 @@ using OneOf = typename detail::VariantOf<Family>::type;
 void evaluate(const OneOf<ProductOps>& operation, const Call& call);
 void evaluate(const OneOf<ImageOps>& operation, const Call& call);
 void evaluate(const OneOf<ElementwiseOps>& operation, const Call& call);
+void evaluate(const OneOf<ViewOps>& operation, const Call& call);
+void evaluate(const OneOf<BlockOps>& operation, const Call& call);
+void evaluate(const OneOf<IndexingOps>& operation, const Call& call);
 void evaluate(const OneOf<MovementOps>& operation, const Call& call);
 void evaluate(const OneOf<ReductionOps>& operation, const Call& call);
 

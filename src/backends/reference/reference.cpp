@@ -28,6 +28,7 @@ int64_t multiply_adds_of(const Graph& graph, const Operation& operation) {
 
 // These kernels never read an element again once they have written the one at its index.
 std::vector<TensorId> overwritable_inputs(const Graph& graph, const Operation& operation) {
+  if (operation.as<UpdateSlice>() != nullptr) return {operation.inputs[0]};
   if (operation.as<Unary>() == nullptr && operation.as<Binary>() == nullptr &&
       operation.as<Convert>() == nullptr && operation.as<Softmax>() == nullptr) {
     return {};

@@ -13,13 +13,15 @@ struct Reshape {
   enum class Kind : uint8_t {
     to_shape,  // the new shape, in which one dimension may be -1
     squeeze,   // the axes of length 1 to drop; all of them if the list is absent or empty
+    expand,    // one axis of the output, which is new
     same,      // no list, and no change
   };
 
   Kind kind = Kind::to_shape;
 
   void validate(const Node& node) const {
-    kind != Kind::to_shape ? node.expect_operands(1, 1) : node.expect_operands(2);
+    const bool needs_list = kind == Kind::to_shape || kind == Kind::expand;
+    needs_list ? node.expect_operands(2) : node.expect_operands(1, 1);
     if (node.has_input(1)) expect_numeric(node.input(1), kIndex);
     expect(node.input().dtype == node.output().dtype, "turns {} into {}", node.input().dtype,
            node.output().dtype);
@@ -29,6 +31,7 @@ struct Reshape {
     const Shape list = node.has_input(1) ? node.integers(1) : Shape{};
     const Shape& x = node.input().shape;
     if (kind == Kind::same) return x;
+    if (kind == Kind::expand) return expanded(x, list);
     return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
   }
 
@@ -39,6 +42,13 @@ struct Reshape {
     check_shape(shape);
     if (open != shape.end() && product(shape) > 0) *open = product(x) / product(shape);
     expect(product(shape) == product(x), "cannot reshape {} to {}", x, wanted);
+    return shape;
+  }
+
+  static Shape expanded(Shape shape, const Shape& axes) {
+    expect(axes.size() == 1, "has the axes {}; expected one", axes);
+    shape.push_back(1);
+    std::rotate(shape.begin() + resolve_axis(axes[0], shape.size()), shape.end() - 1, shape.end());
     return shape;
   }
 

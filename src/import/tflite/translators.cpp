@@ -5,6 +5,7 @@ namespace plait::tflite {
 const Translator* find_translator(std::string_view name) {
   for (const Translators family : {
            control_translators(),
+           copy_translators(),
            elementwise_translators(),
            image_translators(),
            movement_translators(),

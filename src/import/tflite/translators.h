@@ -19,6 +19,7 @@ struct Translator {
 using Translators = std::span<const Translator>;
 
 Translators control_translators();
+Translators copy_translators();
 Translators elementwise_translators();
 Translators image_translators();
 Translators movement_translators();

@@ -1,0 +1,134 @@
+#include "backends/reference/families.h"
+
+namespace plait::reference {
+namespace {
+
+std::span<const int32_t> located(const IndexedSlices& slices, const Call& call) {
+  const std::span<int32_t> numbers = call.scratch<int32_t>(slices.batches * slices.tuples);
+  slices.locate(call.in(1), numbers.data());
+  return numbers;
+}
+
+void gather_real_rows(std::span<const int32_t> rows, int64_t length, const Call& call) {
+  const Reader x(call);
+  float* to = call.out<float>();
+  for (const int64_t row : rows) {
+    const float scale = call.input().quantization.scale(row);
+    for (int64_t i = 0; i < length; ++i) *to++ = x(row * length + i, row) * scale;
+  }
+}
+
+void compute(const Gather& op, const Call& call) {
+  const IndexedSlices slices = op.slices(call);
+  const std::span<const int32_t> numbers = located(slices, call);
+  if (Gather::dequantizes(call)) {
+    gather_real_rows(numbers, slices.inner, call);
+    return;
+  }
+  const size_t bytes = slices.inner * size_of(call.output().dtype);
+  for_each_position({slices.batches, slices.outer, slices.tuples},
+                    [&](int64_t index, const Coordinates& at) {
+                      const int64_t first = index / slices.tuples * product(slices.axes);
+                      const int64_t slice = first + numbers[at[0] * slices.tuples + at[2]];
+                      copy_bytes(call.out() + index * bytes, call.in() + slice * bytes, bytes);
+                    });
+}
+
+template <class T>
+T with_update(T sum, T update, T background) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<uint64_t>(sum) + static_cast<uint64_t>(update) -
+                          static_cast<uint64_t>(background));
+  } else if constexpr (std::is_same_v<T, Bool8>) {
+    return Bool8(sum || update);
+  } else {
+    return static_cast<T>(sum + (update - background));
+  }
+}
+
+void compute(const Scatter& op, const Call& call) {
+  const IndexedSlices slices = op.slices(call);
+  const std::span<const int32_t> numbers = located(slices, call);
+  const int64_t step = call.input().rank() == 0 ? 0 : 1;
+  with_type(call.output().dtype, [&]<class T>() {
+    const T background = *call.in<T>(3);
+    std::fill_n(call.out<T>(), call.output().elements(), background);
+    const T* update = call.in<T>();
+    for (const int64_t slice : numbers) {
+      for (T& to : std::span(call.out<T>() + slice * slices.inner, slices.inner)) {
+        to = op.kind == Scatter::Kind::add_slices ? with_update(to, *update, background) : *update;
+        update += step;
+      }
+    }
+  });
+}
+
+void compute(const OneHot& op, const Call& call) {
+  const AxisSplit y = op.around_axis(call);
+  const size_t size = size_of(call.output().dtype);
+  for_each_position({y.outer, y.length, y.inner}, [&](int64_t index, const Coordinates& at) {
+    const auto hot = element_as<int64_t>(call.input().dtype, call.in(), at[0] * y.inner + at[2]);
+    copy_bytes(call.out() + index * size, call.in(hot == at[1] ? 2 : 3), size);
+  });
+}
+
+void compute(const ReverseSequence& op, const Call& call) {
+  const Shape& shape = call.input().shape;
+  const size_t sequence = resolve_axis(op.sequence_axis, shape.size());
+  const size_t batch = resolve_axis(op.batch_axis, shape.size());
+  const Shape outer(shape.begin(), shape.begin() + std::max(sequence, batch) + 1);
+  const size_t bytes = product(shape, outer.size()) * size_of(call.output().dtype);
+  const int64_t stride = product(outer, sequence + 1);
+  for_each_position(outer, [&](int64_t index, const Coordinates& at) {
+    const auto length = element_as<int64_t>(call.input(1).dtype, call.in(1), at[batch]);
+    if (length < 0 || length > shape[sequence]) {
+      fail(ErrorCode::run_failed, "the length {} is out of range for sequences of {}", length,
+           shape[sequence]);
+    }
+    const int64_t shift = at[sequence] < length ? length - 1 - 2 * at[sequence] : 0;
+    copy_bytes(call.out() + index * bytes, call.in() + (index + shift * stride) * bytes, bytes);
+  });
+}
+
+template <class T>
+void count_up(const Call& call) {
+  T* values = call.out<T>();
+  values[0] = *call.in<T>(0);
+  for (int64_t i = 1; i < call.output().elements(); ++i) values[i] = values[i - 1] + *call.in<T>(2);
+}
+
+void compute(const Arange& /*op*/, const Call& call) {
+  switch (call.output().dtype) {
+    case DType::i32: count_up<int32_t>(call); break;
+    case DType::i64: count_up<int64_t>(call); break;
+    default: count_up<float>(call);
+  }
+}
+
+template <class T>
+void broadcast_lists(const Call& call) {
+  const int64_t rank = call.output().elements();
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const auto dim = [&](size_t i) -> T {
+      const int64_t missing = rank - call.input(i).elements();
+      return axis < missing ? 1 : call.in<T>(i)[axis - missing];
+    };
+    if (dim(0) != dim(1) && dim(0) != 1 && dim(1) != 1) {
+      fail(ErrorCode::run_failed, "the dimensions {} and {} do not broadcast", dim(0), dim(1));
+    }
+    call.out<T>()[axis] = dim(0) == 1 ? dim(1) : dim(0);
+  }
+}
+
+void compute(const BroadcastShapes& /*op*/, const Call& call) {
+  call.output().dtype == DType::i64 ? broadcast_lists<int64_t>(call)
+                                    : broadcast_lists<int32_t>(call);
+}
+
+}  // namespace
+
+void evaluate(const OneOf<IndexingOps>& operation, const Call& call) {
+  std::visit([&](const auto& op) { compute(op, call); }, operation);
+}
+
+}  // namespace plait::reference

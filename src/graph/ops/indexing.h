@@ -1,0 +1,102 @@
+// Operations that are steered by indices which arrive as data, and those that make indices.
+#pragma once
+
+#include "graph/node.h"
+
+namespace plait {
+
+// Tuples of indices into some neighbouring axes of a tensor, seen as [batches, outer, axes...,
+// inner]. Each batch has `tuples` of its own, and each tuple names a slice of `inner` elements.
+struct IndexedSlices {
+  int64_t batches = 1;
+  int64_t outer = 1;
+  Shape axes;
+  int64_t inner = 1;
+  int64_t tuples = 0;
+  DType index_type = DType::i32;
+
+  // The row-major number of the slice that each tuple of each batch names. Fails the run if an
+  // index is out of range.
+  void locate(const std::byte* indices, int32_t* slices) const;
+};
+
+// Inputs: x, indices. Rows of quantized int8 may come out as float32, with a scale for each.
+struct Gather {
+  static constexpr const char* kName = "GATHER";
+
+  int32_t axis = 0;
+  int32_t batch_axes = 0;  // leading ones, which x and the indices share
+  bool by_tuples = false;  // the last axis of the indices spans as many axes of x
+
+  void validate(const Node& node) const;
+  Shape infer(const Node& node) const;
+  IndexedSlices slices(const Node& node) const;
+  static bool dequantizes(const Node& node) { return node.input().dtype != node.output().dtype; }
+};
+
+// Writes slices into a tensor that is otherwise one value. Inputs: the slices, indices, the
+// output's shape, that value.
+struct Scatter {
+  static constexpr const char* kName = "SCATTER";
+  static constexpr uint32_t kShapeOperands = operand_set(2);
+  enum class Kind : uint8_t {
+    // The last axis of the indices is a tuple. Each slice adds its distance from the value, which
+    // wraps around for integers; for booleans it is `or`.
+    add_slices,
+    // The indices are [count, rank], or a scalar or a vector for a vector. One element may stand
+    // for all, and the last one wins.
+    set_elements,
+  };
+
+  Kind kind = Kind::add_slices;
+
+  void validate(const Node& node) const;
+  Shape infer(const Node& node) const;
+  IndexedSlices slices(const Node& node) const;
+};
+
+// Inputs: indices, the length of the new axis, the value at the index, the value elsewhere. An
+// index that is out of range marks nothing.
+struct OneHot {
+  static constexpr const char* kName = "ONE_HOT";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  int32_t axis = -1;
+
+  static void validate(const Node& node);
+  Shape infer(const Node& node) const;
+  AxisSplit around_axis(const Node& node) const;
+};
+
+// Reverses the start of each sequence. Inputs: x, and how long that start is in each batch.
+struct ReverseSequence {
+  static constexpr const char* kName = "REVERSE_SEQUENCE";
+
+  int32_t sequence_axis = 0;
+  int32_t batch_axis = 0;
+
+  static void validate(const Node& node);
+  Shape infer(const Node& node) const;
+};
+
+// Inputs: the first value, the limit, and the step, which is added again and again.
+struct Arange {
+  static constexpr const char* kName = "RANGE";
+  static constexpr uint32_t kShapeOperands = operand_set(0, 1, 2);
+  static constexpr bool kEager = true;
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+};
+
+// Inputs: two lists of dimensions. The output lists those that they broadcast to.
+struct BroadcastShapes {
+  static constexpr const char* kName = "BROADCAST_SHAPES";
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+};
+
+using IndexingOps = OpList<Gather, Scatter, OneHot, ReverseSequence, Arange, BroadcastShapes>;
+
+}  // namespace plait

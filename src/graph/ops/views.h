@@ -1,0 +1,93 @@
+// Operations whose every output is a strided view of the first input, of any type.
+#pragma once
+
+#include "graph/strided_copy.h"
+
+namespace plait {
+
+// Inputs: x, and for each axis of the output the axis of x that it is.
+struct Transpose {
+  static constexpr const char* kName = "TRANSPOSE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+// Inputs: x, where each axis begins, and its size there, with -1 for all the rest.
+struct Slice {
+  static constexpr const char* kName = "SLICE";
+  static constexpr uint32_t kShapeOperands = operand_set(1, 2);
+  static constexpr bool kEager = true;
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+// NumPy's basic indexing. Inputs: x, then the begin, end and stride of each entry of the index.
+// Bit i of a mask speaks of entry i.
+struct StridedSlice {
+  static constexpr const char* kName = "STRIDED_SLICE";
+  static constexpr uint32_t kShapeOperands = operand_set(1, 2, 3);
+  static constexpr bool kEager = true;
+
+  uint32_t open_begin = 0;     // x[:end]
+  uint32_t open_end = 0;       // x[begin:]
+  uint32_t ellipsis = 0;       // x[...]
+  uint32_t new_axis = 0;       // x[None]
+  uint32_t single = 0;         // x[begin]
+  bool relative_ends = false;  // x[begin:begin + end]
+
+  void validate(const Node& node) const;
+  Shape infer(const Node& node) const;
+  void copies(const Node& node, CopyVisitor visit) const;
+};
+
+// Cuts x along an axis, into one part for each output. Inputs: x; the axis; optionally the sizes of
+// the parts, of which one may be -1. Without them the parts are equal.
+struct Cut {
+  static constexpr const char* kName = "SPLIT";
+  static constexpr uint32_t kShapeOperands = operand_set(1, 2);
+
+  bool drop_axis = false;  // each part is one element thick
+
+  static void validate(const Node& node);
+  Shape infer(const Node& node, size_t output) const;
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+// Inputs: x, and the axes that change direction.
+struct Reverse {
+  static constexpr const char* kName = "REVERSE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+// Inputs: x, and how often it repeats along each axis.
+struct Tile {
+  static constexpr const char* kName = "TILE";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+// Inputs: x, and the output's shape.
+struct BroadcastTo {
+  static constexpr const char* kName = "BROADCAST_TO";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+using ViewOps = OpList<Transpose, Slice, StridedSlice, Cut, Reverse, Tile, BroadcastTo>;
+
+}  // namespace plait
