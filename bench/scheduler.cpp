@@ -64,10 +64,10 @@ void compare() {
   const std::shared_ptr<Resources> resources(
       new Resources{open_lineup(options, devices), ThreadPool(1), DiskCache()});
   const Compilation job{model, options, model, resources};
-  const auto [placement, predicted_us] = Appraisal(job).scheduler().place(Executor::parallel);
-  const double mixed = median_ms(net, job.program({placement, Executor::parallel}));
+  const Schedule schedule = Appraisal(job).schedule(Executor::parallel);
+  const double mixed = median_ms(net, job.program(schedule));
   std::printf("HEFT, parallel  %6.2f ms (predicted: %.2f ms), %.2f times as fast\n", mixed,
-              predicted_us / 1000, best_alone / mixed);
+              schedule.predicted_us.value() / 1000, best_alone / mixed);
 }
 
 }  // namespace

@@ -138,7 +138,7 @@ PLAIT_API plait_status plait_session_bind_input(plait_session* session, size_t i
  * The buffer may overlap no other bound one. NULL, the default, lets the session own the output. */
 PLAIT_API plait_status plait_session_bind_output(plait_session* session, size_t index, void* data,
                                                  size_t capacity);
-/* After the first run at some input shapes, a run at those shapes allocates nothing.
+/* A run allocates nothing if the session has recently met all of its shapes.
  * A failed run leaves the outputs and variables unspecified, and the session usable. */
 PLAIT_API plait_status plait_session_run(plait_session* session);
 /* The one call that any thread may make at any time. The run in progress, if there is one, ends

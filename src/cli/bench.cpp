@@ -22,15 +22,16 @@ struct Timings {
 };
 
 // Runs at least once.
-Timings time_runs(Session& session, Seconds duration, Observer* observer = nullptr) {
+Timings time_runs(Session& session, Seconds duration, Profile* profile = nullptr) {
   Timings timings;
   const std::clock_t cpu_start = std::clock();
   const Clock::time_point first = Clock::now();
   for (bool more = true; more;) {
     const Clock::time_point start = Clock::now();
-    session.run(observer);
+    session.run(profile);
     const Clock::time_point end = Clock::now();
     timings.runs.add(end - start);
+    if (profile != nullptr) profile->run_ended();
     more = end - first < duration;
   }
   const Seconds cpu(static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC);

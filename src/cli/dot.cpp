@@ -111,6 +111,7 @@ std::vector<Box> operator_boxes(const Model& model, const Program& program, Lege
   std::vector<Box> boxes;
   std::map<int, size_t> places;
   for (const OperatorFate& fate : explain(model, program)) {
+    if (fate.origin.subgraph != 0) continue;
     places[fate.origin.index] = boxes.size();
     boxes.push_back({format("{}, {}", label({title_of(fate.origin)}), legend.fill(fate.backend))});
   }

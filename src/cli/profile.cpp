@@ -14,10 +14,22 @@ Row joined(Row row, const Row& more) {
 
 void Profile::step_ran(const Plan& plan, const PlannedStep& step, Clock::time_point start,
                        Clock::time_point end) {
-  const auto [place, is_new] = indices_.try_emplace(&step, entries_.size());
-  if (is_new)
-    entries_.push_back({StepSummary::of(plan, step, backends_), step.info().multiply_adds});
-  entries_[place->second].times.add(end - start);
+  const StepInfo& info = step.info();
+  const auto* origins =
+      step.is_transfer() ? nullptr : &plan.graph->operations[info.operations[0]].origins;
+  const int index = origins != nullptr && !origins->empty() ? origins->front().index : -1;
+  const auto [place, is_new] =
+      indices_.try_emplace({index, step.backend, info.outputs[0]}, entries_.size());
+  if (is_new) entries_.push_back({StepSummary::of(plan, step, backends_)});
+  entries_[place->second].time_so_far += end - start;
+  entries_[place->second].multiply_adds_so_far += info.multiply_adds;
+}
+
+void Profile::run_ended() {
+  for (Entry& entry : entries_) {
+    entry.times.add(std::exchange(entry.time_so_far, {}));
+    entry.multiply_adds = std::exchange(entry.multiply_adds_so_far, 0);
+  }
 }
 
 void Profile::Cost::add(const Entry& entry) {

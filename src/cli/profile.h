@@ -1,7 +1,7 @@
 // Where a run's time goes: by step, and by the type of the file's operator that leads each step.
 #pragma once
 
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "execute/observer.h"
@@ -16,6 +16,8 @@ class Profile final : public Observer {
 
   void step_ran(const Plan& plan, const PlannedStep& step, Clock::time_point start,
                 Clock::time_point end) override;
+  // A step counts with all its calls in a run, of which a loop makes many.
+  void run_ended();
 
   void print() const;
   Json json() const;
@@ -23,9 +25,14 @@ class Profile final : public Observer {
  private:
   struct Entry {
     StepSummary step;
-    int64_t multiply_adds;
     Samples times;
+    int64_t multiply_adds = 0;  // in the latest run
+    Milliseconds time_so_far{};
+    int64_t multiply_adds_so_far = 0;
   };
+
+  // The operator, the back end and the output. Not the step's address: Plans come and go.
+  using Key = std::tuple<int, BackendId, TensorId>;
 
   // The sum of some steps' medians.
   struct Cost {
@@ -46,7 +53,7 @@ class Profile final : public Observer {
 
   const Backends& backends_;
   std::vector<Entry> entries_;  // in the order in which they first ran
-  std::unordered_map<const PlannedStep*, size_t> indices_;
+  std::map<Key, size_t> indices_;
 };
 
 }  // namespace plait::cli

@@ -27,6 +27,7 @@ class IfStage final : public StageRunner {
   void run(Scope& scope) override {
     const If& branches = *operation_.as<If>();
     const std::vector<TensorId>& outputs = operation_.outputs;
+    runner_.count_iteration(operation_);
     scope.gather(operation_.inputs, arguments_);
     for (size_t i = 0; i < outputs.size(); ++i)
       results_[i] = &scope.destination(outputs[i], own_[i]);
@@ -63,7 +64,7 @@ class WhileStage final : public StageRunner {
   void run(Scope& scope) override {
     scope.gather(operation_.inputs, carried_);
     for (size_t turn = 0; goes_on(); turn ^= 1) {
-      runner_.count_iteration();
+      runner_.count_iteration(operation_);
       runner_.call(loop_.body, carried_, results_[turn]);
       for (size_t i = 0; i < carried_.size(); ++i) {
         if (const Result* next = results_[turn][i]) carried_[i] = next->argument();

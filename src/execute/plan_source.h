@@ -14,7 +14,7 @@ class PlanSource {
   virtual const Backends& backends() const = 0;
   virtual CompileContext context() const = 0;
   virtual ThreadPool& pool() const = 0;
-  // The most iterations that the loops of one run may make between them.
+  // The most loop iterations and branches that one run may make in all.
   virtual int64_t loop_limit() const = 0;
   // Safe from any thread.
   virtual std::shared_ptr<const Plan> plan(const Stretch& stretch,

@@ -32,14 +32,18 @@ void Runner::call(GraphId graph, std::span<const Argument> arguments, Results re
     initialized_[initializer] = true;
   }
   scope.enter(arguments, results);
-  for (const std::unique_ptr<StageRunner>& stage : stages) stage->run(scope);
+  for (const std::unique_ptr<StageRunner>& stage : stages) {
+    stage->run(scope);
+    workspace_.stop_if_cancelled();
+  }
   scope.leave();
 }
 
-void Runner::count_iteration() {
+void Runner::count_iteration(const Operation& operation) {
   if (++iterations_ <= source_.loop_limit()) return;
-  fail(ErrorCode::run_failed, "the run passed its limit of {} loop iterations (see --loop-limit)",
-       source_.loop_limit());
+  fail(ErrorCode::run_failed,
+       "{}: the run passed its limit of {} loop iterations and branches (see --loop-limit)",
+       operation, source_.loop_limit());
 }
 
 Runner::Routine& Runner::routine(GraphId graph) {

@@ -21,8 +21,9 @@ class Runner {
   // ---- For the stages of the run in progress ----
 
   void call(GraphId graph, std::span<const Argument> arguments, Results results);
-  // Throws if the run has looped too long.
-  void count_iteration();
+  // Throws once the run has passed its limit. Branches count too, or nested ones could make a small
+  // model run for ever without a loop.
+  void count_iteration(const Operation& operation);
   BoundPlan& bound_plan(const Stretch& stretch, std::span<const Argument> inputs) {
     return plans_.get(stretch, inputs);
   }

@@ -4,15 +4,17 @@
 
 namespace plait {
 
-std::shared_ptr<const Program> Compilation::program(const Schedule& schedule) const {
-  IdVector<GraphId, Placement> placements;
-  for (const GraphId id : optimized.graphs.ids()) {
-    placements.add(id == GraphId::main
-                       ? schedule.placement
-                       : place_manually(optimized.graphs[id], resources->lineup, options.rules));
+Schedule Compilation::manual_schedule() const {
+  Schedule schedule{.executor = executor()};
+  for (const Graph& graph : optimized.graphs) {
+    schedule.placements.add(place_manually(graph, resources->lineup, options.rules));
   }
-  return std::make_shared<const Program>(optimized, std::move(placements), schedule.executor,
-                                         options, resources);
+  return schedule;
+}
+
+std::shared_ptr<const Program> Compilation::program(const Schedule& schedule) const {
+  return std::make_shared<const Program>(optimized, schedule.placements, schedule.executor, options,
+                                         resources);
 }
 
 }  // namespace plait

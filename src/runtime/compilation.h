@@ -7,8 +7,9 @@
 namespace plait {
 
 struct Schedule {
-  Placement placement;
+  IdVector<GraphId, Placement> placements;
   Executor executor = Executor::linear;
+  std::optional<double> predicted_us;  // for a model of one graph that was placed by cost
 };
 
 struct Compilation {
@@ -17,8 +18,8 @@ struct Compilation {
   Model optimized;
   std::shared_ptr<Resources> resources;
 
-  // The one that a Schedule is for. The other graphs are placed manually.
-  const Graph& graph() const { return optimized.main(); }
+  Executor executor() const { return options.executor.value_or(Executor::linear); }
+  Schedule manual_schedule() const;
   std::shared_ptr<const Program> program(const Schedule& schedule) const;
 };
 

@@ -7,7 +7,6 @@
 #include "optimize/optimize.h"
 #include "runtime/backends.h"
 #include "runtime/meter.h"
-#include "schedule/manual.h"
 
 namespace plait {
 namespace {
@@ -39,9 +38,9 @@ Model optimized(Model model, const Options& options) {
   const auto may_fold = [&](const Operation& folded, const Operation& host) {
     return options.rules.allow_folding(folded, host);
   };
+  if (!options.optimize) return model;
   for (Graph& graph : model.graphs) {
-    if (options.optimize)
-      graph = optimize(std::move(graph), &reference::evaluate_constant, may_fold);
+    graph = optimize(std::move(graph), &reference::evaluate_constant, may_fold);
   }
   return model;
 }
@@ -49,21 +48,17 @@ Model optimized(Model model, const Options& options) {
 Compilation begin_compiling(const Model& model, const Options& options, const Backends& listed) {
   check_custom_operators(model);
   check_rules(model, options.rules);
-  return {model, options, optimized(model, options),
-          std::shared_ptr<Resources>(
-              new Resources{open_lineup(options, listed),
-                            ThreadPool(options.threads > 0 ? options.threads : usable_cores()),
-                            DiskCache(options.cache_folder.value_or(DiskCache::default_folder())),
-                            model.custom_ops})};
+  const std::shared_ptr<Resources> resources(new Resources{
+      open_lineup(options, listed),
+      ThreadPool(options.threads > 0 ? options.threads : usable_cores()),
+      DiskCache(options.cache_folder.value_or(DiskCache::default_folder())), model.custom_ops});
+  return {model, options, optimized(model, options), resources};
 }
 
 Schedule schedule(const Compilation& job) {
-  const Executor executor = job.options.executor.value_or(Executor::linear);
   if (job.options.wants_tuning()) return tuned_schedule(job);
-  if (job.options.scheduler == Scheduler::heft) {
-    return {Appraisal(job).scheduler().place(executor).placement, executor};
-  }
-  return {place_manually(job.graph(), job.resources->lineup, job.options.rules), executor};
+  if (job.options.scheduler == Scheduler::heft) return Appraisal(job).schedule(job.executor());
+  return job.manual_schedule();
 }
 
 }  // namespace

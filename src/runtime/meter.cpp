@@ -49,9 +49,22 @@ AlignedBytes zeros(size_t bytes) {
 
 Appraisal::Appraisal(const Compilation& job)
     : resources_(*job.resources),
-      prices_(resources_.lineup, resources_.disk, resources_.pool.threads()),
-      scheduler_(job.graph(), resources_.lineup, job.options.rules, prices_, *this,
-                 job.options.progress) {}
+      prices_(resources_.lineup, resources_.disk, resources_.pool.threads()) {
+  for (const Graph& graph : job.optimized.graphs) {
+    schedulers_.push_back(
+        {graph, resources_.lineup, job.options.rules, prices_, *this, job.options.progress});
+  }
+}
+
+Schedule Appraisal::schedule(Executor executor) const {
+  Schedule schedule{.executor = executor};
+  for (const CostScheduler& scheduler : schedulers_) {
+    CostedPlacement costed = scheduler.place(executor);
+    schedule.placements.add(std::move(costed.placement));
+    if (schedulers_.size() == 1) schedule.predicted_us = costed.predicted_us;
+  }
+  return schedule;
+}
 
 double Appraisal::time_graph(const Graph& graph, BackendId backend) {
   const Backends& backends = resources_.lineup.all;

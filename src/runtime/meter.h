@@ -6,12 +6,12 @@
 
 namespace plait {
 
-// A scheduler for the job, with every price in hand.
+// A scheduler for each of the job's graphs, with every price in hand.
 class Appraisal final : Meter {
  public:
   explicit Appraisal(const Compilation& job);
 
-  const CostScheduler& scheduler() const { return scheduler_; }
+  Schedule schedule(Executor executor) const;
 
  private:
   double time_graph(const Graph& graph, BackendId backend) override;
@@ -19,7 +19,7 @@ class Appraisal final : Meter {
 
   Resources& resources_;
   Prices prices_;
-  CostScheduler scheduler_;
+  std::vector<CostScheduler> schedulers_;
 };
 
 // Microseconds for one call of `work`, from the quickest of a few batches. `wait` ends each batch.

@@ -2,7 +2,6 @@
 
 #include "runtime/meter.h"
 #include "runtime/session.h"
-#include "schedule/manual.h"
 
 namespace plait {
 namespace {
@@ -15,12 +14,16 @@ constexpr double kHopeless = 3;
 constexpr double kMargin = 0.98;
 
 Verdict alone(const Compilation& job, BackendId backend) {
-  Verdict verdict{.executor = job.options.executor.value_or(Executor::linear)};
-  for (const Operation& operation : job.graph().operations) {
-    if (operation.origins.empty()) continue;
-    verdict.backends[operation.origins[0].index] = job.resources->lineup.name(backend);
+  Verdict verdict{.executor = job.executor()};
+  for (const Origin& origin : job.model.operators) {
+    verdict.backends[origin.index] = job.resources->lineup.name(backend);
   }
   return Verdict::of(job, verdict.apply(job));
+}
+
+bool is_mixed(const Placement& placement) {
+  return std::ranges::adjacent_find(placement, std::not_equal_to{}, &Choice::backend) !=
+         placement.end();
 }
 
 void enter(std::vector<Contestant>& field, Contestant contestant) {
@@ -43,13 +46,9 @@ std::vector<Contestant> assemble_field(const Compilation& job) {
   const Appraisal appraisal(job);
   for (const Executor wanted : {Executor::linear, Executor::parallel}) {
     const Executor executor = job.options.executor.value_or(wanted);
-    const auto [placement, predicted] = appraisal.scheduler().place(executor);
-    Verdict verdict = Verdict::of(job, {placement, executor});
-    if (std::ranges::adjacent_find(placement, std::not_equal_to{}, &Choice::backend) ==
-        placement.end()) {
-      verdict.executor = job.options.executor.value_or(Executor::linear);
-    }
-    enter(field, {format("HEFT, {}", executor), std::move(verdict), predicted});
+    Schedule schedule = appraisal.schedule(executor);
+    if (std::ranges::none_of(schedule.placements, is_mixed)) schedule.executor = job.executor();
+    enter(field, {format("HEFT, {}", executor), Verdict::of(job, schedule), schedule.predicted_us});
   }
   return field;
 }
@@ -121,11 +120,7 @@ Tuning run_tuning(const Compilation& job) {
 }
 
 Schedule tuned_schedule(const Compilation& job) {
-  const Lineup& lineup = job.resources->lineup;
-  if (lineup.listed == 1) {
-    return {place_manually(job.graph(), lineup, job.options.rules),
-            job.options.executor.value_or(Executor::linear)};
-  }
+  if (job.resources->lineup.listed == 1) return job.manual_schedule();
   if (const auto verdict = Verdict::recall(job)) return verdict->apply(job);
   const Tuning tuning = run_tuning(job);
   return tuning.contestants[tuning.winner].verdict.apply(job);

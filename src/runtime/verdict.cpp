@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "schedule/manual.h"
 
 namespace plait {
 namespace {
@@ -63,15 +62,32 @@ const Origin* nearest_origin(const Graph& graph, const Uses& uses, const Operati
   return operation.origins.empty() ? nullptr : operation.origins.data();
 }
 
+void impose(const Verdict& verdict, const Compilation& job, const Graph& graph,
+            Placement& placement) {
+  const Lineup& lineup = job.resources->lineup;
+  const Uses uses(graph);
+  for (const OperationId id : graph.operations.ids()) {
+    const Operation& operation = graph.operations[id];
+    if (placement[id].is_fixed || job.options.rules.find(operation) != nullptr) continue;
+    const Origin* origin = nearest_origin(graph, uses, operation);
+    if (origin == nullptr || !verdict.backends.contains(origin->index)) continue;
+    const auto backend = lineup.find(verdict.backends.at(origin->index));
+    if (!backend || lineup.all[*backend]->refusal(graph, operation)) continue;
+    placement[id] = {*backend, "part of the fastest placement that was timed"};
+  }
+}
+
 }  // namespace
 
 Verdict Verdict::of(const Compilation& job, const Schedule& schedule) {
   Verdict verdict{.executor = schedule.executor};
-  for (const OperationId id : job.graph().operations.ids()) {
-    const std::vector<Origin>& origins = job.graph().operations[id].origins;
-    if (origins.empty()) continue;
-    verdict.backends.emplace(origins[0].index,
-                             job.resources->lineup.name(schedule.placement[id].backend));
+  for (const GraphId graph : schedule.placements.ids()) {
+    const Placement& placement = schedule.placements[graph];
+    for (const OperationId id : placement.ids()) {
+      const std::vector<Origin>& origins = job.optimized.graphs[graph].operations[id].origins;
+      if (origins.empty() || placement[id].is_fixed) continue;
+      verdict.backends.emplace(origins[0].index, job.resources->lineup.name(placement[id].backend));
+    }
   }
   return verdict;
 }
@@ -95,21 +111,12 @@ bool Verdict::remember(const Compilation& job) const {
 }
 
 Schedule Verdict::apply(const Compilation& job) const {
-  const Lineup& lineup = job.resources->lineup;
-  const Uses uses(job.graph());
-  Placement placement = place_manually(job.graph(), lineup, job.options.rules);
-  for (const OperationId id : job.graph().operations.ids()) {
-    const Operation& operation = job.graph().operations[id];
-    const Origin* origin = nearest_origin(job.graph(), uses, operation);
-    const auto entry = origin != nullptr ? backends.find(origin->index) : backends.end();
-    if (entry == backends.end() || placement[id].is_fixed ||
-        job.options.rules.find(operation) != nullptr)
-      continue;
-    const auto backend = lineup.find(entry->second);
-    if (!backend || lineup.all[*backend]->refusal(job.graph(), operation)) continue;
-    placement[id] = {*backend, "part of the fastest placement that was timed"};
+  Schedule schedule = job.manual_schedule();
+  schedule.executor = executor;
+  for (const GraphId graph : schedule.placements.ids()) {
+    impose(*this, job, job.optimized.graphs[graph], schedule.placements[graph]);
   }
-  return {std::move(placement), executor};
+  return schedule;
 }
 
 }  // namespace plait

@@ -1,5 +1,7 @@
 #include "schedule/manual.h"
 
+#include <set>
+
 #include "graph/timing.h"
 
 namespace plait {
@@ -26,6 +28,25 @@ Choice by_preference(const Graph& graph, const Operation& operation, const Lineu
   fail(ErrorCode::unsupported, "{}: {}", operation, join(refusals, "; "));
 }
 
+// A rule for the operator as a whole is met if its planned parts follow it.
+void check_unplanned_rules(const Graph& graph, const Placement& placement, const Rules& rules,
+                           const IdVector<OperationId, Timing>& timings) {
+  std::set<int> followed;
+  for (const bool planned : {true, false}) {
+    for (const OperationId id : graph.operations.ids()) {
+      const Operation& operation = graph.operations[id];
+      const Rule* rule = rules.find(operation);
+      if (rule == nullptr || rule->is_for_all() || placement[id].is_fixed == planned) continue;
+      const int index = operation.origins.front().index;
+      if (planned) followed.insert(index);
+      const bool on_host = rule->backend == "cpu" || rule->backend == "reference";
+      expect_supported(on_host || followed.contains(index) || timings[id] == Timing::shape_time,
+                       "the rule '{}' puts {} on {}, but it must stay on the host: {}", rule->text,
+                       operation, rule->backend, placement[id].reason);
+    }
+  }
+}
+
 Choice unplanned(Timing timing, const Lineup& lineup) {
   if (timing == Timing::eager) {
     return {lineup.find("reference").value(), "its shape depends on values of the run", true};
@@ -49,6 +70,7 @@ Placement place_manually(const Graph& graph, const Lineup& lineup, const Rules& 
       placement.add(by_preference(graph, operation, lineup));
     }
   }
+  check_unplanned_rules(graph, placement, rules, timings);
   return placement;
 }
 

@@ -27,7 +27,10 @@ Context::Context(const flat::Table& op, ModelReader& model, TensorTable& tensors
   for (const int32_t index : op[schema::op::kInputs]) {
     inputs_.push_back(index == -1 ? kAbsent : tensors.source(index));
   }
-  for (const int32_t index : op[schema::op::kOutputs]) outputs_.push_back(tensors.target(index));
+  for (const int32_t index : op[schema::op::kOutputs]) {
+    outputs_.push_back(tensors.target(index));
+    expect_supported(!tensors.variable_handle(index), "its output is a variable tensor");
+  }
 }
 
 flat::Table Context::options(OptionsTag tag) const {

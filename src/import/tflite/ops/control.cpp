@@ -15,7 +15,12 @@ void branch(Context& op) { op.emit(If{subgraph_option(op, 92, 0), subgraph_optio
 
 void loop(Context& op) { op.emit(While{subgraph_option(op, 93, 0), subgraph_option(op, 93, 1)}); }
 
-void call_once(Context& op) { op.graph().initializers.push_back(subgraph_option(op, 103, 0)); }
+// It becomes an initializer of its graph, which runs before all else.
+void call_once(Context& op) {
+  expect_supported(std::ranges::none_of(op.graph().operations, &Operation::is_in_core),
+                   "comes after control flow or a use of a variable");
+  op.graph().initializers.push_back(subgraph_option(op, 103, 0));
+}
 
 void variable_handle(Context& op) {
   constexpr flat::String kContainer{0};
