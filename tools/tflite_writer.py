@@ -29,6 +29,7 @@ _OPTION_TABLES = {
     **dict.fromkeys(["MEAN", "SUM", "REDUCE_PROD", "REDUCE_MAX"], "ReducerOptions"),
     **dict.fromkeys(["REDUCE_MIN", "REDUCE_ANY", "REDUCE_ALL"], "ReducerOptions"),
     **dict.fromkeys(["MAXIMUM", "MINIMUM"], "MaximumMinimumOptions"),
+    "CONV_3D_TRANSPOSE": "Conv3DOptions",
     "L2_NORMALIZATION": "L2NormOptions",
     "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNNOptions",
 }

@@ -15,6 +15,7 @@
 #include "graph/ops/products.h"
 #include "graph/ops/reductions.h"
 #include "graph/ops/views.h"
+#include "graph/ops/volumes.h"
 
 namespace plait {
 namespace detail {
@@ -40,6 +41,7 @@ using Attributes = detail::VariantOf<  //
     ViewOps,                           //
     MovementOps,                       //
     ProductOps,                        //
+    VolumeOps,                         //
     ReductionOps>::type;
 
 // An operator of the model file. Errors, placement rules and profiles speak of these.
@@ -70,7 +72,12 @@ struct Operation {
     return std::get_if<Op>(&attributes);
   }
 
+  // Whether what follows it can be fused into its epilogue.
   bool is_product() const { return as<Conv>() != nullptr || as<FullyConnected>() != nullptr; }
+  // Whether input 1 is weights, in any of the forms that ops/products.h lists.
+  bool has_weights() const {
+    return is_product() || as<TransposeConv>() != nullptr || as<BatchMatMul>() != nullptr;
+  }
   bool is_in_core() const;
   bool may_run_eagerly() const;
   // Whether it must run even if nothing reads its outputs.

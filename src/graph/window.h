@@ -22,6 +22,11 @@ struct SlidingAxis {
   int64_t source(int64_t position, int64_t tap) const {
     return position * stride + tap * dilation - pad;
   }
+  // The other way round: the output position whose tap reads this element, or -1.
+  int64_t reader(int64_t element, int64_t tap) const {
+    const int64_t start = element + pad - tap * dilation;
+    return start >= 0 && start % stride == 0 && start / stride < output ? start / stride : -1;
+  }
   // How much of the padded input `positions` consecutive outputs read.
   int64_t span(int64_t positions) const { return (positions - 1) * stride + extent(); }
   bool reads_padding() const { return pad > 0 || span(output) > input; }

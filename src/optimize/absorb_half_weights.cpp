@@ -6,7 +6,7 @@ namespace plait {
 Graph absorb_half_weights(Graph graph) {
   const Uses uses(graph);
   for (Operation& operation : graph.operations) {
-    if (!operation.is_product()) continue;
+    if (!operation.has_weights()) continue;
     for (TensorId& weights : std::span(operation.inputs).subspan(1)) {
       if (weights == kAbsent || graph.tensors[weights].dtype != DType::f32) continue;
       const auto producer = uses.producer(weights);

@@ -48,7 +48,7 @@ class Signer {
   };
 
   static bool is_weights(const Operation& operation, size_t input) {
-    return operation.is_product() && input == 1;
+    return operation.has_weights() && input == 1;
   }
 
   bool has_twin(TensorId id) const {
@@ -62,8 +62,8 @@ class Signer {
     const auto blocks = [&](TensorId id) {
       return id != kAbsent && graph_.tensors[id].dtype == DType::u8 && !has_twin(id);
     };
-    return operation.is_product() || (std::ranges::none_of(operation.inputs, blocks) &&
-                                      std::ranges::none_of(operation.outputs, blocks));
+    return operation.has_weights() || (std::ranges::none_of(operation.inputs, blocks) &&
+                                       std::ranges::none_of(operation.outputs, blocks));
   }
 
   TensorId make_twin(TensorId id) {

@@ -18,7 +18,7 @@ int share_of(const Origin& origin, const Operation& operation) {
   if (operation.is_in_core() || operation.as<Convert>() != nullptr ||
       operation.as<Reshape>() != nullptr)
     return 1;
-  return operation.is_product() ? 3 : 2;
+  return operation.has_weights() ? 3 : 2;
 }
 
 OperatorFate fate_of(const Origin& origin, const std::vector<Part>& parts, const Program& program) {

@@ -14,7 +14,7 @@ std::string describe_attributes(const Op& op) {
   if constexpr (requires { op.kind; }) text += format(".{}", index_of(op.kind));
   if constexpr (requires { int64_t{op.axis}; }) text += format(" axis {}", op.axis);
   if constexpr (requires { op.height; }) text += format(" {}x{}", op.height, op.width);
-  if constexpr (requires { op.window; }) {
+  if constexpr (requires { op.window.height; }) {
     for (const WindowAxis& axis : {op.window.height, op.window.width}) {
       text += format(" s{}d{}", axis.stride, axis.dilation);
     }

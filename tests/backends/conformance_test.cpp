@@ -36,9 +36,9 @@ std::vector<Candidate> candidates() {
 }
 
 // What would fall from `cpu` or `opencl` to another back end.
-std::string refusals(const Net& net) {
+std::string refusals(const Net& net, bool on_opencl) {
   const auto program = compile(net.model(), {.threads = 1});
-  Backends backends = has_opencl() ? opencl_backend() : Backends{};
+  Backends backends = on_opencl && has_opencl() ? opencl_backend() : Backends{};
   backends.add(cpu::make_backend());
   std::string text;
   for (const Operation& operation : program->graph().operations) {
@@ -51,7 +51,8 @@ std::string refusals(const Net& net) {
   return text;
 }
 
-void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner>& planners) {
+void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner>& planners,
+           bool on_opencl = true) {
   std::string report;
   for (auto [name, options, opened] : candidates()) {
     for (const Planner planner : planners) {
@@ -60,7 +61,7 @@ void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner
       if (!wrong.empty()) report += format("{}, planner {}: {}", name, index_of(planner), wrong);
     }
   }
-  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals(net);
+  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals(net, on_opencl);
   EXPECT_TRUE(report.empty()) << "PLAIT_TEST_SEED=" << seed << "\n"
                               << report << listing(net.model().main());
 }
@@ -70,7 +71,8 @@ class RandomOperation : public testing::TestWithParam<OperationSubject> {};
 TEST_P(RandomOperation, AgreesWithReference) {
   const DType dtype = GetParam().dtype;
   for_each_seed(dtype == DType::f32 || is_8_bit(dtype) ? 100 : 20, [&](uint64_t seed) {
-    check(random_operation(GetParam(), seed), dtype, seed, {Options{}.planner});
+    check(random_operation(GetParam(), seed), dtype, seed, {Options{}.planner},
+          GetParam().on_opencl);
   });
 }
 

@@ -13,6 +13,7 @@ DTYPES = {
     "uint8": np.uint8,
     "int32": np.int32,
     "int64": np.int64,
+    "int16": np.int16,
 }
 FLOAT = ("float32",)
 QUANTIZED = ("int8", "uint8")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.differential import generators  # noqa: F401 (fills the table)
+from tests.differential import generators, product_generators  # noqa: F401 (fill the table)
 from tests.differential.case import GENERATORS, Case
 
 SEEDS = int(os.environ.get("PLAIT_SEEDS", "8"))

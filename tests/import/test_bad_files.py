@@ -127,7 +127,7 @@ def part(model, name):
         ("weights", "shape", [1 << 30] * 4, "more than 2147483647 elements"),
         ("weights", "shape", [1] * 9, "more than 8 dimensions"),
         ("weights", "type", 99, "unknown type 99"),
-        ("weights", "sparsity", schema.SparsityParametersT(), "is sparse"),
+        ("weights", "sparsity", schema.SparsityParametersT(), "sparse levels do not fit"),
         ("weights", "externalBuffer", 1, "stored in another file"),
     ],
 )

@@ -42,7 +42,7 @@ std::string describe(const Op& op) {
   if constexpr (requires { op.align_corners; }) {
     text += op.align_corners ? " align_corners" : op.half_pixel_centers ? " half_pixel" : "";
   }
-  if constexpr (requires { op.window; }) {
+  if constexpr (requires { op.window.height; }) {
     text += format(" {} x {}{}", describe(op.window.height), describe(op.window.width),
                    op.window.same ? " same" : "");
   }

@@ -12,7 +12,10 @@ struct OperationSubject {
   std::string name;
   DType dtype;
   TensorId (*make)(Generator& generator, DType dtype);
+  bool on_opencl = true;
 };
+
+std::vector<OperationSubject> product_subjects();
 
 // Every operation, with every type that it takes.
 std::vector<OperationSubject> operation_subjects();

@@ -8,13 +8,14 @@ BandReader::BandReader(const ConvGeometry& conv, const Tensor& input, const Kern
     : conv_(conv),
       kernels_(kernels),
       input_bytes_(size_of(input.dtype)),
-      staged_bytes_(input.is_quantized() ? 4 / kernels.dot_depth : 4),
+      staged_bytes_(input.dtype == DType::i8 ? 4 / kernels.dot_depth : input_bytes_),
       zero_(staged_zero(input, kernels)),
       width_(std::max(conv.width.pad + conv.width.input, conv.width.span(conv.width.output))),
-      staged_(input.is_quantized() || conv.height.reads_padding() || conv.width.reads_padding()) {}
+      staged_(input.dtype == DType::i8 || conv.group_inputs() * input_bytes_ % 4 != 0 ||
+              conv.height.reads_padding() || conv.width.reads_padding()) {}
 
 int32_t BandReader::staged_zero(const Tensor& input, const Kernels& kernels) {
-  return input.zero_point() + (input.is_quantized() && kernels.dot_depth == 4 ? 128 : 0);
+  return input.zero_point() + (input.dtype == DType::i8 && kernels.dot_depth == 4 ? 128 : 0);
 }
 
 int64_t BandReader::offset_of(int64_t row, int64_t column) const {
@@ -61,8 +62,8 @@ std::byte* BandReader::fill(std::byte* to, int64_t pixels) const {
 
 std::byte* BandReader::stage(const std::byte* from, std::byte* to, int64_t pixels) const {
   const int64_t count = pixels * conv_.input_channels;
-  if (input_bytes_ == sizeof(float)) {
-    std::memcpy(to, from, count * sizeof(float));
+  if (input_bytes_ > 1) {
+    std::memcpy(to, from, count * input_bytes_);
   } else {
     kernels_.stage(reinterpret_cast<const int8_t*>(from), to, count);
   }

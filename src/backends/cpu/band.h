@@ -1,7 +1,8 @@
 // The input rows that one band of a dense product reads, in the form that the kernel wants.
 //
-// Float rows that need no padding are read where they lie. Others are staged in scratch: copied
-// once, with their padding written out and int8 converted, so the kernel has no edge to think of.
+// Rows of whole words that need no padding are read where they lie. Others are staged in scratch:
+// copied once, with their padding written out and int8 converted, so the kernel has no edge to
+// think of.
 #pragma once
 
 #include "backends/cpu/packing.h"

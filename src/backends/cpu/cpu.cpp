@@ -9,20 +9,7 @@
 namespace plait::cpu {
 namespace {
 
-using Refusal = std::optional<std::string>;
-
-// Padding is staged in scratch memory, so its extent must stay within reason.
-constexpr int32_t kMaxWindowStep = 1 << 16;
-
-std::unique_ptr<Step> drive(const Conv& conv, const Job& job) {
-  const ConvGeometry geometry = conv.geometry(job.node());
-  const auto driver = geometry.is_depthwise() ? depthwise_product : dense_product;
-  return driver(geometry, conv.activation, job);
-}
-
-std::unique_ptr<Step> drive(const FullyConnected& layer, const Job& job) {
-  return dense_product(FullyConnected::geometry(job.node()), layer.activation, job);
-}
+using cpu::refuse;  // those in drivers.h, which the overloads here would hide
 
 std::unique_ptr<Step> drive(const Custom& /*op*/, const Job& job) {
   return custom_step(job.graph, job.group.main, job.context);
@@ -41,18 +28,6 @@ template <class Op>
 Refusal refuse(const Op& op, const Node& node) {
   if constexpr (requires(const Job& job) { drive(op, job); }) return unless_float32_or_int8(node);
   return "has no kernel for it";
-}
-
-Refusal refuse(const Conv& conv, const Node& node) {
-  for (const WindowAxis& axis : {conv.window.height, conv.window.width}) {
-    if (std::max({axis.dilation, axis.pad_before, axis.pad_after}) > kMaxWindowStep) {
-      return format("takes dilation and padding up to {}", kMaxWindowStep);
-    }
-  }
-  if (int64_t{conv.window.height.dilation} * conv.window.width.dilation > kMaxWindowStep) {
-    return format("takes dilations whose product is up to {}", kMaxWindowStep);
-  }
-  return unless_float32_or_int8(node);
 }
 
 // These take any type.

@@ -15,8 +15,7 @@ class DepthwiseStep final : public HostStep {
         input_(job.node().input_id()),
         element_bytes_(size_of(job.node().input().dtype)),
         zero_point_(job.node().input().zero_point()),
-        operands_(job, WeightLayout::depthwise(conv, job.node().input(1), job.kernels), activation,
-                  0),
+        operands_(job, WeightLayout::depthwise(conv, job.node(), job.kernels), activation, 0),
         rows_(job.split(conv.batch * conv.height.output, conv.multiply_adds())) {
     info = job.group.info(job.graph, job.info("depthwise").kernel);
     info.scratch_bytes = operands_.scratch_bytes();

@@ -2,11 +2,26 @@
 // threads and calls the micro-kernels.
 #pragma once
 
+#include "backends/cpu/blocking.h"
 #include "backends/cpu/job.h"
 
 namespace plait::cpu {
 
-std::unique_ptr<Step> dense_product(const ConvGeometry& conv, Activation activation,
+using Refusal = std::optional<std::string>;
+
+Refusal refuse(const Conv& conv, const Node& node);
+Refusal refuse(const FullyConnected& op, const Node& node);
+Refusal refuse(const TransposeConv& conv, const Node& node);
+Refusal refuse(const BatchMatMul& op, const Node& node);
+Refusal refuse(const Pool& pool, const Node& node);
+Refusal refuse(const Resize& op, const Node& node);
+inline Refusal refuse(const ResizeNearest& /*op*/, const Node& /*node*/) { return std::nullopt; }
+
+std::unique_ptr<Step> drive(const Conv& op, const Job& job);
+std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
+std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
+std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
+std::unique_ptr<Step> dense_product(const Blocking& blocking, Activation activation,
                                     const Job& job);
 std::unique_ptr<Step> depthwise_product(const ConvGeometry& conv, Activation activation,
                                         const Job& job);
@@ -14,6 +29,7 @@ std::unique_ptr<Step> depthwise_product(const ConvGeometry& conv, Activation act
 std::unique_ptr<Step> drive(const Pool& pool, const Job& job);
 std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job);
 std::unique_ptr<Step> drive(const Resize& resize, const Job& job);
+std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job);
 
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job);
 std::unique_ptr<Step> drive(const Binary& binary, const Job& job);

@@ -18,7 +18,10 @@ struct Job {
   const Operation& operation() const { return graph.operations[group.main]; }
   Node node() const { return graph.node(operation()); }
   bool is_quantized() const { return node().input().is_quantized(); }
-  const TypedKernels& typed() const { return is_quantized() ? kernels.i8 : kernels.f32; }
+  const TypedKernels& typed() const {
+    if (node().input().dtype == DType::i16) return kernels.i16;
+    return is_quantized() ? kernels.i8 : kernels.f32;
+  }
 
   // For the main operation alone, with its input's type after the kernel's name.
   StepInfo info(std::string_view kernel) const {

@@ -9,20 +9,22 @@ constexpr size_t kWordBytes = 4;
 
 }  // namespace
 
-WeightLayout WeightLayout::dense(const ConvGeometry& conv, const Tensor& weights,
+WeightLayout WeightLayout::dense(const Blocking& blocking, const Node& node,
                                  const Kernels& kernels) {
+  const ConvGeometry& conv = blocking.conv;
+  const DType x = node.input(0).dtype;
+  const int depth = x == DType::i8 ? kernels.dot_depth : static_cast<int>(kWordBytes / size_of(x));
   const bool rows_are_contiguous = conv.groups == 1 && conv.width.dilation == 1;
-  WeightLayout layout(conv, weights, weights.is_quantized() ? kernels.dot_depth : 1,
-                      rows_are_contiguous ? conv.width.size : 1);
+  WeightLayout layout(blocking, node.input(1), depth, rows_are_contiguous ? conv.width.size : 1);
   for (int64_t group = 0; group < conv.groups; ++group) {
     layout.add_panels(group, conv.group_outputs(), kernels.lanes, kernels.panel_vectors);
   }
   return layout;
 }
 
-WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Tensor& weights,
+WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Node& node,
                                      const Kernels& kernels) {
-  WeightLayout layout(conv, weights, weights.is_quantized() ? 2 : 1, 1);
+  WeightLayout layout(Blocking::none(conv), node.input(1), node.input(0).is_quantized() ? 2 : 1, 1);
   layout.add_panels(0, conv.output_channels, kernels.lanes, 1);
   return layout;
 }
@@ -35,62 +37,131 @@ void WeightLayout::add_panels(int64_t group, int64_t channels, int lanes, int wi
   for (int64_t left = divide_up(vectors, widest); left > 0; --left) {
     const int64_t width = divide_up(vectors, left) * lanes;
     panels_.push_back({channel, std::min(width, end - channel), group, width, panel_bytes_});
-    panel_bytes_ += segments() * words() * width * kWordBytes;
+    panel_bytes_ += bytes_of(panels_.back());
     channel += width;
     vectors -= width / lanes;
   }
 }
 
+size_t WeightLayout::bytes_of(const Panel& panel) const {
+  return segments() * words() * panel.width * kWordBytes;
+}
+
 std::string WeightLayout::name() const {
-  return format("cpu {} {} {} {} {} {} {} {}", *weights_, conv_.filter.output, conv_.groups, depth_,
-                segment_taps_, panels_.size(), panel_bytes_,
-                join(weights_->quantization.zero_points));
+  const Quantization& quantization = weights_->quantization;
+  std::string name =
+      format("cpu {} {} {} {} {} {} {} {}", *weights_, conv().filter.output, conv().groups, depth_,
+             segment_taps_, panels_.size(), panel_bytes_, join(quantization.zero_points));
+  for (const BlockAxis& axis : {blocking_.height, blocking_.width}) {
+    name += format(" {} {} {}", axis.pixels, axis.per_tap, axis.per_pixel);
+  }
+  if (depth_ == 1) {
+    name.append(reinterpret_cast<const char*>(quantization.scales.data()),
+                quantization.scales.size() * sizeof(float));
+  }
+  return name;
+}
+
+std::vector<int32_t> WeightLayout::remaining_zero_points() const {
+  const int32_t offset = signing_offset();
+  const auto vanishes = [&](int32_t zero_point) { return zero_point == offset; };
+  if (depth_ != 4 || std::ranges::all_of(weights_->quantization.zero_points, vanishes)) return {};
+  std::vector<int32_t> zero_points(conv().output_channels + kAlignment / sizeof(int32_t));
+  for (int64_t channel = 0; channel < conv().output_channels; ++channel) {
+    zero_points[channel] = weights_->quantization.zero_point(stored_channel(channel)) - offset;
+  }
+  return zero_points;
+}
+
+// One channel, whose words are `word_stride` values apart. Returns its sum.
+template <class Stored, class Packed>
+int32_t WeightLayout::pack_channel(const Stored* weights, int64_t channel, Packed* column,
+                                   int64_t word_stride) const {
+  constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
+  const FilterStrides strides = conv().filter;
+  const int64_t inputs = conv().group_inputs();
+  const int64_t stored = stored_channel(channel);
+  const int64_t pixel = channel / blocking_.stored_channels();
+  const int32_t zero_point = weights_->quantization.zero_point(stored);
+  const int32_t offset = kDepth == 4 ? signing_offset() : zero_point;
+  const float scale = weights_->is_quantized() ? weights_->quantization.scale(stored) : 1.0F;
+  const auto zero = static_cast<Stored>(static_cast<float>(zero_point));
+  uint32_t sum = 0;
+  for (int64_t tap = 0; tap < conv().taps(); ++tap) {
+    const auto& [blocks, height, width] = blocking_;
+    const int64_t y = height.stored_tap(pixel / width.pixels, tap / blocks.width.size);
+    const int64_t x = width.stored_tap(pixel % width.pixels, tap % blocks.width.size);
+    const bool is_stored = y >= 0 && x >= 0;
+    const Stored* from =
+        is_stored ? weights + stored * strides.output + y * strides.row + x * strides.column
+                  : &zero;
+    const int64_t step = is_stored ? strides.input : 0;
+    size_t place = tap / segment_taps_ * words() * kDepth + tap % segment_taps_ * inputs;
+    for (int64_t input = 0; input < inputs; ++input, ++place) {
+      const Stored weight = from[input * step];
+      Packed& to = column[place / kDepth * word_stride + place % kDepth];
+      if constexpr (!std::is_integral_v<Stored>) {
+        to = weight;
+      } else if constexpr (kDepth == 1) {
+        to = static_cast<float>(weight - zero_point) * scale;
+      } else {
+        to = static_cast<Packed>(weight - offset);
+        sum += weight - zero_point;
+      }
+    }
+  }
+  return static_cast<int32_t>(sum);
 }
 
 template <class Stored, class Packed>
-void WeightLayout::pack_as(const Stored* weights, std::byte* packed) const {
+void WeightLayout::pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
+                           int32_t* sums) const {
   constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
-  const FilterStrides strides = conv_.filter;
-  const int64_t inputs = conv_.group_inputs();
-  auto* sums = const_cast<int32_t*>(this->sums(packed));
-  for (const Panel& panel : panels_) {
-    const int64_t word_stride = panel.width * kDepth;
-    std::memset(packed + panel.offset, 0, segments() * words() * panel.width * kWordBytes);
-    for (int64_t lane = 0; lane < panel.channels; ++lane) {
-      const int64_t channel = panel.channel + lane;
-      const int32_t zero_point = weights_->quantization.zero_point(channel);
-      const int32_t offset = kDepth == 4 ? signing_offset(*weights_) : zero_point;
-      Packed* column = reinterpret_cast<Packed*>(packed + panel.offset) + lane * kDepth;
-      uint32_t sum = 0;
-      for (int64_t tap = 0; tap < conv_.taps(); ++tap) {
-        // Taps are evenly spaced in both filter layouts.
-        const Stored* from = weights + channel * strides.output + tap * strides.column;
-        size_t place = tap / segment_taps_ * words() * kDepth + tap % segment_taps_ * inputs;
-        for (int64_t input = 0; input < inputs; ++input, ++place, from += strides.input) {
-          Packed& to = column[place / kDepth * word_stride + place % kDepth];
-          if constexpr (kDepth == 1) {
-            to = *from;
-          } else {
-            to = static_cast<Packed>(*from - offset);
-            sum += *from - zero_point;
-          }
-        }
+  std::memset(packed, 0, bytes_of(panel));
+  for (int64_t lane = 0; lane < panel.channels; ++lane) {
+    sums[lane] =
+        pack_channel(reinterpret_cast<const Stored*>(weights), panel.channel + lane,
+                     reinterpret_cast<Packed*>(packed) + lane * kDepth, panel.width * kDepth);
+  }
+}
+
+// A float32 matrix whose channels lie side by side already.
+void WeightLayout::copy_rows(const Panel& panel, const std::byte* weights,
+                             std::byte* packed) const {
+  const size_t used = panel.channels * kWordBytes;
+  const size_t pitch = panel.width * kWordBytes;
+  const int64_t rows = words();
+  for (int64_t row = 0; row < rows; ++row, packed += pitch) {
+    std::memcpy(packed, weights + (row * conv().filter.input + panel.channel) * kWordBytes, used);
+    if (used < pitch) std::memset(packed + used, 0, pitch - used);
+  }
+}
+
+void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
+                              int32_t* sums) const {
+  switch (weights_->dtype) {
+    case DType::f32:
+      if (conv().filter.output != 1 || conv().taps() > 1 || blocking_.pixels() > 1) {
+        return pack_as<float, float>(panel, weights, packed, sums);
       }
-      sums[channel] = static_cast<int32_t>(sum);
-    }
+      std::fill_n(sums, panel.channels, 0);
+      return copy_rows(panel, weights, packed);
+    case DType::f16: return pack_as<Half, float>(panel, weights, packed, sums);
+    case DType::u8:
+      if (depth_ == 4) return pack_as<uint8_t, int8_t>(panel, weights, packed, sums);
+      return pack_as<uint8_t, int16_t>(panel, weights, packed, sums);
+    default:
+      if (depth_ == 1) return pack_as<int8_t, float>(panel, weights, packed, sums);
+      if (depth_ == 4) return pack_as<int8_t, int8_t>(panel, weights, packed, sums);
+      return pack_as<int8_t, int16_t>(panel, weights, packed, sums);
   }
 }
 
 void WeightLayout::pack(const std::byte* weights, std::byte* packed) const {
-  with_type(weights_->dtype, [&]<class Stored>() {
-    const auto* stored = reinterpret_cast<const Stored*>(weights);
-    if constexpr (std::is_same_v<Stored, float> || std::is_same_v<Stored, Half>) {
-      pack_as<Stored, float>(stored, packed);
-    } else if constexpr (std::is_integral_v<Stored> && sizeof(Stored) == 1) {
-      depth_ == 4 ? pack_as<Stored, int8_t>(stored, packed)
-                  : pack_as<Stored, int16_t>(stored, packed);
-    }
-  });
+  auto* sums = reinterpret_cast<int32_t*>(packed + panel_bytes_);
+  for (const Panel& panel : panels_) {
+    pack_panel(panel, weights, packed + panel.offset, sums + panel.channel);
+  }
 }
 
 }  // namespace plait::cpu

@@ -6,8 +6,8 @@
 
 #include <vector>
 
+#include "backends/cpu/blocking.h"
 #include "backends/cpu/kernels/table.h"
-#include "graph/ops/products.h"
 
 namespace plait::cpu {
 
@@ -22,49 +22,61 @@ struct Panel {
 // Depends on the weights and the kernels, but on no input shape.
 class WeightLayout {
  public:
-  static WeightLayout dense(const ConvGeometry& conv, const Tensor& weights,
-                            const Kernels& kernels);
-  static WeightLayout depthwise(const ConvGeometry& conv, const Tensor& weights,
-                                const Kernels& kernels);
+  // The weights are the node's input 1, in the form that suits the type of its input 0.
+  static WeightLayout dense(const Blocking& blocking, const Node& node, const Kernels& kernels);
+  static WeightLayout depthwise(const ConvGeometry& conv, const Node& node, const Kernels& kernels);
+
+  const ConvGeometry& conv() const { return blocking_.conv; }
+  // The channel of the stored weights, and so of the bias and the scales.
+  int64_t stored_channel(int64_t channel) const { return channel % blocking_.stored_channels(); }
 
   // 1 for float32, 2 for int16 less the zero point, 4 for int8 that still has its zero point.
   int depth() const { return depth_; }
   // A segment is a run of taps whose inputs are adjacent in memory.
   int64_t segment_taps() const { return segment_taps_; }
-  int64_t segments() const { return conv_.taps() / segment_taps_; }
-  int64_t segment_length() const { return segment_taps_ * conv_.group_inputs(); }
+  int64_t segments() const { return conv().taps() / segment_taps_; }
+  int64_t segment_length() const { return segment_taps_ * conv().group_inputs(); }
   int64_t words() const { return divide_up(segment_length(), depth_); }
   const std::vector<Panel>& panels() const { return panels_; }
 
-  size_t bytes() const { return panel_bytes_ + conv_.output_channels * sizeof(int32_t); }
+  size_t bytes() const { return panel_bytes_ + conv().output_channels * sizeof(int32_t); }
+  size_t bytes_of(const Panel& panel) const;
   // Tells apart all layouts that could be made of the same bytes.
   std::string name() const;
 
   void pack(const std::byte* weights, std::byte* packed) const;
+  // One panel and its channels' sums, to places of the caller's choice.
+  void pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
+                  int32_t* sums) const;
+  // For each channel, padded by a vector. Empty unless the kernel has to correct for them.
+  std::vector<int32_t> remaining_zero_points() const;
   // For each channel of quantized weights, the sum of the weights less their zero point.
   const int32_t* sums(const std::byte* packed) const {
     return reinterpret_cast<const int32_t*>(packed + panel_bytes_);
   }
 
  private:
-  WeightLayout(const ConvGeometry& conv, const Tensor& weights, int depth, int64_t segment_taps)
-      : conv_(conv), weights_(&weights), depth_(depth), segment_taps_(segment_taps) {}
+  WeightLayout(const Blocking& blocking, const Tensor& weights, int depth, int64_t segment_taps)
+      : blocking_(blocking), weights_(&weights), depth_(depth), segment_taps_(segment_taps) {}
+
+  // What packing with depth 4 subtracts from each weight, and so from its zero point.
+  int32_t signing_offset() const { return weights_->dtype == DType::u8 ? 128 : 0; }
 
   void add_panels(int64_t group, int64_t channels, int lanes, int widest);
+  void copy_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   template <class Stored, class Packed>
-  void pack_as(const Stored* weights, std::byte* packed) const;
+  void pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
+               int32_t* sums) const;
+  template <class Stored, class Packed>
+  int32_t pack_channel(const Stored* weights, int64_t channel, Packed* column,
+                       int64_t word_stride) const;
 
-  ConvGeometry conv_;
+  Blocking blocking_;
   const Tensor* weights_;
   int depth_;
   int64_t segment_taps_;
   std::vector<Panel> panels_;
   size_t panel_bytes_ = 0;
 };
-
-// What packing with depth 4 subtracts from each weight, and so from its zero point.
-inline int32_t signing_offset(const Tensor& weights) {
-  return weights.dtype == DType::u8 ? 128 : 0;
-}
 
 }  // namespace plait::cpu

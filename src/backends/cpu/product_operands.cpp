@@ -8,7 +8,7 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout, Activation
                                  int32_t input_offset)
     : node_(job.node()),
       layout_(std::move(layout)),
-      channels_(node_.output().shape.back()),
+      channels_(layout_.conv().output_channels),
       input_offset_(input_offset),
       output_(job.graph.operations[job.group.last()].outputs[0]),
       residual_(job.group.residual) {
@@ -22,14 +22,15 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout, Activation
   }
   const bool has_bias = node_.has_input(2);
   if (packed_ && (!has_bias || node_.input(2).is_constant())) {
-    initial_ = per_channel<int32_t>();
+    initial_.resize(initial_words());
     make_initial(packed_->data(), has_bias ? node_.input(2).constant.data() : nullptr,
                  initial_.data());
   }
   if (job.is_quantized()) {
-    multipliers_ = per_channel<float>();
+    multipliers_.resize(padded_channels());
     for (int64_t channel = 0; channel < channels_; ++channel) {
-      multipliers_[channel] = product_multiplier(node_.input(0), weights, channel, node_.output());
+      multipliers_[channel] = product_multiplier(node_.input(0), weights,
+                                                 layout_.stored_channel(channel), node_.output());
     }
   }
   epilogue_.limits = limits_for(node_.output(), activation);
@@ -52,7 +53,7 @@ void ProductOperands::fuse_add(const Node& add, Activation activation) {
 }
 
 void ProductOperands::fuse_prelu(const Tensor& slopes) {
-  slopes_ = per_channel<float>();
+  slopes_.resize(padded_channels());
   for (int64_t channel = 0; channel < channels_; ++channel) {
     slopes_[channel] =
         element_as<float>(slopes.dtype, slopes.constant.data(), channel % slopes.elements());
@@ -64,20 +65,27 @@ void ProductOperands::make_initial(const std::byte* packed, const std::byte* bia
                                    void* initial) const {
   const DType type = bias != nullptr ? node_.input(2).dtype : DType::i32;
   auto* words = static_cast<uint32_t*>(initial);
+  std::fill_n(words, initial_words(), 0);
   for (int64_t channel = 0; channel < channels_; ++channel) {
+    const int64_t stored = layout_.stored_channel(channel);
     if (is_float(type)) {
-      words[channel] = std::bit_cast<uint32_t>(element_as<float>(type, bias, channel));
+      words[channel] = std::bit_cast<uint32_t>(element_as<float>(type, bias, stored));
+      continue;
+    }
+    const int64_t value = bias != nullptr ? limit_bias(element_as<int64_t>(type, bias, stored)) : 0;
+    if (is_wide()) {
+      words[channel] = static_cast<uint32_t>(value & ((1 << kLowBits) - 1));
+      words[padded_channels() + channel] = static_cast<uint32_t>(value >> kLowBits);
     } else {
-      words[channel] = (bias != nullptr ? element_as<uint32_t>(type, bias, channel) : 0) -
+      words[channel] = static_cast<uint32_t>(value) -
                        static_cast<uint32_t>(input_offset_) * layout_.sums(packed)[channel];
     }
   }
-  std::fill_n(words + channels_, kAlignment / sizeof(*words), 0);
 }
 
 size_t ProductOperands::scratch_bytes() const {
   const size_t weights = packed_ ? 0 : round_up(layout_.bytes(), kAlignment);
-  const size_t initial = round_up(channels_ * sizeof(int32_t), kAlignment) + kAlignment;
+  const size_t initial = round_up(initial_words() * sizeof(int32_t), kAlignment);
   return weights + (initial_.empty() ? initial : 0);
 }
 
@@ -91,6 +99,7 @@ ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
   }
   if (initial_.empty()) make_initial(ready.weights, frame.data(node_.input_id(2)), scratch);
   epilogue.initial = initial_.empty() ? static_cast<const void*>(scratch) : initial_.data();
+  epilogue.initial_high = static_cast<const int32_t*>(epilogue.initial) + padded_channels();
   epilogue.multipliers = multipliers_.data();
   epilogue.slopes = slopes_.empty() ? nullptr : slopes_.data();
   epilogue.residual = frame.data(residual_);

@@ -25,10 +25,10 @@ class ProductOperands {
   Ready prepare(const Frame& frame) const;
 
  private:
-  template <class T>
-  std::vector<T> per_channel() const {
-    return std::vector<T>(channels_ + kAlignment / sizeof(T));
-  }
+  // With int16 input the initial sums have a second array, of their high parts.
+  bool is_wide() const { return node_.input().dtype == DType::i16; }
+  size_t padded_channels() const { return channels_ + kAlignment / sizeof(int32_t); }
+  size_t initial_words() const { return padded_channels() * (is_wide() ? 2 : 1); }
 
   void fuse_add(const Node& add, Activation activation);
   void fuse_prelu(const Tensor& slopes);

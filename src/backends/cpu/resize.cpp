@@ -1,5 +1,6 @@
-// The driver for bilinear resizing. Input rows are widened once and kept while output rows use
-// them.
+// The drivers for resizing. Input rows are widened once and kept while output rows use them.
+
+#include <cstring>
 
 #include "backends/cpu/drivers.h"
 
@@ -73,6 +74,38 @@ class ResizeStep final : public HostStep {
 
 std::unique_ptr<Step> drive(const Resize& resize, const Job& job) {
   return std::make_unique<ResizeStep>(resize, job);
+}
+
+std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
+  const Node node = job.node();
+  const Shape from = node.input().shape;
+  const Shape to = node.output().shape;
+  const size_t pixel_bytes = to[3] * size_of(node.input().dtype);
+  std::vector<size_t> columns(to[2]);
+  for (int64_t x = 0; x < to[2]; ++x) columns[x] = resize.source(x, from[2], to[2]) * pixel_bytes;
+
+  const auto run_rows = [=](int64_t begin, int64_t end, const Frame& frame) {
+    const size_t row_bytes = to[2] * pixel_bytes;
+    int64_t held = -1;
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t source = row / to[1] * from[1] + resize.source(row % to[1], from[1], to[1]);
+      const std::byte* input = frame.data(node.input_id()) + source * from[2] * pixel_bytes;
+      std::byte* output = frame.data(node.output_id()) + row * row_bytes;
+      if (std::exchange(held, source) == source) {
+        std::memcpy(output, output - row_bytes, row_bytes);
+        continue;
+      }
+      for (const size_t column : columns) {
+        std::memcpy(output, input + column, pixel_bytes);
+        output += pixel_bytes;
+      }
+    }
+  };
+  const Split rows = job.split(to[0] * to[1], node.output().elements());
+  return make_step(job.info("nearest resize"), [=](const Frame& frame, Crew& crew) {
+    rows.run(crew,
+             [&](int64_t begin, int64_t end, int /*thread*/) { run_rows(begin, end, frame); });
+  });
 }
 
 }  // namespace plait::cpu

@@ -66,7 +66,11 @@ Tiling choose_tiling(const ConvGeometry& conv, const WeightLayout& layout, int l
   if (conv.width.output == 1 && band_rows > kPixelMultiple / 2) {
     band_rows = std::min(rows, round_up(band_rows, kPixelMultiple));
   }
-  return {band_rows, divide_up(rows, band_rows), panel_groups, tasks > 1};
+  const int64_t image_bands = divide_up(rows, band_rows);
+  const int64_t pieces = std::min(
+      divide_up(std::min<int64_t>(tasks, threads), conv.batch * image_bands * panel_groups),
+      divide_up(conv.width.output, kPixelMultiple));
+  return {band_rows, image_bands, pieces, panel_groups, tasks > 1};
 }
 
 }  // namespace plait::cpu

@@ -7,7 +7,8 @@ namespace plait::cpu {
 
 struct Tiling {
   int64_t band_rows;
-  int64_t bands;  // in each image
+  int64_t bands;        // in each image
+  int64_t band_pieces;  // more than one only if there are too few rows for the threads
   int64_t panel_groups;
   bool parallel;
 };

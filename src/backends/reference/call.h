@@ -67,10 +67,12 @@ class Writer {
     if (quantized()) rounding_ = rounding_for(call.output(), activation);
   }
 
-  bool quantized() const { return is_8_bit(dtype_); }
+  bool quantized() const { return is_8_bit(dtype_) || dtype_ == DType::i16; }
 
   void operator()(int64_t index, float value) const {
-    if (quantized()) {
+    if (dtype_ == DType::i16) {
+      call_.out<int16_t>()[index] = static_cast<int16_t>(rounding_(value));
+    } else if (quantized()) {
       call_.out<uint8_t>()[index] = static_cast<uint8_t>(rounding_(value));
     } else if (dtype_ == DType::f16) {
       call_.out<Half>()[index] = Half(activation_.apply(value));

@@ -3,89 +3,170 @@
 namespace plait::reference {
 namespace {
 
-struct FloatArithmetic {
-  using Sum = double;
+// One output element in the making: the bias, plus products of X and W.
+template <class X, class W>
+class ProductSum {
+ public:
+  ProductSum(const Call& call, int64_t channel)
+      : x_(call.in<X>(0)),
+        weights_(call.in<W>(1)),
+        x_zero_(call.input(0).zero_point()),
+        weight_zero_(call.input(1).quantization.zero_point(channel)) {
+    if constexpr (kIsQuantized) {
+      factor_ = product_multiplier(call.input(0), call.input(1), channel, call.output());
+    } else if constexpr (std::is_integral_v<W>) {
+      factor_ = call.input(1).quantization.scale(channel);
+    }
+    if (call.has_input(2)) sum_ = element_as<Sum>(call.input(2).dtype, call.in(2), channel);
+    if constexpr (kIsQuantized) sum_ = limit_bias(sum_);
+  }
 
-  FloatArithmetic(const Call& /*call*/, int64_t /*channel*/) {}
+  // Adds `count` products, starting at these indices.
+  void add(int64_t count, int64_t x, int64_t x_stride, int64_t weight, int64_t weight_stride) {
+    for (int64_t i = 0; i < count; ++i) {
+      sum_ += times(x_[x + i * x_stride], weights_[weight + i * weight_stride]);
+    }
+  }
 
-  static Sum product(float x, float weight) { return double{x} * weight; }
-  static float result(Sum sum) { return static_cast<float>(sum); }
+  float result() const {
+    if constexpr (!kIsQuantized) return static_cast<float>(sum_);
+    // A sum of 8-bit products wraps at 32 bits, as a vector unit's does.
+    return static_cast<float>(sizeof(X) == 1 ? static_cast<int32_t>(sum_) : sum_) * factor_;
+  }
+
+ private:
+  static constexpr bool kIsQuantized = std::is_integral_v<X>;
+  using Sum = std::conditional_t<kIsQuantized, int64_t, double>;
+
+  Sum times(X x, W weight) const {
+    if constexpr (kIsQuantized) {
+      return Sum{x - x_zero_} * (weight - weight_zero_);
+    } else if constexpr (std::is_integral_v<W>) {
+      return Sum{x} * (static_cast<float>(weight - weight_zero_) * factor_);
+    } else {
+      return Sum{static_cast<float>(x)} * static_cast<float>(weight);
+    }
+  }
+
+  const X* x_;
+  const W* weights_;
+  int32_t x_zero_;
+  int32_t weight_zero_;
+  float factor_ = 1;
+  Sum sum_ = 0;
 };
 
-struct QuantizedArithmetic {
-  using Sum = uint32_t;  // unsigned, so that it wraps as a vector unit's sum does
-
-  QuantizedArithmetic(const Call& call, int64_t channel)
-      : input_zero(call.input(0).zero_point()),
-        weight_zero(call.input(1).quantization.zero_point(channel)),
-        multiplier(product_multiplier(call.input(0), call.input(1), channel, call.output())) {}
-
-  Sum product(int32_t x, int32_t weight) const { return (x - input_zero) * (weight - weight_zero); }
-  float result(Sum sum) const { return static_cast<float>(static_cast<int32_t>(sum)) * multiplier; }
-
-  int32_t input_zero;
-  int32_t weight_zero;
-  float multiplier;
-};
+// Calls `visitor.operator()<ProductSum<X, W>>()` for the types of the first two inputs.
+template <class Visitor>
+void with_product_sum(const Call& call, const Visitor& visitor) {
+  const DType weights = call.input(1).dtype;
+  const auto int8_or = [&]<class X, class W>(X /*x*/, W /*weight*/) {
+    if (weights == DType::i8) return visitor.template operator()<ProductSum<X, int8_t>>();
+    visitor.template operator()<ProductSum<X, W>>();
+  };
+  switch (call.input(0).dtype) {
+    case DType::i8: return int8_or(int8_t{}, uint8_t{});
+    case DType::u8: return int8_or(uint8_t{}, uint8_t{});
+    case DType::i16: return int8_or(int16_t{}, int16_t{});
+    case DType::f16: return visitor.template operator()<ProductSum<Half, Half>>();
+    default: return weights == DType::f16 ? int8_or(0.0F, Half{}) : int8_or(0.0F, 0.0F);
+  }
+}
 
 // All output channels of the pixel at `position`, which is (image, row, column).
-template <class X, class W>
+template <class Sum>
 void convolve_pixel(const ConvGeometry& conv, const Call& call, const Writer& write, int64_t pixel,
                     const Coordinates& position) {
-  using Arithmetic =
-      std::conditional_t<std::is_integral_v<X>, QuantizedArithmetic, FloatArithmetic>;
-  using Sum = typename Arithmetic::Sum;
   const int64_t first_row = conv.height.first_tap(position[1]);
   const int64_t end_row = conv.height.end_tap(position[1]);
   const int64_t first_column = conv.width.first_tap(position[2]);
   const int64_t end_column = conv.width.end_tap(position[2]);
   const int64_t depth = conv.group_inputs();
   const int64_t group_outputs = conv.group_outputs();
-  const X* image = call.in<X>(0);
+  const FilterStrides& filter = conv.filter;
 
   for (int64_t channel = 0; channel < conv.output_channels; ++channel) {
-    const Arithmetic arithmetic(call, channel);
     const int64_t first_input = channel / group_outputs * depth;
-    const W* filter = call.in<W>(1) + channel * conv.filter.output;
-    Sum sum = call.has_input(2) ? element_as<Sum>(call.input(2).dtype, call.in(2), channel) : 0;
+    Sum sum(call, channel);
     for (int64_t row = first_row; row < end_row; ++row) {
       const int64_t line = position[0] * conv.height.input + conv.height.source(position[1], row);
       for (int64_t column = first_column; column < end_column; ++column) {
         const int64_t source = line * conv.width.input + conv.width.source(position[2], column);
-        const X* x = image + source * conv.input_channels + first_input;
-        const W* w = filter + row * conv.filter.row + column * conv.filter.column;
-        for (int64_t i = 0; i < depth; ++i) {
-          sum += arithmetic.product(x[i], w[i * conv.filter.input]);
-        }
+        sum.add(depth, source * conv.input_channels + first_input, 1,
+                channel * filter.output + row * filter.row + column * filter.column, filter.input);
       }
     }
-    write(pixel * conv.output_channels + channel, arithmetic.result(sum));
+    write(pixel * conv.output_channels + channel, sum.result());
   }
-}
-
-auto convolve_pixel_for(DType x, DType weights) {
-  if (x == DType::f32) {
-    return weights == DType::f32 ? convolve_pixel<float, float> : convolve_pixel<float, Half>;
-  }
-  if (x == DType::i8) {
-    return weights == DType::i8 ? convolve_pixel<int8_t, int8_t> : convolve_pixel<int8_t, uint8_t>;
-  }
-  return weights == DType::i8 ? convolve_pixel<uint8_t, int8_t> : convolve_pixel<uint8_t, uint8_t>;
 }
 
 void convolve(const ConvGeometry& conv, Activation activation, const Call& call) {
-  const auto one_pixel = convolve_pixel_for(call.input(0).dtype, call.input(1).dtype);
   const Writer write(call, activation);
-  for_each_position({conv.batch, conv.height.output, conv.width.output},
-                    [&](int64_t pixel, const Coordinates& position) {
-                      one_pixel(conv, call, write, pixel, position);
-                    });
+  with_product_sum(call, [&]<class Sum>() {
+    for_each_position({conv.batch, conv.height.output, conv.width.output},
+                      [&](int64_t pixel, const Coordinates& position) {
+                        convolve_pixel<Sum>(conv, call, write, pixel, position);
+                      });
+  });
 }
 
 void compute(const Conv& op, const Call& call) { convolve(op.geometry(call), op.activation, call); }
 
 void compute(const FullyConnected& op, const Call& call) {
   convolve(FullyConnected::geometry(call), op.activation, call);
+}
+
+// Gathers what every input pixel spreads to the output element at `at`.
+template <class Sum>
+float gather_spread(const TransposeConv::Geometry& conv, const Call& call, const Coordinates& at) {
+  const auto& [batch, height, width, depth, channels] = conv;
+  Sum sum(call, at[3]);
+  for (int64_t row = 0; row < height.size; ++row) {
+    const int64_t y = height.reader(at[1], row);
+    for (int64_t column = 0; y >= 0 && column < width.size; ++column) {
+      const int64_t x = width.reader(at[2], column);
+      if (x < 0) continue;
+      sum.add(depth, ((at[0] * height.output + y) * width.output + x) * depth, 1,
+              ((at[3] * height.size + row) * width.size + column) * depth, 1);
+    }
+  }
+  return sum.result();
+}
+
+void compute(const TransposeConv& op, const Call& call) {
+  const TransposeConv::Geometry conv = op.geometry(call);
+  const Writer write(call, op.activation);
+  with_product_sum(call, [&]<class Sum>() {
+    for_each_position(call.output().shape, [&](int64_t index, const Coordinates& at) {
+      write(index, gather_spread<Sum>(conv, call, at));
+    });
+  });
+}
+
+template <class Sum>
+void multiply_matrices(const BatchMatMul& op, const BatchMatMul::Geometry& sizes, const Call& call,
+                       int64_t matrix) {
+  const auto& [batch, a_strides, b_strides, rows, depth, columns] = sizes;
+  const int64_t a = sizes.a_matrix(matrix) * rows * depth;
+  const int64_t b = sizes.b_matrix(matrix) * depth * columns;
+  const Writer write(call);
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      Sum sum(call, column);
+      sum.add(depth, a + row * (op.transpose_a ? 1 : depth), op.transpose_a ? rows : 1,
+              b + column * (op.transpose_b ? depth : 1), op.transpose_b ? 1 : columns);
+      write((matrix * rows + row) * columns + column, sum.result());
+    }
+  }
+}
+
+void compute(const BatchMatMul& op, const Call& call) {
+  const BatchMatMul::Geometry sizes = op.geometry(call);
+  with_product_sum(call, [&]<class Sum>() {
+    for (int64_t matrix = 0; matrix < product(sizes.batch); ++matrix) {
+      multiply_matrices<Sum>(op, sizes, call, matrix);
+    }
+  });
 }
 
 }  // namespace

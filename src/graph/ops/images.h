@@ -17,7 +17,7 @@ struct PoolGeometry {
 // Padding takes no part: it never wins a maximum and is not counted in an average.
 struct Pool {
   static constexpr const char* kName = "POOL";
-  enum class Kind : uint8_t { max, average };
+  enum class Kind : uint8_t { max, average, l2 };  // l2 is the root of the mean square
 
   Kind kind = Kind::max;
   int32_t height = 1;
@@ -27,8 +27,12 @@ struct Pool {
 
   void validate(const Node& node) const {
     node.expect_operands(1);
-    expect_numeric(node.input(), kFloat32 | kQuantized8);
+    expect_numeric(node.input(), kFloat32 | (kind == Kind::l2 ? 0 : kQuantized8 | kQuantized16));
     expect_same_type(node.input(), node.output());
+    validate_window();
+  }
+
+  void validate_window() const {
     window.validate();
     expect(height >= 1 && width >= 1, "the window is {} x {}", height, width);
     expect_supported(int64_t{height} * width <= kMaxQuantizedTerms, "the window is too large");
@@ -57,6 +61,46 @@ struct Pool {
   }
 };
 
+// Which tap of each window, counted row by row, holds its first maximum. The result is a float32,
+// a tenth above that number, as MediaPipe has it.
+struct ArgMaxPool {
+  static constexpr const char* kName = "ARG_MAX_POOL";
+
+  Pool pool;
+
+  void validate(const Node& node) const {
+    pool.validate(node);
+    expect_numeric(node.input(), kFloat32);
+  }
+
+  Shape infer(const Node& node) const { return pool.infer(node); }
+};
+
+// Puts each element of x back at the tap that input 1, an ArgMaxPool, names. The rest is zero.
+struct MaxUnpool {
+  static constexpr const char* kName = "MAX_UNPOOL";
+
+  Pool pool;
+
+  void validate(const Node& node) const {
+    node.expect_operands(2);
+    for (const Tensor* tensor : {&node.input(0), &node.input(1), &node.output()}) {
+      expect_numeric(*tensor, kFloat32);
+    }
+    pool.validate_window();
+    expect_supported(pool.window.height == WindowAxis{pool.height} &&
+                         pool.window.width == WindowAxis{pool.width},
+                     "its strides differ from its window");
+  }
+
+  Shape infer(const Node& node) const {
+    node.expect_rank(0, 4);
+    const Shape& x = node.input(0).shape;
+    expect(node.input(1).shape == x, "the indices are {}; expected {}", node.input(1), x);
+    return {x[0], x[1] * pool.height, x[2] * pool.width, x[3]};
+  }
+};
+
 // Bilinear resizing. Inputs: x, and the new height and width.
 //
 // Each blend is `a + (b - a) * weight` in float32, first along the width and then the height.
@@ -77,7 +121,7 @@ struct Resize {
 
   void validate(const Node& node) const {
     node.expect_operands(2);
-    expect_numeric(node.input(0), kFloat32 | kQuantized8);
+    expect_numeric(node.input(0), kFloat32 | kQuantized8 | kQuantized16);
     expect_numeric(node.input(1), kIndex);
     expect_same_type(node.input(0), node.output());
     expect(!(align_corners && half_pixel_centers), "sets align_corners and half_pixel_centers");
@@ -103,6 +147,30 @@ struct Resize {
   }
 };
 
-using ImageOps = OpList<Pool, Resize>;
+// Copies the nearest pixel, in any type. The inputs are those of Resize.
+struct ResizeNearest {
+  static constexpr const char* kName = "RESIZE_NEAREST";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  bool align_corners = false;
+  bool half_pixel_centers = false;
+
+  static void validate(const Node& node) {
+    node.expect_operands(2);
+    expect_numeric(node.input(1), kIndex);
+    expect_same_encoding(node.input(0), node.output());
+  }
+
+  static Shape infer(const Node& node) { return Resize::infer(node); }
+
+  int64_t source(int64_t position, int64_t input, int64_t output) const {
+    const int64_t corner = align_corners && output > 1 ? 1 : 0;
+    const float ratio = static_cast<float>(input - corner) / static_cast<float>(output - corner);
+    const float place = (static_cast<float>(position) + (half_pixel_centers ? 0.5F : 0.0F)) * ratio;
+    return std::min(static_cast<int64_t>(align_corners ? std::round(place) : place), input - 1);
+  }
+};
+
+using ImageOps = OpList<Pool, ArgMaxPool, MaxUnpool, Resize, ResizeNearest>;
 
 }  // namespace plait

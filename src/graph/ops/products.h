@@ -1,8 +1,14 @@
 // Operations that multiply by weights. Their inputs are x, the weights and an optional bias.
 //
-// Float32 activations take float32 or float16 weights and bias. Quantized activations take int8 or
-// uint8 weights, with one scale and zero point or one for each output channel, and an int32 bias in
-// units of input scale times weight scale.
+//   x                     weights                             bias
+//   float32               float32, float16, quantized int8    float32 or float16
+//   float16               float16                             float32 or float16
+//   quantized 8-bit       quantized int8 or uint8             int32
+//   quantized int16       quantized int8 or int16             int32 or int64
+//
+// Quantized weights have one scale and zero point, or one for each output channel. Beside a float x
+// they stand for their float32 values: x is never quantized on the fly. An integer bias is in units
+// of input scale times weight scale. With int16 the sum is exact in 64 bits.
 #pragma once
 
 #include "graph/activation.h"
@@ -19,7 +25,7 @@ struct FilterStrides {
   int64_t input;
 };
 
-// Both operations in the terms of a convolution, which is all that a kernel needs.
+// A convolution, or a fully connected layer in its terms: all that a kernel needs.
 struct ConvGeometry {
   int64_t batch;
   SlidingAxis height;
@@ -39,23 +45,10 @@ struct ConvGeometry {
   bool is_depthwise() const { return groups == input_channels && groups == output_channels; }
 };
 
-inline void validate_product(const Node& node, int channel_axis) {
-  node.expect_operands(2, 1);
-  const Tensor& weights = node.input(1);
-  expect_numeric(node.input(0), kFloat32 | kQuantized8);
-  expect_same_type(node.input(0), node.output());
-  if (!node.input(0).is_quantized()) {
-    expect_numeric(weights, kFloat32 | kFloat16);
-    if (node.has_input(2)) expect_numeric(node.input(2), kFloat32 | kFloat16);
-    return;
-  }
-  expect_supported(is_8_bit(weights.dtype) && weights.is_quantized(),
-                   "the weights are {}; expected quantized int8 or uint8", weights.dtype);
-  expect_supported(!weights.quantization.per_channel() || weights.quantization.axis == channel_axis,
-                   "the weights are quantized along axis {}; expected {}",
-                   weights.quantization.axis, channel_axis);
-  expect_supported(!node.has_input(2) || node.input(2).dtype == DType::i32,
-                   "the bias is not int32");
+// Leaves room in a 64-bit sum for the products.
+constexpr int64_t limit_bias(int64_t bias) {
+  constexpr int64_t kLimit = int64_t{1} << 53;
+  return std::clamp(bias, -kLimit, kLimit);
 }
 
 // A 2-D convolution of an NHWC image. The channels form as many groups as the filter's input
@@ -68,10 +61,7 @@ struct Conv {
   Filter filter = Filter::ohwi;
   Activation activation;
 
-  void validate(const Node& node) const {
-    window.validate();
-    validate_product(node, filter == Filter::ohwi ? 0 : 3);
-  }
+  void validate(const Node& node) const;
 
   ConvGeometry geometry(const Node& node) const {
     node.expect_rank(0, 4);
@@ -100,13 +90,14 @@ struct Conv {
 };
 
 // x, flattened to rows as long as the weights' [outputs, inputs], times their transpose.
+// An 8-bit x may have an int16 output.
 struct FullyConnected {
   static constexpr const char* kName = "FULLY_CONNECTED";
 
   bool keep_dims = false;
   Activation activation;
 
-  static void validate(const Node& node) { validate_product(node, 0); }
+  static void validate(const Node& node);
 
   static ConvGeometry geometry(const Node& node) {
     node.expect_rank(1, 2);
@@ -129,6 +120,63 @@ struct FullyConnected {
   }
 };
 
-using ProductOps = OpList<Conv, FullyConnected>;
+// Spreads each pixel of an NHWC image over a window of the output, with an OHWI filter.
+//
+// Input 3 is the output's shape. Without it the output spans all the windows, less, under SAME,
+// `size - 1 - (pixels - 1) % stride`, which is MediaPipe's rule.
+struct TransposeConv {
+  static constexpr const char* kName = "TRANSPOSE_CONV";
+  static constexpr uint32_t kShapeOperands = operand_set(3);
+
+  // The axes are those of the convolution that it transposes, whose input is this one's output.
+  struct Geometry {
+    int64_t batch;
+    SlidingAxis height;
+    SlidingAxis width;
+    int64_t input_channels;
+    int64_t output_channels;
+
+    int64_t multiply_adds() const {
+      return batch * height.output * width.output * input_channels * height.size * width.size *
+             output_channels;
+    }
+  };
+
+  Window window;
+  Activation activation;
+
+  void validate(const Node& node) const;
+  Geometry geometry(const Node& node) const;
+  Shape infer(const Node& node) const;
+};
+
+// Products of the matrices in the last two axes of a and b; the other axes broadcast. b has the
+// place of the weights, and there is no bias.
+struct BatchMatMul {
+  static constexpr const char* kName = "BATCH_MATMUL";
+
+  struct Geometry {
+    Shape batch;
+    Coordinates a_strides;  // in matrices
+    Coordinates b_strides;
+    int64_t rows;
+    int64_t depth;
+    int64_t columns;
+
+    // The matrices that make the output's.
+    int64_t a_matrix(int64_t i) const { return offset_of(position_of(i, batch), a_strides); }
+    int64_t b_matrix(int64_t i) const { return offset_of(position_of(i, batch), b_strides); }
+    int64_t multiply_adds() const { return product(batch) * rows * columns * depth; }
+  };
+
+  bool transpose_a = false;
+  bool transpose_b = false;
+
+  static void validate(const Node& node);
+  Geometry geometry(const Node& node) const;
+  Shape infer(const Node& node) const;
+};
+
+using ProductOps = OpList<Conv, FullyConnected, TransposeConv, BatchMatMul>;
 
 }  // namespace plait

@@ -4,7 +4,6 @@
 #include "import/tflite/subgraphs.h"
 
 namespace plait::tflite {
-namespace {
 
 Activation clamp_of(FusedActivation fused) {
   switch (fused) {
@@ -18,8 +17,6 @@ Activation clamp_of(FusedActivation fused) {
       fail(ErrorCode::unsupported, "has the unknown fused activation {}", static_cast<int>(fused));
   }
 }
-
-}  // namespace
 
 Context::Context(const flat::Table& op, ModelReader& model, TensorTable& tensors, Graph& graph,
                  GraphBuilder& builder)

@@ -75,6 +75,8 @@ class Context {
   std::vector<std::vector<TensorId>> assignments_;
 };
 
+// Throws for an activation that is no clamp.
+Activation clamp_of(FusedActivation fused);
 Window window_of(Padding padding, WindowAxis height, WindowAxis width);
 
 }  // namespace plait::tflite

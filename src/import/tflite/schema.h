@@ -76,8 +76,32 @@ namespace quantization {
 constexpr Vector<float> kScales{2};
 constexpr Vector<int64_t> kZeroPoints{3};
 constexpr Scalar<uint8_t> kDetailsTag{4};  // 0 for the ordinary, affine kind
+constexpr Child kDetails{5};
 constexpr Scalar<int32_t> kAxis{6};
 }  // namespace quantization
+
+namespace blocks {
+constexpr uint8_t kTag = 2;                // among the details of a quantization
+constexpr Scalar<int32_t> kScales{0};      // a tensor
+constexpr Scalar<int32_t> kZeroPoints{1};  // a tensor, or -1
+constexpr Scalar<int32_t> kSize{2};
+constexpr Vector<int32_t> kShape{3};
+}  // namespace blocks
+
+namespace sparsity {
+constexpr Vector<int32_t> kTraversalOrder{0};
+constexpr Vector<int32_t> kBlockMap{1};
+constexpr Children kLevels{2};
+}  // namespace sparsity
+
+namespace sparse_level {
+constexpr Scalar<uint8_t> kFormat{0};  // 0 for dense, 1 for compressed rows
+constexpr Scalar<int32_t> kDenseSize{1};
+constexpr Scalar<uint8_t> kSegmentsTag{2};  // 1 for int32, 2 for uint16, 3 for uint8
+constexpr Child kSegments{3};
+constexpr Scalar<uint8_t> kIndicesTag{4};
+constexpr Child kIndices{5};
+}  // namespace sparse_level
 
 namespace buffer {
 constexpr Blob kData{0};

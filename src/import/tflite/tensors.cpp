@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/node.h"
+#include "import/tflite/compressed.h"
 #include "import/tflite/schema.h"
 #include "import/tflite/subgraphs.h"
 
@@ -13,6 +14,9 @@ namespace {
 
 // The state of a recurrent layer, which takes memory but no room in the file.
 constexpr size_t kMaxVariableBytes = 256 << 20;
+
+// Constants of this type are unpacked to int8.
+constexpr uint8_t kInt4Code = 17;
 
 struct Type {
   const char* name;
@@ -62,7 +66,7 @@ bool all_equal(const std::vector<T>& values) {
 Quantization quantization_of(const flat::Table& table, const Tensor& tensor) {
   if (range_of(tensor.dtype).max == 0) return {};
   expect_supported(table[schema::quantization::kDetailsTag] == 0,
-                   "is quantized by blocks or by a custom scheme, which is not supported");
+                   "is quantized by a custom scheme, which is not supported");
   std::vector<float> scales = table[schema::quantization::kScales];
   // A lone scale of zero is how older writers say "none", except on weights that are all zero.
   const bool is_weights = tensor.is_constant() && is_8_bit(tensor.dtype);
@@ -155,32 +159,81 @@ TensorId TensorTable::id_of(int32_t index, bool is_written) {
 
 // What the caller or an operator writes is no constant, even if the file gives it a buffer.
 Tensor TensorTable::translate(const flat::Table& table, bool has_writer) {
-  expect_supported(!table[schema::tensor::kSparsity], "is sparse, which is not supported");
+  Tensor tensor = as_stored(table, has_writer);
+  const flat::Table quantization = table[schema::tensor::kQuantization];
+  if (quantization[schema::quantization::kDetailsTag] == schema::blocks::kTag) {
+    apply_block_scales(quantization[schema::quantization::kDetails], tensor);
+  } else {
+    tensor.quantization = quantization_of(quantization, tensor);
+  }
+  return tensor;
+}
+
+// All but its quantization.
+Tensor TensorTable::as_stored(const flat::Table& table, bool has_writer) {
   expect_supported(table[schema::tensor::kExternalBuffer] == 0,
                    "is stored in another file, which is not supported");
-  Tensor tensor{table[schema::tensor::kName], supported_dtype(table[schema::tensor::kType])};
+  const uint8_t type = table[schema::tensor::kType];
+  Tensor tensor{table[schema::tensor::kName],
+                type == kInt4Code ? DType::i8 : supported_dtype(type)};
   read_shape(table, tensor);
   if (!has_writer) tensor.constant = constant_of(table, tensor);
-  tensor.quantization = quantization_of(table[schema::tensor::kQuantization], tensor);
+  expect_supported(tensor.is_constant() || type != kInt4Code,
+                   "its type, int4, is supported only for constants");
+  expect_supported(tensor.is_constant() || !table[schema::tensor::kSparsity],
+                   "is sparse, which is supported only for constants");
   return tensor;
+}
+
+SharedBytes TensorTable::buffer_of(const flat::Table& table) {
+  const uint32_t index = table[schema::tensor::kBuffer];
+  if (index == 0) return {};
+  const flat::Table buffer = buffers_.at(index, "buffer");
+  const uint64_t offset = buffer[schema::buffer::kOffset];
+  return offset > 1 ? file_.range(offset, buffer[schema::buffer::kSize])
+                    : buffer[schema::buffer::kData];
 }
 
 SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& tensor) {
   // The format cannot tell an empty buffer from none.
   if (tensor.elements() == 0) return AlignedBytes(0);
-  const uint32_t index = table[schema::tensor::kBuffer];
-  if (index == 0) return {};
-
-  const flat::Table buffer = buffers_.at(index, "buffer");
-  const uint64_t offset = buffer[schema::buffer::kOffset];
-  SharedBytes bytes = offset > 1 ? file_.range(offset, buffer[schema::buffer::kSize])
-                                 : buffer[schema::buffer::kData];
+  const SharedBytes bytes = buffer_of(table);
+  const bool is_int4 = table[schema::tensor::kType] == kInt4Code;
+  if (const flat::Table sparsity = table[schema::tensor::kSparsity]) {
+    charge_expansion(tensor.bytes() + 2 * bytes.size());
+    return densify(sparsity, is_int4 ? unpack_int4(bytes, 2 * bytes.size()) : bytes, tensor);
+  }
   if (!bytes) return {};
-  expect(bytes.size() == tensor.bytes(), "is {}, which takes {} bytes, but its buffer has {}",
-         tensor, tensor.bytes(), bytes.size());
+  const size_t size = is_int4 ? (tensor.bytes() + 1) / 2 : tensor.bytes();
+  expect(bytes.size() == size, "is {}, which takes {} bytes, but its buffer has {}", tensor, size,
+         bytes.size());
+  if (is_int4) {
+    charge_expansion(tensor.bytes());
+    return unpack_int4(bytes, tensor.bytes());
+  }
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment_of(tensor.dtype) == 0) return bytes;
   file_.charge(bytes.size());
   return SharedBytes::copy_of(bytes.data(), bytes.size());
+}
+
+// The graph has no scales by blocks, so the constant becomes float32.
+void TensorTable::apply_block_scales(const flat::Table& blocks, Tensor& tensor) {
+  expect_supported(tensor.is_constant() && tensor.dtype == DType::i8 &&
+                       blocks[schema::blocks::kZeroPoints] < 0 &&
+                       blocks[schema::blocks::kShape].empty(),
+                   "is quantized by blocks, which is supported only for symmetric int4 and int8 "
+                   "constants, along their last axis");
+  const Tensor scales =
+      as_stored(tables_.at(blocks[schema::blocks::kScales], "tensor"), /*has_writer=*/false);
+  charge_expansion(tensor.elements() * sizeof(float));
+  tensor.constant = dequantize_blocks(tensor, scales, blocks[schema::blocks::kSize]);
+  tensor.dtype = DType::f32;
+}
+
+// Compressed weights rightly outgrow their file, so they draw less on its budget than copies do.
+void TensorTable::charge_expansion(size_t bytes) {
+  constexpr size_t kDiscount = 8;
+  file_.charge(bytes / kDiscount);
 }
 
 }  // namespace plait::tflite

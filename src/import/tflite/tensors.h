@@ -34,7 +34,11 @@ class TensorTable {
  private:
   TensorId id_of(int32_t index, bool is_written);
   Tensor translate(const flat::Table& table, bool has_writer);
+  Tensor as_stored(const flat::Table& table, bool has_writer);
+  SharedBytes buffer_of(const flat::Table& table);
   SharedBytes constant_of(const flat::Table& table, const Tensor& tensor);
+  void apply_block_scales(const flat::Table& blocks, Tensor& tensor);
+  void charge_expansion(size_t bytes);
 
   ModelReader& model_;
   flat::File& file_;

@@ -8,6 +8,7 @@ const Translator* find_translator(std::string_view name) {
            copy_translators(),
            elementwise_translators(),
            image_translators(),
+           mediapipe_translators(),
            movement_translators(),
            product_translators(),
            reduction_translators(),

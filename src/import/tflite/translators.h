@@ -22,6 +22,7 @@ Translators control_translators();
 Translators copy_translators();
 Translators elementwise_translators();
 Translators image_translators();
+Translators mediapipe_translators();
 Translators movement_translators();
 Translators product_translators();
 Translators reduction_translators();

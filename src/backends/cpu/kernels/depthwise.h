@@ -54,6 +54,15 @@ struct DepthwiseTile {
     }
   }
 
+  // With int16 there are at most kWideTerms taps.
+  PLAIT_INLINE auto total(const DepthwiseArgs& args, int p, int64_t channel) const {
+    if constexpr (kHasWideSums<T>) {
+      return join_parts(sums[p], load(args.epilogue.initial_high + channel));
+    } else {
+      return sums[p];
+    }
+  }
+
   template <class Extent>
   PLAIT_INLINE void compute(const DepthwiseArgs& args, int64_t pixel, int64_t channel,
                             Extent extent) {
@@ -72,7 +81,7 @@ struct DepthwiseTile {
     const int64_t remaining = args.output_width - pixel;
     with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
       PLAIT_UNROLL for (int p = 0; p < kDepthwisePixels; ++p) {
-        if (HWY_LIKELY(p < remaining)) finish(sums[p], pixel + p, channel, extent);
+        if (HWY_LIKELY(p < remaining)) finish(total(args, p, channel), pixel + p, channel, extent);
       }
     });
   }

@@ -6,6 +6,20 @@
 namespace plait::cpu {
 namespace {
 
+template <class T>
+constexpr bool kHasWideSums = sizeof(T) == 2;
+
+PLAIT_INLINE void carry(Ints& low, Ints& high) {
+  high = high + hn::ShiftRight<kLowBits>(low);
+  low = hn::And(low, splat((1 << kLowBits) - 1));
+}
+
+// Below 2^48 both parts convert exactly, so the sum is rounded just once.
+PLAIT_INLINE Floats join_parts(Ints low, Ints high) {
+  carry(low, high);
+  return hn::MulAdd(to_float(high), splat(float{1 << kLowBits}), to_float(low));
+}
+
 // Writes results straight out. It holds copies, since any store might alias the arguments.
 template <class T>
 class PlainFinish {
@@ -16,14 +30,14 @@ class PlainFinish {
         output_(static_cast<T*>(epilogue.output)),
         stride_(epilogue.output_stride) {}
 
-  template <class Extent>
-  PLAIT_INLINE void operator()(VectorOf<T> sum, int64_t pixel, int64_t channel,
-                               Extent extent) const {
+  template <class Sum, class Extent>
+  PLAIT_INLINE void operator()(Sum sum, int64_t pixel, int64_t channel, Extent extent) const {
     write_(scaled(sum, channel), address(pixel, channel), extent);
   }
 
  protected:
-  PLAIT_INLINE Floats scaled(VectorOf<T> sum, int64_t channel) const {
+  template <class Sum>
+  PLAIT_INLINE Floats scaled(Sum sum, int64_t channel) const {
     if constexpr (kIsQuantized<T>) return to_float(sum) * load(multipliers_ + channel);
     return to_float(sum);
   }
@@ -53,9 +67,8 @@ class FusedFinish : PlainFinish<T> {
         residual_multiplier_(epilogue.residual_multiplier),
         slopes_(epilogue.slopes) {}
 
-  template <class Extent>
-  PLAIT_INLINE void operator()(VectorOf<T> sum, int64_t pixel, int64_t channel,
-                               Extent extent) const {
+  template <class Sum, class Extent>
+  PLAIT_INLINE void operator()(Sum sum, int64_t pixel, int64_t channel, Extent extent) const {
     const auto residual = [&]() PLAIT_INLINE_LAMBDA {
       return to_float(read_(residual_ + pixel * residual_stride_ + channel, extent));
     };

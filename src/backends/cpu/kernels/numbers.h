@@ -1,4 +1,4 @@
-// The two kinds of number that kernels are written over: float32 and quantized int8.
+// The kinds of number that kernels are written over: float32, and quantized int8 and int16.
 #pragma once
 
 #include "backends/cpu/kernels/simd.h"
@@ -16,7 +16,19 @@ PLAIT_INLINE Floats round_to_even(Floats value) {
 
 // Reads elements of type T as the numbers that arithmetic works on.
 template <class T>
-struct Reader;
+struct Reader {
+  using Word = int32_t;
+  using Vector = Ints;
+
+  explicit Reader(int32_t zero_point) : zero(splat(zero_point)) {}
+  template <class Extent>
+  PLAIT_INLINE Ints operator()(const T* from, Extent extent) const {
+    return load(from, extent) - zero;
+  }
+  PLAIT_INLINE Ints repeated(const T* from) const { return splat(int32_t{*from}) - zero; }
+
+  Ints zero;
+};
 
 template <>
 struct Reader<float> {
@@ -31,27 +43,12 @@ struct Reader<float> {
   PLAIT_INLINE static Floats repeated(const float* from) { return splat(*from); }
 };
 
-template <>
-struct Reader<int8_t> {
-  using Word = int32_t;
-  using Vector = Ints;
-
-  explicit Reader(int32_t zero_point) : zero(splat(zero_point)) {}
-  template <class Extent>
-  PLAIT_INLINE Ints operator()(const int8_t* from, Extent extent) const {
-    return load(from, extent) - zero;
-  }
-  PLAIT_INLINE Ints repeated(const int8_t* from) const { return splat(int32_t{*from}) - zero; }
-
-  Ints zero;
-};
-
 template <class T>
 using WordOf = typename Reader<T>::Word;
 template <class T>
 using VectorOf = typename Reader<T>::Vector;
 template <class T>
-constexpr bool kIsQuantized = sizeof(T) == 1;
+constexpr bool kIsQuantized = sizeof(T) < 4;
 
 PLAIT_INLINE Floats to_float(Floats value) { return value; }
 
@@ -73,8 +70,8 @@ class Writer {
   PLAIT_INLINE void operator()(Floats value, float* to, Extent extent) const {
     store(limit(value), to, extent);
   }
-  template <class Extent>
-  PLAIT_INLINE void operator()(Floats steps, int8_t* to, Extent extent) const {
+  template <class T, class Extent>
+  PLAIT_INLINE void operator()(Floats steps, T* to, Extent extent) const {
     store(hn::BitCast(kInts, limit_steps(steps) + splat(kRoundingShift)) + offset_, to, extent);
   }
 

@@ -1,4 +1,4 @@
-// The matrix-product micro-kernel, for convolutions and fully connected layers of both types.
+// The matrix-product micro-kernel, for convolutions and fully connected layers of all types.
 //
 // A tile of pixels by channels stays in registers while the kernel walks each pixel's window where
 // it lies, so there is no im2col copy. Each step broadcasts one word of every pixel against one row
@@ -32,14 +32,19 @@ struct ProductTile {
   using Word = WordOf<T>;
 
   VectorOf<T> sums[Pixels][Vectors];
+  Ints high[Pixels][Vectors];  // int16 only, and seldom touched
 
   PLAIT_INLINE void start(const ProductArgs& args, int64_t pixel) {
     const Word* initial = static_cast<const Word*>(args.epilogue.initial) + args.channel;
     PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
       const auto bias = load(initial + v * kLanes);
       PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][v] = bias;
+      if constexpr (kHasWideSums<T>) {
+        const Ints bias_high = load(args.epilogue.initial_high + args.channel + v * kLanes);
+        PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) high[p][v] = bias_high;
+      }
     }
-    if constexpr (kIsQuantized<T> && kDotDepth == 4) {
+    if constexpr (sizeof(T) == 1 && kDotDepth == 4) {
       if (args.window_sums == nullptr) return;
       PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
         const Ints zero_points = load(args.weight_zero_points + args.channel + v * kLanes);
@@ -56,16 +61,31 @@ struct ProductTile {
       windows[p] = args.input + args.pixel_offsets[pixel + p];
     }
     const Word* panel = static_cast<const Word*>(args.panel);
+    int64_t room = kWideTerms / 2;  // in words
     int64_t segment = 0;
     do {
       int64_t offset = args.segment_offsets[segment];
-      const Word* const end = panel + args.words * Vectors * kLanes;
+      int64_t left = args.words;
       do {
-        add_word(windows, offset, panel);
-        offset += sizeof(Word);
-        panel += Vectors * kLanes;
-      } while (panel != end);
+        const int64_t words = kHasWideSums<T> ? lesser(left, room) : left;
+        const Word* const end = panel + words * Vectors * kLanes;
+        do {
+          add_word(windows, offset, panel);
+          offset += sizeof(Word);
+          panel += Vectors * kLanes;
+        } while (panel != end);
+        left -= words;
+        if constexpr (kHasWideSums<T>) room = make_room(room - words);
+      } while (left > 0);
     } while (++segment < args.segments);
+  }
+
+  PLAIT_INLINE int64_t make_room(int64_t room) {
+    if (HWY_LIKELY(room > 0)) return room;
+    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) carry(sums[p][v], high[p][v]);
+    }
+    return kWideTerms / 2;
   }
 
   PLAIT_INLINE void add_word(const std::byte* const* windows, int64_t offset, const Word* row) {
@@ -73,8 +93,21 @@ struct ProductTile {
     PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = load(row + v * kLanes);
     PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
       const auto input = broadcast_word<Word>(windows[p] + offset);
-      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) sums[p][v] =
-          dot(sums[p][v], input, weights[v]);
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+        if constexpr (kHasWideSums<T>) {
+          sums[p][v] = dot_pairs(sums[p][v], input, weights[v]);
+        } else {
+          sums[p][v] = dot(sums[p][v], input, weights[v]);
+        }
+      }
+    }
+  }
+
+  PLAIT_INLINE auto total(int p, int v) const {
+    if constexpr (kHasWideSums<T>) {
+      return join_parts(sums[p][v], high[p][v]);
+    } else {
+      return sums[p][v];
     }
   }
 
@@ -85,9 +118,9 @@ struct ProductTile {
     with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
       PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
         PLAIT_UNROLL for (int v = 0; v < kLast; ++v) {
-          finish(sums[p][v], pixel + p, channel + v * kLanes, Whole{});
+          finish(total(p, v), pixel + p, channel + v * kLanes, Whole{});
         }
-        finish(sums[p][kLast], pixel + p, channel + kLast * kLanes, last);
+        finish(total(p, kLast), pixel + p, channel + kLast * kLanes, last);
       }
     });
   }

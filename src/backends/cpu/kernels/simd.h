@@ -29,7 +29,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<int32_t> kInts;
 constexpr hn::Rebind<int8_t, decltype(kInts)> kNarrow;  // one byte for each lane
-constexpr hn::ScalableTag<uint8_t> kBytes;              // a whole vector of bytes
+constexpr hn::Rebind<int16_t, decltype(kInts)> kShorts;
+constexpr hn::ScalableTag<uint8_t> kBytes;  // a whole vector of bytes
 using Floats = hn::Vec<decltype(kFloats)>;
 using Ints = hn::Vec<decltype(kInts)>;
 
@@ -111,6 +112,16 @@ PLAIT_INLINE Ints load(const int32_t* from, Extent extent = {}) {
 template <class Extent = Whole>
 PLAIT_INLINE Ints load(const int8_t* from, Extent extent = {}) {
   return hn::PromoteTo(kInts, load_lanes(kNarrow, from, extent));
+}
+
+template <class Extent = Whole>
+PLAIT_INLINE Ints load(const int16_t* from, Extent extent = {}) {
+  return hn::PromoteTo(kInts, load_lanes(kShorts, from, extent));
+}
+
+template <class Extent>
+PLAIT_INLINE void store(Ints value, int16_t* to, Extent extent) {
+  store_lanes(kShorts, hn::DemoteTo(kShorts, value), to, extent);
 }
 
 template <class Extent>

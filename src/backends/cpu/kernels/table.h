@@ -20,10 +20,16 @@ struct Limits {
   int32_t zero_point;
 };
 
+// A sum of int16 by int8 products is exact in two 32-bit parts: high * 2^kLowBits + low. This many
+// products can be added to the low part before it has to carry.
+inline constexpr int kLowBits = 24;
+inline constexpr int64_t kWideTerms = 480;
+
 // What happens to a sum of products on its way to memory.
 struct Epilogue {
-  const void* initial;       // per channel: the bias, and the terms that zero points bring
-  const float* multipliers;  // per channel; quantized only
+  const void* initial;          // per channel: the bias, and the terms that zero points bring
+  const int32_t* initial_high;  // int16 only: its high part
+  const float* multipliers;     // per channel; quantized only
   Limits limits;
 
   // An optional addition of a dense tensor as large as the output, with limits of its own.
@@ -41,7 +47,7 @@ struct Epilogue {
 };
 
 // Some pixels times one panel of packed weights. The depth is counted in 32-bit words of input: one
-// float, or `Kernels::dot_depth` staged integers.
+// float, two int16, or `Kernels::dot_depth` staged int8.
 struct ProductArgs {
   const std::byte* input;
   const int64_t* pixel_offsets;  // in bytes, to each pixel's window
@@ -177,6 +183,7 @@ struct Kernels {
 
   TypedKernels f32;
   TypedKernels i8;
+  TypedKernels i16;  // without `binary` and `softmax`
 
   // Brings int8 values into that form: widened, or with 128 added.
   void (*stage)(const int8_t* input, void* staged, int64_t count);

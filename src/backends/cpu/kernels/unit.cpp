@@ -28,6 +28,15 @@ constexpr TypedKernels kTyped{
     .softmax = kIsQuantized<T> ? softmax_i8 : softmax_f32,
 };
 
+constexpr TypedKernels kWideKernels{
+    .product = product<int16_t>,
+    .depthwise = depthwise<int16_t>,
+    .max_pool = pool<Largest<int16_t>, int16_t>,
+    .sum_pool = pool<Total<int16_t>, int16_t>,
+    .blend_columns = blend_columns<int16_t>,
+    .blend_rows = blend_rows<int16_t>,
+};
+
 }  // namespace
 
 constinit const Kernels PLAIT_TABLE{
@@ -36,6 +45,7 @@ constinit const Kernels PLAIT_TABLE{
     .dot_depth = kDotDepth,
     .f32 = kTyped<float>,
     .i8 = kTyped<int8_t>,
+    .i16 = kWideKernels,
     .stage = stage,
     .window_sums = window_sums,
     .unary = unary,

@@ -26,10 +26,19 @@ void resize_bilinear(Context& op) {
   op.emit(Resize{options[kAlignCorners], options[kHalfPixelCenters]});
 }
 
+void resize_nearest_neighbor(Context& op) {
+  constexpr Scalar<bool> kAlignCorners{0};
+  constexpr Scalar<bool> kHalfPixelCenters{1};
+  const flat::Table options = op.options(OptionsTag{74});
+  op.emit(ResizeNearest{options[kAlignCorners], options[kHalfPixelCenters]});
+}
+
 constexpr Translator kImageTranslators[] = {
     {"AVERAGE_POOL_2D", pool_2d<Pool::Kind::average>},
+    {"L2_POOL_2D", pool_2d<Pool::Kind::l2>},
     {"MAX_POOL_2D", pool_2d<Pool::Kind::max>},
     {"RESIZE_BILINEAR", resize_bilinear},
+    {"RESIZE_NEAREST_NEIGHBOR", resize_nearest_neighbor},
 };
 
 }  // namespace

@@ -1,0 +1,53 @@
+// Computes a block of neighbouring output pixels as one pixel with that many times the channels.
+//
+// Each pixel of the block gets its own copy of the filter, shifted or thinned out and padded with
+// zeros. That makes an ordinary convolution of a transposed one, and fills the vectors of one that
+// has few output channels. The price: an infinite or NaN input spoils the whole block.
+#pragma once
+
+#include <optional>
+
+#include "graph/ops/products.h"
+
+namespace plait::cpu {
+
+struct BlockAxis {
+  int64_t pixels;   // in a block
+  int64_t skipped;  // how many of the first block's lie before the output
+  int64_t outputs;
+
+  int64_t stored_taps;
+  int64_t first_tap;
+  int64_t per_tap;
+  int64_t per_pixel;
+
+  static BlockAxis none(const SlidingAxis& axis) { return {1, 0, axis.output, axis.size, 0, 1, 0}; }
+
+  // The tap of the stored filter that a tap of the block's holds for a pixel, or -1.
+  int64_t stored_tap(int64_t pixel, int64_t tap) const {
+    const int64_t stored = first_tap + tap * per_tap + pixel * per_pixel;
+    return stored >= 0 && stored < stored_taps ? stored : -1;
+  }
+};
+
+struct Blocking {
+  ConvGeometry conv;  // over blocks, but with the strides of the stored filter
+  BlockAxis height;
+  BlockAxis width;
+
+  static Blocking none(const ConvGeometry& conv) {
+    return {conv, BlockAxis::none(conv.height), BlockAxis::none(conv.width)};
+  }
+  static Blocking transposed(const TransposeConv::Geometry& conv);
+  // Nothing unless it saves much.
+  static std::optional<Blocking> widened(const ConvGeometry& conv, int lanes);
+
+  int64_t pixels() const { return height.pixels * width.pixels; }
+  int64_t stored_channels() const { return conv.output_channels / pixels(); }
+
+  // Copies one row of the output, counted through all images, out of the blocks.
+  void extract_row(int64_t row, const std::byte* blocks, size_t element_bytes,
+                   std::byte* output) const;
+};
+
+}  // namespace plait::cpu

@@ -1,0 +1,147 @@
+#include "graph/ops/products.h"
+
+namespace plait {
+namespace {
+
+void validate_weights_and_bias(const Node& node) {
+  const Tensor& x = node.input(0);
+  const Tensor& weights = node.input(1);
+  const bool has_bias = node.has_input(2);
+  const auto is_quantized = [&](DType dtype) {
+    return weights.dtype == dtype && weights.is_quantized();
+  };
+  if (!x.is_quantized()) {
+    if (x.dtype == DType::f16) {
+      expect_numeric(weights, kFloat16);
+    } else if (!is_quantized(DType::i8)) {
+      expect_numeric(weights, kFloat32 | kFloat16);
+    }
+    if (has_bias) expect_numeric(node.input(2), kFloat32 | kFloat16);
+    return;
+  }
+  const bool is_wide = x.dtype == DType::i16;
+  const DType other = is_wide ? DType::i16 : DType::u8;
+  expect_supported(is_quantized(DType::i8) || is_quantized(other),
+                   "the weights are {}; expected quantized int8 or {}", weights.dtype, other);
+  if (has_bias && is_wide) expect_numeric(node.input(2), kIndex);
+  expect_supported(!has_bias || is_wide || node.input(2).dtype == DType::i32,
+                   "the bias is not int32");
+}
+
+void expect_channel_axis(const Tensor& weights, size_t axis) {
+  const Quantization& quantization = weights.quantization;
+  expect_supported(!quantization.per_channel() || quantization.axis == static_cast<int>(axis),
+                   "the weights are quantized along axis {}; expected {}", quantization.axis, axis);
+}
+
+void validate_types(const Node& node, bool may_widen = false) {
+  expect_numeric(node.input(0), kFloat32 | kFloat16 | kQuantized8 | kQuantized16);
+  const bool widens = is_8_bit(node.input(0).dtype) && is_numeric(node.output(), kQuantized16);
+  if (!may_widen || !widens) expect_same_type(node.input(0), node.output());
+  validate_weights_and_bias(node);
+}
+
+// The axis of the convolution that is being transposed, when nothing states its input's size.
+SlidingAxis implied_axis(const WindowAxis& axis, bool same, int64_t positions, int64_t size) {
+  expect(size >= 1, "the window is empty");
+  SlidingAxis sliding{0, positions, size, axis.stride, 1, 0};
+  const int64_t cut = same ? std::max<int64_t>(0, size - 1 - (positions - 1) % axis.stride) : 0;
+  sliding.input = sliding.span(positions) - cut;
+  sliding.pad = cut / 2;
+  return sliding;
+}
+
+Shape leading_dimensions(Shape matrices) {
+  Shape leading;
+  for (size_t axis = 0; axis + 2 < matrices.size(); ++axis) leading.push_back(matrices[axis]);
+  return leading;
+}
+
+}  // namespace
+
+void Conv::validate(const Node& node) const {
+  node.expect_operands(2, 1);
+  window.validate();
+  validate_types(node);
+  expect_channel_axis(node.input(1), filter == Filter::ohwi ? 0 : 3);
+}
+
+void FullyConnected::validate(const Node& node) {
+  node.expect_operands(2, 1);
+  validate_types(node, /*may_widen=*/true);
+  expect_channel_axis(node.input(1), 0);
+}
+
+void TransposeConv::validate(const Node& node) const {
+  node.expect_operands(2, 2);
+  window.validate();
+  for (const WindowAxis& axis : {window.height, window.width}) {
+    expect_supported(axis == WindowAxis{axis.stride}, "is dilated or explicitly padded");
+  }
+  validate_types(node);
+  expect_channel_axis(node.input(1), 0);
+  if (node.has_input(3)) expect_numeric(node.input(3), kIndex);
+}
+
+TransposeConv::Geometry TransposeConv::geometry(const Node& node) const {
+  node.expect_rank(0, 4);
+  node.expect_rank(1, 4);
+  const Shape& x = node.input(0).shape;
+  const Shape& w = node.input(1).shape;
+  expect(x[3] > 0 && w[3] == x[3], "the filter {} does not fit the input {}", w, x);
+  expect(x[1] > 0 && x[2] > 0, "the input {} has no pixel", x);
+  if (!node.has_input(3)) {
+    return {x[0], implied_axis(window.height, window.same, x[1], w[1]),
+            implied_axis(window.width, window.same, x[2], w[2]), x[3], w[0]};
+  }
+  node.expect_elements(3, 4);
+  const Shape y = node.integers(3);
+  check_shape(y);
+  expect(y[0] == x[0] && y[3] == w[0], "the input {} and the filter {} cannot give the shape {}", x,
+         w, y);
+  Geometry conv{x[0], window.slide(window.height, y[1], w[1]),
+                window.slide(window.width, y[2], w[2]), x[3], w[0]};
+  // Converters leave sizes that do not quite match. The output's alone decides the padding.
+  conv.height.output = x[1];
+  conv.width.output = x[2];
+  return conv;
+}
+
+Shape TransposeConv::infer(const Node& node) const {
+  const Geometry conv = geometry(node);
+  if (node.has_input(2)) node.expect_elements(2, conv.output_channels);
+  return {conv.batch, conv.height.input, conv.width.input, conv.output_channels};
+}
+
+void BatchMatMul::validate(const Node& node) {
+  node.expect_operands(2);
+  validate_types(node);
+}
+
+BatchMatMul::Geometry BatchMatMul::geometry(const Node& node) const {
+  const Shape& a = node.input(0).shape;
+  const Shape& b = node.input(1).shape;
+  expect(a.size() >= 2 && b.size() >= 2, "the inputs {} and {} are not both matrices", a, b);
+  const size_t column_axis = b.size() - (transpose_b ? 2 : 1);
+  const int64_t depth = a[a.size() - (transpose_a ? 2 : 1)];
+  expect(depth == b[b.size() - (transpose_b ? 1 : 2)], "cannot multiply {}{} by {}{}", a,
+         transpose_a ? " transposed" : "", b, transpose_b ? " transposed" : "");
+  expect_channel_axis(node.input(1), column_axis);
+  const Shape batch = broadcast(leading_dimensions(a), leading_dimensions(b));
+  return {batch,
+          broadcast_strides(leading_dimensions(a), batch),
+          broadcast_strides(leading_dimensions(b), batch),
+          a[a.size() - (transpose_a ? 1 : 2)],
+          depth,
+          b[column_axis]};
+}
+
+Shape BatchMatMul::infer(const Node& node) const {
+  const Geometry matrices = geometry(node);
+  Shape shape = matrices.batch;
+  shape.push_back(matrices.rows);
+  shape.push_back(matrices.columns);
+  return shape;
+}
+
+}  // namespace plait

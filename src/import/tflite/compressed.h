@@ -1,0 +1,18 @@
+// Expands constants that a file stores in less room than the graph holds them in.
+#pragma once
+
+#include "graph/tensor.h"
+#include "import/flatbuffer.h"
+
+namespace plait::tflite {
+
+// Two signed values from each byte, the low half first. `packed` holds at least `count`.
+SharedBytes unpack_int4(const SharedBytes& packed, size_t count);
+
+// All elements of `tensor`, given those that are stored. Checks every index in `sparsity`.
+SharedBytes densify(const flat::Table& sparsity, const SharedBytes& values, const Tensor& tensor);
+
+// The float32 values of an 8-bit constant that has a scale for each block along its last axis.
+SharedBytes dequantize_blocks(const Tensor& stored, const Tensor& scales, int32_t block_size);
+
+}  // namespace plait::tflite
