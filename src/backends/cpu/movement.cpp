@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "backends/cpu/copier.h"
 #include "backends/cpu/drivers.h"
-#include "backends/cpu/planes.h"
 
 namespace plait::cpu {
 namespace {
@@ -84,6 +84,25 @@ class Filler {
   bool uniform_;
 };
 
+// Rows this short cost more one by one than a second pass over the output does.
+constexpr size_t kShortRowBytes = 128;
+
+std::unique_ptr<Step> fill_then_copy(const Job& job) {
+  const Node node = job.node();
+  const Shape& x = node.input().shape;
+  const Coordinates to = strides_of(node.output().shape);
+  StridedCopy copy;
+  copy.add_axes(x, strides_of(x), to);
+  for (int64_t axis = 0; axis < std::ssize(x); ++axis)
+    copy.to += Pad::before(node, axis) * to[axis];
+  return make_step(job.info("pad"),
+                   [node, copier = Copier(copy, job)](const Frame& frame, Crew& crew) {
+                     const Filler fill(node.output(), frame.data(node.input_id(2)));
+                     fill(frame.data(node.output_id()), node.output().bytes());
+                     copier.run(frame, crew);
+                   });
+}
+
 }  // namespace
 
 std::unique_ptr<Step> drive(const Reshape& /*reshape*/, const Job& job) {
@@ -124,6 +143,7 @@ std::unique_ptr<Step> drive(const Concat& concat, const Job& job) {
 std::unique_ptr<Step> drive(const Pad& /*pad*/, const Job& job) {
   const Node node = job.node();
   const PaddedRows rows(node);
+  if (rows.bytes() <= kShortRowBytes && node.input().elements() > 0) return fill_then_copy(job);
   const Split split = split_bytes(job, product(rows.output));
   return make_step(job.info("pad"), [=](const Frame& frame, Crew& crew) {
     const Filler fill(node.output(), frame.data(node.input_id(2)));
