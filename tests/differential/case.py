@@ -14,6 +14,9 @@ DTYPES = {
     "int32": np.int32,
     "int64": np.int64,
     "int16": np.int16,
+    "uint32": np.uint32,
+    "float16": np.float16,
+    "bool": np.bool_,
 }
 FLOAT = ("float32",)
 QUANTIZED = ("int8", "uint8")

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.differential import generators, product_generators  # noqa: F401 (fill the table)
+from tests.differential import (  # noqa: F401 (they fill the table)
+    generators,
+    movement_generators,
+    product_generators,
+)
 from tests.differential.case import GENERATORS, Case
 
 SEEDS = int(os.environ.get("PLAIT_SEEDS", "8"))

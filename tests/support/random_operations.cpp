@@ -145,6 +145,7 @@ std::vector<OperationSubject> operation_subjects() {
       "arg_reduce", [](Generator& g, DType) { return g.arg_reduce(g.input(any_shape(g, 1))); },
       others);
   add("softmax", softmax);
+  std::ranges::copy(movement_subjects(), std::back_inserter(subjects));
   return subjects;
 }
 
