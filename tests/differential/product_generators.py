@@ -91,7 +91,9 @@ def sparse_constant(graph, dense, block=1, kind="Int32", quantization=None):
     kept = blocks.any(axis=2)
     levels = [schema.DimensionMetadataT(denseSize=size) for size in dense.shape[:-1]]
     segments = index_vector([0, *np.cumsum(kept.sum(axis=1))], kind)
-    levels.append(schema.DimensionMetadataT(1, 0, *segments, *index_vector(kept.nonzero()[1], kind)))
+    levels.append(
+        schema.DimensionMetadataT(1, 0, *segments, *index_vector(kept.nonzero()[1], kind))
+    )
     if block > 1:
         levels.append(schema.DimensionMetadataT(denseSize=block))
     index = graph.constant(blocks[kept], quantization)

@@ -63,7 +63,11 @@ class Problem(Case):
 
     def window(self):
         strides, padding = self.shape(2, 2), self.pick("SAME", "VALID")
-        return strides, padding, {"stride_h": strides[0], "stride_w": strides[1], "padding": padding}
+        return (
+            strides,
+            padding,
+            {"stride_h": strides[0], "stride_w": strides[1], "padding": padding},
+        )
 
     def bias_type(self):
         return {"quantized_bias_type": "INT32"} if self.form == "int16_bias32" else {}
@@ -121,7 +125,9 @@ def pool(case):
     x, reals = case.activations([1, *np.add(size, case.shape(2)), case.number(1, 19)])
     combine = np.nanmax if case.operator == "MAX_POOL_2D" else np.nanmean
     exact = combine(float64.windows(reals, size, strides, padding, np.nan), axis=(4, 5))
-    return case.finish([x], exact, INPUT_SCALE, filter_height=size[0], filter_width=size[1], **options)
+    return case.finish(
+        [x], exact, INPUT_SCALE, filter_height=size[0], filter_width=size[1], **options
+    )
 
 
 def resize(case):
