@@ -6,6 +6,19 @@ namespace plait::cpu {
 namespace {
 
 constexpr size_t kWordBytes = 4;
+constexpr int64_t kSquareSide = 4;
+
+// Four rows of four, in the vectors that every target has.
+void transpose_square(const float* from, int64_t from_pitch, float* to, int64_t to_pitch) {
+  using Row = float __attribute__((vector_size(kSquareSide * sizeof(float))));
+  Row rows[kSquareSide];
+  for (int64_t i = 0; i < kSquareSide; ++i)
+    std::memcpy(&rows[i], from + i * from_pitch, sizeof(Row));
+  for (int64_t i = 0; i < kSquareSide; ++i) {
+    const Row column{rows[0][i], rows[1][i], rows[2][i], rows[3][i]};
+    std::memcpy(to + i * to_pitch, &column, sizeof column);
+  }
+}
 
 }  // namespace
 
@@ -137,15 +150,38 @@ void WeightLayout::copy_rows(const Panel& panel, const std::byte* weights,
   }
 }
 
+// A float32 matrix with a row for each channel.
+void WeightLayout::transpose_rows(const Panel& panel, const std::byte* weights,
+                                  std::byte* packed) const {
+  const int64_t pitch = conv().filter.output;
+  const int64_t width = panel.width;
+  const int64_t depth = words();
+  const float* from = reinterpret_cast<const float*>(weights) + panel.channel * pitch;
+  auto* to = reinterpret_cast<float*>(packed);
+  const int64_t square_lanes = panel.channels / kSquareSide * kSquareSide;
+  const int64_t square_words = depth / kSquareSide * kSquareSide;
+  for (int64_t word = 0; word < square_words; word += kSquareSide) {
+    for (int64_t lane = 0; lane < square_lanes; lane += kSquareSide) {
+      transpose_square(from + lane * pitch + word, pitch, to + word * width + lane, width);
+    }
+  }
+  for (int64_t word = 0; word < depth; ++word) {
+    for (int64_t lane = word < square_words ? square_lanes : 0; lane < width; ++lane) {
+      to[word * width + lane] = lane < panel.channels ? from[lane * pitch + word] : 0;
+    }
+  }
+}
+
 void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
                               int32_t* sums) const {
   switch (weights_->dtype) {
     case DType::f32:
-      if (conv().filter.output != 1 || conv().taps() > 1 || blocking_.pixels() > 1) {
+      if (conv().taps() > 1 || blocking_.pixels() > 1) {
         return pack_as<float, float>(panel, weights, packed, sums);
       }
       std::fill_n(sums, panel.channels, 0);
-      return copy_rows(panel, weights, packed);
+      if (conv().filter.output == 1) return copy_rows(panel, weights, packed);
+      return transpose_rows(panel, weights, packed);
     case DType::f16: return pack_as<Half, float>(panel, weights, packed, sums);
     case DType::u8:
       if (depth_ == 4) return pack_as<uint8_t, int8_t>(panel, weights, packed, sums);

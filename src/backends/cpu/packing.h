@@ -63,6 +63,7 @@ class WeightLayout {
   int32_t signing_offset() const { return weights_->dtype == DType::u8 ? 128 : 0; }
 
   void add_panels(int64_t group, int64_t channels, int lanes, int widest);
+  void transpose_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   void copy_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   template <class Stored, class Packed>
   void pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
