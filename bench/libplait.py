@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.runtime import Array, RefusedError, Session
+from bench.runtime import Array, RefusedError
 
 # In the order of plait_dtype.
 _DTYPES = ["float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"]
@@ -53,7 +53,9 @@ class Plait:
         self.version: str = self._api.plait_version().decode()
 
     @contextmanager
-    def open(self, model: Path, inputs: Sequence[Array], threads: int) -> Iterator[Session]:
+    def open(
+        self, model: Path, inputs: Sequence[Array], threads: int, **settings: str
+    ) -> Iterator["_Session"]:
         api = self._api
         with ExitStack() as cleanup:
 
@@ -65,7 +67,8 @@ class Plait:
 
             loaded = make(api.plait_model_load_file, api.plait_model_destroy, bytes(model))
             options = make(api.plait_options_create, api.plait_options_destroy)
-            _check(api, api.plait_options_set(options, b"threads", b"%d" % threads))
+            for name, value in {"threads": str(threads), **settings}.items():
+                _check(api, api.plait_options_set(options, name.encode(), value.encode()))
             program = make(api.plait_program_create, api.plait_program_destroy, loaded, options)
             session = make(api.plait_session_create, api.plait_session_destroy, program)
             yield _Session(api, session, inputs, api.plait_model_output_count(loaded))
@@ -82,6 +85,11 @@ class _Session:
             _check(api, api.plait_session_resize_input(handle, index, dims, values.ndim))
             address = values.ctypes.data
             _check(api, api.plait_session_bind_input(handle, index, address, values.nbytes))
+
+    def feed(self, inputs: Sequence[Array]) -> None:
+        """Give later runs other values, of the same shapes."""
+        for bound, values in zip(self._inputs, inputs, strict=True):
+            bound[...] = values
 
     def run(self) -> None:
         _check(self._api, self._api.plait_session_run(self._handle))

@@ -13,7 +13,9 @@
 #include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/products.h"
+#include "graph/ops/recurrent.h"
 #include "graph/ops/reductions.h"
+#include "graph/ops/selection.h"
 #include "graph/ops/views.h"
 #include "graph/ops/volumes.h"
 
@@ -42,6 +44,8 @@ using Attributes = detail::VariantOf<  //
     MovementOps,                       //
     ProductOps,                        //
     VolumeOps,                         //
+    RecurrentOps,                      //
+    SelectionOps,                      //
     ReductionOps>::type;
 
 // An operator of the model file. Errors, placement rules and profiles speak of these.

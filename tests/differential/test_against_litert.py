@@ -10,6 +10,8 @@ from tests.differential import (  # noqa: F401 (they fill the table)
     generators,
     movement_generators,
     product_generators,
+    recurrent_generators,
+    selection_generators,
 )
 from tests.differential.case import GENERATORS, Case
 

@@ -58,15 +58,24 @@ TensorId Net::integers(const Values& values) {
 TensorId Net::add(const Attributes& attributes, std::vector<TensorId> inputs,
                   const std::optional<Encoding>& encoding) {
   const Encoding stored = encoding.value_or(encoding_of((*this)[inputs.front()]));
-  const TensorId result = record({"", stored.dtype, {}, stored.quantization}, {});
-  Operation operation{attributes, std::move(inputs), {result}};
+  return add_many(attributes, std::move(inputs), {stored}).front();
+}
+
+std::vector<TensorId> Net::add_many(const Attributes& attributes, std::vector<TensorId> inputs,
+                                    const std::vector<Encoding>& encodings) {
+  Operation operation{attributes, std::move(inputs)};
+  operation.outputs.reserve(encodings.size());
+  for (const Encoding& stored : encodings) {
+    operation.outputs.push_back(record({"", stored.dtype, {}, stored.quantization}, {}));
+  }
   operation.origins = {{static_cast<int>(operation_count()), to_string(operation)}};
   validate(graph_, operation);
   infer_outputs(graph_, operation);
-  graph_.tensors[result].constant = reference::evaluate_constant(graph_, operation).front();
-  if (is_float(stored.dtype)) notes_[result].tolerance = tolerance_of(operation);
-  graph_.operations.add(std::move(operation));
-  return result;
+  make_outputs_constant(graph_, operation, reference::evaluate_constant);
+  for (const TensorId result : operation.outputs) {
+    if (is_float((*this)[result].dtype)) notes_[result].tolerance = tolerance_of(operation);
+  }
+  return graph_.operations[graph_.operations.add(std::move(operation))].outputs;
 }
 
 double Net::tolerance_of(const Operation& operation) const {

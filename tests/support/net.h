@@ -20,6 +20,9 @@ class Net {
   // The result has the first input's encoding unless one is given.
   TensorId add(const Attributes& attributes, std::vector<TensorId> inputs,
                const std::optional<Encoding>& encoding = {});
+  // For an operation with several results.
+  std::vector<TensorId> add_many(const Attributes& attributes, std::vector<TensorId> inputs,
+                                 const std::vector<Encoding>& encodings);
   void output(TensorId id) { graph_.outputs.push_back(id); }
 
   // Any tensor, with its value.

@@ -30,7 +30,25 @@ Refusal refuse(const Op& op, const Node& node) {
   return "has no kernel for it";
 }
 
+Refusal unless_constant(const Node& node, std::initializer_list<size_t> matrices) {
+  for (const size_t i : matrices) {
+    if (node.has_input(i) && !node.input(i).is_constant()) return "needs constant weights";
+  }
+  return std::nullopt;
+}
+
+Refusal refuse(const Rnn& /*op*/, const Node& node) {
+  return unless_constant(node, {Rnn::kWeights, Rnn::kRecurrentWeights});
+}
+Refusal refuse(const Lstm& /*op*/, const Node& node) {
+  return unless_constant(node, {Lstm::kWeights, Lstm::kRecurrentWeights, Lstm::kProjection});
+}
+Refusal refuse(const Svdf& /*op*/, const Node& node) {
+  return unless_constant(node, {Svdf::kWeights});
+}
+
 // These take any type.
+Refusal refuse(const Detect& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Custom& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Convert& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }

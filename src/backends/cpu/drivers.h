@@ -26,6 +26,11 @@ std::unique_ptr<Step> dense_product(const Blocking& blocking, Activation activat
 std::unique_ptr<Step> depthwise_product(const ConvGeometry& conv, Activation activation,
                                         const Job& job);
 
+std::unique_ptr<Step> drive(const Rnn& rnn, const Job& job);
+std::unique_ptr<Step> drive(const Lstm& lstm, const Job& job);
+std::unique_ptr<Step> drive(const Svdf& svdf, const Job& job);
+std::unique_ptr<Step> drive(const Detect& detect, const Job& job);
+
 std::unique_ptr<Step> drive(const Pool& pool, const Job& job);
 std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job);
 std::unique_ptr<Step> drive(const Resize& resize, const Job& job);

@@ -4,7 +4,7 @@
 // every element, which is a price that only convolutions cannot pay.
 #pragma once
 
-#include "backends/step.h"
+#include "backends/host_call.h"
 #include "graph/quantized.h"
 
 namespace plait::reference {
@@ -36,6 +36,11 @@ class Call : public Node {
     AlignedBytes& block = scratch_[used_++];
     if (block.size() < checked_multiply(count, sizeof(T))) block = AlignedBytes(count * sizeof(T));
     return {reinterpret_cast<T*>(block.data()), count};
+  }
+
+  // For a kernel that is shared with other back ends.
+  HostCall on_host(size_t scratch_bytes) const {
+    return {*this, frame_, scratch<std::byte>(scratch_bytes).data()};
   }
 
  private:

@@ -12,6 +12,8 @@ using OneOf = typename detail::VariantOf<Family>::type;
 // Some output is not empty, though other outputs and inputs may be.
 void evaluate(const OneOf<ProductOps>& operation, const Call& call);
 void evaluate(const OneOf<VolumeOps>& operation, const Call& call);
+void evaluate(const OneOf<RecurrentOps>& operation, const Call& call);
+void evaluate(const OneOf<SelectionOps>& operation, const Call& call);
 void evaluate(const OneOf<ImageOps>& operation, const Call& call);
 void evaluate(const OneOf<ElementwiseOps>& operation, const Call& call);
 void evaluate(const OneOf<ViewOps>& operation, const Call& call);

@@ -11,7 +11,9 @@ const Translator* find_translator(std::string_view name) {
            mediapipe_translators(),
            movement_translators(),
            product_translators(),
+           recurrent_translators(),
            reduction_translators(),
+           selection_translators(),
        }) {
     const auto found = std::ranges::find(family, name, &Translator::name);
     if (found != family.end()) return &*found;

@@ -25,7 +25,9 @@ Translators image_translators();
 Translators mediapipe_translators();
 Translators movement_translators();
 Translators product_translators();
+Translators recurrent_translators();
 Translators reduction_translators();
+Translators selection_translators();
 
 // Null if plait lacks the operator. Some custom operators have translators too.
 const Translator* find_translator(std::string_view name);

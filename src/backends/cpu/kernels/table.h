@@ -185,6 +185,8 @@ struct Kernels {
   TypedKernels i8;
   TypedKernels i16;  // without `binary` and `softmax`
 
+  // An integer product whose output is its int32 sums as they are.
+  void (*product_sums)(const ProductArgs&);
   // Brings int8 values into that form: widened, or with 128 added.
   void (*stage)(const int8_t* input, void* staged, int64_t count);
   // The sum over each pixel's window, of `length` staged bytes in each segment.

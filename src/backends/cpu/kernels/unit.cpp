@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/product.h"
+#include "backends/cpu/kernels/product_sums.h"
 #include "backends/cpu/kernels/resize.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/staging.h"
@@ -46,6 +47,7 @@ constinit const Kernels PLAIT_TABLE{
     .f32 = kTyped<float>,
     .i8 = kTyped<int8_t>,
     .i16 = kWideKernels,
+    .product_sums = product_sums<>,
     .stage = stage,
     .window_sums = window_sums,
     .unary = unary,
