@@ -35,7 +35,9 @@ class Fuser {
     const auto reader = partition_.uses.sole_reader(result_of(group));
     if (!reader || !partition_.contains(*reader) || is_taken(*reader)) return std::nullopt;
     const auto* binary = graph_.operations[*reader].as<Binary>();
-    return binary != nullptr && binary->kind == kind ? reader : std::nullopt;
+    if (binary == nullptr || binary->kind != kind) return std::nullopt;
+    const bool has_epilogue = is_numeric(graph_.tensors[result_of(group)], kFloat32 | kQuantized8);
+    return has_epilogue ? reader : std::nullopt;
   }
 
   bool is_channel_prelu(const Operation& prelu) const {

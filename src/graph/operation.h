@@ -6,16 +6,20 @@
 #include <vector>
 
 #include "graph/ops/blocks.h"
+#include "graph/ops/casts.h"
 #include "graph/ops/control.h"
 #include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/images.h"
 #include "graph/ops/indexing.h"
+#include "graph/ops/logic.h"
 #include "graph/ops/movement.h"
+#include "graph/ops/normalizations.h"
 #include "graph/ops/products.h"
 #include "graph/ops/recurrent.h"
 #include "graph/ops/reductions.h"
 #include "graph/ops/selection.h"
+#include "graph/ops/spectra.h"
 #include "graph/ops/views.h"
 #include "graph/ops/volumes.h"
 
@@ -35,18 +39,22 @@ struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B
 
 using Attributes = detail::VariantOf<  //
     BlockOps,                          //
+    CastOps,                           //
     ControlOps,                        //
     CustomOps,                         //
     ElementwiseOps,                    //
     ImageOps,                          //
     IndexingOps,                       //
-    ViewOps,                           //
+    LogicOps,                          //
     MovementOps,                       //
+    NormalizationOps,                  //
     ProductOps,                        //
-    VolumeOps,                         //
     RecurrentOps,                      //
+    ReductionOps,                      //
     SelectionOps,                      //
-    ReductionOps>::type;
+    SpectrumOps,                       //
+    ViewOps,                           //
+    VolumeOps>::type;
 
 // An operator of the model file. Errors, placement rules and profiles speak of these.
 struct Origin {

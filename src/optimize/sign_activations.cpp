@@ -58,7 +58,8 @@ class Signer {
 
   // Not if an operand is plain or per-channel uint8, whose bytes must stay as they are.
   bool can_be_signed(const Operation& operation) const {
-    if (operation.is_opaque()) return false;
+    const bool sees_bytes = operation.as<Cast>() != nullptr || operation.as<Bitcast>() != nullptr;
+    if (operation.is_opaque() || sees_bytes) return false;
     const auto blocks = [&](TensorId id) {
       return id != kAbsent && graph_.tensors[id].dtype == DType::u8 && !has_twin(id);
     };

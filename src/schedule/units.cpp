@@ -13,7 +13,7 @@ std::string describe_attributes(const Op& op) {
   std::string text = Op::kName;
   if constexpr (requires { op.kind; }) text += format(".{}", index_of(op.kind));
   if constexpr (requires { int64_t{op.axis}; }) text += format(" axis {}", op.axis);
-  if constexpr (requires { op.height; }) text += format(" {}x{}", op.height, op.width);
+  if constexpr (requires { int64_t{op.height}; }) text += format(" {}x{}", op.height, op.width);
   if constexpr (requires { op.window.height; }) {
     for (const WindowAxis& axis : {op.window.height, op.window.width}) {
       text += format(" s{}d{}", axis.stride, axis.dilation);

@@ -17,6 +17,12 @@ DTYPES = {
     "uint32": np.uint32,
     "float16": np.float16,
     "bool": np.bool_,
+    "uint16": np.uint16,
+    "float64": np.float64,
+    "complex64": np.complex64,
+    "plain_int8": np.int8,
+    "plain_uint8": np.uint8,
+    "plain_int16": np.int16,
 }
 FLOAT = ("float32",)
 QUANTIZED = ("int8", "uint8")
@@ -46,6 +52,8 @@ class Case:
         self.model = Model()
         self.graph = self.model.main
         self.inputs = []
+        self.resolver = "BUILTIN_REF"  # which of LiteRT's kernels are the oracle
+        self.judge = None  # called with (got, expected, context), in place of the usual comparison
 
     def number(self, low, high):
         """From `low` to `high`, inclusive."""

@@ -8,6 +8,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tests.differential import (  # noqa: F401 (they fill the table)
     generators,
+    math_generators,
     movement_generators,
     product_generators,
     recurrent_generators,
@@ -18,9 +19,9 @@ from tests.differential.case import GENERATORS, Case
 SEEDS = int(os.environ.get("PLAIT_SEEDS", "8"))
 
 
-def litert_outputs(content, inputs):
+def litert_outputs(content, inputs, resolver="BUILTIN_REF"):
     interpreter = Interpreter(
-        model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+        model_content=content, experimental_op_resolver_type=OpResolverType[resolver]
     )
     interpreter.allocate_tensors()
     for details, values in zip(interpreter.get_input_details(), inputs, strict=True):
@@ -50,8 +51,8 @@ def test_operator(plait, operator, encoding):
         case = Case(operator, encoding, seed)
         generate(case)
         content = case.model.to_bytes()
-        expected = litert_outputs(content, case.inputs)
+        expected = litert_outputs(content, case.inputs, case.resolver)
         for backend in ("cpu", "reference"):
             got = plait.outputs(content, *case.inputs, flags=["--backends", backend])
             for ours, theirs in zip(got, expected, strict=True):
-                assert_agree(ours, theirs, f"seed {seed} on {backend}")
+                (case.judge or assert_agree)(ours, theirs, f"seed {seed} on {backend}")

@@ -20,6 +20,7 @@ std::vector<OperationSubject> product_subjects();
 // Every operation, with every type that it takes.
 std::vector<OperationSubject> operation_subjects();
 
+std::vector<OperationSubject> math_subjects();
 std::vector<OperationSubject> movement_subjects();
 
 // Most are small. Every tenth seed's is large enough to be tiled and shared between threads.

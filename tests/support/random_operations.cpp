@@ -118,7 +118,7 @@ TensorId softmax(Generator& g, DType dtype) {
 
 std::vector<OperationSubject> operation_subjects() {
   using enum DType;
-  std::vector<OperationSubject> subjects;
+  std::vector<OperationSubject> subjects = math_subjects();
   // Each takes float32 and both 8-bit types, and maybe more.
   const auto add = [&](const char* name, auto make, std::vector<DType> more = {}) {
     more.insert(more.begin(), {f32, i8, u8});

@@ -1,112 +1,140 @@
-// The driver for broadcasting binary operations.
+// The drivers for operations whose inputs broadcast: arithmetic, comparisons and selection.
 
+#include "backends/cpu/broadcast.h"
 #include "backends/cpu/drivers.h"
 
 namespace plait::cpu {
 namespace {
 
-// The output and the inputs' strides, with as few axes as can express the broadcast, but two at
-// least: the kernel takes the last two as rows and columns.
-struct Broadcast {
-  Shape shape;
-  Coordinates a;
-  Coordinates b;
-};
+// The kernels' kinds are the first of the graph's, in the same order.
+static_assert(index_of(BinaryKind::squared_difference) ==
+              index_of(Binary::Kind::squared_difference));
+static_assert(index_of(CompareKind::less_equal) == index_of(Compare::Kind::less_equal));
 
-Broadcast simplified(const Node& node) {
-  const Shape& shape = node.output().shape;
-  const Coordinates a = broadcast_strides(node.input(0).shape, shape);
-  const Coordinates b = broadcast_strides(node.input(1).shape, shape);
-  Broadcast merged;
-  const auto append = [&](int64_t length, int64_t a_stride, int64_t b_stride) {
-    merged.shape.push_back(length);
-    merged.a.push_back(a_stride);
-    merged.b.push_back(b_stride);
-  };
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    if (shape[axis] == 1) continue;
-    if (!merged.shape.empty() && a[axis] == merged.a.back() * merged.shape.back() &&
-        b[axis] == merged.b.back() * merged.shape.back()) {
-      merged.shape.back() *= shape[axis];
-    } else {
-      append(shape[axis], a[axis], b[axis]);
+// An input that lines up with the output, byte for byte, may be overwritten.
+StepInfo broadcasting_info(const Job& job, std::string_view name) {
+  const Tensor& y = job.node().output();
+  StepInfo info = job.info(name);
+  for (const TensorId id : info.inputs) {
+    const Tensor& x = job.graph.tensors[id];
+    if (x.dtype == y.dtype && x.elements() == y.elements()) info.overwritable.push_back(id);
+  }
+  return info;
+}
+
+// Calls `kernel(args)` for each block of two inputs. The multipliers and limits are `common`'s.
+template <class Kernel>
+std::unique_ptr<Step> map_pairs(const Job& job, std::string_view name, const Split& split,
+                                BinaryArgs common, Kernel kernel) {
+  const Node node = job.node();
+  const Broadcast<2> view(node.output().shape, {node.input(0).shape, node.input(1).shape});
+  for (const size_t i : {0, 1}) {
+    BinaryOperand& operand = i == 0 ? common.a : common.b;
+    operand.row_stride = view.row_stride(i);
+    operand.repeats = view.repeats(i);
+    operand.zero_point = node.input(i).zero_point();
+  }
+  const size_t from = size_of(node.input().dtype);
+  const size_t to = size_of(node.output().dtype);
+  return make_step(broadcasting_info(job, name), [=](const Frame& frame, Crew& crew) {
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      BinaryArgs args = common;
+      view.for_each_block(begin, end, [&](const auto& block) {
+        args.rows = block.rows;
+        args.columns = block.columns;
+        args.a.data = frame.data(node.input_id(0)) + block.offsets[0] * from;
+        args.b.data = frame.data(node.input_id(1)) + block.offsets[1] * from;
+        args.output = frame.data(node.output_id()) + block.first * to;
+        kernel(args);
+      });
+    });
+  });
+}
+
+Split split_output(const Job& job) {
+  const int64_t elements = job.node().output().elements();
+  return job.split(elements, 2 * elements);
+}
+
+// Integers are indices and counters, too few for vectors to pay.
+template <class T>
+void combine_integers(const Binary& binary, const BinaryArgs& args) {
+  const T low = saturated<T>(binary.activation.min);
+  const T high = saturated<T>(binary.activation.max);
+  T* output = static_cast<T*>(args.output);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const T* a = static_cast<const T*>(args.a.data) + row * args.a.row_stride;
+    const T* b = static_cast<const T*>(args.b.data) + row * args.b.row_stride;
+    for (int64_t i = 0; i < args.columns; ++i) {
+      const int64_t value =
+          binary.on_integers(a[args.a.repeats ? 0 : i], b[args.b.repeats ? 0 : i], 8 * sizeof(T));
+      *output++ = std::clamp(static_cast<T>(value), low, high);
     }
   }
-  while (merged.shape.size() < 2) append(1, 0, 0);
-  for (Shape* list : {&merged.shape, &merged.a, &merged.b}) std::ranges::reverse(*list);
-  return merged;
 }
 
-BinaryKind kernel_kind(Binary::Kind kind) {
-  switch (kind) {
-    case Binary::Kind::add: return BinaryKind::add;
-    case Binary::Kind::subtract: return BinaryKind::subtract;
-    case Binary::Kind::multiply: return BinaryKind::multiply;
-    case Binary::Kind::maximum: return BinaryKind::maximum;
-    case Binary::Kind::minimum: return BinaryKind::minimum;
-    case Binary::Kind::prelu: break;
-  }
-  return BinaryKind::prelu;
+// On the caller's thread alone, since a division by zero throws.
+std::unique_ptr<Step> drive_integers(const Binary& binary, const Job& job) {
+  const Tensor& y = job.node().output();
+  const auto combine =
+      y.dtype == DType::i32 ? combine_integers<int32_t> : combine_integers<int64_t>;
+  return map_pairs(job, "binary", Split(y.elements(), 0, 1), {},
+                   [=, &operation = job.operation()](const BinaryArgs& args) {
+                     with_context([&] { return to_string(operation); },
+                                  [&] { combine(binary, args); });
+                   });
 }
-
-class BinaryStep final : public HostStep {
- public:
-  BinaryStep(const Binary& binary, const Job& job)
-      : node_(job.node()),
-        view_(simplified(node_)),
-        kernel_(job.typed().binary),
-        elements_(job.split(node_.output().elements(), 2 * node_.output().elements())) {
-    const auto multipliers =
-        job.is_quantized() ? Binary::multipliers(node_) : Binary::Multipliers{};
-    const size_t rows = view_.shape.size() - 2;
-    common_ = {
-        kernel_kind(binary.kind),
-        {nullptr, view_.a[rows], view_.a.back() == 0, node_.input(0).zero_point(), multipliers.a},
-        {nullptr, view_.b[rows], view_.b.back() == 0, node_.input(1).zero_point(), multipliers.b},
-        multipliers.product,
-        limits_for(node_.output(), binary.activation)};
-    info = job.info("binary");
-    info.overwritable = info.inputs;
-    std::erase_if(info.overwritable, [&](TensorId input) {
-      return job.graph.tensors[input].elements() != node_.output().elements();
-    });
-  }
-
-  void run(const Frame& frame, Crew& crew) const override {
-    elements_.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
-      while (begin < end) begin += run_block(begin, end - begin, frame);
-    });
-  }
-
- private:
-  // Runs as many whole rows as it can from element `first`, or else part of one. Returns how much.
-  int64_t run_block(int64_t first, int64_t most, const Frame& frame) const {
-    const size_t bytes = size_of(node_.output().dtype);
-    const Coordinates position = position_of(first, view_.shape);
-    const size_t rows = view_.shape.size() - 2;
-    BinaryArgs args = common_;
-    args.columns = std::min(most, view_.shape.back() - position.back());
-    args.rows = args.columns < view_.shape.back()
-                    ? 1
-                    : std::min(most / args.columns, view_.shape[rows] - position[rows]);
-    args.a.data = frame.data(node_.input_id(0)) + offset_of(position, view_.a) * bytes;
-    args.b.data = frame.data(node_.input_id(1)) + offset_of(position, view_.b) * bytes;
-    args.output = frame.data(node_.output_id()) + first * bytes;
-    kernel_(args);
-    return args.rows * args.columns;
-  }
-
-  Node node_;
-  Broadcast view_;
-  void (*kernel_)(const BinaryArgs&);
-  Split elements_;
-  BinaryArgs common_{};
-};
 
 }  // namespace
 
 std::unique_ptr<Step> drive(const Binary& binary, const Job& job) {
-  return std::make_unique<BinaryStep>(binary, job);
+  const Node node = job.node();
+  if (is_numeric(node.output(), kIndex)) return drive_integers(binary, job);
+  const auto times =
+      job.is_quantized() ? Binary::multipliers(node, binary.kind) : Binary::Multipliers{};
+  const BinaryArgs common{.kind = static_cast<BinaryKind>(binary.kind),
+                          .a = {.multiplier = times.a},
+                          .b = {.multiplier = times.b},
+                          .product_multiplier = times.product,
+                          .limits = limits_for(node.output(), binary.activation)};
+  const bool is_wide = node.output().dtype == DType::i16;
+  return map_pairs(job, "binary", split_output(job), common,
+                   is_wide ? job.kernels.binary_i16 : job.typed().binary);
+}
+
+std::unique_ptr<Step> drive(const Compare& compare, const Job& job) {
+  const Node node = job.node();
+  BinaryArgs common{};
+  if (job.is_quantized()) {
+    common.a.multiplier = node.input(0).scale();
+    common.b.multiplier = node.input(1).scale();
+  }
+  return map_pairs(job, "compare", split_output(job), common,
+                   [kernel = job.kernels.compare, kind = static_cast<CompareKind>(compare.kind),
+                    storage = storage_of(node.input().dtype)](const BinaryArgs& args) {
+                     kernel(kind, storage, args);
+                   });
+}
+
+std::unique_ptr<Step> drive(const Select& select, const Job& job) {
+  const Node node = job.node();
+  const Broadcast<3> view(node.output().shape,
+                          {select.condition_shape(node), node.input(1).shape, node.input(2).shape});
+  const size_t bytes = size_of(node.output().dtype);
+  const Split split = split_output(job);
+  const auto kernel = bytes == 1 ? job.kernels.select_bytes : job.kernels.select_words;
+  return make_step(broadcasting_info(job, "select"), [=](const Frame& frame, Crew& crew) {
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      view.for_each_block(begin, end, [&](const auto& block) {
+        const auto operand = [&](size_t i, size_t size) {
+          return BinaryOperand{frame.data(node.input_id(i)) + block.offsets[i] * size,
+                               view.row_stride(i), view.repeats(i)};
+        };
+        kernel({operand(0, 1), operand(1, bytes), operand(2, bytes), block.rows, block.columns,
+                frame.data(node.output_id()) + block.first * bytes});
+      });
+    });
+  });
 }
 
 }  // namespace plait::cpu

@@ -48,9 +48,9 @@ Refusal refuse(const Svdf& /*op*/, const Node& node) {
 }
 
 // These take any type.
+Refusal refuse(const ComplexPart& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Detect& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Custom& /*op*/, const Node& /*node*/) { return std::nullopt; }
-Refusal refuse(const Convert& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Pad& /*op*/, const Node& /*node*/) { return std::nullopt; }

@@ -36,9 +36,26 @@ std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job);
 std::unique_ptr<Step> drive(const Resize& resize, const Job& job);
 std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job);
 
+Refusal refuse(const Unary& op, const Node& node);
+Refusal refuse(const Binary& op, const Node& node);
+Refusal refuse(const Convert& op, const Node& node);
+Refusal refuse(const Cast& op, const Node& node);
+Refusal refuse(const Compare& op, const Node& node);
+Refusal refuse(const Select& op, const Node& node);
+Refusal refuse(const Reduce& op, const Node& node);
+Refusal refuse(const Softmax& op, const Node& node);
+Refusal refuse(const Normalize& op, const Node& node);
+Refusal refuse(const RealFft& op, const Node& node);
+
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job);
 std::unique_ptr<Step> drive(const Binary& binary, const Job& job);
 std::unique_ptr<Step> drive(const Convert& convert, const Job& job);
+std::unique_ptr<Step> drive(const Cast& cast, const Job& job);
+std::unique_ptr<Step> drive(const Compare& compare, const Job& job);
+std::unique_ptr<Step> drive(const Select& select, const Job& job);
+std::unique_ptr<Step> drive(const ComplexPart& part, const Job& job);
+std::unique_ptr<Step> drive(const RealFft& fft, const Job& job);
+std::unique_ptr<Step> drive(const Normalize& normalize, const Job& job);
 
 std::unique_ptr<Step> drive(const Reshape& reshape, const Job& job);
 std::unique_ptr<Step> drive(const Concat& concat, const Job& job);

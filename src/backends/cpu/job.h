@@ -40,6 +40,18 @@ inline Limits limits_for(const Tensor& output, Activation activation = {}) {
   return {rounding.low, rounding.high, rounding.zero_point};
 }
 
+// For the types that a Storage names.
+inline Storage storage_of(DType dtype) {
+  switch (dtype) {
+    case DType::i8: return Storage::i8;
+    case DType::u8: return Storage::u8;
+    case DType::i16: return Storage::i16;
+    case DType::i32: return Storage::i32;
+    case DType::boolean: return Storage::boolean;
+    default: return Storage::f32;
+  }
+}
+
 // A step whose whole state is what `run(frame, crew)` has captured.
 template <class Run>
 std::unique_ptr<Step> make_step(StepInfo&& info, Run run) {

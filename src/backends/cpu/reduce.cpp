@@ -1,4 +1,5 @@
-// The driver for sums and means over any axes, which it presents to the kernel as pooling.
+// The driver for sums, means and extremes over any axes, which it presents to the kernel as
+// pooling.
 
 #include "backends/cpu/drivers.h"
 
@@ -13,6 +14,8 @@ struct AsPooling {
   Shape rows;
   Shape windows;
   Coordinates strides;
+  int64_t run = 1;  // this many windows in a row are evenly spaced
+  int64_t run_stride = 0;
 };
 
 AsPooling as_pooling(const Node& node) {
@@ -29,7 +32,17 @@ AsPooling as_pooling(const Node& node) {
   for (; axis > 0 && view.windows[axis - 1] == 1 && view.columns < kEnoughColumns; --axis) {
     view.columns *= std::exchange(view.rows[axis - 1], 1);
   }
+  for (axis = view.windows.size(); axis > 0 && view.windows[axis - 1] == 1;) --axis;
+  if (axis > 0) {
+    view.run = view.windows[axis - 1];
+    view.run_stride = view.strides[axis - 1];
+  }
   return view;
+}
+
+auto pooling_kernel(Reduce::Kind kind, const TypedKernels& kernels) {
+  if (kind == Reduce::Kind::max) return kernels.max_pool;
+  return kind == Reduce::Kind::min ? kernels.min_pool : kernels.sum_pool;
 }
 
 }  // namespace
@@ -41,7 +54,7 @@ std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
   for_each_position(view.rows, [&](int64_t /*index*/, const Coordinates& position) {
     row_offsets.push_back(offset_of(position, view.strides));
   });
-  const PoolArgs common{.windows = 1,
+  const PoolArgs common{.window_stride = view.run_stride,
                         .rows = product(view.rows),
                         .columns = view.columns,
                         .channels = view.channels,
@@ -54,22 +67,23 @@ std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
   const int64_t blocks = divide_up(view.channels, kBlock);
   const Split split = job.split(product(view.windows) * blocks, 2 * node.input().elements());
   const size_t bytes = size_of(node.input().dtype);
-  return make_step(
-      job.info("reduce"), [=, kernel = job.typed().sum_pool](const Frame& frame, Crew& crew) {
-        split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
-          PoolArgs args = common;
-          args.row_offsets = row_offsets.data();
-          for (int64_t item = begin; item < end; ++item) {
-            const int64_t window = item / blocks;
-            const int64_t start = offset_of(position_of(window, view.windows), view.strides);
-            args.input = frame.data(node.input_id()) + start * bytes;
-            args.output = frame.data(node.output_id()) + window * view.channels * bytes;
-            args.first_channel = item % blocks * kBlock;
-            args.end_channel = std::min(view.channels, args.first_channel + kBlock);
-            kernel(args);
-          }
-        });
-      });
+  return make_step(job.info("reduce"), [=, kernel = pooling_kernel(reduce.kind, job.typed())](
+                                           const Frame& frame, Crew& crew) {
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      PoolArgs args = common;
+      args.row_offsets = row_offsets.data();
+      for (int64_t item = begin; item < end; item += args.windows) {
+        const int64_t window = item / blocks;
+        args.windows = blocks > 1 ? 1 : std::min(end - item, view.run - window % view.run);
+        const int64_t start = offset_of(position_of(window, view.windows), view.strides);
+        args.input = frame.data(node.input_id()) + start * bytes;
+        args.output = frame.data(node.output_id()) + window * view.channels * bytes;
+        args.first_channel = item % blocks * kBlock;
+        args.end_channel = std::min(view.channels, args.first_channel + kBlock);
+        kernel(args);
+      }
+    });
+  });
 }
 
 }  // namespace plait::cpu

@@ -1,4 +1,4 @@
-// The drivers for softmax and arg-max, which take a row at a time.
+// The drivers for softmax, normalizations and arg-max, which take a row at a time.
 
 #include "backends/cpu/drivers.h"
 
@@ -23,30 +23,67 @@ void scan(const T* input, const AxisSplit& axis, bool largest, int64_t first,
   }
 }
 
+// Calls `map(row, output row, length)`, which may write over its input.
+template <class From, class To, class Map>
+std::unique_ptr<Step> map_rows(const Job& job, std::string_view name, Map map) {
+  const Node node = job.node();
+  const int64_t length = node.input().shape.back();
+  const Split split = job.split(node.input().elements() / length, 10 * node.input().elements());
+  StepInfo info = job.info(name);
+  if (sizeof(From) == sizeof(To)) info.overwritable = info.inputs;
+  return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t row = begin; row < end; ++row) {
+        map(frame.data<const From>(node.input_id()) + row * length,
+            frame.data<To>(node.output_id()) + row * length, length);
+      }
+    });
+  });
+}
+
+// From int8 or int16, to int16.
+template <class From>
+std::unique_ptr<Step> wide_softmax(const Softmax& softmax, const Job& job) {
+  const Node node = job.node();
+  const Softmax::WideWeights weigh(softmax, node);
+  const float unit = Softmax::reciprocal_unit(node);
+  const Rounding rounding = rounding_for(node.output());
+  return map_rows<From, int16_t>(job, "softmax", [=](const From* x, int16_t* y, int64_t length) {
+    const From largest = *std::max_element(x, x + length);
+    int64_t sum = 0;
+    for (int64_t i = 0; i < length; ++i) sum += weigh(largest - x[i]);
+    const float reciprocal = Softmax::reciprocal(sum, unit);
+    for (int64_t i = 0; i < length; ++i) {
+      y[i] = static_cast<int16_t>(rounding(static_cast<float>(weigh(largest - x[i])) * reciprocal));
+    }
+  });
+}
+
 }  // namespace
+
+std::unique_ptr<Step> drive(const Normalize& normalize, const Job& job) {
+  if (normalize.kind == Normalize::Kind::log_softmax) {
+    return map_rows<float, float>(job, "log-softmax", job.kernels.log_softmax);
+  }
+  return map_rows<float, float>(
+      job, "normalize",
+      [kernel = job.kernels.l2_normalize](const float* x, float* y, int64_t length) {
+        kernel(x, y, length, Normalize::kLeastNorm);
+      });
+}
 
 std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job) {
   const Node node = job.node();
-  const int64_t length = node.input().shape.back();
-  const size_t row_bytes = length * size_of(node.input().dtype);
+  if (node.input().dtype == DType::i16) return wide_softmax<int16_t>(softmax, job);
+  if (node.output().dtype == DType::i16) return wide_softmax<int8_t>(softmax, job);
   const auto table = job.is_quantized() ? softmax.table(node) : std::array<int32_t, 256>{};
-  const SoftmaxArgs common{length, softmax.beta, nullptr,
-                           job.is_quantized() ? Softmax::reciprocal_unit(node) : 0,
-                           limits_for(node.output())};
-  const Split split = job.split(node.input().elements() / length, 10 * node.input().elements());
-  StepInfo info = job.info("softmax");
-  info.overwritable = info.inputs;
-  return make_step(std::move(info),
-                   [=, kernel = job.typed().softmax](const Frame& frame, Crew& crew) {
-                     SoftmaxArgs args = common;
-                     args.table = table.data();
-                     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
-                       for (int64_t row = begin; row < end; ++row) {
-                         kernel(args, frame.data(node.input_id()) + row * row_bytes,
-                                frame.data(node.output_id()) + row * row_bytes);
-                       }
-                     });
-                   });
+  const float unit = job.is_quantized() ? Softmax::reciprocal_unit(node) : 0;
+  const auto map = [=, limits = limits_for(node.output()), kernel = job.typed().softmax](
+                       const void* x, void* y, int64_t length) {
+    kernel({length, softmax.beta, table.data(), unit, limits}, x, y);
+  };
+  return job.is_quantized() ? map_rows<int8_t, int8_t>(job, "softmax", map)
+                            : map_rows<float, float>(job, "softmax", map);
 }
 
 std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job) {

@@ -22,19 +22,24 @@ std::unique_ptr<Step> map_elements(const Job& job, std::string_view name, int64_
   });
 }
 
-UnaryKind kernel_kind(Unary::Kind kind) {
-  switch (kind) {
-    case Unary::Kind::identity: return UnaryKind::identity;
-    case Unary::Kind::logistic: return UnaryKind::logistic;
-    case Unary::Kind::tanh: return UnaryKind::tanh;
-    case Unary::Kind::hard_swish: break;
-  }
-  return UnaryKind::hard_swish;
-}
+// The kernel's kinds are the graph's, in the same order.
+static_assert(index_of(UnaryKind::leaky_relu) == index_of(Unary::Kind::leaky_relu));
 
-Storage storage_of(DType dtype) {
-  if (dtype == DType::f32) return Storage::f32;
-  return dtype == DType::i8 ? Storage::i8 : Storage::u8;
+std::unique_ptr<Step> look_up_16_bits(const Unary& unary, const Job& job) {
+  const Node node = job.node();
+  const Rounding rounding = rounding_for(node.output(), unary.activation);
+  std::vector<int16_t> results(1 << 16);
+  for (size_t bits = 0; bits < results.size(); ++bits) {
+    results[bits] =
+        static_cast<int16_t>(unary.on_quantized(node, rounding, static_cast<int16_t>(bits)));
+  }
+  return map_elements(job, "look-up", job.kernels.lanes,
+                      [table = std::move(results)](const void* input, void* output, int64_t count) {
+                        for (int64_t i = 0; i < count; ++i) {
+                          static_cast<int16_t*>(output)[i] =
+                              table[static_cast<const uint16_t*>(input)[i]];
+                        }
+                      });
 }
 
 bool only_flips_sign(const Tensor& from, const Tensor& to) {
@@ -69,6 +74,7 @@ std::unique_ptr<Step> convert_by_element(const Job& job) {
 }  // namespace
 
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
+  if (job.node().input().dtype == DType::i16) return look_up_16_bits(unary, job);
   if (job.is_quantized()) {
     const auto look_up = [table = unary.table(job.node())](const std::byte* input,
                                                            std::byte* output, int64_t count) {
@@ -77,13 +83,36 @@ std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
     };
     return map_elements(job, "look-up", job.kernels.lanes, look_up);
   }
-  const auto apply = [kernel = job.kernels.unary, kind = kernel_kind(unary.kind),
-                      limits = limits_for(job.node().output(), unary.activation)](
-                         const std::byte* input, std::byte* output, int64_t count) {
-    kernel(kind, limits, reinterpret_cast<const float*>(input), reinterpret_cast<float*>(output),
-           count);
-  };
-  return map_elements(job, "unary", unary.kind == Unary::Kind::identity ? 1 : 8, apply);
+  const UnaryArgs args{static_cast<UnaryKind>(unary.kind), unary.slope,
+                       limits_for(job.node().output(), unary.activation)};
+  const bool is_cheap = unary.kind <= Unary::Kind::round || unary.kind == Unary::Kind::leaky_relu;
+  return map_elements(
+      job, "unary", is_cheap ? 1 : 8,
+      [args, kernel = job.kernels.unary](const void* input, void* output, int64_t count) {
+        kernel(args, input, output, count);
+      });
+}
+
+std::unique_ptr<Step> drive(const Cast& /*cast*/, const Job& job) {
+  return map_elements(
+      job, "cast", 2,
+      [from = storage_of(job.node().input().dtype), kernel = job.kernels.cast](
+          const void* input, void* output, int64_t count) { kernel(from, input, output, count); });
+}
+
+std::unique_ptr<Step> drive(const ComplexPart& part, const Job& job) {
+  if (part.kind == ComplexPart::Kind::magnitude) {
+    return map_elements(job, "magnitude", 16, job.kernels.magnitude);
+  }
+  const auto member =
+      part.kind == ComplexPart::Kind::real ? &Complex64::real : &Complex64::imaginary;
+  return map_elements(job, "complex part", job.kernels.lanes,
+                      [member](const void* input, void* output, int64_t count) {
+                        for (int64_t i = 0; i < count; ++i) {
+                          static_cast<float*>(output)[i] =
+                              static_cast<const Complex64*>(input)[i].*member;
+                        }
+                      });
 }
 
 std::unique_ptr<Step> drive(const Convert& /*convert*/, const Job& job) {

@@ -50,6 +50,7 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
   for (const DType dtype : {node.input().dtype, node.output().dtype}) {
     if (!is_float(dtype) && !is_8_bit(dtype)) return format("has no {} kernel", dtype);
   }
+  if (node.output().quantization.per_channel()) return "does not quantize per channel";
   return std::nullopt;
 }
 

@@ -63,6 +63,7 @@ class OpenclBackend final : public Backend {
 Refusal unless_float32_or_int8(const Node& node) {
   const DType dtype = node.input().dtype;
   if (dtype != DType::f32 && dtype != DType::i8) return format("has no {} kernel", dtype);
+  if (is_numeric(node.input(), kInteger)) return "has no kernel for plain integers";
   if (node.output().dtype == dtype) return std::nullopt;
   return format("has no kernel from {} to {}", dtype, node.output().dtype);
 }

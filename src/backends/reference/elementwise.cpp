@@ -1,88 +1,114 @@
 #include "backends/reference/families.h"
+#include "backends/reference/numbers.h"
 
 namespace plait::reference {
 namespace {
 
 void compute(const Unary& op, const Call& call) {
   const int64_t count = call.output().elements();
-  if (call.input().is_quantized()) {
+  if (is_numeric(call.input(), kInteger)) {
+    for (int64_t i = 0; i < count; ++i) {
+      write_integer(call, i, op.on_integer(read_integer(call, 0, i)), op.activation);
+    }
+  } else if (is_8_bit(call.input().dtype)) {
     const auto table = op.table(call);
     for (int64_t i = 0; i < count; ++i) call.out<uint8_t>()[i] = table[call.in<uint8_t>()[i]];
-    return;
+  } else {
+    const RealReader read(call);
+    const RealWriter write(call, op.activation);
+    for (int64_t i = 0; i < count; ++i) write(i, op.apply(read(i)));
   }
-  const Writer write(call, op.activation);
-  for (int64_t i = 0; i < count; ++i) write(i, static_cast<float>(op.apply(call.in<float>()[i])));
 }
 
-// `Ring` is the type that adds and multiplies: for integers an unsigned one, which wraps.
-template <class T, class Ring = T>
-T combine(Binary::Kind kind, T a, T b) {
+template <class Real>
+Real floor_modulo(Real a, Real b) {
+  const Real remainder = std::fmod(a, b);
+  return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
+}
+
+template <class Real>
+Real combine(Binary::Kind kind, Real a, Real b) {
   switch (kind) {
-    case Binary::Kind::add: return static_cast<Ring>(a) + static_cast<Ring>(b);
-    case Binary::Kind::subtract: return static_cast<Ring>(a) - static_cast<Ring>(b);
-    case Binary::Kind::multiply: return static_cast<Ring>(a) * static_cast<Ring>(b);
+    case Binary::Kind::add: return a + b;
+    case Binary::Kind::subtract: return a - b;
+    case Binary::Kind::multiply: return a * b;
     case Binary::Kind::maximum: return std::max(a, b);
     case Binary::Kind::minimum: return std::min(a, b);
-    case Binary::Kind::prelu: break;
+    case Binary::Kind::divide: return a / b;
+    case Binary::Kind::squared_difference: return (a - b) * (a - b);
+    case Binary::Kind::floor_divide: return std::floor(a / b);
+    case Binary::Kind::floor_modulo: return floor_modulo(a, b);
+    case Binary::Kind::power: return std::pow(a, b);
+    case Binary::Kind::atan2: return std::atan2(a, b);
+    default: return a >= 0 ? a : a * b;
   }
-  return a >= 0 ? a : combine<T, Ring>(Binary::Kind::multiply, a, b);
 }
 
 // A product of two 9-bit integers is exact in float32.
 float combine_quantized(Binary::Kind kind, float a, float b, const Binary::Multipliers& times) {
   if (kind == Binary::Kind::prelu && a >= 0) return a * times.a;
   if (kind == Binary::Kind::prelu || kind == Binary::Kind::multiply) return a * b * times.product;
-  return combine(kind, a * times.a, b * times.b);
+  const float result = combine(kind, a * times.a, b * times.b);
+  return Binary::needs_real_values(kind) ? result * times.product : result;
 }
 
-// Calls `visit(output index, index into a, index into b)`.
-template <class Visit>
-void for_each_pair(const Call& call, const Visit& visit) {
-  const Shape& shape = call.output().shape;
-  const Coordinates a = broadcast_strides(call.input(0).shape, shape);
-  const Coordinates b = broadcast_strides(call.input(1).shape, shape);
-  for_each_position(shape, [&](int64_t index, const Coordinates& position) {
-    visit(index, offset_of(position, a), offset_of(position, b));
-  });
-}
-
-template <class T>
-T saturated(float value) {
-  constexpr T kLowest = std::numeric_limits<T>::min();
-  if (value >= -static_cast<float>(kLowest)) return std::numeric_limits<T>::max();
-  return static_cast<T>(std::max(value, static_cast<float>(kLowest)));
-}
-
-template <class T>
-void combine_integers(const Binary& op, const Call& call) {
-  const T low = saturated<T>(op.activation.min);
-  const T high = saturated<T>(op.activation.max);
-  for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
-    const T y = combine<T, std::make_unsigned_t<T>>(op.kind, call.in<T>(0)[a], call.in<T>(1)[b]);
-    call.out<T>()[index] = std::clamp(y, low, high);
-  });
+Complex64 combine_complex(Binary::Kind kind, Complex64 a, Complex64 b) {
+  if (kind != Binary::Kind::multiply) {
+    return Complex64(combine(kind, a.real, b.real), combine(kind, a.imaginary, b.imaginary));
+  }
+  return Complex64(a.real * b.real - a.imaginary * b.imaginary,
+                   a.real * b.imaginary + a.imaginary * b.real);
 }
 
 void compute(const Binary& op, const Call& call) {
-  if (call.output().dtype == DType::i32) return combine_integers<int32_t>(op, call);
-  if (call.output().dtype == DType::i64) return combine_integers<int64_t>(op, call);
-  const Reader left(call, 0);
-  const Reader right(call, 1);
-  const Writer write(call, op.activation);
-  const auto times = write.quantized() ? Binary::multipliers(call) : Binary::Multipliers{};
-  for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
-    write(index, write.quantized() ? combine_quantized(op.kind, left(a), right(b), times)
-                                   : combine(op.kind, left(a), right(b)));
-  });
+  const Tensor& y = call.output();
+  if (is_numeric(y, kInteger | kBool)) {
+    const auto bits = static_cast<int>(8 * size_of(y.dtype));
+    for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
+      const int64_t value =
+          op.on_integers(read_integer(call, 0, a), read_integer(call, 1, b), bits);
+      write_integer(call, index, value, op.activation);
+    });
+  } else if (y.dtype == DType::c64) {
+    for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
+      call.out<Complex64>()[index] =
+          combine_complex(op.kind, call.in<Complex64>(0)[a], call.in<Complex64>(1)[b]);
+    });
+  } else if (y.is_quantized()) {
+    const Reader left(call, 0);
+    const Reader right(call, 1);
+    const Writer write(call, op.activation);
+    const auto times = Binary::multipliers(call, op.kind);
+    for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
+      write(index, combine_quantized(op.kind, left(a), right(b), times));
+    });
+  } else {
+    const RealReader left(call, 0);
+    const RealReader right(call, 1);
+    const RealWriter write(call, op.activation);
+    for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
+      write(index, combine(op.kind, left(a), right(b)));
+    });
+  }
+}
+
+// As Rounding does, but for any channel, and for 32 bits, whose bounds float32 cannot hold.
+int64_t quantize(float steps, const Tensor& output, int64_t channel) {
+  const auto [low, high] = range_of(output.dtype);
+  const double stored = double{std::nearbyint(steps)} + output.quantization.zero_point(channel);
+  return std::isnan(stored) ? low : std::clamp(saturated<int64_t>(stored), low, high);
 }
 
 void compute(const Convert& /*op*/, const Call& call) {
-  const Quantization& quantization = call.input().quantization;
+  const Tensor& y = call.output();
+  const Quantization& channels = (y.quantization.per_channel() ? y : call.input()).quantization;
   const Reader read(call);
-  const Writer write(call);
-  for_each_position(call.output().shape, [&](int64_t index, const Coordinates& position) {
-    const int64_t channel = quantization.per_channel() ? position[quantization.axis] : 0;
-    write(index, read(index, channel) * Convert::factor(call, channel));
+  for_each_position(y.shape, [&](int64_t index, const Coordinates& position) {
+    const int64_t channel = channels.per_channel() ? position[channels.axis] : 0;
+    const float value = read(index, channel) * Convert::factor(call, channel);
+    with_type(y.dtype, [&]<class T>() {
+      call.out<T>()[index] = std::is_integral_v<T> ? T(quantize(value, y, channel)) : T(value);
+    });
   });
 }
 

@@ -1,24 +1,97 @@
 #include "backends/reference/families.h"
+#include "backends/reference/numbers.h"
 
 namespace plait::reference {
 namespace {
 
-void compute(const Reduce& op, const Call& call) {
+// For each result, folds `step(so far, input index)` from `initial`, and calls `finish(index, it)`.
+template <class T, class Fold, class Finish>
+void fold_terms(const Call& call, T initial, const Fold& step, const Finish& finish) {
   const uint32_t axes = Reduce::axes(call);
   const Shape terms = Reduce::along(call, axes);
   const Coordinates strides = strides_of(call.input().shape);
-  const float factor = op.factor(call);
-  const Reader read(call);
-  const Writer write(call);
   for_each_position(Reduce::along(call, ~axes), [&](int64_t index, const Coordinates& kept) {
     const int64_t first = offset_of(kept, strides);
-    double sum = 0;  // exact for quantized values
+    T result = initial;
     for_each_position(terms, [&](int64_t /*index*/, const Coordinates& term) {
-      sum += read(first + offset_of(term, strides));
+      result = step(result, first + offset_of(term, strides));
     });
-    write(index,
-          write.quantized() ? static_cast<float>(sum) * factor : static_cast<float>(sum * factor));
+    finish(index, result);
   });
+}
+
+// The operation that takes in one more term, and the result when there are none.
+template <class T>
+std::pair<Binary, T> folding_of(Reduce::Kind kind, T lowest, T highest) {
+  switch (kind) {
+    case Reduce::Kind::max: return {{Binary::Kind::maximum}, lowest};
+    case Reduce::Kind::min: return {{Binary::Kind::minimum}, highest};
+    case Reduce::Kind::product: return {{Binary::Kind::multiply}, 1};
+    default: return {{Binary::Kind::add}, 0};
+  }
+}
+
+void reduce_integers(const Reduce& op, const Call& call) {
+  const DType dtype = call.input().dtype;
+  const IntegerRange range = dtype == DType::boolean ? IntegerRange{0, 1} : range_of(dtype);
+  const auto folding = folding_of(op.kind, range.min, range.max);
+  const int64_t divisor =
+      op.kind == Reduce::Kind::mean ? std::max<int64_t>(1, Reduce::terms(call)) : 1;
+  fold_terms(
+      call, folding.second,
+      [&](int64_t so_far, int64_t i) {
+        return folding.first.on_integers(so_far, read_integer(call, 0, i), 64);
+      },
+      [&](int64_t index, int64_t result) { write_integer(call, index, result / divisor); });
+}
+
+void compute(const Reduce& op, const Call& call) {
+  if (is_numeric(call.input(), kInteger | kBool)) return reduce_integers(op, call);
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const double initial = folding_of(op.kind, -kInfinity, kInfinity).second;
+  const auto take_in = [&](double so_far, double term) {
+    if (op.adds()) return so_far + term;
+    if (op.kind == Reduce::Kind::product) return so_far * term;
+    return op.kind == Reduce::Kind::max ? std::max(so_far, term) : std::min(so_far, term);
+  };
+  const auto reduce = [&](const auto& read, const auto& finish) {
+    const auto step = [&](double so_far, int64_t i) { return take_in(so_far, read(i)); };
+    fold_terms(call, initial, step, finish);
+  };
+  if (call.input().is_quantized() && op.kind != Reduce::Kind::product) {
+    const Writer write(call);
+    const float factor = op.factor(call);
+    reduce(Reader(call),
+           [&](int64_t index, double exact) { write(index, static_cast<float>(exact) * factor); });
+  } else {
+    const RealWriter write(call);
+    const auto divisor =
+        static_cast<double>(op.kind == Reduce::Kind::mean ? Reduce::terms(call) : 1);
+    reduce(RealReader(call), [&](int64_t index, double result) { write(index, result / divisor); });
+  }
+}
+
+template <class Sum, class Read, class Write>
+void run_sums(const CumulativeSum& op, const Call& call, const Read& read, const Write& write) {
+  const AxisSplit split = split_at(call.input().shape, ArgReduce::axis(call));
+  for (int64_t line = 0; line < split.outer * split.inner; ++line) {
+    const int64_t first = line / split.inner * split.length * split.inner + line % split.inner;
+    Sum sum = 0;
+    for (int64_t i = 0; i < split.length; ++i) {
+      const int64_t index = first + (op.reverse ? split.length - 1 - i : i) * split.inner;
+      const Sum before = std::exchange(sum, sum + read(index));
+      write(index, op.exclusive ? before : sum);
+    }
+  }
+}
+
+void compute(const CumulativeSum& op, const Call& call) {
+  if (!is_numeric(call.input(), kInteger)) {
+    return run_sums<double>(op, call, RealReader(call), RealWriter(call));
+  }
+  run_sums<uint64_t>(
+      op, call, [&](int64_t i) { return read_integer(call, 0, i); },
+      [&](int64_t i, uint64_t sum) { write_integer(call, i, static_cast<int64_t>(sum)); });
 }
 
 template <class T>
@@ -71,13 +144,19 @@ void compute(const Softmax& op, const Call& call) {
         call, [&](double distance) { return std::exp(-op.beta * distance); },
         [](double weight, double sum) { return static_cast<float>(weight / sum); });
   }
-  const auto table = op.table(call);
   const float unit = Softmax::reciprocal_unit(call);
+  const auto share = [&](int64_t weight, int64_t sum) {
+    return static_cast<float>(weight) * Softmax::reciprocal(sum, unit);
+  };
+  if (Softmax::is_wide(call)) {
+    const Softmax::WideWeights weigh(op, call);
+    return normalize_rows(
+        call, [&](double distance) { return weigh(static_cast<int32_t>(distance)); }, share);
+  }
+  const auto table = op.table(call);
   normalize_rows(
       call, [&](double distance) -> int64_t { return table[static_cast<size_t>(distance)]; },
-      [&](int64_t weight, int64_t sum) {
-        return static_cast<float>(weight) * Softmax::reciprocal(sum, unit);
-      });
+      share);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Operations that treat each element alone.
+// Arithmetic that treats each element alone. Plain integers wrap around.
 #pragma once
 
 #include <array>
@@ -8,44 +8,56 @@
 
 namespace plait {
 
-// Quantized, it is a look-up in `table`.
+// The encodings that stand for real numbers, as sets of Numeric.
+inline constexpr unsigned kAnyFloat = kFloat32 | kFloat16 | kFloat64;
+inline constexpr unsigned kAnyQuantized = kQuantized8 | kQuantized16;
+inline constexpr unsigned kAnyReal = kAnyFloat | kAnyQuantized;
+
+// Quantized, it is a look-up in a table of `on_quantized`.
 struct Unary {
   static constexpr const char* kName = "UNARY";
-  enum class Kind : uint8_t { identity, logistic, tanh, hard_swish };
+  enum class Kind : uint8_t {
+    // These take integers too.
+    identity,
+    zero,
+    abs,
+    negate,
+    sign,
+    square,
+    // These do not.
+    ceil,
+    floor,
+    round,  // half to even
+    sqrt,
+    rsqrt,
+    exp,
+    log,
+    sin,
+    cos,
+    logistic,
+    tanh,
+    hard_swish,
+    elu,
+    gelu,
+    gelu_tanh,  // the usual approximation
+    leaky_relu,
+  };
 
   Kind kind = Kind::identity;
   Activation activation;  // after `identity`, this is ReLU and its kin
+  float slope = 0;        // of `leaky_relu`, below zero
 
-  static void validate(const Node& node) {
-    node.expect_operands(1);
-    expect_numeric(node.input(), kFloat32 | kQuantized8);
-    expect_same_type(node.input(), node.output());
-  }
-
+  void validate(const Node& node) const;
   static Shape infer(const Node& node) { return node.input().shape; }
 
   // Before the activation.
-  double apply(double x) const {
-    switch (kind) {
-      case Kind::identity: break;
-      case Kind::logistic: return 1 / (1 + std::exp(-x));
-      case Kind::tanh: return std::tanh(x);
-      case Kind::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-    }
-    return x;
-  }
+  double apply(double x) const;
+  int64_t on_integer(int64_t x) const;
 
+  // From a stored input to a stored output. `rounding` is the output's, with the activation.
+  int32_t on_quantized(const Node& node, const Rounding& rounding, int64_t stored) const;
   // The output byte for each input byte.
-  std::array<uint8_t, 256> table(const Node& node) const {
-    const Tensor& x = node.input();
-    const Rounding rounding = rounding_for(node.output(), activation);
-    std::array<uint8_t, 256> bytes{};
-    for (int64_t stored = range_of(x.dtype).min; stored <= range_of(x.dtype).max; ++stored) {
-      const double y = apply(static_cast<double>(stored - x.zero_point()) * x.scale());
-      bytes[stored & 0xff] = static_cast<uint8_t>(rounding(multiplier(y, node.output())));
-    }
-    return bytes;
-  }
+  std::array<uint8_t, 256> table(const Node& node) const;
 };
 
 // The inputs broadcast. Quantized, with a and b less their zero points, the steps to round are:
@@ -53,9 +65,27 @@ struct Unary {
 //   add, subtract, maximum, minimum    that operation on a * multipliers.a and b * multipliers.b
 //   multiply                           (a * b) * multipliers.product
 //   prelu                              a * multipliers.a if a >= 0, otherwise as multiply
+//   the others                         as add, and then times multipliers.product
+//
+// On booleans, `maximum` is or, and `minimum` and `multiply` are and.
 struct Binary {
   static constexpr const char* kName = "BINARY";
-  enum class Kind : uint8_t { add, subtract, multiply, maximum, minimum, prelu };
+  enum class Kind : uint8_t {
+    add,
+    subtract,
+    multiply,
+    maximum,
+    minimum,
+    prelu,
+    divide,  // integers truncate
+    squared_difference,
+    floor_divide,
+    floor_modulo,  // has the divisor's sign
+    power,
+    atan2,
+    bitwise_xor,
+    shift_right,  // by at least 0 and at most the width less 1
+  };
 
   Kind kind = Kind::add;
   Activation activation;
@@ -66,47 +96,30 @@ struct Binary {
     float product;
   };
 
-  void validate(const Node& node) const {
-    node.expect_operands(2);
-    expect_numeric(node.input(0), kFloat32 | kQuantized8 | (kind == Kind::prelu ? 0 : kIndex));
-    expect_same_type(node.input(0), node.input(1));
-    expect_same_type(node.input(0), node.output());
-    expect_supported(is_8_bit(node.output().dtype) || !node.output().is_quantized(),
-                     "is quantized {}", node.output().dtype);
-  }
+  void validate(const Node& node) const;
 
   static Shape infer(const Node& node) {
     return broadcast(node.input(0).shape, node.input(1).shape);
   }
 
-  static Multipliers multipliers(const Node& node) {
-    const double a = node.input(0).scale();
-    const double b = node.input(1).scale();
-    const Tensor& y = node.output();
-    return {multiplier(a, y), multiplier(b, y), multiplier(a * b, y)};
-  }
+  // Whether quantized operands are brought to their real values, not to the output's steps.
+  static constexpr bool needs_real_values(Kind kind) { return kind > Kind::prelu; }
+  static Multipliers multipliers(const Node& node, Kind kind = Kind::add);
+
+  // For integers of `bits` bits, before they are narrowed to that and before the activation.
+  // Throws on a division by zero or a negative power.
+  int64_t on_integers(int64_t a, int64_t b, int bits) const;
 };
 
 // The same real values in the output's encoding: quantizes, dequantizes, requantizes, or changes a
-// float's width. The input, less its zero point, is multiplied once by `factor`.
+// float's width. The input, less its zero point, is multiplied once by `factor`. At most one side
+// is quantized per channel.
 struct Convert {
   static constexpr const char* kName = "CONVERT";
 
-  static void validate(const Node& node) {
-    node.expect_operands(1);
-    const Tensor& x = node.input();
-    const bool per_channel = is_8_bit(x.dtype) && x.quantization.per_channel();
-    if (!per_channel) expect_numeric(x, kFloat32 | kFloat16 | kQuantized8);
-    expect_numeric(node.output(), kFloat32 | kFloat16 | kQuantized8);
-  }
-
-  static Shape infer(const Node& node) { return node.input().shape; }
-
-  static float factor(const Node& node, int64_t channel = 0) {
-    const Tensor& x = node.input();
-    const float unit = x.is_quantized() ? x.quantization.scale(channel) : 1.0F;
-    return node.output().is_quantized() ? multiplier(unit, node.output()) : unit;
-  }
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static float factor(const Node& node, int64_t channel = 0);
 };
 
 using ElementwiseOps = OpList<Unary, Binary, Convert>;

@@ -3,23 +3,26 @@
 
 #include <array>
 
-#include "graph/node.h"
-#include "graph/quantized.h"
+#include "graph/ops/elementwise.h"
 
 namespace plait {
 
-// Inputs: x, and the axes, which may repeat.
+// Inputs: x, and the axes, which may repeat. Plain integers wrap around, and their mean truncates.
+// `max` and `min` pass over NaN; on booleans they are any and all.
 struct Reduce {
   static constexpr const char* kName = "REDUCE";
   static constexpr uint32_t kShapeOperands = operand_set(1);
-  enum class Kind : uint8_t { mean, sum };
+  enum class Kind : uint8_t { mean, sum, max, min, product };
 
   Kind kind = Kind::mean;
   bool keep_dims = false;
 
-  static void validate(const Node& node) {
+  bool adds() const { return kind == Kind::mean || kind == Kind::sum; }
+
+  void validate(const Node& node) const {
     node.expect_operands(2);
-    expect_numeric(node.input(0), kFloat32 | kQuantized8);
+    const bool picks = kind == Kind::max || kind == Kind::min;
+    expect_numeric(node.input(0), kAnyReal | kInteger | (picks ? unsigned{kBool} : 0));
     expect_numeric(node.input(1), kIndex);
     expect_same_type(node.input(0), node.output());
   }
@@ -46,8 +49,9 @@ struct Reduce {
   static int64_t terms(const Node& node) { return product(along(node, axes(node))); }
 
   Shape infer(const Node& node) const {
-    expect_supported(!node.input(0).is_quantized() || terms(node) <= kMaxQuantizedTerms,
-                     "sums {} quantized values; at most {} fit", terms(node), kMaxQuantizedTerms);
+    expect_supported(
+        !adds() || !is_numeric(node.input(0), kQuantized8) || terms(node) <= kMaxQuantizedTerms,
+        "sums {} quantized values; at most {} fit", terms(node), kMaxQuantizedTerms);
     const uint32_t reduced = axes(node);
     if (keep_dims) return along(node, ~reduced);
     Shape shape;
@@ -57,7 +61,7 @@ struct Reduce {
     return shape;
   }
 
-  // What the sum is multiplied by, in either encoding.
+  // What the sum or the extreme is multiplied by, in either encoding.
   float factor(const Node& node) const {
     const double share = kind == Kind::mean ? 1 / static_cast<double>(terms(node)) : 1.0;
     const Tensor& x = node.input(0);
@@ -97,10 +101,33 @@ struct ArgReduce {
   }
 };
 
+// Running sums. Inputs: x, and the axis.
+struct CumulativeSum {
+  static constexpr const char* kName = "CUMULATIVE_SUM";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  bool exclusive = false;  // an element's sum stops short of it
+  bool reverse = false;
+
+  static void validate(const Node& node) {
+    node.expect_operands(2);
+    expect_numeric(node.input(0), kAnyReal | kInteger);
+    expect_numeric(node.input(1), kIndex);
+    expect_same_type(node.input(0), node.output());
+  }
+
+  static Shape infer(const Node& node) {
+    node.expect_elements(1, 1);
+    ArgReduce::axis(node);  // throws if there is none
+    return node.input().shape;
+  }
+};
+
 // exp(beta * x), normalized along the last axis.
 //
 // Quantized, each element's weight is `table[largest - x]`, an integer, so their sum is exact in
-// any order. The steps to round are `weight * reciprocal(sum)`.
+// any order. The steps to round are `weight * reciprocal(sum)`. With 16 bits on either side,
+// the weights are WideWeights.
 struct Softmax {
   static constexpr const char* kName = "SOFTMAX";
 
@@ -108,8 +135,12 @@ struct Softmax {
 
   void validate(const Node& node) const {
     node.expect_operands(1);
-    expect_numeric(node.input(), kFloat32 | kQuantized8);
-    expect_numeric(node.output(), node.input().is_quantized() ? kQuantized8 : kFloat32);
+    expect_numeric(node.input(), kFloat32 | kFloat16 | kAnyQuantized);
+    if (node.input().is_quantized()) {
+      expect_numeric(node.output(), kAnyQuantized);
+    } else {
+      expect_same_type(node.input(), node.output());
+    }
     expect_supported(beta >= 0 && std::isfinite(beta), "beta is {}; expected 0 or more", beta);
   }
 
@@ -127,6 +158,30 @@ struct Softmax {
     return weights;
   }
 
+  static bool is_wide(const Node& node) {
+    return node.input().dtype == DType::i16 || node.output().dtype == DType::i16;
+  }
+
+  // A factor for each byte of the distance, since a table of all distances would fill the cache.
+  class WideWeights {
+   public:
+    WideWeights(const Softmax& softmax, const Node& node) {
+      const double step = double{softmax.beta} * node.input().scale();
+      for (int byte = 0; byte < 256; ++byte) {
+        high_[byte] = static_cast<float>(0x1p30 * std::exp(-step * 256 * byte));
+        low_[byte] = static_cast<float>(std::exp(-step * byte));
+      }
+    }
+
+    int64_t operator()(int32_t distance) const {
+      return static_cast<int64_t>(high_[distance >> 8] * low_[distance & 0xff]);
+    }
+
+   private:
+    std::array<float, 256> high_{};
+    std::array<float, 256> low_{};
+  };
+
   // The division is on integers because OpenCL does not promise a correctly rounded float one.
   static float reciprocal_unit(const Node& node) { return multiplier(0x1p-62, node.output()); }
   static float reciprocal(int64_t sum, float unit) {
@@ -135,6 +190,6 @@ struct Softmax {
   }
 };
 
-using ReductionOps = OpList<Reduce, ArgReduce, Softmax>;
+using ReductionOps = OpList<Reduce, ArgReduce, CumulativeSum, Softmax>;
 
 }  // namespace plait

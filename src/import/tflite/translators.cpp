@@ -7,6 +7,8 @@ const Translator* find_translator(std::string_view name) {
            control_translators(),
            copy_translators(),
            elementwise_translators(),
+           logic_translators(),
+           spectrum_translators(),
            image_translators(),
            mediapipe_translators(),
            movement_translators(),

@@ -21,6 +21,8 @@ using Translators = std::span<const Translator>;
 Translators control_translators();
 Translators copy_translators();
 Translators elementwise_translators();
+Translators logic_translators();
+Translators spectrum_translators();
 Translators image_translators();
 Translators mediapipe_translators();
 Translators movement_translators();

@@ -29,6 +29,8 @@ PLAIT_INLINE Floats combine(Vector a, Vector b, const BinaryMultipliers& multipl
     case BinaryKind::multiply: return product;
     case BinaryKind::maximum: return hn::IfThenElse(x < y, y, x);
     case BinaryKind::minimum: return hn::IfThenElse(y < x, y, x);
+    case BinaryKind::divide: return scaled(x / y, multipliers.product);
+    case BinaryKind::squared_difference: return scaled((x - y) * (x - y), multipliers.product);
     case BinaryKind::prelu: break;
   }
   return hn::IfThenElse(to_float(a) < splat(0.0F), product, x);
@@ -63,6 +65,9 @@ void binary(const BinaryArgs& args) {
     case BinaryKind::maximum: return binary_rows<T, BinaryKind::maximum>(args);
     case BinaryKind::minimum: return binary_rows<T, BinaryKind::minimum>(args);
     case BinaryKind::prelu: return binary_rows<T, BinaryKind::prelu>(args);
+    case BinaryKind::divide: return binary_rows<T, BinaryKind::divide>(args);
+    case BinaryKind::squared_difference:
+      return binary_rows<T, BinaryKind::squared_difference>(args);
   }
 }
 
@@ -72,18 +77,50 @@ PLAIT_INLINE Floats hard_swish(Floats x) {
   return x * (clamp(x + splat(3.0F), splat(0.0F), splat(6.0F)) * splat(1.0F / 6));
 }
 
-inline void unary(UnaryKind kind, Limits limits, const float* input, float* output, int64_t count) {
-  const Writer write(limits);
+PLAIT_INLINE Floats sign(Floats x) {
+  return hn::IfThenElseZero(hn::Abs(x) > splat(0.0F), hn::CopySign(splat(1.0F), x));
+}
+
+// From 2^23 up every float is whole.
+PLAIT_INLINE Floats round(Floats x) {
+  const Floats size = hn::Abs(x);
+  const Floats whole = splat(0x1p23F);
+  return hn::IfThenElse(size < whole, hn::CopySign((size + whole) - whole, x), x);
+}
+
+inline void unary(const UnaryArgs& args, const void* input, void* output, int64_t count) {
+  const Writer write(args.limits);
+  const Floats slope = splat(args.slope);
   const auto map = [&](const auto& function) {
     for_each_vector(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-      write(function(load(input + i, extent)), output + i, extent);
+      write(function(load(static_cast<const float*>(input) + i, extent)),
+            static_cast<float*>(output) + i, extent);
     });
   };
-  switch (kind) {
+  switch (args.kind) {
     case UnaryKind::identity: return map([](Floats x) { return x; });
+    case UnaryKind::zero: return map([](Floats /*x*/) { return splat(0.0F); });
+    case UnaryKind::abs: return map([](Floats x) { return hn::Abs(x); });
+    case UnaryKind::negate: return map([](Floats x) { return hn::Neg(x); });
+    case UnaryKind::sign: return map([](Floats x) { return sign(x); });
+    case UnaryKind::square: return map([](Floats x) { return x * x; });
+    case UnaryKind::ceil: return map([](Floats x) { return hn::Ceil(x); });
+    case UnaryKind::floor: return map([](Floats x) { return hn::Floor(x); });
+    case UnaryKind::round: return map([](Floats x) { return round(x); });
+    case UnaryKind::sqrt: return map([](Floats x) { return hn::Sqrt(x); });
+    case UnaryKind::rsqrt: return map([](Floats x) { return splat(1.0F) / hn::Sqrt(x); });
+    case UnaryKind::exp: return map([](Floats x) { return exp(x); });
+    case UnaryKind::log: return map([](Floats x) { return log(x); });
+    case UnaryKind::sin: return map([](Floats x) { return sine(x, 0); });
+    case UnaryKind::cos: return map([](Floats x) { return sine(x, 1); });
     case UnaryKind::logistic: return map([](Floats x) { return logistic(x); });
     case UnaryKind::tanh: return map([](Floats x) { return tanh(x); });
     case UnaryKind::hard_swish: return map([](Floats x) { return hard_swish(x); });
+    case UnaryKind::elu: return map([](Floats x) { return elu(x); });
+    case UnaryKind::gelu: return map([](Floats x) { return gelu(x); });
+    case UnaryKind::gelu_tanh: return map([](Floats x) { return gelu_tanh(x); });
+    case UnaryKind::leaky_relu:
+      return map([slope](Floats x) { return hn::IfThenElse(x < splat(0.0F), x * slope, x); });
   }
 }
 
@@ -104,12 +141,45 @@ void convert_as(const ConvertArgs& args, const void* input, void* output, int64_
   });
 }
 
+template <class From>
+void convert_from(const ConvertArgs& args, const void* input, void* output, int64_t count) {
+  if (args.to == Storage::f32) return convert_as<From, float>(args, input, output, count);
+  if (args.to == Storage::i16) return convert_as<From, int16_t>(args, input, output, count);
+  convert_as<From, int8_t>(args, input, output, count);
+}
+
 inline void convert(const ConvertArgs& args, const void* input, void* output, int64_t count) {
-  const bool to_floats = args.to == Storage::f32;
-  const auto kernel = args.from == Storage::f32
-                          ? (to_floats ? convert_as<float, float> : convert_as<float, int8_t>)
-                          : (to_floats ? convert_as<int8_t, float> : convert_as<int8_t, int8_t>);
-  kernel(args, input, output, count);
+  if (args.from == Storage::f32) return convert_from<float>(args, input, output, count);
+  if (args.from == Storage::i16) return convert_from<int16_t>(args, input, output, count);
+  convert_from<int8_t>(args, input, output, count);
+}
+
+// ---- Cast ----
+
+template <class From, class To, class Change>
+void cast_as(const void* input, void* output, int64_t count, const Change& change) {
+  for_each_vector(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    store(change(load(static_cast<const From*>(input) + i, extent)), static_cast<To*>(output) + i,
+          extent);
+  });
+}
+
+inline void cast(Storage from, const void* input, void* output, int64_t count) {
+  const auto from_signed = [](Ints x) { return to_float(x); };
+  const auto from_unsigned = [](Ints x) { return to_float(hn::And(x, splat(0xff))); };
+  const auto from_boolean = [](Ints x) { return to_float(hn::Min(hn::Abs(x), splat(1))); };
+  // Highway's conversion saturates, but leaves NaN open.
+  const auto from_float = [](Floats x) {
+    return hn::ConvertTo(kInts, hn::IfThenZeroElse(hn::IsNaN(x), x));
+  };
+  switch (from) {
+    case Storage::f32: return cast_as<float, int32_t>(input, output, count, from_float);
+    case Storage::i8: return cast_as<int8_t, float>(input, output, count, from_signed);
+    case Storage::u8: return cast_as<int8_t, float>(input, output, count, from_unsigned);
+    case Storage::i16: return cast_as<int16_t, float>(input, output, count, from_signed);
+    case Storage::i32: return cast_as<int32_t, float>(input, output, count, from_signed);
+    case Storage::boolean: return cast_as<int8_t, float>(input, output, count, from_boolean);
+  }
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Maxima and sums over windows, for pooling and for reductions.
+// Extremes and sums over windows, for pooling and for reductions.
 #pragma once
 
 #include "backends/cpu/kernels/numbers.h"
@@ -18,6 +18,19 @@ struct Largest {
   // Ignores a NaN in `next`.
   static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return hn::Max(next, so_far); }
   static auto across(VectorOf<T> lanes) { return hn::MaxOfLanes(hn::DFromV<VectorOf<T>>(), lanes); }
+};
+
+template <class T>
+struct Smallest {
+  static auto neutral() {
+    if constexpr (kIsQuantized<T>) {
+      return splat(INT32_MAX);
+    } else {
+      return splat(__builtin_inff());
+    }
+  }
+  static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return hn::Min(next, so_far); }
+  static auto across(VectorOf<T> lanes) { return hn::MinOfLanes(hn::DFromV<VectorOf<T>>(), lanes); }
 };
 
 template <class T>

@@ -1,4 +1,4 @@
-// Kernels that take a whole row at a time: softmax and arg-max.
+// Kernels that take a whole row at a time: softmax, normalizations and arg-max.
 #pragma once
 
 #include "backends/cpu/kernels/pool.h"
@@ -48,6 +48,43 @@ inline void softmax_i8(const SoftmaxArgs& args, const void* row, void* output) {
     const Ints distance = largest - or_else(load(x + i, extent), extent, largest);
     write(to_float(hn::GatherIndex(kInts, args.table, distance)) * reciprocal,
           static_cast<int8_t*>(output) + i, extent);
+  });
+}
+
+// In every lane. A long row is halved, since a float sum drifts as it grows.
+template <class Term>
+Floats sum_of(const float* row, int64_t length, const Term& term) {
+  if (length > kLongestSum * kLanes) {
+    return sum_of(row, length / 2, term) + sum_of(row + length / 2, length - length / 2, term);
+  }
+  Floats sum = splat(0.0F);
+  for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    sum = sum + or_else(term(load(row + i, extent)), extent, splat(0.0F));
+  });
+  return hn::SumOfLanes(kFloats, sum);
+}
+
+inline void log_softmax(const float* row, float* output, int64_t length) {
+  const Floats largest = largest_in(row, length);
+  const Floats excess =
+      log(sum_of(row, length, [largest](Floats x) { return exp_of_negative(x - largest); }));
+  for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    store(load(row + i, extent) - largest - excess, output + i, extent);
+  });
+}
+
+inline void l2_normalize(const float* row, float* output, int64_t length, float least_norm) {
+  Floats unit = splat(1.0F);
+  const auto square = [&](Floats x) { return (x * unit) * (x * unit); };
+  Floats sum = sum_of(row, length, square);
+  if (hn::GetLane(sum) == kInfinity) {
+    unit = splat(0x1p-80F);
+    sum = sum_of(row, length, square);
+  }
+  const Floats norm = clamp(hn::Sqrt(sum), splat(least_norm) * unit, splat(kInfinity));
+  const Floats reciprocal = splat(1.0F) / norm;
+  for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    store(load(row + i, extent) * unit * reciprocal, output + i, extent);
   });
 }
 

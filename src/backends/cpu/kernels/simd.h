@@ -142,6 +142,11 @@ PLAIT_INLINE void store(Ints value, int8_t* to, Extent extent) {
   store_lanes(kNarrow, bytes, to, extent);
 }
 
+template <class Extent>
+PLAIT_INLINE void store(Ints value, int32_t* to, Extent extent) {
+  store_lanes(kInts, value, to, extent);
+}
+
 // `value` in the lanes of the extent, and `rest` in the others.
 template <class Vector>
 PLAIT_INLINE Vector or_else(Vector value, Whole /*extent*/, Vector /*rest*/) {

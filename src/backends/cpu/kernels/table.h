@@ -105,7 +105,17 @@ struct PoolArgs {
   void* output;
 };
 
-enum class BinaryKind : uint8_t { add, subtract, multiply, maximum, minimum, prelu };
+enum class BinaryKind : uint8_t {
+  add,
+  subtract,
+  multiply,
+  maximum,
+  minimum,
+  prelu,
+  divide,
+  squared_difference
+};
+enum class CompareKind : uint8_t { equal, not_equal, less, less_equal };
 
 struct BinaryOperand {
   const void* data;
@@ -126,9 +136,48 @@ struct BinaryArgs {
   void* output;
 };
 
-enum class UnaryKind : uint8_t { identity, logistic, tanh, hard_swish };
+// `a` where the condition holds, and otherwise `b`.
+struct SelectArgs {
+  BinaryOperand condition;
+  BinaryOperand a;
+  BinaryOperand b;
+  int64_t rows;
+  int64_t columns;
+  void* output;
+};
 
-enum class Storage : uint8_t { f32, i8, u8 };
+enum class UnaryKind : uint8_t {
+  identity,
+  zero,
+  abs,
+  negate,
+  sign,
+  square,
+  ceil,
+  floor,
+  round,
+  sqrt,
+  rsqrt,
+  exp,
+  log,
+  sin,
+  cos,
+  logistic,
+  tanh,
+  hard_swish,
+  elu,
+  gelu,
+  gelu_tanh,
+  leaky_relu
+};
+
+struct UnaryArgs {
+  UnaryKind kind;
+  float slope;
+  Limits limits;
+};
+
+enum class Storage : uint8_t { f32, i8, u8, i16, i32, boolean };
 
 struct ConvertArgs {
   Storage from;
@@ -162,11 +211,26 @@ struct SoftmaxArgs {
   Limits limits;
 };
 
+// At most one row for each lane. The transform's length is 2 * half, a power of two.
+struct FftArgs {
+  const float* input;
+  int64_t rows;
+  int64_t input_stride;
+  int64_t samples;  // in each row; zeros follow
+  int64_t half;
+  const float* cosines;  // of -pi * k / half, for k up to and with half
+  const float* sines;
+  const int32_t* reversed;  // each index below half, with its bits in reverse order
+  float* work;              // 4 * half + 2 vectors
+  float* output;            // half + 1 complex numbers for each row
+};
+
 // The kernels that exist for both float32 and quantized int8.
 struct TypedKernels {
   void (*product)(const ProductArgs&);
   void (*depthwise)(const DepthwiseArgs&);
   void (*max_pool)(const PoolArgs&);
+  void (*min_pool)(const PoolArgs&);
   void (*sum_pool)(const PoolArgs&);
   void (*binary)(const BinaryArgs&);
   void (*blend_columns)(const ResizeArgs&, const void* row, float* blended);
@@ -192,7 +256,18 @@ struct Kernels {
   // The sum over each pixel's window, of `length` staged bytes in each segment.
   void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
 
-  void (*unary)(UnaryKind, Limits, const float* input, float* output, int64_t count);
+  void (*binary_i16)(const BinaryArgs&);
+  // Of float32, int32 or quantized int8, whose multipliers are then its scales.
+  void (*compare)(CompareKind, Storage, const BinaryArgs&);
+  void (*select_bytes)(const SelectArgs&);
+  void (*select_words)(const SelectArgs&);
+  // From any integer or boolean to float32, or from float32 to int32.
+  void (*cast)(Storage from, const void* input, void* output, int64_t count);
+  void (*magnitude)(const void* complex, void* output, int64_t count);
+  void (*real_fft)(const FftArgs&);
+  void (*log_softmax)(const float* row, float* output, int64_t length);
+  void (*l2_normalize)(const float* row, float* output, int64_t length, float least_norm);
+  void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
   void (*convert)(const ConvertArgs&, const void* input, void* output, int64_t count);
   // Between int8 and uint8 with the same scale.
   void (*flip_sign)(const void* input, void* output, int64_t count);

@@ -2,11 +2,13 @@
 
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/elementwise.h"
+#include "backends/cpu/kernels/logic.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/product_sums.h"
 #include "backends/cpu/kernels/resize.h"
 #include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/kernels/spectra.h"
 #include "backends/cpu/kernels/staging.h"
 
 #ifdef PLAIT_EXPECTED_TARGET
@@ -22,6 +24,7 @@ constexpr TypedKernels kTyped{
     .product = product<T>,
     .depthwise = depthwise<T>,
     .max_pool = pool<Largest<T>, T>,
+    .min_pool = pool<Smallest<T>, T>,
     .sum_pool = pool<Total<T>, T>,
     .binary = binary<T>,
     .blend_columns = blend_columns<T>,
@@ -50,6 +53,15 @@ constinit const Kernels PLAIT_TABLE{
     .product_sums = product_sums<>,
     .stage = stage,
     .window_sums = window_sums,
+    .binary_i16 = binary<int16_t>,
+    .compare = compare,
+    .select_bytes = select_as<int8_t>,
+    .select_words = select_as<int32_t>,
+    .cast = cast,
+    .magnitude = magnitude,
+    .real_fft = real_fft,
+    .log_softmax = log_softmax,
+    .l2_normalize = l2_normalize,
     .unary = unary,
     .convert = convert,
     .flip_sign = flip_sign,

@@ -1,0 +1,56 @@
+#include "backends/reference/families.h"
+#include "backends/reference/numbers.h"
+
+namespace plait::reference {
+namespace {
+
+double sum_of_squares(const RealReader& read, int64_t begin, int64_t end) {
+  double sum = 0;
+  for (int64_t i = begin; i < end; ++i) sum += read(i) * read(i);
+  return sum;
+}
+
+double log_of_summed_exponentials(const RealReader& read, int64_t begin, int64_t end, double top) {
+  double sum = 0;
+  for (int64_t i = begin; i < end; ++i) sum += std::exp(read(i) - top);
+  return std::log(sum);
+}
+
+void compute(const Normalize& op, const Call& call) {
+  const int64_t length = call.input().shape.back();
+  const RealReader read(call);
+  const RealWriter write(call);
+  const double least = call.input().is_quantized() ? call.input().scale() : Normalize::kLeastNorm;
+  for (int64_t first = 0, count = call.input().elements(); first < count; first += length) {
+    const int64_t end = first + length;
+    if (op.kind == Normalize::Kind::l2) {
+      const double norm = std::max(std::sqrt(sum_of_squares(read, first, end)), least);
+      for (int64_t i = first; i < end; ++i) write(i, read(i) / norm);
+    } else {
+      double top = read(first);
+      for (int64_t i = first; i < end; ++i) top = std::max(top, read(i));
+      const double excess = log_of_summed_exponentials(read, first, end, top);
+      for (int64_t i = first; i < end; ++i) write(i, read(i) - top - excess);
+    }
+  }
+}
+
+void compute(const LocalResponse& op, const Call& call) {
+  const int64_t length = call.input().shape.back();
+  const RealReader read(call);
+  const RealWriter write(call);
+  for (int64_t i = 0, count = call.input().elements(); i < count; ++i) {
+    const int64_t first = i - i % length;
+    const double sum = sum_of_squares(read, std::max(first, i - op.radius),
+                                      std::min(first + length, i + op.radius + 1));
+    write(i, read(i) * std::pow(op.bias + op.alpha * sum, -op.beta));
+  }
+}
+
+}  // namespace
+
+void evaluate(const OneOf<NormalizationOps>& operation, const Call& call) {
+  std::visit([&](const auto& op) { compute(op, call); }, operation);
+}
+
+}  // namespace plait::reference
