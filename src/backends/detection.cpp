@@ -65,6 +65,29 @@ struct Detection {
   int32_t label;
 };
 
+// Of the bytes with `flip` toggled. The last block overlaps the one before,
+// since a scalar tail would take most of the time.
+uint8_t largest_byte(const uint8_t* bytes, int64_t count, uint8_t flip) {
+  constexpr int64_t kBlock = 16;
+  uint8_t best = 0;
+  if (count < kBlock) {
+    for (int64_t i = 0; i < count; ++i) best = std::max<uint8_t>(best, bytes[i] ^ flip);
+    return best;
+  }
+  using Block = uint8_t __attribute__((vector_size(kBlock)));
+  Block lanes{};
+  for (int64_t first = 0; first < count; first += kBlock) {
+    Block block;
+    std::memcpy(&block, bytes + std::min(first, count - kBlock), kBlock);
+    block ^= flip;
+    lanes = block > lanes ? block : lanes;
+  }
+  std::array<uint8_t, kBlock> finalists;
+  std::memcpy(finalists.data(), &lanes, kBlock);
+  for (const uint8_t finalist : finalists) best = std::max(best, finalist);
+  return best;
+}
+
 // Reads a float or a quantized input as real numbers.
 class RealInput {
  public:
@@ -76,7 +99,6 @@ class RealInput {
 
   float operator[](int64_t i) const { return real(element_as<float>(dtype_, data_, i)); }
 
-  // Compares stored values, in a loop that compilers vectorize for bytes.
   float largest(int64_t first, int64_t count) const {
     if (dtype_ == DType::f32) {
       const float* values = reinterpret_cast<const float*>(data_) + first;
@@ -85,9 +107,7 @@ class RealInput {
     }
     const uint8_t bias = dtype_ == DType::i8 ? 0x80 : 0;
     const uint8_t* bytes = reinterpret_cast<const uint8_t*>(data_) + first;
-    uint8_t best = 0;
-    for (int64_t i = 0; i < count; ++i) best = std::max<uint8_t>(best, bytes[i] ^ bias);
-    return real(static_cast<float>(best - bias));
+    return real(static_cast<float>(largest_byte(bytes, count, bias) - bias));
   }
 
  private:

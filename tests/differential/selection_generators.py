@@ -108,7 +108,7 @@ def detection_options(**changes):
 @generates("TFLite_Detection_PostProcess", encodings=("float32", "uint8"))
 def detection(case):
     """LiteRT leaves unused slots of the fast kind unwritten, so that kind fills them all."""
-    boxes, classes, by_class = case.number(40, 80), case.number(1, 6), case.flip()
+    boxes, classes, by_class = case.number(40, 80), case.number(1, 40), case.flip()
 
     def operand(shape, scale, zero_point, lowest=0):
         steps = case.random.integers(lowest, 256, shape)

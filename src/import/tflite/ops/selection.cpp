@@ -50,6 +50,11 @@ void detection_post_process(Context& op) {
     expect(value >= 0 && value <= INT32_MAX, "its option {} is {}; expected a count", key, value);
     return static_cast<int32_t>(value);
   };
+  // The outputs are float32, whatever the file declares.
+  for (size_t i = 0; i < op.outputs().size(); ++i) {
+    op.output(i).dtype = DType::f32;
+    op.output(i).quantization = {};
+  }
   op.emit(Detect{
       .classes = count("num_classes"),
       .most_detections = count("max_detections"),
