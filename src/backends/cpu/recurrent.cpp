@@ -159,7 +159,7 @@ class PackedCellMath final : public CellMath {
     if (nonlinearity == Nonlinearity::tanh) kind = UnaryKind::tanh;
     if (nonlinearity == Nonlinearity::logistic) kind = UnaryKind::logistic;
     const Activation clamp = clamp_of(nonlinearity);
-    cell_.kernels.unary(kind, {clamp.min, clamp.max, 0}, values, values, count);
+    cell_.kernels.unary({kind, 0, {clamp.min, clamp.max, 0}}, values, values, count);
   }
   void logistic(int16_t* values, int64_t count) const override {
     cell_.logistic.apply(values, count);
