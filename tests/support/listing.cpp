@@ -36,7 +36,7 @@ std::string describe(const Op& op) {
   if constexpr (requires { op.axis + 0; }) text += format(" axis {}", op.axis);
   if constexpr (requires { op.keep_dims; }) text += op.keep_dims ? " keep_dims" : "";
   if constexpr (requires { op.beta; }) text += format(" beta {}", op.beta);
-  if constexpr (requires { op.height; }) text += format(" {}x{}", op.height, op.width);
+  if constexpr (requires { int64_t{op.height}; }) text += format(" {}x{}", op.height, op.width);
   if constexpr (requires { op.filter; })
     text += op.filter == Conv::Filter::ohwi ? " ohwi" : " ihwo";
   if constexpr (requires { op.align_corners; }) {

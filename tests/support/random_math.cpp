@@ -6,9 +6,10 @@
 namespace plait::test {
 namespace {
 
-// Some are large enough to be shared between threads.
+// Some are large enough to be shared between threads, and some have many short rows.
 Shape math_shape(Generator& g) {
   if (g.random.percent(8)) return {g.random.between(2, 30), g.random.between(20, 60), g.channels()};
+  if (g.random.percent(10)) return {g.random.between(60, 300), g.random.between(2, 17)};
   Shape shape = Shape::filled(g.random.between(1, 4), 1);
   for (int64_t& dim : shape) dim = g.random.between(1, 5);
   shape.back() = g.channels();

@@ -1,5 +1,7 @@
 // The drivers for operations whose inputs broadcast: arithmetic, comparisons and selection.
 
+#include <cstring>
+
 #include "backends/cpu/broadcast.h"
 #include "backends/cpu/drivers.h"
 
@@ -20,6 +22,36 @@ StepInfo broadcasting_info(const Job& job, std::string_view name) {
     if (x.dtype == y.dtype && x.elements() == y.elements()) info.overwritable.push_back(id);
   }
   return info;
+}
+
+// A short row, such as a pixel's three channels, leaves most lanes idle. If one operand is the same
+// for every row and the other is dense, the first is repeated so that many rows make one.
+template <class Kernel>
+void run_with_long_rows(BinaryArgs args, size_t from, size_t to, const Kernel& kernel) {
+  constexpr int64_t kShort = 16;
+  constexpr int64_t kJoined = 32;  // a whole number of vectors, whatever the row
+  BinaryOperand& fixed = args.a.row_stride == 0 ? args.a : args.b;
+  BinaryOperand& dense = args.a.row_stride == 0 ? args.b : args.a;
+  if (args.columns >= kShort || args.rows < 2 * kJoined || fixed.row_stride != 0 || fixed.repeats ||
+      dense.row_stride != args.columns || dense.repeats) {
+    return kernel(args);
+  }
+  const size_t row_bytes = args.columns * from;
+  alignas(int64_t) std::array<std::byte, kJoined * kShort * sizeof(int64_t)> repeated;
+  for (int64_t i = 0; i < kJoined; ++i)
+    std::memcpy(&repeated[i * row_bytes], fixed.data, row_bytes);
+  fixed.data = repeated.data();
+  const int64_t elements = args.rows * args.columns;
+  dense.row_stride = args.columns *= kJoined;
+  args.rows /= kJoined;
+  kernel(args);
+
+  const int64_t done = args.rows * args.columns;
+  dense.data = static_cast<const std::byte*>(dense.data) + done * from;
+  args.output = static_cast<std::byte*>(args.output) + done * to;
+  args.rows = 1;
+  args.columns = elements - done;
+  kernel(args);
 }
 
 // Calls `kernel(args)` for each block of two inputs. The multipliers and limits are `common`'s.
@@ -45,7 +77,7 @@ std::unique_ptr<Step> map_pairs(const Job& job, std::string_view name, const Spl
         args.a.data = frame.data(node.input_id(0)) + block.offsets[0] * from;
         args.b.data = frame.data(node.input_id(1)) + block.offsets[1] * from;
         args.output = frame.data(node.output_id()) + block.first * to;
-        kernel(args);
+        run_with_long_rows(args, from, to, kernel);
       });
     });
   });
