@@ -198,6 +198,9 @@ def arithmetic(case):
     if case.operator in ("MAXIMUM", "MINIMUM"):
         right = after = left
     a, b = within_domain(case, *broadcast_values(case), right.zero_point if right else 0)
+    if case.operator == "DIV" and case.encoding in ("int8", "uint8"):
+        # LiteRT shifts by more than 31 bits, and gives nonsense, for a dividend of a step or two.
+        a = np.where(np.abs(a.astype(int) - left.zero_point) < 8, left.zero_point + 8, a)
     options = {}
     if case.operator == "DIV" and not is_scaled(case):
         options = {"fused_activation_function": case.activation()}
