@@ -21,7 +21,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build demo demo-model test test-sanitize test-threads lint format bench bench-scheduler clean help
+.PHONY: build demo demo-model operator-table test test-sanitize test-threads lint format bench bench-scheduler clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -47,6 +47,10 @@ test-sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 test-threads: ## Run the C++ tests that involve threads under ThreadSanitizer
 	@$(SETUP) build test sanitize
 	$(call test-preset,tsan)
+
+operator-table: build ## Write the table of docs/operators.md again
+	@$(SETUP) test python
+	PYTHONPATH=tools $(PYTHON) -m tests.differential.operator_table
 
 lint: ## Check format, lint and types [PATHS=...]
 	@$(SETUP) build test lint python

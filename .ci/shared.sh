@@ -6,15 +6,17 @@ python=.venv/bin/python
 
 check_models() { "$python" "$shared/tools/check_models.py" "$plait" "$@"; }
 
-stage "core models" check_models --group core
+stage "all models" check_models
 stage "core models, 1 thread" check_models --group core -- --threads 1
 stage "core models, 3 threads" check_models --group core -- --threads 3
-stage "core models, reference back end" check_models --group core -- --backends reference
+stage "all models, reference back end" check_models -- --backends reference
+stage "all models' share of time in reference" "$python" .ci/check_profiles.py "$plait" "$shared/models"
 stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" "$shared/models" core
 export XDG_CACHE_HOME=$PWD/build/cache  # plait's cache, and PoCL's
 stage "core models, opencl" check_models --group core -- --backends opencl
 stage "core models' placement on opencl" \
   "$python" .ci/check_plans.py "$plait" "$shared/models" core --backend opencl
+stage "all models, opencl, parallel" check_models -- --backends opencl --executor parallel
 stage "core models, auto" check_models --group core -- --backends auto
 for executor in linear dataflow parallel; do
   stage "core models, mixed, $executor" check_models --group core -- \
