@@ -5,8 +5,9 @@
 namespace plait::fixed {
 namespace {
 
+// The nearest to a positive number: count half steps, then round those up.
 constexpr int32_t constant(double real, int integer_bits = 0) {
-  return static_cast<int32_t>(real * (1 << (15 - integer_bits)) + 0.5);
+  return (static_cast<int32_t>(real * (1 << (16 - integer_bits))) + 1) / 2;
 }
 
 // The integer bits of the factors add up.

@@ -33,7 +33,7 @@ def emit_all(case, inputs, *outputs, **options):
     case.graph.operator(case.operator, inputs, tensors, **options)
 
 
-@generates("WHERE", encodings=(*REAL, *INTEGER))
+@generates("WHERE", encodings=(*FLOAT, "plain_int8", "plain_uint8", *INTEGER))
 def where(case):
     values = few_values(case, case.shape())
     values.flat[case.number(0, values.size - 1)] = 1  # LiteRT cannot hand out an empty tensor

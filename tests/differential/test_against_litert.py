@@ -38,7 +38,7 @@ def assert_agree(got, expected, context):
         np.testing.assert_allclose(got, expected, rtol=0, atol=rounding, err_msg=context)
     else:
         steps = np.abs(got.astype(np.int64) - expected).max(initial=0)
-        assert steps <= (1 if got.dtype.itemsize == 1 else 0), context
+        assert steps <= (1 if got.dtype in (np.int8, np.uint8) else 0), context
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from tests.harness import needs_opencl
+from bench.libplait import Plait
+from tests.harness import LIBRARIES, needs_opencl
 from tflite_writer import Model
 
 F = np.float32
@@ -114,6 +115,21 @@ def running_total(initialized=True):
 @pytest.mark.parametrize("runs", [1, 8])
 def test_variables(plait, runs):
     assert_like_litert(plait, running_total(), [F([1, -2])], runs)
+
+
+def test_variables_over_changing_inputs(tmp_path):
+    path = running_total().save(tmp_path / "total.tflite")
+    feeds = np.random.default_rng(0).normal(size=(8, 2)).astype(F)
+    interpreter = Interpreter(model_path=str(path))
+    interpreter.allocate_tensors()
+    with Plait(LIBRARIES / "libplait.so").open(path, [feeds[0]], 1) as session:
+        for values in feeds:
+            interpreter.set_tensor(interpreter.get_input_details()[0]["index"], values)
+            interpreter.invoke()
+            expected = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+            session.feed([values])
+            session.run()
+            np.testing.assert_allclose(session.outputs()[0], expected, rtol=1e-6)
 
 
 def test_reading_an_unassigned_variable_is_an_error(plait):

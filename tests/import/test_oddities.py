@@ -147,3 +147,33 @@ def test_a_shape_operand_that_is_no_vector_yields_to_the_option(plait):
 def test_fused_activations_that_litert_does_not_apply(plait, operator, activation, expected):
     model = one_operator(operator, inputs="ab", fused_activation_function=activation)
     np.testing.assert_allclose(result(plait, model, X, X), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("exponent", [2.0, 3.0])
+def test_small_powers_are_products(plait, exponent):
+    model = Model()
+    graph = model.main
+    operands = [graph.input("x", (3,)), graph.constant(exponent)]
+    graph.operator("POW", operands, [graph.output("y", (3,))])
+    x = np.float32([-2, 0.5, 3])
+    assert plait.outputs(model, x)[0].tolist() == (x**exponent).tolist()
+    assert plait.json("inspect", model)["operations"][0]["backend"] == "cpu"
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_scalar_reduces_to_itself(plait, axis):
+    model = Model()
+    graph = model.main
+    graph.operator("MEAN", [graph.input("x", ()), graph.constant([axis])], [graph.output("y", ())])
+    assert plait.outputs(model, np.array(2.5, np.float32))[0].tolist() == 2.5
+
+
+def test_a_transposed_convolution_does_not_crop_a_resized_input(plait):
+    model = Model()
+    graph = model.main
+    weights = graph.constant(np.ones((1, 2, 2, 1), np.float32))
+    operands = [graph.constant([1, 6, 6, 1]), weights, graph.input("x", (1, 3, 3, 1))]
+    options = {"padding": "SAME", "stride_h": 2, "stride_w": 2}
+    graph.operator("TRANSPOSE_CONV", operands, [graph.output("y", ())], **options)
+    larger = np.ones((1, 9, 3, 1), np.float32)
+    assert "cannot give the shape" in plait.fails("run", model, "--input", larger)

@@ -70,6 +70,11 @@ def test_signed_weights_that_are_labelled_uint8(plait):
     assert_multiplies(plait, model, WEIGHTS / 2)
 
 
+def test_uint8_weights_with_a_zero_point_are_not_taken_for_signed_ones(plait):
+    model, _ = layer(lambda graph: graph.constant(np.uint8(WEIGHTS + 100), Quantization(0.5, 100)))
+    assert "uint8 weights with a zero point" in plait.fails("inspect", model)
+
+
 def test_one_buffer_with_two_scales(plait):
     model, first = layer(lambda graph: graph.constant(WEIGHTS, Quantization(0.5), "w"))
     graph = model.main

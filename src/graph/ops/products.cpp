@@ -101,7 +101,9 @@ TransposeConv::Geometry TransposeConv::geometry(const Node& node) const {
          w, y);
   Geometry conv{x[0], window.slide(window.height, y[1], w[1]),
                 window.slide(window.width, y[2], w[2]), x[3], w[0]};
-  // Converters leave sizes that do not quite match. The output's alone decides the padding.
+  // Converters leave sizes that are off by one. The output's alone decides the padding.
+  expect(std::abs(conv.height.output - x[1]) <= 1 && std::abs(conv.width.output - x[2]) <= 1,
+         "the input {} and the filter {} cannot give the shape {}", x, w, y);
   conv.height.output = x[1];
   conv.width.output = x[2];
   return conv;

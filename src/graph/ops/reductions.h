@@ -29,6 +29,7 @@ struct Reduce {
 
   // Bit i is set if axis i is reduced.
   static uint32_t axes(const Node& node) {
+    if (node.input(0).rank() == 0) return 0;  // a scalar is its own result, along any axis
     uint32_t set = 0;
     for (int64_t i = 0; i < node.input(1).elements(); ++i) {
       set |= 1U << resolve_axis(node.integer(1, i), node.input(0).rank());

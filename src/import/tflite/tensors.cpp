@@ -197,7 +197,7 @@ SharedBytes TensorTable::buffer_of(const flat::Table& table) {
 SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& tensor) {
   // The format cannot tell an empty buffer from none.
   if (tensor.elements() == 0) return AlignedBytes(0);
-  const SharedBytes bytes = buffer_of(table);
+  SharedBytes bytes = buffer_of(table);
   const bool is_int4 = table[schema::tensor::kType] == kInt4Code;
   if (const flat::Table sparsity = table[schema::tensor::kSparsity]) {
     charge_expansion(tensor.bytes() + 2 * bytes.size());

@@ -41,6 +41,19 @@ TensorId partial_result(Context& op, const Attributes& attributes, std::vector<T
   return result;
 }
 
+// Norms and hand-written GELUs raise to 2 and 3, which products do a hundred times as fast.
+void power(Context& op) {
+  const Tensor& exponent = op.input(1);
+  const bool is_fixed = exponent.is_constant() && exponent.dtype == DType::f32 &&
+                        exponent.rank() == 0 && op.input(0).dtype == DType::f32;
+  const float times = is_fixed ? element_as<float>(DType::f32, exponent.constant.data(), 0) : 0;
+  if (times != 2 && times != 3) return op.emit(Binary{Binary::Kind::power});
+  const Binary multiply{Binary::Kind::multiply};
+  const TensorId x = op.input_id(0);
+  op.builder().add(multiply, {times == 2 ? x : partial_result(op, multiply, {x, x}), x},
+                   op.outputs());
+}
+
 void add_all(Context& op) {
   const size_t count = op.inputs().size();
   TensorId sum = op.input_id(0);
@@ -107,7 +120,7 @@ constexpr Translator kElementwiseTranslators[] = {
     {"MINIMUM", binary<Binary::Kind::minimum>},
     {"MUL", arithmetic<Binary::Kind::multiply, OptionsTag{21}>},
     {"NEG", unary<Unary::Kind::negate>},
-    {"POW", binary<Binary::Kind::power>},
+    {"POW", power},
     {"PRELU", binary<Binary::Kind::prelu>},
     {"QUANTIZE", convert},
     {"RELU", [](Context& op) { clamp(op, Activation::relu()); }},

@@ -21,8 +21,9 @@ void sign_hybrid_weights(Context& op) {
   if (op.input(0).dtype != DType::f32 || op.input(1).dtype != DType::u8) return;
   Tensor weights = op.input(1);
   if (!weights.is_constant()) return;
+  expect_supported(std::ranges::none_of(weights.quantization.zero_points, std::identity{}),
+                   "has float inputs, and uint8 weights with a zero point");
   weights.dtype = DType::i8;
-  std::ranges::fill(weights.quantization.zero_points, 0);
   op.inputs()[1] = op.graph().tensors.add(std::move(weights));
 }
 
