@@ -10,7 +10,7 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev \
-        libcli11-dev libstb-dev opencl-headers ocl-icd-opencl-dev ;;
+        libcli11-dev libstb-dev nlohmann-json3-dev opencl-headers ocl-icd-opencl-dev ;;
     test) echo libgtest-dev libgmock-dev pocl-opencl-icd ;;
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;

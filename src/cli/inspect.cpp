@@ -1,8 +1,8 @@
 // plait inspect: what a model takes and gives, where each operator runs, and the memory it needs.
 #include "base/file.h"
 #include "command.h"
-#include "dot.h"
-#include "json.h"
+#include "report/dot.h"
+#include "report/json.h"
 #include "runtime/explain.h"
 #include "text.h"
 #include "trace.h"

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "execute/observer.h"
+#include "report/steps.h"
 #include "samples.h"
-#include "steps.h"
 
 namespace plait::cli {
 

@@ -1,5 +1,4 @@
-// Text for a terminal. Names come from untrusted files, so all that is printed passes through here,
-// where control characters and bytes that are not UTF-8 turn into escapes such as \x1b.
+// Text for a terminal. All that is printed passes through here, and is made printable.
 #pragma once
 
 #include <string>
@@ -7,13 +6,9 @@
 #include <vector>
 
 #include "base/format.h"
+#include "report/printable.h"
 
 namespace plait::cli {
-
-// The length of the UTF-8 character that `text` starts with; 0 if it is malformed or a control.
-size_t printable_length(std::string_view text);
-
-std::string printable(std::string_view text);
 
 void print_line(std::string_view line = "");
 
@@ -22,8 +17,7 @@ void print_line(Pattern<First, Rest...> pattern, const First& first, const Rest&
   print_line(format<First, Rest...>(pattern, first, rest...));
 }
 
-// To standard error, after the command's name. A line break stays only before an indented line, as
-// in a list, so that a name cannot pass for a message of its own.
+// To standard error, after the command's name.
 void print_note(std::string_view message);
 
 // Such as "1.5 MiB".

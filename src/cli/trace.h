@@ -1,4 +1,4 @@
-// Runs as a Chrome trace: a lane for each back end, and an event for each step.
+// The runs that the commands make for --trace.
 #pragma once
 
 #include "runtime/session.h"

@@ -27,6 +27,7 @@ struct Options {
   std::string opencl_device;
   int64_t loop_limit = 1'000'000;
   Progress progress;
+  Ledger* ledger = nullptr;  // needed only while compiling
 
   bool wants_tuning() const { return backends == std::vector<std::string>{"auto"}; }
 };

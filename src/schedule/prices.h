@@ -22,12 +22,28 @@ class Meter {
   ~Meter() = default;
 };
 
+// Prices that the user keeps, in microseconds. They come before those of the cost tables.
+class Ledger {
+ public:
+  // Infinite if the back end is not to run it; nothing if the ledger does not say.
+  virtual std::optional<double> price(const Unit& unit, const std::string& backend) const = 0;
+  virtual std::optional<double> price(const std::string& backend, Direction direction,
+                                      int64_t bytes) const = 0;
+  // Told of each new measurement.
+  virtual void measured(const Unit& unit, const std::string& backend, double time) = 0;
+  virtual void measured(const std::string& backend, Direction direction, int64_t bytes,
+                        double time) = 0;
+
+ protected:
+  ~Ledger() = default;
+};
+
 // Told of slow work as it goes. The last call for each `what` has `done == total`.
 using Progress = std::function<void(std::string_view what, size_t done, size_t total)>;
 
 class Prices {
  public:
-  Prices(const Lineup& lineup, const DiskCache& disk, int threads);
+  Prices(const Lineup& lineup, const DiskCache& disk, int threads, Ledger* ledger = nullptr);
 
   // First say what will be asked. The unit must last until `measure_missing`.
   void want(const Unit& unit, BackendId backend);
@@ -43,8 +59,12 @@ class Prices {
   using Key = std::tuple<BackendId, std::string, int64_t>;
 
   std::string kind_on(const Unit& unit, BackendId backend) const;
+  std::optional<double> entered(const Unit& unit, BackendId backend) const;
+  std::optional<double> entered(BackendId backend, Direction direction, int64_t bytes) const;
   void want(const Key& key, std::function<double(Meter&)> measure);
 
+  Ledger* ledger_;
+  IdVector<BackendId, std::string> names_;
   IdVector<BackendId, CostTable> tables_;
   IdVector<BackendId, std::string> suffixes_;
   std::map<Key, std::function<double(Meter&)>> missing_;

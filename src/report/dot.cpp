@@ -1,17 +1,20 @@
-#include "dot.h"
+#include "report/dot.h"
 
 #include <array>
 #include <map>
 #include <set>
 
+#include "report/printable.h"
+#include "report/steps.h"
 #include "runtime/explain.h"
-#include "steps.h"
-#include "text.h"
 
-namespace plait::cli {
+namespace plait {
 namespace {
 
 constexpr std::array kColours{"#a6cee3", "#fdbf6f", "#b2df8a", "#cab2d6", "#fb9a99", "#ffff99"};
+constexpr const char* kPreamble =
+    "digraph plait {\n  fontname=Helvetica;\n"
+    "  node [fontname=Helvetica, shape=box, style=filled, fillcolor=white];\n";
 constexpr const char* kFoldedColour = "#e8e8e8";
 
 // Quoted, and safe from the escapes and entities that Graphviz reads in a label.
@@ -35,10 +38,25 @@ struct Box {
   std::vector<TensorId> outputs;
 };
 
-void add_terminals(const Graph& graph, std::vector<Box>& boxes) {
+std::set<TensorId> constants_read(const Graph& graph, const std::vector<Box>& boxes) {
+  std::set<TensorId> constants;
+  for (const Box& box : boxes) {
+    for (const TensorId id : box.inputs) {
+      if (id != kAbsent && graph.tensors[id].is_constant()) constants.insert(id);
+    }
+  }
+  return constants;
+}
+
+void add_terminals(const Graph& graph, Constants constants, std::vector<Box>& boxes) {
   const auto terminal = [&](TensorId id) {
     return label({graph.tensors[id].name, to_string(graph.tensors[id])}) + ", shape=ellipse";
   };
+  if (constants == Constants::shown) {
+    for (const TensorId id : constants_read(graph, boxes)) {
+      boxes.push_back({terminal(id) + ", style=dashed", {}, {id}});
+    }
+  }
   for (const TensorId id : graph.inputs) boxes.push_back({terminal(id), {}, {id}});
   for (const TensorId id : graph.outputs) boxes.push_back({terminal(id), {id}, {}});
 }
@@ -68,9 +86,9 @@ std::vector<std::set<size_t>> sources_of(const Graph& graph, const std::vector<B
   return sources;
 }
 
-std::string cluster(const char* name, const char* title, const Graph& graph,
-                    std::vector<Box> boxes) {
-  add_terminals(graph, boxes);
+std::string cluster(const char* name, const char* title, const Graph& graph, std::vector<Box> boxes,
+                    Constants constants = Constants::hidden) {
+  add_terminals(graph, constants, boxes);
   const auto sources = sources_of(graph, boxes);
   std::string text = format("  subgraph cluster_{} {{\n    {};\n", name, label({title}));
   for (size_t i = 0; i < boxes.size(); ++i) {
@@ -107,13 +125,15 @@ class Legend {
   std::map<std::string, std::string> used_;
 };
 
-std::vector<Box> operator_boxes(const Model& model, const Program& program, Legend& legend) {
+// `styles` has more attributes for some operators, by index.
+std::string operator_cluster(const Model& model, std::map<int, std::string> styles,
+                             Constants constants) {
   std::vector<Box> boxes;
   std::map<int, size_t> places;
-  for (const OperatorFate& fate : explain(model, program)) {
-    if (fate.origin.subgraph != 0) continue;
-    places[fate.origin.index] = boxes.size();
-    boxes.push_back({format("{}, {}", label({title_of(fate.origin)}), legend.fill(fate.backend))});
+  for (const Origin& origin : model.operators) {
+    if (origin.subgraph != 0) continue;
+    places[origin.index] = boxes.size();
+    boxes.push_back({label({title_of(origin)}) + styles[origin.index]});
   }
   for (const Operation& operation : model.main().operations) {
     if (operation.origins.empty()) continue;
@@ -121,7 +141,7 @@ std::vector<Box> operator_boxes(const Model& model, const Program& program, Lege
     std::ranges::copy(operation.inputs, std::back_inserter(box.inputs));
     std::ranges::copy(operation.outputs, std::back_inserter(box.outputs));
   }
-  return boxes;
+  return cluster("file", "the file's operators", model.main(), boxes, constants);
 }
 
 std::vector<Box> step_boxes(const Plan& plan, const Backends& backends, Legend& legend) {
@@ -138,20 +158,24 @@ std::vector<Box> step_boxes(const Plan& plan, const Backends& backends, Legend& 
 
 }  // namespace
 
-std::string draw(const Model& model, const Program& program) {
+std::string draw(const Model& model, const Program& program, Constants constants) {
   Legend legend(program.backends());
-  std::string text =
-      "digraph plait {\n  fontname=Helvetica;\n"
-      "  node [fontname=Helvetica, shape=box, style=filled, fillcolor=white];\n";
-  text +=
-      cluster("file", "the file's operators", model.main(), operator_boxes(model, program, legend));
+  std::map<int, std::string> fills;
+  for (const OperatorFate& fate : explain(model, program)) {
+    if (fate.origin.subgraph == 0) fills[fate.origin.index] = ", " + legend.fill(fate.backend);
+  }
+  std::string text = kPreamble + operator_cluster(model, fills, constants);
   if (const auto& plan = program.declared_plan()) {
     text += cluster("plan", "the plan's steps", *plan->graph,
-                    step_boxes(*plan, program.backends(), legend));
+                    step_boxes(*plan, program.backends(), legend), constants);
   } else {
     text += cluster("plan", "the plan's steps", {}, {{label({"depend on the inputs"})}});
   }
   return text + cluster("legend", "back ends", {}, legend.boxes()) + "}\n";
 }
 
-}  // namespace plait::cli
+std::string draw(const Model& model, Constants constants) {
+  return kPreamble + operator_cluster(model, {}, constants) + "}\n";
+}
+
+}  // namespace plait

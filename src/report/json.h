@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace plait::cli {
+namespace plait {
 
 class Json {
  public:
@@ -42,4 +42,4 @@ class Json {
   std::string text_ = "null";
 };
 
-}  // namespace plait::cli
+}  // namespace plait

@@ -1,10 +1,10 @@
 // A step of a Plan in the user's terms, as profiles, traces and drawings show it.
 #pragma once
 
-#include "json.h"
 #include "plan/plan.h"
+#include "report/json.h"
 
-namespace plait::cli {
+namespace plait {
 
 struct StepSummary {
   std::vector<Origin> operators;  // the file's, the main one first
@@ -25,4 +25,4 @@ struct StepSummary {
 // Such as "3 CONV_2D".
 std::string title_of(const Origin& origin);
 
-}  // namespace plait::cli
+}  // namespace plait

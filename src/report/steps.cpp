@@ -1,8 +1,8 @@
-#include "steps.h"
+#include "report/steps.h"
 
 #include "runtime/explain.h"
 
-namespace plait::cli {
+namespace plait {
 
 StepSummary StepSummary::of(const Plan& plan, const PlannedStep& step, const Backends& backends) {
   const StepInfo& info = step.info();
@@ -35,4 +35,4 @@ Json::Members StepSummary::json() const {
 
 std::string title_of(const Origin& origin) { return format("{} {}", origin.index, origin.name); }
 
-}  // namespace plait::cli
+}  // namespace plait

@@ -1,12 +1,13 @@
-#include "json.h"
+#include "report/json.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 
-#include "text.h"
+#include "base/format.h"
+#include "report/printable.h"
 
-namespace plait::cli {
+namespace plait {
 
 Json::Json(const std::string& text) : text_("\"") {
   for (std::string_view rest = text; !rest.empty();) {
@@ -36,4 +37,4 @@ Json Json::verbatim(std::string text) {
   return json;
 }
 
-}  // namespace plait::cli
+}  // namespace plait

@@ -1,0 +1,27 @@
+// What the compatibility libraries say. All of it goes to standard error.
+#pragma once
+
+#include "base/format.h"
+#include "compat/neurun/settings.h"
+
+namespace plait::neurun {
+
+// Whether the log is on or not.
+void report(std::string_view message) noexcept;
+
+class Log {
+ public:
+  explicit Log(const Settings& settings) : is_on_(settings.flag("ENABLE_LOG")) {}
+
+  bool is_on() const { return is_on_; }
+
+  template <class... Args>
+  void operator()(Pattern<Args...> pattern, const Args&... args) const {
+    if (is_on_) report(format<Args...>(pattern, args...));
+  }
+
+ private:
+  bool is_on_;
+};
+
+}  // namespace plait::neurun
