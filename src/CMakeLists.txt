@@ -4,14 +4,16 @@ find_package(Threads REQUIRED)
 find_path(PLAIT_FMT_INCLUDE fmt/core.h REQUIRED)
 find_path(PLAIT_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_path(PLAIT_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
+find_path(PLAIT_JSON_INCLUDE nlohmann/json.hpp REQUIRED)
 include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
-                    ${PLAIT_FLATBUFFERS_INCLUDE})
+                    ${PLAIT_FLATBUFFERS_INCLUDE} ${PLAIT_JSON_INCLUDE})
 
 plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 plait_layer(graph USES plait_base)
 target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
 plait_layer(import USES plait_graph)
+set_source_files_properties(import/nnpackage/manifest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 plait_layer(backends FLAT EXCLUDE "plugin_entry.cpp" USES plait_graph)
 plait_build_id(build_id)
 set_source_files_properties(backends/build_id.cpp PROPERTIES COMPILE_DEFINITIONS

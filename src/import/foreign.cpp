@@ -17,7 +17,6 @@ struct Magic {
 
 constexpr Magic kMagics[] = {
     {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
-    {"PK\x03\x04", "a zip archive; unpack it, or convert it if Keras or PyTorch saved it"},
     {"\x1f\x8b", "a gzip archive; unpack it first"},
     {"\x89HDF", "an HDF5 (Keras) file; convert it to TFLite first"},
     {"\x93NUMPY", "a NumPy array"},

@@ -3,13 +3,16 @@
 
 #include <string>
 
-#include "graph/model.h"
+#include "import/package.h"
 
 namespace plait {
 
 // The model is verified, and its constants point into `bytes`.
 Model import_model(const SharedBytes& bytes);
+// A model file, or an nnpackage as a folder or a zip.
 Model import_file(const std::string& path);
+// The same, with the package's settings. A model file has none.
+Package import_package(const std::string& path);
 
 // Whether some format has a built-in operator of this name.
 bool is_operator_name(std::string_view name);

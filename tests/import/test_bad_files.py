@@ -13,7 +13,6 @@ from tflite_writer import Model, Quantization
         (b"\x1c\0\0\0TF", "only 6 bytes"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "git lfs pull"),
         (b"\x08\x07\x12\x07pytorch\x1a\x032.1", "ONNX"),
-        (b"PK\x03\x04" + bytes(30), "zip archive"),
         (b"\x89HDF\r\n\x1a\n" + bytes(30), "HDF5 (Keras)"),
         (b"\x89PNG\r\n\x1a\n" + bytes(30), "PNG picture"),
         (b"\xff\xd8\xff\xe0" + bytes(30), "JPEG picture"),
@@ -32,7 +31,7 @@ def test_a_foreign_file_is_named(plait, content, message):
 
 def test_a_missing_file_and_a_folder(plait):
     assert "cannot open 'gone.tflite'" in plait.fails("inspect", "gone.tflite")
-    assert "is a folder" in plait.fails("inspect", ".")
+    assert "a folder without metadata/MANIFEST" in plait.fails("inspect", ".")
 
 
 def test_truncation_at_every_length(plait):
