@@ -5,26 +5,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "backends/box.h"
+
 namespace plait {
 namespace {
-
-struct Box {
-  float top;
-  float left;
-  float bottom;
-  float right;
-
-  float area() const { return (bottom - top) * (right - left); }
-};
-
-// Intersection over union.
-float overlap_of(const Box& a, const Box& b) {
-  if (a.area() <= 0 || b.area() <= 0) return 0;
-  const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
-  const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
-  const float shared = std::max(height, 0.0F) * std::max(width, 0.0F);
-  return shared / (a.area() + b.area() - shared);
-}
 
 struct Contender {
   float score;  // never NaN, which passes no threshold
@@ -120,8 +104,9 @@ class RealInput {
 };
 
 // The most detections that suppression by class holds: the best so far, and one class's picks.
-int64_t detection_capacity(const Detect& op, int64_t boxes) {
-  return boxes + std::min<int64_t>(op.most_detections, boxes * op.classes);
+int64_t detection_capacity(const Detect& op, const Node& node) {
+  const int64_t boxes = node.input(Detect::kScores).shape[1];
+  return boxes + std::min<int64_t>(op.most_detections, boxes * op.class_count(node));
 }
 
 class Detector {
@@ -134,21 +119,28 @@ class Detector {
         anchors_(call, Detect::kAnchors),
         boxes_(call.input(Detect::kScores).shape[1]),
         columns_(call.input(Detect::kScores).shape[2]),
-        heap_(call.take<Contender>(std::max<int64_t>(boxes_, op.classes))),
-        found_(call.take<Detection>(detection_capacity(op, boxes_))) {}
+        classes_(op.class_count(call)),
+        heap_(call.take<Contender>(std::max<int64_t>(boxes_, classes_))),
+        found_(call.take<Detection>(detection_capacity(op, call))) {}
 
-  void run() const {
+  void run() {
     for (size_t i = 0; i < 3; ++i) {
       std::fill_n(call_.out<float>(i), call_.output(i).elements(), 0.0F);
     }
-    *call_.out<float>(3) = static_cast<float>(op_.by_class ? detect_by_class() : detect_at_once());
+    for (image_ = 0; image_ < call_.output(3).elements(); ++image_) {
+      const int64_t count = op_.by_class ? detect_by_class() : detect_at_once();
+      call_.out<float>(3)[image_] = static_cast<float>(count);
+    }
   }
 
  private:
-  int64_t first_score(int64_t box) const { return (box + 1) * columns_ - op_.classes; }
+  int64_t row_of(int64_t box) const { return image_ * boxes_ + box; }
+  int64_t first_score(int64_t box) const { return (row_of(box) + 1) * columns_ - classes_; }
+  // Whether a box stays in, given the two sides of a threshold.
+  bool clears(float high, float low) const { return op_.ties_lose ? high > low : high >= low; }
 
   Box decode(int64_t box) const {
-    const int64_t first = box * call_.input(Detect::kOffsets).shape[2];
+    const int64_t first = row_of(box) * call_.input(Detect::kOffsets).shape[2];
     const auto offset = [&](int i) { return double{offsets_[first + i]} / op_.offset_scales[i]; };
     const auto extent = [&](int axis) {
       const double size = anchors_[box * 4 + 2 + axis];
@@ -167,14 +159,15 @@ class Detector {
     int64_t candidates = 0;
     for (int32_t box = 0; box < boxes_; ++box) {
       const float score = score_of(box);
-      if (score >= op_.least_score) heap_[candidates++] = {score, box, 0};
+      if (clears(score, op_.least_score)) heap_[candidates++] = {score, box, 0};
     }
     int64_t count = 0;
     for (Contenders contenders(heap_, candidates); count < limit && !contenders.empty();) {
       const Contender next = contenders.pop();
       const Box corners = decode(next.box);
       const auto hides = [&](const Detection& pick) {
-        return overlap_of(pick.corners, corners) > op_.most_overlap;
+        const float overlap = overlap_of(pick.corners, corners);
+        return !clears(op_.most_overlap, overlap) && !std::isnan(overlap);
       };
       if (std::any_of(picks, picks + count, hides)) continue;
       picks[count++] = {corners, next.score, next.box, label};
@@ -188,7 +181,7 @@ class Detector {
     };
     const int64_t limit = std::min(op_.most_per_class, op_.most_detections);
     int64_t count = 0;
-    for (int32_t label = 0; label < op_.classes; ++label) {
+    for (int32_t label = 0; label < classes_; ++label) {
       const auto score_of = [&](int64_t box) { return scores_[first_score(box) + label]; };
       count += suppress(score_of, limit, label, found_ + count);
       std::sort(found_, found_ + count, is_better);
@@ -199,18 +192,17 @@ class Detector {
   }
 
   int64_t detect_at_once() const {
-    const auto best_of = [&](int64_t box) {
-      return scores_.largest(first_score(box), op_.classes);
-    };
+    const auto best_of = [&](int64_t box) { return scores_.largest(first_score(box), classes_); };
     const int64_t count = suppress(best_of, op_.most_detections, 0, found_);
-    for (int64_t i = 0; i < count; ++i)
-      report_best_classes(i * op_.classes_per_detection, found_[i]);
-    return count;
+    const int64_t slots =
+        op_.packed ? std::min(op_.classes_per_detection, classes_) : op_.classes_per_detection;
+    for (int64_t i = 0; i < count; ++i) report_best_classes(i * slots, found_[i]);
+    return op_.packed ? count * slots : count;
   }
 
   void report_best_classes(int64_t slot, const Detection& detection) const {
     int64_t count = 0;
-    for (int32_t label = 0; label < op_.classes; ++label) {
+    for (int32_t label = 0; label < classes_; ++label) {
       const float score = scores_[first_score(detection.box) + label];
       if (!std::isnan(score)) heap_[count++] = {score, label, 0};
     }
@@ -222,8 +214,9 @@ class Detector {
   }
 
   void report(int64_t slot, const Detection& detection) const {
+    slot += image_ * call_.output().shape[1];
     std::memcpy(call_.out<float>(0) + slot * 4, &detection.corners, sizeof(Box));
-    call_.out<float>(1)[slot] = static_cast<float>(detection.label);
+    call_.out<float>(1)[slot] = static_cast<float>(op_.first_label + detection.label);
     call_.out<float>(2)[slot] = detection.score;
   }
 
@@ -234,8 +227,10 @@ class Detector {
   RealInput anchors_;
   int64_t boxes_;
   int64_t columns_;
+  int32_t classes_;
   Contender* heap_;
   Detection* found_;
+  int64_t image_ = 0;
 };
 
 class SoftSuppressor {
@@ -308,8 +303,8 @@ size_t suppression_scratch_bytes(const SuppressBoxes& /*op*/, const Node& node) 
 
 size_t suppression_scratch_bytes(const Detect& op, const Node& node) {
   const int64_t boxes = node.input(Detect::kScores).shape[1];
-  return HostCall::room_for<Contender>(std::max<int64_t>(boxes, op.classes)) +
-         HostCall::room_for<Detection>(detection_capacity(op, boxes));
+  return HostCall::room_for<Contender>(std::max<int64_t>(boxes, op.class_count(node))) +
+         HostCall::room_for<Detection>(detection_capacity(op, node));
 }
 
 void run_suppression(const SuppressBoxes& /*op*/, HostCall& call) {

@@ -68,6 +68,62 @@ void expect_auxiliary_pair(TensorId input, TensorId weights) {
 
 }  // namespace
 
+GateTensors listed_gates(OperandAt operand, size_t first) {
+  return {operand(first + 3), operand(first + 1), operand(first + 2), operand(first)};
+}
+
+LstmOperands listed_lstm(OperandAt operand, size_t first, size_t states) {
+  return {.x = operand(0),
+          .hidden = operand(states),
+          .cell = operand(states + 1),
+          .weights = listed_gates(operand, first),
+          .recurrent_weights = listed_gates(operand, first + 4),
+          .biases = listed_gates(operand, first + 11),
+          .peepholes = {operand(first + 10), operand(first + 9), kAbsent, operand(first + 8)},
+          .projection = operand(first + 15),
+          .projection_bias = operand(first + 16)};
+}
+
+RnnOperands listed_rnn(OperandAt operand, size_t first) {
+  return {operand(0), operand(first + 3), operand(first), operand(first + 1), operand(first + 2)};
+}
+
+void add_both_ways(GraphBuilder& builder, const std::vector<TensorId>& results,
+                   FunctionRef<void(bool reversed, TensorId y)> add) {
+  if (results.size() == 2) {
+    add(false, results[0]);
+    add(true, results[1]);
+    return;
+  }
+  const Tensor& whole = builder.graph().tensors[results.at(0)];
+  const std::vector halves = {builder.reencoded(results[0], whole),
+                              builder.reencoded(results[0], whole)};
+  add(false, halves[0]);
+  add(true, halves[1]);
+  builder.add(Concat{-1}, halves, results);
+}
+
+void add_lstm_gates(GraphBuilder& builder, TensorId sums, TensorId cell, TensorId next_hidden,
+                    TensorId next_cell) {
+  const auto fresh = [&] { return builder.reencoded(next_cell, {.dtype = DType::f32}); };
+  const auto squashed = [&](Unary::Kind kind, TensorId x) {
+    const TensorId y = fresh();
+    builder.add(Unary{kind}, {x}, {y});
+    return y;
+  };
+  const auto gated = [&](TensorId gate, TensorId x, TensorId y) {
+    builder.add(Binary{Binary::Kind::multiply}, {squashed(Unary::Kind::logistic, gate), x}, {y});
+    return y;
+  };
+  const std::vector gates = {fresh(), fresh(), fresh(), fresh()};
+  builder.add(Cut{}, {sums, builder.integers(std::array{-1})}, gates);
+  builder.add(Binary{},
+              {gated(gates[0], squashed(Unary::Kind::tanh, gates[1]), fresh()),
+               gated(gates[2], cell, fresh())},
+              {next_cell});
+  gated(gates[3], squashed(Unary::Kind::tanh, next_cell), next_hidden);
+}
+
 void add_lstm(GraphBuilder& builder, Lstm lstm, const LstmOperands& operands,
               std::vector<TensorId> outputs) {
   const CellWeights weights(builder, operands.x);

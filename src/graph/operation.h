@@ -10,6 +10,7 @@
 #include "graph/ops/control.h"
 #include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/hashing.h"
 #include "graph/ops/images.h"
 #include "graph/ops/indexing.h"
 #include "graph/ops/logic.h"
@@ -18,6 +19,7 @@
 #include "graph/ops/products.h"
 #include "graph/ops/recurrent.h"
 #include "graph/ops/reductions.h"
+#include "graph/ops/regions.h"
 #include "graph/ops/selection.h"
 #include "graph/ops/spectra.h"
 #include "graph/ops/views.h"
@@ -43,6 +45,7 @@ using Attributes = detail::VariantOf<  //
     ControlOps,                        //
     CustomOps,                         //
     ElementwiseOps,                    //
+    HashingOps,                        //
     ImageOps,                          //
     IndexingOps,                       //
     LogicOps,                          //
@@ -51,6 +54,7 @@ using Attributes = detail::VariantOf<  //
     ProductOps,                        //
     RecurrentOps,                      //
     ReductionOps,                      //
+    RegionOps,                         //
     SelectionOps,                      //
     SpectrumOps,                       //
     ViewOps,                           //

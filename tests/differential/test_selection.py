@@ -62,6 +62,7 @@ def test_edges(plait, operator, inputs, expected):
     [
         ("TOPK_V2", [PAIR, ints(3)], "fi", "cannot take the top 3"),
         ("TOPK_V2", [PAIR, ints(-1)], "fi", "expected a count"),
+        ("LSH_PROJECTION", [reals([[1]]), PAIR], "i", "expected SPARSE or DENSE"),
         ("SEGMENT_SUM", [PAIR, ints([1, 0])], "f", "out of order"),
         ("SEGMENT_SUM", [PAIR, ints([-1, 0])], "f", "out of range"),
         ("UNSORTED_SEGMENT_SUM", [PAIR, ints([0, 2]), ints(2)], "f", "out of range"),

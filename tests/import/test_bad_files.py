@@ -72,17 +72,17 @@ def test_a_small_file_cannot_ask_for_endless_copies(plait):
 
 
 def test_all_unsupported_operators_are_listed_at_once(plait):
-    model = one_operator("LSH_PROJECTION")
+    model = one_operator("SKIP_GRAM")
     graph = model.main
     wide = graph.input("wide", (2,), np.int64)
-    graph.operator("LSH_PROJECTION", [0], [graph.tensor("a", (2,))])
+    graph.operator("SKIP_GRAM", [0], [graph.tensor("a", (2,))])
     graph.custom_operator("Frobnicate", [0], [graph.tensor("b", (2,))])
     graph.operator("SOFTMAX", [wide], [graph.tensor("c", (2,), np.int64)])
     graph.operator("RELU", [0], [graph.tensor("d", (2,), np.complex128)])
     graph.operator("TANH", [0], [graph.tensor("e", (2,))])
     model.table.operatorCodes[-1].builtinCode = 9999
     assert plait.fails("inspect", model).splitlines()[1:] == [
-        "  LSH_PROJECTION (operator 0 and 1 more): not implemented",
+        "  SKIP_GRAM (operator 0 and 1 more): not implemented",
         "  SOFTMAX (operator 3): 'wide' is int64; expected float32 or float16"
         " or quantized int8 or uint8 or quantized int16",
         "  RELU (operator 4): tensor 'd': its type, complex128, is not supported",

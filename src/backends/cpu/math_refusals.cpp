@@ -25,8 +25,10 @@ Refusal refuse(const Binary& op, const Node& node) {
 
 Refusal refuse(const Convert& /*op*/, const Node& node) {
   if (node.output().quantization.per_channel()) return "does not quantize per channel";
-  const bool is_wide = node.input().dtype == DType::i32 || node.output().dtype == DType::i32;
-  return is_wide ? Refusal("has no int32 kernel") : std::nullopt;
+  for (const DType dtype : {node.input().dtype, node.output().dtype}) {
+    if (dtype == DType::i32 || dtype == DType::u16) return format("has no {} kernel", dtype);
+  }
+  return std::nullopt;
 }
 
 Refusal refuse(const Cast& /*op*/, const Node& node) {

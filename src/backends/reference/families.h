@@ -14,6 +14,8 @@ void evaluate(const OneOf<ProductOps>& operation, const Call& call);
 void evaluate(const OneOf<VolumeOps>& operation, const Call& call);
 void evaluate(const OneOf<RecurrentOps>& operation, const Call& call);
 void evaluate(const OneOf<SelectionOps>& operation, const Call& call);
+void evaluate(const OneOf<RegionOps>& operation, const Call& call);
+void evaluate(const OneOf<HashingOps>& operation, const Call& call);
 void evaluate(const OneOf<ImageOps>& operation, const Call& call);
 void evaluate(const OneOf<CastOps>& operation, const Call& call);
 void evaluate(const OneOf<LogicOps>& operation, const Call& call);

@@ -41,8 +41,11 @@ int64_t order_key(const Call& call, int64_t index) {
   return value < 0 ? -magnitude : magnitude;
 }
 
-void rank_elements(const Call& call, int64_t first, std::span<Ranked> ranked, int64_t sorted) {
-  for (int64_t i = 0; i < std::ssize(ranked); ++i) ranked[i] = {order_key(call, first + i), i};
+void rank_elements(const Call& call, int64_t first, std::span<Ranked> ranked, int64_t sorted,
+                   int64_t index_sign = 1) {
+  for (int64_t i = 0; i < std::ssize(ranked); ++i) {
+    ranked[i] = {order_key(call, first + i), i * index_sign};
+  }
   std::partial_sort(ranked.begin(), ranked.begin() + sorted, ranked.end());
 }
 
@@ -77,15 +80,16 @@ void compute(const Unique& /*op*/, const Call& call) {
   store_position(call, 2, 0, count);
 }
 
-void compute(const TopK& /*op*/, const Call& call) {
+void compute(const TopK& op, const Call& call) {
   const int64_t length = call.input().shape.back();
   const int64_t k = call.output().shape.back();
   const std::span<Ranked> ranked = call.scratch<Ranked>(length);
   for (int64_t row = 0; row < call.output().elements() / k; ++row) {
-    rank_elements(call, row * length, ranked, k);
+    rank_elements(call, row * length, ranked, k, op.later_first ? -1 : 1);
     for (int64_t i = 0; i < k; ++i) {
-      copy_picked(call, row * k + i, row * length + ranked[i].index);
-      store_position(call, 1, row * k + i, ranked[i].index);
+      const int64_t index = std::abs(ranked[i].index);
+      copy_picked(call, row * k + i, row * length + index);
+      store_position(call, 1, row * k + i, index);
     }
   }
 }

@@ -153,8 +153,8 @@ void Convert::validate(const Node& node) {
   node.expect_operands(1);
   for (const Tensor* side : {&node.input(), &node.output()}) {
     const bool has_scales =
-        side->is_quantized() &&
-        (is_8_bit(side->dtype) || side->dtype == DType::i16 || side->dtype == DType::i32);
+        side->is_quantized() && (is_8_bit(side->dtype) || side->dtype == DType::i16 ||
+                                 side->dtype == DType::u16 || side->dtype == DType::i32);
     if (!has_scales) expect_numeric(*side, kFloat32 | kFloat16 | kAnyQuantized);
   }
   expect_supported(

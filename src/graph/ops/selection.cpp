@@ -110,16 +110,23 @@ Shape SuppressBoxes::infer(const Node& node, size_t output) {
   return output == 2 ? Shape{} : Shape{count_operand(node, kLimit)};
 }
 
+int32_t Detect::class_count(const Node& node) const {
+  if (classes != kAllButBackground) return classes;
+  return static_cast<int32_t>(std::max<int64_t>(node.input(kScores).shape[2] - 1, 1));
+}
+
 void Detect::validate(const Node& node) const {
   node.expect_operands(3, 0, 4);
   for (size_t i = 0; i < 3; ++i) expect_numeric(node.input(i), kFloat32 | kQuantized8);
   for (size_t i = 0; i < 4; ++i) expect_numeric(node.output(i), kFloat32);
-  expect(classes > 0 && classes_per_detection > 0 && (!by_class || most_per_class > 0),
+  expect((classes > 0 || classes == kAllButBackground) && classes_per_detection > 0 &&
+             (!by_class || most_per_class > 0),
          "the numbers of classes, of classes for a detection and of detections for a class must "
          "be positive");
   expect(most_detections >= 0, "allows {} detections", most_detections);
-  expect(most_overlap > 0 && most_overlap <= 1,
-         "has the overlap threshold {}; expected over 0 and at most 1", most_overlap);
+  expect(ties_lose ? most_overlap >= 0 : most_overlap > 0 && most_overlap <= 1,
+         "has the overlap threshold {}; expected {}", most_overlap,
+         ties_lose ? "0 or more" : "over 0 and at most 1");
   for (const float scale : offset_scales) expect(scale != 0, "a scale of the offsets is zero");
 }
 
@@ -128,17 +135,18 @@ Shape Detect::infer(const Node& node, size_t output) const {
   node.expect_rank(kScores, 3);
   const Shape& offsets = node.input(kOffsets).shape;
   const Shape& scores = node.input(kScores).shape;
-  expect(offsets[0] == 1 && offsets[2] >= 4, "the boxes are {}; expected [1, boxes, 4 or more]",
-         offsets);
-  const int64_t background = scores[2] - classes;
-  expect(scores[0] == 1 && scores[1] == offsets[1] && (background == 0 || background == 1),
+  expect(offsets[2] >= 4, "the boxes are {}; expected [batch, boxes, 4 or more]", offsets);
+  const int64_t batch = offsets[0];
+  const int64_t background = scores[2] - class_count(node);
+  const bool has_classes = background == 1 || scores[2] == classes;
+  expect(scores[0] == batch && scores[1] == offsets[1] && has_classes,
          "the scores are {}, which does not fit {} boxes of {} classes", scores, offsets[1],
-         classes);
+         class_count(node));
   expect(node.input(kAnchors).shape == Shape{offsets[1], 4}, "the anchors are {}; expected [{}, 4]",
          node.input(kAnchors), offsets[1]);
   const int64_t slots = int64_t{most_detections} * classes_per_detection;
-  if (output == 3) return {1};
-  return output == 0 ? Shape{1, slots, 4} : Shape{1, slots};
+  if (output == 3) return {batch};
+  return output == 0 ? Shape{batch, slots, 4} : Shape{batch, slots};
 }
 
 }  // namespace plait

@@ -32,6 +32,8 @@ struct TopK {
   static constexpr uint32_t kShapeOperands = operand_set(1);
   static constexpr bool kEager = true;
 
+  bool later_first = false;  // the higher index among equals instead
+
   static void validate(const Node& node);
   static Shape infer(const Node& node, size_t output);
 };
@@ -66,12 +68,16 @@ struct SuppressBoxes {
 };
 
 // The last stage of a single-shot detector: decodes boxes against their anchors and suppresses.
-// Inputs: [1, boxes, 4 or more] offsets; [1, boxes, classes] scores, maybe after a column for the
-// background; [boxes, 4] anchors. Offsets and anchors are the centre's y and x, height and width.
-// Outputs, in float32 and padded with zeros: corners, classes, scores; the number of detections.
+// Inputs: [batch, boxes, 4 or more] offsets; [batch, boxes, classes] scores, maybe after a column
+// for the background; [boxes, 4] anchors. Offsets and anchors are the centre's y and x, height and
+// width. Outputs, in float32 and padded with zeros: corners, classes, scores; the number of
+// detections.
 struct Detect {
   static constexpr const char* kName = "DETECT";
   enum Input : uint8_t { kOffsets, kScores, kAnchors };
+
+  // For `classes`: there is a column for the background, and all the others are classes.
+  static constexpr int32_t kAllButBackground = -1;
 
   int32_t classes = 0;
   int32_t most_detections = 0;
@@ -82,7 +88,12 @@ struct Detect {
   float least_score = 0;
   float most_overlap = 0;
   float offset_scales[4] = {1, 1, 1, 1};
+  bool ties_lose = false;  // a score or an overlap that equals its threshold rules a box out
+  // Whether the outputs leave no slot empty before their end, and the count is of slots, not boxes.
+  bool packed = false;
+  int32_t first_label = 0;
 
+  int32_t class_count(const Node& node) const;
   void validate(const Node& node) const;
   Shape infer(const Node& node, size_t output) const;
 };

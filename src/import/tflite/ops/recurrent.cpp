@@ -36,24 +36,8 @@ TensorId sole_output(Context& op) {
   return op.outputs()[0];
 }
 
-// The format's order is input, forget, candidate, output.
-GateTensors gate_operands(Context& op, size_t first) {
-  return {cell_operand(op, first + 3), cell_operand(op, first + 1), cell_operand(op, first + 2),
-          cell_operand(op, first)};
-}
-
-// The 17 weights and biases from `first` on, and the two states from `states` on.
-LstmOperands lstm_operands(Context& op, size_t first, size_t states) {
-  return {.x = op.input_id(0),
-          .hidden = op.input_id(states),
-          .cell = op.input_id(states + 1),
-          .weights = gate_operands(op, first),
-          .recurrent_weights = gate_operands(op, first + 4),
-          .biases = gate_operands(op, first + 11),
-          .peepholes = {cell_operand(op, first + 10), cell_operand(op, first + 9), kAbsent,
-                        cell_operand(op, first + 8)},
-          .projection = cell_operand(op, first + 15),
-          .projection_bias = cell_operand(op, first + 16)};
+auto cell_operands(Context& op) {
+  return [&op](size_t i) { return cell_operand(op, i); };
 }
 
 // The three LSTM operators' options start alike.
@@ -81,8 +65,8 @@ Lstm::Scales inner_scales(Context& op) {
 void one_way_lstm(Context& op, Lstm lstm) {
   constexpr size_t kStates = 18;
   constexpr size_t kNorms = 20;
-  LstmOperands operands = lstm_operands(op, 1, kStates);
-  operands.norms = gate_operands(op, kNorms);
+  LstmOperands operands = listed_lstm(cell_operands(op), 1, kStates);
+  operands.norms = listed_gates(cell_operands(op), kNorms);
   if (op.input().is_quantized()) {
     lstm.scales = inner_scales(op);
     // Ahead of a projection the definition subtracts the zero point, which moves the saturation.
@@ -107,26 +91,9 @@ void basic_lstm(Context& op) {
   const TensorId joined = op.outputs()[2];
   const TensorId sums = op.outputs()[3];
   GraphBuilder& builder = op.builder();
-  const auto fresh = [&] { return builder.reencoded(cell, op.output(1)); };
-  const auto squashed = [&](Unary::Kind kind, TensorId x) {
-    const TensorId y = fresh();
-    builder.add(Unary{kind}, {x}, {y});
-    return y;
-  };
-  const auto gated = [&](TensorId gate, TensorId x, TensorId y) {
-    builder.add(Binary{Binary::Kind::multiply}, {squashed(Unary::Kind::logistic, gate), x}, {y});
-    return y;
-  };
   builder.add(Concat{-1}, {op.input_id(0), op.input_id(kHidden)}, {joined});
   builder.add(FullyConnected{}, {joined, op.input_id(kWeights), op.input_id(kBias)}, {sums});
-  const std::vector gates = {fresh(), fresh(), fresh(),
-                             fresh()};  // input, candidate, forget, output
-  builder.add(Cut{}, {sums, builder.integers(std::array{-1})}, gates);
-  builder.add(Binary{},
-              {gated(gates[0], squashed(Unary::Kind::tanh, gates[1]), fresh()),
-               gated(gates[2], op.input_id(kCell), fresh())},
-              {cell});
-  gated(gates[3], squashed(Unary::Kind::tanh, cell), hidden);
+  add_lstm_gates(builder, sums, op.input_id(kCell), hidden, cell);
   builder.add(Reshape{Reshape::Kind::same}, {hidden}, {op.next_state(kHidden)});
   builder.add(Reshape{Reshape::Kind::same}, {cell}, {op.next_state(kCell)});
 }
@@ -151,27 +118,10 @@ void sequence_lstm(Context& op) {
   one_way_lstm(op, lstm_of(options, {options[kTimeMajor]}));
 }
 
-// Calls `add(reversed, y)` for each direction, and joins the two results if they are `merged`.
 void both_ways(Context& op, bool merged, FunctionRef<void(bool reversed, TensorId y)> add) {
-  std::vector<TensorId> results = op.outputs();
-  if (merged) {
-    const TensorId whole = sole_output(op);
-    results = {op.builder().reencoded(whole, op.output()),
-               op.builder().reencoded(whole, op.output())};
-  }
-  expect(results.size() == 2, "has {} outputs; expected 2", results.size());
-  add(false, results[0]);
-  add(true, results[1]);
-  if (merged) op.builder().add(Concat{-1}, results, op.outputs());
-}
-
-// An auxiliary input that has no weights is the backward layer's own input.
-template <class Operands>
-void route_auxiliary(Context& op, size_t input, bool has_weights, bool reversed,
-                     Operands& operands) {
-  if (!op.has_input(input)) return;
-  if (has_weights) operands.auxiliary = op.input_id(input);
-  if (!has_weights && reversed) operands.x = op.input_id(input);
+  const size_t count = merged ? 1 : 2;
+  expect(op.outputs().size() == count, "has {} outputs; expected {}", op.outputs().size(), count);
+  add_both_ways(op.builder(), op.outputs(), add);
 }
 
 void bidirectional_lstm(Context& op) {
@@ -182,18 +132,12 @@ void bidirectional_lstm(Context& op) {
   expect_numeric(op.input(), kFloat32);
   both_ways(op, options[kMerged], [&](bool reversed, TensorId y) {
     const size_t states = reversed ? 37 : 35;
-    LstmOperands operands = lstm_operands(op, reversed ? 18 : 1, states);
-    operands.auxiliary_weights = gate_operands(op, reversed ? 44 : 40);
-    route_auxiliary(op, kAuxiliary, operands.auxiliary_weights != kNoGates, reversed, operands);
+    LstmOperands operands = listed_lstm(cell_operands(op), reversed ? 18 : 1, states);
+    operands.auxiliary_weights = listed_gates(cell_operands(op), reversed ? 44 : 40);
+    route_auxiliary(cell_operand(op, kAuxiliary), reversed, operands);
     add_lstm(op.builder(), lstm_of(options, {options[kTimeMajor], reversed}), operands,
              {y, op.next_state(states), op.next_state(states + 1)});
   });
-}
-
-// The weights, recurrent weights, bias and state from `first` on.
-RnnOperands rnn_operands(Context& op, size_t first) {
-  return {op.input_id(0), op.input_id(first + 3), cell_operand(op, first),
-          cell_operand(op, first + 1), op.input_id(first + 2)};
 }
 
 // The two sequence operators' options start alike.
@@ -203,7 +147,7 @@ Rnn rnn_of(const flat::Table& options, bool reversed = false) {
 }
 
 void one_way_rnn(Context& op, const Rnn& rnn) {
-  add_rnn(op.builder(), rnn, rnn_operands(op, 1), {sole_output(op), op.next_state(4)});
+  add_rnn(op.builder(), rnn, listed_rnn(cell_operands(op), 1), {sole_output(op), op.next_state(4)});
 }
 
 void rnn_step(Context& op) {
@@ -219,9 +163,9 @@ void bidirectional_rnn(Context& op) {
   const flat::Table options = op.options(OptionsTag{70});
   both_ways(op, options[kMerged], [&](bool reversed, TensorId y) {
     const size_t first = reversed ? 5 : 1;
-    RnnOperands operands = rnn_operands(op, first);
+    RnnOperands operands = listed_rnn(cell_operands(op), first);
     operands.auxiliary_weights = cell_operand(op, reversed ? 11 : 10);
-    route_auxiliary(op, kAuxiliary, operands.auxiliary_weights != kAbsent, reversed, operands);
+    route_auxiliary(cell_operand(op, kAuxiliary), reversed, operands);
     add_rnn(op.builder(), rnn_of(options, reversed), operands, {y, op.next_state(first + 3)});
   });
 }

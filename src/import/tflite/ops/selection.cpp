@@ -66,7 +66,16 @@ void detection_post_process(Context& op) {
       .offset_scales = {real("y_scale"), real("x_scale"), real("h_scale"), real("w_scale")}});
 }
 
+void lsh_projection(Context& op) {
+  enum : uint8_t { kSparse = 1, kDense };
+  const uint8_t type = op.options(OptionsTag{4})[flat::Scalar<uint8_t>{0}];
+  expect(type == kSparse || type == kDense, "has the type {}; expected SPARSE or DENSE", type);
+  using enum HashProjection::Kind;
+  op.emit(HashProjection{type == kSparse ? buckets : bits});
+}
+
 constexpr Translator kSelectionTranslators[] = {
+    {"LSH_PROJECTION", lsh_projection},
     {"NON_MAX_SUPPRESSION_V4", hard_suppression},
     {"NON_MAX_SUPPRESSION_V5", [](Context& op) { op.emit(SuppressBoxes{}); }},
     {"SEGMENT_SUM", sorted_segment_sum},
