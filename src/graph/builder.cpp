@@ -9,6 +9,18 @@ TensorId GraphBuilder::integers(std::span<const int32_t> values) {
                              .constant = SharedBytes::copy_of(values.data(), values.size_bytes())});
 }
 
+TensorId GraphBuilder::real(float value) {
+  return graph_.tensors.add({.name = "real", .constant = SharedBytes::copy_of(&value, sizeof value)});
+}
+
+TensorId GraphBuilder::stored_scalar(int64_t value, const Tensor& model) {
+  expect_supported(!model.quantization.per_channel(), "is quantized per channel");
+  return graph_.tensors.add({.name = "filler",
+                             .dtype = model.dtype,
+                             .quantization = model.quantization,
+                             .constant = SharedBytes::copy_of(&value, size_of(model.dtype))});
+}
+
 TensorId GraphBuilder::reencoded(TensorId id, const Tensor& model) {
   const Tensor& tensor = graph_.tensors[id];
   return graph_.tensors.add({tensor.name, model.dtype, tensor.shape, model.quantization});
@@ -17,6 +29,18 @@ TensorId GraphBuilder::reencoded(TensorId id, const Tensor& model) {
 void GraphBuilder::add(const Attributes& attributes, std::vector<TensorId> inputs,
                        std::vector<TensorId> outputs) {
   graph_.operations.add({attributes, std::move(inputs), std::move(outputs), origins_});
+}
+
+TensorId GraphBuilder::apply(const Attributes& attributes, std::vector<TensorId> inputs,
+                             const Tensor& model) {
+  const TensorId result = graph_.tensors.add({model.name, model.dtype, {}, model.quantization});
+  add(attributes, std::move(inputs), {result});
+  return result;
+}
+
+TensorId GraphBuilder::apply(const Attributes& attributes, std::vector<TensorId> inputs) {
+  const Tensor& model = graph_.tensors[inputs.front()];
+  return apply(attributes, std::move(inputs), model);
 }
 
 TensorId GraphBuilder::converted(TensorId id, const Tensor& model) {

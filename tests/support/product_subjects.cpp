@@ -83,7 +83,7 @@ TensorId batch_matmul(Generator& g, DType dtype) {
 }
 
 TensorId transpose_conv(Generator& g, DType dtype) {
-  const TransposeConv op{
+  TransposeConv op{
       {{g.random.pick({1, 2, 2, 3})}, {g.random.pick({1, 2, 2, 4})}, g.random.percent(50)},
       maybe_relu(g)};
   const int64_t longest = has_large_budget(g) ? 30 : 6;
@@ -97,10 +97,18 @@ TensorId transpose_conv(Generator& g, DType dtype) {
   };
   std::vector<TensorId> inputs{activations(g, dtype, image),
                                g.operand(weights_for(g, dtype, filter, 0, terms), 10), kAbsent};
-  if (g.random.percent(80)) {
+  const auto crop = [&](WindowAxis& window, size_t axis) {
+    const int64_t spare = (image[axis] - 1) * window.stride + filter[axis] - 1;
+    window.pad_before = static_cast<int32_t>(g.random.between(0, spare));
+    window.pad_after = static_cast<int32_t>(g.random.between(0, spare - window.pad_before));
+  };
+  if (g.random.percent(60)) {
     inputs.push_back(
         g.net.integers({static_cast<double>(image[0]), output_size(1, op.window.height.stride),
                         output_size(2, op.window.width.stride), static_cast<double>(filter[0])}));
+  } else if (!op.window.same) {
+    crop(op.window.height, 1);
+    crop(op.window.width, 2);
   }
   return add_product(g, op, inputs, filter[0], terms);
 }

@@ -15,6 +15,7 @@ struct Reshape {
     squeeze,   // the axes of length 1 to drop; all of them if the list is absent or empty
     expand,    // one axis of the output, which is new
     same,      // no list, and no change
+    unscalar,  // no list; a scalar becomes a vector, and nothing else changes
   };
 
   Kind kind = Kind::to_shape;
@@ -30,7 +31,8 @@ struct Reshape {
   Shape infer(const Node& node) const {
     const Shape list = node.has_input(1) ? node.integers(1) : Shape{};
     const Shape& x = node.input().shape;
-    if (kind == Kind::same) return x;
+    if (kind == Kind::unscalar && x.empty()) return {1};
+    if (kind == Kind::same || kind == Kind::unscalar) return x;
     if (kind == Kind::expand) return expanded(x, list);
     return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
   }

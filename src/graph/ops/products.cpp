@@ -45,9 +45,11 @@ void validate_types(const Node& node, bool may_widen = false) {
 SlidingAxis implied_axis(const WindowAxis& axis, bool same, int64_t positions, int64_t size) {
   expect(size >= 1, "the window is empty");
   SlidingAxis sliding{0, positions, size, axis.stride, 1, 0};
-  const int64_t cut = same ? std::max<int64_t>(0, size - 1 - (positions - 1) % axis.stride) : 0;
+  const int64_t cut = same ? std::max<int64_t>(0, size - 1 - (positions - 1) % axis.stride)
+                           : int64_t{axis.pad_before} + axis.pad_after;
   sliding.input = sliding.span(positions) - cut;
-  sliding.pad = cut / 2;
+  sliding.pad = same ? cut / 2 : axis.pad_before;
+  expect(sliding.input > 0, "the padding leaves no output");
   return sliding;
 }
 
@@ -75,9 +77,7 @@ void FullyConnected::validate(const Node& node) {
 void TransposeConv::validate(const Node& node) const {
   node.expect_operands(2, 2);
   window.validate();
-  for (const WindowAxis& axis : {window.height, window.width}) {
-    expect_supported(axis == WindowAxis{axis.stride}, "is dilated or explicitly padded");
-  }
+  expect_supported(window.height.dilation == 1 && window.width.dilation == 1, "is dilated");
   validate_types(node);
   expect_channel_axis(node.input(1), 0);
   if (node.has_input(3)) expect_numeric(node.input(3), kIndex);

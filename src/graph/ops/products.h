@@ -122,8 +122,8 @@ struct FullyConnected {
 
 // Spreads each pixel of an NHWC image over a window of the output, with an OHWI filter.
 //
-// Input 3 is the output's shape. Without it the output spans all the windows, less, under SAME,
-// `size - 1 - (pixels - 1) % stride`, which is MediaPipe's rule.
+// Input 3 is the output's shape. Without it the output spans all the windows, less the padding.
+// Under SAME that is `size - 1 - (pixels - 1) % stride`, which is MediaPipe's rule.
 struct TransposeConv {
   static constexpr const char* kName = "TRANSPOSE_CONV";
   static constexpr uint32_t kShapeOperands = operand_set(3);

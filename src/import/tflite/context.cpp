@@ -78,16 +78,21 @@ Tensor& Context::output(size_t i) {
   return graph_.tensors[outputs_[i]];
 }
 
+TensorId Context::only_output() const {
+  expect(outputs_.size() == 1, "has {} outputs; expected 1", outputs_.size());
+  return outputs_[0];
+}
+
 void Context::activate(FusedActivation fused,
                        FunctionRef<void(TensorId result, Activation clamp)> produce) {
-  expect(outputs_.size() == 1, "has {} outputs; expected 1", outputs_.size());
+  const TensorId result = only_output();
   if (fused != FusedActivation::tanh) {
-    produce(outputs_[0], clamp_of(fused));
+    produce(result, clamp_of(fused));
     return;
   }
   // The file gives no scale for the value before the activation.
   expect_supported(is_float(output().dtype), "a fused TANH is supported only on floats");
-  const TensorId linear = builder_.reencoded(outputs_[0], output());
+  const TensorId linear = builder_.reencoded(result, output());
   produce(linear, {});
   builder_.add(Unary{Unary::Kind::tanh}, {linear}, outputs_);
 }

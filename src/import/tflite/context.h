@@ -35,6 +35,7 @@ class Context {
   TensorId input_id(size_t i) const;
   Tensor& input(size_t i = 0);
   Tensor& output(size_t i = 0);
+  TensorId only_output() const;
 
   // Tensors that exist only to carry the scales of an integer cell's inner values.
   std::vector<TensorId> intermediates();

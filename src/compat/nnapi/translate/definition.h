@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/shared_bytes.h"
+#include "base/memory.h"
 
 namespace plait::nnapi {
 

@@ -1,5 +1,6 @@
 // Operators that rearrange, repeat or pick elements.
 
+#include "graph/composites.h"
 #include "import/tflite/translators.h"
 
 namespace plait::tflite {
@@ -20,18 +21,9 @@ void reorder_inputs(Context& op, std::initializer_list<size_t> order) {
   op.inputs() = std::move(inputs);
 }
 
-// A scalar with the output's type that is stored as `value`, which only an integer may have
-// nonzero.
 TensorId stored_scalar(Context& op, int64_t value) {
-  const Tensor& output = op.output();
-  expect_supported(!output.quantization.per_channel(), "is quantized per channel");
-  return op.graph().tensors.add({.name = "filler",
-                                 .dtype = output.dtype,
-                                 .quantization = output.quantization,
-                                 .constant = SharedBytes::copy_of(&value, size_of(output.dtype))});
+  return op.builder().stored_scalar(value, op.output());
 }
-
-TensorId axis_operand(Context& op, int32_t axis) { return op.builder().integers({&axis, 1}); }
 
 void strided_slice(Context& op) {
   const flat::Table options = op.options(OptionsTag{32});
@@ -68,7 +60,7 @@ void unpack(Context& op) {
   constexpr flat::Scalar<int32_t> kAxis{1};
   expect_parts(op, OptionsTag{64});
   reorder_inputs(op, {0});
-  op.inputs().push_back(axis_operand(op, op.options(OptionsTag{64})[kAxis]));
+  op.inputs().push_back(op.builder().integers({op.options(OptionsTag{64})[kAxis]}));
   op.emit(Cut{.drop_axis = true});
 }
 
@@ -78,24 +70,12 @@ void pack(Context& op) {
   const flat::Table options = op.options(OptionsTag{59});
   expect(options[kCount] == std::ssize(op.inputs()), "has {} inputs; expected {}",
          op.inputs().size(), options[kCount]);
-  const TensorId axis = axis_operand(op, options[kAxis]);
-  for (size_t i = 0; i < op.inputs().size(); ++i) {
-    const TensorId layer = op.builder().reencoded(op.input_id(i), op.output());
-    op.builder().add(Reshape{Reshape::Kind::expand}, {op.input_id(i), axis}, {layer});
-    op.inputs()[i] = layer;
-  }
-  op.emit(Concat{options[kAxis]});
+  composite::pack(op.builder(), op.inputs(), options[kAxis], op.only_output());
 }
 
-// The length of the shape.
 void rank_of(Context& op) {
   reorder_inputs(op, {0});
-  for (const char* name : {"shape", "rank"}) {
-    const TensorId list = op.graph().tensors.add({.name = name, .dtype = DType::i32});
-    op.builder().add(ShapeOf{}, op.inputs(), {list});
-    op.inputs() = {list};
-  }
-  op.emit(Reshape{Reshape::Kind::squeeze});
+  composite::rank_of(op.builder(), op.input_id(0), op.only_output());
 }
 
 void fill_with(Context& op) {

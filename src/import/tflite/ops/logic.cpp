@@ -1,3 +1,4 @@
+#include "graph/composites.h"
 #include "import/tflite/translators.h"
 
 namespace plait::tflite {
@@ -22,21 +23,13 @@ void logical(Context& op) {
 }
 
 void logical_not(Context& op) {
-  expect_numeric(op.input(), kBool);
-  const Bool8 no(false);
-  op.inputs().push_back(op.graph().tensors.add(
-      {.name = "false", .dtype = DType::boolean, .constant = SharedBytes::copy_of(&no, 1)}));
-  op.emit(Compare{Compare::Kind::equal});
+  expect(op.inputs().size() == 1, "has {} inputs; expected 1", op.inputs().size());
+  composite::logical_not(op.builder(), op.input_id(0), op.only_output());
 }
 
 template <bool kPicksRows>
 void select_values(Context& op) {
-  for (const size_t i : {1, 2}) {
-    if (op.input(i).is_quantized() && op.input(i).dtype == op.output().dtype) {
-      op.inputs()[i] = op.builder().converted(op.input_id(i), op.output());
-    }
-  }
-  op.emit(Select{kPicksRows});
+  composite::select(op.builder(), Select{kPicksRows}, op.inputs(), op.only_output());
 }
 
 void bucketize(Context& op) {

@@ -1,3 +1,4 @@
+#include "graph/composites.h"
 #include "import/tflite/translators.h"
 
 namespace plait::tflite {
@@ -31,15 +32,7 @@ void concatenation(Context& op) {
   });
 }
 
-// The data and the value to pad with may each have a scale other than the output's.
-void pad(Context& op) {
-  for (const size_t i : {0, 2}) {
-    if (op.has_input(i) && op.input(i).dtype == op.output().dtype) {
-      op.inputs()[i] = op.builder().converted(op.inputs()[i], op.output());
-    }
-  }
-  op.emit(Pad{});
-}
+void pad(Context& op) { composite::pad(op.builder(), op.inputs(), op.only_output()); }
 
 constexpr Translator kMovementTranslators[] = {
     {"CONCATENATION", concatenation},
