@@ -10,7 +10,8 @@ TensorId GraphBuilder::integers(std::span<const int32_t> values) {
 }
 
 TensorId GraphBuilder::real(float value) {
-  return graph_.tensors.add({.name = "real", .constant = SharedBytes::copy_of(&value, sizeof value)});
+  return graph_.tensors.add(
+      {.name = "real", .constant = SharedBytes::copy_of(&value, sizeof value)});
 }
 
 TensorId GraphBuilder::stored_scalar(int64_t value, const Tensor& model) {

@@ -22,7 +22,8 @@ class GraphBuilder {
   TensorId integers(std::initializer_list<int32_t> values) { return integers(std::span(values)); }
   // A float32 scalar.
   TensorId real(float value);
-  // A scalar with the encoding of `model`, stored as `value`, which only an integer may have nonzero.
+  // A scalar with the encoding of `model`, stored as `value`, which only an integer may have
+  // nonzero.
   TensorId stored_scalar(int64_t value, const Tensor& model);
   // A new variable with the name and shape of `id` and the encoding of `model`.
   TensorId reencoded(TensorId id, const Tensor& model);

@@ -29,6 +29,10 @@ TensorId product_of(GraphBuilder& builder, TensorId list) {
   return builder.apply(Reduce{Reduce::Kind::product, true}, {list, builder.integers({0})});
 }
 
+TensorId mean_of(GraphBuilder& builder, TensorId x, TensorId axes) {
+  return builder.apply(Reduce{Reduce::Kind::mean, true}, {x, axes});
+}
+
 // What `split_at` gives, each as a vector of one element.
 struct SplitShape {
   TensorId outer;
@@ -59,7 +63,8 @@ void pack(GraphBuilder& builder, std::vector<TensorId> inputs, int32_t axis, Ten
   const TensorId axes = builder.integers({axis});
   for (TensorId& input : inputs) {
     expect(input != kAbsent, "an input is missing");
-    input = builder.apply(Reshape{Reshape::Kind::expand}, {input, axes}, tensor_of(builder, output));
+    input =
+        builder.apply(Reshape{Reshape::Kind::expand}, {input, axes}, tensor_of(builder, output));
   }
   builder.add(Concat{axis}, std::move(inputs), {output});
 }
@@ -84,13 +89,30 @@ void pad(GraphBuilder& builder, std::vector<TensorId> inputs, TensorId output) {
   builder.add(Pad{}, std::move(inputs), {output});
 }
 
+TensorId rms_normalized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
+                        float epsilon) {
+  using enum Binary::Kind;
+  const TensorId mean_square = mean_of(builder, builder.apply(Binary{multiply}, {x, x}), axes);
+  const TensorId safe = builder.apply(Binary{add}, {mean_square, builder.real(epsilon)});
+  const TensorId inverse = builder.apply(Unary{Unary::Kind::rsqrt}, {safe});
+  return builder.apply(Binary{multiply}, {x, builder.apply(Binary{multiply}, {inverse, gamma})});
+}
+
+TensorId standardized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
+                      float epsilon) {
+  const TensorId centred =
+      builder.apply(Binary{Binary::Kind::subtract}, {x, mean_of(builder, x, axes)});
+  return rms_normalized(builder, centred, axes, gamma, epsilon);
+}
+
 TensorId shape_of(GraphBuilder& builder, TensorId x) {
   return builder.apply(ShapeOf{}, {x}, {.name = "shape", .dtype = DType::i32});
 }
 
 TensorId reversed_axes(GraphBuilder& builder, TensorId x) {
   const TensorId rank = shape_of(builder, shape_of(builder, x));
-  const TensorId axes = builder.apply(Arange{}, {builder.integers({0}), rank, builder.integers({1})});
+  const TensorId axes =
+      builder.apply(Arange{}, {builder.integers({0}), rank, builder.integers({1})});
   return builder.apply(Reverse{}, {axes, builder.integers({0})});
 }
 
@@ -120,7 +142,8 @@ void along_axis(GraphBuilder& builder, const Attributes& op, TensorId x, int32_t
   }
   const TensorId shape = shape_of(builder, x);
   const auto [outer, length, inner] = split_shape(builder, shape, axis);
-  const TensorId rows = transposed(builder, reshaped(builder, x, {outer, length, inner}), {0, 2, 1});
+  const TensorId rows =
+      transposed(builder, reshaped(builder, x, {outer, length, inner}), {0, 2, 1});
   const TensorId results = builder.apply(op, {rows}, tensor_of(builder, output));
   builder.add(Reshape{}, {transposed(builder, results, {0, 2, 1}), shape}, {output});
 }

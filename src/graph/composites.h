@@ -18,6 +18,13 @@ void logical_not(GraphBuilder& builder, TensorId x, TensorId output);
 void select(GraphBuilder& builder, Select op, std::vector<TensorId> inputs, TensorId output);
 void pad(GraphBuilder& builder, std::vector<TensorId> inputs, TensorId output);
 
+// x over the root of: its mean square along `axes`, plus epsilon. Then times gamma. All float32.
+TensorId rms_normalized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
+                        float epsilon);
+// The same for x less its mean.
+TensorId standardized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
+                      float epsilon);
+
 // An int32 vector.
 TensorId shape_of(GraphBuilder& builder, TensorId x);
 // The permutation that reverses all axes of x.

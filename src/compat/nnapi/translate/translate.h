@@ -13,6 +13,9 @@ void check_call(const Definition& definition, const Call& call);
 // must be made constants before `translate`.
 std::vector<size_t> option_inputs(const Definition& definition);
 
+// Whether an execution may omit one of the model's inputs, which changes what the model means.
+bool has_optional_inputs(const Definition& definition);
+
 // The verified Model. Its inputs are those of `definition.inputs` whose source is still `input`, in
 // that order, and each has a rank. Its outputs are `definition.outputs`; a scalar has no dimension.
 // `Model::operators[i]` is `definition.calls[i]`, and those of referenced models follow.

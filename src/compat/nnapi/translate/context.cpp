@@ -1,0 +1,116 @@
+#include "compat/nnapi/translate/context.h"
+
+#include "compat/nnapi/translate/operands.h"
+#include "graph/composites.h"
+#include "plait/compat/NeuralNetworks.h"
+
+namespace plait::nnapi {
+
+OperandTensors::OperandTensors(const Definition& definition, GraphBuilder& builder)
+    : definition_(definition),
+      builder_(builder),
+      tensors_(definition.operands.size(), kAbsent),
+      stored_(tensors_) {}
+
+TensorId OperandTensors::operator[](uint32_t index) {
+  if (tensors_[index] != kAbsent) return tensors_[index];
+  Tensor tensor = tensor_of(definition_, index);
+  Tensors& tensors = builder_.graph().tensors;
+  if (tensor.dtype != DType::f16) return tensors_[index] = tensors.add(std::move(tensor));
+  if (tensor.is_constant()) stored_[index] = tensors.add(tensor);
+  tensors_[index] = tensors.add({.name = tensor.name, .shape = tensor.shape});
+  if (stored_[index] != kAbsent) builder_.add(Convert{}, {stored_[index]}, {tensors_[index]});
+  return tensors_[index];
+}
+
+TensorId OperandTensors::stored_input(uint32_t index) {
+  if (!is_float16(definition_.operands[index])) return (*this)[index];
+  return stored_[index] = builder_.graph().tensors.add(tensor_of(definition_, index));
+}
+
+TensorId OperandTensors::stored_output(uint32_t index) {
+  return builder_.converted((*this)[index], tensor_of(definition_, index));
+}
+
+void OperandTensors::check_shapes(const Graph& inferred) const {
+  for (size_t index = 0; index < tensors_.size(); ++index) {
+    if (tensors_[index] == kAbsent) continue;
+    const Tensor& tensor = inferred.tensors[tensors_[index]];
+    expect(may_have_shape(definition_.operands[index], tensor.shape),
+           "{} comes out as {}, which is not the shape that it was given", tensor.name, tensor);
+  }
+}
+
+bool Context::has_input(size_t i) const {
+  return i < input_count() && operand(i).source != Operand::Source::omitted;
+}
+
+std::vector<TensorId> Context::inputs(size_t first, size_t end) {
+  std::vector<TensorId> ids;
+  for (size_t i = first; i < end; ++i) ids.push_back(input(i));
+  return ids;
+}
+
+std::vector<TensorId> Context::outputs() {
+  std::vector<TensorId> ids;
+  ids.reserve(output_count());
+  for (size_t i = 0; i < output_count(); ++i) ids.push_back(output(i));
+  return ids;
+}
+
+template <class T>
+T Context::option(size_t i) const {
+  expect(has_input(i), "input {} is omitted", i);
+  const Operand& scalar = operand(i);
+  expect_supported(scalar.source == Operand::Source::constant,
+                   "input {} is an option, and cannot be computed by the model", i);
+  expect(scalar.value.size() == sizeof(T), "input {} has {} bytes; expected {}", i,
+         scalar.value.size(), sizeof(T));
+  T value;
+  copy_bytes(&value, scalar.value.data(), sizeof value);
+  return value;
+}
+
+int32_t Context::integer(size_t i) const { return option<int32_t>(i); }
+
+float Context::real(size_t i) const {
+  return is_float16(operand(i)) ? static_cast<float>(option<Half>(i)) : option<float>(i);
+}
+
+bool Context::flag(size_t i) const { return has_input(i) && option<Bool8>(i); }
+
+Activation Context::fused(size_t i) const {
+  switch (integer(i)) {
+    case ANEURALNETWORKS_FUSED_NONE: return {};
+    case ANEURALNETWORKS_FUSED_RELU: return Activation::relu();
+    case ANEURALNETWORKS_FUSED_RELU1: return {-1, 1};
+    case ANEURALNETWORKS_FUSED_RELU6: return Activation::relu6();
+    default: fail(ErrorCode::invalid_model, "has the unknown fused activation {}", integer(i));
+  }
+}
+
+GraphId Context::graph_for(size_t i, size_t passed_on) const {
+  expect(operand(i).model != nullptr, "input {} has not been given a model", i);
+  return graph_for_(*operand(i).model, passed_on);
+}
+
+void Context::emit_tensor(const Attributes& attributes, std::vector<TensorId> inputs) {
+  const TensorId result = builder().apply(attributes, std::move(inputs), tensor(output()));
+  emit(Reshape{Reshape::Kind::unscalar}, {result});
+}
+
+TensorId Context::image(size_t i, bool is_nchw) {
+  return is_nchw ? composite::to_nhwc(builder(), input(i)) : input(i);
+}
+
+void Context::emit_on_image(const Attributes& attributes, std::vector<TensorId> inputs,
+                            bool is_nchw) {
+  if (is_nchw) {
+    const TensorId nhwc = builder().apply(attributes, std::move(inputs), tensor(output()));
+    composite::to_nchw(builder(), nhwc, output());
+  } else {
+    emit(attributes, std::move(inputs));
+  }
+}
+
+}  // namespace plait::nnapi

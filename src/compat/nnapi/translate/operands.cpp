@@ -1,0 +1,91 @@
+#include "compat/nnapi/translate/operands.h"
+
+#include <algorithm>
+
+#include "graph/node.h"
+#include "plait/compat/NeuralNetworks.h"
+
+namespace plait::nnapi {
+namespace {
+
+struct OperandKind {
+  std::string_view name;
+  DType dtype;
+};
+
+// In the order of their codes.
+constexpr OperandKind kOperandKinds[] = {
+    {"FLOAT32", DType::f32},
+    {"INT32", DType::i32},
+    {"UINT32", DType::u32},
+    {"TENSOR_FLOAT32", DType::f32},
+    {"TENSOR_INT32", DType::i32},
+    {"TENSOR_QUANT8_ASYMM", DType::u8},
+    {"BOOL", DType::boolean},
+    {"TENSOR_QUANT16_SYMM", DType::i16},
+    {"TENSOR_FLOAT16", DType::f16},
+    {"TENSOR_BOOL8", DType::boolean},
+    {"FLOAT16", DType::f16},
+    {"TENSOR_QUANT8_SYMM_PER_CHANNEL", DType::i8},
+    {"TENSOR_QUANT16_ASYMM", DType::u16},
+    {"TENSOR_QUANT8_SYMM", DType::i8},
+    {"TENSOR_QUANT8_ASYMM_SIGNED", DType::i8},
+};
+
+const OperandKind& kind_of(int32_t code) {
+  expect(code >= 0 && code < std::ssize(kOperandKinds), "an operand of type {} holds no value",
+         type_name(code));
+  return kOperandKinds[code];
+}
+
+// A TENSOR_INT32's scale is left out: it only repeats what its operation implies.
+Quantization quantization_of(const Operand& operand) {
+  if (operand.code == ANEURALNETWORKS_TENSOR_QUANT8_SYMM_PER_CHANNEL) {
+    expect(!operand.channel_scales.empty(), "is quantized per channel but has no scales");
+    return {operand.channel_scales, std::vector<int32_t>(operand.channel_scales.size()),
+            static_cast<int>(operand.channel_dimension)};
+  }
+  if (!kind_of(operand.code).name.starts_with("TENSOR_QUANT")) return {};
+  return {{operand.scale}, {operand.zero_point}};
+}
+
+SharedBytes aligned_for(DType dtype, const SharedBytes& value) {
+  const bool is_aligned = reinterpret_cast<uintptr_t>(value.data()) % alignment_of(dtype) == 0;
+  return is_aligned ? value : SharedBytes::copy_of(value.data(), value.size());
+}
+
+}  // namespace
+
+bool is_scalar(const Operand& operand) { return !type_name(operand.code).starts_with("TENSOR"); }
+
+bool is_float16(const Operand& operand) {
+  return operand.code == ANEURALNETWORKS_FLOAT16 || operand.code == ANEURALNETWORKS_TENSOR_FLOAT16;
+}
+
+std::string type_name(int32_t code) {
+  if (code >= 0 && code < std::ssize(kOperandKinds)) return std::string(kOperandKinds[code].name);
+  return code == ANEURALNETWORKS_MODEL ? "MODEL" : std::to_string(code);
+}
+
+Tensor tensor_of(const Definition& definition, uint32_t index) {
+  const Operand& operand = definition.operands[index];
+  Tensor tensor{.name = format("operand {}", index),
+                .dtype = kind_of(operand.code).dtype,
+                .quantization = quantization_of(operand)};
+  expect_supported(operand.dimensions.size() <= kMaxRank, "{} has {} dimensions; at most {} fit",
+                   tensor.name, operand.dimensions.size(), kMaxRank);
+  for (const uint32_t length : operand.dimensions) tensor.shape.push_back(std::max(length, 1U));
+  if (operand.source == Operand::Source::constant) {
+    tensor.constant = aligned_for(tensor.dtype, operand.value);
+  } else if (operand.source == Operand::Source::input) {
+    tensor.open_shape = std::ranges::count(operand.dimensions, 0U) > 0;
+  }
+  return tensor;
+}
+
+bool may_have_shape(const Operand& operand, const Shape& shape) {
+  const auto agree = [](uint32_t stated, int64_t real) { return stated == 0 || stated == real; };
+  return operand.dimensions.empty() || std::ranges::equal(operand.dimensions, shape, agree);
+}
+
+}  // namespace plait::nnapi
