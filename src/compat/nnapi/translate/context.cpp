@@ -45,6 +45,11 @@ bool Context::has_input(size_t i) const {
   return i < input_count() && operand(i).source != Operand::Source::omitted;
 }
 
+void Context::expect_rank(size_t i, size_t rank) const {
+  const size_t stated = operand(i).dimensions.size();
+  expect(stated == 0 || stated == rank, "input {} has {} dimensions; expected {}", i, stated, rank);
+}
+
 std::vector<TensorId> Context::inputs(size_t first, size_t end) {
   std::vector<TensorId> ids;
   for (size_t i = first; i < end; ++i) ids.push_back(input(i));

@@ -50,6 +50,8 @@ class Context {
 
   // False if it is omitted, or left off the list.
   bool has_input(size_t i) const;
+  // As far as the client states it.
+  void expect_rank(size_t i, size_t rank) const;
   // kAbsent if there is none. The signature has made sure of those that are required.
   TensorId input(size_t i = 0) { return has_input(i) ? tensors_[call_.inputs[i]] : kAbsent; }
   std::vector<TensorId> inputs(size_t first, size_t end);

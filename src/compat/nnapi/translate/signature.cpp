@@ -48,11 +48,14 @@ bool fits(char letter, const Operand& operand, int32_t own) {
     case 'I': return code == ANEURALNETWORKS_TENSOR_INT32;
     case 'B': return code == ANEURALNETWORKS_TENSOR_BOOL8;
     case 'Q': return is_among(code, kQuant8);
+    case 'S': return code == ANEURALNETWORKS_TENSOR_QUANT16_SYMM;
+    case 'C': return code == ANEURALNETWORKS_TENSOR_QUANT8_SYMM;
     case 'W':
       return code == own ||
              (is_quantized && code == ANEURALNETWORKS_TENSOR_QUANT8_SYMM_PER_CHANNEL);
     case 'A': return code == (is_quantized ? ANEURALNETWORKS_TENSOR_INT32 : own);
     case 'R': return code == (is_quantized ? ANEURALNETWORKS_TENSOR_QUANT16_ASYMM : own);
+    case 'N': return code == (is_quantized ? ANEURALNETWORKS_TENSOR_QUANT16_SYMM : own);
     case 'X': return !is_scalar(operand);
     case 't': return code == (is_among(own, kFloats) ? real : ANEURALNETWORKS_INT32);
     case 'f': return code == real;

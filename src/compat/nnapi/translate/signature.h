@@ -9,6 +9,8 @@
 //   B  TENSOR_BOOL8                          b  BOOL
 //   Q  an asymmetric 8-bit tensor            m  MODEL
 //   W  weights: T, or per channel if T is Q  A  a bias: I if T is Q, otherwise T
+//   S  TENSOR_QUANT16_SYMM                   C  TENSOR_QUANT8_SYMM
+//   N  anchors: S if T is Q, otherwise T
 //   R  boxes: TENSOR_QUANT16_ASYMM if T is Q, otherwise T
 //   X  any tensor                            x  any operand but a MODEL
 //

@@ -52,9 +52,12 @@ const Translator& translator_for(const Call& call) {
            elementwise_translators(),
            extension_translators(),
            image_translators(),
+           lookup_translators(),
            movement_translators(),
            product_translators(),
+           recurrent_translators(),
            reduction_translators(),
+           region_translators(),
        }) {
     const auto found = std::ranges::find(family, name, &Translator::name);
     if (found != family.end()) return *found;

@@ -23,9 +23,12 @@ Translators control_translators();
 Translators elementwise_translators();
 Translators extension_translators();
 Translators image_translators();
+Translators lookup_translators();
 Translators movement_translators();
 Translators product_translators();
+Translators recurrent_translators();
 Translators reduction_translators();
+Translators region_translators();
 
 // Such as "CONV_2D" or "PACK_EX". Throws if the code is none of NNAPI's.
 std::string name_of(const Call& call);
