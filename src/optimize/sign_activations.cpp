@@ -51,6 +51,11 @@ class Signer {
     return operation.has_weights() && input == 1;
   }
 
+  static bool sees_bytes(const Operation& operation) {
+    return operation.as<Cast>() != nullptr || operation.as<Bitcast>() != nullptr ||
+           operation.as<LookUp>() != nullptr || operation.as<HashProjection>() != nullptr;
+  }
+
   bool has_twin(TensorId id) const {
     return id != kAbsent && graph_.tensors[id].dtype == DType::u8 &&
            is_numeric(graph_.tensors[id], kQuantized8);
@@ -58,8 +63,7 @@ class Signer {
 
   // Not if an operand is plain or per-channel uint8, whose bytes must stay as they are.
   bool can_be_signed(const Operation& operation) const {
-    const bool sees_bytes = operation.as<Cast>() != nullptr || operation.as<Bitcast>() != nullptr;
-    if (operation.is_opaque() || sees_bytes) return false;
+    if (operation.is_opaque() || sees_bytes(operation)) return false;
     const auto blocks = [&](TensorId id) {
       return id != kAbsent && graph_.tensors[id].dtype == DType::u8 && !has_twin(id);
     };

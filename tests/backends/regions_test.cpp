@@ -200,6 +200,13 @@ TEST(LookUp, GivesZerosForAMiss) {
   EXPECT_ERROR(look_up({1, 2, 3}), "there are 3 keys");
 }
 
+TEST(LookUp, QuantizedRowsAndHitsKeepTheirBytes) {
+  const Encoding rows = uint8(0.5F, 100);
+  EXPECT_EQ(
+      outcome(LookUp{}, {whole({1, 2}), whole({2}), array({1}, {200}, rows)}, {rows, uint8(1)}),
+      (Results{{0, 200}, {0, 1}}));
+}
+
 // The bits themselves are compared with LiteRT's.
 TEST(HashProjection, WordsAndBucketsAreMadeOfTheBits) {
   using enum HashProjection::Kind;

@@ -56,12 +56,12 @@ def top_k(case):
     emit_all(case, [x, k], [case.dtype, quantization], [case.pick(np.int32, np.int16)])
 
 
-@generates("LSH_PROJECTION", encodings=(*FLOAT, "plain_uint8", "int32"))
+@generates("LSH_PROJECTION", encodings=(*REAL, "int32"))
 def lsh_projection(case):
     seeds = case.values([case.number(1, 5), case.number(1, 31)], np.float32)
     # The hash has a branch for keys under 8 bytes, up to 16, 32 and 64, and beyond.
     items = case.values([case.number(1, 6), case.number(1, case.pick(3, 8, 16, 70, 200))])
-    inputs = [given(case, seeds), fed(case, items)]
+    inputs = [given(case, seeds), fed(case, items, case.quantization())]
     if case.flip():
         inputs.append(given(case, case.values(len(items), np.float32)))
     emit_all(case, inputs, [np.int32], type=case.pick(1, 2))
