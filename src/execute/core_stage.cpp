@@ -63,8 +63,10 @@ class WhileStage final : public StageRunner {
 
   void run(Scope& scope) override {
     scope.gather(operation_.inputs, carried_);
+    const Clock::time_point start = Clock::now();
     for (size_t turn = 0; goes_on(); turn ^= 1) {
       runner_.count_iteration(operation_);
+      runner_.check_loop_time(operation_, start);
       runner_.call(loop_.body, carried_, results_[turn]);
       for (size_t i = 0; i < carried_.size(); ++i) {
         if (const Result* next = results_[turn][i]) carried_[i] = next->argument();

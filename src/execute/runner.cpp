@@ -19,6 +19,11 @@ void Runner::run(GraphId graph, std::span<const Argument> arguments, Results res
   call(graph, arguments, results);
 }
 
+void Runner::set_time_limits(const TimeLimits& limits) {
+  workspace_.set_deadline(limits.deadline);
+  loop_time_ = limits.loop;
+}
+
 void Runner::reset_variables() {
   variables_.reset();
   for (const GraphId id : initialized_.ids()) initialized_[id] = false;
@@ -40,10 +45,16 @@ void Runner::call(GraphId graph, std::span<const Argument> arguments, Results re
 }
 
 void Runner::count_iteration(const Operation& operation) {
-  if (++iterations_ <= source_.loop_limit()) return;
+  if (loop_time_ || ++iterations_ <= source_.loop_limit()) return;
   fail(ErrorCode::run_failed,
        "{}: the run passed its limit of {} loop iterations and branches (see --loop-limit)",
        operation, source_.loop_limit());
+}
+
+void Runner::check_loop_time(const Operation& loop, Clock::time_point start) const {
+  if (!loop_time_ || Clock::now() - start <= *loop_time_) return;
+  fail(ErrorCode::cancelled, "{}: the loop passed its timeout of {} ms", loop,
+       std::chrono::duration<double, std::milli>(*loop_time_).count());
 }
 
 Runner::Routine& Runner::routine(GraphId graph) {

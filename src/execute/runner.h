@@ -8,6 +8,12 @@
 
 namespace plait {
 
+// A run that passes one of these is cancelled.
+struct TimeLimits {
+  std::optional<Clock::time_point> deadline;
+  std::optional<Clock::duration> loop;  // for each WHILE; it replaces the limit on iterations
+};
+
 class Runner {
  public:
   explicit Runner(const PlanSource& source);
@@ -17,6 +23,8 @@ class Runner {
   void reset_variables();
   // From any thread. The run in progress fails before its next step.
   void cancel() { workspace_.set_cancelled(true); }
+  // For all later runs.
+  void set_time_limits(const TimeLimits& limits);
 
   // ---- For the stages of the run in progress ----
 
@@ -24,6 +32,7 @@ class Runner {
   // Throws once the run has passed its limit. Branches count too, or nested ones could make a small
   // model run for ever without a loop.
   void count_iteration(const Operation& operation);
+  void check_loop_time(const Operation& loop, Clock::time_point start) const;
   BoundPlan& bound_plan(const Stretch& stretch, std::span<const Argument> inputs) {
     return plans_.get(stretch, inputs);
   }
@@ -51,6 +60,7 @@ class Runner {
   IdVector<GraphId, bool> initialized_;                   // whether that initializer has run
   Observer* observer_ = nullptr;
   int64_t iterations_ = 0;
+  std::optional<Clock::duration> loop_time_;
 };
 
 // One in each file of this folder that is named after it.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/function_ref.h"
+#include "execute/observer.h"
 #include "plan/plan.h"
 
 namespace plait {
@@ -24,9 +25,12 @@ class Workspace {
 
   // The one thing here that any thread may touch.
   void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
+  void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
   void stop_if_cancelled() const {
     if (cancelled_.load(std::memory_order_relaxed))
       fail(ErrorCode::cancelled, "the run was cancelled");
+    if (deadline_ && Clock::now() >= *deadline_)
+      fail(ErrorCode::cancelled, "the run missed its deadline");
   }
 
  private:
@@ -39,6 +43,7 @@ class Workspace {
   IdVector<BackendId, std::unique_ptr<Queue>> queues_;
   IdVector<SpaceId, Arena> arenas_;
   std::atomic<bool> cancelled_ = false;
+  std::optional<Clock::time_point> deadline_;
 };
 
 }  // namespace plait

@@ -30,6 +30,7 @@ class Session {
 
   void run(Observer* observer = nullptr);
   void cancel() { runner_.cancel(); }
+  void set_time_limits(const TimeLimits& limits) { runner_.set_time_limits(limits); }
   void reset_variables() { runner_.reset_variables(); }
 
   // The shape and the bytes from the latest run, which must have succeeded.
