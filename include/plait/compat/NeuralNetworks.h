@@ -11,7 +11,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 /* NOLINTBEGIN(readability-identifier-naming) */
 
 typedef enum {
@@ -227,6 +226,8 @@ typedef struct ANeuralNetworksSymmPerChannelQuantParams {
   const float* scales;
 } ANeuralNetworksSymmPerChannelQuantParams;
 
+#pragma GCC visibility push(default)
+
 /* Devices: plait's back ends. They and their strings last as long as the process. */
 
 int ANeuralNetworks_getDeviceCount(uint32_t* numDevices);
@@ -247,7 +248,8 @@ int ANeuralNetworksMemory_createFromFd(size_t size, int protect, int fd, size_t 
 /* Hardware buffers exist only on Android: this returns UNMAPPABLE. */
 int ANeuralNetworksMemory_createFromAHardwareBuffer(const AHardwareBuffer* ahwb,
                                                     ANeuralNetworksMemory** memory);
-/* Holds one whole tensor, for the roles in `desc` alone. Pass it with offset 0 and length 0. */
+/* Holds one whole tensor, for the roles in `desc` alone. Pass it with offset 0 and length 0.
+ * Returns OP_FAILED if a dimension is still unknown. */
 int ANeuralNetworksMemory_createFromDesc(const ANeuralNetworksMemoryDesc* desc,
                                          ANeuralNetworksMemory** memory);
 /* The two must be of the same size. */
@@ -316,7 +318,7 @@ int ANeuralNetworksCompilation_setPreference(ANeuralNetworksCompilation* compila
 int ANeuralNetworksCompilation_setPriority(ANeuralNetworksCompilation* compilation, int priority);
 int ANeuralNetworksCompilation_setCaching(ANeuralNetworksCompilation* compilation,
                                           const char* cacheDir, const uint8_t* token);
-/* Needs a compilation for exactly one device. */
+/* A hint, as are the three above. It needs a compilation for exactly one device. */
 int ANeuralNetworksCompilation_setTimeout(ANeuralNetworksCompilation* compilation,
                                           uint64_t duration);
 int ANeuralNetworksCompilation_finish(ANeuralNetworksCompilation* compilation);
@@ -387,8 +389,8 @@ int ANeuralNetworksEvent_getSyncFenceFd(const ANeuralNetworksEvent* event, int* 
 /* Waits first. */
 void ANeuralNetworksEvent_free(ANeuralNetworksEvent* event);
 
-/* NOLINTEND(readability-identifier-naming) */
 #pragma GCC visibility pop
+/* NOLINTEND(readability-identifier-naming) */
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,100 @@
+#include "compat/nnapi/devices.h"
+
+#include "backends/plugin.h"
+#include "compat/neurun/log.h"
+#include "compat/nnapi/form.h"
+#include "compat/nnapi/status.h"
+#include "runtime/backends.h"
+#include "runtime/compile.h"
+
+namespace plait::nnapi {
+namespace {
+
+// It runs everything, slowly.
+constexpr std::string_view kLastResort = "reference";
+
+std::vector<ANeuralNetworksDevice> find_devices() {
+  const neurun::Log log(neurun::Settings::from_environment());
+  std::vector<ANeuralNetworksDevice> devices;
+  for (const std::string& name : backend_names()) {
+    try {
+      const BackendInfo info = open_backend(name, {})->info();
+      devices.push_back(
+          {name, "plait-" + name, format("{}; {}", build_id(), info.device),
+           info.uses_host_cores ? ANEURALNETWORKS_DEVICE_CPU : ANEURALNETWORKS_DEVICE_GPU});
+    } catch (const Error& error) {
+      log("{} is not among the devices: {}", name, error.what());
+    }
+  }
+  return devices;
+}
+
+// The operators of a graph that fell to other back ends than these. A branch or loop is among them
+// if anything inside it is.
+std::vector<Origin> strays(const Program& program, GraphId graph,
+                           const std::vector<std::string>& backends) {
+  const auto any_in = [&](GraphId inner) { return !strays(program, inner, backends).empty(); };
+  const auto& operations = program.model().graphs[graph].operations;
+  std::vector<Origin> found;
+  for (const OperationId id : operations.ids()) {
+    const Operation& operation = operations[id];
+    const Choice& choice = program.placement(graph)[id];
+    const auto* branch = operation.as<If>();
+    const auto* loop = operation.as<While>();
+    if ((branch != nullptr && (any_in(branch->then_graph) || any_in(branch->else_graph))) ||
+        (loop != nullptr && (any_in(loop->condition) || any_in(loop->body))) ||
+        (!choice.is_fixed &&
+         std::ranges::count(backends, program.backends()[choice.backend]->info().name) == 0)) {
+      found.insert(found.end(), operation.origins.begin(), operation.origins.end());
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::span<ANeuralNetworksDevice> all_devices() {
+  static std::vector<ANeuralNetworksDevice> devices = find_devices();
+  return devices;
+}
+
+Selection::Selection(std::span<const ANeuralNetworksDevice* const> devices) {
+  require_data(!devices.empty(), "the list of devices is empty");
+  for (const ANeuralNetworksDevice* device : devices) {
+    const std::string& backend = non_null(device, "a device").backend;
+    require_data(std::ranges::count(backends_, backend) == 0, "{} is listed twice", device->name);
+    backends_.push_back(backend);
+  }
+  std::ranges::stable_partition(backends_, [](const auto& name) { return name != kLastResort; });
+}
+
+void Selection::impose_on(neurun::Settings& settings) const {
+  for (const auto& [key, value] : settings.values()) {
+    if (key.starts_with(neurun::Settings::kOperationPrefix) || key == "DISABLE_COMPILE") {
+      settings.set(key, "", neurun::Settings::Source::environment);
+    }
+  }
+  settings.set("BACKENDS", join(backends_, ";"));
+}
+
+void Selection::require_enough_for(const Program& program) const {
+  const std::vector<Origin> found = strays(program, GraphId::main, backends_);
+  if (found.empty()) return;
+  fail(ErrorCode::unsupported, "the chosen devices cannot run {}; add plait-{} to them",
+       found.front(), kLastResort);
+}
+
+std::vector<bool> Selection::supported_calls(const Definition& definition) const {
+  const std::optional<Model> model = translate_ahead(definition);
+  // What an execution will make of such a model is not known yet.
+  if (!model) return std::vector(definition.calls.size(), backends_.back() == kLastResort);
+
+  const auto program = compile(*model, {.threads = 1, .backends = backends_});
+  std::vector<bool> supported(definition.calls.size(), true);
+  for (const Origin& origin : strays(*program, GraphId::main, backends_)) {
+    supported.at(origin.index) = false;
+  }
+  return supported;
+}
+
+}  // namespace plait::nnapi
