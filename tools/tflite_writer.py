@@ -1,4 +1,4 @@
-"""Write TFLite files without TensorFlow.
+"""Write TFLite and circle files without TensorFlow.
 
     model = Model()
     x = model.main.input("x", (1, 8, 8, 3))
@@ -42,6 +42,15 @@ _OPTION_ENUMS = {
     "weightsFormat": schema.FullyConnectedOptionsWeightsFormat,
     **dict.fromkeys(["outputType", "outType", "inDataType", "outDataType"], schema.TensorType),
     "quantizedBiasType": schema.TensorType,
+}
+
+# circle's own operators: the code, and each option's type in the order of their slots.
+_CIRCLE_OPERATORS = {
+    "INSTANCE_NORM": (-2, {"epsilon": "Float32", "activation": "Int8"}),
+    "BCQ_GATHER": (-4, {}),
+    "GRU": (-5, {"activation": "Int8", "return_sequences": "Bool", "time_major": "Bool"}),
+    "RMS_NORM": (-6, {"epsilon": "Float32"}),
+    "ROPE": (-7, {"mode": "Int32"}),
 }
 
 
@@ -151,6 +160,17 @@ class Subgraph:
         operator.inputs, operator.outputs = list(inputs), list(outputs)
         operator.customOptions = list(options)
 
+    def circle_operator(
+        self, name: str, inputs: Sequence[int | None], outputs: Sequence[int], **options: float
+    ) -> None:
+        """Add one of circle's own operators, such as "RMS_NORM"."""
+        code, types = _CIRCLE_OPERATORS[name]
+        operator = self._append(code, None, 1)
+        operator.inputs = [-1 if tensor is None else tensor for tensor in inputs]
+        operator.outputs = list(outputs)
+        operator.builtinOptionsType = code % 256
+        operator.builtinOptions = _CircleOptions(types, options)
+
     def _append(self, builtin: int, custom: str | None, version: int) -> Any:
         codes = self._model.operatorCodes
         known = [(code.builtinCode, code.customCode, code.version) for code in codes]
@@ -166,6 +186,8 @@ class Subgraph:
 class Model:
     """A file in the making. `table`, here and in a subgraph, is the schema's own object."""
 
+    identifier = b"TFL3"
+
     def __init__(self, description: str = "") -> None:
         # By convention buffer 0 is empty, and stands for "not a constant".
         self.table = schema.ModelT(_SCHEMA_VERSION, [], [], description, [schema.BufferT()])
@@ -176,12 +198,37 @@ class Model:
 
     def to_bytes(self) -> bytes:
         builder = flatbuffers.Builder()
-        builder.Finish(self.table.Pack(builder), file_identifier=b"TFL3")
+        builder.Finish(self.table.Pack(builder), file_identifier=self.identifier)
         return bytes(builder.Output())
 
     def save(self, path: Path) -> Path:
         path.write_bytes(self.to_bytes())
         return path
+
+
+class CircleModel(Model):
+    """The same, as a circle file."""
+
+    identifier = b"CIR0"
+
+    def __init__(self, description: str = "") -> None:
+        super().__init__(description)
+        self.table.version = 0
+
+
+@dataclass
+class _CircleOptions:
+    """Stands in for a table of options that TFLite's schema lacks."""
+
+    types: dict[str, str]
+    values: dict[str, float]
+
+    def Pack(self, builder: Any) -> Any:  # noqa: N802 (the generated code calls it)
+        builder.StartObject(len(self.types))
+        for name, value in self.values.items():
+            slot = list(self.types).index(name)
+            getattr(builder, f"Prepend{self.types[name]}Slot")(slot, value, 0)
+        return builder.EndObject()
 
 
 @dataclass

@@ -63,7 +63,7 @@ std::string describe_foreign(const SharedBytes& bytes) {
     return format("the file has only {} bytes; it may be truncated", bytes.size());
   }
   const std::string_view kind = kind_of(bytes.text().substr(0, kHeadBytes));
-  if (kind.empty()) return "the file lacks the identifier TFL3 at byte 4";
+  if (kind.empty()) return "the file lacks the identifier TFL3 or CIR0 at byte 4";
   return format("the file looks like {}", kind);
 }
 

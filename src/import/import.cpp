@@ -12,7 +12,8 @@ namespace {
 
 Model read_bare_model(const SharedBytes& bytes) {
   if (tflite::recognizes(bytes)) return tflite::read_model(bytes);
-  fail(ErrorCode::invalid_model, "expected a TFLite model, but {}", describe_foreign(bytes));
+  fail(ErrorCode::invalid_model, "expected a TFLite or circle model, but {}",
+       describe_foreign(bytes));
 }
 
 // A zip is known by its start, not by its end as usual: a TFLite file may have one appended.

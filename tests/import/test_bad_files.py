@@ -25,7 +25,7 @@ from tflite_writer import Model, Quantization
 )
 def test_a_foreign_file_is_named(plait, content, message):
     error = plait.fails("run", plait.file(content, "model.tflite"))
-    assert "model.tflite: expected a TFLite model" in error
+    assert "model.tflite: expected a TFLite or circle model" in error
     assert message in error
 
 

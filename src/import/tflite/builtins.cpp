@@ -66,14 +66,23 @@ constexpr const char* kNames[] = {
 };
 // clang-format on
 
+// Their codes count down from -2.
+constexpr const char* kCircleNames[] = {
+    "INSTANCE_NORM", "BCQ_FULLY_CONNECTED", "BCQ_GATHER", "GRU", "RMS_NORM",
+    "ROPE",          "RUN_MODEL",           "ATTENTION",
+};
+
 }  // namespace
 
-std::string builtin_name(int32_t code) {
+std::string builtin_name(int32_t code, Dialect dialect) {
+  if (dialect == Dialect::circle && code <= -2 && -2 - code < std::ssize(kCircleNames)) {
+    return kCircleNames[-2 - code];
+  }
   return code >= 0 && code < std::ssize(kNames) ? kNames[code] : format("BUILTIN_{}", code);
 }
 
 bool is_builtin_name(std::string_view name) {
-  return std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);
+  return std::ranges::count(kNames, name) + std::ranges::count(kCircleNames, name) > 0;
 }
 
 }  // namespace plait::tflite

@@ -1,8 +1,15 @@
-// The fields of the TFLite format that plait reads, one namespace for each table.
+// The fields of the TFLite format that plait reads, one namespace for each table. circle is a fork
+// of it, with the same fields except where this file says otherwise.
 // An operator's options are stated beside its translator, in ops/.
 #pragma once
 
 #include "import/flatbuffer.h"
+
+namespace plait::tflite {
+
+enum class Dialect : uint8_t { tflite, circle };
+
+}  // namespace plait::tflite
 
 namespace plait::tflite::schema {
 
@@ -44,6 +51,7 @@ constexpr Children kTensors{0};
 constexpr Vector<int32_t> kInputs{1};
 constexpr Vector<int32_t> kOutputs{2};
 constexpr Children kOperators{3};
+constexpr Scalar<uint8_t> kCircleDataFormat{5};  // 0 for channels last
 }  // namespace subgraph
 
 namespace op {
@@ -70,6 +78,7 @@ constexpr Scalar<bool> kIsVariable{5};
 constexpr Child kSparsity{6};
 constexpr Vector<int32_t> kShapeSignature{7};  // -1 for an open dimension
 constexpr Scalar<uint32_t> kExternalBuffer{10};
+constexpr Scalar<uint8_t> kCircleCompression{10};  // in its place; 0 for none
 }  // namespace tensor
 
 namespace quantization {
@@ -81,7 +90,8 @@ constexpr Scalar<int32_t> kAxis{6};
 }  // namespace quantization
 
 namespace blocks {
-constexpr uint8_t kTag = 2;                // among the details of a quantization
+constexpr uint8_t kTag = 2;  // among the details of a quantization
+constexpr uint8_t kCircleTag = 3;
 constexpr Scalar<int32_t> kScales{0};      // a tensor
 constexpr Scalar<int32_t> kZeroPoints{1};  // a tensor, or -1
 constexpr Scalar<int32_t> kSize{2};

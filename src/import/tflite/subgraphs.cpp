@@ -14,14 +14,24 @@ struct OperatorCode {
   bool is_custom = false;
 };
 
-OperatorCode code_of(flat::File& file, const flat::Table& op) {
-  const flat::Table table =
-      file.root()[schema::model::kOperatorCodes].at(op[schema::op::kCodeIndex], "operator code");
-  const int32_t code = std::max<int32_t>(table[schema::operator_code::kOneByteCode],
-                                         table[schema::operator_code::kCode]);
-  if (code != kCustomCode) return {builtin_name(code)};
+// Old files have only the short field. circle's own codes are negative, so there the larger of the
+// two will not do: a missing long field would make each of them an ADD.
+int32_t number_of(const flat::Table& code, Dialect dialect) {
+  const int8_t short_code = code[schema::operator_code::kOneByteCode];
+  const int32_t long_code = code[schema::operator_code::kCode];
+  if (dialect == Dialect::circle && std::min<int32_t>(short_code, long_code) < 0) {
+    return short_code < 0 ? short_code : long_code;
+  }
+  return std::max<int32_t>(short_code, long_code);
+}
+
+OperatorCode code_of(const ModelReader& model, const flat::Table& op) {
+  const flat::Table table = model.file().root()[schema::model::kOperatorCodes].at(
+      op[schema::op::kCodeIndex], "operator code");
+  const int32_t code = number_of(table, model.dialect());
+  if (code != kCustomCode) return {builtin_name(code, model.dialect())};
   std::string name = table[schema::operator_code::kCustomName];
-  return {name.empty() ? builtin_name(code) : std::move(name), true};
+  return {name.empty() ? builtin_name(code, model.dialect()) : std::move(name), true};
 }
 
 void translate(Context& op, const OperatorCode& code) {
@@ -44,12 +54,17 @@ void translate(Context& op, const OperatorCode& code) {
 
 }  // namespace
 
-ModelReader::ModelReader(flat::File& file, Model& model) : file_(file), model_(model) {
+ModelReader::ModelReader(flat::File& file, Dialect dialect, Model& model)
+    : file_(file), dialect_(dialect), model_(model) {
   graph_for(0);
 }
 
 flat::Table ModelReader::subgraph_at(int32_t index) const {
-  return file_.root()[schema::model::kSubgraphs].at(index, "subgraph");
+  const flat::Table subgraph = file_.root()[schema::model::kSubgraphs].at(index, "subgraph");
+  expect_supported(
+      dialect_ != Dialect::circle || subgraph[schema::subgraph::kCircleDataFormat] == 0,
+      "subgraph {} has the data format CHANNELS_FIRST, which is not supported", index);
+  return subgraph;
 }
 
 GraphId ModelReader::graph_for(int32_t subgraph) {
@@ -78,7 +93,7 @@ Graph ModelReader::read_graph(int32_t index) {
   const flat::Tables operators = subgraph[schema::subgraph::kOperators];
   for (int i = 0; i < operators.size(); ++i) {
     const flat::Table op = operators.at(i, "operator");
-    const OperatorCode code = code_of(file_, op);
+    const OperatorCode code = code_of(*this, op);
     const Origin origin{static_cast<int>(model_.operators.size()), code.name, index};
     model_.operators.push_back(origin);
     builder.set_origin(origin);
@@ -117,7 +132,7 @@ void ModelReader::inline_subgraph(int32_t index, Context& outer) {
       nullptr, [this, depth = inlining_depth_++](void*) { inlining_depth_ = depth; });
   for (int i = 0; i < operators.size(); ++i) {
     const flat::Table op = operators.at(i, "operator");
-    const OperatorCode code = code_of(file_, op);
+    const OperatorCode code = code_of(*this, op);
     with_context([&] { return format("{} in its decomposition", code.name); },
                  [&] {
                    Context context(op, *this, tensors, outer.graph(), outer.builder());

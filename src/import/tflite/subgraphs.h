@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/verify.h"
-#include "import/flatbuffer.h"
+#include "import/tflite/schema.h"
 
 namespace plait::tflite {
 
@@ -11,7 +11,7 @@ class Context;
 
 class ModelReader {
  public:
-  ModelReader(flat::File& file, Model& model);
+  ModelReader(flat::File& file, Dialect dialect, Model& model);
 
   // The graph that this subgraph of the file will become.
   GraphId graph_for(int32_t subgraph);
@@ -25,12 +25,14 @@ class ModelReader {
   int32_t add_variable(Tensor initial);
 
   flat::File& file() const { return file_; }
+  Dialect dialect() const { return dialect_; }
 
  private:
   flat::Table subgraph_at(int32_t index) const;
   Graph read_graph(int32_t index);
 
   flat::File& file_;
+  Dialect dialect_;
   Model& model_;
   Refusals refusals_;
   std::vector<int32_t> subgraphs_;  // by GraphId

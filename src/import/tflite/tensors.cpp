@@ -50,7 +50,16 @@ constexpr Type kTypes[] = {
     {"float8_e5m2"},
 };
 
-DType supported_dtype(uint8_t code) {
+// Their codes, as signed bytes, count down from -1.
+constexpr const char* kCircleTypes[] = {
+    "uint4", "ggml_q4_0", "ggml_q4_1", "ggml_q8_0", "ggml_q8_1", "mxfp4", "mxint8",
+};
+
+DType supported_dtype(uint8_t code, Dialect dialect) {
+  if (const size_t own = UINT8_MAX - code;
+      dialect == Dialect::circle && own < std::size(kCircleTypes)) {
+    fail(ErrorCode::unsupported, "its type, {}, is not supported", kCircleTypes[own]);
+  }
   expect_supported(code < std::size(kTypes), "has the unknown type {}", code);
   const std::optional<DType> dtype = dtype_of(code);
   if (!dtype) fail(ErrorCode::unsupported, "its type, {}, is not supported", kTypes[code].name);
@@ -161,7 +170,9 @@ TensorId TensorTable::id_of(int32_t index, bool is_written) {
 Tensor TensorTable::translate(const flat::Table& table, bool has_writer) {
   Tensor tensor = as_stored(table, has_writer);
   const flat::Table quantization = table[schema::tensor::kQuantization];
-  if (quantization[schema::quantization::kDetailsTag] == schema::blocks::kTag) {
+  const uint8_t blocks_tag =
+      model_.dialect() == Dialect::circle ? schema::blocks::kCircleTag : schema::blocks::kTag;
+  if (quantization[schema::quantization::kDetailsTag] == blocks_tag) {
     apply_block_scales(quantization[schema::quantization::kDetails], tensor);
   } else {
     tensor.quantization = quantization_of(quantization, tensor);
@@ -171,11 +182,16 @@ Tensor TensorTable::translate(const flat::Table& table, bool has_writer) {
 
 // All but its quantization.
 Tensor TensorTable::as_stored(const flat::Table& table, bool has_writer) {
-  expect_supported(table[schema::tensor::kExternalBuffer] == 0,
-                   "is stored in another file, which is not supported");
+  if (model_.dialect() == Dialect::circle) {
+    expect_supported(table[schema::tensor::kCircleCompression] == 0,
+                     "is compressed, which is not supported");
+  } else {
+    expect_supported(table[schema::tensor::kExternalBuffer] == 0,
+                     "is stored in another file, which is not supported");
+  }
   const uint8_t type = table[schema::tensor::kType];
   Tensor tensor{table[schema::tensor::kName],
-                type == kInt4Code ? DType::i8 : supported_dtype(type)};
+                type == kInt4Code ? DType::i8 : supported_dtype(type, model_.dialect())};
   read_shape(table, tensor);
   if (!has_writer) tensor.constant = constant_of(table, tensor);
   expect_supported(tensor.is_constant() || type != kInt4Code,

@@ -29,21 +29,28 @@ Signature read_signature(const flat::Table& table, ModelReader& reader) {
           read_names(table[schema::signature::kOutputs], subgraph[schema::subgraph::kOutputs])};
 }
 
+bool has_identifier(const SharedBytes& bytes, std::string_view identifier) {
+  return bytes.size() >= 8 && bytes.text().substr(4, 4) == identifier;
+}
+
 }  // namespace
 
 bool recognizes(const SharedBytes& bytes) {
-  return bytes.size() >= 8 && bytes.text().substr(4, 4) == "TFL3";
+  return has_identifier(bytes, "TFL3") || has_identifier(bytes, "CIR0");
 }
 
 Model read_model(const SharedBytes& bytes) {
   flat::File file(bytes);
   const flat::Table root = file.root();
-  expect_supported(root[schema::model::kVersion] == kSchemaVersion,
-                   "the file has schema version {}; expected {}", root[schema::model::kVersion],
-                   kSchemaVersion);
+  const bool is_circle = has_identifier(bytes, "CIR0");
+  // Most of circle's tools leave the version out.
+  const uint32_t version = root[schema::model::kVersion];
+  expect_supported(version == kSchemaVersion || (is_circle && version == 0),
+                   "the file has schema version {}; expected {}", version,
+                   is_circle ? 0 : kSchemaVersion);
 
-  Model model{.format = "TFLite", .file_bytes = bytes.size()};
-  ModelReader reader(file, model);
+  Model model{.format = is_circle ? "circle" : "TFLite", .file_bytes = bytes.size()};
+  ModelReader reader(file, is_circle ? Dialect::circle : Dialect::tflite, model);
   const flat::Tables signatures = root[schema::model::kSignatures];
   for (int i = 0; i < signatures.size(); ++i) {
     model.signatures.push_back(read_signature(signatures.at(i, "signature"), reader));

@@ -1,4 +1,4 @@
-// The importer of TFLite (LiteRT) files.
+// The importer of TFLite (LiteRT) files, and of circle files, which are a dialect of those.
 #pragma once
 
 #include "graph/model.h"

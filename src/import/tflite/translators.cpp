@@ -4,6 +4,7 @@ namespace plait::tflite {
 
 const Translator* find_translator(std::string_view name) {
   for (const Translators family : {
+           circle_translators(),
            control_translators(),
            copy_translators(),
            elementwise_translators(),

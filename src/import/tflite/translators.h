@@ -18,6 +18,7 @@ struct Translator {
 
 using Translators = std::span<const Translator>;
 
+Translators circle_translators();
 Translators control_translators();
 Translators copy_translators();
 Translators elementwise_translators();

@@ -1,0 +1,47 @@
+// Spells a formula as the graph's operations, for operators that have no operation of their own.
+// All is computed in float32; operands of another real encoding are converted at the edges.
+#pragma once
+
+#include "import/tflite/context.h"
+
+namespace plait::tflite {
+
+class FloatMath {
+ public:
+  // The operator has one output, and at most this many inputs.
+  FloatMath(Context& op, size_t inputs);
+
+  TensorId input(size_t i);
+  TensorId input_or_absent(size_t i) { return op_.has_input(i) ? input(i) : kAbsent; }
+  TensorId scalar(float value);
+  TensorId integers(std::initializer_list<int32_t> values) { return builder_.integers(values); }
+
+  TensorId apply(const Attributes& attributes, std::vector<TensorId> inputs);
+  TensorId unary(Unary::Kind kind, TensorId x) { return apply(Unary{kind}, {x}); }
+  TensorId add(TensorId a, TensorId b) { return apply(Binary{Binary::Kind::add}, {a, b}); }
+  TensorId subtract(TensorId a, TensorId b) {
+    return apply(Binary{Binary::Kind::subtract}, {a, b});
+  }
+  TensorId multiply(TensorId a, TensorId b) {
+    return apply(Binary{Binary::Kind::multiply}, {a, b});
+  }
+  // The axes stay, with length 1.
+  TensorId mean(TensorId x, TensorId axes) {
+    return apply(Reduce{Reduce::Kind::mean, true}, {x, axes});
+  }
+  TensorId reshaped(TensorId x, TensorId shape) { return apply(Reshape{}, {x, shape}); }
+  TensorId shape_of(TensorId x);
+  // The operands are those of Cut.
+  std::vector<TensorId> cut(Cut how, std::vector<TensorId> operands, size_t parts);
+
+  // The formula's last operation, whose value goes to `result` in that tensor's encoding.
+  void finish(const Attributes& attributes, std::vector<TensorId> inputs, TensorId result);
+
+ private:
+  TensorId new_value(DType dtype = DType::f32);
+
+  Context& op_;
+  GraphBuilder& builder_;
+};
+
+}  // namespace plait::tflite
