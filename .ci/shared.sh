@@ -25,3 +25,4 @@ done
 stage "a photograph" ranks_first "military uniform" \
   "$plait" run "$shared/models/mobilenet_v2_u8/model.tflite" \
   --input "$shared/samples/grace_hopper.bmp" --labels "$shared/samples/imagenet_labels.txt"
+stage "circle files and an nnpackage" "$python" .ci/check_one_samples.py "$plait" "$shared/samples"
