@@ -24,12 +24,25 @@ void binary(Context& op) {
   op.emit(Binary{kKind}, op.inputs(0, 2));
 }
 
+// It rounds down. NNAPI wants a run to survive a divisor of zero, and the quotient is then zero.
+void divide_integers(Context& op) {
+  GraphBuilder& builder = op.builder();
+  const TensorId zero = builder.integers({0});
+  const TensorId is_zero = builder.apply(Compare{Compare::Kind::equal}, {op.input(1), zero},
+                                         {.name = "is zero", .dtype = DType::boolean});
+  const TensorId divisor =
+      builder.apply(Select{}, {is_zero, builder.integers({1}), op.input(1)}, op.tensor(zero));
+  const TensorId quotient =
+      builder.apply(Binary{Binary::Kind::floor_divide}, {op.input(0), divisor});
+  op.emit(Select{}, {is_zero, zero, quotient});
+}
+
 template <Binary::Kind kKind>
 void arithmetic(Context& op) {
   const bool on_integers = op.operand(0).code == ANEURALNETWORKS_TENSOR_INT32;
   expect(!on_integers || op.fused(2).is_identity(), "has an activation on integers");
-  const bool rounds_down = on_integers && kKind == Binary::Kind::divide;
-  op.emit(Binary{rounds_down ? Binary::Kind::floor_divide : kKind, op.fused(2)}, op.inputs(0, 2));
+  if (on_integers && kKind == Binary::Kind::divide) return divide_integers(op);
+  op.emit(Binary{kKind, op.fused(2)}, op.inputs(0, 2));
 }
 
 // a > b is b < a.
