@@ -26,3 +26,7 @@ stage "a photograph" ranks_first "military uniform" \
   "$plait" run "$shared/models/mobilenet_v2_u8/model.tflite" \
   --input "$shared/samples/grace_hopper.bmp" --labels "$shared/samples/imagenet_labels.txt"
 stage "circle files and an nnpackage" "$python" .ci/check_one_samples.py "$plait" "$shared/samples"
+nnapi_cases=("$python" "$shared/tools/run_nnapi_cases.py" build/lib/libneuralnetworks.so "$shared/nnapi")
+stage "NNAPI cases" "${nnapi_cases[@]}"
+stage "NNAPI 1.0 and 1.1, opencl, parallel" \
+  env BACKENDS='opencl;cpu' EXECUTOR=Parallel "${nnapi_cases[@]}" --version 1.0 1.1
