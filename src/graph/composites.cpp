@@ -92,7 +92,8 @@ void pad(GraphBuilder& builder, std::vector<TensorId> inputs, TensorId output) {
 TensorId rms_normalized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
                         float epsilon) {
   using enum Binary::Kind;
-  const TensorId mean_square = mean_of(builder, builder.apply(Binary{multiply}, {x, x}), axes);
+  const TensorId mean_square =
+      mean_of(builder, builder.apply(Unary{Unary::Kind::square}, {x}), axes);
   const TensorId safe = builder.apply(Binary{add}, {mean_square, builder.real(epsilon)});
   const TensorId inverse = builder.apply(Unary{Unary::Kind::rsqrt}, {safe});
   return builder.apply(Binary{multiply}, {x, builder.apply(Binary{multiply}, {inverse, gamma})});

@@ -14,22 +14,10 @@ TensorId FloatMath::input(size_t i) {
   return builder_.converted(op_.input_id(i), {.dtype = DType::f32});
 }
 
-TensorId FloatMath::scalar(float value) {
-  const TensorId id = new_value();
-  op_.graph().tensors[id].constant = SharedBytes::copy_of(&value, sizeof value);
-  return id;
-}
-
 TensorId FloatMath::apply(const Attributes& attributes, std::vector<TensorId> inputs) {
   const TensorId value = new_value();
   builder_.add(attributes, std::move(inputs), {value});
   return value;
-}
-
-TensorId FloatMath::shape_of(TensorId x) {
-  const TensorId shape = new_value(DType::i32);
-  builder_.add(ShapeOf{}, {x}, {shape});
-  return shape;
 }
 
 std::vector<TensorId> FloatMath::cut(Cut how, std::vector<TensorId> operands, size_t parts) {
@@ -50,10 +38,10 @@ void FloatMath::finish(const Attributes& attributes, std::vector<TensorId> input
 
 // Its shape is left to inference. A few bytes of the file can ask for many values, so each is
 // charged.
-TensorId FloatMath::new_value(DType dtype) {
+TensorId FloatMath::new_value() {
   const std::string& name = op_.output().name;
   op_.model().file().charge(sizeof(Tensor) + name.size());
-  return op_.graph().tensors.add({name, dtype});
+  return op_.graph().tensors.add({name});
 }
 
 }  // namespace plait::tflite

@@ -11,9 +11,10 @@ class FloatMath {
   // The operator has one output, and at most this many inputs.
   FloatMath(Context& op, size_t inputs);
 
+  GraphBuilder& builder() const { return builder_; }
+
   TensorId input(size_t i);
   TensorId input_or_absent(size_t i) { return op_.has_input(i) ? input(i) : kAbsent; }
-  TensorId scalar(float value);
   TensorId integers(std::initializer_list<int32_t> values) { return builder_.integers(values); }
 
   TensorId apply(const Attributes& attributes, std::vector<TensorId> inputs);
@@ -25,12 +26,7 @@ class FloatMath {
   TensorId multiply(TensorId a, TensorId b) {
     return apply(Binary{Binary::Kind::multiply}, {a, b});
   }
-  // The axes stay, with length 1.
-  TensorId mean(TensorId x, TensorId axes) {
-    return apply(Reduce{Reduce::Kind::mean, true}, {x, axes});
-  }
   TensorId reshaped(TensorId x, TensorId shape) { return apply(Reshape{}, {x, shape}); }
-  TensorId shape_of(TensorId x);
   // The operands are those of Cut.
   std::vector<TensorId> cut(Cut how, std::vector<TensorId> operands, size_t parts);
 
@@ -38,7 +34,7 @@ class FloatMath {
   void finish(const Attributes& attributes, std::vector<TensorId> inputs, TensorId result);
 
  private:
-  TensorId new_value(DType dtype = DType::f32);
+  TensorId new_value();
 
   Context& op_;
   GraphBuilder& builder_;

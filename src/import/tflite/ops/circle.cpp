@@ -1,5 +1,6 @@
 // The operators that circle adds to TFLite's, and TensorFlow's that its tools leave as custom ones.
 
+#include "graph/composites.h"
 #include "import/flexbuffer.h"
 #include "import/tflite/float_math.h"
 #include "import/tflite/translators.h"
@@ -16,11 +17,6 @@ float epsilon_of(const flat::Table& options, float fallback) {
   return epsilon == 0 ? fallback : epsilon;
 }
 
-TensorId inverse_root_mean_square(FloatMath& math, TensorId x, TensorId axes, float epsilon) {
-  const TensorId mean_square = math.mean(math.unary(Unary::Kind::square, x), axes);
-  return math.unary(Unary::Kind::rsqrt, math.add(mean_square, math.scalar(epsilon)));
-}
-
 // Inputs: x, as [batch, height, width, channels] or [batch, channels, length]; gamma; beta.
 void instance_norm(Context& op) {
   constexpr Scalar<FusedActivation> kActivation{1};
@@ -34,10 +30,8 @@ void instance_norm(Context& op) {
   const TensorId gamma = math.reshaped(math.input(1), by_channel);
   const TensorId beta = math.reshaped(math.input(2), by_channel);
 
-  const TensorId centred = math.subtract(x, math.mean(x, axes));
-  const TensorId inverse =
-      inverse_root_mean_square(math, centred, axes, epsilon_of(options, 1e-5F));
-  const TensorId scaled = math.multiply(centred, math.multiply(inverse, gamma));
+  const TensorId scaled =
+      composite::standardized(op.builder(), x, axes, gamma, epsilon_of(options, 1e-5F));
   op.activate(options[kActivation], [&](TensorId result, Activation clamp) {
     math.finish(Binary{Binary::Kind::add, clamp}, {scaled, beta}, result);
   });
@@ -49,12 +43,12 @@ void rms_norm(Context& op) {
   FloatMath math(op, 3);
   const TensorId x = math.input(0);
   const TensorId gamma = math.input(1);
-  const TensorId normal =
-      math.multiply(x, inverse_root_mean_square(math, x, math.integers({-1}), epsilon));
+  const TensorId y =
+      composite::rms_normalized(op.builder(), x, math.integers({-1}), gamma, epsilon);
   if (op.has_input(2)) {
-    math.finish(Binary{}, {math.multiply(normal, gamma), math.input(2)}, op.outputs()[0]);
+    math.finish(Binary{}, {y, math.input(2)}, op.only_output());
   } else {
-    math.finish(Binary{Binary::Kind::multiply}, {normal, gamma}, op.outputs()[0]);
+    math.finish(Reshape{Reshape::Kind::same}, {y}, op.only_output());
   }
 }
 
@@ -67,7 +61,7 @@ TensorId turn_halves(FloatMath& math, TensorId x) {
 // The same for each two neighbours.
 TensorId turn_neighbours(FloatMath& math, TensorId x) {
   const TensorId pairs = math.reshaped(x, math.integers({-1, 2}));
-  return math.reshaped(turn_halves(math, pairs), math.shape_of(x));
+  return math.reshaped(turn_halves(math, pairs), composite::shape_of(math.builder(), x));
 }
 
 // Inputs: x, then the sines and the cosines of its angles, which broadcast.
