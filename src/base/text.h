@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,9 @@ std::string_view trim(std::string_view text);
 
 // The trimmed parts between any of the `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+// Changes ASCII letters alone, whatever the locale.
+std::string in_upper_case(std::string_view text);
 
 // Nothing unless the whole text is one decimal integer.
 std::optional<int64_t> parse_integer(std::string_view text);

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "graph/node.h"
 
 namespace plait::nnpackage {
@@ -69,14 +70,6 @@ std::string path_within(std::string_view written, std::string_view folder) {
   expect(!is_absolute && path != ".." && !path.starts_with("../"), "'{}' leads outside the package",
          written);
   return path;
-}
-
-std::string in_upper_case(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
-  return upper;
 }
 
 std::optional<size_t> find_name(const std::vector<std::string>& names, std::string_view wanted) {

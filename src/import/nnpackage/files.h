@@ -28,9 +28,6 @@ std::unique_ptr<Files> open_folder(const std::string& path);
 // slashes and without `.` or `..`. Throws if it leads outside.
 std::string path_within(std::string_view written, std::string_view folder = {});
 
-// Changes ASCII letters alone, whatever the locale.
-std::string in_upper_case(std::string_view text);
-
 // The position of `wanted` or, failing that, of it in another letter case. Throws if two fit.
 std::optional<size_t> find_name(const std::vector<std::string>& names, std::string_view wanted);
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "graph/node.h"
 #include "import/nnpackage/inflate.h"
 
