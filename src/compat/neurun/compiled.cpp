@@ -50,8 +50,7 @@ void log_outcome(const Log& log, const Model& model, const Program& program) {
 
 }  // namespace
 
-Compiled::Compiled(const Model& model, const Settings& settings)
-    : trace_path_(trace_path(settings)) {
+Compiled::Compiled(const Model& model, const Settings& settings) {
   const Log log(settings);
   for (const auto& [key, value] : settings.values()) {
     log("{}={}{}", key, value, Settings::is_known(key) ? "" : " has no effect");
@@ -61,7 +60,7 @@ Compiled::Compiled(const Model& model, const Settings& settings)
   program_ = compile_under(model, settings);
   if (style) write_file(in_workspace(settings, "after_lower.dot"), draw(model, *program_, *style));
   if (log.is_on()) log_outcome(log, model, *program_);
-  if (!trace_path_.empty()) trace_ = std::make_unique<Trace>(program_->backends());
+  update_tracing(settings);
 }
 
 Compiled::~Compiled() {
@@ -72,6 +71,14 @@ Compiled::~Compiled() {
   }
 }
 
-void Compiled::run(Session& session) const { session.run(trace_.get()); }
+void Compiled::update_tracing(const Settings& settings) {
+  const std::string path = trace_path(settings);
+  is_tracing_ = !path.empty();
+  if (!is_tracing_ || trace_) return;
+  trace_path_ = path;
+  trace_ = std::make_unique<Trace>(program_->backends());
+}
+
+void Compiled::run(Session& session) const { session.run(is_tracing_ ? trace_.get() : nullptr); }
 
 }  // namespace plait::neurun

@@ -26,6 +26,9 @@ class Compiled {
 
   const std::shared_ptr<const Program>& program() const { return program_; }
 
+  // Traces the runs to come, or stops, as the settings now say. Not during a run.
+  void update_tracing(const Settings& settings);
+
   // The session is one of `program()`'s. Several may run at once.
   void run(Session& session) const;
 
@@ -33,6 +36,7 @@ class Compiled {
   std::shared_ptr<const Program> program_;
   std::string trace_path_;
   std::unique_ptr<Trace> trace_;
+  bool is_tracing_ = false;
 };
 
 }  // namespace plait::neurun

@@ -14,8 +14,9 @@ struct Naming {
 };
 
 constexpr Naming kBackends[] = {
-    {"cpu", "acl_neon bcq ggml ruy srcn xnnpack"},
-    {"opencl", "acl_cl gpu_cl"},
+    {"cpu", "CPU ACL_NEON BCQ GGML RUY SRCN XNNPACK"},
+    {"opencl", "OPENCL ACL_CL GPU_CL"},
+    {"reference", "REFERENCE"},
 };
 
 // Only those that are not the operator's name in camel case.
@@ -86,11 +87,13 @@ std::string camel_case(std::string_view name) {
 
 }  // namespace
 
-std::string backend_for(std::string_view name) { return look_up(kBackends, name, name); }
+std::string backend_for(std::string_view name) {
+  return look_up(kBackends, in_upper_case(name), name);
+}
 
 std::string operation_name(std::string_view operator_name) {
-  if (operator_name.ends_with("_EX"))
-    operator_name.remove_suffix(3);  // neurun's additions to NNAPI
+  // So end neurun's additions to NNAPI.
+  if (operator_name.ends_with("_EX")) operator_name.remove_suffix(3);
   return look_up(kOperations, operator_name, camel_case(operator_name));
 }
 

@@ -17,16 +17,18 @@ void read_setting(const Settings& settings, std::string_view key, const Use& use
 }
 
 Executor executor_named(std::string_view name) {
-  if (name == "Linear") return Executor::linear;
-  if (name == "Dataflow") return Executor::dataflow;
-  if (name == "Parallel") return Executor::parallel;
+  const std::string upper = in_upper_case(name);
+  if (upper == "LINEAR") return Executor::linear;
+  if (upper == "DATAFLOW") return Executor::dataflow;
+  if (upper == "PARALLEL") return Executor::parallel;
   fail(ErrorCode::invalid_argument, "expected Linear, Dataflow or Parallel");
 }
 
 Planner planner_named(std::string_view name, const Log& log) {
-  if (name == "WIC") return Planner::largest_first;
-  if (name == "Bump") return Planner::bump;
-  if (name != "FirstFit") log("there is no memory planner '{}'; FirstFit stands in for it", name);
+  const std::string upper = in_upper_case(name);
+  if (upper == "WIC") return Planner::largest_first;
+  if (upper == "BUMP") return Planner::bump;
+  if (upper != "FIRSTFIT") log("there is no memory planner '{}'; FirstFit stands in for it", name);
   return Planner::first_fit;
 }
 
@@ -58,7 +60,7 @@ Rules rules_for(const Model& model, const Settings& settings) {
   add_rule(rules, settings, "OP_BACKEND_ALLOPS", {.name = "*"});
   for (const auto& [own, neuruns] : names_in(model)) {
     for (const std::string& name : neuruns) {
-      add_rule(rules, settings, format("{}{}", Settings::kOperationPrefix, name), {.name = own});
+      add_rule(rules, settings, Settings::operation_key(name), {.name = own});
     }
   }
   read_setting(settings, "OP_BACKEND_MAP", [&](const std::string& map) {

@@ -15,8 +15,9 @@ constexpr std::string_view kKeys[] = {"BACKENDS",     "CPU_MEMORY_PLANNER", "DIS
                                       "TRACING_MODE", "USE_SCHEDULER",      "WORKSPACE_DIR"};
 
 // The log switch has had three names.
-std::string_view present_name(std::string_view key) {
-  return key == "NEURUN_LOG_ENABLE" || key == "ONERT_LOG_ENABLE" ? "ENABLE_LOG" : key;
+std::string present_name(std::string_view key) {
+  if (key.starts_with(Settings::kOperationPrefix)) return in_upper_case(key);
+  return std::string(key == "NEURUN_LOG_ENABLE" || key == "ONERT_LOG_ENABLE" ? "ENABLE_LOG" : key);
 }
 
 }  // namespace
@@ -37,12 +38,20 @@ bool Settings::is_known(std::string_view key) {
   return key.starts_with(kOperationPrefix) || std::ranges::count(kKeys, present_name(key)) > 0;
 }
 
+bool Settings::is_path(std::string_view key) {
+  return key == "TRACE_FILEPATH" || key == "WORKSPACE_DIR";
+}
+
+std::string Settings::operation_key(std::string_view operation) {
+  return std::string(kOperationPrefix).append(operation);
+}
+
 void Settings::set(std::string_view key, std::string_view value, Source source) {
-  values_[std::string(present_name(key))][static_cast<size_t>(source)] = trim(value);
+  values_[present_name(key)][static_cast<size_t>(source)] = trim(value);
 }
 
 std::string Settings::text(std::string_view key) const {
-  const auto found = values_.find(key);
+  const auto found = values_.find(present_name(key));
   if (found == values_.end()) return "";
   for (const std::string& value : found->second) {
     if (!value.empty()) return value;
@@ -52,7 +61,7 @@ std::string Settings::text(std::string_view key) const {
 
 bool Settings::flag(std::string_view key) const {
   constexpr std::string_view kFalse[] = {"", "0", "OFF", "FALSE", "N", "NO"};
-  return std::ranges::count(kFalse, text(key)) == 0;
+  return std::ranges::count(kFalse, in_upper_case(text(key))) == 0;
 }
 
 std::map<std::string, std::string> Settings::values() const {

@@ -1,7 +1,9 @@
 // neurun's settings, by name and as text. A call beats the environment, which beats a package.
+// Letter case matters neither in an operation's name nor in a word such as OFF.
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -16,6 +18,10 @@ class Settings {
 
   static Settings from_environment();
   static bool is_known(std::string_view key);
+  // Whether its value says where files are written.
+  static bool is_path(std::string_view key);
+  // The key that places one kind of operation, such as OP_BACKEND_Conv2D.
+  static std::string operation_key(std::string_view operation);
 
   // An empty value withdraws what that source said.
   void set(std::string_view key, std::string_view value, Source source = Source::call);
