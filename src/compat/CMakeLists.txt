@@ -2,6 +2,7 @@
 
 plait_layer(compat/neurun USES plait_report)
 set_source_files_properties(neurun/exec_time_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_subdirectory(nnfw)
 
 plait_layer(compat/nnapi/translate USES plait_graph)
 plait_layer(compat/nnapi FLAT USES plait_compat_neurun plait_compat_nnapi_translate)

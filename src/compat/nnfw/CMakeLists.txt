@@ -1,0 +1,18 @@
+# libnnfw-dev.so, and libonert.so as another name for it.
+
+add_library(nnfw-dev SHARED float_edges.cpp kernels.cpp nnfw.cpp nnfw_experimental.cpp ports.cpp
+                            session.cpp status.cpp tensor_info.cpp)
+target_link_libraries(nnfw-dev PRIVATE plait_compat_neurun)
+target_include_directories(nnfw-dev PUBLIC ${PROJECT_SOURCE_DIR}/include/plait/compat)
+add_dependencies(plait_all nnfw-dev)
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(nnfw-dev PRIVATE LINKER:--version-script=${exports})
+set_target_properties(nnfw-dev PROPERTIES LINK_DEPENDS ${exports})
+
+set(other_name ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libonert.so)
+add_custom_command(TARGET nnfw-dev POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                                                      $<TARGET_FILE_NAME:nnfw-dev> ${other_name})
+
+install(TARGETS nnfw-dev)
+install(FILES ${other_name} TYPE LIB)

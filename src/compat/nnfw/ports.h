@@ -1,0 +1,75 @@
+// A graph's inputs and outputs as the caller sees them, and the way to and from its buffers.
+//
+// Inputs are read where they lie. Outputs are copied out after the run, as neurun copies them, so
+// a caller may use one buffer for both, and learns the size that a short one should have had.
+#pragma once
+
+#include "nnfw.h"
+#include "runtime/session.h"
+
+namespace plait::nnfw {
+
+class Port {
+ public:
+  Tensor tensor;
+
+  void set_buffer(const void* data, size_t length);
+  void set_layout(NNFW_LAYOUT layout);
+
+ protected:
+  explicit Port(Tensor declared) : tensor(std::move(declared)) {}
+
+  std::optional<std::span<std::byte>> buffer_;  // with null data if the caller omits it
+  bool is_channels_first_ = false;
+  AlignedBytes transposed_;
+};
+
+class Input : public Port {
+ public:
+  Input(const Graph& graph, TensorId id);
+
+  // The caller's values, aligned and in the model's layout.
+  const std::byte* values();
+
+ private:
+  bool is_read_;
+  AlignedBytes aligned_;
+};
+
+class Output : public Port {
+ public:
+  Output(const Graph& graph, TensorId id) : Port(graph.tensors[id]) {}
+
+  // Throws INSUFFICIENT_OUTPUT_SIZE.
+  void check_room(bool needs_buffer) const;
+  // The model's `values` in the caller's layout.
+  const std::byte* arranged(const std::byte* values);
+  void deliver(const std::byte* values);
+};
+
+class Ports {
+ public:
+  explicit Ports(const Graph& graph);
+
+  size_t input_count() const { return inputs_.size(); }
+  size_t output_count() const { return outputs_.size(); }
+  // These throw if there is none such. The signature may be null.
+  Input& input(size_t index);
+  Output& output(size_t index);
+  size_t find_input(std::string_view name, const Signature* signature) const;
+  size_t find_output(std::string_view name, const Signature* signature) const;
+
+  // Gives the graph the shapes of these inputs, and infers the rest.
+  void resize(Graph& graph) const;
+  void take_types(const Graph& graph);
+  void take_output_shapes(const Graph& graph);
+
+  void bind_inputs(Session& session);
+  void deliver_outputs(const Session& session, bool needs_buffers);
+
+ private:
+  std::vector<Input> inputs_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace plait::nnfw

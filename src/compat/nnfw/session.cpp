@@ -1,0 +1,130 @@
+#include "session.h"
+
+#include "compat/neurun/log.h"
+#include "graph/verify.h"
+
+namespace plait::nnfw {
+namespace {
+
+std::string name_states(unsigned states) {
+  constexpr std::pair<State, const char*> kNames[] = {{kCreated, "created"},
+                                                      {kLoaded, "loaded"},
+                                                      {kPrepared, "prepared"},
+                                                      {kRunning, "running"},
+                                                      {kFinished, "finished"}};
+  std::vector<const char*> names;
+  for (const auto& [state, name] : kNames) {
+    if ((states & state) != 0) names.push_back(name);
+  }
+  return join(names, " or ");
+}
+
+}  // namespace
+
+void Client::expect_state(unsigned allowed) const {
+  if ((state() & allowed) != 0) return;
+  throw StatusError(NNFW_STATUS_INVALID_STATE, format("the session's state is {}; expected {}",
+                                                      name_states(state()), name_states(allowed)));
+}
+
+void Client::load(Package package) {
+  for (const auto& [key, value] : package.settings) {
+    if (neurun::Settings::is_path(key)) {
+      neurun::report(format("{} is ignored: a package may not choose where files go", key));
+    } else {
+      settings.set(key, value, neurun::Settings::Source::package);
+    }
+  }
+  package_ = std::move(package);
+  const Model& model = package_.model;
+  ports_.try_emplace(GraphId::main, model.main());
+  for (const Signature& each : model.signatures) {
+    ports_.try_emplace(each.graph, model.graphs[each.graph]);
+  }
+  select_main();
+  state_ = kLoaded;
+}
+
+void Client::select_main() {
+  const std::vector<Signature>& all = package_.model.signatures;
+  const auto found = std::ranges::find(all, GraphId::main, &Signature::graph);
+  signature_ = found != all.end() ? &*found : nullptr;
+}
+
+void Client::select_signature(std::string_view key) {
+  std::vector<std::string> keys;
+  for (const Signature& each : package_.model.signatures) {
+    if (each.key == key) {
+      if (session_) session_->select_signature(key);
+      signature_ = &each;
+      return;
+    }
+    keys.push_back(format("'{}'", each.key));
+  }
+  fail(ErrorCode::invalid_argument, "there is no signature '{}'; the model has {}", key,
+       keys.empty() ? "none" : join(keys));
+}
+
+void Client::retype(FunctionRef<void(Graph&)> edit) {
+  Model edited = package_.model;
+  edit(edited.graphs[graph_id()]);
+  package_.model.graphs = verified(std::move(edited)).graphs;
+  ports().take_types(package_.model.graphs[graph_id()]);
+}
+
+void Client::prepare() {
+  Model model = package_.model;
+  attach_kernels(model, kernels);
+  for (const auto& [id, each] : ports_) each.resize(model.graphs[id]);
+  auto compiled = std::make_unique<neurun::Compiled>(model, settings);
+  session_ = std::make_unique<Session>(compiled->program());
+  compiled_ = std::move(compiled);
+  for (auto& [id, each] : ports_) each.take_output_shapes(model.graphs[id]);
+  select_main();
+  state_ = kPrepared;
+}
+
+void Client::set_tracing(bool is_on) {
+  settings.set("TRACING_MODE", is_on ? "1" : "");
+  compiled_->update_tracing(settings);
+}
+
+void Client::run() {
+  ports().bind_inputs(*session_);
+  compiled_->run(*session_);
+  finish();
+}
+
+// The thread touches no port, so they may be asked about, and resized, while it runs.
+void Client::run_async() {
+  ports().bind_inputs(*session_);
+  run_ = std::async(std::launch::async, [this] { compiled_->run(*session_); });
+}
+
+void Client::await() {
+  if (!run_.valid()) fail(ErrorCode::invalid_argument, "no run is in progress");
+  run_.get();
+  finish();
+}
+
+void Client::finish() {
+  ports().deliver_outputs(*session_, !keeps_outputs);
+  state_ = kFinished;
+}
+
+const void* Client::output_data(size_t index) {
+  if (!keeps_outputs) {
+    fail(ErrorCode::invalid_argument, "NNFW_ENABLE_INTERNAL_OUTPUT_ALLOC was not set");
+  }
+  return ports().output(index).arranged(session_->output_bytes(index).data());
+}
+
+NNFW_STATUS in_state(const char* function, const nnfw_session* session, unsigned allowed,
+                     FunctionRef<void()> work) noexcept {
+  return guarded(function, [&] {
+    not_null(session, "session")->expect_state(allowed);
+    work();
+  });
+}
+
+}  // namespace plait::nnfw

@@ -1,0 +1,78 @@
+// What an nnfw_session holds, and its moves from state to state.
+#pragma once
+
+#include <future>
+
+#include "compat/neurun/compiled.h"
+#include "import/package.h"
+#include "kernels.h"
+#include "ports.h"
+#include "status.h"
+
+namespace plait::nnfw {
+
+// One bit each, so that `|` makes a set of them.
+enum State : unsigned {
+  kCreated = 1,
+  kLoaded = 2,
+  kPrepared = 4,
+  kRunning = 8,
+  kFinished = 16,
+  kReady = kPrepared | kFinished,
+  kHasModel = kLoaded | kReady | kRunning,
+  kAnyState = kCreated | kHasModel,
+};
+
+// Each method expects the states that its function of the C API allows.
+class Client {
+ public:
+  neurun::Settings settings = neurun::Settings::from_environment();
+  Kernels kernels;
+  bool keeps_outputs = false;  // for nnfw_get_output, so that they need no buffers
+
+  State state() const { return run_.valid() ? kRunning : state_; }
+  void expect_state(unsigned allowed) const;
+
+  void load(Package package);
+  size_t model_count() const { return package_.model_count; }
+
+  void select_signature(std::string_view key);
+  // Of the selected graph. It may have no signature.
+  const Signature* signature() const { return signature_; }
+  Ports& ports() { return ports_.at(graph_id()); }
+  // Changes the types of the selected graph's inputs or outputs.
+  void retype(FunctionRef<void(Graph&)> edit);
+
+  void prepare();
+  void set_tracing(bool is_on);
+
+  void run();
+  void run_async();
+  void await();
+  const void* output_data(size_t index);
+
+ private:
+  GraphId graph_id() const { return signature_ != nullptr ? signature_->graph : GraphId::main; }
+  void select_main();
+  void finish();
+
+  State state_ = kCreated;
+  Package package_;
+  const Signature* signature_ = nullptr;
+  std::map<GraphId, Ports> ports_;
+  std::unique_ptr<neurun::Compiled> compiled_;
+  std::unique_ptr<Session> session_;
+  std::future<void> run_;  // last, so that it is waited for before anything is destroyed
+};
+
+}  // namespace plait::nnfw
+
+struct nnfw_session : plait::nnfw::Client {};  // NOLINT(readability-identifier-naming)
+
+namespace plait::nnfw {
+
+// The body of a function of the C API: `work`, if the session is in one of the `allowed` states.
+NNFW_STATUS in_state(const char* function, const nnfw_session* session, unsigned allowed,
+                     FunctionRef<void()> work) noexcept;
+
+}  // namespace plait::nnfw
