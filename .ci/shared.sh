@@ -25,6 +25,8 @@ done
 stage "a photograph" ranks_first "military uniform" \
   "$plait" run "$shared/models/mobilenet_v2_u8/model.tflite" \
   --input "$shared/samples/grace_hopper.bmp" --labels "$shared/samples/imagenet_labels.txt"
+stage "an nnpackage, from a C program for neurun" \
+  test "$(build/examples/nnfw/run_package "$shared/samples/nnpackage_add" 3)" = 5  # it adds 2
 stage "circle files and an nnpackage" "$python" .ci/check_one_samples.py "$plait" "$shared/samples"
 nnapi_cases=("$python" "$shared/tools/run_nnapi_cases.py" build/lib/libneuralnetworks.so "$shared/nnapi")
 stage "NNAPI cases" "${nnapi_cases[@]}"

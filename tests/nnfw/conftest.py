@@ -1,0 +1,36 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.harness import LIBRARIES, ROOT
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The example, built as its own author would build it for onert."""
+    program = tmp_path_factory.mktemp("example") / "run_package"
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", "-I", ROOT / "include/plait/compat"]
+    linking = ["-L", LIBRARIES, "-lonert", f"-Wl,-rpath,{LIBRARIES}"]
+    source = ROOT / "examples/nnfw/run_package.c"
+    subprocess.run(["cc", *flags, source, *linking, "-o", program], check=True)
+    return program
+
+
+@pytest.fixture
+def run_package(example, plait):
+    """Run the example in the test's folder, with keywords for the environment."""
+
+    def run(package, numbers, status=0, **settings):
+        done = subprocess.run(
+            [example, package, *map(str, numbers)],
+            cwd=plait.folder,
+            env={**os.environ, **settings},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=60,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
