@@ -65,7 +65,7 @@ Selection::Selection(std::span<const ANeuralNetworksDevice* const> devices) {
     require_data(std::ranges::count(backends_, backend) == 0, "{} is listed twice", device->name);
     backends_.push_back(backend);
   }
-  std::ranges::stable_partition(backends_, [](const auto& name) { return name != kLastResort; });
+  if (std::erase(backends_, kLastResort) > 0) backends_.emplace_back(kLastResort);
 }
 
 void Selection::impose_on(neurun::Settings& settings) const {

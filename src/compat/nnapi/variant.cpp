@@ -68,10 +68,7 @@ Clock::duration Variant::run(std::span<const Binding> inputs, std::span<Binding>
 
 std::unique_ptr<Variant::Worker> Variant::take_worker() {
   const std::lock_guard lock(mutex_);
-  if (idle_.empty()) {
-    return std::unique_ptr<Worker>(
-        new Worker{Session(compiled_.program()), std::vector<AlignedBytes>(form_.size())});
-  }
+  if (idle_.empty()) return std::make_unique<Worker>(compiled_.program(), form_.size());
   std::unique_ptr<Worker> worker = std::move(idle_.back());
   idle_.pop_back();
   return worker;

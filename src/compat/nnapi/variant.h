@@ -22,6 +22,9 @@ class Variant {
 
  private:
   struct Worker {
+    Worker(std::shared_ptr<const Program> program, size_t inputs)
+        : session(std::move(program)), copies(inputs) {}
+
     Session session;
     std::vector<AlignedBytes> copies;  // for inputs whose own buffers are not aligned
   };
