@@ -7,6 +7,9 @@ ifndef MODEL
 endif
 INPUT ?= $(DEMO)/star.png
 
+BIG_FIVE := build/big_five
+SPEED_SET ?= ../shared/models/speed_set.txt
+
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
 
@@ -61,9 +64,15 @@ format: ## Format the sources in place [PATHS=...]
 	@$(SETUP) lint python
 	$(PYTHON) scripts/lint.py --format $(PATHS)
 
-bench: build ## Time plait beside LiteRT [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
+$(BIG_FIVE)/made: bench/big_five.py bench/layers.py tools/tflite_writer.py
 	@$(SETUP) python
-	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench $(BENCH_FLAGS) $(MODELS)
+	PYTHONPATH=tools $(PYTHON) -m bench.big_five $(@D)
+	touch $@
+
+bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
+	@$(SETUP) python
+	@$(if $(MODELS)$(wildcard $(SPEED_SET)),,echo "There is no $(SPEED_SET): timing the big five alone." >&2)
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench $(BENCH_FLAGS) $(or $(MODELS),$(BIG_FIVE) $(wildcard $(SPEED_SET)))
 
 bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
 	@$(SETUP) build test

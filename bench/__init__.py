@@ -1,5 +1,5 @@
-"""Time plait beside a peer runtime, on the same files, inputs and thread counts.
+"""Measure plait beside a peer runtime, on the same files, inputs and thread counts.
 
-Outputs are checked first. Then the run call alone is timed, in rounds that alternate between the
-two. A model's speed-up is the median over the rounds of the peer's time divided by plait's.
+Outputs are checked first. Then the two alternate for several rounds, and a model's figure is the
+median over the rounds of the peer's cost divided by plait's. docs/performance.md has the method.
 """

@@ -1,14 +1,17 @@
 import argparse
-import json
 import sys
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import bench
 from bench.cases import find_models, model_name
-from bench.compare import Comparison, Measured
+from bench.compare import Comparison, LeftOut, Measured, Part, Result
 from bench.libplait import Plait
 from bench.litert import LiteRt
-from bench.report import summarize, to_markdown
+from bench.publish import publish
+from bench.report import sections
+from bench.results import Run, describe_machine
 from bench.timing import MIN_ROUNDS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -18,15 +21,24 @@ def thread_counts(text: str) -> list[int]:
     return sorted({int(word) for word in text.split(",")})
 
 
+def parts(text: str) -> list[Part]:
+    return [Part(word) for word in dict.fromkeys(text.split(","))]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=bench.__doc__)
     add = parser.add_argument
-    add("models", nargs="*", type=Path, help="files or folders (default: the demo's model)")
+    add("models", nargs="*", type=Path, help="files, folders or .txt lists (default: the demo's)")
+    add("--parts", type=parts, default=",".join(Part), help="a list (default: %(default)s)")
     add("--threads", type=thread_counts, default="1,2", help="a list (default: %(default)s)")
     add("--rounds", type=int, default=MIN_ROUNDS, help="at least, and by default, %(default)s")
     add("--seconds", type=float, default=0.3, help="per side and round (default: %(default)s)")
-    add("--json", type=Path, metavar="FILE", help="also write the results here")
+    add("--instruction-set", metavar="NAME", help="for plait alone (default: the best)")
+    add("--batch-model", metavar="NAME", default="mobilenet_v2", help="(default: %(default)s)")
     add("--library", type=Path, default=ROOT / "build/lib/libplait.so", help="the build to time")
+    add("--json", type=Path, metavar="FILE", help="also write the results here")
+    add("--from-json", type=Path, metavar="FILE", help="report these results, and measure nothing")
+    add("--publish", action="store_true", help="put the figures into docs/performance.md")
     args = parser.parse_args()
     if args.rounds < MIN_ROUNDS:
         parser.error(f"--rounds must be at least {MIN_ROUNDS}")
@@ -35,27 +47,66 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def run(args: argparse.Namespace) -> bool:
-    """Succeeds if something was timed and no output was wrong."""
-    paths = args.models or [ROOT / "examples/demo"]
-    models = [model for path in paths for model in find_models(path)]
-    comparison = Comparison(Plait(args.library), LiteRt(), args.rounds, args.seconds)
-    results = []
-    for threads in args.threads:
-        for model in models:
-            results.append(result := comparison.measure(model, threads))
-            note = f"{result.timing.speed_up:.2f}" if isinstance(result, Measured) else "left out"
-            print(f"{model_name(model)}, threads {threads}: {note}", file=sys.stderr)
+def jobs(args: argparse.Namespace) -> Iterator[tuple[Part, Path, int]]:
+    models = [
+        model for path in args.models or [ROOT / "examples/demo"] for model in find_models(path)
+    ]
+    if repeated := [name for name, count in Counter(map(model_name, models)).items() if count > 1]:
+        raise ValueError(f"more than one model is named {repeated[0]}")
+    for part in args.parts:
+        chosen = models[:1] if part == Part.IDLE else models
+        if part == Part.BATCH:
+            chosen = [model for model in models if model_name(model) == args.batch_model]
+            if not chosen:
+                print(f"batch: skipped, as no model is named {args.batch_model}", file=sys.stderr)
+        yield from ((part, model, threads) for threads in args.threads for model in chosen)
 
-    report = summarize(comparison, results)
-    print(to_markdown(report))
+
+def log(result: Result) -> Result:
+    """Show progress, and how far the rounds lie apart."""
+    words = [f"{result.part}, {result.model}, threads {result.threads}"]
+    if isinstance(result, LeftOut):
+        words.append("left out")
+    elif result.part != Part.IDLE:
+        for unit, cost in result.costs.items():
+            first, second = cost.medians
+            ratios = f"{cost.ratio:.2f} ({cost.ratios[0]:.2f} to {cost.ratios[-1]:.2f})"
+            words.append(f"{first:.4g} and {second:.4g} {unit}, ratio {ratios}")
+    print(*words, sep="; ", file=sys.stderr)
+    return result
+
+
+def measure(args: argparse.Namespace) -> Run:
+    settings = {"cache-dir": ""}  # the peer keeps nothing between processes either
+    if args.instruction_set:
+        settings["instruction-set"] = args.instruction_set
+    plait, peer = Plait(args.library, settings), LiteRt()
+    comparison = Comparison(plait, peer, args.rounds, args.seconds)
+    results = [log(comparison.measure(*job)) for job in jobs(args)]
+    limit = f" held to {args.instruction_set}" if args.instruction_set else ""
+    return Run(
+        machine=describe_machine(),
+        plait=f"{plait.name} {plait.version}{limit}",
+        peer=peer.name,
+        peer_version=peer.version,
+        measured=[result for result in results if isinstance(result, Measured)],
+        left_out=[result for result in results if isinstance(result, LeftOut)],
+    )
+
+
+def main(args: argparse.Namespace) -> bool:
+    """Succeeds if something was measured and no output was wrong."""
+    run = Run.from_json(args.from_json.read_text()) if args.from_json else measure(args)
+    print("\n\n".join(sections(run).values()))
     if args.json:
-        args.json.write_text(json.dumps(report, indent=1) + "\n")
-    return bool(report["models"]) and not any(row["mismatch"] for row in report["left_out"])
+        args.json.write_text(run.to_json())
+    if args.publish:
+        publish(run, ROOT / "docs/performance.md")
+    return bool(run.measured) and not any(result.mismatch for result in run.left_out)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(0 if run(parse_arguments()) else 1)
-    except OSError as error:
+        sys.exit(0 if main(parse_arguments()) else 1)
+    except (OSError, ValueError) as error:
         sys.exit(f"bench: {error}")

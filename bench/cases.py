@@ -9,7 +9,10 @@ from bench.runtime import Array, TensorInfo
 
 
 def find_models(path: Path) -> list[Path]:
-    """The file itself, or every model under the folder."""
+    """The file itself, every model under a folder, or those that a .txt file names beside it."""
+    if path.suffix == ".txt":
+        names = path.read_text().split()
+        return [model for name in names for model in find_models(path.parent / name)]
     found = [path] if path.is_file() else sorted(path.rglob("*.tflite"))
     if not found:
         raise FileNotFoundError(f"{path} is neither a model nor a folder with .tflite files")

@@ -1,7 +1,7 @@
 """plait through ctypes on its C API, so that both sides pay for one call from Python."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -45,12 +45,18 @@ _SIGNATURES: dict[str, list[Any]] = {
 class Plait:
     name = "plait"
 
-    def __init__(self, library: Path) -> None:
-        self._api = ctypes.CDLL(str(library.absolute()))
+    def __init__(self, library: Path, settings: Mapping[str, str] | None = None) -> None:
+        """`settings` are options of the C API, given to every program."""
+        self._library, self._settings = library.absolute(), dict(settings or {})
+        self._api = ctypes.CDLL(str(self._library))
         for name, (result, *arguments) in _SIGNATURES.items():
             function = getattr(self._api, name)
             function.restype, function.argtypes = result, arguments
         self.version: str = self._api.plait_version().decode()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process loads the library for itself."""
+        return Plait, (self._library, self._settings)
 
     @contextmanager
     def open(
@@ -67,7 +73,7 @@ class Plait:
 
             loaded = make(api.plait_model_load_file, api.plait_model_destroy, bytes(model))
             options = make(api.plait_options_create, api.plait_options_destroy)
-            for name, value in {"threads": str(threads), **settings}.items():
+            for name, value in {"threads": str(threads), **self._settings, **settings}.items():
                 _check(api, api.plait_options_set(options, name.encode(), value.encode()))
             program = make(api.plait_program_create, api.plait_program_destroy, loaded, options)
             session = make(api.plait_session_create, api.plait_session_destroy, program)

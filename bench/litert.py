@@ -73,7 +73,8 @@ def _tensor_info(details: dict[str, Any]) -> TensorInfo:
 
 
 def _precision(tensors: list[dict[str, Any]]) -> Precision:
-    widths = {np.dtype(details["dtype"]).itemsize for details in tensors if _is_quantized(details)}
-    if 2 in widths:
+    widths = [np.dtype(details["dtype"]).itemsize for details in tensors if _is_quantized(details)]
+    # By majority, since an 8-bit LSTM keeps its cell state in 16 bits.
+    if widths.count(2) > widths.count(1):
         return Precision.SIXTEEN_BIT
     return Precision.EIGHT_BIT if 1 in widths else Precision.FLOAT

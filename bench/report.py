@@ -1,108 +1,103 @@
-"""The results as a JSON document, and that document as Markdown."""
+"""A run as Markdown: one section for each part."""
 
-import platform
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
-from bench.compare import Comparison, LeftOut, Measured, Result
-from bench.runtime import Precision
-from bench.timing import SPEED_UP_CAP, mean_speed_up
+from bench.compare import BATCH, IDLE_SECONDS, SPIN_SECONDS, Measured, Part
+from bench.results import Run, by_model, means, thread_counts, threads_label
 
-Json = dict[str, Any]
-
-_FORMAT_VERSION = 1
+Row = list[str]
 
 
-def summarize(comparison: Comparison, results: Sequence[Result]) -> Json:
-    measured = [result for result in results if isinstance(result, Measured)]
-    return {
-        "version": _FORMAT_VERSION,
-        "cpu": _cpu_name(),
-        "plait_version": comparison.plait.version,
-        "peer": comparison.peer.name,
-        "peer_version": comparison.peer.version,
-        "rounds": comparison.rounds,
-        "seconds": comparison.seconds,
-        "models": [_model(result) for result in measured],
-        "means": list(geometric_means(measured)),
-        "left_out": [asdict(result) for result in results if isinstance(result, LeftOut)],
-    }
+def sections(run: Run) -> dict[Part, str]:
+    """Each says where it was measured, since a page may gather those of several runs."""
+    setting = f"{run.plait} beside {run.peer} {run.peer_version} on {run.machine}."
+    writers = {Part.SPEED: _speed, Part.START_UP: _start_up, Part.BATCH: _batch, Part.IDLE: _idle}
+    texts = {}
+    for part, write in writers.items():
+        blocks = write(run, run.of(part)) if run.of(part) else []
+        if blocks := blocks + _left_out(run, part):
+            texts[part] = "\n\n".join([f"## {part.capitalize()}", setting, *blocks])
+    return texts
 
 
-def geometric_means(measured: Sequence[Measured]) -> Iterator[Json]:
-    """For each thread count: over all models, then over those of each precision."""
-    for threads in sorted({result.threads for result in measured}):
-        for group in ["all", *Precision]:
-            speed_ups = [
-                result.timing.speed_up
-                for result in measured
-                if result.threads == threads and group in ("all", result.precision)
-            ]
-            if speed_ups:
-                mean = mean_speed_up(speed_ups)
-                yield {
-                    "threads": threads,
-                    "group": group,
-                    "count": len(speed_ups),
-                    "speed_up": mean,
-                }
-
-
-def to_markdown(report: Json) -> str:
-    title = (
-        "plait {plait_version} beside {peer} {peer_version} on {cpu}; "
-        "medians of {rounds} alternating rounds of {seconds:g} s."
-    )
-    blocks = [
-        title.format(**report),
-        _table(
-            [
-                "Model",
-                "Precision",
-                "Threads",
-                "plait, ms",
-                f"{report['peer']}, ms",
-                "Speed-up (range)",
-            ],
-            "{model} | {precision} | {threads} | {plait_ms:.4g} | {peer_ms:.4g} | "
-            "{speed_up:.2f} ({range[0]:.2f} to {range[1]:.2f})",
-            report["models"],
-        ),
-        _table(
-            ["Models", "Threads", f"Geometric mean of speed-ups, each capped at {SPEED_UP_CAP:g}"],
-            "{group} ({count}) | {threads} | {speed_up:.2f}",
-            report["means"],
-        ),
+def _speed(run: Run, results: Sequence[Measured]) -> list[str]:
+    return [
+        f"plait's time for a run, and {run.peer}'s time divided by it. The means are geometric.",
+        _model_table(results, {"ms": "Speed-up"}),
     ]
-    for heading, mismatch in [("Refused, and left out", False), ("Wrong outputs", True)]:
-        rows = [row for row in report["left_out"] if row["mismatch"] == mismatch]
-        blocks.append(_table([heading, "Threads", "Why"], "{model} | {threads} | {reason}", rows))
-    return "\n\n".join(block for block in blocks if block)
 
 
-def _model(result: Measured) -> Json:
-    return {
-        "model": result.model,
-        "precision": result.precision,
-        "threads": result.threads,
-        "plait_ms": result.timing.plait_ms,
-        "peer_ms": result.timing.peer_ms,
-        "speed_up": result.timing.speed_up,
-        "range": [result.timing.ratios[0], result.timing.ratios[-1]],
-        "rounds": [asdict(each) for each in result.timing.rounds],
-    }
+def _start_up(run: Run, results: Sequence[Measured]) -> list[str]:
+    return [
+        "plait's time from opening the file to the first result, and the peak memory that this "
+        f"adds to the process.\nEach ratio is {run.peer}'s figure divided by plait's.",
+        _model_table(results, {"ms": "Ratio", "MiB": "Ratio"}),
+    ]
 
 
-def _table(headings: Sequence[str], row_format: str, rows: Sequence[Json]) -> str:
-    lines = [" | ".join(headings), " | ".join("---" for _ in headings)]
-    lines += [row_format.format(**row) for row in rows]
-    return "\n".join(f"| {line} |" for line in lines) if rows else ""
+def _batch(_: Run, results: Sequence[Measured]) -> list[str]:
+    rows = []
+    for result in results:
+        times = result.costs["ms"]
+        rows.append([*_case(result), *map(_number, times.medians), f"{times.ratio:.2f}"])
+    return [_table(["Model", "Threads", "Batch 1, ms", f"Batch {BATCH}, ms", "Ratio"], rows)]
 
 
-def _cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"^model name\s*: (.+)$", info.read_text() if info.exists() else "", re.M)
-    return name[1].strip() if name else platform.machine()
+def _idle(run: Run, results: Sequence[Measured]) -> list[str]:
+    rows = [
+        [name, *_case(result), *(f"{cost.medians[side]:.1f}" for cost in result.costs.values())]
+        for result in results
+        for side, name in enumerate(["plait", run.peer])
+    ]
+    periods = [f"First {SPIN_SECONDS:g} s, ms", f"Next {IDLE_SECONDS:g} s, ms"]
+    return [
+        "The CPU time that an open session uses after a run.",
+        _table(["Runtime", "Model", "Threads", *periods], rows, text_columns=2),
+    ]
+
+
+def _left_out(run: Run, part: Part) -> list[str]:
+    rows = [
+        [it.model, str(it.threads), "**wrong outputs**" if it.mismatch else "refused", it.reason]
+        for it in run.left_out
+        if it.part == part
+    ]
+    return [_table(["Left out", "Threads", "Why", "Detail"], rows, text_columns=4)] if rows else []
+
+
+def _model_table(results: Sequence[Measured], ratio_headings: dict[str, str]) -> str:
+    """A row for each model, with plait's cost and the ratio for each unit and thread count."""
+    columns = [(unit, threads) for unit in ratio_headings for threads in thread_counts(results)]
+    headings = ["Model", "Type"]
+    for unit, threads in columns:
+        headings += [f"{threads_label(threads)}, {unit}", ratio_headings[unit]]
+
+    rows = []
+    for model, at in by_model(results).items():
+        rows.append(row := [model, next(iter(at.values())).precision])
+        for unit, threads in columns:
+            cost = at[threads].costs[unit] if threads in at else None
+            row += [_number(cost.medians[0]), f"{cost.ratio:.2f}"] if cost else ["", ""]
+
+    all_means = {unit: means(results, unit) for unit in ratio_headings}
+    for group in all_means["ms"]:
+        rows.append(row := [f"**{group}**", ""])
+        for unit, threads in columns:
+            mean = all_means[unit][group].get(threads)
+            row += ["", f"**{mean:.2f}**" if mean else ""]
+    return _table(headings, rows, text_columns=2)
+
+
+def _case(result: Measured) -> Row:
+    return [result.model, str(result.threads)]
+
+
+def _number(value: float) -> str:
+    """Three digits, and no exponent for large values."""
+    return f"{value:.3g}" if value < 100 else f"{value:.0f}"
+
+
+def _table(headings: Row, rows: Sequence[Row], text_columns: int = 1) -> str:
+    rule = "|---" * text_columns + "|--:" * (len(headings) - text_columns) + "|"
+    head, *body = (f"| {' | '.join(row)} |" for row in [headings, *rows])
+    return "\n".join([head, rule, *body])

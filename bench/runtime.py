@@ -46,6 +46,8 @@ class Session(Protocol):
 
 
 class Runtime(Protocol):
+    """It must survive pickling, which is how it reaches a fresh process."""
+
     name: str
     version: str
 

@@ -4,63 +4,70 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import geometric_mean, median
+from typing import TypeVar
 
 MIN_ROUNDS = 5
 # So that a few slow paths of the peer cannot carry the mean.
-SPEED_UP_CAP = 2.0
+RATIO_CAP = 2.0
 
 _MIN_RUNS = 3
 _WARM_UP_SHARE = 0.2
 _IDLE_PROBE_SECONDS = 0.02
+_IDLE_CPU_MS = 1
 _IDLE_PROBES = 100
 
 
-@dataclass(frozen=True)
-class Round:
-    """The median time of a run on each side."""
-
-    plait_ms: float
-    peer_ms: float
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Timing:
-    rounds: list[Round]
+class Rounds:
+    """A cost, such as a time, measured on two sides in each of several rounds."""
+
+    pairs: list[tuple[float, float]]
 
     @property
-    def plait_ms(self) -> float:
-        return median(each.plait_ms for each in self.rounds)
-
-    @property
-    def peer_ms(self) -> float:
-        return median(each.peer_ms for each in self.rounds)
+    def medians(self) -> list[float]:
+        return [median(side) for side in zip(*self.pairs, strict=True)]
 
     @property
     def ratios(self) -> list[float]:
-        """Sorted. They lie far apart when something else was using the machine."""
-        return sorted(each.peer_ms / each.plait_ms for each in self.rounds)
+        """The second side over the first. They lie far apart when the machine was busy."""
+        return sorted(second / first for first, second in self.pairs)
 
     @property
-    def speed_up(self) -> float:
+    def ratio(self) -> float:
         return median(self.ratios)
 
 
-def mean_speed_up(speed_ups: Iterable[float]) -> float:
-    return geometric_mean(min(speed_up, SPEED_UP_CAP) for speed_up in speed_ups)
+def mean_ratio(ratios: Iterable[float]) -> float:
+    return geometric_mean(min(ratio, RATIO_CAP) for ratio in ratios)
 
 
-def alternate(plait: Callable[[], float], peer: Callable[[], float], rounds: int) -> Timing:
-    """Take a time from each side in each round. Who goes first alternates, to cancel drift."""
-    results = []
-    for index in range(rounds):
-        if index % 2 == 0:
-            results.append(Round(plait_ms=plait(), peer_ms=peer()))
-        else:
-            results.append(Round(peer_ms=peer(), plait_ms=plait()))
-    return Timing(results)
+def alternate(first: Callable[[], T], second: Callable[[], T], rounds: int) -> list[tuple[T, T]]:
+    """Measure each side in each round. Who goes first alternates, to cancel drift."""
+    return [
+        (second(), first())[::-1] if index % 2 else (first(), second()) for index in range(rounds)
+    ]
 
 
-def median_ms(run: Callable[[], None], seconds: float) -> float:
+def time_runs(
+    first: Callable[[], None], second: Callable[[], None], rounds: int, seconds: float
+) -> Rounds:
+    """In each round, each side's median milliseconds."""
+    return Rounds(
+        alternate(lambda: _median_ms(first, seconds), lambda: _median_ms(second, seconds), rounds)
+    )
+
+
+def cpu_ms_while_sleeping(seconds: float) -> float:
+    """What the process's other threads use meanwhile."""
+    before = time.process_time() - time.thread_time()
+    time.sleep(seconds)
+    return max(time.process_time() - time.thread_time() - before, 0) * 1e3
+
+
+def _median_ms(run: Callable[[], None], seconds: float) -> float:
     """The median time of a warm run, undisturbed by whatever ran before."""
     _wait_until_idle()
     _sample(run, seconds * _WARM_UP_SHARE, 1)
@@ -80,8 +87,6 @@ def _sample(run: Callable[[], None], seconds: float, min_runs: int) -> list[floa
 def _wait_until_idle() -> None:
     """Thread pools spin for a while after a run, and would take cores from the other side."""
     for _ in range(_IDLE_PROBES):
-        before = time.process_time()
-        time.sleep(_IDLE_PROBE_SECONDS)
-        if time.process_time() - before < _IDLE_PROBE_SECONDS / 20:
+        if cpu_ms_while_sleeping(_IDLE_PROBE_SECONDS) < _IDLE_CPU_MS:
             return
     raise RuntimeError("a runtime's threads never went to sleep, so no fair timing is possible")

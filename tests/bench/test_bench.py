@@ -1,6 +1,7 @@
 """The benchmark's statistics and its check of outputs. Nothing here depends on a clock."""
 
 import os
+import pickle
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,21 +10,19 @@ import numpy as np
 import pytest
 
 from bench.agreement import mismatch
+from bench.big_five import save
 from bench.cases import find_models, load_inputs, model_name
-from bench.compare import Comparison, LeftOut, Measured
+from bench.compare import Comparison, LeftOut, Measured, Part
+from bench.layers import Network
 from bench.libplait import Plait
 from bench.litert import LiteRt
-from bench.report import geometric_means, summarize, to_markdown
 from bench.runtime import ModelInfo, Precision, TensorInfo
-from bench.timing import Round, Timing, alternate, mean_speed_up
+from bench.timing import Rounds, alternate, mean_ratio
+from tflite_writer import Model, Quantization
 
 ROOT = Path(__file__).parents[2]
 DEMO_MODEL = ROOT / "examples/demo/model.tflite"
 LIBRARY = Path(os.environ.get("PLAIT", ROOT / "build/bin/plait")).parents[1] / "lib/libplait.so"
-
-
-def measured(name, threads, precision, speed_up):
-    return Measured(name, threads, precision, Timing([Round(1, speed_up)]))
 
 
 def disagreement(got, want, precision=Precision.FLOAT, zero_point=None):
@@ -31,39 +30,18 @@ def disagreement(got, want, precision=Precision.FLOAT, zero_point=None):
     return mismatch([got], [want], info)
 
 
-def test_speed_up_is_the_median_of_ratios_not_the_ratio_of_medians():
-    timing = Timing([Round(1, 2), Round(2, 8), Round(10, 5)])
-    assert (timing.plait_ms, timing.peer_ms, timing.speed_up) == (2, 5, 2)
+def test_the_ratio_is_the_median_of_ratios_not_the_ratio_of_medians():
+    rounds = Rounds([(1, 2), (2, 8), (10, 5)])
+    assert (rounds.medians, rounds.ratio) == ([2, 5], 2)
 
 
 def test_the_mean_caps_wins_but_not_losses():
-    assert mean_speed_up([100, 0.125]) == pytest.approx(0.5)
+    assert mean_ratio([100, 0.125]) == pytest.approx(0.5)
 
 
 def test_sides_take_turns_to_go_first():
     clock = iter(range(6))
-    timing = alternate(lambda: next(clock), lambda: next(clock), 3)
-    assert timing.rounds == [Round(0, 1), Round(3, 2), Round(4, 5)]
-
-
-def test_means_keep_thread_counts_and_precisions_apart():
-    results = [
-        measured("a", 1, Precision.FLOAT, 2),
-        measured("b", 1, Precision.EIGHT_BIT, 0.5),
-        measured("a", 2, Precision.FLOAT, 1.5),
-    ]
-    means = {(row["threads"], row["group"]): row["speed_up"] for row in geometric_means(results)}
-    assert means == pytest.approx(
-        {(1, "all"): 1, (1, "float"): 2, (1, "8-bit"): 0.5, (2, "all"): 1.5, (2, "float"): 1.5}
-    )
-
-
-def test_the_report_lists_refusals_and_leaves_them_out_of_the_mean():
-    results = [measured("a", 1, Precision.FLOAT, 3), LeftOut("b", 1, "too odd", mismatch=False)]
-    lines = to_markdown(summarize(Comparison(LiteRt(), LiteRt(), 5, 1), results)).splitlines()
-    assert "| a | float | 1 | 1 | 3 | 3.00 (3.00 to 3.00) |" in lines
-    assert "| all (1) | 1 | 2.00 |" in lines
-    assert "| b | 1 | too odd |" in lines
+    assert alternate(lambda: next(clock), lambda: next(clock), 3) == [(0, 1), (3, 2), (4, 5)]
 
 
 def test_floats_must_be_close_and_of_the_same_shape():
@@ -103,21 +81,53 @@ def test_models_and_inputs_are_found(tmp_path):
         find_models(tmp_path / "absent")
 
 
-def test_a_wrong_answer_is_not_timed():
+def test_a_list_names_models_beside_it(tmp_path):
+    for name in ["a", "b", "c"]:
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.tflite").touch()
+    (tmp_path / "set.txt").write_text("c\na\n")
+    assert [model_name(model) for model in find_models(tmp_path / "set.txt")] == ["c", "a"]
+
+
+@pytest.mark.parametrize("part", [Part.SPEED, Part.START_UP, Part.BATCH])
+def test_a_wrong_answer_is_not_timed(part):
     session = SimpleNamespace(run=lambda: None, outputs=lambda: [np.zeros((1, 6), np.float32)])
     wrong = SimpleNamespace(open=lambda *_: nullcontext(session))
-    result = Comparison(wrong, LiteRt(), 5, 1).measure(DEMO_MODEL, 1)
+    result = Comparison(wrong, LiteRt(), 5, 1).measure(part, DEMO_MODEL, 1)
     assert isinstance(result, LeftOut)
     assert result.mismatch
 
 
 def test_a_foreign_file_is_left_out():
-    result = Comparison(LiteRt(), LiteRt(), 5, 1).measure(Path(__file__), 1)
+    result = Comparison(LiteRt(), LiteRt(), 5, 1).measure(Part.SPEED, Path(__file__), 1)
     assert result.reason.startswith("LiteRT: ")
     assert not result.mismatch
 
 
-def test_the_library_agrees_with_the_peer_on_the_demo():
-    result = Comparison(Plait(LIBRARY), LiteRt(), rounds=1, seconds=0).measure(DEMO_MODEL, 2)
+def test_settings_reach_the_library_even_after_pickling():
+    plait = pickle.loads(pickle.dumps(Plait(LIBRARY, {"instruction-set": "abacus"})))
+    assert "abacus" in Comparison(plait, LiteRt(), 1, 0).measure(Part.SPEED, DEMO_MODEL, 1).reason
+
+
+@pytest.mark.parametrize("part", Part)
+def test_every_part_measures_the_library_beside_the_peer(part, tmp_path):
+    net = Network(8)
+    net.finish(net.logits(net.global_average(net.conv(net.input, 4, 3)), 5))
+    comparison = Comparison(Plait(LIBRARY), LiteRt(), rounds=1, seconds=0)
+    result = comparison.measure(part, save(net, tmp_path), 2)
     assert isinstance(result, Measured), result
     assert result.precision == Precision.FLOAT
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "expected"),
+    [
+        ([np.int8, np.int8, np.int16], Precision.EIGHT_BIT),
+        ([np.int16, np.int8, np.int16], Precision.SIXTEEN_BIT),
+    ],
+)
+def test_most_of_the_quantized_tensors_decide_the_precision(dtypes, expected, tmp_path):
+    model = Model()
+    for index, dtype in enumerate(dtypes):
+        model.main.outputs.append(model.main.input(f"x{index}", [1], dtype, Quantization(0.5)))
+    assert LiteRt().describe(model.save(tmp_path / "model.tflite")).precision == expected

@@ -1,0 +1,88 @@
+"""A run of the benchmark: what was measured and on what, its means, and its JSON form."""
+
+import json
+import os
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from bench.compare import LeftOut, Measured, Part
+from bench.runtime import Precision
+from bench.timing import Rounds, mean_ratio
+
+_FORMAT_VERSION = 2
+
+# A model's or a mean's figure at each thread count.
+Ratios = dict[int, float]
+
+
+@dataclass(frozen=True)
+class Run:
+    machine: str
+    plait: str  # the name, the version and any settings
+    peer: str
+    peer_version: str
+    measured: list[Measured]
+    left_out: list[LeftOut]
+
+    def of(self, part: Part) -> list[Measured]:
+        return [result for result in self.measured if result.part == part]
+
+    def to_json(self) -> str:
+        return json.dumps({"version": _FORMAT_VERSION, **asdict(self)}, indent=1) + "\n"
+
+    @staticmethod
+    def from_json(text: str) -> "Run":
+        try:
+            fields = json.loads(text)
+            if (version := fields.pop("version")) != _FORMAT_VERSION:
+                raise ValueError(f"the results have format {version}, not {_FORMAT_VERSION}")
+            for row in fields["measured"]:
+                row["costs"] = {
+                    unit: Rounds([(first, second) for first, second in rounds["pairs"]])
+                    for unit, rounds in row["costs"].items()
+                }
+            fields["measured"] = [Measured(**row) for row in fields["measured"]]
+            fields["left_out"] = [LeftOut(**row) for row in fields["left_out"]]
+            return Run(**fields)
+        except (AttributeError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise ValueError(f"these are not the benchmark's results: {error!r}") from error
+
+
+def thread_counts(results: Sequence[Measured]) -> list[int]:
+    return sorted({result.threads for result in results})
+
+
+def by_model(results: Sequence[Measured]) -> dict[str, dict[int, Measured]]:
+    """Float models first, then the quantized ones, each by name."""
+    models: dict[str, dict[int, Measured]] = {}
+    for result in sorted(results, key=lambda it: (list(Precision).index(it.precision), it.model)):
+        models.setdefault(result.model, {})[result.threads] = result
+    return models
+
+
+def means(results: Sequence[Measured], unit: str) -> dict[str, Ratios]:
+    """The geometric means over each precision, if there are several, and over all models."""
+    groups = {str(kind): [it for it in results if it.precision == kind] for kind in Precision}
+    groups = {name: group for name, group in groups.items() if 0 < len(group) < len(results)}
+    return {
+        f"mean of {name} ({len(by_model(group))})": {
+            threads: mean_ratio(it.costs[unit].ratio for it in group if it.threads == threads)
+            for threads in thread_counts(group)
+        }
+        for name, group in {**groups, "all": results}.items()
+    }
+
+
+def describe_machine() -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"^model name\s*: (.+)$", info, re.M)
+    extensions = [flag for flag in ["avx2", "avx512f", "avx512_vnni"] if flag in info.split()]
+    details = [f"{len(os.sched_getaffinity(0))} cores", *extensions]
+    return f"{name[1].strip() if name else platform.machine()} ({', '.join(details)})"
+
+
+def threads_label(threads: int) -> str:
+    return "1 thread" if threads == 1 else f"{threads} threads"

@@ -1,0 +1,105 @@
+"""From results to tables, the chart and the page."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from bench.chart import to_svg
+from bench.compare import LeftOut, Measured, Part
+from bench.publish import publish
+from bench.report import sections
+from bench.results import Run
+from bench.runtime import Precision
+from bench.timing import Rounds
+
+PAGE = Path(__file__).parents[2] / "docs/performance.md"
+
+
+def measured(part, model, threads, costs, precision=Precision.FLOAT):
+    rounds = {unit: Rounds([pair]) for unit, pair in costs.items()}
+    return Measured(part, model, threads, precision, rounds)
+
+
+RUN = Run(
+    machine="an abacus",
+    plait="plait 1",
+    peer="Peer",
+    peer_version="2",
+    measured=[
+        measured(Part.SPEED, "a<b", 1, {"ms": (2, 1)}, Precision.EIGHT_BIT),
+        measured(Part.SPEED, "wide", 1, {"ms": (1500, 4500)}),
+        measured(Part.SPEED, "wide", 2, {"ms": (0.5, 0.75)}),
+        measured(Part.START_UP, "wide", 1, {"ms": (4, 5), "MiB": (10, 8)}),
+        measured(Part.BATCH, "wide", 1, {"ms": (2, 19)}),
+        measured(Part.IDLE, "wide", 2, {"spinning ms": (1, 9), "idle ms": (0.01, 3)}),
+    ],
+    left_out=[LeftOut(Part.SPEED, "a<b", 2, "too odd", mismatch=False)],
+)
+
+
+def test_the_speed_table_has_a_row_for_each_model_and_capped_means():
+    lines = sections(RUN)[Part.SPEED].splitlines()
+    start = lines.index("| Model | Type | 1 thread, ms | Speed-up | 2 threads, ms | Speed-up |")
+    assert lines[start + 2 : start + 7] == [
+        "| wide | float | 1500 | 3.00 | 0.5 | 1.50 |",
+        "| a<b | 8-bit | 2 | 0.50 |  |  |",
+        "| **mean of float (1)** |  |  | **2.00** |  | **1.50** |",
+        "| **mean of 8-bit (1)** |  |  | **0.50** |  |  |",
+        "| **mean of all (2)** |  |  | **1.00** |  | **1.50** |",
+    ]
+    assert lines[-1] == "| a<b | 2 | refused | too odd |"
+
+
+def test_the_other_parts_have_their_tables():
+    texts = sections(RUN)
+    assert "| wide | float | 4 | 1.25 | 10 | 0.80 |" in texts[Part.START_UP]
+    assert "| wide | 1 | 2 | 19 | 9.50 |" in texts[Part.BATCH]
+    assert "| plait | wide | 2 | 1.0 | 0.0 |\n| Peer | wide | 2 | 9.0 | 3.0 |" in texts[Part.IDLE]
+
+
+def test_json_keeps_everything():
+    again = Run.from_json(RUN.to_json())
+    assert (again, sections(again), to_svg(again)) == (RUN, sections(RUN), to_svg(RUN))
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"version": 1}', '{"version": 2}'])
+def test_other_json_is_refused(text):
+    with pytest.raises(ValueError, match="results"):
+        Run.from_json(text)
+
+
+def test_wins_and_losses_grow_from_the_same_line_in_opposite_directions():
+    elements = list(ElementTree.fromstring(to_svg(RUN)))
+
+    def bar(label):
+        box = elements[[element.text for element in elements].index(label) - 1].attrib
+        return float(box["x"]), float(box["x"]) + float(box["width"])
+
+    (_, loss_end), (win_start, win_end) = bar("0.50"), bar("3.00")
+    assert loss_end == pytest.approx(win_start, abs=0.2)
+    assert win_start < bar("1.50")[1] < win_end
+
+
+def test_publishing_replaces_only_the_parts_that_were_measured(tmp_path):
+    page = Path(shutil.copy(PAGE, tmp_path))
+    publish(RUN, page)
+    whole = page.read_text()
+    assert whole.count("an abacus") == len(Part)
+    assert whole.endswith(PAGE.read_text().rpartition("-->")[2])
+    assert "](performance.svg)" in whole
+
+    batch = measured(Part.BATCH, "wide", 1, {"ms": (2, 21)})
+    publish(replace(RUN, measured=[batch], left_out=[]), page)
+    assert page.read_text() == whole.replace("| 19 | 9.50 |", "| 21 | 10.50 |")
+    assert page.with_suffix(".svg").read_text() == to_svg(RUN)
+
+
+def test_a_page_without_markers_is_left_alone(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- speed -->")
+    with pytest.raises(ValueError, match="lacks the markers"):
+        publish(RUN, page)
+    assert page.read_text() == "<!-- speed -->"
