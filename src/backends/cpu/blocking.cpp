@@ -9,9 +9,10 @@ namespace {
 // which read ever earlier inputs.
 std::pair<SlidingAxis, BlockAxis> blocks_by_phase(const SlidingAxis& axis) {
   const int64_t taps = divide_up(axis.size, axis.stride);
-  const int64_t skipped = axis.pad % axis.stride;
+  const int64_t blocks_left_out = std::min(axis.pad / axis.stride, taps - 1);
+  const int64_t skipped = axis.pad - blocks_left_out * axis.stride;
   const int64_t blocks = divide_up(skipped + axis.input, axis.stride);
-  return {{axis.output, blocks, taps, 1, 1, taps - 1 - axis.pad / axis.stride},
+  return {{axis.output, blocks, taps, 1, 1, taps - 1 - blocks_left_out},
           {axis.stride, skipped, axis.input, axis.size, (taps - 1) * axis.stride, -axis.stride, 1}};
 }
 
@@ -60,14 +61,15 @@ void Blocking::extract_row(int64_t row, const std::byte* blocks, size_t element_
   const size_t pitch = height.pixels * run_bytes;
   const int64_t y = row % height.outputs + height.skipped;
   const int64_t block_row = row / height.outputs * conv.height.output + y / height.pixels;
-  const std::byte* from =
-      blocks + block_row * conv.width.output * pitch + y % height.pixels * run_bytes;
+  const int64_t first_block = block_row * conv.width.output + width.skipped / width.pixels;
+  const int64_t skipped = width.skipped % width.pixels;
+  const std::byte* from = blocks + first_block * pitch + y % height.pixels * run_bytes;
   std::byte* to = output + row * width.outputs * pixel_bytes;
 
-  const int64_t head = std::min(width.pixels - width.skipped, width.outputs);
+  const int64_t head = std::min(width.pixels - skipped, width.outputs);
   const int64_t runs = (width.outputs - head) / width.pixels;
   const int64_t tail = (width.outputs - head) % width.pixels;
-  std::memcpy(to, from + width.skipped * pixel_bytes, head * pixel_bytes);
+  std::memcpy(to, from + skipped * pixel_bytes, head * pixel_bytes);
   if (head == width.outputs) return;
   from += pitch;
   to += head * pixel_bytes;

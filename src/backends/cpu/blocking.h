@@ -13,7 +13,7 @@ namespace plait::cpu {
 
 struct BlockAxis {
   int64_t pixels;   // in a block
-  int64_t skipped;  // how many of the first block's lie before the output
+  int64_t skipped;  // pixels that are computed, but lie before the output
   int64_t outputs;
 
   int64_t stored_taps;
@@ -43,6 +43,7 @@ struct Blocking {
   static std::optional<Blocking> widened(const ConvGeometry& conv, int lanes);
 
   int64_t pixels() const { return height.pixels * width.pixels; }
+  bool is_the_output() const { return pixels() == 1 && height.skipped == 0 && width.skipped == 0; }
   int64_t stored_channels() const { return conv.output_channels / pixels(); }
 
   // Copies one row of the output, counted through all images, out of the blocks.
