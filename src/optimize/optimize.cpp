@@ -8,6 +8,7 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold) {
   graph = sign_activations(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);
   graph = fold_activations(std::move(graph), may_fold);
+  graph = fold_swish(std::move(graph), may_fold);
   graph = fold_padding(std::move(graph), may_fold);
   return remove_dead_code(std::move(graph));
 }

@@ -25,6 +25,9 @@ Graph fold_constants(Graph graph, Evaluator evaluate);
 // Moves a ReLU, or any other clamp, into the operation before it.
 Graph fold_activations(Graph graph, MayFold may_fold = kAlwaysFold);
 
+// Makes one operation of a float times its own logistic.
+Graph fold_swish(Graph graph, MayFold may_fold = kAlwaysFold);
+
 // Moves zero padding of the rows and columns into the convolution after it.
 Graph fold_padding(Graph graph, MayFold may_fold = kAlwaysFold);
 

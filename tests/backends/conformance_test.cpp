@@ -88,6 +88,12 @@ TEST_P(RandomGraph, AgreesWithReferenceUnderEveryPlanner) {
   });
 }
 
+TEST_P(RandomGraph, OfMobileBlocksAgreesWithReference) {
+  for_each_seed(100, [](uint64_t seed) {
+    check(random_blocks(GetParam(), seed), GetParam(), seed, {Options{}.planner});
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, DType::u8),
                          [](const auto& test) { return to_string(test.param); });
 

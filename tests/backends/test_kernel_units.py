@@ -17,7 +17,7 @@ def test_each_unit_exports_only_its_table():
     assert units, f"no kernel units under {OBJECTS}"
     for unit in units:
         name = unit.relative_to(OBJECTS).parts[0].removeprefix("plait_kernels_")
-        table = name.removesuffix(".dir").title().replace("_", "")
+        table = name.removesuffix(".dir")
         symbols = output_of("nm", "--demangle", "--defined-only", "--extern-only", unit)
         exported = [line.split(maxsplit=2)[2] for line in symbols.splitlines()]
         assert exported == [f"plait::cpu::k{table}Kernels"]

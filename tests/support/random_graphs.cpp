@@ -30,6 +30,20 @@ class Grower {
     return std::move(net_);
   }
 
+  // A few blocks of a mobile network, on an image with rows enough for several bands.
+  Net grow_blocks() {
+    most_elements_ = 60'000;
+    g_.most_multiply_adds = 600'000;
+    const int64_t side = random_.pick({9, 20, 48});
+    start({random_.pick({1, 1, 2}), random_.between(1, side), random_.between(side / 2, side),
+           g_.channels(24)});
+    for (int blocks = random_.between(1, 2); blocks > 0; --blocks) {
+      results_.push_back(keep(separable(tensors_.back())));
+    }
+    choose_outputs();
+    return std::move(net_);
+  }
+
  private:
   // A quantized graph may begin with a conversion, as real ones do.
   void start(const Shape& shape) {
@@ -59,7 +73,7 @@ class Grower {
   }
 
   TensorId from_image(TensorId x) {
-    switch (random_.between(0, 9)) {
+    switch (random_.between(0, 10)) {
       case 0:
       case 1: return g_.conv(x, style());
       case 2:
@@ -68,7 +82,8 @@ class Grower {
       case 5: return with_constant(inner(g_.conv(x, style())));
       case 6: return g_.conv(inner(g_.pad_image(x)), style());
       case 7: return g_.pool(random_.percent(50) ? inner(g_.pad_image(x)) : x);
-      case 8: return g_.unary(inner(g_.conv(x, style())));
+      case 8: return activated(g_.conv(x, style()));
+      case 9: return separable(x);
       default: return random_.percent(50) ? g_.resize(x) : inception(x);
     }
   }
@@ -98,6 +113,42 @@ class Grower {
     TensorId b = random_.percent(25) ? g_.unary(x) : x;
     if (random_.percent(50)) std::swap(a, b);
     return g_.binary(a, b, Binary::Kind::add);
+  }
+
+  TensorId activated(TensorId x) {
+    if (random_.percent(50)) return g_.unary(inner(x));
+    TensorId gate = inner(g_.unary(x, Unary::Kind::logistic));
+    if (random_.percent(50)) std::swap(x, gate);
+    return g_.binary(x, gate, Binary::Kind::multiply);
+  }
+
+  // Adds a tensor with fewer channels, made up with zeros.
+  TensorId with_padded_residual(TensorId x) {
+    Shape shape = net_[x].shape;
+    const int64_t missing = random_.between(0, shape[3] - 1);
+    shape[3] -= missing;
+    const auto more = static_cast<double>(missing);
+    const TensorId amounts = random_.percent(85) ? net_.integers({0, 0, 0, 0, 0, 0, 0, more})
+                                                 : net_.integers({0, 0, 0, 0, 0, 0, more, 0});
+    return g_.binary(x, inner(net_.add(Pad{}, {g_.input(shape), amounts})), Binary::Kind::add);
+  }
+
+  // Whatever an epilogue might take, or nothing.
+  TensorId with_epilogue(TensorId x) {
+    if (random_.percent(25)) x = with_padded_residual(x);
+    if (random_.percent(15)) x = with_constant(x);
+    return random_.percent(25) ? activated(x) : x;
+  }
+
+  // A depthwise convolution, with or without the products around it.
+  TensorId separable(TensorId x) {
+    using enum ConvStyle;
+    TensorId y = x;
+    if (random_.percent(70))
+      y = inner(with_epilogue(g_.conv(y, random_.pick({pointwise, pointwise, dense, grouped}))));
+    y = with_epilogue(random_.percent(40) ? g_.conv_like(y, depthwise) : g_.conv(y, depthwise));
+    if (random_.percent(80)) y = g_.conv(inner(y), pointwise);
+    return net_[y].shape == net_[x].shape ? g_.binary(y, x, Binary::Kind::add) : with_epilogue(y);
   }
 
   TensorId inception(TensorId x) {
@@ -177,5 +228,7 @@ class Grower {
 }  // namespace
 
 Net random_graph(DType dtype, uint64_t seed) { return Grower(dtype, seed).grow(); }
+
+Net random_blocks(DType dtype, uint64_t seed) { return Grower(dtype, seed).grow_blocks(); }
 
 }  // namespace plait::test

@@ -28,5 +28,7 @@ Net random_operation(const OperationSubject& subject, uint64_t seed);
 
 // Five to about twenty-five operations, rich in the patterns that get fused, folded or aliased.
 Net random_graph(DType dtype, uint64_t seed);
+// Depthwise convolutions with products around them.
+Net random_blocks(DType dtype, uint64_t seed);
 
 }  // namespace plait::test

@@ -1,23 +1,46 @@
-plait_layer(backends/cpu EXCLUDE "kernels/unit.cpp" USES plait_backends)
+plait_layer(backends/cpu EXCLUDE "kernels/.*unit.cpp" USES plait_backends)
 
-# Compiles the micro-kernels for one instruction set, with the flags that follow.
-function(plait_kernel_table name table)
-  add_library(plait_kernels_${name} OBJECT kernels/unit.cpp)
-  set_target_properties(plait_kernels_${name} PROPERTIES UNITY_BUILD OFF)
-  target_include_directories(plait_kernels_${name} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
-  target_compile_definitions(plait_kernels_${name} PRIVATE PLAIT_TABLE=${table}
-                             HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+# Compiles a unit of micro-kernels, with the flags that follow, for the table k<name>Kernels.
+function(plait_kernel_unit name source)
+  set(target plait_kernels_${name})
+  add_library(${target} OBJECT ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/${source})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
+  target_compile_definitions(${target} PRIVATE PLAIT_TABLE=k${name}Kernels HWY_COMPILE_ONLY_STATIC
+                             HWY_DISABLE_PCLMUL_AES)
   if(PLAIT_SANITIZE)
-    target_compile_definitions(plait_kernels_${name} PRIVATE PLAIT_COMPACT_KERNELS)
+    target_compile_definitions(${target} PRIVATE PLAIT_COMPACT_KERNELS)
   endif()
   # Integer sums wrap in vector lanes, and must do the same where a lane is a plain int.
-  target_compile_options(plait_kernels_${name} PRIVATE -fwrapv ${ARGN})
-  target_sources(plait_backends_cpu PRIVATE $<TARGET_OBJECTS:plait_kernels_${name}>)
+  target_compile_options(${target} PRIVATE -fwrapv ${ARGN})
+  # Otherwise GCC copies a tile's integer sums to the stack and back in every step.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 endfunction()
 
-plait_kernel_table(baseline kBaselineKernels)
+# Adds units of one instruction set. A part is a type's products, or Rest for all other kernels.
+function(plait_kernels set parts)
+  set(element_F32 float)
+  set(element_I8 int8_t)
+  set(element_I16 int16_t)
+  foreach(part IN LISTS parts)
+    if(part STREQUAL "Rest")
+      set(name ${set})
+      plait_kernel_unit(${name} unit.cpp ${ARGN})
+    else()
+      set(name ${set}${part})
+      plait_kernel_unit(${name} product_unit.cpp -DPLAIT_ELEMENT=${element_${part}} ${ARGN})
+    endif()
+    target_sources(plait_backends_cpu PRIVATE $<TARGET_OBJECTS:plait_kernels_${name}>)
+  endforeach()
+endfunction()
+
+plait_kernels(Baseline "Rest;F32;I8;I16")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  plait_kernel_table(avx2 kAvx2Kernels -march=x86-64-v3 -DPLAIT_EXPECTED_TARGET=HWY_AVX2)
-  plait_kernel_table(avx512_vnni kAvx512VnniKernels -march=x86-64-v4 -mavx512vnni
-                     -DPLAIT_EXPECTED_TARGET=HWY_AVX3)
+  set(avx2 -march=x86-64-v3 -DPLAIT_EXPECTED_TARGET=HWY_AVX2)
+  set(avx512 -march=x86-64-v4 -DPLAIT_EXPECTED_TARGET=HWY_AVX3)
+  plait_kernels(Avx2 "Rest;F32;I8;I16" ${avx2})
+  plait_kernels(AvxVnni "I8" ${avx2} -mavxvnni)
+  plait_kernels(Avx512 "Rest;F32;I8;I16" ${avx512})
+  plait_kernels(Avx512Vnni "I8;I16" ${avx512} -mavx512vnni)
+  plait_kernels(Avx512Half "F32;I8" ${avx512} -mavx512vnni -DPLAIT_HALF_VECTORS)
 endif()

@@ -4,19 +4,16 @@
 
 namespace plait::cpu {
 
-BandReader::BandReader(const ConvGeometry& conv, const Tensor& input, const Kernels& kernels)
-    : conv_(conv),
+BandReader::BandReader(const WeightLayout& layout, const Tensor& input,
+                       const ProductKernels& kernels)
+    : conv_(layout.conv()),
       kernels_(kernels),
       input_bytes_(size_of(input.dtype)),
-      staged_bytes_(input.dtype == DType::i8 ? 4 / kernels.dot_depth : input_bytes_),
-      zero_(staged_zero(input, kernels)),
-      width_(std::max(conv.width.pad + conv.width.input, conv.width.span(conv.width.output))),
-      staged_(input.dtype == DType::i8 || conv.group_inputs() * input_bytes_ % 4 != 0 ||
-              conv.height.reads_padding() || conv.width.reads_padding()) {}
-
-int32_t BandReader::staged_zero(const Tensor& input, const Kernels& kernels) {
-  return input.zero_point() + (input.dtype == DType::i8 && kernels.dot_depth == 4 ? 128 : 0);
-}
+      staged_bytes_(4 / kernels.depth),
+      zero_(layout.zero_in_words(input)),
+      width_(std::max(conv_.width.pad + conv_.width.input, conv_.width.span(conv_.width.output))),
+      staged_(input.dtype == DType::i8 || conv_.group_inputs() * input_bytes_ % 4 != 0 ||
+              conv_.height.reads_padding() || conv_.width.reads_padding()) {}
 
 int64_t BandReader::offset_of(int64_t row, int64_t column) const {
   return (row * width_ + column) * conv_.input_channels * static_cast<int64_t>(staged_bytes_);

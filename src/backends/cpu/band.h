@@ -11,10 +11,7 @@ namespace plait::cpu {
 
 class BandReader {
  public:
-  BandReader(const ConvGeometry& conv, const Tensor& input, const Kernels& kernels);
-
-  // What a real zero is once staged.
-  static int32_t staged_zero(const Tensor& input, const Kernels& kernels);
+  BandReader(const WeightLayout& layout, const Tensor& input, const ProductKernels& kernels);
 
   size_t element_bytes() const { return staged_bytes_; }
   // For a band of this many output rows.
@@ -32,7 +29,7 @@ class BandReader {
   std::byte* stage(const std::byte* from, std::byte* to, int64_t pixels) const;
 
   ConvGeometry conv_;
-  const Kernels& kernels_;
+  const ProductKernels& kernels_;
   size_t input_bytes_;
   size_t staged_bytes_;
   int32_t zero_;

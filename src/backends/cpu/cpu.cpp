@@ -2,6 +2,7 @@
 
 #include "backends/cpu/cpu.h"
 
+#include "backends/cpu/chains.h"
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/instruction_sets.h"
 #include "backends/custom_step.h"
@@ -84,9 +85,18 @@ class CpuBackend final : public Backend {
   }
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {
+    const std::vector<Group> groups = fuse(partition, {.unary = true, .padded_residual = true});
+    std::vector<Job> jobs;
+    jobs.reserve(groups.size());
+    for (const Group& group : groups) jobs.push_back({partition.graph, group, set_, context});
+    const Chains chains(jobs, partition.uses);
     Steps steps;
-    for (const Group& group : fuse(partition)) {
-      steps.push_back(compile_job({partition.graph, group, *set_.kernels, context}));
+    for (const Job& job : jobs) {
+      if (const Chain* chain = chains.containing(job); chain == nullptr) {
+        steps.push_back(compile_job(job));
+      } else if (&job == &chain->last()) {
+        steps.push_back(drive(*chain));
+      }
     }
     return steps;
   }

@@ -21,10 +21,11 @@ std::unique_ptr<Step> drive(const Conv& op, const Job& job);
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
 std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
-std::unique_ptr<Step> dense_product(const Blocking& blocking, Activation activation,
-                                    const Job& job);
-std::unique_ptr<Step> depthwise_product(const ConvGeometry& conv, Activation activation,
-                                        const Job& job);
+std::unique_ptr<Step> dense_product(const Blocking& blocking, const Job& job);
+
+// What a job can be in a Chain.
+enum class Link : uint8_t { none, depthwise, dense };
+Link link_of(const Job& job);
 
 std::unique_ptr<Step> drive(const Rnn& rnn, const Job& job);
 std::unique_ptr<Step> drive(const Lstm& lstm, const Job& job);

@@ -6,25 +6,82 @@
 
 #include <array>
 
+#include "base/arithmetic.h"
 #include "base/text.h"
 
 namespace plait::cpu {
 
+#if defined(__x86_64__)
+namespace {
+
+bool has_avx_vnni() {
+  unsigned features = 0;
+  unsigned unused = 0;
+  __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
+  return (features & bit_AVXVNNI) != 0;
+}
+
+// AMD's family 19h, Zen 4, runs a 512-bit operation as two halves.
+bool splits_vectors() {
+  unsigned signature = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  return __builtin_cpu_is("amd") && (signature >> 8 & 0xf) + (signature >> 20 & 0xff) == 0x19;
+}
+
+// These checks also make sure that the operating system saves the wide registers.
+void add_x86_sets(std::vector<InstructionSet>& sets) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) {
+    return;
+  }
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl");
+  if (avx512 && __builtin_cpu_supports("avx512vnni")) {
+    sets.push_back({"avx512-vnni",
+                    &kAvx512Kernels,
+                    {&kAvx512F32Kernels, &kAvx512HalfF32Kernels},
+                    {&kAvx512VnniI8Kernels, &kAvx512HalfI8Kernels},
+                    {&kAvx512VnniI16Kernels},
+                    splits_vectors() ? 57 : 100});
+  }
+  if (avx512) {
+    sets.push_back({"avx512",
+                    &kAvx512Kernels,
+                    {&kAvx512F32Kernels},
+                    {&kAvx512I8Kernels},
+                    {&kAvx512I16Kernels}});
+  }
+  if (has_avx_vnni()) {
+    sets.push_back(
+        {"avx-vnni", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvxVnniI8Kernels}, {&kAvx2I16Kernels}});
+  }
+  sets.push_back(
+      {"avx2", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvx2I8Kernels}, {&kAvx2I16Kernels}});
+}
+
+}  // namespace
+#endif
+
+const ProductKernels& InstructionSet::products(DType input, int64_t channels) const {
+  const auto& [whole, half] = input == DType::i8 ? i8 : input == DType::i16 ? i16 : f32;
+  const auto vectors = [&](const ProductKernels* table) {
+    return divide_up<int64_t>(channels, table->lanes);
+  };
+  return half != nullptr && vectors(half) * half_cost <= vectors(whole) * 100 ? *half : *whole;
+}
+
 std::vector<InstructionSet> usable_instruction_sets() {
   std::vector<InstructionSet> sets;
 #if defined(__x86_64__)
-  // These also check that the operating system saves the wide registers.
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (avx512 && __builtin_cpu_supports("avx512vnni")) {
-    sets.push_back({"avx512-vnni", &kAvx512VnniKernels});
-  }
-  if (avx2) sets.push_back({"avx2", &kAvx2Kernels});
+  add_x86_sets(sets);
 #endif
-  sets.push_back({"baseline", &kBaselineKernels});
+  sets.push_back({"baseline",
+                  &kBaselineKernels,
+                  {&kBaselineF32Kernels},
+                  {&kBaselineI8Kernels},
+                  {&kBaselineI16Kernels}});
   return sets;
 }
 

@@ -1,16 +1,31 @@
-// Chooses a table of kernels when the program runs, so that one build serves every machine.
+// Chooses tables of kernels when the program runs, so that one build serves every machine.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "backends/cpu/kernels/table.h"
+#include "graph/dtype.h"
 
 namespace plait::cpu {
 
 struct InstructionSet {
+  // The products of one type, and maybe the same on vectors half as wide.
+  struct Products {
+    const ProductKernels* whole;
+    const ProductKernels* half = nullptr;
+  };
+
   const char* name;
   const Kernels* kernels;
+  Products f32;
+  Products i8;
+  Products i16;
+  // The time that an operation on a half vector takes, in percent of one on a whole vector.
+  int half_cost = 100;
+
+  // Those that waste the least on idle lanes, for so many output channels.
+  const ProductKernels& products(DType input, int64_t channels) const;
 };
 
 // Those that this machine can run, best first.

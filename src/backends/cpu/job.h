@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "backends/cpu/kernels/table.h"
+#include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/split.h"
 #include "backends/fusion.h"
 #include "graph/quantized.h"
@@ -12,15 +12,23 @@ namespace plait::cpu {
 struct Job {
   const Graph& graph;
   const Group& group;
-  const Kernels& kernels;
+  const InstructionSet& set;
   const CompileContext& context;
+  const Kernels& kernels = *set.kernels;
 
   const Operation& operation() const { return graph.operations[group.main]; }
   Node node() const { return graph.node(operation()); }
+  TensorId result() const { return graph.operations[group.last()].outputs[0]; }
+  // If the operation is a Conv.
+  ConvGeometry conv() const { return operation().as<Conv>()->geometry(node()); }
   bool is_quantized() const { return node().input().is_quantized(); }
   const TypedKernels& typed() const {
     if (node().input().dtype == DType::i16) return kernels.i16;
     return is_quantized() ? kernels.i8 : kernels.f32;
+  }
+
+  const ProductKernels& products(int64_t channels) const {
+    return set.products(node().input().dtype, channels);
   }
 
   // For the main operation alone, with its input's type after the kernel's name.

@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "backends/cpu/band.h"
 #include "backends/cpu/drivers.h"
+#include "backends/cpu/packing.h"
 
 namespace plait::cpu {
 namespace {
@@ -34,9 +34,8 @@ class MatMulStep final : public HostStep {
       : node_(job.node()),
         sizes_(op.geometry(node_)),
         transposes_a_(op.transpose_a),
-        kernels_(job.kernels),
-        product_(job.typed().product),
-        layout_(WeightLayout::dense(as_filter(op, sizes_), node_, kernels_)),
+        kernels_(job.products(sizes_.columns)),
+        layout_(WeightLayout::dense(as_filter(op, sizes_), node_.input(1), kernels_)),
         panels_(std::ssize(layout_.panels())),
         band_rows_(rows_in_band(sizes_, panels_, job.context.threads)),
         bands_(divide_up(sizes_.rows, band_rows_)),
@@ -149,7 +148,7 @@ class MatMulStep final : public HostStep {
       layout_.pack_panel(panel, frame.data(node_.input_id(1)) + matrix * b_bytes(), scratch,
                          initial);
     }
-    const uint32_t factor = -BandReader::staged_zero(node_.input(), kernels_);
+    const uint32_t factor = -layout_.zero_in_words(node_.input());
     for (int32_t& sum : std::span(initial, panel.channels))
       sum = static_cast<int32_t>(factor * sum);
     return weights;
@@ -185,14 +184,13 @@ class MatMulStep final : public HostStep {
       args.window_sums = sums;
       args.weight_zero_points = zero_points_.data() + panel.channel;
     }
-    product_(args);
+    kernels_.dense(args);
   }
 
   Node node_;
   BatchMatMul::Geometry sizes_;
   bool transposes_a_;
-  const Kernels& kernels_;
-  void (*product_)(const ProductArgs&);
+  const ProductKernels& kernels_;
   WeightLayout layout_;
   int64_t panels_;
   int64_t band_rows_;

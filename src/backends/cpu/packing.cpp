@@ -22,28 +22,37 @@ void transpose_square(const float* from, int64_t from_pitch, float* to, int64_t 
 
 }  // namespace
 
-WeightLayout WeightLayout::dense(const Blocking& blocking, const Node& node,
-                                 const Kernels& kernels) {
+WeightLayout WeightLayout::dense(const Blocking& blocking, const Tensor& weights,
+                                 const ProductKernels& kernels) {
   const ConvGeometry& conv = blocking.conv;
-  const DType x = node.input(0).dtype;
-  const int depth = x == DType::i8 ? kernels.dot_depth : static_cast<int>(kWordBytes / size_of(x));
   const bool rows_are_contiguous = conv.groups == 1 && conv.width.dilation == 1;
-  WeightLayout layout(blocking, node.input(1), depth, rows_are_contiguous ? conv.width.size : 1);
+  WeightLayout layout(blocking, weights, kernels.lanes, kernels.depth,
+                      rows_are_contiguous ? conv.width.size : 1);
   for (int64_t group = 0; group < conv.groups; ++group) {
-    layout.add_panels(group, conv.group_outputs(), kernels.lanes, kernels.panel_vectors);
+    layout.add_panels(group, conv.group_outputs(), kernels.panel_vectors);
   }
   return layout;
 }
 
-WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Node& node,
-                                     const Kernels& kernels) {
-  WeightLayout layout(Blocking::none(conv), node.input(1), node.input(0).is_quantized() ? 2 : 1, 1);
-  layout.add_panels(0, conv.output_channels, kernels.lanes, 1);
+// It is packed as a filter one row high, whose input channels are the rows of the real one.
+WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Tensor& weights, int lanes,
+                                     int depth) {
+  ConvGeometry turned = conv;
+  turned.input_channels *= std::exchange(turned.height.size, 1);
+  turned.filter.input = conv.filter.row;
+  WeightLayout layout(Blocking::none(turned), weights, lanes, depth, 1);
+  layout.add_panels(0, conv.output_channels, 1);
   return layout;
 }
 
+bool WeightLayout::keeps_zero_points(const Tensor& weights) {
+  const auto remains = [&](int32_t zero_point) { return zero_point != signing_offset(weights); };
+  return std::ranges::any_of(weights.quantization.zero_points, remains);
+}
+
 // Panels of nearly equal width, since a narrow last one would make poor use of the registers.
-void WeightLayout::add_panels(int64_t group, int64_t channels, int lanes, int widest) {
+void WeightLayout::add_panels(int64_t group, int64_t channels, int widest) {
+  const int64_t lanes = lanes_;
   const int64_t end = (group + 1) * channels;
   int64_t channel = group * channels;
   int64_t vectors = divide_up(channels, lanes);
@@ -62,9 +71,9 @@ size_t WeightLayout::bytes_of(const Panel& panel) const {
 
 std::string WeightLayout::name() const {
   const Quantization& quantization = weights_->quantization;
-  std::string name =
-      format("cpu {} {} {} {} {} {} {} {}", *weights_, conv().filter.output, conv().groups, depth_,
-             segment_taps_, panels_.size(), panel_bytes_, join(quantization.zero_points));
+  std::string name = format("cpu {} {} {} {} {} {} {} {} {} {}", *weights_, conv().filter.output,
+                            conv().filter.input, conv().groups, lanes_, depth_, segment_taps_,
+                            panels_.size(), panel_bytes_, join(quantization.zero_points));
   for (const BlockAxis& axis : {blocking_.height, blocking_.width}) {
     name += format(" {} {} {}", axis.pixels, axis.per_tap, axis.per_pixel);
   }
@@ -76,9 +85,8 @@ std::string WeightLayout::name() const {
 }
 
 std::vector<int32_t> WeightLayout::remaining_zero_points() const {
-  const int32_t offset = signing_offset();
-  const auto vanishes = [&](int32_t zero_point) { return zero_point == offset; };
-  if (depth_ != 4 || std::ranges::all_of(weights_->quantization.zero_points, vanishes)) return {};
+  if (depth_ != 4 || !keeps_zero_points(*weights_)) return {};
+  const int32_t offset = signing_offset(*weights_);
   std::vector<int32_t> zero_points(conv().output_channels + kAlignment / sizeof(int32_t));
   for (int64_t channel = 0; channel < conv().output_channels; ++channel) {
     zero_points[channel] = weights_->quantization.zero_point(stored_channel(channel)) - offset;
@@ -96,7 +104,7 @@ int32_t WeightLayout::pack_channel(const Stored* weights, int64_t channel, Packe
   const int64_t stored = stored_channel(channel);
   const int64_t pixel = channel / blocking_.stored_channels();
   const int32_t zero_point = weights_->quantization.zero_point(stored);
-  const int32_t offset = kDepth == 4 ? signing_offset() : zero_point;
+  const int32_t offset = kDepth == 4 ? signing_offset(*weights_) : zero_point;
   const float scale = weights_->is_quantized() ? weights_->quantization.scale(stored) : 1.0F;
   const auto zero = static_cast<Stored>(static_cast<float>(zero_point));
   uint32_t sum = 0;
@@ -176,7 +184,8 @@ void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std:
                               int32_t* sums) const {
   switch (weights_->dtype) {
     case DType::f32:
-      if (conv().taps() > 1 || blocking_.pixels() > 1) {
+      if (conv().taps() > 1 || blocking_.pixels() > 1 ||
+          std::min(conv().filter.output, conv().filter.input) > 1) {
         return pack_as<float, float>(panel, weights, packed, sums);
       }
       std::fill_n(sums, panel.channels, 0);

@@ -22,9 +22,13 @@ struct Panel {
 // Depends on the weights and the kernels, but on no input shape.
 class WeightLayout {
  public:
-  // The weights are the node's input 1, in the form that suits the type of its input 0.
-  static WeightLayout dense(const Blocking& blocking, const Node& node, const Kernels& kernels);
-  static WeightLayout depthwise(const ConvGeometry& conv, const Node& node, const Kernels& kernels);
+  static WeightLayout dense(const Blocking& blocking, const Tensor& weights,
+                            const ProductKernels& kernels);
+  // Its segments are the window's columns, and their words span the rows.
+  static WeightLayout depthwise(const ConvGeometry& conv, const Tensor& weights, int lanes,
+                                int depth);
+  // Whether packing with depth 4 leaves the weights a zero point.
+  static bool keeps_zero_points(const Tensor& weights);
 
   const ConvGeometry& conv() const { return blocking_.conv; }
   // The channel of the stored weights, and so of the bias and the scales.
@@ -32,6 +36,11 @@ class WeightLayout {
 
   // 1 for float32, 2 for int16 less the zero point, 4 for int8 that still has its zero point.
   int depth() const { return depth_; }
+  int lanes() const { return lanes_; }
+  // What a real zero of the input is in the words that these weights meet.
+  int32_t zero_in_words(const Tensor& input) const {
+    return input.zero_point() + (depth_ == 4 ? 128 : 0);
+  }
   // A segment is a run of taps whose inputs are adjacent in memory.
   int64_t segment_taps() const { return segment_taps_; }
   int64_t segments() const { return conv().taps() / segment_taps_; }
@@ -56,13 +65,20 @@ class WeightLayout {
   }
 
  private:
-  WeightLayout(const Blocking& blocking, const Tensor& weights, int depth, int64_t segment_taps)
-      : blocking_(blocking), weights_(&weights), depth_(depth), segment_taps_(segment_taps) {}
+  WeightLayout(const Blocking& blocking, const Tensor& weights, int lanes, int depth,
+               int64_t segment_taps)
+      : blocking_(blocking),
+        weights_(&weights),
+        lanes_(lanes),
+        depth_(depth),
+        segment_taps_(segment_taps) {}
 
   // What packing with depth 4 subtracts from each weight, and so from its zero point.
-  int32_t signing_offset() const { return weights_->dtype == DType::u8 ? 128 : 0; }
+  static int32_t signing_offset(const Tensor& weights) {
+    return weights.dtype == DType::u8 ? 128 : 0;
+  }
 
-  void add_panels(int64_t group, int64_t channels, int lanes, int widest);
+  void add_panels(int64_t group, int64_t channels, int widest);
   void transpose_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   void copy_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   template <class Stored, class Packed>
@@ -74,6 +90,7 @@ class WeightLayout {
 
   Blocking blocking_;
   const Tensor* weights_;
+  int lanes_;
   int depth_;
   int64_t segment_taps_;
   std::vector<Panel> panels_;

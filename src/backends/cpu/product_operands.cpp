@@ -3,14 +3,24 @@
 #include <bit>
 
 namespace plait::cpu {
+namespace {
 
-ProductOperands::ProductOperands(const Job& job, WeightLayout layout, Activation activation,
-                                 int32_t input_offset)
+Activation activation_of(const Operation& product) {
+  const auto read = [](const auto& op) {
+    if constexpr (requires { Activation{op.activation}; }) return op.activation;
+    return Activation{};
+  };
+  return std::visit(read, product.attributes);
+}
+
+}  // namespace
+
+ProductOperands::ProductOperands(const Job& job, WeightLayout layout)
     : node_(job.node()),
       layout_(std::move(layout)),
       channels_(layout_.conv().output_channels),
-      input_offset_(input_offset),
-      output_(job.graph.operations[job.group.last()].outputs[0]),
+      input_offset_(layout_.zero_in_words(node_.input())),
+      output_(job.result()),
       residual_(job.group.residual) {
   const Tensor& weights = node_.input(1);
   if (weights.is_constant()) {
@@ -33,17 +43,21 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout, Activation
                                                  layout_.stored_channel(channel), node_.output());
     }
   }
-  epilogue_.limits = limits_for(node_.output(), activation);
-  if (job.group.add) {
-    const Operation& add = job.graph.operations[*job.group.add];
-    fuse_add(job.graph.node(add), add.as<Binary>()->activation);
-  }
+  epilogue_.limits = limits_for(node_.output(), activation_of(job.operation()));
+  if (job.group.add) fuse_add(job);
   if (job.group.prelu) fuse_prelu(job.graph.node(job.graph.operations[*job.group.prelu]).input(1));
+  if (job.group.unary) {
+    const Operation& unary = job.graph.operations[*job.group.unary];
+    unary_ = element_map(*unary.as<Unary>(), job.graph.node(unary), job.kernels);
+  }
 }
 
-void ProductOperands::fuse_add(const Node& add, Activation activation) {
-  epilogue_.residual_stride = channels_;
-  epilogue_.sum_limits = limits_for(add.output(), activation);
+void ProductOperands::fuse_add(const Job& job) {
+  const Operation& operation = job.graph.operations[*job.group.add];
+  const Node add = job.graph.node(operation);
+  epilogue_.residual_channels =
+      job.group.pad ? job.graph.tensors[residual_].shape.back() : channels_;
+  epilogue_.sum_limits = limits_for(add.output(), operation.as<Binary>()->activation);
   if (!add.output().is_quantized()) return;
   const bool residual_is_first = add.input_id(0) == residual_;
   const Binary::Multipliers multipliers = Binary::multipliers(add);
@@ -90,7 +104,7 @@ size_t ProductOperands::scratch_bytes() const {
 }
 
 ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
-  Ready ready{packed_ ? packed_->data() : nullptr, epilogue_};
+  Ready ready{packed_ ? packed_->data() : nullptr, epilogue_, size_of(node_.output().dtype)};
   Epilogue& epilogue = ready.epilogue;
   std::byte* scratch = frame.scratch().host;
   if (!packed_) {
@@ -109,6 +123,18 @@ ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
   epilogue.output = output.host;
   epilogue.output_stride = stride != 0 ? stride : channels_;
   return ready;
+}
+
+void ProductOperands::follow_up(const Epilogue& written, int64_t pixels, int64_t begin,
+                                int64_t end) const {
+  if (!unary_) return;
+  const size_t bytes = size_of(node_.output().dtype);
+  std::byte* values = static_cast<std::byte*>(written.output) + begin * bytes;
+  if (end - begin == written.output_stride) return unary_(values, values, pixels * (end - begin));
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    std::byte* run = values + pixel * written.output_stride * bytes;
+    unary_(run, run, end - begin);
+  }
 }
 
 }  // namespace plait::cpu

@@ -4,7 +4,7 @@
 // the step's scratch on each run.
 #pragma once
 
-#include "backends/cpu/job.h"
+#include "backends/cpu/element_map.h"
 #include "backends/cpu/packing.h"
 
 namespace plait::cpu {
@@ -14,15 +14,34 @@ class ProductOperands {
   struct Ready {
     const std::byte* weights;
     Epilogue epilogue;
+    size_t element_bytes;
+
+    // For the pixels from this one on.
+    Ready from(int64_t pixel) const {
+      const size_t offset = pixel * epilogue.output_stride * element_bytes;
+      return diverted(pixel, static_cast<std::byte*>(epilogue.output) + offset);
+    }
+
+    // The same, though they go to `output`.
+    Ready diverted(int64_t pixel, std::byte* output) const {
+      Ready moved = *this;
+      moved.epilogue.output = output;
+      if (epilogue.residual != nullptr) {
+        moved.epilogue.residual = static_cast<const std::byte*>(epilogue.residual) +
+                                  pixel * epilogue.residual_channels * element_bytes;
+      }
+      return moved;
+    }
   };
 
-  // `input_offset` is what a real zero is in the input that the kernel multiplies.
-  ProductOperands(const Job& job, WeightLayout layout, Activation activation, int32_t input_offset);
+  ProductOperands(const Job& job, WeightLayout layout);
 
   const WeightLayout& layout() const { return layout_; }
   // What `prepare` uses, at the start of the scratch. A multiple of kAlignment.
   size_t scratch_bytes() const;
   Ready prepare(const Frame& frame) const;
+  // Applies a fused Unary to some channels of the pixels just written, while they are in the cache.
+  void follow_up(const Epilogue& written, int64_t pixels, int64_t begin, int64_t end) const;
 
  private:
   // With int16 input the initial sums have a second array, of their high parts.
@@ -30,7 +49,7 @@ class ProductOperands {
   size_t padded_channels() const { return channels_ + kAlignment / sizeof(int32_t); }
   size_t initial_words() const { return padded_channels() * (is_wide() ? 2 : 1); }
 
-  void fuse_add(const Node& add, Activation activation);
+  void fuse_add(const Job& job);
   void fuse_prelu(const Tensor& slopes);
   void make_initial(const std::byte* packed, const std::byte* bias, void* initial) const;
 
@@ -45,17 +64,7 @@ class ProductOperands {
   std::vector<int32_t> initial_;                // empty unless the bias is too; words of any type
   std::vector<float> multipliers_;
   std::vector<float> slopes_;
+  ElementMap unary_;
 };
-
-// The epilogue for the pixels from `pixel` on.
-inline Epilogue advanced(Epilogue epilogue, int64_t pixel, size_t element_bytes) {
-  epilogue.output =
-      static_cast<std::byte*>(epilogue.output) + pixel * epilogue.output_stride * element_bytes;
-  if (epilogue.residual != nullptr) {
-    epilogue.residual = static_cast<const std::byte*>(epilogue.residual) +
-                        pixel * epilogue.residual_stride * element_bytes;
-  }
-  return epilogue;
-}
 
 }  // namespace plait::cpu

@@ -1,5 +1,6 @@
 // Selection among the drivers of products, pools and resizes, and what they cannot take.
 
+#include "backends/cpu/chain.h"
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/tiling.h"
 
@@ -31,6 +32,12 @@ Refusal refuse_operands(const Node& node) {
     return "takes int16 only with int8 weights and no zero points";
   }
   return refuse_types(node);
+}
+
+std::optional<Blocking> widened(const Job& job) {
+  const ConvGeometry conv = job.conv();
+  if (job.group.add || job.group.prelu) return std::nullopt;
+  return Blocking::widened(conv, job.products(conv.output_channels).lanes);
 }
 
 }  // namespace
@@ -66,25 +73,29 @@ Refusal refuse(const Pool& pool, const Node& node) {
   return refuse_types(node);
 }
 
-std::unique_ptr<Step> drive(const Conv& op, const Job& job) {
-  const ConvGeometry conv = op.geometry(job.node());
-  const bool is_alone = job.group.last() == job.group.main;
-  if (const auto blocking = Blocking::widened(conv, job.kernels.lanes); blocking && is_alone) {
-    return dense_product(*blocking, op.activation, job);
-  }
-  const bool may_overflow = job.node().input().dtype == DType::i16 && conv.taps() > kWideTerms;
-  if (conv.is_depthwise() && !may_overflow) return depthwise_product(conv, op.activation, job);
-  return dense_product(Blocking::none(flattened(conv)), op.activation, job);
+Link link_of(const Job& job) {
+  if (job.operation().as<Conv>() == nullptr || widened(job)) return Link::none;
+  const Node node = job.node();
+  const ConvGeometry conv = job.conv();
+  const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
+  if (conv.is_depthwise()) return may_overflow ? Link::none : Link::depthwise;
+  const bool is_packed =
+      node.input(1).is_constant() && (!node.has_input(2) || node.input(2).is_constant());
+  return is_packed ? Link::dense : Link::none;
 }
 
-std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
-  const ConvGeometry rows = FullyConnected::geometry(job.node());
-  return dense_product(Blocking::none(flattened(rows)), op.activation, job);
+std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
+  if (link_of(job) == Link::depthwise) return drive(Chain{.depthwise = &job});
+  return dense_product(widened(job).value_or(Blocking::none(flattened(job.conv()))), job);
+}
+
+std::unique_ptr<Step> drive(const FullyConnected& /*op*/, const Job& job) {
+  return dense_product(Blocking::none(flattened(FullyConnected::geometry(job.node()))), job);
 }
 
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {
   const TransposeConv::Geometry conv = op.geometry(job.node());
-  std::unique_ptr<Step> step = dense_product(Blocking::transposed(conv), op.activation, job);
+  std::unique_ptr<Step> step = dense_product(Blocking::transposed(conv), job);
   step->info.kernel = job.info("transposed convolution").kernel;
   step->info.multiply_adds = conv.multiply_adds();
   return step;

@@ -16,12 +16,12 @@ class CellMatrix {
  public:
   // `product` has two inputs: a tensor of the rows' type, and the weights.
   CellMatrix(const Job& job, const Node& product, int64_t most_rows)
-      : kernels_(job.kernels),
+      : kernels_(job.set.products(product.input().dtype, product.input(1).shape[0])),
         threads_(job.context.threads),
         weights_(product.input(1)),
         outputs_(weights_.shape[0]),
         inputs_(weights_.shape[1]),
-        layout_(WeightLayout::dense(Blocking::none(geometry()), product, job.kernels)),
+        layout_(WeightLayout::dense(Blocking::none(geometry()), weights_, kernels_)),
         packed_(job.context.weights.get<AlignedBytes>(weights_.constant, layout_.name(),
                                                       [&] {
                                                         AlignedBytes packed(layout_.bytes());
@@ -42,7 +42,7 @@ class CellMatrix {
 
   void multiply(const float* rows, int64_t count, float* sums, Crew& crew) const {
     const Activation none;
-    run(kernels_.f32.product, reinterpret_cast<const std::byte*>(rows), count,
+    run(kernels_.dense, reinterpret_cast<const std::byte*>(rows), count,
         {.initial = zeros_.data(), .limits = {none.min, none.max, 0}, .output = sums}, crew);
   }
 
@@ -54,7 +54,7 @@ class CellMatrix {
     for (int64_t i = 0; i < outputs_; ++i) initial[i] = -staged_zero * weight_sums[i];
     std::byte* staged = scratch + initial_bytes();
     kernels_.stage(rows, staged, count * inputs_);
-    run(kernels_.product_sums, staged, count, {.initial = initial, .output = sums}, crew);
+    run(kernels_.sums, staged, count, {.initial = initial, .output = sums}, crew);
   }
 
  private:
@@ -93,7 +93,7 @@ class CellMatrix {
                         : multiply_panels(0, std::ssize(panels), 0);
   }
 
-  const Kernels& kernels_;
+  const ProductKernels& kernels_;
   int threads_;
   const Tensor& weights_;
   int64_t outputs_;

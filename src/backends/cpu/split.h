@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/thread_pool.h"
 
 namespace plait::cpu {
@@ -21,8 +22,13 @@ inline int64_t task_count(int64_t cycles, int threads) {
 // Equal, contiguous ranges of some items.
 class Split {
  public:
-  Split(int64_t items, int64_t cycles, int threads)
-      : items_(items), tasks_(std::min(items, task_count(cycles, threads))) {}
+  // Beyond one for each thread, there are at most `most_tasks`.
+  Split(int64_t items, int64_t cycles, int threads, int64_t most_tasks = INT64_MAX)
+      : items_(items),
+        tasks_(std::min({items, task_count(cycles, threads),
+                         std::max<int64_t>(most_tasks / threads, 1) * threads})) {}
+
+  int64_t most_items() const { return divide_up(items_, tasks_); }
 
   // Whether scratch is needed for every thread or for one.
   bool is_parallel() const { return tasks_ > 1; }

@@ -8,7 +8,6 @@ namespace {
 // Every panel passes over a band, and every band over the weights. Weights that stay in the
 // second-level cache cost little to pass over, so then the band is kept within the first level.
 // Larger ones come from further away, and the band grows to pay for the trip.
-constexpr int64_t kResidentWeightBytes = 256 << 10;
 constexpr int64_t kSmallBandBytes = 24 << 10;
 constexpr int64_t kLargeBandBytes = 256 << 10;
 
@@ -16,10 +15,6 @@ constexpr int64_t kLargeBandBytes = 256 << 10;
 constexpr int64_t kPixelMultiple = 24;
 // A band with a window re-reads its neighbours' rows and ends in a part tile, so it needs more.
 constexpr int64_t kWindowedBandPixels = 192;
-
-bool is_pointwise(const SlidingAxis& axis) {
-  return axis.size == 1 && axis.stride == 1 && !axis.reads_padding();
-}
 
 int64_t rows_that_fit(const ConvGeometry& conv, const WeightLayout& layout) {
   const int64_t element_bytes = layout.depth() == 1 ? 4 : 1;
@@ -33,8 +28,15 @@ int64_t rows_that_fit(const ConvGeometry& conv, const WeightLayout& layout) {
 
 }  // namespace
 
+bool is_pointwise(const ConvGeometry& conv) {
+  const auto is_point = [](const SlidingAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && !axis.reads_padding();
+  };
+  return is_point(conv.height) && is_point(conv.width);
+}
+
 ConvGeometry flattened(const ConvGeometry& conv) {
-  if (!is_pointwise(conv.height) || !is_pointwise(conv.width)) return conv;
+  if (!is_pointwise(conv)) return conv;
   ConvGeometry flat = conv;
   flat.batch = 1;
   flat.height = {conv.output_pixels(), conv.output_pixels(), 1, 1, 1, 0};
@@ -42,13 +44,17 @@ ConvGeometry flattened(const ConvGeometry& conv) {
   return flat;
 }
 
-Tiling choose_tiling(const ConvGeometry& conv, const WeightLayout& layout, int lanes, int threads) {
+// Two multiply-adds a cycle; a lone pixel waits for its weights instead.
+int64_t product_cycles(const WeightLayout& layout) {
+  const ConvGeometry& conv = layout.conv();
+  const int64_t vectors = conv.groups * divide_up<int64_t>(conv.group_outputs(), layout.lanes());
+  return (conv.output_pixels() + 2) * vectors * (layout.segments() * layout.words() + 4) / 2;
+}
+
+Tiling choose_tiling(const WeightLayout& layout, int threads) {
+  const ConvGeometry& conv = layout.conv();
   const auto panels = static_cast<int64_t>(layout.panels().size());
-  const int64_t vectors = conv.groups * divide_up(conv.group_outputs(), lanes);
-  // Two multiply-adds a cycle; a lone pixel waits for its weights instead.
-  const int64_t cycles =
-      (conv.output_pixels() + 2) * vectors * (layout.segments() * layout.words() + 4) / 2;
-  const int64_t tasks = task_count(cycles, threads);
+  const int64_t tasks = task_count(product_cycles(layout), threads);
 
   // Each thread should see only its share of whichever is larger, the weights or the pixels.
   const int64_t activations = conv.output_pixels() * (conv.input_channels + conv.output_channels);

@@ -1,6 +1,7 @@
 // The drivers for operations that map each element of one input: functions and conversions.
 
 #include "backends/cpu/drivers.h"
+#include "backends/cpu/element_map.h"
 
 namespace plait::cpu {
 namespace {
@@ -25,21 +26,18 @@ std::unique_ptr<Step> map_elements(const Job& job, std::string_view name, int64_
 // The kernel's kinds are the graph's, in the same order.
 static_assert(index_of(UnaryKind::leaky_relu) == index_of(Unary::Kind::leaky_relu));
 
-std::unique_ptr<Step> look_up_16_bits(const Unary& unary, const Job& job) {
-  const Node node = job.node();
+ElementMap look_up_16_bits(const Unary& unary, const Node& node) {
   const Rounding rounding = rounding_for(node.output(), unary.activation);
   std::vector<int16_t> results(1 << 16);
   for (size_t bits = 0; bits < results.size(); ++bits) {
     results[bits] =
         static_cast<int16_t>(unary.on_quantized(node, rounding, static_cast<int16_t>(bits)));
   }
-  return map_elements(job, "look-up", job.kernels.lanes,
-                      [table = std::move(results)](const void* input, void* output, int64_t count) {
-                        for (int64_t i = 0; i < count; ++i) {
-                          static_cast<int16_t*>(output)[i] =
-                              table[static_cast<const uint16_t*>(input)[i]];
-                        }
-                      });
+  return [table = std::move(results)](const void* input, void* output, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      static_cast<int16_t*>(output)[i] = table[static_cast<const uint16_t*>(input)[i]];
+    }
+  };
 }
 
 bool only_flips_sign(const Tensor& from, const Tensor& to) {
@@ -73,24 +71,26 @@ std::unique_ptr<Step> convert_by_element(const Job& job) {
 
 }  // namespace
 
-std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
-  if (job.node().input().dtype == DType::i16) return look_up_16_bits(unary, job);
-  if (job.is_quantized()) {
-    const auto look_up = [table = unary.table(job.node())](const std::byte* input,
-                                                           std::byte* output, int64_t count) {
-      for (int64_t i = 0; i < count; ++i)
-        output[i] = std::byte{table[static_cast<uint8_t>(input[i])]};
+ElementMap element_map(const Unary& unary, const Node& node, const Kernels& kernels) {
+  if (node.input().dtype == DType::i16) return look_up_16_bits(unary, node);
+  if (node.input().is_quantized()) {
+    return [table = unary.table(node), kernel = kernels.look_up](const void* input, void* output,
+                                                                 int64_t count) {
+      kernel(table.data(), input, output, count);
     };
-    return map_elements(job, "look-up", job.kernels.lanes, look_up);
   }
   const UnaryArgs args{static_cast<UnaryKind>(unary.kind), unary.slope,
-                       limits_for(job.node().output(), unary.activation)};
+                       limits_for(node.output(), unary.activation)};
+  return [args, kernel = kernels.unary](const void* input, void* output, int64_t count) {
+    kernel(args, input, output, count);
+  };
+}
+
+std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
+  ElementMap map = element_map(unary, job.node(), job.kernels);
+  if (job.is_quantized()) return map_elements(job, "look-up", 8, std::move(map));
   const bool is_cheap = unary.kind <= Unary::Kind::round || unary.kind == Unary::Kind::leaky_relu;
-  return map_elements(
-      job, "unary", is_cheap ? 1 : 8,
-      [args, kernel = job.kernels.unary](const void* input, void* output, int64_t count) {
-        kernel(args, input, output, count);
-      });
+  return map_elements(job, "unary", is_cheap ? 1 : 8, std::move(map));
 }
 
 std::unique_ptr<Step> drive(const Cast& /*cast*/, const Job& job) {

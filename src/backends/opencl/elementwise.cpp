@@ -10,6 +10,7 @@ std::optional<int> code_of(Unary::Kind kind) {
   if (kind == Unary::Kind::logistic) return kLogistic;
   if (kind == Unary::Kind::tanh) return kTanh;
   if (kind == Unary::Kind::hard_swish) return kHardSwish;
+  if (kind == Unary::Kind::swish) return kSwish;
   return std::nullopt;
 }
 

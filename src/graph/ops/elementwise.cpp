@@ -80,6 +80,7 @@ double Unary::apply(double x) const {
     case Kind::logistic: return 1 / (1 + std::exp(-x));
     case Kind::tanh: return std::tanh(x);
     case Kind::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
+    case Kind::swish: return x / (1 + std::exp(-x));
     case Kind::elu: return x < 0 ? std::expm1(x) : x;
     case Kind::gelu: return x * std::erfc(-x / sqrt2) / 2;
     case Kind::gelu_tanh:

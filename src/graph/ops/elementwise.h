@@ -37,6 +37,7 @@ struct Unary {
     logistic,
     tanh,
     hard_swish,
+    swish,  // x times its logistic
     elu,
     gelu,
     gelu_tanh,  // the usual approximation

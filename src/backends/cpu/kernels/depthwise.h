@@ -1,8 +1,8 @@
-// The depthwise micro-kernel: a run of output pixels by one vector of channels.
+// The depthwise micro-kernels: one row of output, a vector of channels at a time.
 //
-// Neighbouring pixels share most of their windows. For the common sizes and strides each input is
-// therefore loaded once and fed to every sum that needs it, which leaves the kernel bound by
-// arithmetic, not by loads. Padding is skipped, never stored.
+// A column of the window is read as words that span its rows, so an integer instruction covers two
+// or four taps. For the common windows the kernel slides along the row with its weights in
+// registers, reading each column once and adding it to every sum that is still open.
 #pragma once
 
 #include "backends/cpu/kernels/epilogue.h"
@@ -10,104 +10,186 @@
 namespace plait::cpu {
 namespace {
 
-constexpr int kDepthwisePixels = 8;
+// One vector of channels. With int16 there are at most kWideTerms taps.
+template <class T, int Depth>
+struct DepthwiseChannels {
+  using Vector = VectorOf<T>;
 
-// Integer weights are int16 in the low half of each lane, with zero in the high half.
-PLAIT_INLINE Ints multiply_add(Ints sum, Ints x, Ints weight) { return dot_pairs(sum, x, weight); }
-PLAIT_INLINE Floats multiply_add(Floats sum, Floats x, Floats weight) {
-  return dot(sum, x, weight);
+  PLAIT_INLINE DepthwiseChannels(const DepthwiseArgs& args, int64_t first)
+      : channel(first),
+        weights(static_cast<const WordOf<T>*>(args.weights) +
+                channel * args.size * ((args.height + Depth - 1) / Depth)),
+        bias(load(static_cast<const WordOf<T>*>(args.epilogue.initial) + channel)) {}
+
+  // An integer's bias cancels the zero point of every tap, so padding has to supply it.
+  PLAIT_INLINE static Vector add_padding(const DepthwiseArgs& args, Vector sum, Vector weight) {
+    if constexpr (sizeof(T) == 1) {
+      return dot<Depth>(sum, repeated_word<Depth>(args.input_zero_point), weight);
+    }
+    return sum;
+  }
+
+  PLAIT_INLINE auto total(const DepthwiseArgs& args, Vector sum) const {
+    if constexpr (kHasWideSums<T>) {
+      return join_parts(sum, load(args.epilogue.initial_high + channel));
+    } else {
+      return sum;
+    }
+  }
+
+  int64_t channel;
+  const WordOf<T>* weights;
+  Vector bias;
+};
+
+PLAIT_INLINE bool is_inside(const DepthwiseArgs& args, int64_t x) {
+  return static_cast<uint64_t>(x) < static_cast<uint64_t>(args.input_width);
 }
 
-// `Size` 0 stands for any size, stride and dilation.
-template <class T, int Size, int Stride>
-struct DepthwiseTile {
-  using Word = WordOf<T>;
+// For a square window. A dilation needs stride 1, and makes that many interleaved passes.
+template <class T, int Depth, int Size, int Stride>
+class SlidingWindow : DepthwiseChannels<T, Depth> {
+ public:
+  PLAIT_INLINE SlidingWindow(const DepthwiseArgs& args, int64_t first) : Base(args, first) {
+    PLAIT_UNROLL for (int i = 0; i < kHeld; ++i) held_[i] = load(this->weights + i * kLanes);
+    PLAIT_UNROLL for (int y = 0; y < Size; ++y) {
+      rows_[y] = reinterpret_cast<const T*>(args.rows[y]) + first;
+    }
+  }
 
-  VectorOf<T> sums[kDepthwisePixels];
-
-  // One row of the windows, where `column` is that of the first tap.
-  template <class Load>
-  PLAIT_INLINE void add_row(const DepthwiseArgs& args, int64_t column, const Word* weights,
-                            const Load& load_pixel) {
-    const auto is_inside = [width = static_cast<uint64_t>(args.input_width)](int64_t x) {
-      return static_cast<uint64_t>(x) < width;
-    };
-    if constexpr (Size == 0) {
-      for (int64_t tap = 0; tap < args.size; ++tap) {
-        const auto weight = load(weights + tap * kLanes);
-        PLAIT_UNROLL for (int p = 0; p < kDepthwisePixels; ++p) {
-          const int64_t x = column + p * args.stride + tap * args.dilation;
-          if (is_inside(x)) sums[p] = multiply_add(sums[p], load_pixel(x), weight);
+  template <class Extent, class Finish>
+  PLAIT_INLINE void compute(const DepthwiseArgs& args, Extent extent, const Finish& finish) {
+    for (int64_t phase = 0; phase < lesser(args.dilation, args.output_width); ++phase) {
+      PLAIT_UNROLL for (Vector& sum : sums_) sum = this->bias;
+      // The first steps only open sums.
+      int64_t pixel = phase - (kOpen - 1) * args.dilation;
+      int64_t x = pixel * Stride + (Size - Stride) * args.dilation - args.pad;
+      for (; pixel < args.output_width; pixel += args.dilation) {
+        PLAIT_UNROLL for (int tap = Size - Stride; tap < Size; ++tap, x += args.dilation) {
+          add_column(args, x, tap, extent);
         }
-      }
-    } else {
-      VectorOf<T> taps[Size];
-      PLAIT_UNROLL for (int tap = 0; tap < Size; ++tap) taps[tap] = load(weights + tap * kLanes);
-      PLAIT_UNROLL for (int x = 0; x < (kDepthwisePixels - 1) * Stride + Size; ++x) {
-        if (HWY_UNLIKELY(!is_inside(column + x))) continue;
-        const auto value = load_pixel(column + x);
-        PLAIT_UNROLL for (int p = 0; p < kDepthwisePixels; ++p) {
-          const int tap = x - p * Stride;
-          if (tap >= 0 && tap < Size) sums[p] = multiply_add(sums[p], value, taps[tap]);
-        }
+        if (HWY_LIKELY(pixel >= 0))
+          finish(this->total(args, sums_[0]), pixel, this->channel, extent);
+        PLAIT_UNROLL for (int i = 0; i + 1 < kOpen; ++i) sums_[i] = sums_[i + 1];
+        sums_[kOpen - 1] = this->bias;
       }
     }
   }
 
-  // With int16 there are at most kWideTerms taps.
-  PLAIT_INLINE auto total(const DepthwiseArgs& args, int p, int64_t channel) const {
-    if constexpr (kHasWideSums<T>) {
-      return join_parts(sums[p], load(args.epilogue.initial_high + channel));
-    } else {
-      return sums[p];
+ private:
+  using Base = DepthwiseChannels<T, Depth>;
+  using Vector = VectorOf<T>;
+
+  static constexpr int kWords = (Size + Depth - 1) / Depth;
+  static constexpr int kOpen = (Size + Stride - 1) / Stride;
+  static constexpr int kHeld = lesser(Size * kWords, kRegisters - kOpen - (Depth == 1 ? 4 : 7));
+
+  // Calls `add(sum, weight)` for the open sums, of which the first meets this column at `tap`.
+  template <class Add>
+  PLAIT_INLINE void for_each_sum(int tap, int word, const Add& add) {
+    PLAIT_UNROLL for (int i = 0; i < kOpen; ++i) {
+      const int index = (tap - i * Stride) * kWords + word;
+      if (tap < i * Stride) continue;
+      sums_[i] = add(sums_[i], index < kHeld ? held_[index] : load(this->weights + index * kLanes));
     }
   }
 
   template <class Extent>
-  PLAIT_INLINE void compute(const DepthwiseArgs& args, int64_t pixel, int64_t channel,
-                            Extent extent) {
-    const auto bias = load(static_cast<const Word*>(args.epilogue.initial) + channel);
-    PLAIT_UNROLL for (auto& sum : sums) sum = bias;
-
-    const Reader<T> read(args.input_zero_point);
-    const Word* weights = static_cast<const Word*>(args.weights) + channel * args.taps;
-    for (int64_t row = 0; row < args.rows; ++row, weights += args.size * kLanes) {
-      const T* input = static_cast<const T*>(args.input) + row * args.row_stride + channel;
-      add_row(args, pixel * args.stride - args.pad, weights, [&](int64_t x) PLAIT_INLINE_LAMBDA {
-        return read(input + x * args.channels, extent);
+  PLAIT_INLINE void add_column(const DepthwiseArgs& args, int64_t x, int tap, Extent extent) {
+    if (HWY_UNLIKELY(!is_inside(args, x))) {
+      PLAIT_UNROLL for (int word = 0; word < kWords; ++word) {
+        for_each_sum(tap, word, [&](Vector sum, Vector weight) PLAIT_INLINE_LAMBDA {
+          return Base::add_padding(args, sum, weight);
+        });
+      }
+      return;
+    }
+    constexpr int kLastRows = Size - (kWords - 1) * Depth;
+    const int64_t offset = x * args.channels;
+    PLAIT_UNROLL for (int word = 0; word < kWords; ++word) {
+      const T* const* rows = rows_ + word * Depth;
+      const Vector input = word + 1 < kWords ? interleave<Depth, Depth>(rows, offset, extent)
+                                             : interleave<Depth, kLastRows>(rows, offset, extent);
+      for_each_sum(tap, word, [&](Vector sum, Vector weight) PLAIT_INLINE_LAMBDA {
+        return dot<Depth>(sum, input, weight);
       });
     }
-
-    const int64_t remaining = args.output_width - pixel;
-    with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
-      PLAIT_UNROLL for (int p = 0; p < kDepthwisePixels; ++p) {
-        if (HWY_LIKELY(p < remaining)) finish(total(args, p, channel), pixel + p, channel, extent);
-      }
-    });
   }
+
+  const T* rows_[Size];
+  Vector held_[kHeld];
+  Vector sums_[kOpen];
 };
 
-template <class T, int Size, int Stride>
+// For any window: a few pixels at a time, each reading its own columns.
+template <class T, int Depth>
+class AnyWindow : DepthwiseChannels<T, Depth> {
+ public:
+  PLAIT_INLINE AnyWindow(const DepthwiseArgs& args, int64_t first) : Base(args, first) {}
+
+  template <class Extent, class Finish>
+  PLAIT_INLINE void compute(const DepthwiseArgs& args, Extent extent, const Finish& finish) {
+    for (int64_t pixel = 0; pixel < args.output_width; pixel += kPixels) {
+      PLAIT_UNROLL for (Vector& sum : sums_) sum = this->bias;
+      const WordOf<T>* next = this->weights;
+      for (int64_t tap = 0; tap < args.size; ++tap) {
+        const int64_t x = pixel * args.stride + tap * args.dilation - args.pad;
+        for (int64_t y = 0; y < args.height; y += Depth, next += kLanes) {
+          add_word(args, x, args.rows + y, load(next), extent);
+        }
+      }
+      PLAIT_UNROLL for (int p = 0; p < kPixels; ++p) {
+        if (pixel + p >= args.output_width) continue;
+        finish(this->total(args, sums_[p]), pixel + p, this->channel, extent);
+      }
+    }
+  }
+
+ private:
+  using Base = DepthwiseChannels<T, Depth>;
+  using Vector = VectorOf<T>;
+
+  static constexpr int kPixels = 6;
+
+  template <class Extent>
+  PLAIT_INLINE void add_word(const DepthwiseArgs& args, int64_t x, const std::byte* const* from,
+                             Vector weight, Extent extent) {
+    const T* rows[Depth];
+    PLAIT_UNROLL for (int y = 0; y < Depth; ++y) rows[y] = reinterpret_cast<const T*>(from[y]);
+    PLAIT_UNROLL for (int p = 0; p < kPixels; ++p, x += args.stride) {
+      if (is_inside(args, x)) {
+        const int64_t offset = x * args.channels + this->channel;
+        sums_[p] = dot<Depth>(sums_[p], interleave<Depth, Depth>(rows, offset, extent), weight);
+      } else {
+        sums_[p] = Base::add_padding(args, sums_[p], weight);
+      }
+    }
+  }
+
+  Vector sums_[kPixels];
+};
+
+template <class T, class Window>
 HWY_NOINLINE void depthwise_row(const DepthwiseArgs& shared) {
   const DepthwiseArgs args = shared;  // a local copy, which no store can alias
-  for (int64_t pixel = 0; pixel < args.output_width; pixel += kDepthwisePixels) {
+  with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
     for_each_vector(0, args.channels, [&](int64_t channel, auto extent) PLAIT_INLINE_LAMBDA {
-      DepthwiseTile<T, Size, Stride> tile;
-      tile.compute(args, pixel, channel, extent);
+      Window(args, channel).compute(args, extent, finish);
     });
-  }
+  });
 }
 
-template <class T>
+template <class T, int Depth = kDepth<T>>
 void depthwise(const DepthwiseArgs& args) {
   const auto is = [&](int size, int stride) {
-    return args.size == size && args.stride == stride && args.dilation == 1;
+    return args.height == size && args.size == size && args.stride == stride &&
+           (stride == 1 || args.dilation == 1);
   };
-  if (is(3, 1)) return depthwise_row<T, 3, 1>(args);
-  if (is(3, 2)) return depthwise_row<T, 3, 2>(args);
-  if (is(5, 1)) return depthwise_row<T, 5, 1>(args);
-  if (is(5, 2)) return depthwise_row<T, 5, 2>(args);
-  depthwise_row<T, 0, 0>(args);
+  if (is(3, 1)) return depthwise_row<T, SlidingWindow<T, Depth, 3, 1>>(args);
+  if (is(3, 2)) return depthwise_row<T, SlidingWindow<T, Depth, 3, 2>>(args);
+  if (is(5, 1)) return depthwise_row<T, SlidingWindow<T, Depth, 5, 1>>(args);
+  if (is(5, 2)) return depthwise_row<T, SlidingWindow<T, Depth, 5, 2>>(args);
+  depthwise_row<T, AnyWindow<T, Depth>>(args);
 }
 
 }  // namespace

@@ -116,12 +116,35 @@ inline void unary(const UnaryArgs& args, const void* input, void* output, int64_
     case UnaryKind::logistic: return map([](Floats x) { return logistic(x); });
     case UnaryKind::tanh: return map([](Floats x) { return tanh(x); });
     case UnaryKind::hard_swish: return map([](Floats x) { return hard_swish(x); });
+    case UnaryKind::swish: return map([](Floats x) { return x * logistic(x); });
     case UnaryKind::elu: return map([](Floats x) { return elu(x); });
     case UnaryKind::gelu: return map([](Floats x) { return gelu(x); });
     case UnaryKind::gelu_tanh: return map([](Floats x) { return gelu_tanh(x); });
     case UnaryKind::leaky_relu:
       return map([slope](Floats x) { return hn::IfThenElse(x < splat(0.0F), x * slope, x); });
   }
+}
+
+// A shuffle looks up 16 entries, so there is one for each high half of a byte. That beats a byte at
+// a time only on wide vectors.
+inline void look_up(const uint8_t* table, const void* input, void* output, int64_t count) {
+  const auto* from = static_cast<const uint8_t*>(input);
+  auto* to = static_cast<uint8_t*>(output);
+  int64_t i = 0;
+#ifdef PLAIT_X86
+  for (; i + kByteLanes <= count; i += kByteLanes) {
+    auto rest = hn::LoadU(kBytes, from + i);
+    auto found = hn::Zero(kBytes);
+    PLAIT_UNROLL for (int block = 0; block < 256; block += 16) {
+      // An index from 16 on saturates into the top half, where the shuffle gives zero.
+      const auto index = hn::SaturatedAdd(rest, hn::Set(kBytes, 0x70));
+      found = hn::Or(found, hn::TableLookupBytesOr0(hn::LoadDup128(kBytes, table + block), index));
+      rest = rest - hn::Set(kBytes, 16);
+    }
+    hn::StoreU(found, kBytes, to + i);
+  }
+#endif
+  for (; i < count; ++i) to[i] = table[from[i]];
 }
 
 // ---- Convert ----

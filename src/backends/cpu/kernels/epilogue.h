@@ -1,6 +1,7 @@
 // Takes sums of products from registers to memory: requantization, activation, residual, PReLU.
 #pragma once
 
+#include "backends/cpu/kernels/dots.h"
 #include "backends/cpu/kernels/numbers.h"
 
 namespace plait::cpu {
@@ -20,89 +21,131 @@ PLAIT_INLINE Floats join_parts(Ints low, Ints high) {
   return hn::MulAdd(to_float(high), splat(float{1 << kLowBits}), to_float(low));
 }
 
-// Writes results straight out. It holds copies, since any store might alias the arguments.
+// What the product itself gives. A stage holds copies, since any store might alias the arguments.
 template <class T>
-class PlainFinish {
+class PlainResults {
  public:
-  explicit PlainFinish(const Epilogue& epilogue)
-      : write_(epilogue.limits),
-        multipliers_(epilogue.multipliers),
-        output_(static_cast<T*>(epilogue.output)),
-        stride_(epilogue.output_stride) {}
+  explicit PlainResults(const Epilogue& epilogue)
+      : write(epilogue.limits), multipliers_(epilogue.multipliers) {}
 
   template <class Sum, class Extent>
-  PLAIT_INLINE void operator()(Sum sum, int64_t pixel, int64_t channel, Extent extent) const {
-    write_(scaled(sum, channel), address(pixel, channel), extent);
-  }
-
- protected:
-  template <class Sum>
-  PLAIT_INLINE Floats scaled(Sum sum, int64_t channel) const {
+  PLAIT_INLINE Floats operator()(Sum sum, int64_t /*pixel*/, int64_t channel,
+                                 Extent /*extent*/) const {
     if constexpr (kIsQuantized<T>) return to_float(sum) * load(multipliers_ + channel);
     return to_float(sum);
   }
-  PLAIT_INLINE T* address(int64_t pixel, int64_t channel) const {
-    return output_ + pixel * stride_ + channel;
-  }
 
-  Writer write_;
+  Writer write;
 
  private:
   const float* multipliers_;
-  T* output_;
-  int64_t stride_;
 };
 
-// Applies the operations that were fused after the product, with each one's own rounding.
+// What the operations fused after the product give, with each one's own rounding.
 template <class T>
-class FusedFinish : PlainFinish<T> {
+class FusedResults {
  public:
-  explicit FusedFinish(const Epilogue& epilogue)
-      : PlainFinish<T>(epilogue),
-        write_sum_(epilogue.sum_limits),
+  explicit FusedResults(const Epilogue& epilogue)
+      : write(epilogue.slopes == nullptr ? epilogue.sum_limits : kNoLimits),
+        plain_(epilogue),
+        sum_(epilogue.sum_limits),
         read_(epilogue.residual_zero_point),
         residual_(static_cast<const T*>(epilogue.residual)),
-        residual_stride_(epilogue.residual_stride),
+        residual_channels_(epilogue.residual_channels),
         own_multiplier_(epilogue.own_multiplier),
         residual_multiplier_(epilogue.residual_multiplier),
         slopes_(epilogue.slopes) {}
 
   template <class Sum, class Extent>
-  PLAIT_INLINE void operator()(Sum sum, int64_t pixel, int64_t channel, Extent extent) const {
-    const auto residual = [&]() PLAIT_INLINE_LAMBDA {
-      return to_float(read_(residual_ + pixel * residual_stride_ + channel, extent));
-    };
+  PLAIT_INLINE Floats operator()(Sum sum, int64_t pixel, int64_t channel, Extent extent) const {
+    const Floats own = plain_(sum, pixel, channel, extent);
     if constexpr (kIsQuantized<T>) {
-      const Floats own = round_to_even(this->write_.limit_steps(this->scaled(sum, channel)));
-      write_sum_(own * splat(own_multiplier_) + residual() * splat(residual_multiplier_),
-                 this->address(pixel, channel), extent);
+      return round_to_even(plain_.write.limit_steps(own)) * splat(own_multiplier_) +
+             residual(pixel, channel, extent) * splat(residual_multiplier_);
     } else {
-      Floats value = this->write_.limit(sum);
-      if (residual_ != nullptr) value = write_sum_.limit(value + residual());
-      if (slopes_ != nullptr) {
-        value = hn::IfThenElse(value < splat(0.0F), value * load(slopes_ + channel), value);
-      }
-      store(value, this->address(pixel, channel), extent);
+      Floats value = plain_.write.limit(own);
+      if (residual_ != nullptr) value = value + residual(pixel, channel, extent);
+      if (slopes_ == nullptr) return value;
+      if (residual_ != nullptr) value = sum_.limit(value);
+      return hn::IfThenElse(value < splat(0.0F), value * load(slopes_ + channel), value);
     }
   }
 
+  Writer write;
+
  private:
-  Writer write_sum_;
+  static constexpr Limits kNoLimits{-__builtin_inff(), __builtin_inff(), 0};
+
+  template <class Extent>
+  PLAIT_INLINE Floats residual(int64_t pixel, int64_t channel, Extent extent) const {
+    const T* from = residual_ + pixel * residual_channels_ + channel;
+    if constexpr (kIsQuantized<T>) return to_float(read_(from, extent));
+    const int64_t left = residual_channels_ - channel;
+    return to_float(read_(from, Part{static_cast<int>(left < 0 ? 0 : lesser(left, kLanes))}));
+  }
+
+  PlainResults<T> plain_;
+  Writer sum_;
   Reader<T> read_;
   const T* residual_;
-  int64_t residual_stride_;
+  int64_t residual_channels_;
   float own_multiplier_;
   float residual_multiplier_;
   const float* slopes_;
+};
+
+// Writes vectors that follow each other, of which the last may be a part.
+template <class Write, int Count, class T>
+PLAIT_INLINE void write_run(const Write& write, const Floats (&values)[Count], T* to, Part last) {
+#ifdef PLAIT_X86
+  if constexpr (sizeof(T) == 1 && Count > 1) {
+    return write.packed(values, to, (Count - 1) * kLanes + last.count);
+  }
+#endif
+  PLAIT_UNROLL for (int v = 0; v + 1 < Count; ++v) write(values[v], to + v * kLanes, Whole{});
+  write(values[Count - 1], to + (Count - 1) * kLanes, last);
+}
+
+// Takes a pixel's sums, from some channel on, to the output.
+template <class T, class Results>
+class Finish {
+ public:
+  explicit Finish(const Epilogue& epilogue)
+      : results_(epilogue),
+        output_(static_cast<T*>(epilogue.output)),
+        stride_(epilogue.output_stride) {}
+
+  template <class Sum, class Extent>
+  PLAIT_INLINE void operator()(Sum sum, int64_t pixel, int64_t channel, Extent extent) const {
+    results_.write(results_(sum, pixel, channel, extent), output_ + pixel * stride_ + channel,
+                   extent);
+  }
+
+  // For `Count` vectors, which `sum_at(v)` gives.
+  template <int Count, class SumAt>
+  PLAIT_INLINE void run(const SumAt& sum_at, int64_t pixel, int64_t channel, Part last) const {
+    Floats values[Count];
+    PLAIT_UNROLL for (int v = 0; v < Count; ++v) {
+      const int64_t first = channel + v * kLanes;
+      values[v] = v + 1 < Count ? results_(sum_at(v), pixel, first, Whole{})
+                                : results_(sum_at(v), pixel, first, last);
+    }
+    write_run(results_.write, values, output_ + pixel * stride_ + channel, last);
+  }
+
+ private:
+  Results results_;
+  T* output_;
+  int64_t stride_;
 };
 
 // Calls `write_tile(finish)`, so that the choice is made once for a tile and not for each vector.
 template <class T, class WriteTile>
 PLAIT_INLINE void with_finish(const Epilogue& epilogue, const WriteTile& write_tile) {
   if (epilogue.residual == nullptr && epilogue.slopes == nullptr) {
-    write_tile(PlainFinish<T>(epilogue));
+    write_tile(Finish<T, PlainResults<T>>(epilogue));
   } else {
-    write_tile(FusedFinish<T>(epilogue));
+    write_tile(Finish<T, FusedResults<T>>(epilogue));
   }
 }
 

@@ -56,7 +56,8 @@ PLAIT_INLINE Floats to_float(Floats value) { return value; }
 class Writer {
  public:
   explicit Writer(const Limits& limits)
-      : low_(splat(limits.low)),
+      : limits_(limits),
+        low_(splat(limits.low)),
         high_(splat(limits.high)),
         offset_(splat(limits.zero_point - kRoundingShiftBits)) {}
 
@@ -75,7 +76,51 @@ class Writer {
     store(hn::BitCast(kInts, limit_steps(steps) + splat(kRoundingShift)) + offset_, to, extent);
   }
 
+#ifdef PLAIT_X86
+  // The first `count` lanes of two to four vectors.
+  template <int Count>
+  PLAIT_INLINE void packed(const Floats (&steps)[Count], int8_t* to, int count) const {
+    store_bytes<Count>(narrowed(steps), to, count);
+  }
+#endif
+
  private:
+#ifdef PLAIT_X86
+  // Saturating packs narrow two vectors at once, so most steps are paid once for two or four. What
+  // is too low to convert, or NaN, becomes the lowest integer.
+  template <int Count>
+  PLAIT_INLINE Ints narrowed(const Floats (&steps)[Count]) const {
+    const auto rounded = [&](int i) PLAIT_INLINE_LAMBDA {
+      return PLAIT_X86(cvtps_epi32)(hn::Min(high_, steps[lesser(i, Count - 1)]).raw);
+    };
+    const auto pair = [&](int i) PLAIT_INLINE_LAMBDA {
+      const auto zero_point = PLAIT_X86(set1_epi16)(static_cast<int16_t>(limits_.zero_point));
+      return PLAIT_X86(adds_epi16)(PLAIT_X86(packs_epi32)(rounded(i), rounded(i + 1)), zero_point);
+    };
+    const auto lowest = static_cast<char>(static_cast<int32_t>(limits_.low) + limits_.zero_point);
+    const auto bytes = PLAIT_X86(packs_epi16)(pair(0), pair(Count > 2 ? 2 : 0));
+    // The packs work within blocks of 16 bytes, each of which now has a word of every vector.
+    static constexpr int32_t kPlaces[2][16] = {
+        {0, 4, 1, 5, 2, 6, 3, 7}, {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}};
+    const Ints place = load(kPlaces[kLanes / 16]);
+    return hn::TableLookupLanes(Ints{PLAIT_X86(max_epi8)(bytes, PLAIT_X86(set1_epi8)(lowest))},
+                                hn::IndicesFromVec(kInts, place));
+  }
+
+  template <int Count>
+  PLAIT_INLINE static void store_bytes(Ints words, int8_t* to, int count) {
+    constexpr hn::CappedTag<int8_t, (Count > 2 ? 4 : 2) * kLanes> kTag;
+    hn::Vec<decltype(kTag)> bytes;
+    __builtin_memcpy(&bytes, &words, sizeof bytes);
+    if (!kHasMasks && count == Count * kLanes) {
+      __builtin_memcpy(to, &bytes, size_t{Count} * kLanes);
+    } else {
+      store_lanes(kTag, bytes, to, Part{count});
+    }
+  }
+#endif
+
+  Limits limits_;
   Floats low_;
   Floats high_;
   Ints offset_;

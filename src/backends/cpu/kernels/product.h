@@ -10,13 +10,16 @@
 namespace plait::cpu {
 namespace {
 
-constexpr int kPanelVectors = kRegisters / 8;
+template <class T>
+constexpr int kPanelVectors = kRegisters > 16  ? 4
+                              : kDepth<T> == 2 ? 2
+                                               : 3;
 
 // As many as leave registers for a row of weights and a broadcast. Beyond eight, the pixels'
 // addresses would no longer fit in the general registers.
 template <class T>
 constexpr int tile_pixels(int vectors) {
-  const int temporaries = kIsQuantized<T> && kDotDepth == 2 ? 2 : 1;
+  const int temporaries = kDepth<T> == 2 ? 2 : 1;
   return lesser(8, (kRegisters - vectors - temporaries) / vectors);
 }
 
@@ -44,7 +47,7 @@ struct ProductTile {
         PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) high[p][v] = bias_high;
       }
     }
-    if constexpr (sizeof(T) == 1 && kDotDepth == 4) {
+    if constexpr (kDepth<T> == 4) {
       if (args.window_sums == nullptr) return;
       PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
         const Ints zero_points = load(args.weight_zero_points + args.channel + v * kLanes);
@@ -94,11 +97,7 @@ struct ProductTile {
     PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
       const auto input = broadcast_word<Word>(windows[p] + offset);
       PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-        if constexpr (kHasWideSums<T>) {
-          sums[p][v] = dot_pairs(sums[p][v], input, weights[v]);
-        } else {
-          sums[p][v] = dot(sums[p][v], input, weights[v]);
-        }
+        sums[p][v] = dot<kDepth<T>>(sums[p][v], input, weights[v]);
       }
     }
   }
@@ -117,10 +116,8 @@ struct ProductTile {
     const Part last{static_cast<int>(args.channels - kLast * kLanes)};
     with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
       PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
-        PLAIT_UNROLL for (int v = 0; v < kLast; ++v) {
-          finish(total(p, v), pixel + p, channel + v * kLanes, Whole{});
-        }
-        finish(total(p, kLast), pixel + p, channel + kLast * kLanes, last);
+        finish.template run<Vectors>([&](int v) PLAIT_INLINE_LAMBDA { return total(p, v); },
+                                     pixel + p, channel, last);
       }
     });
   }
@@ -140,7 +137,7 @@ HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel) {
   }
 }
 
-template <class T, int Vectors = kPanelVectors>
+template <class T, int Vectors = kPanelVectors<T>>
 void product(const ProductArgs& args) {
   if constexpr (Vectors > 1) {
     if (args.channels <= (Vectors - 1) * kLanes) return product<T, Vectors - 1>(args);

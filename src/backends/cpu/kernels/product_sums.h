@@ -6,9 +6,9 @@
 namespace plait::cpu {
 namespace {
 
-template <int Pixels, int Vectors>
+template <class T, int Pixels, int Vectors>
 PLAIT_INLINE void store_tile_sums(const ProductArgs& args, int64_t pixel) {
-  ProductTile<int8_t, Pixels, Vectors> tile;
+  ProductTile<T, Pixels, Vectors> tile;
   tile.start(args, pixel);
   tile.accumulate(args, pixel);
   constexpr int kLast = Vectors - 1;
@@ -23,17 +23,17 @@ PLAIT_INLINE void store_tile_sums(const ProductArgs& args, int64_t pixel) {
   }
 }
 
-template <int Vectors = kPanelVectors>
+template <class T, int Vectors = kPanelVectors<T>>
 void product_sums(const ProductArgs& args) {
   if constexpr (Vectors > 1) {
-    if (args.channels <= (Vectors - 1) * kLanes) return product_sums<Vectors - 1>(args);
+    if (args.channels <= (Vectors - 1) * kLanes) return product_sums<T, Vectors - 1>(args);
   }
   constexpr int kPixels = 4;
   int64_t pixel = 0;
   for (; pixel + kPixels <= args.pixels; pixel += kPixels) {
-    store_tile_sums<kPixels, Vectors>(args, pixel);
+    store_tile_sums<T, kPixels, Vectors>(args, pixel);
   }
-  for (; pixel < args.pixels; ++pixel) store_tile_sums<1, Vectors>(args, pixel);
+  for (; pixel < args.pixels; ++pixel) store_tile_sums<T, 1, Vectors>(args, pixel);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The vocabulary of the micro-kernels: Highway's vectors of 32-bit lanes, and the few operations
-// that Highway 1.0 has no spelling for. Every instruction-set difference is in this file.
+// that Highway 1.0 has no spelling for. Those of products are in dots.h.
 //
-// Only unit.cpp includes the headers of this folder, table.h aside. All that they define is local
+// Only the units include the headers of this folder, table.h aside. All that they define is local
 // to the unit, and they use no inline function of the standard library, for the reason in table.h.
 #pragma once
 
@@ -21,20 +21,44 @@
 #define PLAIT_INLINE_LAMBDA __attribute__((always_inline))
 #endif
 
+// PLAIT_X86(name) is the intrinsic of that name for this unit's vectors, if they are x86's wide
+// ones.
+#if HWY_TARGET == HWY_AVX2 || defined(PLAIT_HALF_VECTORS)
+#define PLAIT_X86_BITS 256
+#define PLAIT_X86(name) _mm256_##name
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+#define PLAIT_X86_BITS 512
+#define PLAIT_X86(name) _mm512_##name
+#endif
+
 namespace plait::cpu {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr hn::ScalableTag<float> kFloats;
-constexpr hn::ScalableTag<int32_t> kInts;
+#ifdef PLAIT_EXPECTED_TARGET
+// Highway falls back to an older target without a word if one flag is missing.
+static_assert(HWY_TARGET == PLAIT_EXPECTED_TARGET);
+#endif
+
+#ifdef PLAIT_HALF_VECTORS
+template <class T>
+using Lanes = hn::Half<hn::ScalableTag<T>>;
+#else
+template <class T>
+using Lanes = hn::ScalableTag<T>;
+#endif
+
+constexpr Lanes<float> kFloats;
+constexpr Lanes<int32_t> kInts;
 constexpr hn::Rebind<int8_t, decltype(kInts)> kNarrow;  // one byte for each lane
 constexpr hn::Rebind<int16_t, decltype(kInts)> kShorts;
-constexpr hn::ScalableTag<uint8_t> kBytes;  // a whole vector of bytes
+constexpr Lanes<uint8_t> kBytes;  // a whole vector of bytes
 using Floats = hn::Vec<decltype(kFloats)>;
 using Ints = hn::Vec<decltype(kInts)>;
 
 constexpr int kLanes = hn::MaxLanes(kFloats);
+constexpr int kByteLanes = hn::MaxLanes(kBytes);
 constexpr bool kHasMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 constexpr int kRegisters = kHasMasks ? 32 : 16;
 
@@ -48,7 +72,7 @@ PLAIT_INLINE Floats to_float(Ints value) { return hn::ConvertTo(kFloats, value);
 
 struct Whole {};
 struct Part {
-  int count;  // from 1 to the number of lanes
+  int count;  // at most the number of lanes
 };
 
 template <class Tag>
@@ -132,8 +156,9 @@ PLAIT_INLINE void store(Floats value, float* to, Extent extent) {
 // Stores the low byte of each lane.
 template <class Extent>
 PLAIT_INLINE void store(Ints value, int8_t* to, Extent extent) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  const hn::Vec<decltype(kNarrow)> bytes{_mm512_maskz_cvtepi32_epi8(0xffff, value.raw)};
+#ifdef __AVX512VL__
+  const hn::Vec<decltype(kNarrow)> bytes{
+      PLAIT_X86(maskz_cvtepi32_epi8)((1 << kLanes) - 1, value.raw)};
 #else
   const hn::RebindToUnsigned<decltype(kInts)> words;
   const hn::RebindToUnsigned<decltype(kNarrow)> narrow;
@@ -158,10 +183,10 @@ PLAIT_INLINE Vector or_else(Vector value, Part part, Vector rest) {
 }
 
 // Calls `body(index, extent)` for each vector's worth of [begin, end).
-template <int Lanes = kLanes, class Body>
+template <int Width = kLanes, class Body>
 PLAIT_INLINE void for_each_vector(int64_t begin, int64_t end, const Body& body) {
-  for (; begin + Lanes <= end; begin += Lanes) body(begin, Whole{});
-  if (Lanes > 1 && begin < end) body(begin, Part{static_cast<int>(end - begin)});
+  for (; begin + Width <= end; begin += Width) body(begin, Whole{});
+  if (Width > 1 && begin < end) body(begin, Part{static_cast<int>(end - begin)});
 }
 
 // ---- Arithmetic ----
@@ -172,34 +197,6 @@ PLAIT_INLINE Floats clamp(Floats value, Floats low, Floats high) {
     return hn::Min(high, hn::Max(low, value));
   }
   return hn::IfThenElse(value < low, low, hn::IfThenElse(value > high, high, value));
-}
-
-// Adds the products of each lane's two int16 pairs.
-PLAIT_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
-#if defined(__AVX512VNNI__)
-  return Ints{_mm512_dpwssd_epi32(sum.raw, a.raw, b.raw)};
-#elif HWY_TARGET == HWY_AVX2
-  return sum + Ints{_mm256_madd_epi16(a.raw, b.raw)};
-#else
-  const auto low = [](Ints v) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(v)); };
-  return sum + low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
-#endif
-}
-
-// The deepest exact dot product that the instruction set has: see Kernels::dot_depth.
-// AVX2's vpmaddubsw is no candidate, since it saturates.
-#if defined(__AVX512VNNI__)
-constexpr int kDotDepth = 4;
-PLAIT_INLINE Ints dot(Ints sum, Ints input, Ints weights) {
-  return Ints{_mm512_dpbusd_epi32(sum.raw, input.raw, weights.raw)};
-}
-#else
-constexpr int kDotDepth = 2;
-PLAIT_INLINE Ints dot(Ints sum, Ints input, Ints weights) { return dot_pairs(sum, input, weights); }
-#endif
-
-PLAIT_INLINE Floats dot(Floats sum, Floats input, Floats weights) {
-  return hn::MulAdd(input, weights, sum);
 }
 
 }  // namespace

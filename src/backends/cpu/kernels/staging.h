@@ -1,12 +1,10 @@
 // Prepares int8 activations for the product kernel: once for a band, not once for each panel.
 #pragma once
 
-#include "backends/cpu/kernels/simd.h"
+#include "backends/cpu/kernels/dots.h"
 
 namespace plait::cpu {
 namespace {
-
-constexpr int kByteLanes = hn::MaxLanes(kBytes);
 
 inline void flip_sign(const void* input, void* output, int64_t count) {
   const auto* from = static_cast<const uint8_t*>(input);
@@ -18,7 +16,7 @@ inline void flip_sign(const void* input, void* output, int64_t count) {
 }
 
 inline void widen(const int8_t* input, void* output, int64_t count) {
-  static constexpr hn::ScalableTag<int16_t> kWide;
+  static constexpr Lanes<int16_t> kWide;
   static constexpr hn::Rebind<int8_t, decltype(kWide)> kHalf;
   auto* to = static_cast<int16_t*>(output);
   for_each_vector<hn::MaxLanes(kWide)>(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
@@ -27,11 +25,11 @@ inline void widen(const int8_t* input, void* output, int64_t count) {
 }
 
 inline void stage(const int8_t* input, void* staged, int64_t count) {
-  kDotDepth == 4 ? flip_sign(input, staged, count) : widen(input, staged, count);
+  kByteDepth == 4 ? flip_sign(input, staged, count) : widen(input, staged, count);
 }
 
 inline void window_sums(const ProductArgs& args, int64_t length, int32_t* sums) {
-  constexpr hn::ScalableTag<uint64_t> kTotals;
+  constexpr Lanes<uint64_t> kTotals;
   for (int64_t pixel = 0; pixel < args.pixels; ++pixel) {
     auto total = hn::Zero(kTotals);
     for (int64_t segment = 0; segment < args.segments; ++segment) {

@@ -1,8 +1,8 @@
 // What drivers and micro-kernels know of each other: argument structs, and a table of functions.
 //
-// unit.cpp is compiled once for each instruction set and fills one table. This header is on both
-// sides of that line, so it holds plain data only: an inline function here could be compiled with
-// instructions that the machine lacks and then be chosen by the linker for everyone.
+// The units are compiled once for each instruction set, and each fills one table. This header is on
+// both sides of that line, so it holds plain data only: an inline function here could be compiled
+// with instructions that the machine lacks and then be chosen by the linker for everyone.
 //
 // No kernel reads or writes past the ends of a tensor. Arrays with one value for each channel
 // belong to the driver, which pads them by a vector. Strides are in elements unless named pitch.
@@ -32,9 +32,9 @@ struct Epilogue {
   const float* multipliers;     // per channel; quantized only
   Limits limits;
 
-  // An optional addition of a dense tensor as large as the output, with limits of its own.
+  // An optional addition of a dense tensor with the output's pixels, with limits of its own.
   const void* residual;
-  int64_t residual_stride;
+  int64_t residual_channels;  // any further ones are zero
   int32_t residual_zero_point;
   float own_multiplier;
   float residual_multiplier;
@@ -47,7 +47,7 @@ struct Epilogue {
 };
 
 // Some pixels times one panel of packed weights. The depth is counted in 32-bit words of input: one
-// float, two int16, or `Kernels::dot_depth` staged int8.
+// float, two int16, or `ProductKernels::depth` staged int8.
 struct ProductArgs {
   const std::byte* input;
   const int64_t* pixel_offsets;  // in bytes, to each pixel's window
@@ -69,9 +69,9 @@ struct ProductArgs {
 
 // One output row of a depthwise convolution.
 struct DepthwiseArgs {
-  const void* input;  // the first row of the window that is not padding
-  int64_t rows;       // how many such rows
-  int64_t row_stride;
+  // For each row of the window, and on to fill the last word. A row of padding is there too.
+  const std::byte* const* rows;
+  int64_t height;
   int64_t input_width;
   int64_t output_width;
   int64_t channels;
@@ -81,8 +81,7 @@ struct DepthwiseArgs {
   int64_t pad;
   int32_t input_zero_point;
 
-  const void* weights;  // [vector][tap][lane], at the first of `rows`
-  int64_t taps;
+  const void* weights;  // [vector][column][word][lane], where a word spans rows
 
   Epilogue epilogue;
 };
@@ -165,6 +164,7 @@ enum class UnaryKind : uint8_t {
   logistic,
   tanh,
   hard_swish,
+  swish,
   elu,
   gelu,
   gelu_tanh,
@@ -225,10 +225,28 @@ struct FftArgs {
   float* output;            // half + 1 complex numbers for each row
 };
 
-// The kernels that exist for both float32 and quantized int8.
-struct TypedKernels {
-  void (*product)(const ProductArgs&);
+// The kernels that multiply one type of input by weights.
+struct ProductKernels {
+  int lanes;
+  int panel_vectors;  // the widest panel
+  // How many inputs a word holds: 1 float, 2 int16, or 4 uint8, which meet int8 weights.
+  int depth;
+
+  void (*dense)(const ProductArgs&);
   void (*depthwise)(const DepthwiseArgs&);
+
+  // The rest is for int8 alone. This one has depth 2, for weights that outgrow an int8.
+  void (*depthwise_by_pairs)(const DepthwiseArgs&);
+  // A dense product whose output is its int32 sums as they are.
+  void (*sums)(const ProductArgs&);
+  // Brings int8 values into the form that a dense product reads: widened, or with 128 added.
+  void (*stage)(const int8_t* input, void* staged, int64_t count);
+  // The sum over each pixel's window, of `length` staged bytes in each segment.
+  void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
+};
+
+// The other kernels that exist for both float32 and quantized int8.
+struct TypedKernels {
   void (*max_pool)(const PoolArgs&);
   void (*min_pool)(const PoolArgs&);
   void (*sum_pool)(const PoolArgs&);
@@ -241,20 +259,10 @@ struct TypedKernels {
 
 struct Kernels {
   int lanes;
-  int panel_vectors;  // the widest panel
-  // How an integer product reads a word: 2 is int16 by int16, 4 is uint8 by int8.
-  int dot_depth;
 
   TypedKernels f32;
   TypedKernels i8;
   TypedKernels i16;  // without `binary` and `softmax`
-
-  // An integer product whose output is its int32 sums as they are.
-  void (*product_sums)(const ProductArgs&);
-  // Brings int8 values into that form: widened, or with 128 added.
-  void (*stage)(const int8_t* input, void* staged, int64_t count);
-  // The sum over each pixel's window, of `length` staged bytes in each segment.
-  void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
 
   void (*binary_i16)(const BinaryArgs&);
   // Of float32, int32 or quantized int8, whose multipliers are then its scales.
@@ -268,6 +276,8 @@ struct Kernels {
   void (*log_softmax)(const float* row, float* output, int64_t length);
   void (*l2_normalize)(const float* row, float* output, int64_t length, float least_norm);
   void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
+  // Each byte becomes its entry among 256.
+  void (*look_up)(const uint8_t* table, const void* input, void* output, int64_t count);
   void (*convert)(const ConvertArgs&, const void* input, void* output, int64_t count);
   // Between int8 and uint8 with the same scale.
   void (*flip_sign)(const void* input, void* output, int64_t count);
@@ -278,8 +288,12 @@ struct Kernels {
 // The longest row that `arg_max_i8` takes.
 inline constexpr int64_t kMaxArgMaxLength = 1 << 22;
 
-extern const Kernels kBaselineKernels;
-extern const Kernels kAvx2Kernels;
-extern const Kernels kAvx512VnniKernels;
+// CMakeLists.txt makes a unit for each of these.
+extern const Kernels kBaselineKernels, kAvx2Kernels, kAvx512Kernels;
+extern const ProductKernels kBaselineF32Kernels, kBaselineI8Kernels, kBaselineI16Kernels;
+extern const ProductKernels kAvx2F32Kernels, kAvx2I8Kernels, kAvx2I16Kernels, kAvxVnniI8Kernels;
+extern const ProductKernels kAvx512F32Kernels, kAvx512I8Kernels, kAvx512I16Kernels;
+extern const ProductKernels kAvx512VnniI8Kernels, kAvx512VnniI16Kernels;
+extern const ProductKernels kAvx512HalfF32Kernels, kAvx512HalfI8Kernels;
 
 }  // namespace plait::cpu

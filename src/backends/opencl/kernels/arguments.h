@@ -9,7 +9,7 @@ namespace plait::opencl {
 // The values of DType, for kernels that look at a type as they run.
 enum Type { kF32, kF16, kI8, kU8, kI16, kI32, kI64, kBoolean };
 
-enum UnaryCode { kIdentity, kLogistic, kTanh, kHardSwish };
+enum UnaryCode { kIdentity, kLogistic, kTanh, kHardSwish, kSwish };
 enum BinaryCode { kAdd, kSubtract, kMultiply, kMaximum, kMinimum, kPrelu };
 
 // A float's activation, or a quantized value's Rounding.

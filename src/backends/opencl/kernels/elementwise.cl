@@ -10,6 +10,7 @@ float apply(int code, float x) {
   if (code == kLogistic) return 1 / (1 + exp(-x));
   if (code == kTanh) return tanh(x);
   if (code == kHardSwish) return x * (clamp(x + 3, 0.0f, 6.0f) / 6);
+  if (code == kSwish) return x / (1 + exp(-x));
   return x;
 }
 

@@ -1,0 +1,46 @@
+// A depthwise convolution, ready to compute any rows of its output.
+#pragma once
+
+#include "backends/cpu/product_operands.h"
+
+namespace plait::cpu {
+
+// Where the rows of one image are: all of them, or the latest few in a ring.
+struct RowRing {
+  std::byte* data;
+  size_t pitch;
+  int64_t capacity;
+  int64_t first = 0;  // the row that `data` held first
+
+  int64_t slot(int64_t row) const { return (row - first) % capacity; }
+  std::byte* operator[](int64_t row) const { return data + slot(row) * pitch; }
+};
+
+class DepthwiseRows {
+ public:
+  DepthwiseRows(const ConvGeometry& conv, const Job& job);
+
+  const ConvGeometry& conv() const { return conv_; }
+  const ProductOperands& operands() const { return operands_; }
+  size_t input_pitch() const { return conv_.width.input * conv_.input_channels * element_bytes_; }
+  size_t output_pitch() const { return conv_.width.output * conv_.input_channels * element_bytes_; }
+  size_t scratch_bytes() const { return pointer_bytes() + round_up(input_pitch(), kAlignment); }
+  int64_t cycles() const;
+
+  // `ready` is at the first of the rows.
+  void run(const RowRing& input, int64_t first_row, int64_t rows,
+           const ProductOperands::Ready& ready, std::byte* scratch) const;
+
+ private:
+  int64_t pointers() const { return round_up<int64_t>(conv_.height.size, depth_); }
+  size_t pointer_bytes() const { return round_up(pointers() * sizeof(void*), kAlignment); }
+
+  ConvGeometry conv_;
+  const ProductKernels& kernels_;
+  int depth_;
+  size_t element_bytes_;
+  int32_t zero_point_;
+  ProductOperands operands_;
+};
+
+}  // namespace plait::cpu
