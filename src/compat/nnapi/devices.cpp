@@ -29,27 +29,46 @@ std::vector<ANeuralNetworksDevice> find_devices() {
   return devices;
 }
 
-// The operators of a graph that fell to other back ends than these. A branch or loop is among them
-// if anything inside it is.
-std::vector<Origin> strays(const Program& program, GraphId graph,
-                           const std::vector<std::string>& backends) {
-  const auto any_in = [&](GraphId inner) { return !strays(program, inner, backends).empty(); };
-  const auto& operations = program.model().graphs[graph].operations;
-  std::vector<Origin> found;
-  for (const OperationId id : operations.ids()) {
-    const Operation& operation = operations[id];
-    const Choice& choice = program.placement(graph)[id];
-    const auto* branch = operation.as<If>();
-    const auto* loop = operation.as<While>();
-    if ((branch != nullptr && (any_in(branch->then_graph) || any_in(branch->else_graph))) ||
-        (loop != nullptr && (any_in(loop->condition) || any_in(loop->body))) ||
-        (!choice.is_fixed &&
-         std::ranges::count(backends, program.backends()[choice.backend]->info().name) == 0)) {
+// Finds the operators that fell to other back ends than the chosen ones. A branch or loop is among
+// them if anything inside it is.
+class StrayFinder {
+ public:
+  StrayFinder(const Program& program, const std::vector<std::string>& chosen)
+      : program_(program), chosen_(chosen) {}
+
+  std::vector<Origin> find(GraphId graph = GraphId::main) {
+    const auto& operations = program_.model().graphs[graph].operations;
+    std::vector<Origin> found;
+    for (const OperationId id : operations.ids()) {
+      const Operation& operation = operations[id];
+      if (!is_stray(operation, program_.placement(graph)[id])) continue;
       found.insert(found.end(), operation.origins.begin(), operation.origins.end());
     }
+    return found;
   }
-  return found;
-}
+
+ private:
+  bool is_stray(const Operation& operation, const Choice& choice) {
+    if (const auto* branch = operation.as<If>()) {
+      return has_any(branch->then_graph) || has_any(branch->else_graph);
+    }
+    if (const auto* loop = operation.as<While>()) {
+      return has_any(loop->condition) || has_any(loop->body);
+    }
+    return !choice.is_fixed &&
+           std::ranges::count(chosen_, program_.backends()[choice.backend]->info().name) == 0;
+  }
+
+  // Remembered, since the paths to a shared graph can double with each level of nesting.
+  bool has_any(GraphId graph) {
+    if (!answers_.contains(graph)) answers_.emplace(graph, !find(graph).empty());
+    return answers_[graph];
+  }
+
+  const Program& program_;
+  const std::vector<std::string>& chosen_;
+  std::map<GraphId, bool> answers_;
+};
 
 }  // namespace
 
@@ -78,7 +97,7 @@ void Selection::impose_on(neurun::Settings& settings) const {
 }
 
 void Selection::require_enough_for(const Program& program) const {
-  const std::vector<Origin> found = strays(program, GraphId::main, backends_);
+  const std::vector<Origin> found = StrayFinder(program, backends_).find();
   if (found.empty()) return;
   fail(ErrorCode::unsupported, "the chosen devices cannot run {}; add plait-{} to them",
        found.front(), kLastResort);
@@ -91,7 +110,7 @@ std::vector<bool> Selection::supported_calls(const Definition& definition) const
 
   const auto program = compile(*model, {.threads = 1, .backends = backends_});
   std::vector<bool> supported(definition.calls.size(), true);
-  for (const Origin& origin : strays(*program, GraphId::main, backends_)) {
+  for (const Origin& origin : StrayFinder(*program, backends_).find()) {
     supported.at(origin.index) = false;
   }
   return supported;

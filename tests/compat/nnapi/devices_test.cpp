@@ -98,6 +98,21 @@ TEST(Devices, SupportABranchIfTheySupportAllInIt) {
   EXPECT_EQ(supported_by(model, {"plait-cpu"}), std::pair(true, false));
 }
 
+// Both branches are `inner`, so each level doubles the paths to the innermost model.
+Model nested(const Model& inner, int levels) {
+  Model model;
+  const uint32_t x = model.floats({2});
+  const uint32_t flag = model.add(ANEURALNETWORKS_LESS,
+                                  {model.floats({1}, {0}), model.floats({1}, {1})}, model.flag());
+  const uint32_t branch = model.reference(inner);
+  model.finish({x}, {model.add(ANEURALNETWORKS_IF, {flag, branch, branch, x}, model.floats({2}))});
+  return levels > 1 ? nested(model, levels - 1) : std::move(model);
+}
+
+TEST(Devices, LookIntoASharedBranchOnce) {
+  EXPECT_EQ(run(compile(nested(doubler(), 50), "plait-cpu"), {{1, 2}}, 2), (Floats{2, 4}));
+}
+
 TEST(Devices, OverruleTheEnvironment) {
   const auto log_of_compiling = [](const char* device) {
     testing::internal::CaptureStderr();
