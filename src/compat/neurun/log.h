@@ -1,6 +1,8 @@
 // What the compatibility libraries say. All of it goes to standard error.
 #pragma once
 
+#include <new>
+
 #include "base/format.h"
 #include "compat/neurun/settings.h"
 
@@ -8,6 +10,17 @@ namespace plait::neurun {
 
 // Whether the log is on or not.
 void report(std::string_view message) noexcept;
+
+// Says why a function of a C API fails, and returns its `status`.
+template <class Status>
+Status reported(Status status, const char* function, const char* cause) noexcept {
+  try {
+    report(format("{}: {}", function, cause));
+  } catch (const std::bad_alloc&) {
+    report(cause);
+  }
+  return status;
+}
 
 class Log {
  public:

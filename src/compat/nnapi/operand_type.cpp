@@ -1,7 +1,6 @@
 #include "compat/nnapi/operand_type.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "compat/nnapi/status.h"
@@ -9,56 +8,25 @@
 namespace plait::nnapi {
 namespace {
 
-enum class Scale : uint8_t { none, optional, required };
-
-struct TypeFacts {
-  const char* name;
-  size_t bytes;
-  bool is_tensor = false;
-  Scale scale = Scale::none;
-  int32_t min_zero_point = 0;
-  int32_t max_zero_point = 0;
-};
-
-// By OperandCode.
-constexpr std::array kTypes{
-    TypeFacts{"FLOAT32", 4},
-    TypeFacts{"INT32", 4},
-    TypeFacts{"UINT32", 4},
-    TypeFacts{"TENSOR_FLOAT32", 4, true},
-    TypeFacts{"TENSOR_INT32", 4, true, Scale::optional, INT32_MIN, INT32_MAX},
-    TypeFacts{"TENSOR_QUANT8_ASYMM", 1, true, Scale::required, 0, UINT8_MAX},
-    TypeFacts{"BOOL", 1},
-    TypeFacts{"TENSOR_QUANT16_SYMM", 2, true, Scale::required},
-    TypeFacts{"TENSOR_FLOAT16", 2, true},
-    TypeFacts{"TENSOR_BOOL8", 1, true},
-    TypeFacts{"FLOAT16", 2},
-    TypeFacts{"TENSOR_QUANT8_SYMM_PER_CHANNEL", 1, true},
-    TypeFacts{"TENSOR_QUANT16_ASYMM", 2, true, Scale::required, 0, UINT16_MAX},
-    TypeFacts{"TENSOR_QUANT8_SYMM", 1, true, Scale::required},
-    TypeFacts{"TENSOR_QUANT8_ASYMM_SIGNED", 1, true, Scale::required, INT8_MIN, INT8_MAX},
-    TypeFacts{"MODEL", 0},
-};
-
 bool is_usable_scale(float scale) { return std::isfinite(scale) && scale > 0; }
 
-void check_quantization(const TypeFacts& facts, float scale, int32_t zero_point) {
-  if (facts.scale == Scale::none) {
-    require_data(scale == 0, "{} takes no scale, but has {}", facts.name, scale);
-  } else if (facts.scale == Scale::required || scale != 0) {
-    require_data(is_usable_scale(scale), "{} has the scale {}; expected one above 0", facts.name,
+void check_quantization(const OperandKind& kind, float scale, int32_t zero_point) {
+  if (kind.scale == OperandKind::Scale::none) {
+    require_data(scale == 0, "{} takes no scale, but has {}", kind.name, scale);
+  } else if (kind.scale == OperandKind::Scale::required || scale != 0) {
+    require_data(is_usable_scale(scale), "{} has the scale {}; expected one above 0", kind.name,
                  scale);
   }
-  require_data(zero_point >= facts.min_zero_point && zero_point <= facts.max_zero_point,
-               "{} has the zero point {}; expected one from {} to {}", facts.name, zero_point,
-               facts.min_zero_point, facts.max_zero_point);
+  require_data(zero_point >= kind.min_zero_point && zero_point <= kind.max_zero_point,
+               "{} has the zero point {}; expected one from {} to {}", kind.name, zero_point,
+               kind.min_zero_point, kind.max_zero_point);
 }
 
 }  // namespace
 
 Operand operand_from(const ANeuralNetworksOperandType& type) {
-  const TypeFacts& facts = kTypes[checked_index(type.type, kTypes.size(), "operand type")];
-  check_quantization(facts, type.scale, type.zeroPoint);
+  checked_index(type.type, operand_kinds().size(), "operand type");
+  check_quantization(operand_kinds()[type.type], type.scale, type.zeroPoint);
   Operand operand{.code = type.type, .scale = type.scale, .zero_point = type.zeroPoint};
   if (type.dimensionCount > 0) {
     learn_dimensions(operand, {&non_null(type.dimensions, "dimensions"), type.dimensionCount});
@@ -68,7 +36,7 @@ Operand operand_from(const ANeuralNetworksOperandType& type) {
 
 void set_channel_scales(Operand& operand, const ANeuralNetworksSymmPerChannelQuantParams& params) {
   require_data(operand.code == ANEURALNETWORKS_TENSOR_QUANT8_SYMM_PER_CHANNEL,
-               "{} takes no scale for each channel", kTypes[operand.code].name);
+               "{} takes no scale for each channel", kind_of(operand).name);
   const Dimensions& dimensions = operand.dimensions;
   const uint32_t channels =
       dimensions[checked_index(params.channelDim, dimensions.size(), "dimension")];
@@ -81,13 +49,10 @@ void set_channel_scales(Operand& operand, const ANeuralNetworksSymmPerChannelQua
   operand.channel_dimension = params.channelDim;
 }
 
-bool has_dimensions(const Operand& operand) { return kTypes[operand.code].is_tensor; }
-
-size_t element_bytes(const Operand& operand) { return kTypes[operand.code].bytes; }
-
 std::optional<size_t> known_bytes(const Operand& operand) {
+  if (operand.code == ANEURALNETWORKS_MODEL) return std::nullopt;
   if (has_dimensions(operand) && operand.dimensions.empty()) return std::nullopt;
-  const size_t bytes = product(as_shape(operand.dimensions)) * element_bytes(operand);
+  const size_t bytes = product(as_shape(operand.dimensions)) * size_of(kind_of(operand).dtype);
   return bytes > 0 ? std::optional(bytes) : std::nullopt;
 }
 
@@ -102,7 +67,7 @@ Shape as_shape(std::span<const uint32_t> dimensions) {
 
 void learn_dimensions(Operand& operand, std::span<const uint32_t> more) {
   if (more.empty()) return;
-  require_data(has_dimensions(operand), "{} takes no dimensions", kTypes[operand.code].name);
+  require_data(has_dimensions(operand), "{} takes no dimensions", kind_of(operand).name);
   const Shape given = as_shape(more);
   Dimensions known = operand.dimensions.empty() ? Dimensions(more.size()) : operand.dimensions;
   const auto agree = [](uint32_t a, uint32_t b) { return a == b || a == 0 || b == 0; };
@@ -114,8 +79,8 @@ void learn_dimensions(Operand& operand, std::span<const uint32_t> more) {
 }
 
 void learn_type(Operand& operand, const Operand& more) {
-  require_data(more.code == operand.code, "the type {} contradicts {}", kTypes[more.code].name,
-               kTypes[operand.code].name);
+  require_data(more.code == operand.code, "the type {} contradicts {}", kind_of(more).name,
+               kind_of(operand).name);
   require_data(more.scale == operand.scale && more.zero_point == operand.zero_point,
                "the scale {} and zero point {} contradict {} and {}", more.scale, more.zero_point,
                operand.scale, operand.zero_point);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "compat/nnapi/translate/definition.h"
+#include "compat/nnapi/translate/operands.h"
 #include "graph/shape.h"
 #include "plait/compat/NeuralNetworks.h"
 
@@ -17,8 +17,6 @@ using Dimensions = std::vector<uint32_t>;
 Operand operand_from(const ANeuralNetworksOperandType& type);
 void set_channel_scales(Operand& operand, const ANeuralNetworksSymmPerChannelQuantParams& params);
 
-bool has_dimensions(const Operand& operand);  // it is a tensor, not a scalar or a model
-size_t element_bytes(const Operand& operand);
 // Nothing if that is not known yet.
 std::optional<size_t> known_bytes(const Operand& operand);
 Shape as_shape(std::span<const uint32_t> dimensions);

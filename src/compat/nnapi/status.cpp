@@ -8,6 +8,8 @@
 namespace plait::nnapi {
 namespace {
 
+using neurun::reported;
+
 ResultCode result_code_of(ErrorCode code) {
   switch (code) {
     case ErrorCode::invalid_argument:
@@ -19,15 +21,6 @@ ResultCode result_code_of(ErrorCode code) {
     case ErrorCode::run_failed: break;
   }
   return ANEURALNETWORKS_OP_FAILED;
-}
-
-ResultCode reported(ResultCode code, const char* function, const char* cause) noexcept {
-  try {
-    neurun::report(format("{}: {}", function, cause));
-  } catch (const std::bad_alloc&) {
-    neurun::report(cause);
-  }
-  return code;
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 constexpr size_t kMostIdleWorkers = 8;
 
 bool is_aligned(const Binding& binding) {
-  return reinterpret_cast<uintptr_t>(binding.bytes.data()) % element_bytes(binding.type) == 0;
+  const size_t alignment = alignment_of(kind_of(binding.type).dtype);
+  return reinterpret_cast<uintptr_t>(binding.bytes.data()) % alignment == 0;
 }
 
 // Otherwise the Session holds the result until it is known to fit.
@@ -31,10 +32,9 @@ void feed(Session& session, size_t index, const Binding& input, AlignedBytes& co
 void collect(const Session& session, size_t index, Binding& output) {
   if (has_dimensions(output.type)) output.shape = session.output(index).shape;
   if (output.is_omitted()) return;
-  const Shape declared = as_shape(output.type.dimensions);
-  const auto allows = [](int64_t known, int64_t actual) { return known == 0 || known == actual; };
-  require_data(declared.empty() || std::ranges::equal(declared, output.shape, allows),
-               "output {} has the shape {}, but was declared as {}", index, output.shape, declared);
+  require_data(may_have_shape(output.type, output.shape),
+               "output {} has the shape {}, but was declared as {}", index, output.shape,
+               as_shape(output.type.dimensions));
   const std::span<const std::byte> result = session.output_bytes(index);
   output.is_too_short = result.size() > output.bytes.size();
   if (!output.is_too_short && !is_written_in_place(output)) {

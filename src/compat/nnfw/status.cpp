@@ -3,18 +3,8 @@
 #include "compat/neurun/log.h"
 
 namespace plait::nnfw {
-namespace {
 
-NNFW_STATUS reported(NNFW_STATUS status, const char* function, const char* cause) noexcept {
-  try {
-    neurun::report(format("{}: {}", function, cause));
-  } catch (const std::bad_alloc&) {
-    neurun::report(cause);
-  }
-  return status;
-}
-
-}  // namespace
+using neurun::reported;
 
 NNFW_STATUS guarded(const char* function, FunctionRef<void()> work) noexcept {
   try {

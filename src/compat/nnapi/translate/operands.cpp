@@ -8,35 +8,26 @@
 namespace plait::nnapi {
 namespace {
 
-struct OperandKind {
-  std::string_view name;
-  DType dtype;
-};
+using Scale = OperandKind::Scale;
 
-// In the order of their codes.
 constexpr OperandKind kOperandKinds[] = {
     {"FLOAT32", DType::f32},
     {"INT32", DType::i32},
     {"UINT32", DType::u32},
-    {"TENSOR_FLOAT32", DType::f32},
-    {"TENSOR_INT32", DType::i32},
-    {"TENSOR_QUANT8_ASYMM", DType::u8},
+    {"TENSOR_FLOAT32", DType::f32, true},
+    {"TENSOR_INT32", DType::i32, true, Scale::optional, INT32_MIN, INT32_MAX},
+    {"TENSOR_QUANT8_ASYMM", DType::u8, true, Scale::required, 0, UINT8_MAX},
     {"BOOL", DType::boolean},
-    {"TENSOR_QUANT16_SYMM", DType::i16},
-    {"TENSOR_FLOAT16", DType::f16},
-    {"TENSOR_BOOL8", DType::boolean},
+    {"TENSOR_QUANT16_SYMM", DType::i16, true, Scale::required},
+    {"TENSOR_FLOAT16", DType::f16, true},
+    {"TENSOR_BOOL8", DType::boolean, true},
     {"FLOAT16", DType::f16},
-    {"TENSOR_QUANT8_SYMM_PER_CHANNEL", DType::i8},
-    {"TENSOR_QUANT16_ASYMM", DType::u16},
-    {"TENSOR_QUANT8_SYMM", DType::i8},
-    {"TENSOR_QUANT8_ASYMM_SIGNED", DType::i8},
+    {"TENSOR_QUANT8_SYMM_PER_CHANNEL", DType::i8, true},
+    {"TENSOR_QUANT16_ASYMM", DType::u16, true, Scale::required, 0, UINT16_MAX},
+    {"TENSOR_QUANT8_SYMM", DType::i8, true, Scale::required},
+    {"TENSOR_QUANT8_ASYMM_SIGNED", DType::i8, true, Scale::required, INT8_MIN, INT8_MAX},
+    {"MODEL", DType::u8},
 };
-
-const OperandKind& kind_of(int32_t code) {
-  expect(code >= 0 && code < std::ssize(kOperandKinds), "an operand of type {} holds no value",
-         type_name(code));
-  return kOperandKinds[code];
-}
 
 // A TENSOR_INT32's scale is left out: it only repeats what its operation implies.
 Quantization quantization_of(const Operand& operand) {
@@ -45,7 +36,7 @@ Quantization quantization_of(const Operand& operand) {
     return {operand.channel_scales, std::vector<int32_t>(operand.channel_scales.size()),
             static_cast<int>(operand.channel_dimension)};
   }
-  if (!kind_of(operand.code).name.starts_with("TENSOR_QUANT")) return {};
+  if (kind_of(operand).scale != Scale::required) return {};
   return {{operand.scale}, {operand.zero_point}};
 }
 
@@ -56,24 +47,14 @@ SharedBytes aligned_for(DType dtype, const SharedBytes& value) {
 
 }  // namespace
 
-bool is_scalar(const Operand& operand) { return !type_name(operand.code).starts_with("TENSOR"); }
-
-bool is_float16(const Operand& operand) {
-  return operand.code == ANEURALNETWORKS_FLOAT16 || operand.code == ANEURALNETWORKS_TENSOR_FLOAT16;
-}
-
-std::string type_name(int32_t code) {
-  if (code >= 0 && code < std::ssize(kOperandKinds)) return std::string(kOperandKinds[code].name);
-  return code == ANEURALNETWORKS_MODEL ? "MODEL" : std::to_string(code);
-}
+std::span<const OperandKind> operand_kinds() { return kOperandKinds; }
 
 Tensor tensor_of(const Definition& definition, uint32_t index) {
   const Operand& operand = definition.operands[index];
+  expect(operand.code != ANEURALNETWORKS_MODEL, "operand {} is a MODEL, not a value", index);
   Tensor tensor{.name = format("operand {}", index),
-                .dtype = kind_of(operand.code).dtype,
+                .dtype = kind_of(operand).dtype,
                 .quantization = quantization_of(operand)};
-  expect_supported(operand.dimensions.size() <= kMaxRank, "{} has {} dimensions; at most {} fit",
-                   tensor.name, operand.dimensions.size(), kMaxRank);
   for (const uint32_t length : operand.dimensions) tensor.shape.push_back(std::max(length, 1U));
   if (operand.source == Operand::Source::constant) {
     tensor.constant = aligned_for(tensor.dtype, operand.value);

@@ -56,7 +56,7 @@ bool fits(char letter, const Operand& operand, int32_t own) {
     case 'A': return code == (is_quantized ? ANEURALNETWORKS_TENSOR_INT32 : own);
     case 'R': return code == (is_quantized ? ANEURALNETWORKS_TENSOR_QUANT16_ASYMM : own);
     case 'N': return code == (is_quantized ? ANEURALNETWORKS_TENSOR_QUANT16_SYMM : own);
-    case 'X': return !is_scalar(operand);
+    case 'X': return has_dimensions(operand);
     case 't': return code == (is_among(own, kFloats) ? real : ANEURALNETWORKS_INT32);
     case 'f': return code == real;
     case 'i': return code == ANEURALNETWORKS_INT32;
@@ -81,7 +81,7 @@ struct Attempt {
     const int32_t own = own_type();
     size_t i = 0;
     while (i < places.size() && fits(places[i].letter, *operands[i], own) &&
-           (places[i].letter != 'T' || (is_among(own, types) && !is_scalar(*operands[i])))) {
+           (places[i].letter != 'T' || (is_among(own, types) && has_dimensions(*operands[i])))) {
       ++i;
     }
     return i;
@@ -107,7 +107,7 @@ std::optional<Attempt> attempt(std::string_view form, const Definition& definiti
   const size_t i = is_input ? place : place - call.inputs.size();
   const Operand& operand = definition.operands[(is_input ? call.inputs : call.outputs)[i]];
   fail(ErrorCode::invalid_model, "{} {} cannot be of type {}", is_input ? "input" : "output", i,
-       type_name(operand.code));
+       kind_of(operand).name);
 }
 
 }  // namespace

@@ -132,7 +132,7 @@ std::vector<size_t> option_inputs(const Definition& definition) {
   for (const Call& call : definition.calls) {
     if (is_control_flow(call)) continue;
     for (const uint32_t index : call.inputs)
-      is_option[index] = is_scalar(definition.operands[index]);
+      is_option[index] = !has_dimensions(definition.operands[index]);
   }
   std::vector<size_t> positions;
   for (size_t i = 0; i < definition.inputs.size(); ++i) {

@@ -22,7 +22,7 @@ void expect_like(Context& op, size_t i, std::span<const uint32_t> theirs,
     const Operand& operand = referenced_model(op, i).operands[theirs[k]];
     expect(encode_alike(operand, ours(k)),
            "operand {} of the model in input {} differs from the {} that it stands for", theirs[k],
-           i, type_name(ours(k).code));
+           i, kind_of(ours(k)).name);
   }
 }
 
