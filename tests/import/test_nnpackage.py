@@ -75,6 +75,18 @@ def test_one_model(plait, saved):
     assert plait.json("inspect", model)["format"] == "nnpackage"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_text_in_utf16(plait, encoding):
+    name = "mod\u00e8le \U0001f9e0.tflite"
+    manifest = json.dumps({"models": [name], "configs": ["a.cfg"]}, ensure_ascii=False)
+    files = {
+        MANIFEST: f"\ufeff{manifest}\r\n".encode(encoding),
+        "metadata/a.cfg": "\ufeffBACKENDS=cpu\r\n".encode(encoding),
+        name: with_constant("ADD", 10).to_bytes(),
+    }
+    assert_adds_ten(plait, zipped(files))
+
+
 def test_of_unconnected_models_the_first_runs(plait, saved):
     assert_adds_ten(plait, saved(package(with_constant("ADD", 10), with_constant("MUL", 3))))
 
@@ -213,7 +225,9 @@ def test_a_manifest_as_people_save_it(plait, saved, text):
         (b'{"models": 1e999}', "not valid JSON"),
         (b"[]", "expected an object"),
         (b"[" * 100_000 + b"]" * 100_000, "expected an object"),
-        ("{}".encode("utf-16"), "save it as UTF-8"),
+        ("{}".encode("utf-16-le"), "save it as UTF-8"),
+        ("{}".encode("utf-16")[:-1], "damaged UTF-16"),
+        ("{\udc00}".encode("utf-16", "surrogatepass"), "damaged UTF-16"),
         (b" " * (2 << 20), "has over 1048576 bytes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,5 +1,6 @@
 #include "import/nnpackage/manifest.h"
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -13,11 +14,29 @@ using nlohmann::json;
 // Each is read anew, even if all are one file.
 constexpr size_t kMaxModels = 256;
 
-std::string_view text_of(std::string_view saved) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  expect(saved.find('\0') == std::string_view::npos,
-         "the file is UTF-16 or no text; save it as UTF-8");
-  return saved.substr(saved.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+// `saved` starts with its byte-order mark.
+std::string from_utf16(std::string_view saved) {
+  expect(saved.size() % 2 == 0, "the file is damaged UTF-16");
+  const size_t high = saved[0] == '\xff' ? 1 : 0;
+  std::u16string units;
+  for (size_t i = 2; i < saved.size(); i += 2) {
+    units += char16_t(uint8_t(saved[i + high]) << 8 | uint8_t(saved[i + 1 - high]));
+  }
+  try {
+    return std::filesystem::path(units);  // the library's one converter that is not deprecated
+  } catch (const std::system_error&) {
+    fail(ErrorCode::invalid_model, "the file is damaged UTF-16");
+  }
+}
+
+// In UTF-8, without a byte-order mark. Windows PowerShell saves UTF-16.
+std::string text_of(std::string_view saved) {
+  constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+  if (saved.starts_with(kUtf8Mark)) saved.remove_prefix(kUtf8Mark.size());
+  const bool is_utf16 = saved.starts_with("\xff\xfe") || saved.starts_with("\xfe\xff");
+  std::string text = is_utf16 ? from_utf16(saved) : std::string(saved);
+  expect(text.find('\0') == std::string::npos, "the file is no text; save it as UTF-8");
+  return text;
 }
 
 json parse_json(std::string_view text) {
@@ -121,7 +140,8 @@ Manifest parse_manifest(std::string_view saved) {
 
 PackageSettings parse_settings(std::string_view saved) {
   PackageSettings settings;
-  for (const std::string_view whole_line : split(text_of(saved), "\r\n")) {
+  const std::string text = text_of(saved);
+  for (const std::string_view whole_line : split(text, "\r\n")) {
     const std::string_view line = trim(whole_line.substr(0, whole_line.find('#')));
     if (line.empty()) continue;
     const size_t equals = line.find('=');
