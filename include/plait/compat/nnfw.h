@@ -21,9 +21,16 @@ extern "C" {
 
 #define NNFW_MAX_RANK (6)
 
+/* Lets an enum hold any int in C++, as it can in C, so that a wrong argument can be refused. */
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define PLAIT_ANY_INT : int
+#else
+#define PLAIT_ANY_INT
+#endif
+
 typedef struct nnfw_session nnfw_session; /* NOLINT(readability-identifier-naming) */
 
-typedef enum {
+typedef enum PLAIT_ANY_INT {
   NNFW_TYPE_TENSOR_FLOAT32 = 0,
   NNFW_TYPE_TENSOR_INT32 = 1,
   NNFW_TYPE_TENSOR_QUANT8_ASYMM = 2, /* any uint8 of a model's */
@@ -44,13 +51,13 @@ typedef enum {
   NNFW_STATUS_DEPRECATED_API = 6
 } NNFW_STATUS;
 
-typedef enum {
+typedef enum PLAIT_ANY_INT {
   NNFW_LAYOUT_NONE = 0,
   NNFW_LAYOUT_CHANNELS_LAST = 1, /* NHWC, as in the model */
   NNFW_LAYOUT_CHANNELS_FIRST = 2 /* NCHW */
 } NNFW_LAYOUT;
 
-typedef enum {
+typedef enum PLAIT_ANY_INT {
   NNFW_INFO_ID_VERSION = 0 /* of the onert API: major << 24 | minor << 8 | patch */
 } NNFW_INFO_ID;
 

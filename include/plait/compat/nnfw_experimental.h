@@ -71,7 +71,7 @@ NNFW_STATUS nnfw_set_config(nnfw_session* session, const char* key, const char* 
 /* Loaded. BACKENDS or EXECUTOR. */
 NNFW_STATUS nnfw_get_config(nnfw_session* session, const char* key, char* value, size_t size);
 
-typedef enum {
+typedef enum PLAIT_ANY_INT {
   NNFW_PREPARE_CONFIG_PROFILE = 0,      /* sets PROFILING_MODE */
   NNFW_ENABLE_INTERNAL_OUTPUT_ALLOC = 1 /* outputs need no buffers: see nnfw_get_output */
 } NNFW_PREPARE_CONFIG;
@@ -81,7 +81,7 @@ NNFW_STATUS nnfw_set_prepare_config(nnfw_session* session, NNFW_PREPARE_CONFIG k
                                     const char* value);
 NNFW_STATUS nnfw_reset_prepare_config(nnfw_session* session);
 
-typedef enum {
+typedef enum PLAIT_ANY_INT {
   NNFW_RUN_CONFIG_DUMP_MINMAX = 0, /* gives ERROR, since it serves on-device quantization */
   NNFW_RUN_CONFIG_TRACE = 1,       /* sets TRACING_MODE */
   NNFW_RUN_CONFIG_PROFILE = 2      /* needs PROFILING_MODE, which has measured already */
