@@ -39,6 +39,32 @@ def test_a_kernel_never_sees_a_type_that_it_has_no_name_for(plait, run_package):
 
 def test_the_library_exports_what_its_headers_declare_and_no_more():
     headers = "".join(path.read_text() for path in ROOT.glob("include/plait/compat/nnfw*.h"))
-    command = ["nm", "-D", "--defined-only", "--format=just-symbols", LIBRARIES / "libnnfw-dev.so"]
-    exported = subprocess.check_output(command, text=True).split()
-    assert sorted(exported) == sorted(re.findall(r"^NNFW_STATUS (\w+)\(", headers, re.MULTILINE))
+    declared = re.findall(r"^NNFW_STATUS (\w+)\(", headers, re.MULTILINE)
+    with_cxx_names = [
+        "nnfw_get_config(nnfw_session*, char const*, char*, unsigned long)",
+        "nnfw_get_output(nnfw_session*, unsigned int, nnfw_tensorinfo*, void const**)",
+        "nnfw_load_circle_from_buffer(nnfw_session*, unsigned char*, unsigned long)",
+        "nnfw_set_config(nnfw_session*, char const*, char const*)",
+    ]
+    command = ["nm", "-DC", "--defined-only", "--format=just-symbols", LIBRARIES / "libnnfw-dev.so"]
+    exported = subprocess.check_output(command, text=True).splitlines()
+    assert sorted(exported) == sorted(declared + with_cxx_names)
+
+
+def test_a_cmake_project_links_with_the_installed_libraries(tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(client C)
+        find_package(plait REQUIRED)
+        add_executable(client {ROOT}/examples/nnfw/run_package.c {ROOT}/tests/compat/nnapi/from_c.c)
+        target_link_libraries(client plait::nnfw-dev plait::neuralnetworks)
+    """)
+    for arguments in (
+        ["--install", LIBRARIES.parent, "--prefix", prefix],
+        ["-G", "Ninja", "-S", tmp_path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"],
+        ["--build", build],
+    ):
+        subprocess.run(["cmake", *arguments], check=True)
+    model = with_constant("ADD", 10).save(tmp_path / "model.tflite")
+    assert subprocess.check_output([build / "client", model, "1", "2"], text=True) == "11 12\n"

@@ -1,9 +1,13 @@
 # libnnfw-dev.so, and libonert.so as another name for it.
 
-add_library(nnfw-dev SHARED float_edges.cpp kernels.cpp nnfw.cpp nnfw_experimental.cpp ports.cpp
-                            session.cpp status.cpp tensor_info.cpp)
+add_library(nnfw-dev SHARED float_edges.cpp kernels.cpp mangled.cpp nnfw.cpp nnfw_experimental.cpp
+                            ports.cpp session.cpp status.cpp tensor_info.cpp)
+add_library(plait::nnfw-dev ALIAS nnfw-dev)
+set_source_files_properties(mangled.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(nnfw-dev PRIVATE plait_compat_neurun)
-target_include_directories(nnfw-dev PUBLIC ${PROJECT_SOURCE_DIR}/include/plait/compat)
+target_include_directories(nnfw-dev PUBLIC
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/plait/compat>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/plait/compat>)
 add_dependencies(plait_all nnfw-dev)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -14,5 +18,5 @@ set(other_name ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libonert.so)
 add_custom_command(TARGET nnfw-dev POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
                                                       $<TARGET_FILE_NAME:nnfw-dev> ${other_name})
 
-install(TARGETS nnfw-dev)
+install(TARGETS nnfw-dev EXPORT plait)
 install(FILES ${other_name} TYPE LIB)
