@@ -197,5 +197,19 @@ TEST(LookUps, AnEmbeddingFailsForAnIndexOutOfRange) {
   }
 }
 
+TEST(IntegerDivision, RoundsDownAndSurvivesEveryDivisor) {
+  Model model;
+  const uint32_t a = model.integers({4});
+  const uint32_t b = model.integers({4});
+  const uint32_t activation = model.scalar(ANEURALNETWORKS_FUSED_NONE);
+  model.finish({a, b}, {model.add(ANEURALNETWORKS_DIV, {a, b, activation}, model.integers({4}))});
+  Execution execution(compile(model));
+  execution.input(0, Integers{7, -7, 7, INT32_MIN});
+  execution.input(1, Integers{2, 2, 0, -1});
+  const Integers& quotients = execution.output<int32_t>(0, 4);
+  EXPECT_OK(execution.compute());
+  EXPECT_EQ(quotients, (Integers{3, -4, 0, INT32_MIN}));
+}
+
 }  // namespace
 }  // namespace nnapi_test
