@@ -97,6 +97,29 @@ TEST_P(RandomGraph, OfMobileBlocksAgreesWithReference) {
 INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, DType::u8),
                          [](const auto& test) { return to_string(test.param); });
 
+bool has_kernel(const Net& net, const Options& options, std::string_view name) {
+  const auto program = compile(net.model(), options);
+  return std::ranges::any_of(program->declared_plan()->steps, [&](const auto& step) {
+    return step.info().kernel.starts_with(name);
+  });
+}
+
+class RandomWinograd : public testing::TestWithParam<WinogradSubject> {};
+
+TEST_P(RandomWinograd, IsChosenAndAgreesWithReference) {
+  for_each_seed(12, [](uint64_t seed) {
+    const Net net = random_winograd(GetParam(), seed);
+    for (const auto& [name, options, opened] : candidates()) {
+      if (!name.starts_with("cpu")) continue;
+      EXPECT_TRUE(has_kernel(net, options, GetParam().kernel)) << name << ", seed " << seed;
+      EXPECT_EQ(faults(net, options), "") << name << ", seed " << seed << "\n"
+                                          << listing(net.model().main());
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomWinograd, testing::ValuesIn(winograd_subjects()));
+
 // Tolerances grow with the number of terms, so random cases would not notice a drift.
 TEST(LongSums, StayAccurate) {
   for (const Shape& shape : {Shape{1, 300'001, 1}, {1, 300'001, 2}, {301, 997, 1}}) {
@@ -142,5 +165,6 @@ TEST(RandomOperations, GiveVariedQuantizedResults) {
 
 // Keeps GoogleTest from dumping a parameter's bytes.
 void PrintTo(const OperationSubject& subject, std::ostream* out) { *out << subject.name; }
+void PrintTo(const WinogradSubject& subject, std::ostream* out) { *out << subject.kernel; }
 
 }  // namespace plait::test

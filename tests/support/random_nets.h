@@ -31,4 +31,25 @@ Net random_graph(DType dtype, uint64_t seed);
 // Depthwise convolutions with products around them.
 Net random_blocks(DType dtype, uint64_t seed);
 
+// Float convolutions of sizes at which `cpu` should choose one form of Winograd's method.
+struct WinogradSubject {
+  struct Range {
+    int64_t least;
+    int64_t most;
+  };
+
+  std::string kernel;
+  int64_t filter_height;
+  int64_t filter_width;
+  Range batch;
+  Range height;  // of the output
+  Range width;
+  Range inputs;
+  Range outputs;
+};
+
+std::vector<WinogradSubject> winograd_subjects();
+// With any padding, and any of the operations that get fused after it.
+Net random_winograd(const WinogradSubject& subject, uint64_t seed);
+
 }  // namespace plait::test

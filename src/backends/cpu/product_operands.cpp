@@ -15,15 +15,17 @@ Activation activation_of(const Operation& product) {
 
 }  // namespace
 
-ProductOperands::ProductOperands(const Job& job, WeightLayout layout)
+ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
+                                 std::shared_ptr<const AlignedBytes> prepacked)
     : node_(job.node()),
       layout_(std::move(layout)),
       channels_(layout_.conv().output_channels),
       input_offset_(layout_.zero_in_words(node_.input())),
       output_(job.result()),
-      residual_(job.group.residual) {
+      residual_(job.group.residual),
+      packed_(std::move(prepacked)) {
   const Tensor& weights = node_.input(1);
-  if (weights.is_constant()) {
+  if (!packed_ && weights.is_constant()) {
     packed_ = job.context.weights.get<AlignedBytes>(weights.constant, layout_.name(), [&] {
       AlignedBytes packed(layout_.bytes());
       layout_.pack(weights.constant.data(), packed.data());
@@ -80,6 +82,7 @@ void ProductOperands::make_initial(const std::byte* packed, const std::byte* bia
   const DType type = bias != nullptr ? node_.input(2).dtype : DType::i32;
   auto* words = static_cast<uint32_t*>(initial);
   std::fill_n(words, initial_words(), 0);
+  if (bias == nullptr && is_float(node_.input().dtype)) return;
   for (int64_t channel = 0; channel < channels_; ++channel) {
     const int64_t stored = layout_.stored_channel(channel);
     if (is_float(type)) {

@@ -34,7 +34,9 @@ class ProductOperands {
     }
   };
 
-  ProductOperands(const Job& job, WeightLayout layout);
+  // Constant float weights may come `prepacked`, in any form that the caller likes.
+  ProductOperands(const Job& job, WeightLayout layout,
+                  std::shared_ptr<const AlignedBytes> prepacked = nullptr);
 
   const WeightLayout& layout() const { return layout_; }
   // What `prepare` uses, at the start of the scratch. A multiple of kAlignment.

@@ -3,6 +3,7 @@
 #include "backends/cpu/chain.h"
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/tiling.h"
+#include "backends/cpu/winograd.h"
 
 namespace plait::cpu {
 namespace {
@@ -74,7 +75,8 @@ Refusal refuse(const Pool& pool, const Node& node) {
 }
 
 Link link_of(const Job& job) {
-  if (job.operation().as<Conv>() == nullptr || widened(job)) return Link::none;
+  if (job.operation().as<Conv>() == nullptr || widened(job) || plan_winograd(job))
+    return Link::none;
   const Node node = job.node();
   const ConvGeometry conv = job.conv();
   const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
@@ -86,7 +88,9 @@ Link link_of(const Job& job) {
 
 std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
   if (link_of(job) == Link::depthwise) return drive(Chain{.depthwise = &job});
-  return dense_product(widened(job).value_or(Blocking::none(flattened(job.conv()))), job);
+  if (const auto blocking = widened(job)) return dense_product(*blocking, job);
+  if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
+  return dense_product(Blocking::none(flattened(job.conv())), job);
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& /*op*/, const Job& job) {

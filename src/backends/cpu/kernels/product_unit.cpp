@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/product_sums.h"
 #include "backends/cpu/kernels/staging.h"
+#include "backends/cpu/kernels/winograd.h"
 
 namespace plait::cpu {
 namespace {
@@ -18,6 +19,7 @@ consteval ProductKernels products_of() {
     table.stage = stage;
     table.window_sums = window_sums;
   }
+  if constexpr (!kIsQuantized<T>) table.winograd = WinogradTable<T>::kKernels;
   return table;
 }
 

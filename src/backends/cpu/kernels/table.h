@@ -225,6 +225,8 @@ struct FftArgs {
   float* output;            // half + 1 complex numbers for each row
 };
 
+struct WinogradKernels;
+
 // The kernels that multiply one type of input by weights.
 struct ProductKernels {
   int lanes;
@@ -235,7 +237,7 @@ struct ProductKernels {
   void (*dense)(const ProductArgs&);
   void (*depthwise)(const DepthwiseArgs&);
 
-  // The rest is for int8 alone. This one has depth 2, for weights that outgrow an int8.
+  // These four are for int8 alone. The first has depth 2, for weights that outgrow an int8.
   void (*depthwise_by_pairs)(const DepthwiseArgs&);
   // A dense product whose output is its int32 sums as they are.
   void (*sums)(const ProductArgs&);
@@ -243,6 +245,9 @@ struct ProductKernels {
   void (*stage)(const int8_t* input, void* staged, int64_t count);
   // The sum over each pixel's window, of `length` staged bytes in each segment.
   void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
+
+  // For float32 alone: see winograd_forms.h.
+  const WinogradKernels* winograd;
 };
 
 // The other kernels that exist for both float32 and quantized int8.
