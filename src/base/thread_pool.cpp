@@ -1,5 +1,7 @@
 #include "base/thread_pool.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <optional>
@@ -13,8 +15,25 @@
 namespace plait {
 namespace {
 
-// Longer than the gap between two parallel loops of a run, and than a wake-up takes.
+// Longer than the gap between two runs that follow each other, and than a wake-up takes.
 constexpr std::chrono::microseconds kPatience{200};
+// Within a run another loop is all but sure to come, though maybe after one slow task.
+constexpr std::chrono::microseconds kPatienceWithinRun{3000};
+
+// Linux often starts or wakes a thread on its waker's core, above all in a virtual machine, whose
+// idle cores look taken. The two then take turns for many milliseconds. This moves the thread off
+// that core, and leaves it as free to move as it was.
+void move_off_core(pthread_t thread, int core) {
+  cpu_set_t allowed;
+  if (core < 0 || core >= CPU_SETSIZE ||
+      pthread_getaffinity_np(thread, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (pthread_setaffinity_np(thread, sizeof others, &others) == 0) {
+    pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+  }
+}
 
 // The indices that one thread has yet to start. Both ends share a word, so one exchange claims one.
 class alignas(kAlignment) Share {
@@ -49,6 +68,7 @@ class ThreadPool::Workers {
     try {
       for (int thread = 1; thread < count; ++thread) {
         threads_.emplace_back([this, thread] { serve(thread); });
+        move_off_core(threads_.back().native_handle(), sched_getcpu());
       }
     } catch (const std::system_error&) {
       // The process may have no more threads. Those that started steal the others' shares.
@@ -62,9 +82,12 @@ class ThreadPool::Workers {
   }
 
   pid_t process() const { return process_; }
+  void end_run() { in_run_.store(false, std::memory_order_relaxed); }
 
   void run(size_t count, const Crew::Task& task) {
     task_ = &task;
+    in_run_.store(true, std::memory_order_relaxed);
+    poster_core_.store(sched_getcpu(), std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);
     for (size_t i = 0; i < shares_.size(); ++i) {
       shares_[i].assign(count * i / shares_.size(), count * (i + 1) / shares_.size());
@@ -80,7 +103,13 @@ class ThreadPool::Workers {
     for (;;) {
       const uint32_t seen = posted_.count();
       if (stopping_) return;
+      if (const int core = sched_getcpu(); core == poster_core_.load(std::memory_order_relaxed)) {
+        move_off_core(pthread_self(), core);
+      }
       work(thread);
+      spin_until(kPatienceWithinRun, [&] {
+        return posted_.count() != seen || !in_run_.load(std::memory_order_relaxed);
+      });
       posted_.wait_past(seen, kPatience);
     }
   }
@@ -101,6 +130,8 @@ class ThreadPool::Workers {
   std::atomic<bool> stopping_ = false;
   alignas(kAlignment) Signal posted_;
   const Crew::Task* task_ = nullptr;
+  std::atomic<bool> in_run_ = false;
+  std::atomic<int> poster_core_ = -1;
   alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
 };
 
@@ -130,7 +161,9 @@ ThreadPool::Workers* ThreadPool::borrow() {
 }
 
 Crew::~Crew() {
-  if (workers_ != nullptr) pool_->borrower_.store(0, std::memory_order_release);
+  if (workers_ == nullptr) return;
+  workers_->end_run();
+  pool_->borrower_.store(0, std::memory_order_release);
 }
 
 void Crew::for_each(size_t count, Task task) {

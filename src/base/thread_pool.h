@@ -1,7 +1,7 @@
 // Lasting worker threads, tuned for the hundred short parallel loops that make up one run.
 //
 // A run borrows the whole pool as a Crew. Its first parallel loop wakes the workers, which then
-// spin briefly between loops and fall asleep when no more come. Each thread starts on its own
+// spin between loops and fall asleep soon after the run. Each thread starts on its own
 // contiguous share of a loop, so it meets the same rows of the image from layer to layer, and
 // steals from the others' ends when done. A loop waits for its tasks, not for the workers: one
 // that is asleep or descheduled costs only its help.
