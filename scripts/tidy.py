@@ -20,6 +20,7 @@ from pathlib import Path
 
 # Each job can take a gigabyte.
 _JOBS = 2
+_GCC_ONLY = ("-fno-tree-coalesce-vars", "-fschedule-insns", "-fsched-pressure")
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -58,7 +59,7 @@ def read_units(database: Path) -> list[Unit]:
         flags = shlex.split(entry["command"])[1:]
         output = flags.index("-o")
         del flags[output : output + 2]
-        flags = [flag for flag in flags if flag not in ("-c", entry["file"])]
+        flags = [flag for flag in flags if flag not in ("-c", entry["file"], *_GCC_ONLY)]
         units.append(Unit(Path(entry["file"]).resolve(), Path(entry["directory"]), flags))
     return units
 

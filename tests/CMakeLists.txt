@@ -29,3 +29,10 @@ foreach(folder IN LISTS folders)
   target_link_libraries(${folder}_test PRIVATE plait_test_support GTest::gtest_main)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endforeach()
+
+if(TARGET plait_kernels_AvxVnniI8)
+  plait_kernel_unit(EmulatedVnni product_unit.cpp -O1 -march=x86-64-v3 -DPLAIT_ELEMENT=int8_t
+                    -DPLAIT_EMULATED_VNNI -DPLAIT_COMPACT_KERNELS
+                    -include${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_kernels.h)
+  target_sources(backends_test PRIVATE $<TARGET_OBJECTS:plait_kernels_EmulatedVnni>)
+endif()

@@ -28,6 +28,10 @@ struct StepInfo {
   std::vector<TensorId> inputs;         // constants may be left out
   std::vector<TensorId> outputs;
   size_t scratch_bytes = 0;
+  // More scratch, for each of so many threads. A thread has the same place in every step of its
+  // back end, which therefore stays in its cache and out of the others'.
+  size_t thread_scratch_bytes = 0;
+  int scratch_threads = 1;
   int64_t multiply_adds = 0;
 
   // Inputs whose very bytes the output may take over, if nothing needs them afterwards.
@@ -48,10 +52,15 @@ using Buffers = IdVector<TensorId, Buffer>;
 // arrays, so a Task looks them up each time. Buffers on a device stay put.
 class Frame {
  public:
-  Frame(const Buffers& buffers, Buffer scratch) : buffers_(&buffers), scratch_(scratch) {}
+  // The pitch of `thread_scratch` is from one thread's to the next.
+  Frame(const Buffers& buffers, Buffer scratch, Buffer thread_scratch = {})
+      : buffers_(&buffers), scratch_(scratch), thread_scratch_(thread_scratch) {}
 
   const Buffer& buffer(TensorId tensor) const { return (*buffers_)[tensor]; }
   const Buffer& scratch() const { return scratch_; }
+  std::byte* thread_scratch(int thread) const {
+    return thread_scratch_.host + thread * thread_scratch_.pitch;
+  }
 
   // Null for an absent operand.
   template <class T = std::byte>
@@ -62,6 +71,7 @@ class Frame {
  private:
   const Buffers* buffers_;
   Buffer scratch_;
+  Buffer thread_scratch_;
 };
 
 class Task {

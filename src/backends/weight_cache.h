@@ -22,6 +22,7 @@ class WeightCache {
     Entry& entry = entry_for(constant, format);
     if (auto packed = entry.packed.lock()) return std::static_pointer_cast<const Packed>(packed);
     auto packed = std::make_shared<const Packed>(make());
+    constant.release_pages();
     entry = {constant, packed, packed->size()};
     return packed;
   }

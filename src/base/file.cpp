@@ -59,8 +59,9 @@ SharedBytes map_file(const std::string& path) {
   const auto size = static_cast<size_t>(status.st_size);
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   if (start == MAP_FAILED) file.fail_to("map");
-  return {std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); }),
-          {static_cast<const std::byte*>(start), size}};
+  return SharedBytes::mapped(
+      std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); }),
+      {static_cast<const std::byte*>(start), size});
 }
 
 void write_file(const std::string& path, std::string_view content) {

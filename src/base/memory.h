@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -10,6 +11,10 @@ namespace plait {
 
 // A cache line, and the widest vector.
 inline constexpr size_t kAlignment = 64;
+
+inline bool is_aligned(const void* address, size_t alignment) {
+  return reinterpret_cast<uintptr_t>(address) % alignment == 0;
+}
 
 // Uninitialized bytes that start on a multiple of kAlignment.
 class AlignedBytes {
@@ -38,11 +43,18 @@ class SharedBytes {
       : owner_(std::move(owner)), bytes_(bytes) {}
 
   static SharedBytes copy_of(const void* data, size_t size);
+  // The bytes are a read-only mapping of a file.
+  static SharedBytes mapped(std::shared_ptr<const void> owner, std::span<const std::byte> bytes);
 
   // The caller has checked the range.
   SharedBytes slice(size_t offset, size_t size) const {
-    return {owner_, bytes_.subspan(offset, size)};
+    SharedBytes part = *this;
+    part.bytes_ = bytes_.subspan(offset, size);
+    return part;
   }
+
+  // A file's bytes leave the process's memory until they are read again. Others stay.
+  void release_pages() const;
 
   const std::byte* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }
@@ -54,6 +66,7 @@ class SharedBytes {
  private:
   std::shared_ptr<const void> owner_;
   std::span<const std::byte> bytes_;
+  bool is_mapped_ = false;
 };
 
 // memcpy, defined for a null pointer when there is nothing to copy.

@@ -21,7 +21,10 @@ BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan, Workspace& workspace)
     buffers_[id].pitch = location.pitch;
   }
   for (const PlannedStep& planned : plan_->steps) {
-    const Frame frame(buffers_, workspace.arena(planned.scratch_space, planned.scratch_offset));
+    Buffer for_threads = workspace.arena(planned.scratch_space, planned.thread_scratch_offset);
+    for_threads.pitch = planned.thread_scratch_pitch;
+    const Frame frame(buffers_, workspace.arena(planned.scratch_space, planned.scratch_offset),
+                      for_threads);
     tasks_.push_back(planned.step->bind(frame, workspace.queue(planned.backend)));
   }
 }

@@ -31,8 +31,7 @@ void verify_tensor(const Tensor& tensor) {
   if (!tensor.is_constant()) return;
   expect(tensor.constant.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}",
          tensor, tensor.bytes(), tensor.constant.size());
-  expect(reinterpret_cast<uintptr_t>(tensor.constant.data()) % alignment_of(tensor.dtype) == 0,
-         "is misaligned");
+  expect(is_aligned(tensor.constant.data(), alignment_of(tensor.dtype)), "is misaligned");
 }
 
 // Follows the graph in order, checking that each tensor gets its value once and before any use.

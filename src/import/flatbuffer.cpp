@@ -27,7 +27,7 @@ flatbuffers::Verifier verifier(const SharedBytes& bytes) {
 
 // The verifier judges alignment by offsets, which holds only if the start is aligned.
 SharedBytes aligned(const SharedBytes& bytes) {
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uoffset_t) == 0) return bytes;
+  if (is_aligned(bytes.data(), alignof(uoffset_t))) return bytes;
   return SharedBytes::copy_of(bytes.data(), bytes.size());
 }
 

@@ -1,5 +1,7 @@
 #include "plan/arena.h"
 
+#include <map>
+
 namespace plait {
 namespace {
 
@@ -10,12 +12,33 @@ struct Lifetime {
   std::vector<size_t> uses;  // steps, ascending
 };
 
+// The one block that serves all of a back end's steps.
+struct ThreadScratch {
+  size_t block = kNoBlock;
+  size_t pitch = 0;
+  size_t threads = 0;
+};
+
 // Those of one memory space.
 struct Lifetimes {
   std::vector<Lifetime> blocks;  // by first use
   IdVector<TensorId, size_t> block_of_root;
   std::vector<size_t> block_of_scratch;
+  std::map<BackendId, ThreadScratch> thread_scratch;
 };
+
+void use_thread_scratch(const PlannedStep& step, size_t index, Lifetimes& lifetimes) {
+  if (step.info().thread_scratch_bytes == 0) return;
+  ThreadScratch& scratch = lifetimes.thread_scratch[step.backend];
+  if (scratch.block == kNoBlock) {
+    scratch.block = lifetimes.blocks.size();
+    lifetimes.blocks.emplace_back();
+  }
+  scratch.pitch = std::max(scratch.pitch, round_up(step.info().thread_scratch_bytes, kAlignment));
+  scratch.threads = std::max<size_t>(scratch.threads, step.info().scratch_threads);
+  lifetimes.blocks[scratch.block].bytes = checked_multiply(scratch.pitch, scratch.threads);
+  lifetimes.blocks[scratch.block].uses.push_back(index);
+}
 
 Lifetimes find_lifetimes(const Plan& plan, const IdVector<TensorId, Storage>& storage,
                          SpaceId space) {
@@ -40,6 +63,8 @@ Lifetimes find_lifetimes(const Plan& plan, const IdVector<TensorId, Storage>& st
     for (const TensorId output : step.outputs) touch(output, index, true);
     const bool has_scratch = step.scratch_bytes > 0 && plan.steps[index].scratch_space == space;
     lifetimes.block_of_scratch.push_back(has_scratch ? open(step.scratch_bytes, index) : kNoBlock);
+    if (plan.steps[index].scratch_space == space)
+      use_thread_scratch(plan.steps[index], index, lifetimes);
   }
   return lifetimes;
 }
@@ -92,7 +117,12 @@ void assign_offsets(Plan& plan, SpaceId space, const Lifetimes& lifetimes,
   }
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const size_t block = lifetimes.block_of_scratch[index];
-    if (block != kNoBlock) plan.steps[index].scratch_offset = layout.offsets[block];
+    PlannedStep& step = plan.steps[index];
+    if (block != kNoBlock) step.scratch_offset = layout.offsets[block];
+    if (step.scratch_space != space || step.info().thread_scratch_bytes == 0) continue;
+    const ThreadScratch& scratch = lifetimes.thread_scratch.at(step.backend);
+    step.thread_scratch_offset = layout.offsets[scratch.block];
+    step.thread_scratch_pitch = scratch.pitch;
   }
 }
 

@@ -28,6 +28,8 @@ struct PlannedStep {
   BackendId backend;
   SpaceId scratch_space = SpaceId::host;
   size_t scratch_offset = 0;
+  size_t thread_scratch_offset = 0;
+  size_t thread_scratch_pitch = 0;
 
   const StepInfo& info() const { return step->info; }
   // The core's own step, on the queue of `backend`.

@@ -10,7 +10,7 @@ void check_index(const char* kind, size_t index, size_t count) {
 }
 
 void check_alignment(const Tensor& tensor, const void* data) {
-  if (reinterpret_cast<uintptr_t>(data) % alignment_of(tensor.dtype) != 0) {
+  if (!is_aligned(data, alignment_of(tensor.dtype))) {
     fail(ErrorCode::invalid_argument, "the buffer for '{}' is not aligned for {}", tensor.name,
          tensor.dtype);
   }

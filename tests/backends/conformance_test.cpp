@@ -104,6 +104,33 @@ bool has_kernel(const Net& net, const Options& options, std::string_view name) {
   });
 }
 
+// Otherwise the random blocks would prove little.
+TEST(RandomBlocks, FormChainsOfEveryKind) {
+  for (const char* kernel : {"product + depthwise + product", "convolution + depthwise + product",
+                             "product + depthwise float32", "depthwise + product"}) {
+    for (const int threads : {1, 3}) {
+      int chains = 0;
+      for (uint64_t seed = 0; seed < 100 && chains < 2; ++seed) {
+        chains += has_kernel(random_blocks(DType::f32, seed), {.threads = threads}, kernel) ? 1 : 0;
+      }
+      EXPECT_EQ(chains, 2) << kernel << " on " << threads << " threads";
+    }
+  }
+}
+
+// Packing widens them with vectors, and apart from Half.
+TEST(HalfWeights, KeepEveryValue) {
+  constexpr int64_t kHalves = 1 << 16;
+  const Tensor weights = generate({kHalves, 1}, {DType::f16}, [](int64_t bits) {
+    const float value = std::bit_cast<Half>(static_cast<uint16_t>(bits));
+    return std::isnan(value) ? 0 : value;
+  });
+  Net net;
+  net.output(net.add(FullyConnected{}, {net.input(array({1, 1}, {1})), net.constant(weights)}));
+  Session session(compile(net.model(), {.threads = 1}));
+  EXPECT_TRUE(values_of(run(session, net)[0]) == values_of(weights));
+}
+
 class RandomWinograd : public testing::TestWithParam<WinogradSubject> {};
 
 TEST_P(RandomWinograd, IsChosenAndAgreesWithReference) {

@@ -75,6 +75,16 @@ TEST_F(Files, ASliceKeepsItsMappingAlive) {
   EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(tail.data()), tail.size()), "weft");
 }
 
+TEST_F(Files, ReleasingPagesLosesNoBytes) {
+  const std::string text(1 << 20, 'w');
+  for (const SharedBytes& bytes :
+       {map_file(put("/a", text)), SharedBytes::copy_of(text.data(), text.size())}) {
+    EXPECT_TRUE(bytes.text() == text);
+    bytes.slice(100, text.size() - 200).release_pages();
+    EXPECT_TRUE(bytes.text() == text);
+  }
+}
+
 TEST_F(Files, WritingReplacesTheContent) {
   put("/a", "something");
   EXPECT_EQ(map_file(put("/a", "")).size(), 0);

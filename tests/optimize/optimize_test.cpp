@@ -97,6 +97,26 @@ TEST_F(Rewrites, AnActivationThatRescalesKeepsBothRoundings) {
   EXPECT_EQ(left({net.add(kRelu, {conv(image(int8(1)))}, int8(0.3F, -128))}), "CONV UNARY");
 }
 
+TEST_F(Rewrites, AFloatTimesItsLogisticIsOneOperation) {
+  const TensorId x = image();
+  const Binary multiply{Binary::Kind::multiply, Activation::relu6()};
+  ASSERT_EQ(left({net.add(multiply, {net.add(Unary{Unary::Kind::logistic}, {x}), x})}), "UNARY");
+  EXPECT_EQ(operation(0).as<Unary>()->kind, Unary::Kind::swish);
+}
+
+TEST_F(Rewrites, OtherProductsWithALogisticStay) {
+  const TensorId x = image();
+  const auto gated = [&](TensorId value, TensorId gate) {
+    return net.add(Binary{Binary::Kind::multiply}, {value, gate});
+  };
+  const Unary logistic{Unary::Kind::logistic};
+  const TensorId shared = net.add(logistic, {x});
+  const TensorId of_another = gated(x, net.add(logistic, {image()}));
+  const TensorId clamped = gated(x, net.add(Unary{logistic.kind, {0.5F, 1}}, {x}));
+  EXPECT_EQ(left({of_another, clamped, gated(x, shared), shared}),
+            "UNARY UNARY BINARY UNARY BINARY BINARY");
+}
+
 TEST_F(Rewrites, ZeroPaddingFoldsIntoAConvolution) {
   ASSERT_EQ(left({conv(pad(image()))}), "CONV");
   EXPECT_EQ(operation(0).as<Conv>()->window, (Window{{1, 1, 1, 2}, {1, 1, 3, 0}}));

@@ -25,7 +25,9 @@ function(plait_kernels set parts)
   foreach(part IN LISTS parts)
     if(part STREQUAL "Rest")
       set(name ${set})
-      plait_kernel_unit(${name} unit.cpp ${ARGN})
+      # Unless told to, GCC interleaves no chains of instructions for x86.
+      plait_kernel_unit(${name} unit.cpp ${ARGN}
+                        "$<$<CXX_COMPILER_ID:GNU>:SHELL:-fschedule-insns -fsched-pressure>")
     else()
       set(name ${set}${part})
       plait_kernel_unit(${name} product_unit.cpp -DPLAIT_ELEMENT=${element_${part}} ${ARGN})

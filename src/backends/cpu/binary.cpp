@@ -30,16 +30,19 @@ template <class Kernel>
 void run_with_long_rows(BinaryArgs args, size_t from, size_t to, const Kernel& kernel) {
   constexpr int64_t kShort = 16;
   constexpr int64_t kJoined = 32;  // a whole number of vectors, whatever the row
+  constexpr int64_t kFewestRows = 16;
   BinaryOperand& fixed = args.a.row_stride == 0 ? args.a : args.b;
   BinaryOperand& dense = args.a.row_stride == 0 ? args.b : args.a;
-  if (args.columns >= kShort || args.rows < 2 * kJoined || fixed.row_stride != 0 || fixed.repeats ||
+  if (args.columns >= kShort || args.rows < kFewestRows || fixed.row_stride != 0 || fixed.repeats ||
       dense.row_stride != args.columns || dense.repeats) {
     return kernel(args);
   }
   const size_t row_bytes = args.columns * from;
   alignas(int64_t) std::array<std::byte, kJoined * kShort * sizeof(int64_t)> repeated;
-  for (int64_t i = 0; i < kJoined; ++i)
-    std::memcpy(&repeated[i * row_bytes], fixed.data, row_bytes);
+  std::memcpy(repeated.data(), fixed.data, row_bytes);
+  for (size_t bytes = row_bytes; bytes < kJoined * row_bytes; bytes *= 2) {
+    std::memcpy(&repeated[bytes], repeated.data(), bytes);
+  }
   fixed.data = repeated.data();
   const int64_t elements = args.rows * args.columns;
   dense.row_stride = args.columns *= kJoined;
@@ -51,7 +54,7 @@ void run_with_long_rows(BinaryArgs args, size_t from, size_t to, const Kernel& k
   args.output = static_cast<std::byte*>(args.output) + done * to;
   args.rows = 1;
   args.columns = elements - done;
-  kernel(args);
+  if (args.columns > 0) kernel(args);
 }
 
 // Calls `kernel(args)` for each block of two inputs. The multipliers and limits are `common`'s.

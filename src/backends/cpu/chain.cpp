@@ -58,9 +58,9 @@ class ChainStep final : public HostStep {
         shares_(share_rows(chain.depthwise->context.threads)),
         band_rows_(choose_band_rows()) {
     info = chain_info(chain);
-    const size_t threads = shares_.is_parallel() ? chain.depthwise->context.threads : 1;
-    info.scratch_bytes = checked_add(depthwise_.operands().scratch_bytes(),
-                                     checked_multiply(thread_bytes(), threads));
+    info.scratch_bytes = depthwise_.operands().scratch_bytes();
+    info.thread_scratch_bytes = thread_bytes();
+    info.scratch_threads = shares_.is_parallel() ? chain.depthwise->context.threads : 1;
   }
 
   void run(const Frame& frame, Crew& crew) const override {
@@ -69,13 +69,14 @@ class ChainStep final : public HostStep {
     };
     const Operands operands{frame.data(input_), prepare(expansion_),
                             depthwise_.operands().prepare(frame), prepare(projection_)};
-    std::byte* const scratch = frame.scratch().host + depthwise_.operands().scratch_bytes();
+    for (int thread = 0; expansion_ && thread < info.scratch_threads; ++thread) {
+      std::construct_at(reinterpret_cast<Progress*>(frame.thread_scratch(thread)));
+    }
     shares_.run(crew, [&](int64_t begin, int64_t end, int thread) {
       while (begin < end) {
         const int64_t row = begin % height_.output;
-        const int64_t rows = std::min(end - begin, height_.output - row);
-        run_rows(operands, begin / height_.output, row, row + rows,
-                 scratch + thread * thread_bytes());
+        const int64_t rows = std::min({end - begin, height_.output - row, band_rows_});
+        run_band(operands, begin / height_.output, row, rows, frame.thread_scratch(thread));
         begin += rows;
       }
     });
@@ -91,16 +92,19 @@ class ChainStep final : public HostStep {
     Ready projection;
   };
 
-  // Spare shares even out the threads' pace, but each repeats some of the expansion.
+  // What a thread's ring holds. A task that follows on from the thread's last one repeats nothing.
+  struct alignas(kAlignment) Progress {
+    int64_t image = -1;
+    int64_t next_row = 0;  // of the output
+    int64_t first = 0;     // these two are rows of the expansion
+    int64_t end = 0;
+  };
+
   Split share_rows(int threads) const {
-    constexpr int64_t kRowsPerRepeatedRow = 24;
     const int64_t rows = depthwise_.conv().batch * height_.output;
     int64_t cycles = depthwise_.cycles();
     for (const auto* link : {&expansion_, &projection_}) cycles += *link ? (*link)->cycles() : 0;
-    const int64_t repeated = expansion_ ? height_.extent() - height_.stride : 0;
-    const int64_t fewest_rows =
-        std::max(divide_up(kRowsPerRepeatedRow * repeated, height_.stride), fewest_band_rows());
-    return {rows, cycles, threads, rows / fewest_rows};
+    return {rows, cycles, threads, rows / fewest_band_rows()};
   }
 
   int64_t fewest_band_rows() const {
@@ -124,58 +128,57 @@ class ChainStep final : public HostStep {
 
   int64_t ring_rows() const { return std::min(height_.span(band_rows_), height_.input); }
   size_t ring_bytes() const {
-    return expansion_ ? round_up(ring_rows() * depthwise_.input_pitch(), kAlignment) : 0;
+    return expansion_
+               ? sizeof(Progress) + round_up(ring_rows() * depthwise_.input_pitch(), kAlignment)
+               : 0;
   }
   size_t band_bytes() const {
     return projection_ ? round_up(band_rows_ * depthwise_.output_pitch(), kAlignment) : 0;
   }
-  // The ring, the band, and then what each link needs while it runs.
+  // The ring after its Progress, the band, and then what each link needs while it runs.
   size_t thread_bytes() const {
     return ring_bytes() + band_bytes() +
            std::max({expansion_ ? expansion_->scratch_bytes() : 0, depthwise_.scratch_bytes(),
                      projection_ ? projection_->scratch_bytes() : 0});
   }
 
-  RowRing depthwise_input(const Operands& operands, int64_t image, int64_t first_row,
-                          std::byte* ring) const {
+  // The depthwise convolution's input for some rows of output. Expands what the ring lacks of it.
+  RowRing input_for(const Operands& operands, int64_t image, int64_t row, int64_t rows,
+                    std::byte* scratch) const {
     const size_t pitch = depthwise_.input_pitch();
     if (!expansion_) return {operands.input + image * height_.input * pitch, pitch, height_.input};
-    return {ring, pitch, ring_rows(), std::max<int64_t>(height_.source(first_row, 0), 0)};
-  }
+    const int64_t top = std::max<int64_t>(height_.source(row, 0), 0);
+    const int64_t bottom = std::min(height_.source(row, 0) + height_.span(rows), height_.input);
+    Progress& held = *reinterpret_cast<Progress*>(scratch);
+    if (held.image != image || held.next_row != row || held.end <= top)
+      held = {image, row, top, top};
+    held.next_row += rows;
 
-  void expand(const Operands& operands, int64_t image, int64_t begin, int64_t end,
-              const RowRing& ring, std::byte* scratch) const {
+    const RowRing ring{scratch + sizeof(Progress), pitch, ring_rows(), held.first};
     const int64_t width = depthwise_.conv().width.input;
-    while (begin < end) {
-      const int64_t rows = std::min(end - begin, ring.capacity - ring.slot(begin));
-      const int64_t pixel = (image * height_.input + begin) * width;
-      expansion_->run(pixel, rows * width, operands.input,
-                      operands.expansion.diverted(pixel, ring[begin]), scratch);
-      begin += rows;
+    while (held.end < bottom) {
+      const int64_t run = std::min(bottom - held.end, ring.capacity - ring.slot(held.end));
+      const int64_t pixel = (image * height_.input + held.end) * width;
+      expansion_->run(pixel, run * width, operands.input,
+                      operands.expansion.diverted(pixel, ring[held.end]),
+                      scratch + ring_bytes() + band_bytes());
+      held.end += run;
     }
+    return ring;
   }
 
-  void run_rows(const Operands& operands, int64_t image, int64_t begin, int64_t end,
+  void run_band(const Operands& operands, int64_t image, int64_t row, int64_t rows,
                 std::byte* scratch) const {
-    const RowRing input = depthwise_input(operands, image, begin, scratch);
     std::byte* const band = scratch + ring_bytes();
     std::byte* const rest = band + band_bytes();
     const int64_t width = depthwise_.conv().width.output;
-    int64_t expanded = 0;
-    for (int64_t row = begin; row < end; row += band_rows_) {
-      const int64_t rows = std::min(band_rows_, end - row);
-      if (expansion_) {
-        const int64_t top = height_.source(row, 0);
-        const int64_t first = std::max(expanded, top);
-        expanded = std::clamp<int64_t>(top + height_.span(rows), 0, height_.input);
-        expand(operands, image, first, expanded, input, rest);
-      }
-      const int64_t pixel = (image * height_.output + row) * width;
-      const Ready& ready = operands.depthwise;
-      depthwise_.run(input, row, rows,
-                     projection_ ? ready.diverted(pixel, band) : ready.from(pixel), rest);
-      if (projection_)
-        projection_->run(0, rows * width, band, operands.projection.from(pixel), rest);
+    const int64_t pixel = (image * height_.output + row) * width;
+    const Ready& ready = operands.depthwise;
+    depthwise_.run(input_for(operands, image, row, rows, scratch),
+                   {row, rows, 0, depthwise_.vectors()},
+                   projection_ ? ready.diverted(pixel, band) : ready.from(pixel), rest);
+    if (projection_) {
+      projection_->run(0, rows * width, band, operands.projection.from(pixel), rest);
     }
   }
 
@@ -189,6 +192,24 @@ class ChainStep final : public HostStep {
 };
 
 }  // namespace
+
+std::unique_ptr<Step> depthwise_by_channels(const Job& job) {
+  const auto depthwise = std::make_shared<const DepthwiseRows>(job.conv(), job);
+  const Split vectors(depthwise->vectors(), depthwise->cycles(), job.context.threads, 1);
+  StepInfo info = chain_info({.depthwise = &job});
+  info.scratch_bytes = depthwise->operands().scratch_bytes();
+  info.thread_scratch_bytes = depthwise->scratch_bytes();
+  info.scratch_threads = job.context.threads;
+  return make_step(
+      std::move(info), [=, input = job.node().input_id()](const Frame& frame, Crew& crew) {
+        const ProductOperands::Ready ready = depthwise->operands().prepare(frame);
+        const SlidingAxis& height = depthwise->conv().height;
+        vectors.run(crew, [&](int64_t begin, int64_t end, int thread) {
+          depthwise->run({frame.data(input), depthwise->input_pitch(), height.input},
+                         {0, height.output, begin, end}, ready, frame.thread_scratch(thread));
+        });
+      });
+}
 
 std::unique_ptr<Step> drive(const Chain& chain) { return std::make_unique<ChainStep>(chain); }
 

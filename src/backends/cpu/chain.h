@@ -20,4 +20,7 @@ struct Chain {
 
 std::unique_ptr<Step> drive(const Chain& chain);
 
+// For one small image, whose producer will have shared it among the threads by channels too.
+std::unique_ptr<Step> depthwise_by_channels(const Job& job);
+
 }  // namespace plait::cpu

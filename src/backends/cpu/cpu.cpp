@@ -72,6 +72,18 @@ std::unique_ptr<Step> compile_job(const Job& job) {
   return std::visit(compile, job.operation().attributes);
 }
 
+// A little too low, since panels are padded.
+size_t estimate_packed_bytes(const Partition& partition, const InstructionSet& set) {
+  size_t bytes = 0;
+  for (const OperationId id : partition.operations) {
+    const Operation& operation = partition.graph.operations[id];
+    const Node node = partition.graph.node(operation);
+    if (!operation.is_product() || !node.input(1).is_constant()) continue;
+    bytes += node.input(1).elements() * 4 / set.products(node.input().dtype, 1).depth;
+  }
+  return bytes;
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(InstructionSet set)
@@ -86,9 +98,10 @@ class CpuBackend final : public Backend {
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {
     const std::vector<Group> groups = fuse(partition, {.unary = true, .padded_residual = true});
+    WeightPool pool(estimate_packed_bytes(partition, set_));
     std::vector<Job> jobs;
     jobs.reserve(groups.size());
-    for (const Group& group : groups) jobs.push_back({partition.graph, group, set_, context});
+    for (const Group& group : groups) jobs.push_back({partition.graph, group, set_, context, pool});
     const Chains chains(jobs, partition.uses);
     Steps steps;
     for (const Job& job : jobs) {
@@ -114,11 +127,13 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
+std::shared_ptr<const Backend> make_backend(const InstructionSet& set) {
+  return std::make_shared<CpuBackend>(set);
+}
+
 std::shared_ptr<const Backend> make_backend(std::string_view instruction_set) {
   for (const InstructionSet& set : usable_instruction_sets()) {
-    if (instruction_set.empty() || instruction_set == set.name) {
-      return std::make_shared<CpuBackend>(set);
-    }
+    if (instruction_set.empty() || instruction_set == set.name) return make_backend(set);
   }
   fail(ErrorCode::invalid_argument, "this machine cannot run the instruction set '{}'; it has {}",
        instruction_set, join(instruction_sets()));

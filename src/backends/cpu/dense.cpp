@@ -20,9 +20,9 @@ class DenseStep final : public HostStep {
             job.split(conv_.batch * blocking.height.outputs, 4 * job.node().output().elements())) {
     info =
         job.group.info(job.graph, job.info(conv_.taps() == 1 ? "product" : "convolution").kernel);
-    const size_t threads = tiling_.parallel ? job.context.threads : 1;
-    info.scratch_bytes = checked_add(rows_.operands().scratch_bytes() + block_bytes(),
-                                     checked_multiply(rows_.scratch_bytes(), threads));
+    info.scratch_bytes = rows_.operands().scratch_bytes() + block_bytes();
+    info.thread_scratch_bytes = rows_.scratch_bytes();
+    info.scratch_threads = tiling_.parallel ? job.context.threads : 1;
     info.multiply_adds = job.node().output().elements() * blocking.height.stored_taps *
                          blocking.width.stored_taps * conv_.group_inputs();
     info.writes_with_pitch = !has_blocks();
@@ -31,7 +31,6 @@ class DenseStep final : public HostStep {
   void run(const Frame& frame, Crew& crew) const override {
     ProductOperands::Ready ready = rows_.operands().prepare(frame);
     std::byte* const blocks = frame.scratch().host + rows_.operands().scratch_bytes();
-    std::byte* const scratch = blocks + block_bytes();
     if (has_blocks()) ready.epilogue.output = blocks;
     const int64_t pieces = conv_.batch * tiling_.bands * tiling_.band_pieces;
     Crew alone;
@@ -41,7 +40,7 @@ class DenseStep final : public HostStep {
           const DenseRows::Piece piece = piece_at(index % pieces, index / pieces);
           const int64_t row = piece.image * conv_.height.output + piece.first_row;
           rows_.run(piece, frame.data(input_), ready.from(row * conv_.width.output + piece.begin),
-                    scratch + thread * rows_.scratch_bytes());
+                    frame.thread_scratch(thread));
         });
     if (!has_blocks()) return;
     output_rows_.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {

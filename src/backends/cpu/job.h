@@ -4,6 +4,7 @@
 #include "backends/backend.h"
 #include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/split.h"
+#include "backends/cpu/weight_pool.h"
 #include "backends/fusion.h"
 #include "graph/quantized.h"
 
@@ -14,6 +15,7 @@ struct Job {
   const Group& group;
   const InstructionSet& set;
   const CompileContext& context;
+  WeightPool& pool;
   const Kernels& kernels = *set.kernels;
 
   const Operation& operation() const { return graph.operations[group.main]; }
@@ -29,6 +31,14 @@ struct Job {
 
   const ProductKernels& products(int64_t channels) const {
     return set.products(node().input().dtype, channels);
+  }
+
+  // The weights in the named format, which `fill` writes unless an earlier Plan has.
+  std::shared_ptr<const SharedBytes> packed(const Tensor& weights, const std::string& format,
+                                            size_t bytes,
+                                            FunctionRef<void(std::byte*)> fill) const {
+    return context.weights.get<SharedBytes>(weights.constant, format,
+                                            [&] { return pool.add(bytes, fill); });
   }
 
   // For the main operation alone, with its input's type after the kernel's name.

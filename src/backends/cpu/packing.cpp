@@ -2,23 +2,12 @@
 
 #include <cstring>
 
+#include "backends/cpu/word_squares.h"
+
 namespace plait::cpu {
 namespace {
 
 constexpr size_t kWordBytes = 4;
-constexpr int64_t kSquareSide = 4;
-
-// Four rows of four, in the vectors that every target has.
-void transpose_square(const float* from, int64_t from_pitch, float* to, int64_t to_pitch) {
-  using Row = float __attribute__((vector_size(kSquareSide * sizeof(float))));
-  Row rows[kSquareSide];
-  for (int64_t i = 0; i < kSquareSide; ++i)
-    std::memcpy(&rows[i], from + i * from_pitch, sizeof(Row));
-  for (int64_t i = 0; i < kSquareSide; ++i) {
-    const Row column{rows[0][i], rows[1][i], rows[2][i], rows[3][i]};
-    std::memcpy(to + i * to_pitch, &column, sizeof column);
-  }
-}
 
 }  // namespace
 
@@ -94,6 +83,72 @@ std::vector<int32_t> WeightLayout::remaining_zero_points() const {
   return zero_points;
 }
 
+int32_t WeightLayout::offset_of(int64_t stored_channel) const {
+  return depth_ == 4 ? signing_offset(*weights_)
+                     : weights_->quantization.zero_point(stored_channel);
+}
+
+float WeightLayout::scale_of(int64_t stored_channel) const {
+  return weights_->is_quantized() ? weights_->quantization.scale(stored_channel) : 1.0F;
+}
+
+bool WeightLayout::has_contiguous_segments() const {
+  const FilterStrides& filter = conv().filter;
+  const int64_t inputs = conv().group_inputs();
+  const bool is_plain =
+      blocking_.pixels() == 1 && blocking_.width.per_tap == 1 && blocking_.height.per_tap == 1;
+  return is_plain && filter.input == 1 &&
+         (conv().taps() == 1 ||
+          (filter.column == inputs && filter.row == conv().width.size * inputs));
+}
+
+// The quick way, for contiguous segments. Of the four, only `channels` may exist.
+template <class Stored, class Packed>
+void WeightLayout::pack_four_channels(const Stored* weights, int64_t first, int64_t channels,
+                                      int32_t* column, int64_t word_stride, int32_t* sums) const {
+  constexpr int64_t kStep = sizeof(Words) / sizeof(Packed);
+  const int64_t length = segment_length();
+  const int64_t words = this->words();
+  std::array<const Stored*, kSquareSide> rows{};
+  std::array<int32_t, kSquareSide> offsets{};
+  std::array<float, kSquareSide> scales{};
+  Words exists{};
+  for (int64_t i = 0; i < kSquareSide; ++i) {
+    const int64_t channel = first + std::min(i, channels - 1);
+    rows[i] = weights + channel * conv().filter.output;
+    offsets[i] = offset_of(channel);
+    scales[i] = scale_of(channel);
+    exists[i] = i < channels ? -1 : 0;
+  }
+  const auto words_at = [&](int64_t i, int64_t start, int64_t count) {
+    if (count >= kStep) return words_of<Packed>(rows[i] + start, offsets[i], scales[i]);
+    std::array<Stored, kStep> rest;
+    rest.fill(static_cast<Stored>(static_cast<float>(offsets[i])));
+    std::copy_n(rows[i] + start, count, rest.begin());
+    return words_of<Packed>(rest.data(), offsets[i], scales[i]);
+  };
+  Vector<uint32_t, kSquareSide> totals{};
+  for (int64_t segment = 0, end = segments(); segment < end;
+       ++segment, column += words * word_stride) {
+    for (int64_t word = 0, done = 0; word < words; word += kSquareSide, done += kStep) {
+      const auto row = [&](int64_t i) {
+        return words_at(i, segment * length + done, length - done);
+      };
+      const Square square = transposed({row(0), row(1), row(2), row(3)});
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < kSquareSide; ++i) {
+        const Words kept = square[i] & exists;
+        if (word + i < words) std::memcpy(column + (word + i) * word_stride, &kept, sizeof kept);
+        totals += word_sums<Packed>(kept);
+      }
+    }
+  }
+  for (int64_t i = 0; i < channels; ++i) {
+    const int64_t left = offsets[i] - weights_->quantization.zero_point(first + i);
+    sums[i] = static_cast<int32_t>(totals[i] + left * length * segments());
+  }
+}
+
 // One channel, whose words are `word_stride` values apart. Returns its sum.
 template <class Stored, class Packed>
 int32_t WeightLayout::pack_channel(const Stored* weights, int64_t channel, Packed* column,
@@ -104,8 +159,8 @@ int32_t WeightLayout::pack_channel(const Stored* weights, int64_t channel, Packe
   const int64_t stored = stored_channel(channel);
   const int64_t pixel = channel / blocking_.stored_channels();
   const int32_t zero_point = weights_->quantization.zero_point(stored);
-  const int32_t offset = kDepth == 4 ? signing_offset(*weights_) : zero_point;
-  const float scale = weights_->is_quantized() ? weights_->quantization.scale(stored) : 1.0F;
+  const int32_t offset = offset_of(stored);
+  const float scale = scale_of(stored);
   const auto zero = static_cast<Stored>(static_cast<float>(zero_point));
   uint32_t sum = 0;
   for (int64_t tap = 0; tap < conv().taps(); ++tap) {
@@ -138,11 +193,20 @@ template <class Stored, class Packed>
 void WeightLayout::pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
                            int32_t* sums) const {
   constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
-  std::memset(packed, 0, bytes_of(panel));
-  for (int64_t lane = 0; lane < panel.channels; ++lane) {
-    sums[lane] =
-        pack_channel(reinterpret_cast<const Stored*>(weights), panel.channel + lane,
-                     reinterpret_cast<Packed*>(packed) + lane * kDepth, panel.width * kDepth);
+  const auto* stored = reinterpret_cast<const Stored*>(weights);
+  const bool by_fours = has_contiguous_segments() && panel.width % kSquareSide == 0;
+  if (!by_fours || panel.width - panel.channels >= kSquareSide)
+    std::memset(packed, 0, bytes_of(panel));
+  for (int64_t lane = 0; lane < panel.channels; lane += by_fours ? kSquareSide : 1) {
+    if (by_fours) {
+      pack_four_channels<Stored, Packed>(
+          stored, panel.channel + lane, std::min(kSquareSide, panel.channels - lane),
+          reinterpret_cast<int32_t*>(packed) + lane, panel.width, sums + lane);
+    } else {
+      sums[lane] =
+          pack_channel(stored, panel.channel + lane,
+                       reinterpret_cast<Packed*>(packed) + lane * kDepth, panel.width * kDepth);
+    }
   }
 }
 
@@ -158,39 +222,15 @@ void WeightLayout::copy_rows(const Panel& panel, const std::byte* weights,
   }
 }
 
-// A float32 matrix with a row for each channel.
-void WeightLayout::transpose_rows(const Panel& panel, const std::byte* weights,
-                                  std::byte* packed) const {
-  const int64_t pitch = conv().filter.output;
-  const int64_t width = panel.width;
-  const int64_t depth = words();
-  const float* from = reinterpret_cast<const float*>(weights) + panel.channel * pitch;
-  auto* to = reinterpret_cast<float*>(packed);
-  const int64_t square_lanes = panel.channels / kSquareSide * kSquareSide;
-  const int64_t square_words = depth / kSquareSide * kSquareSide;
-  for (int64_t word = 0; word < square_words; word += kSquareSide) {
-    for (int64_t lane = 0; lane < square_lanes; lane += kSquareSide) {
-      transpose_square(from + lane * pitch + word, pitch, to + word * width + lane, width);
-    }
-  }
-  for (int64_t word = 0; word < depth; ++word) {
-    for (int64_t lane = word < square_words ? square_lanes : 0; lane < width; ++lane) {
-      to[word * width + lane] = lane < panel.channels ? from[lane * pitch + word] : 0;
-    }
-  }
-}
-
 void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
                               int32_t* sums) const {
   switch (weights_->dtype) {
     case DType::f32:
-      if (conv().taps() > 1 || blocking_.pixels() > 1 ||
-          std::min(conv().filter.output, conv().filter.input) > 1) {
+      if (conv().taps() > 1 || blocking_.pixels() > 1 || conv().filter.output > 1) {
         return pack_as<float, float>(panel, weights, packed, sums);
       }
       std::fill_n(sums, panel.channels, 0);
-      if (conv().filter.output == 1) return copy_rows(panel, weights, packed);
-      return transpose_rows(panel, weights, packed);
+      return copy_rows(panel, weights, packed);
     case DType::f16: return pack_as<Half, float>(panel, weights, packed, sums);
     case DType::u8:
       if (depth_ == 4) return pack_as<uint8_t, int8_t>(panel, weights, packed, sums);

@@ -79,11 +79,17 @@ class WeightLayout {
   }
 
   void add_panels(int64_t group, int64_t channels, int widest);
-  void transpose_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
+  bool has_contiguous_segments() const;
+  // What packing subtracts from each integer weight of a channel.
+  int32_t offset_of(int64_t stored_channel) const;
+  float scale_of(int64_t stored_channel) const;
   void copy_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   template <class Stored, class Packed>
   void pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
                int32_t* sums) const;
+  template <class Stored, class Packed>
+  void pack_four_channels(const Stored* weights, int64_t first, int64_t channels, int32_t* column,
+                          int64_t word_stride, int32_t* sums) const;
   template <class Stored, class Packed>
   int32_t pack_channel(const Stored* weights, int64_t channel, Packed* column,
                        int64_t word_stride) const;

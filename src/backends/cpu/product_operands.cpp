@@ -16,7 +16,7 @@ Activation activation_of(const Operation& product) {
 }  // namespace
 
 ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
-                                 std::shared_ptr<const AlignedBytes> prepacked)
+                                 std::shared_ptr<const SharedBytes> prepacked)
     : node_(job.node()),
       layout_(std::move(layout)),
       channels_(layout_.conv().output_channels),
@@ -26,11 +26,8 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
       packed_(std::move(prepacked)) {
   const Tensor& weights = node_.input(1);
   if (!packed_ && weights.is_constant()) {
-    packed_ = job.context.weights.get<AlignedBytes>(weights.constant, layout_.name(), [&] {
-      AlignedBytes packed(layout_.bytes());
-      layout_.pack(weights.constant.data(), packed.data());
-      return packed;
-    });
+    packed_ = job.packed(weights, layout_.name(), layout_.bytes(),
+                         [&](std::byte* to) { layout_.pack(weights.constant.data(), to); });
   }
   const bool has_bias = node_.has_input(2);
   if (packed_ && (!has_bias || node_.input(2).is_constant())) {

@@ -36,7 +36,7 @@ class ProductOperands {
 
   // Constant float weights may come `prepacked`, in any form that the caller likes.
   ProductOperands(const Job& job, WeightLayout layout,
-                  std::shared_ptr<const AlignedBytes> prepacked = nullptr);
+                  std::shared_ptr<const SharedBytes> prepacked = nullptr);
 
   const WeightLayout& layout() const { return layout_; }
   // What `prepare` uses, at the start of the scratch. A multiple of kAlignment.
@@ -62,8 +62,8 @@ class ProductOperands {
   TensorId output_;
   TensorId residual_;
   Epilogue epilogue_{};
-  std::shared_ptr<const AlignedBytes> packed_;  // null unless the weights are constant
-  std::vector<int32_t> initial_;                // empty unless the bias is too; words of any type
+  std::shared_ptr<const SharedBytes> packed_;  // null unless the weights are constant
+  std::vector<int32_t> initial_;               // empty unless the bias is too; words of any type
   std::vector<float> multipliers_;
   std::vector<float> slopes_;
   ElementMap unary_;

@@ -87,10 +87,14 @@ Link link_of(const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
-  if (link_of(job) == Link::depthwise) return drive(Chain{.depthwise = &job});
+  const ConvGeometry conv = job.conv();
+  if (link_of(job) == Link::depthwise) {
+    const bool is_deep = conv.batch == 1 && conv.output_channels > conv.output_pixels();
+    return is_deep ? depthwise_by_channels(job) : drive(Chain{.depthwise = &job});
+  }
   if (const auto blocking = widened(job)) return dense_product(*blocking, job);
   if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
-  return dense_product(Blocking::none(flattened(job.conv())), job);
+  return dense_product(Blocking::none(flattened(conv)), job);
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& /*op*/, const Job& job) {

@@ -22,13 +22,8 @@ class CellMatrix {
         outputs_(weights_.shape[0]),
         inputs_(weights_.shape[1]),
         layout_(WeightLayout::dense(Blocking::none(geometry()), weights_, kernels_)),
-        packed_(job.context.weights.get<AlignedBytes>(weights_.constant, layout_.name(),
-                                                      [&] {
-                                                        AlignedBytes packed(layout_.bytes());
-                                                        layout_.pack(weights_.constant.data(),
-                                                                     packed.data());
-                                                        return packed;
-                                                      })),
+        packed_(job.packed(weights_, layout_.name(), layout_.bytes(),
+                           [&](std::byte* to) { layout_.pack(weights_.constant.data(), to); })),
         row_offsets_(most_rows),
         zeros_(initial_bytes() / sizeof(float)) {
     for (int64_t row = 0; row < most_rows; ++row) row_offsets_[row] = row * row_bytes();
@@ -99,7 +94,7 @@ class CellMatrix {
   int64_t outputs_;
   int64_t inputs_;
   WeightLayout layout_;
-  std::shared_ptr<const AlignedBytes> packed_;
+  std::shared_ptr<const SharedBytes> packed_;
   std::vector<int64_t> row_offsets_;
   std::vector<float> zeros_;
 };

@@ -23,9 +23,9 @@ void scan(const T* input, const AxisSplit& axis, bool largest, int64_t first,
   }
 }
 
-// Calls `map(row, output row, length)`, which may write over its input.
+// Calls `map(input, output, rows, length)`, which may write over its input.
 template <class From, class To, class Map>
-std::unique_ptr<Step> map_rows(const Job& job, std::string_view name, Map map) {
+std::unique_ptr<Step> map_runs_of_rows(const Job& job, std::string_view name, Map map) {
   const Node node = job.node();
   const int64_t length = node.input().shape.back();
   const Split split = job.split(node.input().elements() / length, 10 * node.input().elements());
@@ -33,12 +33,20 @@ std::unique_ptr<Step> map_rows(const Job& job, std::string_view name, Map map) {
   if (sizeof(From) == sizeof(To)) info.overwritable = info.inputs;
   return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
-      for (int64_t row = begin; row < end; ++row) {
-        map(frame.data<const From>(node.input_id()) + row * length,
-            frame.data<To>(node.output_id()) + row * length, length);
-      }
+      map(frame.data<const From>(node.input_id()) + begin * length,
+          frame.data<To>(node.output_id()) + begin * length, end - begin, length);
     });
   });
+}
+
+// The same, with `map(row, output row, length)`.
+template <class From, class To, class Map>
+std::unique_ptr<Step> map_rows(const Job& job, std::string_view name, Map map) {
+  return map_runs_of_rows<From, To>(job, name,
+                                    [=](const From* x, To* y, int64_t rows, int64_t length) {
+                                      for (int64_t row = 0; row < rows; ++row)
+                                        map(x + row * length, y + row * length, length);
+                                    });
 }
 
 // From int8 or int16, to int16.
@@ -79,11 +87,11 @@ std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job) {
   const auto table = job.is_quantized() ? softmax.table(node) : std::array<int32_t, 256>{};
   const float unit = job.is_quantized() ? Softmax::reciprocal_unit(node) : 0;
   const auto map = [=, limits = limits_for(node.output()), kernel = job.typed().softmax](
-                       const void* x, void* y, int64_t length) {
-    kernel({length, softmax.beta, table.data(), unit, limits}, x, y);
+                       const void* x, void* y, int64_t rows, int64_t length) {
+    kernel({rows, length, softmax.beta, table.data(), unit, limits}, x, y);
   };
-  return job.is_quantized() ? map_rows<int8_t, int8_t>(job, "softmax", map)
-                            : map_rows<float, float>(job, "softmax", map);
+  return job.is_quantized() ? map_runs_of_rows<int8_t, int8_t>(job, "softmax", map)
+                            : map_runs_of_rows<float, float>(job, "softmax", map);
 }
 
 std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job) {

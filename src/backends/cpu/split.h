@@ -11,8 +11,8 @@ namespace plait::cpu {
 // How many tasks work of about this many cycles deserves. One, if handing it over and moving its
 // data between caches would cost more than it saves; else a few for each thread, to even out.
 inline int64_t task_count(int64_t cycles, int threads) {
-  constexpr int64_t kCyclesPerTask = 4000;
-  constexpr int64_t kTasksPerThread = 4;
+  constexpr int64_t kCyclesPerTask = 3000;
+  constexpr int64_t kTasksPerThread = 6;
   const int64_t worthwhile = cycles / kCyclesPerTask;
   if (threads == 1 || worthwhile < 2) return 1;
   if (worthwhile < threads) return worthwhile;

@@ -14,19 +14,17 @@ std::string name_of(const WinogradForm& form) {
 }
 
 // Each panel is packed as for a direct product, which leaves the taps in planes, then transformed.
-AlignedBytes transformed_weights(const WinogradPlan& plan, const WinogradKernels& kernels,
-                                 const Tensor& weights) {
-  AlignedBytes transformed(plan.weight_bytes());
+void transform_weights(const WinogradPlan& plan, const WinogradKernels& kernels,
+                       const Tensor& weights, std::byte* transformed) {
   const AlignedBytes taps(plan.layout.bytes_of(plan.layout.panels().front()));
   std::vector<int32_t> unused_sums(plan.widest_panel());
   for (const Panel& panel : plan.layout.panels()) {
     plan.layout.pack_panel(panel, weights.constant.data(), taps.data(), unused_sums.data());
     kernels.transform_filter(
         reinterpret_cast<const float*>(taps.data()),
-        reinterpret_cast<float*>(transformed.data()) + plan.weights_before(panel.channel),
+        reinterpret_cast<float*>(transformed) + plan.weights_before(panel.channel),
         plan.conv().input_channels * panel.width);
   }
-  return transformed;
 }
 
 // A block's transforms in scratch, as [point][tile][channel].
@@ -61,9 +59,9 @@ class WinogradStep final : public HostStep {
       tile_offsets_[tile] = static_cast<int64_t>(tile * inputs_.tile_stride * sizeof(float));
     }
     info = job.group.info(job.graph, job.info(name_of(plan.form())).kernel);
-    const size_t threads = plan.parallel ? job.context.threads : 1;
-    info.scratch_bytes =
-        checked_add(operands_.scratch_bytes(), checked_multiply(thread_bytes(), threads));
+    info.scratch_bytes = operands_.scratch_bytes();
+    info.thread_scratch_bytes = inputs_.bytes + sums_.bytes;
+    info.scratch_threads = plan.parallel ? job.context.threads : 1;
     info.multiply_adds = conv_.multiply_adds();
     info.writes_with_pitch = true;
   }
@@ -71,12 +69,11 @@ class WinogradStep final : public HostStep {
   void run(const Frame& frame, Crew& crew) const override {
     const ProductOperands::Ready ready = operands_.prepare(frame);
     const auto* input = reinterpret_cast<const float*>(frame.data(input_));
-    std::byte* const scratch = frame.scratch().host + operands_.scratch_bytes();
     Crew alone;
     (plan_.parallel ? crew : alone)
         .for_each(plan_.blocks * plan_.panel_groups, [&](size_t task, int thread) {
           const auto index = static_cast<int64_t>(task);
-          const Block block = block_at(index % plan_.blocks, scratch + thread * thread_bytes());
+          const Block block = block_at(index % plan_.blocks, frame.thread_scratch(thread));
           transform_input(block, input);
           for (const Panel& panel : panel_group(index / plan_.blocks)) {
             multiply(block, panel, ready.weights);
@@ -94,14 +91,11 @@ class WinogradStep final : public HostStep {
     float* sums;
   };
 
-  std::shared_ptr<const AlignedBytes> cached_weights(const Job& job) const {
+  std::shared_ptr<const SharedBytes> cached_weights(const Job& job) const {
     const Tensor& weights = job.node().input(1);
-    return job.context.weights.get<AlignedBytes>(
-        weights.constant, name_of(plan_.form()) + plan_.layout.name(),
-        [&] { return transformed_weights(plan_, transforms_, weights); });
+    return job.packed(weights, name_of(plan_.form()) + plan_.layout.name(), plan_.weight_bytes(),
+                      [&](std::byte* to) { transform_weights(plan_, transforms_, weights, to); });
   }
-
-  size_t thread_bytes() const { return inputs_.bytes + sums_.bytes; }
 
   Block block_at(int64_t index, std::byte* scratch) const {
     const int64_t first = plan_.tiles_before(index);

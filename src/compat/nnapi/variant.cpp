@@ -10,7 +10,7 @@ constexpr size_t kMostIdleWorkers = 8;
 
 bool is_aligned(const Binding& binding) {
   const size_t alignment = alignment_of(kind_of(binding.type).dtype);
-  return reinterpret_cast<uintptr_t>(binding.bytes.data()) % alignment == 0;
+  return plait::is_aligned(binding.bytes.data(), alignment);
 }
 
 // Otherwise the Session holds the result until it is known to fit.

@@ -68,7 +68,7 @@ const std::byte* Input::values() {
          tensor.name, tensor, bytes, given.size());
   }
   const std::byte* data = given.data();
-  if (reinterpret_cast<uintptr_t>(data) % alignment_of(tensor.dtype) != 0) {
+  if (!is_aligned(data, alignment_of(tensor.dtype))) {
     copy_bytes(room_in(aligned_, bytes), data, bytes);
     data = aligned_.data();
   }

@@ -154,8 +154,8 @@ class Zip final : public Files {
     expect(bytes.size() == entry[kSize] && crc32(bytes.span()) == entry[kCrc],
            "its checksum is wrong; the archive is corrupt");
     // Model files align their weights from their own start.
-    const bool is_aligned = reinterpret_cast<uintptr_t>(bytes.data()) % kAlignment == 0;
-    return is_aligned ? bytes : SharedBytes::copy_of(bytes.data(), bytes.size());
+    const bool fits = is_aligned(bytes.data(), kAlignment);
+    return fits ? bytes : SharedBytes::copy_of(bytes.data(), bytes.size());
   }
 
   SharedBytes bytes_;

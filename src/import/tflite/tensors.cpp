@@ -227,7 +227,7 @@ SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& ten
     charge_expansion(tensor.bytes());
     return unpack_int4(bytes, tensor.bytes());
   }
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment_of(tensor.dtype) == 0) return bytes;
+  if (is_aligned(bytes.data(), alignment_of(tensor.dtype))) return bytes;
   file_.charge(bytes.size());
   return SharedBytes::copy_of(bytes.data(), bytes.size());
 }

@@ -1,4 +1,4 @@
-// The depthwise micro-kernels: one row of output, a vector of channels at a time.
+// The depthwise micro-kernels: some rows of output, a vector of channels at a time.
 //
 // A column of the window is read as words that span its rows, so an integer instruction covers two
 // or four taps. For the common windows the kernel slides along the row with its weights in
@@ -17,9 +17,15 @@ struct DepthwiseChannels {
 
   PLAIT_INLINE DepthwiseChannels(const DepthwiseArgs& args, int64_t first)
       : channel(first),
-        weights(static_cast<const WordOf<T>*>(args.weights) +
-                channel * args.size * ((args.height + Depth - 1) / Depth)),
+        weights(static_cast<const WordOf<T>*>(args.weights) + channel * args.size * words(args)),
         bias(load(static_cast<const WordOf<T>*>(args.epilogue.initial) + channel)) {}
+
+  PLAIT_INLINE static int64_t words(const DepthwiseArgs& args) {
+    return (args.height + Depth - 1) / Depth;
+  }
+  PLAIT_INLINE static const std::byte* const* window_of(const DepthwiseArgs& args, int64_t row) {
+    return args.windows + row * words(args) * Depth;
+  }
 
   // An integer's bias cancels the zero point of every tap, so padding has to supply it.
   PLAIT_INLINE static Vector add_padding(const DepthwiseArgs& args, Vector sum, Vector weight) {
@@ -48,17 +54,18 @@ PLAIT_INLINE bool is_inside(const DepthwiseArgs& args, int64_t x) {
 
 // For a square window. A dilation needs stride 1, and makes that many interleaved passes.
 template <class T, int Depth, int Size, int Stride>
-class SlidingWindow : DepthwiseChannels<T, Depth> {
+class SlidingWindow : public DepthwiseChannels<T, Depth> {
  public:
   PLAIT_INLINE SlidingWindow(const DepthwiseArgs& args, int64_t first) : Base(args, first) {
     PLAIT_UNROLL for (int i = 0; i < kHeld; ++i) held_[i] = load(this->weights + i * kLanes);
-    PLAIT_UNROLL for (int y = 0; y < Size; ++y) {
-      rows_[y] = reinterpret_cast<const T*>(args.rows[y]) + first;
-    }
   }
 
   template <class Extent, class Finish>
-  PLAIT_INLINE void compute(const DepthwiseArgs& args, Extent extent, const Finish& finish) {
+  PLAIT_INLINE void compute(const DepthwiseArgs& args, const std::byte* const* window,
+                            Extent extent, const Finish& finish) {
+    PLAIT_UNROLL for (int y = 0; y < Size; ++y) {
+      rows_[y] = reinterpret_cast<const T*>(window[y]) + this->channel;
+    }
     for (int64_t phase = 0; phase < lesser(args.dilation, args.output_width); ++phase) {
       PLAIT_UNROLL for (Vector& sum : sums_) sum = this->bias;
       // The first steps only open sums.
@@ -68,8 +75,7 @@ class SlidingWindow : DepthwiseChannels<T, Depth> {
         PLAIT_UNROLL for (int tap = Size - Stride; tap < Size; ++tap, x += args.dilation) {
           add_column(args, x, tap, extent);
         }
-        if (HWY_LIKELY(pixel >= 0))
-          finish(this->total(args, sums_[0]), pixel, this->channel, extent);
+        if (HWY_LIKELY(pixel >= 0)) finish(sums_[0], pixel);
         PLAIT_UNROLL for (int i = 0; i + 1 < kOpen; ++i) sums_[i] = sums_[i + 1];
         sums_[kOpen - 1] = this->bias;
       }
@@ -123,24 +129,25 @@ class SlidingWindow : DepthwiseChannels<T, Depth> {
 
 // For any window: a few pixels at a time, each reading its own columns.
 template <class T, int Depth>
-class AnyWindow : DepthwiseChannels<T, Depth> {
+class AnyWindow : public DepthwiseChannels<T, Depth> {
  public:
   PLAIT_INLINE AnyWindow(const DepthwiseArgs& args, int64_t first) : Base(args, first) {}
 
   template <class Extent, class Finish>
-  PLAIT_INLINE void compute(const DepthwiseArgs& args, Extent extent, const Finish& finish) {
+  PLAIT_INLINE void compute(const DepthwiseArgs& args, const std::byte* const* window,
+                            Extent extent, const Finish& finish) {
     for (int64_t pixel = 0; pixel < args.output_width; pixel += kPixels) {
       PLAIT_UNROLL for (Vector& sum : sums_) sum = this->bias;
       const WordOf<T>* next = this->weights;
       for (int64_t tap = 0; tap < args.size; ++tap) {
         const int64_t x = pixel * args.stride + tap * args.dilation - args.pad;
         for (int64_t y = 0; y < args.height; y += Depth, next += kLanes) {
-          add_word(args, x, args.rows + y, load(next), extent);
+          add_word(args, x, window + y, load(next), extent);
         }
       }
       PLAIT_UNROLL for (int p = 0; p < kPixels; ++p) {
         if (pixel + p >= args.output_width) continue;
-        finish(this->total(args, sums_[p]), pixel + p, this->channel, extent);
+        finish(sums_[p], pixel + p);
       }
     }
   }
@@ -170,12 +177,20 @@ class AnyWindow : DepthwiseChannels<T, Depth> {
 };
 
 template <class T, class Window>
-HWY_NOINLINE void depthwise_row(const DepthwiseArgs& shared) {
+HWY_NOINLINE void depthwise_rows(const DepthwiseArgs& shared) {
   const DepthwiseArgs args = shared;  // a local copy, which no store can alias
   with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
-    for_each_vector(0, args.channels, [&](int64_t channel, auto extent) PLAIT_INLINE_LAMBDA {
-      Window(args, channel).compute(args, extent, finish);
-    });
+    for_each_vector(args.first_channel, args.end_channel,
+                    [&](int64_t channel, auto extent) PLAIT_INLINE_LAMBDA {
+                      Window window(args, channel);
+                      for (int64_t row = 0; row < args.rows; ++row) {
+                        window.compute(args, Window::window_of(args, row), extent,
+                                       [&](auto sum, int64_t x) PLAIT_INLINE_LAMBDA {
+                                         finish(window.total(args, sum),
+                                                row * args.output_width + x, channel, extent);
+                                       });
+                      }
+                    });
   });
 }
 
@@ -185,11 +200,11 @@ void depthwise(const DepthwiseArgs& args) {
     return args.height == size && args.size == size && args.stride == stride &&
            (stride == 1 || args.dilation == 1);
   };
-  if (is(3, 1)) return depthwise_row<T, SlidingWindow<T, Depth, 3, 1>>(args);
-  if (is(3, 2)) return depthwise_row<T, SlidingWindow<T, Depth, 3, 2>>(args);
-  if (is(5, 1)) return depthwise_row<T, SlidingWindow<T, Depth, 5, 1>>(args);
-  if (is(5, 2)) return depthwise_row<T, SlidingWindow<T, Depth, 5, 2>>(args);
-  depthwise_row<T, AnyWindow<T, Depth>>(args);
+  if (is(3, 1)) return depthwise_rows<T, SlidingWindow<T, Depth, 3, 1>>(args);
+  if (is(3, 2)) return depthwise_rows<T, SlidingWindow<T, Depth, 3, 2>>(args);
+  if (is(5, 1)) return depthwise_rows<T, SlidingWindow<T, Depth, 5, 1>>(args);
+  if (is(5, 2)) return depthwise_rows<T, SlidingWindow<T, Depth, 5, 2>>(args);
+  depthwise_rows<T, AnyWindow<T, Depth>>(args);
 }
 
 }  // namespace

@@ -91,11 +91,9 @@ PLAIT_INLINE Floats round(Floats x) {
 inline void unary(const UnaryArgs& args, const void* input, void* output, int64_t count) {
   const Writer write(args.limits);
   const Floats slope = splat(args.slope);
-  const auto map = [&](const auto& function) {
-    for_each_vector(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-      write(function(load(static_cast<const float*>(input) + i, extent)),
-            static_cast<float*>(output) + i, extent);
-    });
+  const auto map = [&](const auto& function) __attribute__((flatten, noinline)) {
+    map_vectors(static_cast<const float*>(input), static_cast<float*>(output), count,
+                [write, function](Floats x) { return write.limit(function(x)); });
   };
   switch (args.kind) {
     case UnaryKind::identity: return map([](Floats x) { return x; });

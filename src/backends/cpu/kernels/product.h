@@ -30,6 +30,26 @@ PLAIT_INLINE auto broadcast_word(const std::byte* from) {
   return splat(word);
 }
 
+// Brings whatever follows a panel into the cache, a little with each word, so that the next panel
+// is there when this one is done. Otherwise its first tile would wait for all of it.
+class Lookahead {
+ public:
+  Lookahead(const ProductArgs& args, int row_bytes, int tile_pixels)
+      : next_(reinterpret_cast<uintptr_t>(args.panel) + args.segments * args.words * row_bytes),
+        step_(lesser(64, 1 + static_cast<uint32_t>(row_bytes * tile_pixels) /
+                                 static_cast<uint32_t>(args.pixels))) {}
+
+  PLAIT_INLINE void fetch() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next_), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+    next_ += step_;
+  }
+
+ private:
+  uintptr_t next_;  // may lie outside any array
+  uintptr_t step_;
+};
+
 template <class T, int Pixels, int Vectors>
 struct ProductTile {
   using Word = WordOf<T>;
@@ -58,7 +78,7 @@ struct ProductTile {
     }
   }
 
-  PLAIT_INLINE void accumulate(const ProductArgs& args, int64_t pixel) {
+  PLAIT_INLINE void accumulate(const ProductArgs& args, int64_t pixel, Lookahead& ahead) {
     const std::byte* windows[Pixels];
     PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
       windows[p] = args.input + args.pixel_offsets[pixel + p];
@@ -74,6 +94,7 @@ struct ProductTile {
         const Word* const end = panel + words * Vectors * kLanes;
         do {
           add_word(windows, offset, panel);
+          if constexpr (Vectors > 1) ahead.fetch();
           offset += sizeof(Word);
           panel += Vectors * kLanes;
         } while (panel != end);
@@ -125,15 +146,15 @@ struct ProductTile {
 
 // Covers the pixels from `pixel` on with tiles of this height, and what remains with lower ones.
 template <class T, int Pixels, int Vectors>
-HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel) {
+HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel, Lookahead ahead) {
   for (; pixel + Pixels <= args.pixels; pixel += Pixels) {
     ProductTile<T, Pixels, Vectors> tile;
     tile.start(args, pixel);
-    tile.accumulate(args, pixel);
+    tile.accumulate(args, pixel, ahead);
     tile.write(args, pixel);
   }
   if constexpr (Pixels > 1) {
-    if (pixel < args.pixels) product_tiles<T, Pixels / 2, Vectors>(args, pixel);
+    if (pixel < args.pixels) product_tiles<T, Pixels / 2, Vectors>(args, pixel, ahead);
   }
 }
 
@@ -142,7 +163,9 @@ void product(const ProductArgs& args) {
   if constexpr (Vectors > 1) {
     if (args.channels <= (Vectors - 1) * kLanes) return product<T, Vectors - 1>(args);
   }
-  product_tiles<T, tile_pixels<T>(Vectors), Vectors>(args, 0);
+  constexpr int kPixels = tile_pixels<T>(Vectors);
+  if (args.pixels == 0) return;
+  product_tiles<T, kPixels, Vectors>(args, 0, {args, Vectors * kByteLanes, kPixels});
 }
 
 }  // namespace

@@ -17,40 +17,6 @@ PLAIT_INLINE auto largest_in(const T* row, int64_t length) {
   return Largest<T>::across(largest);
 }
 
-inline void softmax_f32(const SoftmaxArgs& args, const void* row, void* output) {
-  const auto* x = static_cast<const float*>(row);
-  auto* y = static_cast<float*>(output);
-  const Floats largest = largest_in(x, args.length);
-  const Floats beta = splat(args.beta);
-  Floats sum = splat(0.0F);
-  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    const Floats weight = exp_of_negative((load(x + i, extent) - largest) * beta);
-    sum = sum + or_else(weight, extent, splat(0.0F));
-    store(weight, y + i, extent);
-  });
-  const Floats reciprocal = splat(1.0F) / hn::SumOfLanes(kFloats, sum);
-  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    store(load(y + i, extent) * reciprocal, y + i, extent);
-  });
-}
-
-inline void softmax_i8(const SoftmaxArgs& args, const void* row, void* output) {
-  const auto* x = static_cast<const int8_t*>(row);
-  const Ints largest = largest_in(x, args.length);
-  int64_t sum = 0;
-  for (int64_t i = 0, top = hn::GetLane(largest); i < args.length; ++i)
-    sum += args.table[top - x[i]];
-
-  const int64_t quotient = (int64_t{1} << 62) / sum;
-  const Floats reciprocal = splat(static_cast<float>(quotient) * args.reciprocal_unit);
-  const Writer write(args.limits);
-  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    const Ints distance = largest - or_else(load(x + i, extent), extent, largest);
-    write(to_float(hn::GatherIndex(kInts, args.table, distance)) * reciprocal,
-          static_cast<int8_t*>(output) + i, extent);
-  });
-}
-
 // In every lane. A long row is halved, since a float sum drifts as it grows.
 template <class Term>
 Floats sum_of(const float* row, int64_t length, const Term& term) {
@@ -62,6 +28,55 @@ Floats sum_of(const float* row, int64_t length, const Term& term) {
     sum = sum + or_else(term(load(row + i, extent)), extent, splat(0.0F));
   });
   return hn::SumOfLanes(kFloats, sum);
+}
+
+// Each pass ends in the long latency of a sum across lanes. Going over several rows hides it, and
+// lets the exponentials run on from row to row.
+inline void softmax_rows(const SoftmaxArgs& args, const float* x, float* y, int64_t rows) {
+  const int64_t length = args.length;
+  const Floats beta = splat(args.beta);
+  for (int64_t first = 0; first < rows * length; first += length) {
+    const Floats largest = largest_in(x + first, length);
+    map_vectors(x + first, y + first, length,
+                [&](Floats value) PLAIT_INLINE_LAMBDA { return (value - largest) * beta; });
+  }
+  map_vectors(y, y, rows * length,
+              [](Floats value) PLAIT_INLINE_LAMBDA { return exp_of_negative(value); });
+  for (float* row = y; row < y + rows * length; row += length) {
+    const Floats reciprocal = splat(1.0F) / sum_of(row, length, [](Floats value) { return value; });
+    map_vectors(row, row, length,
+                [&](Floats value) PLAIT_INLINE_LAMBDA { return value * reciprocal; });
+  }
+}
+
+inline void softmax_f32(const SoftmaxArgs& args, const void* input, void* output) {
+  const int64_t batch = 1 + 1024 / args.length;
+  for (int64_t row = 0; row < args.rows; row += batch) {
+    softmax_rows(args, static_cast<const float*>(input) + row * args.length,
+                 static_cast<float*>(output) + row * args.length, lesser(batch, args.rows - row));
+  }
+}
+
+inline void softmax_row(const SoftmaxArgs& args, const int8_t* x, int8_t* y) {
+  const Ints largest = largest_in(x, args.length);
+  int64_t sum = 0;
+  for (int64_t i = 0, top = hn::GetLane(largest); i < args.length; ++i)
+    sum += args.table[top - x[i]];
+
+  const int64_t quotient = (int64_t{1} << 62) / sum;
+  const Floats reciprocal = splat(static_cast<float>(quotient) * args.reciprocal_unit);
+  const Writer write(args.limits);
+  for_each_vector(0, args.length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    const Ints distance = largest - or_else(load(x + i, extent), extent, largest);
+    write(to_float(hn::GatherIndex(kInts, args.table, distance)) * reciprocal, y + i, extent);
+  });
+}
+
+inline void softmax_i8(const SoftmaxArgs& args, const void* input, void* output) {
+  for (int64_t first = 0; first < args.rows * args.length; first += args.length) {
+    softmax_row(args, static_cast<const int8_t*>(input) + first,
+                static_cast<int8_t*>(output) + first);
+  }
 }
 
 inline void log_softmax(const float* row, float* output, int64_t length) {

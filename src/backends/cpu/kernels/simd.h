@@ -189,14 +189,38 @@ PLAIT_INLINE void for_each_vector(int64_t begin, int64_t end, const Body& body) 
   if (Width > 1 && begin < end) body(begin, Part{static_cast<int>(end - begin)});
 }
 
+// Sets each output to `function` of its input, which it may overwrite. A long function is one chain
+// of latencies, so several are put side by side for the compiler to interleave.
+template <class Function>
+PLAIT_INLINE void map_vectors(const float* input, float* output, int64_t count,
+                              const Function& function) {
+  constexpr int kAbreast = kLanes > 1 ? kRegisters / 8 : 1;
+  int64_t i = 0;
+  for (; kAbreast > 1 && i + kAbreast * kLanes <= count; i += kAbreast * kLanes) {
+    Floats values[kAbreast];
+    PLAIT_UNROLL for (int v = 0; v < kAbreast; ++v) values[v] =
+        function(load(input + i + v * kLanes));
+    PLAIT_UNROLL for (int v = 0; v < kAbreast; ++v)
+        store(values[v], output + i + v * kLanes, Whole{});
+  }
+  for_each_vector(i, count, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
+    store(function(load(input + at, extent)), output + at, extent);
+  });
+}
+
 // ---- Arithmetic ----
 
-// NaN passes through, as it does in x86's minimum and maximum when it is the second operand.
+// In all three NaN passes through, as it does in x86's instructions when it is the second operand.
+constexpr bool kSecondNanWins = HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128;
+
+PLAIT_INLINE Floats at_least(Floats value, Floats low) {
+  return kSecondNanWins ? hn::Max(low, value) : hn::IfThenElse(value < low, low, value);
+}
+PLAIT_INLINE Floats at_most(Floats value, Floats high) {
+  return kSecondNanWins ? hn::Min(high, value) : hn::IfThenElse(value > high, high, value);
+}
 PLAIT_INLINE Floats clamp(Floats value, Floats low, Floats high) {
-  if constexpr (HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128) {
-    return hn::Min(high, hn::Max(low, value));
-  }
-  return hn::IfThenElse(value < low, low, hn::IfThenElse(value > high, high, value));
+  return at_most(at_least(value, low), high);
 }
 
 }  // namespace

@@ -67,14 +67,17 @@ struct ProductArgs {
   Epilogue epilogue;  // at channel 0 of the first pixel
 };
 
-// One output row of a depthwise convolution.
+// Some output rows of a depthwise convolution.
 struct DepthwiseArgs {
-  // For each row of the window, and on to fill the last word. A row of padding is there too.
-  const std::byte* const* rows;
-  int64_t height;
+  // For each output row, its window's rows, padding among them, and more to fill the last word.
+  const std::byte* const* windows;
+  int64_t rows;
+  int64_t height;  // of the window
   int64_t input_width;
   int64_t output_width;
   int64_t channels;
+  int64_t first_channel;  // a multiple of the lanes
+  int64_t end_channel;
   int64_t size;  // these four are along the width
   int64_t stride;
   int64_t dilation;
@@ -204,6 +207,7 @@ struct ResizeArgs {
 };
 
 struct SoftmaxArgs {
+  int64_t rows;
   int64_t length;
   float beta;
   const int32_t* table;
@@ -259,7 +263,7 @@ struct TypedKernels {
   void (*blend_columns)(const ResizeArgs&, const void* row, float* blended);
   void (*blend_rows)(const ResizeArgs&, const float* top, const float* bottom, float weight,
                      void* row);
-  void (*softmax)(const SoftmaxArgs&, const void* row, void* output);
+  void (*softmax)(const SoftmaxArgs&, const void* input, void* output);
 };
 
 struct Kernels {

@@ -51,9 +51,17 @@ PLAIT_INLINE Floats exp(Floats x) {
   return mantissa * power(half) * power(n - half);
 }
 
+// For x <= 0, and cheaper than the above: the polynomial is the fifth-degree one of least relative
+// error, 1e-7, and ln 2 in one part adds 3e-9 times x.
 PLAIT_INLINE Floats exp_of_negative(Floats x) {
-  const auto [scale, excess] = split_exponential(x);
-  return hn::MulAdd(scale, excess, scale);
+  x = at_least(x, splat(-88.0F));
+  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRoundingShift + 127));
+  const Floats scale = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
+  const Floats r = hn::MulAdd(shifted - splat(kRoundingShift + 127), splat(-0.693147181F), x);
+  return hn::MulAdd(
+      scale * r,
+      polynomial(r, 0.00829031505F, 0.0418979302F, 0.166676357F, 0.499991506F, 0.999999702F),
+      scale);
 }
 
 PLAIT_INLINE Floats logistic(Floats x) {

@@ -41,8 +41,8 @@ Quantization quantization_of(const Operand& operand) {
 }
 
 SharedBytes aligned_for(DType dtype, const SharedBytes& value) {
-  const bool is_aligned = reinterpret_cast<uintptr_t>(value.data()) % alignment_of(dtype) == 0;
-  return is_aligned ? value : SharedBytes::copy_of(value.data(), value.size());
+  const bool fits = is_aligned(value.data(), alignment_of(dtype));
+  return fits ? value : SharedBytes::copy_of(value.data(), value.size());
 }
 
 }  // namespace

@@ -1,0 +1,26 @@
+// Memory for one partition's packed weights, which lie side by side in the order of their use.
+//
+// A run streams through all of them. Side by side they can share huge pages, which spares most page
+// faults at start-up and most page walks afterwards, and a kernel that prefetches past its own
+// weights fetches those of the next step.
+#pragma once
+
+#include "base/function_ref.h"
+#include "base/memory.h"
+
+namespace plait::cpu {
+
+class WeightPool {
+ public:
+  // What goes beyond the estimate gets memory of its own.
+  explicit WeightPool(size_t estimate) : estimate_(estimate) {}
+
+  SharedBytes add(size_t bytes, FunctionRef<void(std::byte*)> fill);
+
+ private:
+  size_t estimate_;
+  std::shared_ptr<AlignedBytes> block_;  // made on first use: a later Plan finds its weights packed
+  size_t used_ = 0;
+};
+
+}  // namespace plait::cpu
