@@ -95,14 +95,14 @@ def measure(args: argparse.Namespace) -> Run:
 
 
 def main(args: argparse.Namespace) -> bool:
-    """Succeeds if something was measured and no output was wrong."""
+    """Succeeds if something was measured and plait neither failed nor gave a wrong output."""
     run = Run.from_json(args.from_json.read_text()) if args.from_json else measure(args)
     print("\n\n".join(sections(run).values()))
     if args.json:
         args.json.write_text(run.to_json())
     if args.publish:
         publish(run, ROOT / "docs/performance.md")
-    return bool(run.measured) and not any(result.mismatch for result in run.left_out)
+    return bool(run.measured) and not any(result.is_plaits_fault for result in run.left_out)
 
 
 if __name__ == "__main__":

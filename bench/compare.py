@@ -46,6 +46,11 @@ class LeftOut:
     reason: str
     mismatch: bool  # otherwise one side refused the model
 
+    @property
+    def is_plaits_fault(self) -> bool:
+        """A refusal's reason begins with the name of the runtime that gave it."""
+        return self.mismatch or self.reason.startswith("plait")
+
 
 Result = Measured | LeftOut
 

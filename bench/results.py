@@ -81,6 +81,9 @@ def describe_machine() -> str:
     name = re.search(r"^model name\s*: (.+)$", info, re.M)
     extensions = [flag for flag in ["avx2", "avx512f", "avx512_vnni"] if flag in info.split()]
     details = [f"{len(os.sched_getaffinity(0))} cores", *extensions]
+    huge_pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    if mode := re.search(r"\[(\w+)\]", huge_pages.read_text() if huge_pages.exists() else ""):
+        details.append(f"huge pages: {mode[1]}")
     return f"{name[1].strip() if name else platform.machine()} ({', '.join(details)})"
 
 

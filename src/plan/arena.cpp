@@ -15,8 +15,8 @@ struct Lifetime {
 // The one block that serves all of a back end's steps.
 struct ThreadScratch {
   size_t block = kNoBlock;
-  size_t pitch = 0;
-  size_t threads = 0;
+  size_t pitch = 0;  // a step on one thread may use more, and sets none
+  size_t threads = 1;
 };
 
 // Those of one memory space.
@@ -34,9 +34,11 @@ void use_thread_scratch(const PlannedStep& step, size_t index, Lifetimes& lifeti
     scratch.block = lifetimes.blocks.size();
     lifetimes.blocks.emplace_back();
   }
-  scratch.pitch = std::max(scratch.pitch, round_up(step.info().thread_scratch_bytes, kAlignment));
+  const size_t bytes = round_up(step.info().thread_scratch_bytes, kAlignment);
+  if (step.info().scratch_threads > 1) scratch.pitch = std::max(scratch.pitch, bytes);
   scratch.threads = std::max<size_t>(scratch.threads, step.info().scratch_threads);
-  lifetimes.blocks[scratch.block].bytes = checked_multiply(scratch.pitch, scratch.threads);
+  size_t& all = lifetimes.blocks[scratch.block].bytes;
+  all = std::max({all, bytes, checked_multiply(scratch.pitch, scratch.threads)});
   lifetimes.blocks[scratch.block].uses.push_back(index);
 }
 

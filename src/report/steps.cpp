@@ -1,14 +1,32 @@
 #include "report/steps.h"
 
+#include <set>
+
 #include "runtime/explain.h"
 
 namespace plait {
+namespace {
+
+std::vector<std::string> product_types(const Plan& plan, const StepInfo& info) {
+  std::set<std::string> types;
+  for (const OperationId id : info.operations) {
+    const Operation& operation = plan.graph->operations[id];
+    if (operation.is_product() && !operation.origins.empty())
+      types.insert(operation.origins[0].name);
+  }
+  return {types.begin(), types.end()};
+}
+
+}  // namespace
 
 StepSummary StepSummary::of(const Plan& plan, const PlannedStep& step, const Backends& backends) {
   const StepInfo& info = step.info();
-  return {origins_of(plan, step), info.kernel, backends[step.backend]->info().name,
+  return {origins_of(plan, step),
+          info.kernel,
+          backends[step.backend]->info().name,
           info.outputs.empty() ? Shape() : plan.graph->tensors[info.outputs[0]].shape,
-          step.is_transfer()};
+          step.is_transfer(),
+          product_types(plan, info)};
 }
 
 std::string StepSummary::title() const {
@@ -19,6 +37,7 @@ std::string StepSummary::title() const {
 
 std::string StepSummary::type() const {
   if (is_transfer) return "transfer";
+  if (products.size() > 1) return join(products, " + ");
   return operators.empty() ? kernel : operators[0].name;
 }
 

@@ -12,12 +12,13 @@ struct StepSummary {
   std::string backend;
   Shape shape;  // of its first output
   bool is_transfer = false;
+  std::vector<std::string> products;  // the types of its operators that multiply by weights
 
   static StepSummary of(const Plan& plan, const PlannedStep& step, const Backends& backends);
 
   // Such as "3 CONV_2D + 4 ADD", or "transfer".
   std::string title() const;
-  // Such as "CONV_2D", or "transfer".
+  // Such as "CONV_2D", "CONV_2D + DEPTHWISE_CONV_2D" for a chain, or "transfer".
   std::string type() const;
   Json::Members json() const;
 };

@@ -75,7 +75,7 @@ std::vector<std::string> backend_names() {
 }
 
 std::shared_ptr<const Backend> open_backend(const std::string& name, const Options& options) {
-  if (name == "cpu") return cpu::make_backend(options.instruction_set);
+  if (name == "cpu") return cpu::make_backend(options.instruction_set, options.winograd);
   if (name == "reference") return reference::make_backend();
   for (const Plugin& plugin : kPlugins) {
     if (name != plugin.name) continue;

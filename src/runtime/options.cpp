@@ -72,6 +72,10 @@ void set_instruction_set(Options& options, std::string_view text) {
   options.instruction_set = text;
 }
 
+void set_winograd(Options& options, std::string_view text) {
+  options.winograd = one_of<bool>(text, {{"on", true}, {"off", false}});
+}
+
 void set_optimize(Options& options, std::string_view text) {
   options.optimize = one_of<bool>(text, {{"on", true}, {"off", false}});
 }
@@ -98,6 +102,8 @@ constexpr std::array kSpecs{
                set_planner},
     OptionSpec{"instruction-set", "NAME",
                "CPU kernels, such as baseline or avx2 (default: the best)", set_instruction_set},
+    OptionSpec{"winograd", "on|off",
+               "faster float convolutions that round differently (default: on)", set_winograd},
     OptionSpec{"optimize", "on|off", "rewrite the graph before running it (default: on)",
                set_optimize},
 };

@@ -19,6 +19,7 @@ struct Options {
   std::vector<std::string> backends = {"cpu"};
   Planner planner = Planner::largest_first;
   std::string instruction_set;  // empty: the best that this machine has
+  bool winograd = true;
   bool optimize = true;
   Rules rules;
   Scheduler scheduler = Scheduler::manual;

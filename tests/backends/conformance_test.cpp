@@ -145,6 +145,12 @@ TEST_P(RandomWinograd, IsChosenAndAgreesWithReference) {
   });
 }
 
+TEST_P(RandomWinograd, CanBeTurnedOff) {
+  Options options{.threads = 1};
+  set_option(options, "winograd", "off");
+  EXPECT_FALSE(has_kernel(random_winograd(GetParam(), 0), options, "winograd"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, RandomWinograd, testing::ValuesIn(winograd_subjects()));
 
 // Tolerances grow with the number of terms, so random cases would not notice a drift.
@@ -160,6 +166,21 @@ TEST(LongSums, StayAccurate) {
           << name << " on " << to_string(shape);
     }
   }
+}
+
+TEST(ASerialStep, TakesScratchForOneThread) {
+  const WindowAxis dilated{.dilation = 100};
+  const auto same = [](WindowAxis axis) { return Conv{{axis, axis, /*same=*/true}}; };
+  Net net;
+  net.output(net.add(same(dilated),
+                     {net.input(pattern({1, 2, 2, 8})), net.constant(pattern({8, 3, 3, 8}))}));
+  net.output(net.add(same({}),
+                     {net.input(pattern({1, 32, 32, 3})), net.constant(pattern({16, 3, 3, 3}))}));
+  const auto arena = [&](int threads) {
+    return compile(net.model(), {.threads = threads})->declared_plan()->arena_bytes;
+  };
+  EXPECT_LT(arena(16), 2 * arena(1));
+  EXPECT_EQ(faults(net, {.threads = 16}), "");
 }
 
 TEST(AVastDilation, TakesLittleMemory) {

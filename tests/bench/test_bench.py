@@ -102,11 +102,14 @@ def test_a_foreign_file_is_left_out():
     result = Comparison(LiteRt(), LiteRt(), 5, 1).measure(Part.SPEED, Path(__file__), 1)
     assert result.reason.startswith("LiteRT: ")
     assert not result.mismatch
+    assert not result.is_plaits_fault
 
 
 def test_settings_reach_the_library_even_after_pickling():
     plait = pickle.loads(pickle.dumps(Plait(LIBRARY, {"instruction-set": "abacus"})))
-    assert "abacus" in Comparison(plait, LiteRt(), 1, 0).measure(Part.SPEED, DEMO_MODEL, 1).reason
+    result = Comparison(plait, LiteRt(), 1, 0).measure(Part.SPEED, DEMO_MODEL, 1)
+    assert "abacus" in result.reason
+    assert result.is_plaits_fault
 
 
 @pytest.mark.parametrize("part", Part)

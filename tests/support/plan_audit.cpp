@@ -58,10 +58,12 @@ std::map<std::string, Extent> extents_in(const Plan& plan, const Backends& backe
     for (const TensorId id : step.info().outputs) touch(id, step.info().kernel == "download");
     if (const size_t bytes = step.info().thread_scratch_bytes; bytes > 0) {
       const size_t last = (step.info().scratch_threads - 1) * step.thread_scratch_pitch;
-      extents[format("threads' scratch {}", index)] = {step.scratch_space,
-                                                       step.thread_scratch_offset,
-                                                       step.thread_scratch_offset + last + bytes,
-                                                       {index}};
+      // A back end's steps share it, since they run one at a time.
+      Extent& extent = extents[format("threads' scratch {}", index_of(step.backend))];
+      extent.space = step.scratch_space;
+      extent.start = step.thread_scratch_offset;
+      extent.end = std::max(extent.end, extent.start + last + bytes);
+      extent.uses.push_back(index);
     }
     if (step.info().scratch_bytes == 0) continue;
     const size_t end = step.scratch_offset + step.info().scratch_bytes;

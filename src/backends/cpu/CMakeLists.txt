@@ -6,8 +6,9 @@ function(plait_kernel_unit name source)
   add_library(${target} OBJECT ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/${source})
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
+  # Highway's assertions would need its library, of which only the headers are used.
   target_compile_definitions(${target} PRIVATE PLAIT_TABLE=k${name}Kernels HWY_COMPILE_ONLY_STATIC
-                             HWY_DISABLE_PCLMUL_AES)
+                             HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
   if(PLAIT_SANITIZE)
     target_compile_definitions(${target} PRIVATE PLAIT_COMPACT_KERNELS)
   endif()

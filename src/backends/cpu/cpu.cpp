@@ -2,6 +2,8 @@
 
 #include "backends/cpu/cpu.h"
 
+#include <set>
+
 #include "backends/cpu/chains.h"
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/instruction_sets.h"
@@ -16,18 +18,8 @@ std::unique_ptr<Step> drive(const Custom& /*op*/, const Job& job) {
   return custom_step(job.graph, job.group.main, job.context);
 }
 
-Refusal unless_float32_or_int8(const Node& node) {
-  for (const Tensor* tensor : {&node.input(), &node.output()}) {
-    if (tensor->dtype != DType::f32 && tensor->dtype != DType::i8) {
-      return format("has no {} kernel", tensor->dtype);
-    }
-  }
-  return std::nullopt;
-}
-
 template <class Op>
-Refusal refuse(const Op& op, const Node& node) {
-  if constexpr (requires(const Job& job) { drive(op, job); }) return unless_float32_or_int8(node);
+Refusal refuse(const Op& /*op*/, const Node& /*node*/) {
   return "has no kernel for it";
 }
 
@@ -72,13 +64,15 @@ std::unique_ptr<Step> compile_job(const Job& job) {
   return std::visit(compile, job.operation().attributes);
 }
 
-// A little too low, since panels are padded.
+// Too low: panels are padded, and Winograd's weights are larger.
 size_t estimate_packed_bytes(const Partition& partition, const InstructionSet& set) {
   size_t bytes = 0;
+  std::set<const std::byte*> seen;
   for (const OperationId id : partition.operations) {
     const Operation& operation = partition.graph.operations[id];
     const Node node = partition.graph.node(operation);
     if (!operation.is_product() || !node.input(1).is_constant()) continue;
+    if (!seen.insert(node.input(1).constant.data()).second) continue;
     bytes += node.input(1).elements() * 4 / set.products(node.input().dtype, 1).depth;
   }
   return bytes;
@@ -86,8 +80,11 @@ size_t estimate_packed_bytes(const Partition& partition, const InstructionSet& s
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(InstructionSet set)
-      : set_(set), info_{"cpu", format("{}, {}", processor_name(), set.name)} {}
+  CpuBackend(InstructionSet set, bool winograd)
+      : set_(set),
+        winograd_(winograd),
+        info_{"cpu",
+              format("{}, {}{}", processor_name(), set.name, winograd ? "" : ", no Winograd")} {}
 
   BackendInfo info() const override { return info_; }
 
@@ -101,7 +98,8 @@ class CpuBackend final : public Backend {
     WeightPool pool(estimate_packed_bytes(partition, set_));
     std::vector<Job> jobs;
     jobs.reserve(groups.size());
-    for (const Group& group : groups) jobs.push_back({partition.graph, group, set_, context, pool});
+    for (const Group& group : groups)
+      jobs.push_back({partition.graph, group, set_, context, pool, winograd_});
     const Chains chains(jobs, partition.uses);
     Steps steps;
     for (const Job& job : jobs) {
@@ -116,6 +114,7 @@ class CpuBackend final : public Backend {
 
  private:
   InstructionSet set_;
+  bool winograd_;
   BackendInfo info_;
 };
 
@@ -127,13 +126,13 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
-std::shared_ptr<const Backend> make_backend(const InstructionSet& set) {
-  return std::make_shared<CpuBackend>(set);
+std::shared_ptr<const Backend> make_backend(const InstructionSet& set, bool winograd) {
+  return std::make_shared<CpuBackend>(set, winograd);
 }
 
-std::shared_ptr<const Backend> make_backend(std::string_view instruction_set) {
+std::shared_ptr<const Backend> make_backend(std::string_view instruction_set, bool winograd) {
   for (const InstructionSet& set : usable_instruction_sets()) {
-    if (instruction_set.empty() || instruction_set == set.name) return make_backend(set);
+    if (instruction_set.empty() || instruction_set == set.name) return make_backend(set, winograd);
   }
   fail(ErrorCode::invalid_argument, "this machine cannot run the instruction set '{}'; it has {}",
        instruction_set, join(instruction_sets()));

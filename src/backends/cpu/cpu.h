@@ -13,7 +13,8 @@ struct InstructionSet;
 std::vector<std::string> instruction_sets();
 
 // With the best of them if `instruction_set` is empty.
-std::shared_ptr<const Backend> make_backend(std::string_view instruction_set = {});
-std::shared_ptr<const Backend> make_backend(const InstructionSet& set);
+std::shared_ptr<const Backend> make_backend(std::string_view instruction_set = {},
+                                            bool winograd = true);
+std::shared_ptr<const Backend> make_backend(const InstructionSet& set, bool winograd = true);
 
 }  // namespace plait::cpu

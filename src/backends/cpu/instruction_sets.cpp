@@ -21,6 +21,10 @@ bool has_avx_vnni() {
   return (features & bit_AVXVNNI) != 0;
 }
 
+// Half, and a little for the loads and instructions that are no fewer. So half vectors win up to 40
+// channels, where they spare a sixth of the lanes or more.
+constexpr int kSplitHalfCost = 58;
+
 // AMD's family 19h, Zen 4, runs a 512-bit operation as two halves.
 bool splits_vectors() {
   unsigned signature = 0;
@@ -44,7 +48,7 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx512F32Kernels, &kAvx512HalfF32Kernels},
                     {&kAvx512VnniI8Kernels, &kAvx512HalfI8Kernels},
                     {&kAvx512VnniI16Kernels},
-                    splits_vectors() ? 57 : 100});
+                    splits_vectors() ? kSplitHalfCost : 100});
   }
   if (avx512) {
     sets.push_back({"avx512",

@@ -16,6 +16,7 @@ struct Job {
   const InstructionSet& set;
   const CompileContext& context;
   WeightPool& pool;
+  bool may_use_winograd;
   const Kernels& kernels = *set.kernels;
 
   const Operation& operation() const { return graph.operations[group.main]; }

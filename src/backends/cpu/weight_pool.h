@@ -12,13 +12,16 @@ namespace plait::cpu {
 
 class WeightPool {
  public:
-  // What goes beyond the estimate gets memory of its own.
+  // The estimate of all that will be added only sizes the blocks.
   explicit WeightPool(size_t estimate) : estimate_(estimate) {}
 
   SharedBytes add(size_t bytes, FunctionRef<void(std::byte*)> fill);
 
  private:
+  size_t next_block_bytes() const;
+
   size_t estimate_;
+  size_t added_ = 0;
   std::shared_ptr<AlignedBytes> block_;  // made on first use: a later Plan finds its weights packed
   size_t used_ = 0;
 };

@@ -71,7 +71,7 @@ bool is_candidate(const Job& job) {
 }  // namespace
 
 std::optional<WinogradPlan> plan_winograd(const Job& job) {
-  if (!is_candidate(job)) return std::nullopt;
+  if (!job.may_use_winograd || !is_candidate(job)) return std::nullopt;
   const ConvGeometry conv = job.conv();
   const WeightLayout layout = WeightLayout::dense(Blocking::none(conv), job.node().input(1),
                                                   job.products(conv.output_channels));

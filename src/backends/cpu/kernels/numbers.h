@@ -120,7 +120,7 @@ class Writer {
   }
 #endif
 
-  Limits limits_;
+  [[maybe_unused]] Limits limits_;
   Floats low_;
   Floats high_;
   Ints offset_;

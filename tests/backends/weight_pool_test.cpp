@@ -1,0 +1,32 @@
+#include "backends/cpu/weight_pool.h"
+
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <vector>
+
+namespace plait::cpu {
+namespace {
+
+TEST(WeightPool, KeepsEachItemWhateverTheEstimate) {
+  for (const size_t estimate : {size_t{0}, size_t{1000}, size_t{1} << 50}) {
+    WeightPool pool(estimate);
+    std::vector<SharedBytes> items;
+    for (char letter = 'a'; letter <= 'z'; ++letter) {
+      items.push_back(pool.add(letter, [&](std::byte* to) { std::memset(to, letter, letter); }));
+    }
+    for (const SharedBytes& item : items) {
+      EXPECT_TRUE(is_aligned(item.data(), kAlignment));
+      EXPECT_EQ(item.text(), std::string(item.size(), static_cast<char>(item.size())));
+    }
+  }
+}
+
+TEST(WeightPool, PutsItemsSideBySide) {
+  WeightPool pool(1000);
+  const SharedBytes first = pool.add(100, [](std::byte*) {});
+  EXPECT_EQ(pool.add(100, [](std::byte*) {}).data(), first.data() + 2 * kAlignment);
+}
+
+}  // namespace
+}  // namespace plait::cpu
