@@ -20,7 +20,9 @@ struct View {
 
   StridedCopy copy(size_t output = 0) const {
     StridedCopy result{.output = output, .from = offset};
-    result.add_axes(shape, strides, strides_of(shape));
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] != 1) result.add_axis(shape[axis], strides[axis], product(shape, axis + 1));
+    }
     return result;
   }
 };
@@ -62,19 +64,23 @@ View sliced(const Node& node) {
   return view;
 }
 
-// Applies the entries of an index to the axes of x, from left to right.
+// Applies the entries of an index to the axes of x, from left to right. In a loop this runs on
+// every turn, and costs more than the copy.
 class Slicer {
  public:
   Slicer(const StridedSlice& op, const Node& node)
-      : op_(op), node_(node), x_(view_of(node.input().shape)) {}
+      : op_(op), x_(node.input().shape), lists_{&node.input(1), &node.input(2), &node.input(3)} {}
 
-  View view() {
-    const int64_t entries = node_.input(1).elements();
-    for (const size_t i : {2, 3}) node_.expect_elements(i, entries);
+  const View& view() {
+    const int64_t entries = lists_[kBegin]->elements();
+    for (const List list : {kEnd, kStride}) {
+      expect(lists_[list]->elements() == entries, "input {} is {}; expected {} elements", list + 1,
+             *lists_[list], entries);
+    }
     expect_supported(entries < 32, "has an index of {} entries", entries);
     const uint32_t axisless = (op_.ellipsis | op_.new_axis) & ((1U << entries) - 1);
-    const int64_t unnamed = std::ssize(x_.shape) - (entries - std::popcount(axisless));
-    expect(unnamed >= 0, "has too many indices for {}", x_.shape);
+    const int64_t unnamed = std::ssize(x_) - (entries - std::popcount(axisless));
+    expect(unnamed >= 0, "has too many indices for {}", x_);
     for (entry_ = 0; entry_ < entries; ++entry_) {
       if (is_in(op_.ellipsis)) {
         keep_axes(unnamed);
@@ -85,50 +91,55 @@ class Slicer {
         ++axis_;
       }
     }
-    keep_axes(std::ssize(x_.shape) - axis_);
+    keep_axes(std::ssize(x_) - axis_);
     return view_;
   }
 
  private:
+  enum List : uint8_t { kBegin, kEnd, kStride };
+
+  int64_t stride() const { return product(x_, axis_ + 1); }
   bool is_in(uint32_t mask) const { return (mask >> entry_ & 1) != 0; }
 
   // Larger numbers mean the same, and could overflow.
-  int64_t number(size_t input, int64_t limit = 4 * kMaxElements) const {
-    return std::clamp(node_.integer(input, entry_), -limit, limit);
+  int64_t number(List list, int64_t limit = 4 * kMaxElements) const {
+    const Tensor& values = *lists_[list];
+    return std::clamp(element_as<int64_t>(values.dtype, values.constant.data(), entry_), -limit,
+                      limit);
   }
 
-  int64_t from_start(int64_t index) const { return index < 0 ? index + x_.shape[axis_] : index; }
+  int64_t from_start(int64_t index) const { return index < 0 ? index + x_[axis_] : index; }
 
   void keep_axes(int64_t count) {
-    for (; count > 0; --count, ++axis_) view_.add_axis(x_.shape[axis_], x_.strides[axis_]);
+    for (; count > 0; --count, ++axis_) view_.add_axis(x_[axis_], stride());
   }
 
   void take_one() {
-    const int64_t index = is_in(op_.open_begin) ? 0 : from_start(number(1));
-    expect(index >= 0 && index < x_.shape[axis_], "index {} is out of range for axis {} of {}",
-           number(1), axis_, x_.shape);
-    view_.offset += index * x_.strides[axis_];
+    const int64_t index = is_in(op_.open_begin) ? 0 : from_start(number(kBegin));
+    expect(index >= 0 && index < x_[axis_], "index {} is out of range for axis {} of {}",
+           number(kBegin), axis_, x_);
+    view_.offset += index * stride();
   }
 
   void take_range() {
-    const int64_t step = number(3, kMaxElements);
+    const int64_t step = number(kStride, kMaxElements);
     expect(step != 0, "a stride is zero");
     const int64_t low = step > 0 ? 0 : -1;
-    const int64_t high = low + x_.shape[axis_];
+    const int64_t high = low + x_[axis_];
     const auto bound = [&](int64_t index) { return std::clamp(from_start(index), low, high); };
     const int64_t first = step > 0 ? low : high;
     const int64_t last = step > 0 ? high : low;
-    const int64_t begin = is_in(op_.open_begin) ? first : bound(number(1));
+    const int64_t begin = is_in(op_.open_begin) ? first : bound(number(kBegin));
     const int64_t end =
-        is_in(op_.open_end) ? last : bound(number(2) + (op_.relative_ends ? begin : 0));
+        is_in(op_.open_end) ? last : bound(number(kEnd) + (op_.relative_ends ? begin : 0));
     const int64_t distance = std::max<int64_t>(step > 0 ? end - begin : begin - end, 0);
-    view_.add_axis(divide_up(distance, std::abs(step)), step * x_.strides[axis_]);
-    view_.offset += begin * x_.strides[axis_];
+    view_.add_axis(divide_up(distance, std::abs(step)), step * stride());
+    view_.offset += begin * stride();
   }
 
   const StridedSlice& op_;
-  const Node& node_;
-  View x_;
+  const Shape& x_;
+  std::array<const Tensor*, 3> lists_;
   View view_;
   int64_t entry_ = 0;
   int64_t axis_ = 0;
