@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <new>
 
 #include "base/error.h"
 
@@ -12,21 +12,26 @@ namespace {
 
 constexpr size_t kHugePageBytes = 2 << 20;
 
-}  // namespace
-
 // Only whole huge pages are asked for, so that they add nothing to the memory in use.
-AlignedBytes::AlignedBytes(size_t size) : size_(size) {
-  const size_t huge_bytes = size / kHugePageBytes * kHugePageBytes;
-  void* start = nullptr;
-  if (posix_memalign(&start, huge_bytes > 0 ? kHugePageBytes : kAlignment,
-                     std::max<size_t>(size, 1)) != 0) {
-    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);
-  }
-  if (huge_bytes > 0) madvise(start, huge_bytes, MADV_HUGEPAGE);  // a hint, which may be declined
-  data_.reset(static_cast<std::byte*>(start));
+void ask_for_huge_pages(std::byte* data, size_t size) {
+  void* start = data;
+  if (std::align(kHugePageBytes, kHugePageBytes, start, size) == nullptr) return;
+  madvise(start, size / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);  // may be declined
 }
 
-void AlignedBytes::Free::operator()(std::byte* data) const { std::free(data); }
+}  // namespace
+
+// Through operator new, which a program may replace to count allocations or to refuse one.
+AlignedBytes::AlignedBytes(size_t size) : size_(size) {
+  data_.reset(
+      static_cast<std::byte*>(::operator new (size, std::align_val_t{kAlignment}, std::nothrow)));
+  if (!data_) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);
+  ask_for_huge_pages(data(), size);
+}
+
+void AlignedBytes::Free::operator()(std::byte* data) const {
+  ::operator delete (data, std::align_val_t{kAlignment});
+}
 
 SharedBytes::SharedBytes(AlignedBytes bytes) : bytes_(bytes.data(), bytes.size()) {
   owner_ = std::make_shared<AlignedBytes>(std::move(bytes));
