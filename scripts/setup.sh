@@ -12,6 +12,7 @@ packages_of() {
       echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev \
         libcli11-dev libstb-dev nlohmann-json3-dev opencl-headers ocl-icd-opencl-dev ;;
     test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd ;;
+    arm) echo g++-aarch64-linux-gnu qemu-user ;;
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;
     python) echo python3-venv ;;

@@ -1,6 +1,14 @@
 # Each folder's sources make one executable, <folder>_test, unless it has a build file of its own.
 
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  set(PLAIT_GTEST_SOURCES /usr/src/googletest CACHE PATH "GoogleTest's sources, for a cross build")
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${PLAIT_GTEST_SOURCES} googletest EXCLUDE_FROM_ALL SYSTEM)
+  target_compile_options(gtest PRIVATE -O0)
+  target_compile_options(gmock PRIVATE -O0)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 add_subdirectory(support)
 
