@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/format.h"
 #include "base/memory.h"
 #include "base/signal.h"
 
@@ -135,9 +136,13 @@ class ThreadPool::Workers {
   alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
 };
 
-ThreadPool::ThreadPool(int threads) : threads_(threads) {}
+ThreadPool::ThreadPool(int threads, Cores cores) : threads_(threads), cores_(std::move(cores)) {}
 
 ThreadPool::~ThreadPool() { abandon_workers_after_fork(); }
+
+std::string ThreadPool::description() const {
+  return format("{} threads{}{}", threads_, cores_.empty() ? "" : " on cores ", join(cores_));
+}
 
 // A child of fork() has the workers' memory but not their threads, which it could never join.
 void ThreadPool::abandon_workers_after_fork() {

@@ -13,19 +13,24 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/cores.h"
 #include "base/function_ref.h"
 
 namespace plait {
 
 class ThreadPool {
  public:
-  // `threads` counts the calling thread. The others start when a loop first needs them.
-  explicit ThreadPool(int threads);
+  // `threads` counts the calling thread. The others start when a loop first needs them. If `cores`
+  // are named, the workers stay on them, and so does the caller while it has a Crew.
+  explicit ThreadPool(int threads, Cores cores = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
   int threads() const { return threads_; }
+  const Cores& cores() const { return cores_; }
+  // Such as "2 threads on cores 4, 5". Measurements are stored under it.
+  std::string description() const;
 
  private:
   friend class Crew;
@@ -36,6 +41,7 @@ class ThreadPool {
   void abandon_workers_after_fork();
 
   int threads_;
+  Cores cores_;
   std::atomic<pid_t> borrower_ = 0;  // the process, so that a child ignores its parent's loan
   std::unique_ptr<Workers> workers_;
 };
@@ -47,7 +53,8 @@ class Crew {
   using Task = FunctionRef<void(size_t index, int thread)>;
 
   Crew() = default;
-  explicit Crew(ThreadPool& pool) : pool_(pool.threads() > 1 ? &pool : nullptr) {}
+  explicit Crew(ThreadPool& pool)
+      : confinement_(pool.cores()), pool_(pool.threads() > 1 ? &pool : nullptr) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -56,6 +63,7 @@ class Crew {
   void for_each(size_t count, Task task);
 
  private:
+  Confinement confinement_{Cores()};
   ThreadPool* pool_ = nullptr;
   ThreadPool::Workers* workers_ = nullptr;
 };

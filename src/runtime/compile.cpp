@@ -50,7 +50,8 @@ Compilation begin_compiling(const Model& model, const Options& options, const Ba
   check_rules(model, options.rules);
   const std::shared_ptr<Resources> resources(new Resources{
       open_lineup(options, listed),
-      ThreadPool(options.threads > 0 ? options.threads : usable_cores()),
+      ThreadPool(options.threads > 0 ? options.threads : default_threads(options.cores),
+                 options.cores),
       DiskCache(options.cache_folder.value_or(DiskCache::default_folder())), model.custom_ops});
   return {model, options, optimized(model, options), resources};
 }

@@ -49,7 +49,7 @@ AlignedBytes zeros(size_t bytes) {
 
 Appraisal::Appraisal(const Compilation& job)
     : resources_(*job.resources),
-      prices_(resources_.lineup, resources_.disk, resources_.pool.threads(), job.options.ledger) {
+      prices_(resources_.lineup, resources_.disk, resources_.pool, job.options.ledger) {
   for (const Graph& graph : job.optimized.graphs) {
     schedulers_.push_back(
         {graph, resources_.lineup, job.options.rules, prices_, *this, job.options.progress});

@@ -29,6 +29,8 @@ void set_threads(Options& options, std::string_view text) {
   options.threads = static_cast<int>(*threads);
 }
 
+void set_cores(Options& options, std::string_view text) { options.cores = parse_cores(text); }
+
 void set_backends(Options& options, std::string_view text) {
   const std::vector<std::string_view> names = split(text, ",;");
   if (names.empty()) fail(ErrorCode::invalid_argument, "expected a list such as opencl,cpu");
@@ -81,8 +83,9 @@ void set_optimize(Options& options, std::string_view text) {
 }
 
 constexpr std::array kSpecs{
-    OptionSpec{"threads", "N", "CPU threads (default: the cores that the process may use)",
+    OptionSpec{"threads", "N", "CPU threads (default: the big cores that the process may use)",
                set_threads},
+    OptionSpec{"cores", "LIST", "keep the CPU threads on these cores, such as 4-7", set_cores},
     OptionSpec{"backends", "LIST",
                "back ends in order of preference, or auto to go by measurement (default: cpu)",
                set_backends},

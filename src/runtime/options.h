@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cores.h"
 #include "plan/planners.h"
 #include "schedule/prices.h"
 #include "schedule/rules.h"
@@ -15,7 +16,7 @@ namespace plait {
 enum class Scheduler : uint8_t { manual, heft };
 
 struct Options {
-  int threads = 0;  // 0: the cores that the process may use
+  int threads = 0;  // 0: one for each core in `cores`, or for each big core
   std::vector<std::string> backends = {"cpu"};
   Planner planner = Planner::largest_first;
   std::string instruction_set;  // empty: the best that this machine has
@@ -26,6 +27,7 @@ struct Options {
   std::optional<Executor> executor;         // unset: linear, unless tuning finds a better one
   std::optional<std::string> cache_folder;  // unset: the user's own; empty: none
   std::string opencl_device;
+  Cores cores;  // empty: wherever the system puts the threads
   int64_t loop_limit = 1'000'000;
   Progress progress;
   Ledger* ledger = nullptr;  // needed only while compiling

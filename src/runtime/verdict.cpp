@@ -18,7 +18,7 @@ std::string file_name(const Compilation& job) {
   const Model& model = job.model;
   const Lineup& lineup = job.resources->lineup;
   std::vector<std::string> facts = {
-      format("{} bytes, {} threads", model.file_bytes, job.resources->pool.threads())};
+      format("{} bytes, {}", model.file_bytes, job.resources->pool.description())};
   for (const Origin& origin : model.operators) facts.push_back(origin.name);
   for (const TensorId input : model.main().inputs)
     facts.push_back(to_string(model.main().tensors[input]));

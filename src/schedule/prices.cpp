@@ -9,13 +9,13 @@ constexpr int64_t kSmallestTransfer = 1024;
 
 }  // namespace
 
-Prices::Prices(const Lineup& lineup, const DiskCache& disk, int threads, Ledger* ledger)
+Prices::Prices(const Lineup& lineup, const DiskCache& disk, const ThreadPool& pool, Ledger* ledger)
     : ledger_(ledger) {
   for (const auto& backend : lineup.all) {
     const BackendInfo info = backend->info();
     names_.add(info.name);
     tables_.add({disk, format("{}: {}", info.name, info.device)});
-    suffixes_.add(info.uses_host_cores ? format("; {} threads", threads) : "");
+    suffixes_.add(info.uses_host_cores ? "; " + pool.description() : "");
   }
 }
 

@@ -43,7 +43,8 @@ using Progress = std::function<void(std::string_view what, size_t done, size_t t
 
 class Prices {
  public:
-  Prices(const Lineup& lineup, const DiskCache& disk, int threads, Ledger* ledger = nullptr);
+  Prices(const Lineup& lineup, const DiskCache& disk, const ThreadPool& pool,
+         Ledger* ledger = nullptr);
 
   // First say what will be asked. The unit must last until `measure_missing`.
   void want(const Unit& unit, BackendId backend);

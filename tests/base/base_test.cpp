@@ -122,5 +122,38 @@ TEST_F(Cgroup, Version1ReadsTheCpuControllerAlone) {
   EXPECT_EQ(cgroup_cores(root), 2);
 }
 
+struct BigCores : InFolder {
+  Cores among(const std::vector<int>& capacities) {
+    Cores all;
+    for (const int capacity : capacities) {
+      put(format("/sys/devices/system/cpu/cpu{}/cpu_capacity", all.size()),
+          format("{}\n", capacity));
+      all.push_back(static_cast<int>(all.size()));
+    }
+    return big_cores(all, root);
+  }
+};
+
+TEST_F(BigCores, AreAllButTheSlowestClass) {
+  EXPECT_EQ(among({381, 381, 381, 381, 1024, 1024}), (Cores{4, 5}));
+  EXPECT_EQ(among({325, 325, 870, 870, 1024}), (Cores{2, 3, 4}));
+  EXPECT_EQ(big_cores({0, 1}, root), (Cores{0, 1})) << "only little ones are allowed";
+}
+
+TEST_F(BigCores, AreAllIfTheyAreAlikeOrUnrated) {
+  EXPECT_EQ(big_cores({0, 1}, root), (Cores{0, 1}));
+  EXPECT_EQ(among({1024, 1024}), (Cores{0, 1}));
+  EXPECT_EQ(among({890, 890, 1024}), (Cores{0, 1, 2}));
+}
+
+TEST(ACoreList, NamesAllowedCores) {
+  const int first = allowed_cores().front();
+  EXPECT_EQ(parse_cores(format("{0}-{0}, {0}", first)), Cores{first});
+  EXPECT_EQ(default_threads({first}), 1);
+  for (const char* list : {"-1", "1-", "3-2", "0-1-2", "big", "100000", "0-9223372036854775807"}) {
+    EXPECT_THROW(parse_cores(list), Error) << list;
+  }
+}
+
 }  // namespace
 }  // namespace plait::test

@@ -93,5 +93,19 @@ TEST(ThreadPool, RestartsItsWorkersAfterFork) {
   EXPECT_TRUE(visits_each_index_once(parent, 100));
 }
 
+TEST(ThreadPool, KeepsARunOnItsCoresAndThenFreesTheCaller) {
+  const Cores before = allowed_cores();
+  ThreadPool pool(3, {before.back()});
+  {
+    Crew crew(pool);
+    std::atomic<int> arrived = 0;
+    crew.for_each(3, [&](size_t, int) {
+      for (++arrived; arrived < 3;) std::this_thread::yield();  // so each thread has one task
+      EXPECT_EQ(allowed_cores(), pool.cores());
+    });
+  }
+  EXPECT_EQ(allowed_cores(), before);
+}
+
 }  // namespace
 }  // namespace plait

@@ -129,7 +129,7 @@ constexpr std::string_view kCosts =
 
 TEST_F(CostTables, OfVersion1Open) {
   disk.write(kCostsName, kCosts);
-  const Prices prices({backends_of({one})}, disk, 1);
+  const Prices prices({backends_of({one})}, disk, ThreadPool(1));
   EXPECT_EQ(prices.of_transfer({}, Direction::upload, 1024), 3);
   EXPECT_EQ(prices.of_transfer({}, Direction::download, 2048), 15);
 }
@@ -209,7 +209,7 @@ using ByCost = Cached;
 TEST_F(ByCost, TheCheaperDeviceGetsAllThatNoRuleClaims) {
   const Lineup lineup = open_lineup(options, backends_of({one, two}));
   const Rules rules = Rules::parse("3=one");
-  Prices prices(lineup, disk, 1);
+  Prices prices(lineup, disk, ThreadPool(1));
   FixedMeter meter;
   const auto [placement, predicted] =
       CostScheduler(model.main(), lineup, rules, prices, meter, {}).place(Executor::linear);
