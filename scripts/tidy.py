@@ -20,7 +20,12 @@ from pathlib import Path
 
 # Each job can take a gigabyte.
 _JOBS = 2
-_GCC_ONLY = ("-fno-tree-coalesce-vars", "-fschedule-insns", "-fsched-pressure")
+_GCC_ONLY = (
+    "-fno-tree-coalesce-vars",
+    "-fschedule-insns",
+    "-fno-schedule-insns",
+    "-fsched-pressure",
+)
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 

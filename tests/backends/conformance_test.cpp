@@ -30,6 +30,7 @@ std::vector<Candidate> candidates() {
       all.push_back({format("cpu ({}, {} threads)", set, threads),
                      {.threads = threads, .backends = {"cpu"}, .instruction_set = set}});
     }
+    if (std::getenv("PLAIT_TEST_BEST_SET") != nullptr) break;
   }
   if (has_opencl()) all.push_back({"opencl", {.threads = 1, .cache_folder = ""}, opencl_backend()});
   return all;

@@ -1,4 +1,5 @@
 plait_layer(backends/cpu EXCLUDE "kernels/.*unit.cpp" USES plait_backends)
+string(REGEX MATCH "aarch64|arm64" is_arm ${CMAKE_SYSTEM_PROCESSOR})
 
 # Compiles a unit of micro-kernels, with the flags that follow, for the table k<name>Kernels.
 function(plait_kernel_unit name source)
@@ -14,8 +15,10 @@ function(plait_kernel_unit name source)
   endif()
   # Integer sums wrap in vector lanes, and must do the same where a lane is a plain int.
   target_compile_options(${target} PRIVATE -fwrapv ${ARGN})
-  # Otherwise GCC copies a tile's integer sums to the stack and back in every step.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+  # Otherwise GCC, for x86, copies a tile's integer sums to the stack and back in every step.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT is_arm)
+    target_compile_options(${target} PRIVATE -fno-tree-coalesce-vars)
+  endif()
 endfunction()
 
 # Adds units of one instruction set. A part is a type's products, or Rest for all other kernels.
@@ -36,6 +39,17 @@ function(plait_kernels set parts)
     target_sources(plait_backends_cpu PRIVATE $<TARGET_OBJECTS:plait_kernels_${name}>)
   endforeach()
 endfunction()
+
+if(is_arm)
+  # The products are written in the best order for a core that cannot change it.
+  set(in_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  # Highway 1.0 asks for +crypto, which a Raspberry Pi 4 lacks. No such instruction is emitted.
+  plait_kernels(Baseline "Rest" -march=armv8-a+crypto)
+  plait_kernels(Baseline "F32;I8;I16" -march=armv8-a+crypto ${in_order})
+  plait_kernels(Dotprod "I8" -march=armv8.2-a+crypto+dotprod ${in_order})
+  plait_kernels(I8mm "I8" -march=armv8.2-a+crypto+dotprod+i8mm ${in_order})
+  return()
+endif()
 
 plait_kernels(Baseline "Rest;F32;I8;I16")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

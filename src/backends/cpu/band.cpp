@@ -10,10 +10,11 @@ BandReader::BandReader(const WeightLayout& layout, const Tensor& input,
       kernels_(kernels),
       input_bytes_(size_of(input.dtype)),
       staged_bytes_(4 / kernels.depth),
-      zero_(layout.zero_in_words(input)),
+      zero_(layout.zero_in_words(input.zero_point())),
       width_(std::max(conv_.width.pad + conv_.width.input, conv_.width.span(conv_.width.output))),
-      staged_(input.dtype == DType::i8 || conv_.group_inputs() * input_bytes_ % 4 != 0 ||
-              conv_.height.reads_padding() || conv_.width.reads_padding()) {}
+      staged_(staged_bytes_ != input_bytes_ || kernels.input_offset != 0 ||
+              conv_.group_inputs() * input_bytes_ % 4 != 0 || conv_.height.reads_padding() ||
+              conv_.width.reads_padding()) {}
 
 int64_t BandReader::offset_of(int64_t row, int64_t column) const {
   return (row * width_ + column) * conv_.input_channels * static_cast<int64_t>(staged_bytes_);

@@ -7,6 +7,7 @@
 #include "backends/cpu/chains.h"
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/instruction_sets.h"
+#include "backends/cpu/processor.h"
 #include "backends/custom_step.h"
 
 namespace plait::cpu {
@@ -131,7 +132,9 @@ std::shared_ptr<const Backend> make_backend(const InstructionSet& set, bool wino
 }
 
 std::shared_ptr<const Backend> make_backend(std::string_view instruction_set, bool winograd) {
-  for (const InstructionSet& set : usable_instruction_sets()) {
+  const std::vector<InstructionSet> sets = usable_instruction_sets();
+  if (instruction_set == "baseline") return make_backend(sets.back(), winograd);
+  for (const InstructionSet& set : sets) {
     if (instruction_set.empty() || instruction_set == set.name) return make_backend(set, winograd);
   }
   fail(ErrorCode::invalid_argument, "this machine cannot run the instruction set '{}'; it has {}",

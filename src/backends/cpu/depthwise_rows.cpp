@@ -18,7 +18,7 @@ DepthwiseRows::DepthwiseRows(const ConvGeometry& conv, const Job& job)
       pointers_(round_up<int64_t>(conv.height.size, depth_)),
       element_bytes_(size_of(job.node().input().dtype)),
       zero_point_(job.node().input().zero_point()),
-      operands_(job, WeightLayout::depthwise(conv, job.node().input(1), kernels_.lanes, depth_)) {}
+      operands_(job, WeightLayout::depthwise(conv, job.node().input(1), kernels_, depth_)) {}
 
 // Beside its taps, a vector costs about as much as four more to load and to store.
 int64_t DepthwiseRows::cycles() const {

@@ -2,17 +2,27 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
 #endif
 
-#include <array>
-
 #include "base/arithmetic.h"
-#include "base/text.h"
 
 namespace plait::cpu {
+namespace {
+
+#if defined(__aarch64__)
+constexpr const char* kBaselineName = "neon";
+#else
+constexpr const char* kBaselineName = "baseline";
+#endif
+
+InstructionSet baseline_with(const char* name, const ProductKernels& i8) {
+  return {name, &kBaselineKernels, {&kBaselineF32Kernels}, {&i8}, {&kBaselineI16Kernels}};
+}
 
 #if defined(__x86_64__)
-namespace {
 
 bool has_avx_vnni() {
   unsigned features = 0;
@@ -65,8 +75,19 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
       {"avx2", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvx2I8Kernels}, {&kAvx2I16Kernels}});
 }
 
-}  // namespace
+#elif defined(__aarch64__)
+
+// Linux reports only what every core has.
+void add_arm_sets(std::vector<InstructionSet>& sets) {
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return;
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0)
+    sets.push_back(baseline_with("neon-i8mm", kI8mmI8Kernels));
+  sets.push_back(baseline_with("neon-dotprod", kDotprodI8Kernels));
+}
+
 #endif
+
+}  // namespace
 
 const ProductKernels& InstructionSet::products(DType input, int64_t channels) const {
   const auto& [whole, half] = input == DType::i8 ? i8 : input == DType::i16 ? i16 : f32;
@@ -80,25 +101,11 @@ std::vector<InstructionSet> usable_instruction_sets() {
   std::vector<InstructionSet> sets;
 #if defined(__x86_64__)
   add_x86_sets(sets);
+#elif defined(__aarch64__)
+  add_arm_sets(sets);
 #endif
-  sets.push_back({"baseline",
-                  &kBaselineKernels,
-                  {&kBaselineF32Kernels},
-                  {&kBaselineI8Kernels},
-                  {&kBaselineI16Kernels}});
+  sets.push_back(baseline_with(kBaselineName, kBaselineI8Kernels));
   return sets;
-}
-
-std::string processor_name() {
-#if defined(__x86_64__)
-  std::array<unsigned, 13> words{};  // twelve of text, and a terminator
-  for (size_t part = 0; part < 3; ++part) {
-    unsigned* to = &words[4 * part];
-    __get_cpuid(0x80000002 + part, to, to + 1, to + 2, to + 3);
-  }
-  if (words[0] != 0) return std::string(trim(reinterpret_cast<const char*>(words.data())));
-#endif
-  return "host cores";
 }
 
 }  // namespace plait::cpu

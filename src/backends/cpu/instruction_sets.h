@@ -31,7 +31,4 @@ struct InstructionSet {
 // Those that this machine can run, best first.
 std::vector<InstructionSet> usable_instruction_sets();
 
-// As its maker spells it, where it tells.
-std::string processor_name();
-
 }  // namespace plait::cpu

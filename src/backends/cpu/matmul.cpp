@@ -148,7 +148,7 @@ class MatMulStep final : public HostStep {
       layout_.pack_panel(panel, frame.data(node_.input_id(1)) + matrix * b_bytes(), scratch,
                          initial);
     }
-    const uint32_t factor = -layout_.zero_in_words(node_.input());
+    const uint32_t factor = -layout_.zero_in_words(node_.input().zero_point());
     for (int32_t& sum : std::span(initial, panel.channels))
       sum = static_cast<int32_t>(factor * sum);
     return weights;

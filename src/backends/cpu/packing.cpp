@@ -15,8 +15,9 @@ WeightLayout WeightLayout::dense(const Blocking& blocking, const Tensor& weights
                                  const ProductKernels& kernels) {
   const ConvGeometry& conv = blocking.conv;
   const bool rows_are_contiguous = conv.groups == 1 && conv.width.dilation == 1;
-  WeightLayout layout(blocking, weights, kernels.lanes, kernels.depth,
+  WeightLayout layout(blocking, weights, kernels, kernels.depth,
                       rows_are_contiguous ? conv.width.size : 1);
+  layout.arrange_ = kernels.arrange;
   for (int64_t group = 0; group < conv.groups; ++group) {
     layout.add_panels(group, conv.group_outputs(), kernels.panel_vectors);
   }
@@ -24,12 +25,12 @@ WeightLayout WeightLayout::dense(const Blocking& blocking, const Tensor& weights
 }
 
 // It is packed as a filter one row high, whose input channels are the rows of the real one.
-WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Tensor& weights, int lanes,
-                                     int depth) {
+WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Tensor& weights,
+                                     const ProductKernels& kernels, int depth) {
   ConvGeometry turned = conv;
   turned.input_channels *= std::exchange(turned.height.size, 1);
   turned.filter.input = conv.filter.row;
-  WeightLayout layout(Blocking::none(turned), weights, lanes, depth, 1);
+  WeightLayout layout(Blocking::none(turned), weights, kernels, depth, 1);
   layout.add_panels(0, conv.output_channels, 1);
   return layout;
 }
@@ -66,6 +67,7 @@ std::string WeightLayout::name() const {
   for (const BlockAxis& axis : {blocking_.height, blocking_.width}) {
     name += format(" {} {} {}", axis.pixels, axis.per_tap, axis.per_pixel);
   }
+  if (arrange_ != nullptr) name += " arranged";
   if (depth_ == 1) {
     name.append(reinterpret_cast<const char*>(quantization.scales.data()),
                 quantization.scales.size() * sizeof(float));
@@ -222,7 +224,7 @@ void WeightLayout::copy_rows(const Panel& panel, const std::byte* weights,
   }
 }
 
-void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
+void WeightLayout::fill_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
                               int32_t* sums) const {
   switch (weights_->dtype) {
     case DType::f32:
@@ -239,6 +241,15 @@ void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std:
       if (depth_ == 1) return pack_as<int8_t, float>(panel, weights, packed, sums);
       if (depth_ == 4) return pack_as<int8_t, int8_t>(panel, weights, packed, sums);
       return pack_as<int8_t, int16_t>(panel, weights, packed, sums);
+  }
+}
+
+void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
+                              int32_t* sums) const {
+  fill_panel(panel, weights, packed, sums);
+  for (int64_t segment = 0; arrange_ != nullptr && segment < segments(); ++segment) {
+    arrange_(reinterpret_cast<int32_t*>(packed) + segment * words() * panel.width, words(),
+             panel.width);
   }
 }
 

@@ -2,6 +2,7 @@
 //
 // The output channels are cut into panels a few vectors wide. Within a panel, the weights that meet
 // one word of input lie side by side: [segment][word][channel][depth]. Unused places hold zero.
+// A kernel may then reorder each segment further.
 #pragma once
 
 #include <vector>
@@ -25,8 +26,8 @@ class WeightLayout {
   static WeightLayout dense(const Blocking& blocking, const Tensor& weights,
                             const ProductKernels& kernels);
   // Its segments are the window's columns, and their words span the rows.
-  static WeightLayout depthwise(const ConvGeometry& conv, const Tensor& weights, int lanes,
-                                int depth);
+  static WeightLayout depthwise(const ConvGeometry& conv, const Tensor& weights,
+                                const ProductKernels& kernels, int depth);
   // Whether packing with depth 4 leaves the weights a zero point.
   static bool keeps_zero_points(const Tensor& weights);
 
@@ -38,9 +39,7 @@ class WeightLayout {
   int depth() const { return depth_; }
   int lanes() const { return lanes_; }
   // What a real zero of the input is in the words that these weights meet.
-  int32_t zero_in_words(const Tensor& input) const {
-    return input.zero_point() + (depth_ == 4 ? 128 : 0);
-  }
+  int32_t zero_in_words(int32_t zero_point) const { return zero_point + input_offset_; }
   // A segment is a run of taps whose inputs are adjacent in memory.
   int64_t segment_taps() const { return segment_taps_; }
   int64_t segments() const { return conv().taps() / segment_taps_; }
@@ -65,12 +64,13 @@ class WeightLayout {
   }
 
  private:
-  WeightLayout(const Blocking& blocking, const Tensor& weights, int lanes, int depth,
-               int64_t segment_taps)
+  WeightLayout(const Blocking& blocking, const Tensor& weights, const ProductKernels& kernels,
+               int depth, int64_t segment_taps)
       : blocking_(blocking),
         weights_(&weights),
-        lanes_(lanes),
+        lanes_(kernels.lanes),
         depth_(depth),
+        input_offset_(depth == 4 ? kernels.input_offset : 0),
         segment_taps_(segment_taps) {}
 
   // What packing with depth 4 subtracts from each weight, and so from its zero point.
@@ -83,6 +83,8 @@ class WeightLayout {
   // What packing subtracts from each integer weight of a channel.
   int32_t offset_of(int64_t stored_channel) const;
   float scale_of(int64_t stored_channel) const;
+  void fill_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
+                  int32_t* sums) const;
   void copy_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
   template <class Stored, class Packed>
   void pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
@@ -98,6 +100,8 @@ class WeightLayout {
   const Tensor* weights_;
   int lanes_;
   int depth_;
+  int32_t input_offset_;
+  ProductKernels::Arrange arrange_ = nullptr;
   int64_t segment_taps_;
   std::vector<Panel> panels_;
   size_t panel_bytes_ = 0;

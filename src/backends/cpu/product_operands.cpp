@@ -20,7 +20,7 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
     : node_(job.node()),
       layout_(std::move(layout)),
       channels_(layout_.conv().output_channels),
-      input_offset_(layout_.zero_in_words(node_.input())),
+      input_offset_(layout_.zero_in_words(node_.input().zero_point())),
       output_(job.result()),
       residual_(job.group.residual),
       packed_(std::move(prepacked)) {

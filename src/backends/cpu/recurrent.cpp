@@ -43,7 +43,7 @@ class CellMatrix {
 
   void multiply(const int8_t* rows, int32_t zero_point, int64_t count, int32_t* sums, Crew& crew,
                 std::byte* scratch) const {
-    const auto staged_zero = static_cast<uint32_t>(zero_point + (layout_.depth() == 4 ? 128 : 0));
+    const auto staged_zero = static_cast<uint32_t>(layout_.zero_in_words(zero_point));
     const int32_t* weight_sums = layout_.sums(packed_->data());
     auto* initial = reinterpret_cast<uint32_t*>(scratch);
     for (int64_t i = 0; i < outputs_; ++i) initial[i] = -staged_zero * weight_sums[i];

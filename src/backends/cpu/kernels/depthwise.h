@@ -57,7 +57,8 @@ template <class T, int Depth, int Size, int Stride>
 class SlidingWindow : public DepthwiseChannels<T, Depth> {
  public:
   PLAIT_INLINE SlidingWindow(const DepthwiseArgs& args, int64_t first) : Base(args, first) {
-    PLAIT_UNROLL for (int i = 0; i < kHeld; ++i) held_[i] = load(this->weights + i * kLanes);
+    PLAIT_UNROLL for (int i = 0; i < kHeld; ++i) held_[i] =
+        load_weights<Depth>(this->weights + i * kLanes);
   }
 
   template <class Extent, class Finish>
@@ -88,7 +89,9 @@ class SlidingWindow : public DepthwiseChannels<T, Depth> {
 
   static constexpr int kWords = (Size + Depth - 1) / Depth;
   static constexpr int kOpen = (Size + Stride - 1) / Stride;
-  static constexpr int kHeld = lesser(Size * kWords, kRegisters - kOpen - (Depth == 1 ? 4 : 7));
+  // For inputs and the epilogue. NEON needs more, since it takes no operand from memory.
+  static constexpr int kSpare = kIsNeon ? 12 : Depth == 1 ? 4 : 7;
+  static constexpr int kHeld = lesser(Size * kWords, kRegisters - kOpen - kSpare);
 
   // Calls `add(sum, weight)` for the open sums, of which the first meets this column at `tap`.
   template <class Add>
@@ -96,7 +99,8 @@ class SlidingWindow : public DepthwiseChannels<T, Depth> {
     PLAIT_UNROLL for (int i = 0; i < kOpen; ++i) {
       const int index = (tap - i * Stride) * kWords + word;
       if (tap < i * Stride) continue;
-      sums_[i] = add(sums_[i], index < kHeld ? held_[index] : load(this->weights + index * kLanes));
+      sums_[i] = add(sums_[i], index < kHeld ? held_[index]
+                                             : load_weights<Depth>(this->weights + index * kLanes));
     }
   }
 
@@ -117,7 +121,8 @@ class SlidingWindow : public DepthwiseChannels<T, Depth> {
       const Vector input = word + 1 < kWords ? interleave<Depth, Depth>(rows, offset, extent)
                                              : interleave<Depth, kLastRows>(rows, offset, extent);
       for_each_sum(tap, word, [&](Vector sum, Vector weight) PLAIT_INLINE_LAMBDA {
-        return dot<Depth>(sum, input, weight);
+        return word + 1 < kWords ? dot<Depth>(sum, input, weight)
+                                 : dot<Depth, kLastRows>(sum, input, weight);
       });
     }
   }
@@ -142,7 +147,7 @@ class AnyWindow : public DepthwiseChannels<T, Depth> {
       for (int64_t tap = 0; tap < args.size; ++tap) {
         const int64_t x = pixel * args.stride + tap * args.dilation - args.pad;
         for (int64_t y = 0; y < args.height; y += Depth, next += kLanes) {
-          add_word(args, x, window + y, load(next), extent);
+          add_word(args, x, window + y, load_weights<Depth>(next), extent);
         }
       }
       PLAIT_UNROLL for (int p = 0; p < kPixels; ++p) {

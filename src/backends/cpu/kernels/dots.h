@@ -1,100 +1,43 @@
 // Products of words, and words made of several rows. Highway has no spelling for most of this.
 //
 // A word is 32 bits of input. Its depth is the number of inputs in it: one float, two int16, or
-// four uint8, which meet int8 weights. AVX2's vpmaddubsw is no way to depth 4, since it saturates.
+// four bytes. Each architecture's file defines:
+//
+//   kByteDepth, kByteOffset   the deepest exact product for int8, and what it needs added to them
+//   interleave_shorts, _bytes one value from each of some rows, for every lane
+//   load_weights              packed words, in the order in which those two leave their values
+//   dot                       adds the products of each lane's two words; of the weights, only the
+//                             first `Count` places may be other than zero
 #pragma once
 
 #include "backends/cpu/kernels/simd.h"
 
-#ifdef PLAIT_EMULATED_VNNI  // for tests on a machine without AVX-VNNI
-#include <simde/x86/avx512/dpbusd.h>
+#ifdef PLAIT_NEON
+#include "backends/cpu/kernels/dots_neon.h"
+#else
+#include "backends/cpu/kernels/dots_x86.h"
 #endif
 
 namespace plait::cpu {
 namespace {
 
-#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(PLAIT_EMULATED_VNNI)
-constexpr int kByteDepth = 4;
-#else
-constexpr int kByteDepth = 2;
-#endif
-
-// The deepest exact product that the instruction set has for inputs of this type.
 template <class T>
 constexpr int kDepth = sizeof(T) == 1 ? kByteDepth : 4 / sizeof(T);
 
-// Adds the product of each lane's two words.
-template <int Depth, class Vector>
-PLAIT_INLINE Vector dot(Vector sum, Vector input, Vector weights) {
-  if constexpr (Depth == 1) {
-    return hn::MulAdd(input, weights, sum);
-  } else if constexpr (Depth == 2) {
-#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-    return Vector{PLAIT_X86(dpwssd_epi32)(sum.raw, input.raw, weights.raw)};
-#elif defined(PLAIT_X86)
-    return sum + Vector{PLAIT_X86(madd_epi16)(input.raw, weights.raw)};
-#else
-    const auto low = [](Vector v) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(v)); };
-    return sum + low(input) * low(weights) +
-           hn::ShiftRight<16>(input) * hn::ShiftRight<16>(weights);
-#endif
-  } else {
-#ifdef PLAIT_EMULATED_VNNI
-    return Vector{simde_mm256_dpbusd_epi32(sum.raw, input.raw, weights.raw)};
-#elif defined(PLAIT_X86)
-    return Vector{PLAIT_X86(dpbusd_epi32)(sum.raw, input.raw, weights.raw)};
-#endif
-  }
+template <class Word>
+PLAIT_INLINE auto broadcast_word(const std::byte* from) {
+  Word word;
+  __builtin_memcpy(&word, from, sizeof word);
+  return splat(word);
 }
-
-// One int16 from each row in every lane.
-template <class T, class Extent>
-PLAIT_INLINE Ints interleave_pair(const T* low, const T* high, Extent extent) {
-#if PLAIT_X86_BITS == 256
-  if constexpr (sizeof(T) == 1) {
-    return Ints{_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(load_lanes(kNarrow, low, extent).raw,
-                                                       load_lanes(kNarrow, high, extent).raw))};
-  }
-#endif
-  return hn::Or(hn::And(load(low, extent), splat(0xffff)), hn::ShiftLeft<16>(load(high, extent)));
-}
-
-#ifdef PLAIT_X86
-// Each lane's byte, four times over. Loading does the part that crosses 16-byte blocks.
-template <class Extent>
-PLAIT_INLINE auto spread(const int8_t* from, Extent extent) {
-  const __m128i bytes = load_lanes(kNarrow, from, extent).raw;
-#if PLAIT_X86_BITS == 512
-  const Ints repeated{_mm512_maskz_broadcast_i32x4(0xffff, bytes)};
-#else
-  const Ints repeated{_mm256_broadcastq_epi64(bytes)};
-#endif
-  alignas(64) static constexpr int32_t kOwnByte[] = {
-      0x00000000, 0x01010101, 0x02020202, 0x03030303, 0x04040404, 0x05050505,
-      0x06060606, 0x07070707, 0x08080808, 0x09090909, 0x0a0a0a0a, 0x0b0b0b0b,
-      0x0c0c0c0c, 0x0d0d0d0d, 0x0e0e0e0e, 0x0f0f0f0f};
-  return hn::TableLookupBytes(hn::BitCast(kBytes, repeated), hn::BitCast(kBytes, load(kOwnByte)));
-}
-
-// One byte from each of `Count` rows in every lane, with 128 added.
-template <int Count, class Extent>
-PLAIT_INLINE Ints interleave_bytes(const int8_t* const* rows, int64_t offset, Extent extent) {
-  auto word = spread(rows[0] + offset, extent);
-  PLAIT_UNROLL for (int row = 1; row < Count; ++row) {
-    const auto place = hn::BitCast(kBytes, splat(static_cast<int32_t>(0xffU << 8 * row)));
-    word = hn::IfThenElse(hn::MaskFromVec(place), spread(rows[row] + offset, extent), word);
-  }
-  return hn::BitCast(kInts, hn::Xor(word, hn::Set(kBytes, 0x80)));
-}
-#endif
 
 // Words of what `Count` rows have at one offset. Any further places in them hold anything.
 template <int Depth, int Count, class T, class Extent>
 PLAIT_INLINE auto interleave(const T* const* rows, int64_t offset, Extent extent) {
   if constexpr (Depth == 4) {
     return interleave_bytes<Count>(rows, offset, extent);
-  } else if constexpr (Count == 2) {
-    return interleave_pair(rows[0] + offset, rows[1] + offset, extent);
+  } else if constexpr (Depth == 2) {
+    return interleave_shorts<Count>(rows, offset, extent);
   } else {
     return load(rows[0] + offset, extent);
   }
@@ -103,7 +46,8 @@ PLAIT_INLINE auto interleave(const T* const* rows, int64_t offset, Extent extent
 // The word that `interleave` gives where every row has this value.
 template <int Depth>
 PLAIT_INLINE Ints repeated_word(int32_t value) {
-  return splat(Depth == 4 ? (value + 128) * 0x01010101 : (value & 0xffff) * 0x00010001);
+  return splat(Depth == 4 ? ((value + kByteOffset) & 0xff) * 0x01010101
+                          : (value & 0xffff) * 0x00010001);
 }
 
 }  // namespace

@@ -123,8 +123,8 @@ inline void unary(const UnaryArgs& args, const void* input, void* output, int64_
   }
 }
 
-// A shuffle looks up 16 entries, so there is one for each high half of a byte. That beats a byte at
-// a time only on wide vectors.
+// On x86 a shuffle looks up 16 entries, so there is one for each high half of a byte. That beats a
+// byte at a time only on wide vectors. NEON's looks up 64, and leaves the other lanes alone.
 inline void look_up(const uint8_t* table, const void* input, void* output, int64_t count) {
   const auto* from = static_cast<const uint8_t*>(input);
   auto* to = static_cast<uint8_t*>(output);
@@ -140,6 +140,18 @@ inline void look_up(const uint8_t* table, const void* input, void* output, int64
       rest = rest - hn::Set(kBytes, 16);
     }
     hn::StoreU(found, kBytes, to + i);
+  }
+#elif defined(PLAIT_NEON)
+  const uint8x16x4_t quarters[] = {vld1q_u8_x4(table), vld1q_u8_x4(table + 64),
+                                   vld1q_u8_x4(table + 128), vld1q_u8_x4(table + 192)};
+  for (; i + kByteLanes <= count; i += kByteLanes) {
+    uint8x16_t index = vld1q_u8(from + i);
+    uint8x16_t found = index;
+    PLAIT_UNROLL for (const uint8x16x4_t& quarter : quarters) {
+      found = vqtbx4q_u8(found, quarter, index);
+      index -= 64;
+    }
+    vst1q_u8(to + i, found);
   }
 #endif
   for (; i < count; ++i) to[i] = table[from[i]];

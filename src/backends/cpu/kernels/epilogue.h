@@ -97,7 +97,7 @@ class FusedResults {
 // Writes vectors that follow each other, of which the last may be a part.
 template <class Write, int Count, class T>
 PLAIT_INLINE void write_run(const Write& write, const Floats (&values)[Count], T* to, Part last) {
-#ifdef PLAIT_X86
+#if defined(PLAIT_X86) || defined(PLAIT_NEON)
   if constexpr (sizeof(T) == 1 && Count > 1) {
     return write.packed(values, to, (Count - 1) * kLanes + last.count);
   }

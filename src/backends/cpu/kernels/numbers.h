@@ -76,7 +76,7 @@ class Writer {
     store(hn::BitCast(kInts, limit_steps(steps) + splat(kRoundingShift)) + offset_, to, extent);
   }
 
-#ifdef PLAIT_X86
+#if defined(PLAIT_X86) || defined(PLAIT_NEON)
   // The first `count` lanes of two to four vectors.
   template <int Count>
   PLAIT_INLINE void packed(const Floats (&steps)[Count], int8_t* to, int count) const {
@@ -106,12 +106,30 @@ class Writer {
     return hn::TableLookupLanes(Ints{PLAIT_X86(max_epi8)(bytes, PLAIT_X86(set1_epi8)(lowest))},
                                 hn::IndicesFromVec(kInts, place));
   }
+#elif defined(PLAIT_NEON)
+  // Every step saturates, so the upper limit can wait for the bytes. The lower one also takes NaN.
+  template <int Count>
+  PLAIT_INLINE Ints narrowed(const Floats (&steps)[Count]) const {
+    const auto rounded = [&](int i) PLAIT_INLINE_LAMBDA {
+      return vcvtnq_s32_f32(hn::Max(steps[lesser(i, Count - 1)], low_).raw);
+    };
+    const auto pair = [&](int i) PLAIT_INLINE_LAMBDA {
+      const int16x8_t zero_point = vdupq_n_s16(static_cast<int16_t>(limits_.zero_point));
+      return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(rounded(i)), rounded(i + 1)), zero_point);
+    };
+    const auto highest =
+        static_cast<int8_t>(static_cast<int32_t>(limits_.high) + limits_.zero_point);
+    const int8x16_t bytes = vqmovn_high_s16(vqmovn_s16(pair(0)), pair(Count > 2 ? 2 : 0));
+    return Ints{vreinterpretq_s32_s8(vminq_s8(bytes, vdupq_n_s8(highest)))};
+  }
+#endif
 
+#if defined(PLAIT_X86) || defined(PLAIT_NEON)
   template <int Count>
   PLAIT_INLINE static void store_bytes(Ints words, int8_t* to, int count) {
     constexpr hn::CappedTag<int8_t, (Count > 2 ? 4 : 2) * kLanes> kTag;
     hn::Vec<decltype(kTag)> bytes;
-    __builtin_memcpy(&bytes, &words, sizeof bytes);
+    __builtin_memcpy(&bytes.raw, &words.raw, sizeof bytes);
     if (!kHasMasks && count == Count * kLanes) {
       __builtin_memcpy(to, &bytes, size_t{Count} * kLanes);
     } else {

@@ -1,42 +1,29 @@
 // The matrix-product micro-kernel, for convolutions and fully connected layers of all types.
 //
 // A tile of pixels by channels stays in registers while the kernel walks each pixel's window where
-// it lies, so there is no im2col copy. Each step broadcasts one word of every pixel against one row
-// of the panel. Floats and integers differ only in what `dot` does with a word.
+// it lies, so there is no im2col copy. Floats and integers differ only in what a step does with a
+// word, and the steps are all that an architecture has to bring: its file defines TileSums, the
+// tile's shape, and how many words a step takes.
 #pragma once
 
 #include "backends/cpu/kernels/epilogue.h"
 
+#ifdef PLAIT_NEON
+#include "backends/cpu/kernels/tile_neon.h"
+#else
+#include "backends/cpu/kernels/tile_broadcast.h"
+#endif
+
 namespace plait::cpu {
 namespace {
 
-template <class T>
-constexpr int kPanelVectors = kRegisters > 16  ? 4
-                              : kDepth<T> == 2 ? 2
-                                               : 3;
-
-// As many as leave registers for a row of weights and a broadcast. Beyond eight, the pixels'
-// addresses would no longer fit in the general registers.
-template <class T>
-constexpr int tile_pixels(int vectors) {
-  const int temporaries = kDepth<T> == 2 ? 2 : 1;
-  return lesser(8, (kRegisters - vectors - temporaries) / vectors);
-}
-
-template <class Word>
-PLAIT_INLINE auto broadcast_word(const std::byte* from) {
-  Word word;
-  __builtin_memcpy(&word, from, sizeof word);
-  return splat(word);
-}
-
-// Brings whatever follows a panel into the cache, a little with each word, so that the next panel
+// Brings whatever follows a panel into the cache, a little with each step, so that the next panel
 // is there when this one is done. Otherwise its first tile would wait for all of it.
 class Lookahead {
  public:
-  Lookahead(const ProductArgs& args, int row_bytes, int tile_pixels)
+  Lookahead(const ProductArgs& args, int row_bytes, int tile_pixels, int step_words)
       : next_(reinterpret_cast<uintptr_t>(args.panel) + args.segments * args.words * row_bytes),
-        step_(lesser(64, 1 + static_cast<uint32_t>(row_bytes * tile_pixels) /
+        step_(lesser(64, 1 + static_cast<uint32_t>(step_words * row_bytes * tile_pixels) /
                                  static_cast<uint32_t>(args.pixels))) {}
 
   PLAIT_INLINE void fetch() {
@@ -51,10 +38,10 @@ class Lookahead {
 };
 
 template <class T, int Pixels, int Vectors>
-struct ProductTile {
+struct ProductTile : TileSums<T, Pixels, Vectors> {
   using Word = WordOf<T>;
+  using TileSums<T, Pixels, Vectors>::sums;
 
-  VectorOf<T> sums[Pixels][Vectors];
   Ints high[Pixels][Vectors];  // int16 only, and seldom touched
 
   PLAIT_INLINE void start(const ProductArgs& args, int64_t pixel) {
@@ -86,22 +73,34 @@ struct ProductTile {
     const Word* panel = static_cast<const Word*>(args.panel);
     int64_t room = kWideTerms / 2;  // in words
     int64_t segment = 0;
+    this->swap_order();
     do {
       int64_t offset = args.segment_offsets[segment];
       int64_t left = args.words;
       do {
         const int64_t words = kHasWideSums<T> ? lesser(left, room) : left;
-        const Word* const end = panel + words * Vectors * kLanes;
-        do {
-          add_word(windows, offset, panel);
-          if constexpr (Vectors > 1) ahead.fetch();
-          offset += sizeof(Word);
-          panel += Vectors * kLanes;
-        } while (panel != end);
+        const int64_t odd = words & (kStepWords<T> - 1);
+        if (kStepWords<T> == 1 || odd < words)
+          add_words<kStepWords<T>>(words - odd, windows, offset, panel, ahead);
+        if (odd > 0) add_words<1>(odd, windows, offset, panel, ahead);
         left -= words;
         if constexpr (kHasWideSums<T>) room = make_room(room - words);
       } while (left > 0);
     } while (++segment < args.segments);
+    this->swap_order();
+  }
+
+  // At least one step.
+  template <int Step>
+  PLAIT_INLINE void add_words(int64_t words, const std::byte* const* windows, int64_t& offset,
+                              const Word*& panel, Lookahead& ahead) {
+    const Word* const end = panel + words * Vectors * kLanes;
+    do {
+      this->template add<Step>(windows, offset, panel);
+      if constexpr (Vectors > 1 && Step == kStepWords<T>) ahead.fetch();
+      offset += Step * sizeof(Word);
+      panel += Step * Vectors * kLanes;
+    } while (panel != end);
   }
 
   PLAIT_INLINE int64_t make_room(int64_t room) {
@@ -110,17 +109,6 @@ struct ProductTile {
       PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) carry(sums[p][v], high[p][v]);
     }
     return kWideTerms / 2;
-  }
-
-  PLAIT_INLINE void add_word(const std::byte* const* windows, int64_t offset, const Word* row) {
-    VectorOf<T> weights[Vectors];
-    PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = load(row + v * kLanes);
-    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
-      const auto input = broadcast_word<Word>(windows[p] + offset);
-      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-        sums[p][v] = dot<kDepth<T>>(sums[p][v], input, weights[v]);
-      }
-    }
   }
 
   PLAIT_INLINE auto total(int p, int v) const {
@@ -165,7 +153,7 @@ void product(const ProductArgs& args) {
   }
   constexpr int kPixels = tile_pixels<T>(Vectors);
   if (args.pixels == 0) return;
-  product_tiles<T, kPixels, Vectors>(args, 0, {args, Vectors * kByteLanes, kPixels});
+  product_tiles<T, kPixels, Vectors>(args, 0, {args, Vectors * kByteLanes, kPixels, kStepWords<T>});
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ template <class T, int Pixels, int Vectors>
 PLAIT_INLINE void store_tile_sums(const ProductArgs& args, int64_t pixel) {
   ProductTile<T, Pixels, Vectors> tile;
   tile.start(args, pixel);
-  Lookahead ahead(args, Vectors * kByteLanes, Pixels);
+  Lookahead ahead(args, Vectors * kByteLanes, Pixels, kStepWords<T>);
   tile.accumulate(args, pixel, ahead);
   constexpr int kLast = Vectors - 1;
   const Part last{static_cast<int>(args.channels - kLast * kLanes)};

@@ -12,7 +12,8 @@ namespace {
 
 template <class T>
 consteval ProductKernels products_of() {
-  ProductKernels table{kLanes, kPanelVectors<T>, kDepth<T>, product<T>, depthwise<T>};
+  ProductKernels table{kLanes,      kPanelVectors<T>, kDepth<T>,   kDepth<T> == 4 ? kByteOffset : 0,
+                       kArrange<T>, product<T>,       depthwise<T>};
   if constexpr (sizeof(T) == 1) {
     table.depthwise_by_pairs = depthwise<T, 2>;
     table.sums = product_sums<T>;

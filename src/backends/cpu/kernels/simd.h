@@ -29,6 +29,8 @@
 #elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 #define PLAIT_X86_BITS 512
 #define PLAIT_X86(name) _mm512_##name
+#elif HWY_ARCH_ARM_A64
+#define PLAIT_NEON
 #endif
 
 namespace plait::cpu {
@@ -60,7 +62,9 @@ using Ints = hn::Vec<decltype(kInts)>;
 constexpr int kLanes = hn::MaxLanes(kFloats);
 constexpr int kByteLanes = hn::MaxLanes(kBytes);
 constexpr bool kHasMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
-constexpr int kRegisters = kHasMasks ? 32 : 16;
+constexpr bool kIsNeon = HWY_ARCH_ARM_A64;
+constexpr int kRegisters = kHasMasks || kIsNeon ? 32 : 16;
+static_assert(!kIsNeon || kLanes == 4);
 
 constexpr int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -85,6 +89,48 @@ PLAIT_INLINE void store_lanes(Tag tag, hn::Vec<Tag> value, hn::TFromD<Tag>* to, 
   hn::StoreU(value, tag, to);
 }
 
+#ifdef PLAIT_NEON
+// A call would send every sum in the registers to the stack, so a part of a vector moves inline:
+// one piece for each bit of its size in bytes.
+template <class Tag, int Piece = sizeof(hn::TFromD<Tag>)>
+PLAIT_INLINE auto load_slowly(Tag tag, const hn::TFromD<Tag>* from, int count,
+                              uint8x16_t later = uint8x16_t{}) {
+  if constexpr (Piece < hn::MaxLanes(Tag()) * sizeof(*from)) {
+    if (const unsigned bytes = count * sizeof(*from); (bytes & Piece) != 0) {
+      uint64_t piece = 0;
+      __builtin_memcpy(&piece, reinterpret_cast<const char*>(from) + (bytes & -2 * Piece), Piece);
+      later =
+          vextq_u8(uint8x16_t{}, later, 16 - Piece) | vreinterpretq_u8_u64(uint64x2_t{piece, 0});
+    }
+    return load_slowly<Tag, 2 * Piece>(tag, from, count, later);
+  } else {
+    hn::Vec<Tag> value;
+    __builtin_memcpy(&value.raw, &later, sizeof value.raw);
+    return value;
+  }
+}
+
+template <int Piece, int Smallest>
+PLAIT_INLINE void store_pieces(uint8x16_t rest, char* to, unsigned bytes) {
+  if constexpr (Piece >= Smallest) {
+    if ((bytes & Piece) != 0) {
+      const uint64_t piece = vreinterpretq_u64_u8(rest)[0];
+      __builtin_memcpy(to, &piece, Piece);
+      to += Piece;
+      rest = vextq_u8(rest, rest, Piece);
+    }
+    store_pieces<Piece / 2, Smallest>(rest, to, bytes);
+  }
+}
+
+template <class Tag>
+PLAIT_INLINE void store_slowly(Tag /*tag*/, hn::Vec<Tag> value, hn::TFromD<Tag>* to, int count) {
+  uint8x16_t all{};
+  __builtin_memcpy(&all, &value.raw, sizeof value.raw);
+  store_pieces<hn::MaxLanes(Tag()) * sizeof(*to) / 2, sizeof(*to)>(all, reinterpret_cast<char*>(to),
+                                                                   count * sizeof(*to));
+}
+#else
 template <class Tag>
 HWY_NOINLINE auto load_slowly(Tag tag, const hn::TFromD<Tag>* from, int count) {
   hn::TFromD<Tag> lanes[hn::MaxLanes(Tag())] = {};
@@ -98,6 +144,7 @@ HWY_NOINLINE void store_slowly(Tag tag, hn::Vec<Tag> value, hn::TFromD<Tag>* to,
   hn::StoreU(value, tag, lanes);
   __builtin_memcpy(to, lanes, count * sizeof(*to));
 }
+#endif
 
 // AVX2 can mask 32-bit lanes too, though not for free.
 template <class Tag>
@@ -210,7 +257,16 @@ PLAIT_INLINE void map_vectors(const float* input, float* output, int64_t count,
 
 // ---- Arithmetic ----
 
-// In all three NaN passes through, as it does in x86's instructions when it is the second operand.
+// In all three NaN passes through.
+#ifdef PLAIT_NEON
+PLAIT_INLINE Floats at_least(Floats value, Floats low) {
+  return Floats{vmaxq_f32(value.raw, low.raw)};
+}
+PLAIT_INLINE Floats at_most(Floats value, Floats high) {
+  return Floats{vminq_f32(value.raw, high.raw)};
+}
+#else
+// So it does in x86's instructions, when it is the second operand.
 constexpr bool kSecondNanWins = HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128;
 
 PLAIT_INLINE Floats at_least(Floats value, Floats low) {
@@ -219,6 +275,7 @@ PLAIT_INLINE Floats at_least(Floats value, Floats low) {
 PLAIT_INLINE Floats at_most(Floats value, Floats high) {
   return kSecondNanWins ? hn::Min(high, value) : hn::IfThenElse(value > high, high, value);
 }
+#endif
 PLAIT_INLINE Floats clamp(Floats value, Floats low, Floats high) {
   return at_most(at_least(value, low), high);
 }

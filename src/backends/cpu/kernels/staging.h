@@ -25,21 +25,28 @@ inline void widen(const int8_t* input, void* output, int64_t count) {
 }
 
 inline void stage(const int8_t* input, void* staged, int64_t count) {
-  kByteDepth == 4 ? flip_sign(input, staged, count) : widen(input, staged, count);
+  if (kByteDepth == 2) return widen(input, staged, count);
+  if (kByteOffset != 0) return flip_sign(input, staged, count);
+  __builtin_memcpy(staged, input, count);
 }
 
+// Signed bytes are summed with 128 added, which also counts for the zeros that fill a last vector.
 inline void window_sums(const ProductArgs& args, int64_t length, int32_t* sums) {
   constexpr Lanes<uint64_t> kTotals;
+  constexpr uint8_t kAdded = 128 - kByteOffset;
+  const int64_t excess =
+      args.segments * ((length + kByteLanes - 1) / kByteLanes) * kByteLanes * kAdded;
   for (int64_t pixel = 0; pixel < args.pixels; ++pixel) {
     auto total = hn::Zero(kTotals);
     for (int64_t segment = 0; segment < args.segments; ++segment) {
       const auto* bytes = reinterpret_cast<const uint8_t*>(args.input) + args.pixel_offsets[pixel] +
                           args.segment_offsets[segment];
       for_each_vector<kByteLanes>(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-        total = total + hn::SumsOf8(load_lanes(kBytes, bytes + i, extent));
+        total = total + hn::SumsOf8(hn::Xor(load_lanes(kBytes, bytes + i, extent),
+                                            hn::Set(kBytes, kAdded)));
       });
     }
-    sums[pixel] = static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(kTotals, total)));
+    sums[pixel] = static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(kTotals, total)) - excess);
   }
 }
 

@@ -235,9 +235,14 @@ struct WinogradKernels;
 struct ProductKernels {
   int lanes;
   int panel_vectors;  // the widest panel
-  // How many inputs a word holds: 1 float, 2 int16, or 4 uint8, which meet int8 weights.
+  // How many inputs a word holds: 1 float, 2 int16, or 4 bytes, which meet int8 weights.
   int depth;
+  int32_t input_offset;  // what `stage` adds: 128 where those bytes are unsigned
 
+  // Unless null, it must reorder each segment of a panel for the dense product: so many rows of
+  // `width` words.
+  using Arrange = void (*)(int32_t* rows, int64_t words, int64_t width);
+  Arrange arrange;
   void (*dense)(const ProductArgs&);
   void (*depthwise)(const DepthwiseArgs&);
 
@@ -245,7 +250,7 @@ struct ProductKernels {
   void (*depthwise_by_pairs)(const DepthwiseArgs&);
   // A dense product whose output is its int32 sums as they are.
   void (*sums)(const ProductArgs&);
-  // Brings int8 values into the form that a dense product reads: widened, or with 128 added.
+  // Brings int8 values into the form that a dense product reads: widened, or with an offset.
   void (*stage)(const int8_t* input, void* staged, int64_t count);
   // The sum over each pixel's window, of `length` staged bytes in each segment.
   void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
@@ -304,5 +309,6 @@ extern const ProductKernels kAvx2F32Kernels, kAvx2I8Kernels, kAvx2I16Kernels, kA
 extern const ProductKernels kAvx512F32Kernels, kAvx512I8Kernels, kAvx512I16Kernels;
 extern const ProductKernels kAvx512VnniI8Kernels, kAvx512VnniI16Kernels;
 extern const ProductKernels kAvx512HalfF32Kernels, kAvx512HalfI8Kernels;
+extern const ProductKernels kDotprodI8Kernels, kI8mmI8Kernels;
 
 }  // namespace plait::cpu
