@@ -9,9 +9,10 @@ from bench.cases import find_models, model_name
 from bench.compare import Comparison, LeftOut, Measured, Part, Result
 from bench.libplait import Plait
 from bench.litert import LiteRt
+from bench.machine import describe_machine
 from bench.publish import publish
 from bench.report import sections
-from bench.results import Run, describe_machine
+from bench.results import Run
 from bench.timing import MIN_ROUNDS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -37,6 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--batch-model", metavar="NAME", default="mobilenet_v2", help="(default: %(default)s)")
     add("--library", type=Path, default=ROOT / "build/lib/libplait.so", help="the build to time")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
+    add("--report", type=Path, metavar="FILE", help="also write the tables here, to share")
     add("--from-json", type=Path, metavar="FILE", help="report these results, and measure nothing")
     add("--publish", action="store_true", help="put the figures into docs/performance.md")
     args = parser.parse_args()
@@ -97,7 +99,11 @@ def measure(args: argparse.Namespace) -> Run:
 def main(args: argparse.Namespace) -> bool:
     """Succeeds if something was measured and plait neither failed nor gave a wrong output."""
     run = Run.from_json(args.from_json.read_text()) if args.from_json else measure(args)
-    print("\n\n".join(sections(run).values()))
+    report = "\n\n".join(sections(run).values())
+    print(report)
+    if args.report:
+        args.report.write_text(f"# plait beside {run.peer}\n\n{report}\n")
+        print(f"The report is in {args.report}.", file=sys.stderr)
     if args.json:
         args.json.write_text(run.to_json())
     if args.publish:

@@ -1,12 +1,8 @@
 """A run of the benchmark: what was measured and on what, its means, and its JSON form."""
 
 import json
-import os
-import platform
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from bench.compare import LeftOut, Measured, Part
 from bench.runtime import Precision
@@ -74,17 +70,6 @@ def means(results: Sequence[Measured], unit: str) -> dict[str, Ratios]:
         }
         for name, group in {**groups, "all": results}.items()
     }
-
-
-def describe_machine() -> str:
-    info = Path("/proc/cpuinfo").read_text()
-    name = re.search(r"^model name\s*: (.+)$", info, re.M)
-    extensions = [flag for flag in ["avx2", "avx512f", "avx512_vnni"] if flag in info.split()]
-    details = [f"{len(os.sched_getaffinity(0))} cores", *extensions]
-    huge_pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
-    if mode := re.search(r"\[(\w+)\]", huge_pages.read_text() if huge_pages.exists() else ""):
-        details.append(f"huge pages: {mode[1]}")
-    return f"{name[1].strip() if name else platform.machine()} ({', '.join(details)})"
 
 
 def threads_label(threads: int) -> str:
