@@ -24,12 +24,17 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build demo demo-model operator-table test test-sanitize test-threads lint format bench bench-scheduler clean help
+.PHONY: build build-arm demo demo-model operator-table test test-arm test-sanitize test-threads lint format bench bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
 	test -f build/build.ninja || cmake --preset release -DPLAIT_BUILD_TESTS=OFF
 	cmake --build --preset release --target plait_all
+
+build-arm: ## Cross-build the same for 64-bit Arm, in build-arm/
+	@$(SETUP) build arm
+	test -f build-arm/build.ninja || cmake --preset arm -DPLAIT_BUILD_TESTS=OFF
+	cmake --build --preset arm
 
 demo: build ## Classify the bundled picture, or your own: MODEL=... INPUT=... [LABELS=...]
 	build/bin/plait run "$(MODEL)" --input "$(INPUT)" $(if $(LABELS),--labels "$(LABELS)")
@@ -42,6 +47,13 @@ test: ## Run the C++ and Python tests
 	@$(SETUP) build test python
 	$(call test-preset,release)
 	$(PYTHON) -m pytest
+
+test-arm: build ## Test the Arm build under qemu [PLAIT_TEST_CASES=10 PLAIT_SEEDS=1]
+	@$(SETUP) build test arm python
+	cmake --preset arm -DPLAIT_BUILD_TESTS=ON
+	cmake --build --preset arm --target plait_all backends_test
+	PLAIT_TEST_CASES=$(or $(PLAIT_TEST_CASES),10) ctest --preset arm --no-tests=error
+	PLAIT_SEEDS=$(or $(PLAIT_SEEDS),1) $(PYTHON) -m pytest tests/emulated
 
 test-sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	@$(SETUP) build test sanitize
@@ -56,8 +68,9 @@ operator-table: build ## Write the table of docs/operators.md again
 	PYTHONPATH=tools $(PYTHON) -m tests.differential.operator_table
 
 lint: ## Check format, lint and types [PATHS=...]
-	@$(SETUP) build test lint python
+	@$(SETUP) build test arm lint python
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON
+	cmake --preset arm -DPLAIT_BUILD_TESTS=ON
 	$(PYTHON) scripts/lint.py $(PATHS)
 
 format: ## Format the sources in place [PATHS=...]
@@ -72,13 +85,17 @@ $(BIG_FIVE)/made: bench/big_five.py bench/layers.py tools/tflite_writer.py
 bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
 	@$(SETUP) python
 	@$(if $(MODELS)$(wildcard $(SPEED_SET)),,echo "There is no $(SPEED_SET): timing the big five alone." >&2)
-	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench $(BENCH_FLAGS) $(or $(MODELS),$(BIG_FIVE) $(wildcard $(SPEED_SET)))
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench --report build/bench-report.md $(BENCH_FLAGS) $(or $(MODELS),$(BIG_FIVE) $(wildcard $(SPEED_SET)))
 
 bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
 	@$(SETUP) build test
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON
 	cmake --build --preset release --target scheduler_bench
 	build/bench/scheduler_bench
+
+bench-arm-loops: build-arm ## Count the NEON loops' spills, and estimate their speed
+	@$(SETUP) mca python
+	$(PYTHON) -m bench.arm_loops build-arm
 
 clean: ## Remove the build folders
 	rm -rf build build-*/

@@ -32,3 +32,8 @@ nnapi_cases=("$python" "$shared/tools/run_nnapi_cases.py" build/lib/libneuralnet
 stage "NNAPI cases" "${nnapi_cases[@]}"
 stage "NNAPI 1.0 and 1.1, opencl, parallel" \
   env BACKENDS='opencl;cpu' EXECUTOR=Parallel "${nnapi_cases[@]}" --version 1.0 1.1
+on_arm() { QEMU_CPU=$1 "$python" "$shared/tools/check_models.py" .ci/plait-arm --group core --only tiny_; }
+for processor in cortex-a53 cortex-a76 max; do
+  stage "tiny models on $processor" on_arm "$processor"
+done
+stage "core models' placement on Arm" "$python" .ci/check_plans.py .ci/plait-arm "$shared/models" core

@@ -4,12 +4,14 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from tidy import check_units, llvm_tool, project_files, read_units
+from tidy import Unit, check_units, llvm_tool, project_files, read_units
 
 ROOT = Path(__file__).resolve().parents[1]
 DATABASE = ROOT / "build/compile_commands.json"
+ARM_DATABASE = ROOT / "build-arm/compile_commands.json"
 NATIVE_SUFFIXES = {".c", ".cl", ".cpp", ".h", ".hpp", ".inc"}
 RUFF = [sys.executable, "-m", "ruff"]
 MYPY = [sys.executable, "-m", "mypy"]
@@ -26,6 +28,16 @@ def run(command: Sequence[str], files: Sequence[Path]) -> bool:
     return not files or subprocess.run([*command, *files], cwd=ROOT).returncode == 0
 
 
+def neon_units() -> list[Unit]:
+    """The kernels are all that differs much in the Arm build."""
+    units = read_units(ARM_DATABASE) if ARM_DATABASE.is_file() else []
+    return [
+        replace(unit, flags=[*unit.flags, "--target=aarch64-linux-gnu"])
+        for unit in units
+        if unit.source.parent.name == "kernels"
+    ]
+
+
 def tidy(files: Sequence[Path], everything: bool) -> bool:
     """Check every unit, or those that compile or include one of `files`."""
     if not files:
@@ -33,7 +45,7 @@ def tidy(files: Sequence[Path], everything: bool) -> bool:
     if not DATABASE.is_file():
         print(f"lint: {DATABASE} is missing; run `make lint` or `cmake --preset release`")
         return False
-    units = read_units(DATABASE)
+    units = read_units(DATABASE) + neon_units()
     if not everything:
         units = [unit for unit in units if not project_files(unit, ROOT).isdisjoint(files)]
     return check_units(units, ROOT)

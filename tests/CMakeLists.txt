@@ -38,6 +38,15 @@ foreach(folder IN LISTS folders)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endforeach()
 
+# Under qemu, once for each processor. Each has a best instruction set of its own.
+if(CMAKE_CROSSCOMPILING)
+  foreach(processor IN ITEMS cortex-a53 cortex-a76 max)
+    add_test(NAME backends-on-${processor} COMMAND backends_test)
+    set_tests_properties(backends-on-${processor} PROPERTIES ENVIRONMENT
+                         "QEMU_CPU=${processor};PLAIT_TEST_BACKENDS=cpu;PLAIT_TEST_BEST_SET=1")
+  endforeach()
+endif()
+
 if(TARGET plait_kernels_AvxVnniI8)
   plait_kernel_unit(EmulatedVnni product_unit.cpp -O1 -march=x86-64-v3 -DPLAIT_ELEMENT=int8_t
                     -DPLAIT_EMULATED_VNNI -DPLAIT_COMPACT_KERNELS
