@@ -59,6 +59,12 @@ class Backend {
   // shape, since only those of constants are final.
   virtual std::optional<std::string> refusal(const Graph& graph,
                                              const Operation& operation) const = 0;
+  // The same for an operation that it has accepted, once the shapes are known. That Plan then gives
+  // the operation to another back end.
+  virtual std::optional<std::string> refusal_of_shapes(const Graph& /*graph*/,
+                                                       const Operation& /*operation*/) const {
+    return std::nullopt;
+  }
   // The steps, in an order that is valid. Operands are in the back end's memory and layout, except
   // constants, which it converts itself through the weight cache.
   virtual Steps compile(const Partition& partition, const CompileContext& context) const = 0;

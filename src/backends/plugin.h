@@ -9,8 +9,15 @@
 
 namespace plait {
 
+// The user's choices. A plug-in heeds those that apply to it.
+struct PluginSettings {
+  std::string device;  // by number or part of its name; empty for the best
+  Layout layout = Layout::nhwc;
+  bool winograd = true;
+};
+
 struct PluginRequest {
-  std::string device;  // the user's choice, by number or part of its name; empty for the best
+  PluginSettings settings;
 
   std::shared_ptr<const Backend> backend;  // the answer, or else
   std::string failure;
@@ -24,6 +31,6 @@ inline constexpr const char* kPluginEntryName = "plait_open_backend";
 const char* build_id();
 
 // Each plug-in defines this; plugin_entry.cpp calls it. Its Error says what to install.
-std::shared_ptr<const Backend> open_plugin_backend(const std::string& device);
+std::shared_ptr<const Backend> open_plugin_backend(const PluginSettings& settings);
 
 }  // namespace plait

@@ -41,11 +41,13 @@ Dependencies drop_redundant_steps(Plan& plan, const Dependencies& dependencies) 
 
 }  // namespace
 
-Plan make_plan(Graph graph, const IdVector<OperationId, BackendId>& placement,
-               const Backends& backends, const CompileContext& context, PlanSettings settings) {
+Plan make_plan(Graph graph, IdVector<OperationId, BackendId> placement, const Backends& backends,
+               const CompileContext& context, PlanSettings settings) {
   const Executor executor = settings.executor;
+  Plan plan{.diversions = find_diversions(graph, placement, backends), .executor = executor};
+  for (const auto& [operation, choice] : plan.diversions) placement[operation] = choice.backend;
   Lowered lowered = lower(std::move(graph), placement, backends);
-  Plan plan{.graph = std::make_unique<const Graph>(std::move(lowered.graph)), .executor = executor};
+  plan.graph = std::make_unique<const Graph>(std::move(lowered.graph));
   plan.steps = compile_visits(*plan.graph, lowered.visits, backends, context);
 
   Dependencies dependencies = find_dependencies(plan.steps, lowered.storage.size());

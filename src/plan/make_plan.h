@@ -11,7 +11,7 @@ struct PlanSettings {
   Planner planner = Planner::largest_first;
 };
 
-Plan make_plan(Graph graph, const IdVector<OperationId, BackendId>& placement,
-               const Backends& backends, const CompileContext& context, PlanSettings settings);
+Plan make_plan(Graph graph, IdVector<OperationId, BackendId> placement, const Backends& backends,
+               const CompileContext& context, PlanSettings settings);
 
 }  // namespace plait

@@ -1,7 +1,7 @@
 // A Plan: a graph made ready to run at one set of shapes. Immutable, and shared between Sessions.
 #pragma once
 
-#include "schedule/placement.h"
+#include "plan/diversions.h"
 
 namespace plait {
 
@@ -53,6 +53,7 @@ struct Plan {
   // Lowered: it has a tensor for each copy that a transfer makes. Steps may point into it.
   std::unique_ptr<const Graph> graph;
   std::vector<PlannedStep> steps;
+  std::vector<Diversion> diversions;
   Executor executor = Executor::linear;  // the memory plan is safe under this one alone
   std::vector<Chain> chains;             // none for the linear executor
   IdVector<TensorId, Location> locations;

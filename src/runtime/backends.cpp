@@ -14,8 +14,12 @@ namespace {
 
 struct Plugin {
   const char* name;
-  const char* needs;  // for when the system cannot load it
-  std::string Options::*device;
+  const char* needs;                       // for when the system cannot load it
+  std::string Options::*device = nullptr;  // if it offers a choice
+
+  std::string chosen_device(const Options& options) const {
+    return device != nullptr ? options.*device : "";
+  }
 };
 
 constexpr std::array kPlugins{
@@ -23,6 +27,8 @@ constexpr std::array kPlugins{
            "install an OpenCL loader and a driver (on Debian: ocl-icd-libopencl1, and your GPU "
            "maker's driver or pocl-opencl-icd)",
            &Options::opencl_device},
+    Plugin{"acl_neon", "build plait again on this system"},
+    Plugin{"acl_cl", "build plait again on this system"},
 };
 
 // Beside the library or, for a program, in the library folder beside its own.
@@ -45,7 +51,7 @@ std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& 
     if (error.code() != ErrorCode::io) throw;
     fail(ErrorCode::unsupported, "{}; {}", error.what(), plugin.needs);
   }
-  PluginRequest request{options.*plugin.device};
+  PluginRequest request{{plugin.chosen_device(options), options.acl_layout, options.winograd}};
   expect_supported(entry(build_id(), &request),
                    "'{}' is of another version or build of plait; install the two together", path);
   expect_supported(request.backend != nullptr, "{}", request.failure);
@@ -60,7 +66,7 @@ Backends all_that_start(const Options& options) {
     try {
       backends.add(open_backend(plugin.name, options));
     } catch (const Error&) {
-      if (!(options.*plugin.device).empty()) throw;  // the user asked for that very device
+      if (!plugin.chosen_device(options).empty()) throw;  // the user asked for that very device
     }
   }
   return backends;

@@ -58,6 +58,10 @@ void set_cache_folder(Options& options, std::string_view text) { options.cache_f
 
 void set_opencl_device(Options& options, std::string_view text) { options.opencl_device = text; }
 
+void set_acl_layout(Options& options, std::string_view text) {
+  options.acl_layout = one_of<Layout>(text, {{"nhwc", Layout::nhwc}, {"nchw", Layout::nchw}});
+}
+
 void set_loop_limit(Options& options, std::string_view text) {
   const auto limit = parse_integer(text);
   if (!limit || *limit < 1) fail(ErrorCode::invalid_argument, "expected a whole number above zero");
@@ -95,6 +99,8 @@ constexpr std::array kSpecs{
     OptionSpec{"executor", "NAME", "linear (default), dataflow or parallel", set_executor},
     OptionSpec{"opencl-device", "N|NAME", "by number or part of the name (default: the first GPU)",
                set_opencl_device},
+    OptionSpec{"acl-layout", "nhwc|nchw", "how acl_neon and acl_cl store images (default: nhwc)",
+               set_acl_layout},
     OptionSpec{"cache-dir", "DIR",
                "for costs, placements and GPU programs (default: ~/.cache/plait)",
                set_cache_folder},

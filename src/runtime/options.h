@@ -28,6 +28,7 @@ struct Options {
   std::optional<std::string> cache_folder;  // unset: the user's own; empty: none
   std::string opencl_device;
   Cores cores;  // empty: wherever the system puts the threads
+  Layout acl_layout = Layout::nhwc;
   int64_t loop_limit = 1'000'000;
   Progress progress;
   Ledger* ledger = nullptr;  // needed only while compiling

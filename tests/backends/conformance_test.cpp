@@ -1,9 +1,12 @@
 // Every back end against the reference kernels, on seeded random operations and graphs.
+//
+//   PLAIT_TEST_BACKENDS=cpu,opencl  tests those alone
 #include <gtest/gtest.h>
 
 #include <set>
 
 #include "backends/cpu/cpu.h"
+#include "base/text.h"
 #include "support/listing.h"
 #include "support/opencl.h"
 #include "support/random_nets.h"
@@ -19,6 +22,12 @@ struct Candidate {
   Backends opened;  // if any, they stand in for those that the options list
 };
 
+bool is_tested(std::string_view backend) {
+  const char* list = std::getenv("PLAIT_TEST_BACKENDS");
+  return std::ranges::count(split(list != nullptr ? list : "reference,cpu,opencl", ","), backend) >
+         0;
+}
+
 // A new back end is one more line here.
 std::vector<Candidate> candidates() {
   std::vector<Candidate> all = {
@@ -32,14 +41,20 @@ std::vector<Candidate> candidates() {
     }
     if (std::getenv("PLAIT_TEST_BEST_SET") != nullptr) break;
   }
-  if (has_opencl()) all.push_back({"opencl", {.threads = 1, .cache_folder = ""}, opencl_backend()});
+  if (has_opencl() && is_tested("opencl")) {
+    all.push_back(
+        {"opencl", {.threads = 1, .backends = {"opencl"}, .cache_folder = ""}, opencl_backend()});
+  }
+  std::erase_if(all, [](const Candidate& each) { return !is_tested(each.options.backends[0]); });
+  if (all.empty()) ADD_FAILURE() << "PLAIT_TEST_BACKENDS names no back end of this build";
   return all;
 }
 
 // What would fall from `cpu` or `opencl` to another back end.
 std::string refusals(const Net& net, bool on_opencl) {
   const auto program = compile(net.model(), {.threads = 1});
-  Backends backends = on_opencl && has_opencl() ? opencl_backend() : Backends{};
+  Backends backends =
+      on_opencl && has_opencl() && is_tested("opencl") ? opencl_backend() : Backends{};
   backends.add(cpu::make_backend());
   std::string text;
   for (const Operation& operation : program->graph().operations) {

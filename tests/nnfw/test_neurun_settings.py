@@ -187,10 +187,10 @@ def test_a_trace_that_cannot_be_written_is_reported(run):
 
 
 def test_a_package_has_settings_in_any_letter_case(log):
-    said = log("op_backend_MaxPool2D = Reference\r\nexecutor=PARALLEL\r\nACL_LAYOUT=NCHW\r\n")
+    said = log("op_backend_MaxPool2D = Reference\r\nexecutor=PARALLEL\r\nNCNN_LAYOUT=NCHW\r\n")
     assert placement(said) == "crcc"
     assert "executor: parallel" in said
-    assert "ACL_LAYOUT=NCHW has no effect" in said
+    assert "NCNN_LAYOUT=NCHW has no effect" in said
 
 
 def test_a_package_cannot_choose_where_files_go(plait, run):

@@ -70,8 +70,8 @@ Refusal unless_float32_or_int8(const Node& node) {
 
 }  // namespace opencl
 
-std::shared_ptr<const Backend> open_plugin_backend(const std::string& device) {
-  return std::make_shared<opencl::OpenclBackend>(device);
+std::shared_ptr<const Backend> open_plugin_backend(const PluginSettings& settings) {
+  return std::make_shared<opencl::OpenclBackend>(settings.device);
 }
 
 }  // namespace plait

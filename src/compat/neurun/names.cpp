@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "runtime/backends.h"
 
 namespace plait::neurun {
 namespace {
@@ -85,10 +86,26 @@ std::string camel_case(std::string_view name) {
   return text;
 }
 
+bool can_start(const std::string& backend) {
+  try {
+    return open_backend(backend, {}) != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::string backend_for(std::string_view name) {
-  return look_up(kBackends, in_upper_case(name), name);
+  const std::string upper = in_upper_case(name);
+  if (upper == "ACL_NEON") {
+    static const bool kStarts = can_start("acl_neon");
+    if (kStarts) return "acl_neon";
+  } else if (upper == "ACL_CL") {
+    static const bool kStarts = can_start("acl_cl");
+    if (kStarts) return "acl_cl";
+  }
+  return look_up(kBackends, upper, name);
 }
 
 std::string operation_name(std::string_view operator_name) {

@@ -6,7 +6,8 @@
 
 namespace plait::neurun {
 
-// plait's back end for one of neurun's, such as "opencl" for "acl_cl". Any other name stays.
+// plait's back end for one of neurun's, such as "opencl" for "gpu_cl". Any other name stays, and
+// so do "acl_neon" and "acl_cl" where those plug-ins can start.
 std::string backend_for(std::string_view name);
 
 // neurun's name for a TFLite, circle or NNAPI operator, such as "Conv2D" for "CONV_2D".

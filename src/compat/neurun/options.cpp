@@ -32,6 +32,13 @@ Planner planner_named(std::string_view name, const Log& log) {
   return Planner::first_fit;
 }
 
+// What opening a back end depends on.
+Options backend_options(const Settings& settings) {
+  Options options;
+  if (in_upper_case(settings.text("ACL_LAYOUT")) == "NCHW") options.acl_layout = Layout::nchw;
+  return options;
+}
+
 void add_rule(Rules& rules, const Settings& settings, std::string_view key, Rule rule) {
   read_setting(settings, key, [&](const std::string& backend) {
     rule.text = format("{}={}", key, backend);
@@ -76,7 +83,7 @@ Rules rules_for(const Model& model, const Settings& settings) {
 }  // namespace
 
 Options options_for(const Model& model, const Settings& settings) {
-  Options options;
+  Options options = backend_options(settings);
   read_setting(settings, "NUM_THREADS", [&](const std::string& count) {
     if (count != "-1" && count != "0") set_option(options, "threads", count);
   });
@@ -104,7 +111,7 @@ Backends start_backends(const Settings& settings) {
   for (const std::string_view listed : split(list, ";")) {
     const std::string name = backend_for(listed);
     try {
-      if (!started.find(name)) started.all.add(open_backend(name, {}));
+      if (!started.find(name)) started.all.add(open_backend(name, backend_options(settings)));
     } catch (const Error& error) {
       log("BACKENDS: {} is passed over: {}", listed, error.what());
     }

@@ -9,10 +9,10 @@
 namespace plait::neurun {
 namespace {
 
-constexpr std::string_view kKeys[] = {"BACKENDS",     "CPU_MEMORY_PLANNER", "DISABLE_COMPILE",
-                                      "ENABLE_LOG",   "EXECUTOR",           "GRAPH_DOT_DUMP",
-                                      "NUM_THREADS",  "PROFILING_MODE",     "TRACE_FILEPATH",
-                                      "TRACING_MODE", "USE_SCHEDULER",      "WORKSPACE_DIR"};
+constexpr std::string_view kKeys[] = {
+    "ACL_LAYOUT",   "BACKENDS",       "CPU_MEMORY_PLANNER", "DISABLE_COMPILE", "ENABLE_LOG",
+    "EXECUTOR",     "GRAPH_DOT_DUMP", "NUM_THREADS",        "PROFILING_MODE",  "TRACE_FILEPATH",
+    "TRACING_MODE", "USE_SCHEDULER",  "WORKSPACE_DIR"};
 
 // The log switch has had three names.
 std::string present_name(std::string_view key) {
