@@ -16,6 +16,11 @@ export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
 SETUP := scripts/setup.sh
 PYTHON := .venv/bin/python
 
+# Debian 13's Arm Compute Library, unpacked for the cross build and for this machine.
+ACL_ARM := $(CURDIR)/build-sysroot/arm64
+ACL_HOST := $(CURDIR)/build-sysroot/host
+FETCH_ACL_HOST := scripts/sysroot.sh "$(ACL_HOST)" "$$(dpkg --print-architecture)" libarm-compute-dev
+
 # $(call test-preset,NAME): build everything in a preset and run its C++ tests.
 define test-preset
 	cmake --preset $(1) -DPLAIT_BUILD_TESTS=ON
@@ -24,7 +29,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm demo demo-model operator-table test test-arm test-sanitize test-threads lint format bench bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm demo demo-model operator-table test test-arm test-acl test-sanitize test-threads lint format bench bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -63,14 +68,25 @@ test-threads: ## Run the C++ tests that involve threads under ThreadSanitizer
 	@$(SETUP) build test sanitize
 	$(call test-preset,tsan)
 
+test-acl: ## Test acl_neon under qemu and acl_cl over PoCL [ACL_CASES=20 for a long run]
+	@$(SETUP) build test arm
+	scripts/sysroot.sh "$(ACL_ARM)" arm64 libarm-compute-dev
+	$(FETCH_ACL_HOST)
+	cmake --preset arm -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_ARM)"
+	cmake --build --preset arm --target plait_cli plait_acl_neon backends_test
+	cmake --preset release -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_HOST)"
+	cmake --build --preset release --target plait_cli plait_acl_cl pocl_shim backends_test
+	scripts/test_acl.sh $(ACL_CASES)
+
 operator-table: build ## Write the table of docs/operators.md again
 	@$(SETUP) test python
 	PYTHONPATH=tools $(PYTHON) -m tests.differential.operator_table
 
 lint: ## Check format, lint and types [PATHS=...]
 	@$(SETUP) build test arm lint python
-	cmake --preset release -DPLAIT_BUILD_TESTS=ON
 	cmake --preset arm -DPLAIT_BUILD_TESTS=ON
+	@$(FETCH_ACL_HOST) || echo "Without the Compute Library, clang-tidy skips src/backends/acl." >&2
+	cmake --preset release -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_HOST)"
 	$(PYTHON) scripts/lint.py $(PATHS)
 
 format: ## Format the sources in place [PATHS=...]

@@ -12,6 +12,26 @@ stage "core models, 3 threads" check_models --group core -- --threads 3
 stage "all models, reference back end" check_models -- --backends reference
 stage "all models' share of time in reference" "$python" .ci/check_profiles.py "$plait" "$shared/models"
 stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" "$shared/models" core
+
+# check_acl PLAIT BACKEND TYPES FLAG...: the tiny models' outputs, and that their operators of those
+# types ran on that back end.
+check_acl() {
+  local plait=$1 backend=$2 types=$3
+  shift 3
+  check_models --group core --only tiny_ -- "$@" &&
+    "$python" .ci/check_backend.py "$plait" "$backend" "$shared"/models/tiny_*_{f32,i8}/model.tflite \
+      --types $types -- "$@"
+}
+over_pocl() { LD_LIBRARY_PATH=$PWD/build/tests/pocl_shim "$@"; }
+products="CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"
+for layout in nhwc nchw; do
+  stage "tiny models, acl_neon, $layout" \
+    check_acl .ci/plait-arm acl_neon "$products" --backends acl_neon --acl-layout $layout
+done
+stage "tiny models, acl_cl" over_pocl check_acl "$plait" acl_cl "$products" --backends acl_cl
+stage "tiny models, acl_cl and cpu" \
+  over_pocl check_acl "$plait" acl_cl CONV_2D --place CONV_2D=acl_cl --executor parallel
+
 export XDG_CACHE_HOME=$PWD/build/cache  # plait's cache, and PoCL's
 stage "core models, opencl" check_models --group core -- --backends opencl
 stage "core models' placement on opencl" \

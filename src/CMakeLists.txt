@@ -21,6 +21,7 @@ set_source_files_properties(backends/build_id.cpp PROPERTIES COMPILE_DEFINITIONS
 add_subdirectory(backends/reference)
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/opencl)
+add_subdirectory(backends/acl)
 plait_layer(optimize USES plait_graph)
 plait_layer(schedule USES plait_backends)
 plait_layer(plan USES plait_schedule)

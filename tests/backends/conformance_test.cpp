@@ -1,6 +1,7 @@
 // Every back end against the reference kernels, on seeded random operations and graphs.
 //
-//   PLAIT_TEST_BACKENDS=cpu,opencl  tests those alone
+//   PLAIT_TEST_BACKENDS=cpu,opencl  tests those alone. acl_neon and acl_cl are tested only if
+//   named.
 #include <gtest/gtest.h>
 
 #include <set>
@@ -12,6 +13,7 @@
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
+#include "support/stepwise.h"
 
 namespace plait::test {
 namespace {
@@ -20,6 +22,12 @@ struct Candidate {
   std::string name;
   Options options;
   Backends opened;  // if any, they stand in for those that the options list
+
+  bool is_acl() const { return name.starts_with("acl"); }
+  // The Compute Library alone rounds in its own way.
+  std::string faults_in(const Net& net) const {
+    return is_acl() ? stepwise_faults(net, options, opened) : faults(net, options, opened);
+  }
 };
 
 bool is_tested(std::string_view backend) {
@@ -44,6 +52,11 @@ std::vector<Candidate> candidates() {
   if (has_opencl() && is_tested("opencl")) {
     all.push_back(
         {"opencl", {.threads = 1, .backends = {"opencl"}, .cache_folder = ""}, opencl_backend()});
+  }
+  for (const char* name : {"acl_neon", "acl_cl"}) {
+    all.push_back({format("{} (NHWC)", name), {.threads = 3, .backends = {name}}});
+    all.push_back({format("{} (NCHW)", name),
+                   {.threads = 2, .backends = {name}, .acl_layout = Layout::nchw}});
   }
   std::erase_if(all, [](const Candidate& each) { return !is_tested(each.options.backends[0]); });
   if (all.empty()) ADD_FAILURE() << "PLAIT_TEST_BACKENDS names no back end of this build";
@@ -70,11 +83,12 @@ std::string refusals(const Net& net, bool on_opencl) {
 void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner>& planners,
            bool on_opencl = true) {
   std::string report;
-  for (auto [name, options, opened] : candidates()) {
+  for (Candidate candidate : candidates()) {
     for (const Planner planner : planners) {
-      options.planner = planner;
-      const std::string wrong = faults(net, options, opened);
-      if (!wrong.empty()) report += format("{}, planner {}: {}", name, index_of(planner), wrong);
+      candidate.options.planner = planner;
+      const std::string wrong = candidate.faults_in(net);
+      if (!wrong.empty())
+        report += format("{}, planner {}: {}", candidate.name, index_of(planner), wrong);
     }
   }
   if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals(net, on_opencl);
@@ -93,6 +107,55 @@ TEST_P(RandomOperation, AgreesWithReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomOperation, testing::ValuesIn(operation_subjects()),
+                         [](const auto& test) { return test.param.name; });
+
+// Whether the net is computed, with no step on any other back end.
+bool runs_wholly_on(const Candidate& candidate, const Net& net) {
+  const auto program = compile(net.model(), candidate.options);
+  const auto& plan = program->declared_plan();
+  const auto is_there = [&](const PlannedStep& step) {
+    return program->backends()[step.backend]->info().name == candidate.options.backends[0];
+  };
+  return plan != nullptr && !plan->steps.empty() && std::ranges::all_of(plan->steps, is_there);
+}
+
+std::vector<OperationSubject> acl_subjects() {
+  std::vector<OperationSubject> subjects;
+  for (const char* kind : {"pointwise", "conv", "depthwise", "transpose_conv", "fully_connected",
+                           "pool", "resize", "resize_nearest", "unary", "binary", "convert",
+                           "reshape", "concat", "pad", "reduce", "softmax"}) {
+    for (const OperationSubject& subject : operation_subjects()) {
+      const bool is_taken = subject.dtype == DType::f32 || is_8_bit(subject.dtype);
+      if (is_taken && subject.name == format("{}_{}", kind, subject.dtype))
+        subjects.push_back(subject);
+    }
+  }
+  return subjects;
+}
+
+// What the library turns down runs elsewhere, and would agree with the reference all the same.
+class AclOperation : public testing::TestWithParam<OperationSubject> {};
+
+TEST_P(AclOperation, RunsThereAndAgreesWithReference) {
+  constexpr uint64_t kTries = 50;
+  if (std::ranges::none_of(candidates(), &Candidate::is_acl)) GTEST_SKIP();
+  for (const Candidate& candidate : candidates()) {
+    if (!candidate.is_acl()) continue;
+    uint64_t seed = 0;
+    for_each_seed(3, [&](uint64_t /*count*/) {
+      for (const uint64_t end = seed + kTries; seed < end;) {
+        const Net net = random_operation(GetParam(), seed++);
+        if (!runs_wholly_on(candidate, net)) continue;
+        EXPECT_EQ(candidate.faults_in(net), "") << candidate.name << ", seed " << seed - 1 << "\n"
+                                                << listing(net.model().main());
+        return;
+      }
+      ADD_FAILURE() << candidate.name << " takes none of " << kTries << " cases";
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, AclOperation, testing::ValuesIn(acl_subjects()),
                          [](const auto& test) { return test.param.name; });
 
 class RandomGraph : public testing::TestWithParam<DType> {};

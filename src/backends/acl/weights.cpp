@@ -1,0 +1,79 @@
+#include "backends/acl/weights.h"
+
+#include <cstring>
+
+namespace plait::acl {
+namespace {
+
+// What int8 stores less than this type, for the same real value.
+int32_t shift_to_int8(const Tensor& tensor) { return tensor.dtype == DType::u8 ? 128 : 0; }
+
+// Reads a constant at `strides`. `convert` gets each element, and the channel of its scale.
+template <class Result, class Convert>
+SharedBytes gathered(const Tensor& from, const Shape& shape, const Coordinates& strides,
+                     const Convert& convert) {
+  const AxisSplit channels = from.quantization.per_channel()
+                                 ? split_at(from.shape, from.quantization.axis)
+                                 : AxisSplit{1, 1, 1};
+  AlignedBytes bytes(product(shape) * sizeof(Result));
+  auto* results = reinterpret_cast<Result*>(bytes.data());
+  with_type(from.dtype, [&]<class T>() {
+    const T* elements = reinterpret_cast<const T*>(from.constant.data());
+    for_each_position(shape, [&](int64_t index, const Coordinates& position) {
+      const int64_t offset = offset_of(position, strides);
+      const int64_t channel = channels.length > 1 ? offset / channels.inner % channels.length : 0;
+      results[index] = static_cast<Result>(convert(static_cast<float>(elements[offset]), channel));
+    });
+  });
+  return bytes;
+}
+
+SharedBytes as_float32(const Tensor& from, const Shape& shape, const Coordinates& strides) {
+  const Quantization& scales = from.quantization;
+  return gathered<float>(from, shape, strides, [&](float value, int64_t channel) {
+    if (!from.is_quantized()) return value;
+    return (value - static_cast<float>(scales.zero_point(channel))) * scales.scale(channel);
+  });
+}
+
+SharedBytes as_int8(const Tensor& from, const Shape& shape, const Coordinates& strides) {
+  return gathered<int8_t>(from, shape, strides, [&](float value, int64_t /*channel*/) {
+    return static_cast<int32_t>(value) - shift_to_int8(from);
+  });
+}
+
+}  // namespace
+
+bool fit_the_library(const Tensor& weights) {
+  const auto is_central = [&](int32_t zero) { return zero == shift_to_int8(weights); };
+  return !weights.quantization.per_channel() ||
+         std::ranges::all_of(weights.quantization.zero_points, is_central);
+}
+
+View weights_view(const Node& node, const Shape& shape, const Coordinates& strides, Layout layout) {
+  const Tensor& from = node.input(1);
+  Tensor to{.dtype = node.input().dtype, .shape = shape};
+  if (to.dtype == DType::i8) {
+    to.quantization = {from.quantization.scales, {from.zero_point() - shift_to_int8(from)}};
+  }
+  return constant_view(to, layout, [from, to, strides] {
+    if (from.dtype == to.dtype && strides == strides_of(to.shape)) return from.constant;
+    return (to.dtype == DType::i8 ? as_int8 : as_float32)(from, to.shape, strides);
+  });
+}
+
+View bias_view(const Node& node, int64_t channels, Layout layout) {
+  const Tensor to{.dtype = node.input().is_quantized() ? DType::i32 : DType::f32,
+                  .shape = {channels}};
+  const Tensor from = node.has_input(2) ? node.input(2) : Tensor{};
+  return constant_view(to, layout, [from, to]() -> SharedBytes {
+    if (from.is_constant()) {
+      return from.dtype == to.dtype ? from.constant : as_float32(from, to.shape, {1});
+    }
+    AlignedBytes zeros(to.bytes());
+    std::memset(zeros.data(), 0, zeros.size());
+    return zeros;
+  });
+}
+
+}  // namespace plait::acl
