@@ -15,6 +15,7 @@ export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
 
 SETUP := scripts/setup.sh
 PYTHON := .venv/bin/python
+PYTEST := $(PYTHON) -m pytest --numprocesses $(CTEST_PARALLEL_LEVEL)
 
 # Debian 13's Arm Compute Library, unpacked for the cross build and for this machine.
 ACL_ARM := $(CURDIR)/build-sysroot/arm64
@@ -51,14 +52,14 @@ demo-model: ## Train the bundled model again
 test: ## Run the C++ and Python tests
 	@$(SETUP) build test python
 	$(call test-preset,release)
-	$(PYTHON) -m pytest
+	$(PYTEST)
 
 test-arm: build ## Test the Arm build under qemu [PLAIT_TEST_CASES=10 PLAIT_SEEDS=1]
 	@$(SETUP) build test arm python
 	cmake --preset arm -DPLAIT_BUILD_TESTS=ON
 	cmake --build --preset arm --target plait_all backends_test
 	PLAIT_TEST_CASES=$(or $(PLAIT_TEST_CASES),10) ctest --preset arm --no-tests=error
-	PLAIT_SEEDS=$(or $(PLAIT_SEEDS),1) $(PYTHON) -m pytest tests/emulated
+	PLAIT_SEEDS=$(or $(PLAIT_SEEDS),1) $(PYTEST) tests/emulated
 
 test-sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	@$(SETUP) build test sanitize

@@ -35,7 +35,16 @@ foreach(folder IN LISTS folders)
   set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${folder}_test PRIVATE plait_test_support GTest::gtest_main)
-  add_test(NAME ${folder} COMMAND ${folder}_test)
+  if(NOT folder STREQUAL "backends")
+    add_test(NAME ${folder} COMMAND ${folder}_test)
+  endif()
+endforeach()
+
+# The conformance suite takes longer than all the others together, so it runs in parts.
+foreach(part RANGE 3)
+  add_test(NAME backends-${part} COMMAND backends_test)
+  set_tests_properties(backends-${part} PROPERTIES ENVIRONMENT
+                       "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${part}")
 endforeach()
 
 # Under qemu, once for each processor. Each has a best instruction set of its own.

@@ -2,7 +2,6 @@
 
 import platform
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -21,6 +20,7 @@ PROCESSORS = {
 }
 if platform.machine() == "x86_64":
     PROCESSORS["qemu64"] = (["qemu-x86_64", "-cpu", "qemu64", COMMAND], "baseline")
+PRODUCTS = ("CONV", "FULLY_CONNECTED", "MATMUL", "LSTM", "RNN", "SVDF")
 
 
 def plait_on(processor, folder):
@@ -50,17 +50,17 @@ def test_the_best_kernels_are_chosen(tmp_path, processor):
 def test_integers_have_the_same_bits(plait, tmp_path, operator):
     """The models come from here, since C++ test cases depend on the order of evaluation."""
     generate, encodings = GENERATORS[operator]
-    emulated = {processor: plait_on(processor, tmp_path) for processor in PROCESSORS}
+    # The Arm processors differ only in their products.
+    alike = () if any(word in operator for word in PRODUCTS) else ("cortex-a76", "max")
+    emulated = {name: plait_on(name, tmp_path) for name in PROCESSORS if name not in alike}
     for encoding in filter(is_integer, encodings):
         for seed in range(SEEDS):
             case = Case(operator, encoding, seed)
             generate(case)
             arguments = (case.model.to_bytes(), *case.inputs)
             expected = plait.outputs(*arguments)
-            with ThreadPoolExecutor() as pool:
-                runs = {name: pool.submit(it.outputs, *arguments) for name, it in emulated.items()}
-            for name, run in runs.items():
-                for got, want in zip(run.result(), expected, strict=True):
+            for name, other in emulated.items():
+                for got, want in zip(other.outputs(*arguments), expected, strict=True):
                     if want.dtype.kind in "iub":
                         context = f"{encoding}, seed {seed}, on {name}"
                         np.testing.assert_array_equal(got, want, context, strict=True)
