@@ -40,7 +40,7 @@ def is_integer(encoding):
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_the_best_kernels_are_chosen(tmp_path, processor):
     devices = plait_on(processor, tmp_path).succeeds("devices")
-    cpu = next(line for line in devices.splitlines() if line.startswith("cpu"))
+    cpu = next(line for line in devices.splitlines() if line.split()[:1] == ["cpu"])
     assert PROCESSORS[processor][1] in cpu.replace(",", " ").split()
 
 
