@@ -10,8 +10,8 @@ cd "$(dirname "$0")/.." || exit
 if [ $# -gt 0 ]; then
   neon_cases=$1 neon_tests='*' cl_cases=$1 cl_tests='*'
 else
-  neon_cases=3 neon_tests='AclOperation*:RandomGraph*:LongSums*'
-  cl_cases=1 cl_tests='AclOperation*-*uint8'
+  neon_cases=3 neon_tests='Acl*:RandomGraph*:LongSums*'
+  cl_cases=1 cl_tests='Acl*-*uint8'
 fi
 
 PLAIT_TEST_BACKENDS=acl_neon PLAIT_TEST_CASES=$neon_cases \

@@ -8,6 +8,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "base/text.h"
+#include "runtime/explain.h"
 #include "support/listing.h"
 #include "support/opencl.h"
 #include "support/random_nets.h"
@@ -133,14 +134,54 @@ std::vector<OperationSubject> acl_subjects() {
   return subjects;
 }
 
+class AclPlan : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::ranges::copy_if(candidates(), std::back_inserter(acl_candidates), &Candidate::is_acl);
+    if (acl_candidates.empty()) GTEST_SKIP();
+  }
+
+  std::vector<Candidate> acl_candidates;
+};
+
+TEST_F(AclPlan, DivertsWhatTheLibraryTurnsDownAndSaysSo) {
+  Net net;
+  const TensorId two_groups = net.constant(pattern({4, 1, 1, 2}));
+  net.output(net.add(Conv{}, {net.input(pattern({1, 3, 3, 4})), two_groups}));
+  const Model model = net.model();
+  for (const Candidate& candidate : acl_candidates) {
+    const OperatorFate fate = explain(model, *compile(model, candidate.options)).at(0);
+    EXPECT_EQ(fate.backend, "cpu");
+    EXPECT_TRUE(fate.reason.ends_with("refused its shapes: the channels form groups"))
+        << fate.reason;
+    EXPECT_EQ(candidate.faults_in(net), "") << candidate.name;
+  }
+}
+
+TEST_F(AclPlan, ComputesIntoSubTensorsOfAConcatenation) {
+  Net net;
+  const TensorId x = net.input(pattern({1, 8, 8, 4}));
+  const TensorId largest = net.add(Pool{Pool::Kind::max, 2, 2, {.same = true}, {-1, 1}}, {x});
+  const TensorId mixed = net.add(Conv{}, {x, net.constant(pattern({8, 1, 1, 4}))});
+  net.output(net.add(Concat{3}, {largest, mixed}));
+  const auto computes = [](const PlannedStep& step) { return !step.is_transfer(); };
+  for (const Candidate& candidate : acl_candidates) {
+    const auto program = compile(net.model(), candidate.options);
+    // Interleaved channels are no sub-buffer of OpenCL's.
+    EXPECT_EQ(std::ranges::count_if(program->declared_plan()->steps, computes),
+              candidate.name == "acl_cl (NHWC)" ? 3 : 2)
+        << candidate.name;
+    EXPECT_TRUE(runs_wholly_on(candidate, net)) << candidate.name;
+    EXPECT_EQ(candidate.faults_in(net), "") << candidate.name;
+  }
+}
+
 // What the library turns down runs elsewhere, and would agree with the reference all the same.
-class AclOperation : public testing::TestWithParam<OperationSubject> {};
+class AclOperation : public AclPlan, public testing::WithParamInterface<OperationSubject> {};
 
 TEST_P(AclOperation, RunsThereAndAgreesWithReference) {
   constexpr uint64_t kTries = 50;
-  if (std::ranges::none_of(candidates(), &Candidate::is_acl)) GTEST_SKIP();
-  for (const Candidate& candidate : candidates()) {
-    if (!candidate.is_acl()) continue;
+  for (const Candidate& candidate : acl_candidates) {
     uint64_t seed = 0;
     for_each_seed(3, [&](uint64_t /*count*/) {
       for (const uint64_t end = seed + kTries; seed < end;) {

@@ -28,6 +28,8 @@ class Recipe {
   // For a function that needs the elements in the graph's order: they are permuted if need be.
   View plain_input(size_t i = 0);
   void write_plain_output(FunctionRef<void(const View&)> write);
+  // In the step's scratch, and in the graph's order.
+  View temporary(const Tensor& tensor);
 
   // The Function takes the operands and then the arguments.
   template <class Function, size_t Count, class... Arguments>
@@ -62,8 +64,6 @@ class Recipe {
       return std::make_unique<Function>();
     }
   }
-
-  View temporary(const Tensor& tensor);
 };
 
 }  // namespace plait::acl

@@ -43,7 +43,6 @@ arm::PadStrideInfo pads_and_strides(const SlidingAxis& height, const SlidingAxis
 
 // reductions.cpp
 Refusal refuse(const Reduce& op, const Node& node);
-Refusal refuse(const Softmax& op, const Node& node);
 void write(const Reduce& op, Recipe& recipe);
 void write(const Softmax& op, Recipe& recipe);
 

@@ -54,14 +54,6 @@ Refusal refuse(const Reduce& op, const Node& node) {
   return op.kind == Reduce::Kind::mean ? unless_float32_or_int8(node) : kNoFunction;
 }
 
-Refusal refuse(const Softmax& /*op*/, const Node& node) {
-  if (Refusal refusal = unless_float32_or_int8(node)) return refusal;
-  const Tensor& y = node.output();
-  if (!y.is_quantized() || (y.scale() == 0x1p-8F && y.zero_point() == INT8_MIN))
-    return std::nullopt;
-  return "needs an output with the scale 1/256 that starts at zero";
-}
-
 void write(const Reduce& op, Recipe& recipe) {
   const Node& node = recipe.node;
   const Layout layout = recipe.settings.layout;
@@ -74,13 +66,22 @@ void write(const Reduce& op, Recipe& recipe) {
   recipe.write_plain_output([&](const View& y) { call_mean(x, y, Layout::nhwc, recipe); });
 }
 
+// The library's own int8 softmax caps an element's distance from the largest at 127 steps, which
+// can cost several steps of the result. So 8 bits go through float32.
 void write(const Softmax& op, Recipe& recipe) {
   const Tensor& input = recipe.node.input();
   const Shape rows{input.elements() / input.shape.back(), input.shape.back()};
-  const View x = recipe.plain_input();
+  const auto softmax = [&](const View& x, const View& y) {
+    recipe.call<ACL_FUNCTION(SoftmaxLayer)>("softmax", std::array{x, y}, op.beta);
+  };
+  const View x = recipe.plain_input().reshaped(rows);
   recipe.write_plain_output([&](const View& y) {
-    recipe.call<ACL_FUNCTION(SoftmaxLayer)>(
-        "softmax", std::array{x.reshaped(rows), y.reshaped(rows)}, op.beta);
+    if (!input.is_quantized()) return softmax(x, y.reshaped(rows));
+    const View logits = recipe.temporary({.shape = rows});
+    const View shares = recipe.temporary({.shape = rows});
+    recipe.call<ACL_FUNCTION(DequantizationLayer)>("dequantize", std::array{x, logits});
+    softmax(logits, shares);
+    recipe.call<ACL_FUNCTION(QuantizationLayer)>("quantize", std::array{shares, y.reshaped(rows)});
   });
 }
 
