@@ -180,7 +180,7 @@ TEST_F(AclPlan, ComputesIntoSubTensorsOfAConcatenation) {
 class AclOperation : public AclPlan, public testing::WithParamInterface<OperationSubject> {};
 
 TEST_P(AclOperation, RunsThereAndAgreesWithReference) {
-  constexpr uint64_t kTries = 50;
+  constexpr uint64_t kTries = 200;
   for (const Candidate& candidate : acl_candidates) {
     uint64_t seed = 0;
     for_each_seed(3, [&](uint64_t /*count*/) {

@@ -14,6 +14,11 @@ Refusal refuse_product(const Node& node) {
   if (node.input().is_quantized() && !fit_the_library(node.input(1))) {
     return "needs symmetric weights if each channel has a scale";
   }
+  // Its kernel for such a processor adds two products in 16 bits, which -128 * -128 twice exceeds.
+  if (!kOnOpencl && node.input().is_quantized() && !arm::CPUInfo::get().has_dotprod() &&
+      count_lowest(node.input(1)) > 1) {
+    return "could overflow on weights of -128, since the processor has no dot product";
+  }
   return std::nullopt;
 }
 

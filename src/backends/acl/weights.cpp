@@ -50,6 +50,11 @@ bool fit_the_library(const Tensor& weights) {
          std::ranges::all_of(weights.quantization.zero_points, is_central);
 }
 
+int64_t count_lowest(const Tensor& weights) {
+  const auto lowest = static_cast<std::byte>(range_of(weights.dtype).min);
+  return std::ranges::count(weights.constant.span(), lowest);
+}
+
 View weights_view(const Node& node, const Shape& shape, const Coordinates& strides, Layout layout) {
   const Tensor& from = node.input(1);
   Tensor to{.dtype = node.input().dtype, .shape = shape};

@@ -8,6 +8,9 @@ namespace plait::acl {
 // Whether 8-bit weights can be the library's, which allows a zero point only beside a single scale.
 bool fit_the_library(const Tensor& weights);
 
+// How many 8-bit weights are the lowest of their type.
+int64_t count_lowest(const Tensor& weights);
+
 // The weights as float32 or int8, like x. Element i of `shape`, which has as many, is the one at
 // `offset_of(position_of(i), strides)` in the graph.
 View weights_view(const Node& node, const Shape& shape, const Coordinates& strides, Layout layout);
