@@ -15,15 +15,24 @@ namespace {
 
 cl::CommandQueue& command_queue() { return arm::CLScheduler::get().queue(); }
 
-// The library's own search complains on standard error, and misses a loader without its link.
+bool offers_a_platform(void* driver) {
+  const auto list =
+      reinterpret_cast<decltype(clGetPlatformIDs)*>(dlsym(driver, "clGetPlatformIDs"));
+  cl_uint count = 0;
+  return list != nullptr && list(0, nullptr, &count) == CL_SUCCESS && count > 0;
+}
+
+// The library complains on standard error about a driver that is missing or has no platform, so it
+// is shown only one that works.
 void* load_driver() {
   for (const char* name : {"libOpenCL.so", "libOpenCL.so.1", "libGLES_mali.so", "libmali.so"}) {
     void* driver = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    if (driver != nullptr && arm::CLSymbols::get().load({name}) && arm::opencl_is_available()) {
+    if (driver != nullptr && offers_a_platform(driver) && arm::CLSymbols::get().load({name}) &&
+        arm::opencl_is_available()) {
       return driver;
     }
   }
-  fail(ErrorCode::unsupported, "there is no libOpenCL.so; install your GPU's OpenCL driver");
+  fail(ErrorCode::unsupported, "there is no OpenCL driver; install your GPU's");
 }
 
 template <class Function>
@@ -40,11 +49,7 @@ void check(cl_int status, const char* call) {
 std::vector<cl::Device> all_devices() {
   std::vector<cl::Platform> platforms;
   std::vector<cl::Device> all;
-  try {
-    cl::Platform::get(&platforms);
-  } catch (const cl::Error&) {
-    return all;  // how a loader says that it has no driver
-  }
+  cl::Platform::get(&platforms);
   for (const cl::Platform& platform : platforms) {
     std::vector<cl::Device> devices;
     try {
