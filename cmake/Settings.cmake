@@ -28,6 +28,8 @@ add_compile_options(-ffp-contract=off -ffunction-sections -fdata-sections)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare)
 # GCC takes a file in a batch for a header, and then objects to its local types.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+# Notes on how GCC before 10 passed arguments on Arm.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-psabi>)
 add_link_options(LINKER:--gc-sections)
 
 if(PLAIT_SANITIZE)

@@ -13,13 +13,13 @@ namespace plait {
 
 class WeightCache {
  public:
-  // `format` names the back end and all that the result depends on, other than the constant's
+  // `form` names the back end and all that the result depends on, other than the constant's
   // bytes. `make()` returns a Packed, which has a `size()` in bytes.
   template <class Packed, class Make>
-  std::shared_ptr<const Packed> get(const SharedBytes& constant, const std::string& format,
+  std::shared_ptr<const Packed> get(const SharedBytes& constant, const std::string& form,
                                     const Make& make) {
     const std::lock_guard lock(mutex_);
-    Entry& entry = entry_for(constant, format);
+    Entry& entry = entry_for(constant, form);
     if (auto packed = entry.packed.lock()) return std::static_pointer_cast<const Packed>(packed);
     auto packed = std::make_shared<const Packed>(make());
     constant.release_pages();
@@ -36,7 +36,7 @@ class WeightCache {
     size_t bytes = 0;
   };
 
-  Entry& entry_for(const SharedBytes& constant, const std::string& format);
+  Entry& entry_for(const SharedBytes& constant, const std::string& form);
 
   mutable std::mutex mutex_;
   std::map<std::tuple<const std::byte*, size_t, std::string>, Entry> entries_;

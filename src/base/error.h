@@ -31,7 +31,7 @@ class Error : public std::runtime_error {
 
 template <class... Args>
 [[noreturn, gnu::cold]] void fail(ErrorCode code, Pattern<Args...> pattern, const Args&... args) {
-  throw Error(code, plait::format<Args...>(pattern, args...));
+  throw Error(code, format(pattern, args...));
 }
 
 // Calls `work`. If that fails, the message gains what `where()` returns as a prefix.

@@ -33,17 +33,21 @@ std::string format_printable(fmt::string_view pattern, const Args&... args) {
 template <class... Args>
 using Pattern = fmt::format_string<decltype(detail::printable(std::declval<const Args&>()))...>;
 
-template <class... Args>
-std::string format(Pattern<Args...> pattern, const Args&... args) {
-  return detail::format_printable(pattern, detail::printable(args)...);
-}
+// An object, since a function would be ambiguous with std::format wherever an argument is of std.
+struct Formatter {
+  template <class... Args>
+  std::string operator()(Pattern<Args...> pattern, const Args&... args) const {
+    return detail::format_printable(pattern, detail::printable(args)...);
+  }
+};
+inline constexpr Formatter format;  // NOLINT(readability-identifier-naming): it is called
 
 template <class Range>
 std::string join(const Range& items, std::string_view separator = ", ") {
   std::string text;
   std::string_view before;
   for (const auto& item : items) {
-    text += plait::format("{}{}", std::exchange(before, separator), item);
+    text += format("{}{}", std::exchange(before, separator), item);
   }
   return text;
 }

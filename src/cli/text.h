@@ -14,7 +14,7 @@ void print_line(std::string_view line = "");
 
 template <class First, class... Rest>
 void print_line(Pattern<First, Rest...> pattern, const First& first, const Rest&... rest) {
-  print_line(format<First, Rest...>(pattern, first, rest...));
+  print_line(format(pattern, first, rest...));
 }
 
 // To standard error, after the command's name.

@@ -34,11 +34,11 @@ struct Job {
     return set.products(node().input().dtype, channels);
   }
 
-  // The weights in the named format, which `fill` writes unless an earlier Plan has.
-  std::shared_ptr<const SharedBytes> packed(const Tensor& weights, const std::string& format,
+  // The weights in the named form, which `fill` writes unless an earlier Plan has.
+  std::shared_ptr<const SharedBytes> packed(const Tensor& weights, const std::string& form,
                                             size_t bytes,
                                             FunctionRef<void(std::byte*)> fill) const {
-    return context.weights.get<SharedBytes>(weights.constant, format,
+    return context.weights.get<SharedBytes>(weights.constant, form,
                                             [&] { return pool.add(bytes, fill); });
   }
 

@@ -30,7 +30,7 @@ class Log {
 
   template <class... Args>
   void operator()(Pattern<Args...> pattern, const Args&... args) const {
-    if (is_on_) report(format<Args...>(pattern, args...));
+    if (is_on_) report(format(pattern, args...));
   }
 
  private:

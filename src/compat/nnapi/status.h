@@ -23,7 +23,7 @@ class Failure : public std::runtime_error {
 
 template <class... Args>
 void require(bool condition, ResultCode code, Pattern<Args...> pattern, const Args&... args) {
-  if (!condition) throw Failure(code, plait::format<Args...>(pattern, args...));
+  if (!condition) throw Failure(code, format(pattern, args...));
 }
 
 template <class... Args>
