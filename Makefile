@@ -70,14 +70,16 @@ test-threads: ## Run the C++ tests that involve threads under ThreadSanitizer
 	$(call test-preset,tsan)
 
 test-acl: ## Test acl_neon under qemu and acl_cl over PoCL [ACL_CASES=20 for a long run]
-	@$(SETUP) build test arm
+	@$(SETUP) build test arm python
 	scripts/sysroot.sh "$(ACL_ARM)" arm64 libarm-compute-dev
 	$(FETCH_ACL_HOST)
 	cmake --preset arm -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_ARM)"
 	cmake --build --preset arm --target plait_cli plait_acl_neon backends_test
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_HOST)"
-	cmake --build --preset release --target plait_cli plait_acl_cl pocl_shim backends_test
+	cmake --build --preset release --target plait_all pocl_shim backends_test nnapi_test
 	scripts/test_acl.sh $(ACL_CASES)
+	LD_LIBRARY_PATH="$(CURDIR)/build/tests/pocl_shim" build/tests/compat/nnapi/nnapi_test --gtest_brief=1 --gtest_filter='Devices.*'
+	$(PYTEST) tests/nnfw/test_acl_layout.py
 
 operator-table: build ## Write the table of docs/operators.md again
 	@$(SETUP) test python

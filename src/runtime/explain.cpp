@@ -21,21 +21,6 @@ int share_of(const Origin& origin, const Operation& operation) {
   return operation.has_weights() ? 3 : 2;
 }
 
-// The placement's choice, unless the Plan for the declared shapes departs from it.
-const Choice& final_choice(const Program& program, GraphId graph, OperationId id) {
-  const Operation& operation = program.model().graphs[graph].operations[id];
-  if (const auto& plan = program.declared_plan(); plan != nullptr && graph == GraphId::main) {
-    for (const auto& [diverted, choice] : plan->diversions) {
-      const Operation& planned = plan->graph->operations[diverted];
-      if (planned.origins == operation.origins &&
-          planned.attributes.index() == operation.attributes.index()) {
-        return choice;
-      }
-    }
-  }
-  return program.placement(graph)[id];
-}
-
 OperatorFate fate_of(const Origin& origin, const std::vector<Part>& parts, const Program& program) {
   if (parts.empty()) return {origin, "", "constant, or unused"};
   const auto share = [&](const Part& part) { return share_of(origin, *part.operation); };
@@ -56,6 +41,20 @@ OperatorFate fate_of(const Origin& origin, const std::vector<Part>& parts, const
 }
 
 }  // namespace
+
+const Choice& final_choice(const Program& program, GraphId graph, OperationId id) {
+  const Operation& operation = program.model().graphs[graph].operations[id];
+  if (const auto& plan = program.declared_plan(); plan != nullptr && graph == GraphId::main) {
+    for (const auto& [diverted, choice] : plan->diversions) {
+      const Operation& planned = plan->graph->operations[diverted];
+      if (planned.origins == operation.origins &&
+          planned.attributes.index() == operation.attributes.index()) {
+        return choice;
+      }
+    }
+  }
+  return program.placement(graph)[id];
+}
 
 std::vector<OperatorFate> explain(const Model& model, const Program& program) {
   std::map<int, std::vector<Part>> parts;

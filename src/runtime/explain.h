@@ -11,6 +11,9 @@ struct OperatorFate {
   std::string reason;
 };
 
+// The placement's choice, unless the Plan for the declared shapes departs from it.
+const Choice& final_choice(const Program& program, GraphId graph, OperationId id);
+
 // In the file's order.
 std::vector<OperatorFate> explain(const Model& model, const Program& program);
 

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.harness import needs_opencl
+from tests.harness import LIBRARIES, needs_opencl
 from tests.nnfw.packages import save_package, with_scale
 from tflite_writer import Model, Quantization
 
@@ -76,7 +76,7 @@ def test_words_for_off(run, value):
     ("settings", "expected"),
     [
         ({"BACKENDS": "reference;cpu"}, "rrrr"),
-        ({"BACKENDS": "acl_neon;reference"}, "cccc"),
+        ({"BACKENDS": "xnnpack;reference"}, "cccc"),
         ({"OP_BACKEND_ALLOPS": "reference"}, "rrrr"),
         ({"OP_BACKEND_AvgPool2D": "reference"}, "ccrc"),
         ({"OP_BACKEND_Mul": "reference", "OP_BACKEND_Tanh": "reference"}, "rccr"),
@@ -85,12 +85,17 @@ def test_words_for_off(run, value):
         ({"OP_BACKEND_Pool2D": "reference", "OP_BACKEND_MaxPool2D": "cpu"}, "ccrc"),
         ({"OP_BACKEND_ALLOPS": "reference", "OP_BACKEND_BinaryArithmetic": "ruy"}, "crrr"),
         ({"OP_BACKEND_MAP": "0=reference;3=reference"}, "rccr"),
-        ({"OP_BACKEND_Pool2D": "reference", "OP_BACKEND_MAP": "2=acl_neon"}, "crcc"),
+        ({"OP_BACKEND_Pool2D": "reference", "OP_BACKEND_MAP": "2=xnnpack"}, "crcc"),
         ({"DISABLE_COMPILE": "1", "BACKENDS": "cpu", "OP_BACKEND_ALLOPS": "cpu"}, "rrrr"),
     ],
 )
 def test_placement(log, settings, expected):
     assert placement(log(**settings)) == expected
+
+
+def test_cpu_stands_in_for_acl_neon_unless_it_was_built(log):
+    is_built = (LIBRARIES / "libplait_acl_neon.so").exists()
+    assert placement(log(BACKENDS="acl_neon;reference")) == ("aaaa" if is_built else "cccc")
 
 
 def test_custom_operators_have_a_key_of_their_own(plait, run_package):
@@ -265,7 +270,7 @@ def write_times(path, **backends):
 
 def test_the_scheduler_obeys_the_file_and_leaves_it_alone(log, times):
     cpu = {"Mul": UNSUPPORTED, "Pool2D": 5, "AvgPool2D": 500, "Tanh": [[0, 10], [4 * BYTES, 30]]}
-    write_times(times, acl_neon=cpu, reference={"Mul": 900, "Pool2D": 50, "Tanh": 21})
+    write_times(times, xnnpack=cpu, reference={"Mul": 900, "Pool2D": 50, "Tanh": 21})
     before = times.read_text()
     said = log(BACKENDS="cpu;reference", USE_SCHEDULER="1")
     assert placement(said) == "rcrc"

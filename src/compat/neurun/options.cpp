@@ -32,13 +32,6 @@ Planner planner_named(std::string_view name, const Log& log) {
   return Planner::first_fit;
 }
 
-// What opening a back end depends on.
-Options backend_options(const Settings& settings) {
-  Options options;
-  if (in_upper_case(settings.text("ACL_LAYOUT")) == "NCHW") options.acl_layout = Layout::nchw;
-  return options;
-}
-
 void add_rule(Rules& rules, const Settings& settings, std::string_view key, Rule rule) {
   read_setting(settings, key, [&](const std::string& backend) {
     rule.text = format("{}={}", key, backend);
@@ -81,6 +74,12 @@ Rules rules_for(const Model& model, const Settings& settings) {
 }
 
 }  // namespace
+
+Options backend_options(const Settings& settings) {
+  Options options;
+  if (in_upper_case(settings.text("ACL_LAYOUT")) == "NCHW") options.acl_layout = Layout::nchw;
+  return options;
+}
 
 Options options_for(const Model& model, const Settings& settings) {
   Options options = backend_options(settings);

@@ -7,6 +7,9 @@
 
 namespace plait::neurun {
 
+// What opening a back end depends on.
+Options backend_options(const Settings& settings);
+
 // Throws invalid_argument, naming the setting at fault. `backends` is left to `start_backends`.
 Options options_for(const Model& model, const Settings& settings);
 

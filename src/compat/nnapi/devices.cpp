@@ -2,10 +2,12 @@
 
 #include "backends/plugin.h"
 #include "compat/neurun/log.h"
+#include "compat/neurun/options.h"
 #include "compat/nnapi/form.h"
 #include "compat/nnapi/status.h"
 #include "runtime/backends.h"
 #include "runtime/compile.h"
+#include "runtime/explain.h"
 
 namespace plait::nnapi {
 namespace {
@@ -41,7 +43,7 @@ class StrayFinder {
     std::vector<Origin> found;
     for (const OperationId id : operations.ids()) {
       const Operation& operation = operations[id];
-      if (!is_stray(operation, program_.placement(graph)[id])) continue;
+      if (!is_stray(operation, final_choice(program_, graph, id))) continue;
       found.insert(found.end(), operation.origins.begin(), operation.origins.end());
     }
     return found;
@@ -108,7 +110,10 @@ std::vector<bool> Selection::supported_calls(const Definition& definition) const
   // What an execution will make of such a model is not known yet.
   if (!model) return std::vector(definition.calls.size(), backends_.back() == kLastResort);
 
-  const auto program = compile(*model, {.threads = 1, .backends = backends_});
+  Options options = neurun::backend_options(neurun::Settings::from_environment());
+  options.threads = 1;
+  options.backends = backends_;
+  const auto program = compile(*model, options);
   std::vector<bool> supported(definition.calls.size(), true);
   for (const Origin& origin : StrayFinder(*program, backends_).find()) {
     supported.at(origin.index) = false;

@@ -21,7 +21,9 @@ std::pair<bool, bool> supported_by(const Model& model, const std::vector<const c
 TEST(Devices, AreTheBackEndsAndEachRunsAModel) {
   uint32_t count = 0;
   EXPECT_OK(ANeuralNetworks_getDeviceCount(&count));
-  EXPECT_EQ(count, plait::test::has_opencl() ? 3 : 2);
+  const auto library_devices =
+      (device_named("plait-acl_neon") != nullptr) + (device_named("plait-acl_cl") != nullptr);
+  EXPECT_EQ(count, (plait::test::has_opencl() ? 3 : 2) + library_devices);
   ANeuralNetworksDevice* device = nullptr;
   EXPECT_CODE(BAD_DATA, ANeuralNetworks_getDevice(count, &device));
   for (uint32_t i = 0; i < count; ++i) {
@@ -83,6 +85,24 @@ TEST(Devices, SayWhatTheySupportAndRunNothingElse) {
   EXPECT_OK(ANeuralNetworksCompilation_createForDevices(model, &cpu, 1, compilation.place()));
   EXPECT_CODE(BAD_DATA, ANeuralNetworksCompilation_finish(compilation));
   EXPECT_EQ(run(compile(model), {{1, 1}}, 2), (Floats{0.25F, 0.25F}));
+}
+
+TEST(Devices, DoNotSupportWhatTheyTurnDownForItsShapes) {
+  const ANeuralNetworksDevice* device = device_named("plait-acl_cl");
+  if (device == nullptr) GTEST_SKIP() << "acl_cl cannot start";
+  // It takes a mean, but not along axes that are apart.
+  Model model;
+  const uint32_t x = model.floats({2, 2, 2});
+  const uint32_t twice = model.sum(x, x, model.floats({2, 2, 2}));
+  model.finish({x}, {model.add(ANEURALNETWORKS_MEAN,
+                               {twice, model.integers({2}, {0, 2}), model.scalar(0)},
+                               model.floats({2}))});
+  EXPECT_EQ(supported_by(model, {"plait-acl_cl"}), std::pair(true, false));
+  EXPECT_EQ(supported_by(model, {"plait-acl_cl", "plait-cpu"}), std::pair(true, true));
+
+  Compilation compilation;
+  EXPECT_OK(ANeuralNetworksCompilation_createForDevices(model, &device, 1, compilation.place()));
+  EXPECT_CODE(BAD_DATA, ANeuralNetworksCompilation_finish(compilation));
 }
 
 TEST(Devices, SupportABranchIfTheySupportAllInIt) {
