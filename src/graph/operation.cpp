@@ -35,6 +35,14 @@ Activation* Operation::activation() {
   return std::visit(find, attributes);
 }
 
+Activation Operation::applied_activation() const {
+  const auto read = [](const auto& op) -> Activation {
+    if constexpr (requires { op.activation; }) return op.activation;
+    return {};
+  };
+  return std::visit(read, attributes);
+}
+
 std::string to_string(const Origin& origin) {
   const std::string where = origin.subgraph != 0 ? format(", in subgraph {}", origin.subgraph) : "";
   return format("operator {} ({}{})", origin.index, origin.name, where);

@@ -104,6 +104,8 @@ struct Operation {
   bool is_shape_operand(size_t input) const;
   // Null if it applies none.
   Activation* activation();
+  // The identity if it applies none.
+  Activation applied_activation() const;
   // Records that `folded` is now part of this operation.
   void adopt_origins(const Operation& folded) {
     origins.insert(origins.end(), folded.origins.begin(), folded.origins.end());

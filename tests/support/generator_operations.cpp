@@ -84,6 +84,10 @@ TensorId Generator::convolve(TensorId x, ConvStyle style, bool keep_shape) {
     outputs = round_up(output_channels(pixels * height * width * depth), groups);
   }
 
+  if (random.percent(25)) {
+    op.filter = Conv::Filter::oihw;
+    return product(op, x, {outputs, depth, height, width}, 0);
+  }
   if (random.percent(style == ConvStyle::depthwise ? 10 : 90)) {
     return product(op, x, {outputs, height, width, depth}, 0);
   }
@@ -96,11 +100,12 @@ TensorId Generator::conv_like(TensorId x, ConvStyle style) { return convolve(x, 
 
 TensorId Generator::fully_connected(TensorId x) {
   const Shape shape = net[x].shape;
-  const FullyConnected op{random.percent(50), activation()};
+  const FullyConnected op{random.percent(50), activation(), random.percent(30)};
   const bool flatten = !op.keep_dims && shape.size() > 1 && random.percent(30) &&
                        plait::product(shape, 1) > 0 && plait::product(shape, 1) <= 4096;
   const int64_t depth = flatten ? plait::product(shape, 1) : shape.back();
-  return product(op, x, {output_channels(plait::product(shape)), depth}, 0);
+  const int64_t outputs = output_channels(plait::product(shape));
+  return op.transposed ? product(op, x, {depth, outputs}, 1) : product(op, x, {outputs, depth}, 0);
 }
 
 TensorId Generator::pool(TensorId x) {

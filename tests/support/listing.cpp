@@ -38,7 +38,8 @@ std::string describe(const Op& op) {
   if constexpr (requires { op.beta; }) text += format(" beta {}", op.beta);
   if constexpr (requires { int64_t{op.height}; }) text += format(" {}x{}", op.height, op.width);
   if constexpr (requires { op.filter; })
-    text += op.filter == Conv::Filter::ohwi ? " ohwi" : " ihwo";
+    text += std::array{" ohwi", " ihwo", " oihw"}[index_of(op.filter)];
+  if constexpr (requires { op.transposed; }) text += op.transposed ? " transposed" : "";
   if constexpr (requires { op.align_corners; }) {
     text += op.align_corners ? " align_corners" : op.half_pixel_centers ? " half_pixel" : "";
   }

@@ -91,30 +91,31 @@ void write(const Conv& op, Recipe& recipe) {
 
 void write(const FullyConnected& op, Recipe& recipe) {
   const Node& node = recipe.node;
-  const ConvGeometry rows = FullyConnected::geometry(node);
+  const ConvGeometry rows = op.geometry(node);
   const int64_t outputs = rows.output_channels;
   const View x = recipe.plain_input();
   const View bias = bias_view(node, outputs, Layout::nhwc);
   const arm::ActivationLayerInfo activation = fused(op.activation, node.output());
   recipe.write_plain_output([&](const View& y) {
+    const FilterStrides& filter = rows.filter;
     if (node.input().is_quantized() && node.input(1).quantization.per_channel()) {
       // Only a convolution takes a scale for each channel.
       const Shape shape{outputs, 1, 1, rows.input_channels};
       return recipe.call<ACL_FUNCTION(GEMMConvolutionLayer)>(
           "convolution",
           std::array{x.reshaped({rows.batch, rows.input_channels}),
-                     weights_view(node, shape, strides_of(shape), Layout::nhwc), bias,
-                     y.reshaped({rows.batch, outputs})},
+                     weights_view(node, shape, {filter.output, 0, 0, filter.input}, Layout::nhwc),
+                     bias, y.reshaped({rows.batch, outputs})},
           arm::PadStrideInfo(), arm::WeightsInfo(), arm::Size2D(1, 1), activation);
     }
-    const Shape& shape = node.input(1).shape;
+    const Shape shape{outputs, rows.input_channels};
     arm::FullyConnectedLayerInfo details;
     details.activation_info = activation;
     details.weights_trained_layout = arm::DataLayout::NHWC;
     recipe.call<ACL_FUNCTION(FullyConnectedLayer)>(
         "fully connected",
         std::array{x.reshaped({rows.batch, rows.input_channels}),
-                   weights_view(node, shape, strides_of(shape), Layout::nhwc), bias,
+                   weights_view(node, shape, {filter.output, filter.input}, Layout::nhwc), bias,
                    y.reshaped({rows.batch, outputs})},
         details);
   });

@@ -13,7 +13,10 @@ Refusal unless_numeric(const Tensor& tensor, unsigned kinds) {
 
 }  // namespace
 
-Refusal refuse(const Unary& /*op*/, const Node& node) {
+Refusal refuse(const Unary& op, const Node& node) {
+  if (op.kind > Unary::Kind::leaky_relu && !node.input().is_quantized()) {
+    return "has no kernel for it";
+  }
   return unless_numeric(node.input(), kFloat32 | kAnyQuantized);
 }
 

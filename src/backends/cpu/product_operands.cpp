@@ -3,17 +3,6 @@
 #include <bit>
 
 namespace plait::cpu {
-namespace {
-
-Activation activation_of(const Operation& product) {
-  const auto read = [](const auto& op) {
-    if constexpr (requires { Activation{op.activation}; }) return op.activation;
-    return Activation{};
-  };
-  return std::visit(read, product.attributes);
-}
-
-}  // namespace
 
 ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
                                  std::shared_ptr<const SharedBytes> prepacked)
@@ -42,7 +31,7 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
                                                  layout_.stored_channel(channel), node_.output());
     }
   }
-  epilogue_.limits = limits_for(node_.output(), activation_of(job.operation()));
+  epilogue_.limits = limits_for(node_.output(), job.operation().applied_activation());
   if (job.group.add) fuse_add(job);
   if (job.group.prelu) fuse_prelu(job.graph.node(job.graph.operations[*job.group.prelu]).input(1));
   if (job.group.unary) {

@@ -97,8 +97,8 @@ std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
   return dense_product(Blocking::none(flattened(conv)), job);
 }
 
-std::unique_ptr<Step> drive(const FullyConnected& /*op*/, const Job& job) {
-  return dense_product(Blocking::none(flattened(FullyConnected::geometry(job.node()))), job);
+std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
+  return dense_product(Blocking::none(flattened(op.geometry(job.node()))), job);
 }
 
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {

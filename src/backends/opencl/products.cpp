@@ -109,7 +109,7 @@ std::unique_ptr<Step> drive(const Conv& op, const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
-  return product_step(FullyConnected::geometry(job.node()), op.activation, job);
+  return product_step(op.geometry(job.node()), op.activation, job);
 }
 
 }  // namespace plait::opencl

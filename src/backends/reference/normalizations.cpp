@@ -47,6 +47,28 @@ void compute(const LocalResponse& op, const Call& call) {
   }
 }
 
+void compute(const LayerNorm& op, const Call& call) {
+  const int64_t length = call.input().shape.back();
+  const RealReader read(call);
+  const RealWriter write(call);
+  const auto operand = [&](size_t input, int64_t i, double otherwise) {
+    return call.has_input(input) ? RealReader(call, input)(i) : otherwise;
+  };
+  for (int64_t first = 0, count = call.input().elements(); first < count; first += length) {
+    const auto mean_of = [&](const auto& term) {
+      double sum = 0;
+      for (int64_t i = first; i < first + length; ++i) sum += term(read(i));
+      return sum / static_cast<double>(length);
+    };
+    const double mean = op.centres ? mean_of([](double x) { return x; }) : 0;
+    const double variance = mean_of([&](double x) { return (x - mean) * (x - mean); });
+    const double deviation = std::sqrt(variance + op.epsilon);
+    for (int64_t i = 0; i < length; ++i) {
+      write(first + i, (read(first + i) - mean) / deviation * operand(1, i, 1) + operand(2, i, 0));
+    }
+  }
+}
+
 }  // namespace
 
 void evaluate(const OneOf<NormalizationOps>& operation, const Call& call) {

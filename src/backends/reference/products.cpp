@@ -113,7 +113,7 @@ void convolve(const ConvGeometry& conv, Activation activation, const Call& call)
 void compute(const Conv& op, const Call& call) { convolve(op.geometry(call), op.activation, call); }
 
 void compute(const FullyConnected& op, const Call& call) {
-  convolve(FullyConnected::geometry(call), op.activation, call);
+  convolve(op.geometry(call), op.activation, call);
 }
 
 // Gathers what every input pixel spreads to the output element at `at`.

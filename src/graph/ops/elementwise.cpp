@@ -86,6 +86,7 @@ double Unary::apply(double x) const {
     case Kind::gelu_tanh:
       return x * (1 + std::tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * x * x * x))) / 2;
     case Kind::leaky_relu: return x < 0 ? x * slope : x;
+    case Kind::erf: return std::erf(x);
   }
   return x;
 }

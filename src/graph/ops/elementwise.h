@@ -42,6 +42,7 @@ struct Unary {
     gelu,
     gelu_tanh,  // the usual approximation
     leaky_relu,
+    erf,
   };
 
   Kind kind = Kind::identity;

@@ -40,6 +40,32 @@ struct LocalResponse {
   static Shape infer(const Node& node) { return Softmax::infer(node); }
 };
 
-using NormalizationOps = OpList<Normalize, LocalResponse>;
+// x less its mean, over the root of: its variance plus epsilon. Then times input 1 and plus input
+// 2, each of which is optional and has one element for each of a row's.
+struct LayerNorm {
+  static constexpr const char* kName = "LAYER_NORM";
+
+  float epsilon = 0;
+  bool centres = true;  // otherwise the mean is taken to be zero, which gives RMS normalization
+
+  static void validate(const Node& node) {
+    node.expect_operands(1, 2);
+    expect_numeric(node.input(), kAnyFloat);
+    expect_same_type(node.input(), node.output());
+    for (const size_t i : {1, 2}) {
+      if (node.has_input(i)) expect_same_type(node.input(i), node.output());
+    }
+  }
+
+  static Shape infer(const Node& node) {
+    const Shape shape = Softmax::infer(node);
+    for (const size_t i : {1, 2}) {
+      if (node.has_input(i)) node.expect_elements(i, shape.back());
+    }
+    return shape;
+  }
+};
+
+using NormalizationOps = OpList<Normalize, LocalResponse, LayerNorm>;
 
 }  // namespace plait

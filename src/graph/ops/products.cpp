@@ -65,13 +65,13 @@ void Conv::validate(const Node& node) const {
   node.expect_operands(2, 1);
   window.validate();
   validate_types(node);
-  expect_channel_axis(node.input(1), filter == Filter::ohwi ? 0 : 3);
+  expect_channel_axis(node.input(1), channel_axis());
 }
 
-void FullyConnected::validate(const Node& node) {
+void FullyConnected::validate(const Node& node) const {
   node.expect_operands(2, 1);
   validate_types(node, /*may_widen=*/true);
-  expect_channel_axis(node.input(1), 0);
+  expect_channel_axis(node.input(1), channel_axis());
 }
 
 void TransposeConv::validate(const Node& node) const {

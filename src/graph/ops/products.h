@@ -55,7 +55,7 @@ constexpr int64_t limit_bias(int64_t bias) {
 // channels go into the image's, so a depthwise convolution is the case of one channel in each.
 struct Conv {
   static constexpr const char* kName = "CONV";
-  enum class Filter : uint8_t { ohwi, ihwo };
+  enum class Filter : uint8_t { ohwi, ihwo, oihw };
 
   Window window;
   Filter filter = Filter::ohwi;
@@ -63,23 +63,27 @@ struct Conv {
 
   void validate(const Node& node) const;
 
+  // The weights' axis of output channels.
+  size_t channel_axis() const { return filter == Filter::ihwo ? 3 : 0; }
+
   ConvGeometry geometry(const Node& node) const {
     node.expect_rank(0, 4);
     node.expect_rank(1, 4);
     const Shape& x = node.input(0).shape;
     const Shape& w = node.input(1).shape;
     const Coordinates strides = strides_of(w);
-    const size_t out = filter == Filter::ohwi ? 0 : 3;
-    const size_t in = 3 - out;
+    const size_t out = channel_axis();
+    const size_t in = filter == Filter::oihw ? 1 : 3 - out;
+    const size_t row = filter == Filter::oihw ? 2 : 1;
     expect(x[3] > 0 && w[in] > 0 && x[3] % w[in] == 0 && w[out] % (x[3] / w[in]) == 0,
            "the filter {} does not fit the {} channels of the input {}", w, x[3], x);
     return {x[0],
-            window.slide(window.height, x[1], w[1]),
-            window.slide(window.width, x[2], w[2]),
+            window.slide(window.height, x[1], w[row]),
+            window.slide(window.width, x[2], w[row + 1]),
             x[3],
             w[out],
             x[3] / w[in],
-            {strides[out], strides[1], strides[2], strides[in]}};
+            {strides[out], strides[row], strides[row + 1], strides[in]}};
   }
 
   Shape infer(const Node& node) const {
@@ -96,16 +100,24 @@ struct FullyConnected {
 
   bool keep_dims = false;
   Activation activation;
+  bool transposed = false;  // the weights are [inputs, outputs]
 
-  static void validate(const Node& node);
+  void validate(const Node& node) const;
 
-  static ConvGeometry geometry(const Node& node) {
+  size_t channel_axis() const { return transposed ? 1 : 0; }
+
+  ConvGeometry geometry(const Node& node) const {
     node.expect_rank(1, 2);
     const Tensor& x = node.input(0);
     const Shape& w = node.input(1).shape;
-    expect(w[1] > 0 && x.elements() % w[1] == 0, "the input {} does not form rows of {}", x, w[1]);
+    const Coordinates strides = strides_of(w);
+    const size_t out = channel_axis();
+    const int64_t inputs = w[1 - out];
+    expect(inputs > 0 && x.elements() % inputs == 0, "the input {} does not form rows of {}", x,
+           inputs);
     const SlidingAxis point{1, 1, 1, 1, 1, 0};
-    return {x.elements() / w[1], point, point, w[1], w[0], 1, {w[1], 0, 0, 1}};
+    const FilterStrides filter{strides[out], 0, 0, strides[1 - out]};
+    return {x.elements() / inputs, point, point, inputs, w[out], 1, filter};
   }
 
   Shape infer(const Node& node) const {
