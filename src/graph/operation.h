@@ -17,6 +17,7 @@
 #include "graph/ops/movement.h"
 #include "graph/ops/normalizations.h"
 #include "graph/ops/products.h"
+#include "graph/ops/quantizers.h"
 #include "graph/ops/recurrent.h"
 #include "graph/ops/reductions.h"
 #include "graph/ops/regions.h"
@@ -52,6 +53,7 @@ using Attributes = detail::VariantOf<  //
     MovementOps,                       //
     NormalizationOps,                  //
     ProductOps,                        //
+    QuantizerOps,                      //
     RecurrentOps,                      //
     ReductionOps,                      //
     RegionOps,                         //

@@ -40,6 +40,7 @@ Graph fold_padding(Graph graph, MayFold may_fold) {
   for (Operation& operation : graph.operations) {
     auto* conv = operation.as<Conv>();
     if (conv == nullptr || has_own_padding(conv->window)) continue;
+    if (is_dynamic_product(graph.node(operation))) continue;  // a stored zero is no real one
     const auto producer = uses.producer(operation.inputs[0]);
     if (!producer) continue;
     const Operation& pad = graph.operations[*producer];

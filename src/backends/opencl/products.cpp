@@ -84,6 +84,7 @@ std::unique_ptr<Step> product_step(const ConvGeometry& conv, Activation activati
 }
 
 Refusal refuse_product(const Node& node) {
+  if (is_dynamic_product(node)) return "has no kernel for a scale that arrives as data";
   const DType x = node.input(0).dtype;
   const DType weights = node.input(1).dtype;
   if (Refusal refusal = unless_float32_or_int8(node)) return refusal;

@@ -1,4 +1,5 @@
 #include "backends/reference/families.h"
+#include "backends/reference/numbers.h"
 
 namespace plait::reference {
 namespace {
@@ -12,6 +13,12 @@ class ProductSum {
         weights_(call.in<W>(1)),
         x_zero_(call.input(0).zero_point()),
         weight_zero_(call.input(1).quantization.zero_point(channel)) {
+    if (is_dynamic_product(call)) {
+      x_zero_ = *call.in<int8_t>(kDynamicZeroPoint);
+      factor_ = *call.in<float>(kDynamicScale) * call.input(1).quantization.scale(channel);
+      if (call.has_input(2)) real_bias_ = call.in<float>(2)[channel];
+      return;
+    }
     if constexpr (kIsQuantized) {
       factor_ = product_multiplier(call.input(0), call.input(1), channel, call.output());
     } else if constexpr (std::is_integral_v<W>) {
@@ -31,7 +38,8 @@ class ProductSum {
   float result() const {
     if constexpr (!kIsQuantized) return static_cast<float>(sum_);
     // A sum of 8-bit products wraps at 32 bits, as a vector unit's does.
-    return static_cast<float>(sizeof(X) == 1 ? static_cast<int32_t>(sum_) : sum_) * factor_;
+    return static_cast<float>(sizeof(X) == 1 ? static_cast<int32_t>(sum_) : sum_) * factor_ +
+           real_bias_;
   }
 
  private:
@@ -53,7 +61,45 @@ class ProductSum {
   int32_t x_zero_;
   int32_t weight_zero_;
   float factor_ = 1;
+  float real_bias_ = 0;
   Sum sum_ = 0;
+};
+
+// The same for plain int32.
+class IntegerSum {
+ public:
+  IntegerSum(const Call& call, int64_t /*channel*/)
+      : x_(call.in<uint32_t>(0)), weights_(call.in<uint32_t>(1)) {}
+
+  void add(int64_t count, int64_t x, int64_t x_stride, int64_t weight, int64_t weight_stride) {
+    for (int64_t i = 0; i < count; ++i) {
+      sum_ += x_[x + i * x_stride] * weights_[weight + i * weight_stride];
+    }
+  }
+
+  int32_t result() const { return static_cast<int32_t>(sum_); }
+
+ private:
+  const uint32_t* x_;
+  const uint32_t* weights_;
+  uint32_t sum_ = 0;
+};
+
+// Takes the result of either.
+class SumWriter {
+ public:
+  explicit SumWriter(const Call& call, Activation activation = {})
+      : call_(call), activation_(activation), write_(call, activation) {}
+
+  void operator()(int64_t index, float value) const { write_(index, value); }
+  void operator()(int64_t index, int32_t value) const {
+    write_integer(call_, index, value, activation_);
+  }
+
+ private:
+  const Call& call_;
+  Activation activation_;
+  Writer write_;
 };
 
 // Calls `visitor.operator()<ProductSum<X, W>>()` for the types of the first two inputs.
@@ -68,6 +114,7 @@ void with_product_sum(const Call& call, const Visitor& visitor) {
     case DType::i8: return int8_or(int8_t{}, uint8_t{});
     case DType::u8: return int8_or(uint8_t{}, uint8_t{});
     case DType::i16: return int8_or(int16_t{}, int16_t{});
+    case DType::i32: return visitor.template operator()<IntegerSum>();
     case DType::f16: return visitor.template operator()<ProductSum<Half, Half>>();
     default: return weights == DType::f16 ? int8_or(0.0F, Half{}) : int8_or(0.0F, 0.0F);
   }
@@ -75,8 +122,8 @@ void with_product_sum(const Call& call, const Visitor& visitor) {
 
 // All output channels of the pixel at `position`, which is (image, row, column).
 template <class Sum>
-void convolve_pixel(const ConvGeometry& conv, const Call& call, const Writer& write, int64_t pixel,
-                    const Coordinates& position) {
+void convolve_pixel(const ConvGeometry& conv, const Call& call, const SumWriter& write,
+                    int64_t pixel, const Coordinates& position) {
   const int64_t first_row = conv.height.first_tap(position[1]);
   const int64_t end_row = conv.height.end_tap(position[1]);
   const int64_t first_column = conv.width.first_tap(position[2]);
@@ -101,7 +148,7 @@ void convolve_pixel(const ConvGeometry& conv, const Call& call, const Writer& wr
 }
 
 void convolve(const ConvGeometry& conv, Activation activation, const Call& call) {
-  const Writer write(call, activation);
+  const SumWriter write(call, activation);
   with_product_sum(call, [&]<class Sum>() {
     for_each_position({conv.batch, conv.height.output, conv.width.output},
                       [&](int64_t pixel, const Coordinates& position) {
@@ -118,7 +165,7 @@ void compute(const FullyConnected& op, const Call& call) {
 
 // Gathers what every input pixel spreads to the output element at `at`.
 template <class Sum>
-float gather_spread(const TransposeConv::Geometry& conv, const Call& call, const Coordinates& at) {
+auto gather_spread(const TransposeConv::Geometry& conv, const Call& call, const Coordinates& at) {
   const auto& [batch, height, width, depth, channels] = conv;
   Sum sum(call, at[3]);
   for (int64_t row = 0; row < height.size; ++row) {
@@ -135,7 +182,7 @@ float gather_spread(const TransposeConv::Geometry& conv, const Call& call, const
 
 void compute(const TransposeConv& op, const Call& call) {
   const TransposeConv::Geometry conv = op.geometry(call);
-  const Writer write(call, op.activation);
+  const SumWriter write(call, op.activation);
   with_product_sum(call, [&]<class Sum>() {
     for_each_position(call.output().shape, [&](int64_t index, const Coordinates& at) {
       write(index, gather_spread<Sum>(conv, call, at));
@@ -149,7 +196,7 @@ void multiply_matrices(const BatchMatMul& op, const BatchMatMul::Geometry& sizes
   const auto& [batch, a_strides, b_strides, rows, depth, columns] = sizes;
   const int64_t a = sizes.a_matrix(matrix) * rows * depth;
   const int64_t b = sizes.b_matrix(matrix) * depth * columns;
-  const Writer write(call);
+  const SumWriter write(call);
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column) {
       Sum sum(call, column);

@@ -34,11 +34,42 @@ void expect_channel_axis(const Tensor& weights, size_t axis) {
                    "the weights are quantized along axis {}; expected {}", quantization.axis, axis);
 }
 
+bool is_plain(const Tensor& tensor, DType dtype) {
+  return tensor.dtype == dtype && !tensor.is_quantized();
+}
+
+void validate_integer_types(const Node& node) {
+  expect_same_type(node.input(0), node.input(1));
+  expect_same_type(node.input(0), node.output());
+  expect_supported(!node.has_input(2), "has a bias beside plain integers");
+}
+
+void validate_dynamic_product(const Node& node) {
+  node.expect_operands(2, 3);
+  const Tensor& weights = node.input(1);
+  expect_supported(is_plain(node.input(), DType::i8), "has a scale as an input, but no plain int8");
+  expect_supported(is_8_bit(weights.dtype) && weights.is_quantized(),
+                   "the weights are {}; expected quantized int8 or uint8", weights.dtype);
+  if (node.has_input(2)) expect_numeric(node.input(2), kFloat32);
+  expect(node.has_input(kDynamicScale), "has a zero point but no scale");
+  expect_numeric(node.input(kDynamicScale), kFloat32);
+  expect_same_type(node.input(), node.input(kDynamicZeroPoint));
+  expect_numeric(node.output(), kFloat32);
+}
+
 void validate_types(const Node& node, bool may_widen = false) {
+  if (is_plain(node.input(), DType::i32)) return validate_integer_types(node);
   expect_numeric(node.input(0), kFloat32 | kFloat16 | kQuantized8 | kQuantized16);
   const bool widens = is_8_bit(node.input(0).dtype) && is_numeric(node.output(), kQuantized16);
   if (!may_widen || !widens) expect_same_type(node.input(0), node.output());
   validate_weights_and_bias(node);
+}
+
+// For a Conv or a FullyConnected.
+void validate_operands(const Node& node, bool may_widen = false) {
+  if (is_dynamic_product(node)) return validate_dynamic_product(node);
+  node.expect_operands(2, 1);
+  validate_types(node, may_widen);
 }
 
 // The axis of the convolution that is being transposed, when nothing states its input's size.
@@ -61,16 +92,21 @@ Shape leading_dimensions(Shape matrices) {
 
 }  // namespace
 
+void expect_bias_and_encoding(const Node& node, int64_t channels) {
+  if (node.has_input(2)) node.expect_elements(2, channels);
+  if (!is_dynamic_product(node)) return;
+  node.expect_elements(kDynamicScale, 1);
+  node.expect_elements(kDynamicZeroPoint, 1);
+}
+
 void Conv::validate(const Node& node) const {
-  node.expect_operands(2, 1);
+  validate_operands(node);
   window.validate();
-  validate_types(node);
   expect_channel_axis(node.input(1), channel_axis());
 }
 
 void FullyConnected::validate(const Node& node) const {
-  node.expect_operands(2, 1);
-  validate_types(node, /*may_widen=*/true);
+  validate_operands(node, /*may_widen=*/true);
   expect_channel_axis(node.input(1), channel_axis());
 }
 

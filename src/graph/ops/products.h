@@ -5,10 +5,16 @@
 //   float16               float16                             float32 or float16
 //   quantized 8-bit       quantized int8 or uint8             int32
 //   quantized int16       quantized int8 or int16             int32 or int64
+//   plain int32           plain int32                         none
+//   plain int8            quantized int8 or uint8             float32
 //
 // Quantized weights have one scale and zero point, or one for each output channel. Beside a float x
 // they stand for their float32 values: x is never quantized on the fly. An integer bias is in units
-// of input scale times weight scale. With int16 the sum is exact in 64 bits.
+// of input scale times weight scale. With int16 the sum is exact in 64 bits. Plain int32 wraps.
+//
+// The last row is a dynamic product, which only Conv and FullyConnected can be. The scale and zero
+// point of x are two more inputs, as DynamicQuantize gives them, and the output is float32:
+// sum * (scale * weight scale) + bias, with each operation rounded.
 #pragma once
 
 #include "graph/activation.h"
@@ -16,6 +22,14 @@
 #include "graph/window.h"
 
 namespace plait {
+
+inline constexpr size_t kDynamicScale = 3;
+inline constexpr size_t kDynamicZeroPoint = 4;
+
+inline bool is_dynamic_product(const Node& node) { return node.has_input(kDynamicZeroPoint); }
+
+// Checks the number of elements in the operands of a Conv or a FullyConnected after the weights.
+void expect_bias_and_encoding(const Node& node, int64_t channels);
 
 // Where the weight for (output channel, row, column, input channel of the group) is stored.
 struct FilterStrides {
@@ -88,7 +102,7 @@ struct Conv {
 
   Shape infer(const Node& node) const {
     const ConvGeometry conv = geometry(node);
-    if (node.has_input(2)) node.expect_elements(2, conv.output_channels);
+    expect_bias_and_encoding(node, conv.output_channels);
     return {conv.batch, conv.height.output, conv.width.output, conv.output_channels};
   }
 };
@@ -122,7 +136,7 @@ struct FullyConnected {
 
   Shape infer(const Node& node) const {
     const ConvGeometry rows = geometry(node);
-    if (node.has_input(2)) node.expect_elements(2, rows.output_channels);
+    expect_bias_and_encoding(node, rows.output_channels);
     if (!keep_dims) return {rows.batch, rows.output_channels};
     Shape shape = node.input(0).shape;
     expect(!shape.empty() && shape.back() == rows.input_channels, "the input {} does not end in {}",
