@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: scripts/setup.sh GROUP...
 #
-# Installs the missing Debian packages of each group; the group `python` also fills .venv.
+# Installs the missing Debian packages of each group; the group `python` also fills .venv,
+# and `export` fills $EXPORT_VENV with PyTorch and its ONNX exporters.
 # With PLAIT_NO_APT=1 the system's packages are left to you.
 set -eu
 cd "$(dirname "$0")/.."
@@ -16,7 +17,7 @@ packages_of() {
     mca) echo llvm-19 ;;
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;
-    python) echo python3-venv ;;
+    python | export) echo python3-venv ;;
     *) say "there is no group '$1'"; exit 2 ;;
   esac
 }
@@ -57,12 +58,13 @@ install_packages() {
 
 # The copy of the requirements is made last, so an interrupted install is taken up again.
 fill_venv() {
-  cmp -s scripts/requirements.txt .venv/requirements.txt && return
-  say "installing scripts/requirements.txt into .venv"
-  python3 -m venv .venv
-  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
-    --requirement scripts/requirements.txt
-  cp scripts/requirements.txt .venv/requirements.txt
+  venv=$1 requirements=$2
+  cmp -s "$requirements" "$venv/requirements.txt" && return
+  say "installing $requirements into $venv"
+  python3 -m venv "$venv"
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+    --requirement "$requirements"
+  cp "$requirements" "$venv/requirements.txt"
 }
 
 wanted=
@@ -70,6 +72,9 @@ for group; do
   wanted="$wanted $(packages_of "$group")"
 done
 [ -n "${PLAIT_NO_APT:-}" ] || install_packages $wanted
-case " $* " in
-  *" python "*) fill_venv ;;
-esac
+for group; do
+  case $group in
+    python) fill_venv .venv scripts/requirements.txt ;;
+    export) fill_venv "${EXPORT_VENV:-build-onnx/venv}" bench/onnx_set/requirements.txt ;;
+  esac
+done

@@ -1,0 +1,1 @@
+"""The real ONNX models on which plait is checked and timed, beside ONNX Runtime."""
