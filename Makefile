@@ -10,6 +10,13 @@ INPUT ?= $(DEMO)/star.png
 BIG_FIVE := build/big_five
 SPEED_SET ?= ../shared/models/speed_set.txt
 
+ONNX_DIR ?= build-onnx
+ONNX_TIMED := minilm resnet18 resnet50 vit_base whisper_encoder distilgpt2 minilm_int8 resnet18_int8
+ONNX_CHECKED := $(ONNX_TIMED) resnet18_int8_qoperator
+export EXPORT_VENV ?= $(ONNX_DIR)/venv
+# $(call onnx-files,NAMES): the files of those models, or of the ones in ONNX_SET if that is given.
+onnx-files = $(patsubst %,$(ONNX_DIR)/%/model.onnx,$(or $(ONNX_SET),$(1)))
+
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
 
@@ -30,7 +37,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm demo demo-model operator-table test test-arm test-acl test-sanitize test-threads lint format bench bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm demo demo-model operator-table test test-arm test-acl test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -101,10 +108,26 @@ $(BIG_FIVE)/made: bench/big_five.py bench/layers.py tools/tflite_writer.py
 	PYTHONPATH=tools $(PYTHON) -m bench.big_five $(@D)
 	touch $@
 
-bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
+$(ONNX_DIR)/%/model.onnx:
+	@$(SETUP) export
+	$(EXPORT_VENV)/bin/python -m bench.onnx_set.export $(@D)
+
+$(ONNX_DIR)/minilm_int8/model.onnx: $(ONNX_DIR)/minilm/model.onnx
+$(ONNX_DIR)/resnet18_int8/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
+$(ONNX_DIR)/resnet18_int8_qoperator/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
+
+check-onnx: build $(call onnx-files,$(ONNX_CHECKED)) ## Export real models, and check them against ONNX Runtime [ONNX_SET="minilm ..."]
+	@$(SETUP) python
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench.onnx_set.check $(filter %.onnx,$^)
+
+bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT or ONNX Runtime [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
 	@$(SETUP) python
 	@$(if $(MODELS)$(wildcard $(SPEED_SET)),,echo "There is no $(SPEED_SET): timing the big five alone." >&2)
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench --report build/bench-report.md $(BENCH_FLAGS) $(or $(MODELS),$(BIG_FIVE) $(wildcard $(SPEED_SET)))
+
+bench-onnx: build $(call onnx-files,$(ONNX_TIMED)) ## Time those real models beside ONNX Runtime [ONNX_SET="minilm ..."] [BENCH_FLAGS=--help]
+	@$(SETUP) python
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench --parts speed --report build/bench-onnx-report.md $(BENCH_FLAGS) $(filter %.onnx,$^)
 
 bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
 	@$(SETUP) build test

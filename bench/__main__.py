@@ -1,18 +1,21 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import bench
-from bench.cases import find_models, model_name
+from bench.cases import case_name, find_models, input_sets, model_name
 from bench.compare import Comparison, LeftOut, Measured, Part, Result
-from bench.libplait import Plait
+from bench.libplait import BUILT_LIBRARY, Plait
 from bench.litert import LiteRt
 from bench.machine import describe_machine
+from bench.onnx_runtime import OnnxRuntime
 from bench.publish import publish
 from bench.report import sections
 from bench.results import Run
+from bench.runtime import Peer
 from bench.timing import MIN_ROUNDS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=0.3, help="per side and round (default: %(default)s)")
     add("--instruction-set", metavar="NAME", help="for plait alone (default: the best)")
     add("--batch-model", metavar="NAME", default="mobilenet_v2", help="(default: %(default)s)")
-    add("--library", type=Path, default=ROOT / "build/lib/libplait.so", help="the build to time")
+    add("--library", type=Path, default=BUILT_LIBRARY, help="the build to time")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--report", type=Path, metavar="FILE", help="also write the tables here, to share")
     add("--from-json", type=Path, metavar="FILE", help="report these results, and measure nothing")
@@ -49,24 +52,36 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def jobs(args: argparse.Namespace) -> Iterator[tuple[Part, Path, int]]:
-    models = [
-        model for path in args.models or [ROOT / "examples/demo"] for model in find_models(path)
-    ]
+def gather_models(paths: Sequence[Path]) -> list[Path]:
+    models = [model for path in paths for model in find_models(path)]
     if repeated := [name for name, count in Counter(map(model_name, models)).items() if count > 1]:
         raise ValueError(f"more than one model is named {repeated[0]}")
+    return models
+
+
+def choose_peer(models: Sequence[Path]) -> Peer:
+    are_onnx = {model.suffix == ".onnx" for model in models}
+    if len(are_onnx) > 1:
+        raise ValueError("TFLite and ONNX models have different peers, so time them in two runs")
+    return OnnxRuntime() if any(are_onnx) else LiteRt()
+
+
+def jobs(args: argparse.Namespace, models: Sequence[Path]) -> Iterator[tuple[Part, Path, int, str]]:
     for part in args.parts:
         chosen = models[:1] if part == Part.IDLE else models
         if part == Part.BATCH:
             chosen = [model for model in models if model_name(model) == args.batch_model]
             if not chosen:
                 print(f"batch: skipped, as no model is named {args.batch_model}", file=sys.stderr)
-        yield from ((part, model, threads) for threads in args.threads for model in chosen)
+        for threads, model in product(args.threads, chosen):
+            yield from ((part, model, threads, input_set) for input_set in input_sets(model))
 
 
 def log(result: Result) -> Result:
     """Show progress, and how far the rounds lie apart."""
-    words = [f"{result.part}, {result.model}, threads {result.threads}"]
+    words = [
+        f"{result.part}, {case_name(result.model, result.input_set)}, threads {result.threads}"
+    ]
     if isinstance(result, LeftOut):
         words.append("left out")
     elif result.part != Part.IDLE:
@@ -82,9 +97,10 @@ def measure(args: argparse.Namespace) -> Run:
     settings = {"cache-dir": ""}  # the peer keeps nothing between processes either
     if args.instruction_set:
         settings["instruction-set"] = args.instruction_set
-    plait, peer = Plait(args.library, settings), LiteRt()
+    models = gather_models(args.models or [ROOT / "examples/demo"])
+    plait, peer = Plait(args.library, settings), choose_peer(models)
     comparison = Comparison(plait, peer, args.rounds, args.seconds)
-    results = [log(comparison.measure(*job)) for job in jobs(args)]
+    results = [log(comparison.measure(*job)) for job in jobs(args, models)]
     limit = f" held to {args.instruction_set}" if args.instruction_set else ""
     return Run(
         machine=describe_machine(),
@@ -93,6 +109,7 @@ def measure(args: argparse.Namespace) -> Run:
         peer_version=peer.version,
         measured=[result for result in results if isinstance(result, Measured)],
         left_out=[result for result in results if isinstance(result, LeftOut)],
+        is_onnx=isinstance(peer, OnnxRuntime),
     )
 
 

@@ -17,17 +17,34 @@ _QUANTIZED_STEPS = 2
 
 
 def mismatch(got: Sequence[Array], want: Sequence[Array], info: ModelInfo) -> str | None:
-    """Say what disagrees, if anything does."""
-    if len(got) != len(want):
-        return f"{len(got)} outputs, expected {len(want)}"
+    """Say what disagrees, if anything does. Outputs beyond those of `info` are not quantized."""
+    if reason := type_mismatch(got, want):
+        return reason
     tolerance = FLOAT_TOLERANCE if info.precision == Precision.FLOAT else QUANTIZED_TOLERANCE
-    for index, (ours, theirs, output) in enumerate(zip(got, want, info.outputs, strict=True)):
-        if _type_of(ours) != _type_of(theirs):
-            return f"output {index} is {_type_of(ours)}, expected {_type_of(theirs)}"
-        error = _error(ours.astype(np.float64), theirs.astype(np.float64), output.zero_point)
+    zero_points = {index: output.zero_point for index, output in enumerate(info.outputs)}
+    for index, (ours, theirs) in enumerate(zip(got, want, strict=True)):
+        error = _error(ours.astype(np.float64), theirs.astype(np.float64), zero_points.get(index))
         if not error <= tolerance:  # written so that NaN fails
             return f"output {index} has a relative error of {error:.3g}, allowed {tolerance:g}"
     return None
+
+
+def type_mismatch(got: Sequence[Array], want: Sequence[Array]) -> str | None:
+    if len(got) != len(want):
+        return f"{len(got)} outputs, expected {len(want)}"
+    for index, (ours, theirs) in enumerate(zip(got, want, strict=True)):
+        if _type_of(ours) != _type_of(theirs):
+            return f"output {index} is {_type_of(ours)}, expected {_type_of(theirs)}"
+    return None
+
+
+def relative_error(got: Array, want: Array) -> float:
+    """In the L2 norm."""
+    exact = want.astype(np.float64)
+    difference, size = float(np.linalg.norm(got - exact)), float(np.linalg.norm(exact))
+    if size == 0:
+        return 0 if difference == 0 else np.inf
+    return difference / size
 
 
 def _type_of(values: Array) -> str:
@@ -36,13 +53,12 @@ def _type_of(values: Array) -> str:
 
 def _error(got: Array, want: Array, zero_point: int | None) -> float:
     """The relative L2 error; for indices, which have no distance, the share that differ."""
-    difference = np.abs(got - want)
-    if difference.max(initial=0) <= (_FLOAT_NOISE if zero_point is None else _QUANTIZED_STEPS):
+    largest = np.abs(got - want).max(initial=0)
+    if largest <= (_FLOAT_NOISE if zero_point is None else _QUANTIZED_STEPS):
         return 0
     if zero_point is None and _is_whole(got) and _is_whole(want):
         return float(np.mean(got != want))
-    size = float(np.linalg.norm(want - (zero_point or 0)))
-    return float(np.linalg.norm(difference)) / size if size else np.inf
+    return relative_error(got - (zero_point or 0), want - (zero_point or 0))
 
 
 def _is_whole(values: Array) -> bool:

@@ -7,15 +7,24 @@ import numpy as np
 
 from bench.runtime import Array, TensorInfo
 
+_INPUT_SET = "inputs_"
+
 
 def find_models(path: Path) -> list[Path]:
-    """The file itself, every model under a folder, or those that a .txt file names beside it."""
+    """The file itself, the models that a .txt file names beside it, or those under a folder.
+
+    A folder gives its TFLite files, or its ONNX files if it has none.
+    """
     if path.suffix == ".txt":
         names = path.read_text().split()
         return [model for name in names for model in find_models(path.parent / name)]
-    found = [path] if path.is_file() else sorted(path.rglob("*.tflite"))
+    if path.is_file():
+        return [path]
+    found = sorted(path.rglob("*.tflite")) or sorted(path.rglob("*.onnx"))
     if not found:
-        raise FileNotFoundError(f"{path} is neither a model nor a folder with .tflite files")
+        raise FileNotFoundError(
+            f"{path} is neither a model nor a folder with .tflite or .onnx files"
+        )
     return found
 
 
@@ -23,10 +32,21 @@ def model_name(model: Path) -> str:
     return model.resolve().parent.name if model.stem == "model" else model.stem
 
 
-def load_inputs(model: Path, wanted: Sequence[TensorInfo]) -> list[Array]:
-    """Each input from input_N.npy beside the model, or else seeded random values."""
+def case_name(model: str, input_set: str) -> str:
+    return f"{model}, {input_set}" if input_set else model
+
+
+def input_sets(model: Path) -> list[str]:
+    """The NAME of each folder inputs_NAME beside the model. Without any, its one set has none."""
+    folders = sorted(model.parent.glob(f"{_INPUT_SET}*/"))
+    return [folder.name.removeprefix(_INPUT_SET) for folder in folders] or [""]
+
+
+def load_inputs(model: Path, wanted: Sequence[TensorInfo], input_set: str = "") -> list[Array]:
+    """Each input from input_N.npy, beside the model or in the set's folder, or else at random."""
     rng = np.random.default_rng(0)
-    files = [model.with_name(f"input_{index}.npy") for index in range(len(wanted))]
+    folder = model.with_name(_INPUT_SET + input_set) if input_set else model.parent
+    files = [folder / f"input_{index}.npy" for index in range(len(wanted))]
     return [
         np.load(file) if file.is_file() else _random(rng, info)
         for file, info in zip(files, wanted, strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
 from bench.compare import Part
-from bench.results import Ratios, Run, by_model, means, thread_counts, threads_label
+from bench.results import Ratios, Run, by_case, means, thread_counts, threads_label
 
 # Mid-tones, which read on both white and black, so the chart needs no background.
 _INK = "#777f88"
@@ -20,7 +20,7 @@ def to_svg(run: Run) -> str:
     results = run.of(Part.SPEED)
     counts = thread_counts(results)
     groups: dict[str, dict[str, Ratios]] = {}
-    for model, at in by_model(results).items():
+    for model, at in by_case(results).items():
         group = groups.setdefault(f"{next(iter(at.values())).precision} models", {})
         group[model] = {threads: result.costs["ms"].ratio for threads, result in at.items()}
     groups = {"geometric means": means(results, "ms"), **groups}

@@ -11,7 +11,8 @@ import numpy as np
 
 from bench.agreement import mismatch
 from bench.cases import load_inputs, model_name
-from bench.runtime import Array, ModelInfo, Peer, Precision, RefusedError, Runtime, Session
+from bench.generation import Generation, is_decoder
+from bench.runtime import Array, ModelInfo, Peer, Precision, RefusedError, Runtime, Work
 from bench.start_up import first_result
 from bench.timing import Rounds, alternate, cpu_ms_while_sleeping, time_runs
 
@@ -36,6 +37,7 @@ class Measured:
     threads: int
     precision: Precision
     costs: dict[str, Rounds]  # plait's and the peer's; for the batch part, one input's and many's
+    input_set: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class LeftOut:
     threads: int
     reason: str
     mismatch: bool  # otherwise one side refused the model
+    input_set: str = ""
 
     @property
     def is_plaits_fault(self) -> bool:
@@ -66,6 +69,11 @@ class _Case:
     inputs: Sequence[Array]
     threads: int
 
+    @contextmanager
+    def open(self, runtime: Runtime) -> Iterator[Work]:
+        with runtime.open(self.model, self.inputs, self.threads) as session:
+            yield Generation(session, self.info, self.inputs) if is_decoder(self.info) else session
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -74,7 +82,7 @@ class Comparison:
     rounds: int
     seconds: float  # for each side in each round
 
-    def measure(self, part: Part, model: Path, threads: int) -> Result:
+    def measure(self, part: Part, model: Path, threads: int, input_set: str = "") -> Result:
         measure_part = {
             Part.SPEED: self._speed,
             Part.START_UP: self._start_up,
@@ -83,12 +91,13 @@ class Comparison:
         }[part]
         try:
             info = self.peer.describe(model)
-            costs = measure_part(_Case(model, info, load_inputs(model, info.inputs), threads))
+            inputs = load_inputs(model, info.inputs, input_set)
+            costs = measure_part(_Case(model, info, inputs, threads))
         except (RefusedError, _MismatchError) as error:
             reason = textwrap.shorten(str(error), _REASON_LENGTH, placeholder=" ...")
             wrong = isinstance(error, _MismatchError)
-            return LeftOut(part, model_name(model), threads, reason, wrong)
-        return Measured(part, model_name(model), threads, info.precision, costs)
+            return LeftOut(part, model_name(model), threads, reason, wrong, input_set)
+        return Measured(part, model_name(model), threads, info.precision, costs, input_set)
 
     def _speed(self, case: _Case) -> dict[str, Rounds]:
         with self._checked(case) as (ours, theirs):
@@ -118,12 +127,9 @@ class Comparison:
         return {"spinning ms": Rounds([spinning]), "idle ms": Rounds([idle])}
 
     @contextmanager
-    def _checked(self, case: _Case) -> Iterator[tuple[Session, Session]]:
-        """plait's session and the peer's, after a run on which they agree."""
-        with (
-            self.peer.open(case.model, case.inputs, case.threads) as theirs,
-            self.plait.open(case.model, case.inputs, case.threads) as ours,
-        ):
+    def _checked(self, case: _Case) -> Iterator[tuple[Work, Work]]:
+        """plait's work and the peer's, after a run on which they agree."""
+        with case.open(self.peer) as theirs, case.open(self.plait) as ours:
             theirs.run()
             ours.run()
             if reason := mismatch(ours.outputs(), theirs.outputs(), case.info):
@@ -137,6 +143,6 @@ def _batch_of(values: Array) -> Array:
 
 
 def _idle_ms(runtime: Runtime, case: _Case) -> tuple[float, float]:
-    with runtime.open(case.model, case.inputs, case.threads) as session:
-        session.run()
+    with case.open(runtime) as work:
+        work.run()
         return cpu_ms_while_sleeping(SPIN_SECONDS), cpu_ms_while_sleeping(IDLE_SECONDS)

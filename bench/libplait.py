@@ -11,6 +11,8 @@ import numpy as np
 
 from bench.runtime import Array, RefusedError
 
+BUILT_LIBRARY = Path(__file__).resolve().parents[1] / "build/lib/libplait.so"
+
 # In the order of plait_dtype.
 _DTYPES = ["float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"]
 _DTYPES += ["uint16", "uint32", "float64", "complex64"]
@@ -85,8 +87,12 @@ class _Session:
         self, api: ctypes.CDLL, handle: c_void_p, inputs: Sequence[Array], output_count: int
     ) -> None:
         self._api, self._handle, self._output_count = api, handle, output_count
-        self._inputs = [values.copy(order="C") for values in inputs]  # every run reads these
-        for index, values in enumerate(self._inputs):
+        self._bind([values.copy(order="C") for values in inputs])
+
+    def _bind(self, inputs: Sequence[Array]) -> None:
+        api, handle = self._api, self._handle
+        self._inputs = inputs  # every run reads these
+        for index, values in enumerate(inputs):
             dims = (c_int64 * values.ndim)(*values.shape)
             _check(api, api.plait_session_resize_input(handle, index, dims, values.ndim))
             address = values.ctypes.data
@@ -102,6 +108,11 @@ class _Session:
 
     def outputs(self) -> list[Array]:
         return [self._output(index) for index in range(self._output_count)]
+
+    def call(self, inputs: Sequence[Array]) -> list[Array]:
+        self._bind([np.asarray(values, order="C") for values in inputs])
+        self.run()
+        return self.outputs()
 
     def _output(self, index: int) -> Array:
         api = self._api

@@ -35,6 +35,9 @@ class LiteRt:
 class _Session:
     def __init__(self, model: Path, inputs: Sequence[Array], threads: int) -> None:
         self._interpreter = Interpreter(str(model), num_threads=threads)
+        self._set(inputs)
+
+    def _set(self, inputs: Sequence[Array]) -> None:
         feeds = list(zip(self._interpreter.get_input_details(), inputs, strict=True))
         for details, values in feeds:
             if tuple(details["shape"]) != values.shape:
@@ -52,6 +55,12 @@ class _Session:
     def outputs(self) -> list[Array]:
         outputs = self._interpreter.get_output_details()
         return [self._interpreter.get_tensor(details["index"]) for details in outputs]
+
+    def call(self, inputs: Sequence[Array]) -> list[Array]:
+        with _refusals():
+            self._set(inputs)
+        self.run()
+        return self.outputs()
 
 
 @contextmanager

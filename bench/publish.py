@@ -10,11 +10,12 @@ from bench.results import Run
 
 def publish(run: Run, page: Path) -> None:
     """The chart goes beside the page. The parts that the run lacks stay as they are."""
-    chart = page.with_suffix(".svg")
+    suffix = "-onnx" if run.is_onnx else ""
+    chart = page.with_name(f"{page.stem}{suffix}.svg")
     has_chart = bool(run.of(Part.SPEED))
     text = page.read_text()
     for part, section in sections(run).items():
-        opening, closing = f"<!-- {part} -->", f"<!-- /{part} -->"
+        opening, closing = f"<!-- {part}{suffix} -->", f"<!-- /{part}{suffix} -->"
         before, _, rest = text.partition(opening)
         _, found, after = rest.partition(closing)
         if not found:

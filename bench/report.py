@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from bench.compare import BATCH, IDLE_SECONDS, SPIN_SECONDS, Measured, Part
-from bench.results import Run, by_model, means, thread_counts, threads_label
+from bench.cases import case_name
+from bench.compare import BATCH, IDLE_SECONDS, SPIN_SECONDS, LeftOut, Measured, Part
+from bench.results import Run, by_case, lowest, means, thread_counts, threads_label
 
 Row = list[str]
 
@@ -16,7 +17,8 @@ def sections(run: Run) -> dict[Part, str]:
     for part, write in writers.items():
         blocks = write(run, run.of(part)) if run.of(part) else []
         if blocks := blocks + _left_out(run, part):
-            texts[part] = "\n\n".join([f"## {part.capitalize()}", setting, *blocks])
+            heading = f"## {part.capitalize()}{' on ONNX models' if run.is_onnx else ''}"
+            texts[part] = "\n\n".join([heading, setting, *blocks])
     return texts
 
 
@@ -58,7 +60,7 @@ def _idle(run: Run, results: Sequence[Measured]) -> list[str]:
 
 def _left_out(run: Run, part: Part) -> list[str]:
     rows = [
-        [it.model, str(it.threads), "**wrong outputs**" if it.mismatch else "refused", it.reason]
+        [*_case(it), "**wrong outputs**" if it.mismatch else "refused", it.reason]
         for it in run.left_out
         if it.part == part
     ]
@@ -73,23 +75,25 @@ def _model_table(results: Sequence[Measured], ratio_headings: dict[str, str]) ->
         headings += [f"{threads_label(threads)}, {unit}", ratio_headings[unit]]
 
     rows = []
-    for model, at in by_model(results).items():
-        rows.append(row := [model, next(iter(at.values())).precision])
+    for case, at in by_case(results).items():
+        rows.append(row := [case, next(iter(at.values())).precision])
         for unit, threads in columns:
             cost = at[threads].costs[unit] if threads in at else None
             row += [_number(cost.medians[0]), f"{cost.ratio:.2f}"] if cost else ["", ""]
 
-    all_means = {unit: means(results, unit) for unit in ratio_headings}
-    for group in all_means["ms"]:
+    summaries = {
+        unit: {**means(results, unit), "lowest": lowest(results, unit)} for unit in ratio_headings
+    }
+    for group in summaries["ms"]:
         rows.append(row := [f"**{group}**", ""])
         for unit, threads in columns:
-            mean = all_means[unit][group].get(threads)
-            row += ["", f"**{mean:.2f}**" if mean else ""]
+            ratio = summaries[unit][group].get(threads)
+            row += ["", f"**{ratio:.2f}**" if ratio else ""]
     return _table(headings, rows, text_columns=2)
 
 
-def _case(result: Measured) -> Row:
-    return [result.model, str(result.threads)]
+def _case(result: Measured | LeftOut) -> Row:
+    return [case_name(result.model, result.input_set), str(result.threads)]
 
 
 def _number(value: float) -> str:

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from statistics import geometric_mean
 
+from bench.cases import case_name
 from bench.compare import LeftOut, Measured, Part
 from bench.runtime import Precision
 from bench.timing import Rounds, mean_ratio
@@ -22,6 +24,7 @@ class Run:
     peer_version: str
     measured: list[Measured]
     left_out: list[LeftOut]
+    is_onnx: bool = False
 
     def of(self, part: Part) -> list[Measured]:
         return [result for result in self.measured if result.part == part]
@@ -51,12 +54,12 @@ def thread_counts(results: Sequence[Measured]) -> list[int]:
     return sorted({result.threads for result in results})
 
 
-def by_model(results: Sequence[Measured]) -> dict[str, dict[int, Measured]]:
+def by_case(results: Sequence[Measured]) -> dict[str, dict[int, Measured]]:
     """Float models first, then the quantized ones, each by name."""
-    models: dict[str, dict[int, Measured]] = {}
+    cases: dict[str, dict[int, Measured]] = {}
     for result in sorted(results, key=lambda it: (list(Precision).index(it.precision), it.model)):
-        models.setdefault(result.model, {})[result.threads] = result
-    return models
+        cases.setdefault(case_name(result.model, result.input_set), {})[result.threads] = result
+    return cases
 
 
 def means(results: Sequence[Measured], unit: str) -> dict[str, Ratios]:
@@ -64,12 +67,27 @@ def means(results: Sequence[Measured], unit: str) -> dict[str, Ratios]:
     groups = {str(kind): [it for it in results if it.precision == kind] for kind in Precision}
     groups = {name: group for name, group in groups.items() if 0 < len(group) < len(results)}
     return {
-        f"mean of {name} ({len(by_model(group))})": {
-            threads: mean_ratio(it.costs[unit].ratio for it in group if it.threads == threads)
+        f"mean of {name} ({len({it.model for it in group})})": {
+            threads: mean_ratio(_model_ratios([it for it in group if it.threads == threads], unit))
             for threads in thread_counts(group)
         }
         for name, group in {**groups, "all": results}.items()
     }
+
+
+def lowest(results: Sequence[Measured], unit: str) -> Ratios:
+    return {
+        threads: min(it.costs[unit].ratio for it in results if it.threads == threads)
+        for threads in thread_counts(results)
+    }
+
+
+def _model_ratios(results: Sequence[Measured], unit: str) -> list[float]:
+    """A model counts once, with the geometric mean over its sets of inputs."""
+    return [
+        geometric_mean(it.costs[unit].ratio for it in results if it.model == model)
+        for model in dict.fromkeys(it.model for it in results)
+    ]
 
 
 def threads_label(threads: int) -> str:

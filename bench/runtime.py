@@ -28,6 +28,7 @@ class TensorInfo:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     zero_point: int | None = None  # None unless the tensor is quantized
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,17 @@ class ModelInfo:
     precision: Precision
 
 
-class Session(Protocol):
+class Work(Protocol):
     def run(self) -> None:
         """The timed call: the inputs are already set, and the outputs are not fetched."""
 
     def outputs(self) -> list[Array]:
         """Copies of the latest run's outputs."""
+
+
+class Session(Work, Protocol):
+    def call(self, inputs: Sequence[Array]) -> list[Array]:
+        """The outputs for other inputs, of any shape. The first inputs may then be forgotten."""
 
 
 class Runtime(Protocol):

@@ -3,6 +3,7 @@
 import os
 import pickle
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -103,6 +104,18 @@ def test_a_foreign_file_is_left_out():
     assert result.reason.startswith("LiteRT: ")
     assert not result.mismatch
     assert not result.is_plaits_fault
+
+
+def test_a_call_runs_other_inputs_of_another_shape():
+    (info,) = LiteRt().describe(DEMO_MODEL).inputs
+    one = load_inputs(DEMO_MODEL, [info])
+    two = load_inputs(DEMO_MODEL, [replace(info, shape=(2, *info.shape[1:]))])
+    with LiteRt().open(DEMO_MODEL, two, 1) as fresh:
+        fresh.run()
+        want = fresh.outputs()
+    for runtime in [Plait(LIBRARY), LiteRt()]:
+        with runtime.open(DEMO_MODEL, one, 1) as session:
+            assert mismatch(session.call(two), want, LiteRt().describe(DEMO_MODEL)) is None
 
 
 def test_settings_reach_the_library_even_after_pickling():

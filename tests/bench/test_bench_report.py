@@ -53,6 +53,21 @@ def test_the_speed_table_has_a_row_for_each_model_and_capped_means():
     assert lines[-1] == "| a<b | 2 | refused | too odd |"
 
 
+def test_a_model_counts_once_in_a_mean_and_each_of_its_cases_in_the_lowest():
+    cases = [
+        replace(measured(Part.SPEED, "text", 1, {"ms": (1, peer_ms)}), input_set=name)
+        for name, peer_ms in [("long", 0.5), ("short", 4.5)]
+    ]
+    run = replace(RUN, measured=[*cases, measured(Part.SPEED, "wide", 1, {"ms": (3, 2)})])
+    assert sections(replace(run, left_out=[]))[Part.SPEED].splitlines()[-5:] == [
+        "| text, long | float | 1 | 0.50 |",
+        "| text, short | float | 1 | 4.50 |",
+        "| wide | float | 3 | 0.67 |",
+        "| **mean of all (2)** |  |  | **1.00** |",
+        "| **lowest** |  |  | **0.50** |",
+    ]
+
+
 def test_the_other_parts_have_their_tables():
     texts = sections(RUN)
     assert "| wide | float | 4 | 1.25 | 10 | 0.80 |" in texts[Part.START_UP]
@@ -95,6 +110,15 @@ def test_publishing_replaces_only_the_parts_that_were_measured(tmp_path):
     publish(replace(RUN, measured=[batch], left_out=[]), page)
     assert page.read_text() == whole.replace("| 19 | 9.50 |", "| 21 | 10.50 |")
     assert page.with_suffix(".svg").read_text() == to_svg(RUN)
+
+
+def test_onnx_figures_have_their_own_section_and_chart(tmp_path):
+    page = Path(shutil.copy(PAGE, tmp_path))
+    publish(replace(RUN, measured=RUN.of(Part.SPEED), is_onnx=True), page)
+    before, marker, section = page.read_text().partition("<!-- speed-onnx -->")
+    assert PAGE.read_text().startswith(before + marker)
+    assert section.startswith("\n## Speed on ONNX models\n")
+    assert [chart.name for chart in tmp_path.glob("*.svg")] == ["performance-onnx.svg"]
 
 
 def test_a_page_without_markers_is_left_alone(tmp_path):
