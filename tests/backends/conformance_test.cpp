@@ -238,6 +238,20 @@ TEST(RandomBlocks, FormChainsOfEveryKind) {
   }
 }
 
+// Otherwise the subjects with small weights would prove little.
+TEST(SmallWeights, AreSummedInRunsWithAvx2) {
+  if (std::ranges::count(cpu::instruction_sets(), "avx2") == 0) GTEST_SKIP() << "needs AVX2";
+  const auto is_in_runs = [](double weight) {
+    const Tensor weights = generate({32, 32}, int8(1), [&](int64_t) { return weight; });
+    Net net;
+    net.output(
+        net.add(FullyConnected{}, {net.input(pattern({8, 32}, int8(1))), net.constant(weights)}));
+    return has_kernel(net, {.instruction_set = "avx2"}, "product in runs");
+  };
+  EXPECT_TRUE(is_in_runs(-3));
+  EXPECT_FALSE(is_in_runs(100));
+}
+
 // Packing widens them with vectors, and apart from Half.
 TEST(HalfWeights, KeepEveryValue) {
   constexpr int64_t kHalves = 1 << 16;

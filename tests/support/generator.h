@@ -54,6 +54,10 @@ class Generator {
   int percent_activated = 50;
   // Quantized values sit at the ends of their range, where a saturating instruction shows.
   bool extremes = false;
+  // Quantized weights are near the middle of their range, but for a few at its ends.
+  bool small_weights = false;
+  // Products quantize their float input.
+  bool quantizes_dynamically = false;
 
  private:
   Activation activation();
@@ -64,8 +68,11 @@ class Generator {
   TensorId convolve(TensorId x, ConvStyle style, bool keep_shape);
   int64_t output_channels(int64_t multiply_adds_each);
   Tensor weights(const Tensor& x, const Shape& shape, int channel_axis);
+  Tensor mostly_small(const Shape& shape, const Encoding& encoding);
   Tensor bias(const Tensor& x, const Tensor& weights, int64_t count);
   TensorId product(const Attributes& attributes, TensorId x, const Shape& shape, int channel_axis);
+  TensorId dynamic_product(const Attributes& attributes, TensorId x, const Shape& shape,
+                           int channel_axis);
 
   // Adds an operation with an output encoding that suits its result.
   TensorId calibrated(const Attributes& attributes, const std::vector<TensorId>& inputs);

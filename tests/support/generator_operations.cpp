@@ -53,12 +53,27 @@ int64_t Generator::output_channels(int64_t multiply_adds_each) {
 
 TensorId Generator::product(const Attributes& attributes, TensorId x, const Shape& shape,
                             int channel_axis) {
+  if (quantizes_dynamically) return dynamic_product(attributes, x, shape, channel_axis);
   const Tensor filter = weights(net[x], shape, channel_axis);
   std::vector<TensorId> inputs = {x, operand(filter, kPercentWeightsFed)};
   if (random.percent(80)) {
     inputs.push_back(operand(bias(net[x], filter, shape[channel_axis]), kPercentWeightsFed));
   }
   return calibrated(attributes, inputs);
+}
+
+TensorId Generator::dynamic_product(const Attributes& attributes, TensorId x, const Shape& shape,
+                                    int channel_axis) {
+  const auto parts = net.add_many(DynamicQuantize{}, {x}, {{DType::i8}, {}, {DType::i8}});
+  const Tensor filter =
+      weights({.dtype = DType::i8, .quantization = {{1}, {0}}}, shape, channel_axis);
+  const TensorId stored = operand(filter, kPercentWeightsFed);
+  const TensorId terms =
+      random.percent(80) ? operand(values({shape[channel_axis]}, {}), kPercentWeightsFed) : kAbsent;
+  return net.add(attributes,
+                 {parts[DynamicQuantize::kValues], stored, terms, parts[DynamicQuantize::kScale],
+                  parts[DynamicQuantize::kZeroPoint]},
+                 Encoding{});
 }
 
 TensorId Generator::convolve(TensorId x, ConvStyle style, bool keep_shape) {

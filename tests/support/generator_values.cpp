@@ -65,10 +65,25 @@ Tensor Generator::weights(const Tensor& x, const Shape& shape, int channel_axis)
     stored.quantization.scales.push_back(scale_near(largest / 128));
     stored.quantization.zero_points.push_back(static_cast<int32_t>(zero));
   }
+  if (small_weights) return mostly_small(shape, stored);
   if (!extremes) return values(shape, stored);
   const IntegerRange ends{min, max};
   return generate(shape, stored, [&](int64_t /*index*/) {
     return static_cast<double>(random.pick({ends.min, ends.max}));
+  });
+}
+
+// Some are all of one sign, so that their sums come as near as they can to overflowing.
+Tensor Generator::mostly_small(const Shape& shape, const Encoding& encoding) {
+  const IntegerRange range = range_of(encoding.dtype);
+  const int64_t spread = random.pick({0, 1, 8, 30});
+  const int64_t low = random.percent(25) ? 0 : -spread;
+  const int64_t high = random.percent(25) ? 0 : spread;
+  const int outliers = random.pick({0, 1, 10});
+  return generate(shape, encoding, [&](int64_t /*index*/) {
+    return static_cast<double>(random.percent(outliers)
+                                   ? random.pick({range.min, range.max})
+                                   : range.min + 128 + random.between(low, high));
   });
 }
 

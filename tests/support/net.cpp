@@ -20,6 +20,8 @@ double working_magnitude(const Operation& operation, const Node& node) {
       operation.as<Pad>() != nullptr || operation.as<Convert>() != nullptr) {
     return 0;
   }
+  if (operation.as<DynamicQuantize>() != nullptr) return 0;
+  if (operation.is_product() && is_dynamic_product(node)) return 0;
   const auto* reduce = operation.as<Reduce>();
   const bool sums = reduce != nullptr && reduce->kind == Reduce::Kind::sum;
   return std::max(result, magnitude_of(node.input()) * (sums ? std::sqrt(Reduce::terms(node)) : 1));

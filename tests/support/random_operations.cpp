@@ -131,6 +131,7 @@ std::vector<OperationSubject> operation_subjects() {
   add("grouped", conv<ConvStyle::grouped>);
   add("fully_connected", fully_connected);
   std::ranges::copy(product_subjects(), std::back_inserter(subjects));
+  std::ranges::copy(quantized_subjects(), std::back_inserter(subjects));
   add("pool", [](Generator& g, DType) { return g.pool(image(g, 4)); });
   add("resize", [](Generator& g, DType) { return g.resize(image(g, 1)); });
   add("unary", unary);

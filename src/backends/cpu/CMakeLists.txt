@@ -21,7 +21,8 @@ function(plait_kernel_unit name source)
   endif()
 endfunction()
 
-# Adds units of one instruction set. A part is a type's products, or Rest for all other kernels.
+# Adds units of one instruction set. A part is a type's products, ShortSum for those of
+# short_sums.h, or Rest for all other kernels.
 function(plait_kernels set parts)
   set(element_F32 float)
   set(element_I8 int8_t)
@@ -32,6 +33,9 @@ function(plait_kernels set parts)
       # Unless told to, GCC interleaves no chains of instructions for x86.
       plait_kernel_unit(${name} unit.cpp ${ARGN}
                         "$<$<CXX_COMPILER_ID:GNU>:SHELL:-fschedule-insns -fsched-pressure>")
+    elseif(part STREQUAL "ShortSum")
+      set(name ${set}${part})
+      plait_kernel_unit(${name} short_sums_unit.cpp -DPLAIT_SHORT_SUMS ${ARGN})
     else()
       set(name ${set}${part})
       plait_kernel_unit(${name} product_unit.cpp -DPLAIT_ELEMENT=${element_${part}} ${ARGN})
@@ -55,7 +59,7 @@ plait_kernels(Baseline "Rest;F32;I8;I16")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -march=x86-64-v3 -DPLAIT_EXPECTED_TARGET=HWY_AVX2)
   set(avx512 -march=x86-64-v4 -DPLAIT_EXPECTED_TARGET=HWY_AVX3)
-  plait_kernels(Avx2 "Rest;F32;I8;I16" ${avx2})
+  plait_kernels(Avx2 "Rest;F32;I8;I16;ShortSum" ${avx2})
   plait_kernels(AvxVnni "I8" ${avx2} -mavxvnni)
   plait_kernels(Avx512 "Rest;F32;I8;I16" ${avx512})
   plait_kernels(Avx512Vnni "I8;I16" ${avx512} -mavx512vnni)

@@ -10,7 +10,6 @@ BandReader::BandReader(const WeightLayout& layout, const Tensor& input,
       kernels_(kernels),
       input_bytes_(size_of(input.dtype)),
       staged_bytes_(4 / kernels.depth),
-      zero_(layout.zero_in_words(input.zero_point())),
       width_(std::max(conv_.width.pad + conv_.width.input, conv_.width.span(conv_.width.output))),
       staged_(staged_bytes_ != input_bytes_ || kernels.input_offset != 0 ||
               conv_.group_inputs() * input_bytes_ % 4 != 0 || conv_.height.reads_padding() ||
@@ -48,12 +47,12 @@ std::vector<int64_t> BandReader::segment_offsets(const WeightLayout& layout) con
   return offsets;
 }
 
-std::byte* BandReader::fill(std::byte* to, int64_t pixels) const {
+std::byte* BandReader::fill(std::byte* to, int64_t pixels, int32_t zero) const {
   const int64_t count = pixels * conv_.input_channels;
   if (staged_bytes_ == sizeof(int16_t)) {
-    std::fill_n(reinterpret_cast<int16_t*>(to), count, static_cast<int16_t>(zero_));
+    std::fill_n(reinterpret_cast<int16_t*>(to), count, static_cast<int16_t>(zero));
   } else if (count > 0) {
-    std::memset(to, zero_, count * staged_bytes_);
+    std::memset(to, zero, count * staged_bytes_);
   }
   return to + count * staged_bytes_;
 }
@@ -68,8 +67,8 @@ std::byte* BandReader::stage(const std::byte* from, std::byte* to, int64_t pixel
   return to + count * staged_bytes_;
 }
 
-const std::byte* BandReader::read(const std::byte* input, int64_t image, int64_t first_row,
-                                  int64_t rows, std::byte* scratch) const {
+const std::byte* BandReader::read(const std::byte* input, int32_t zero, int64_t image,
+                                  int64_t first_row, int64_t rows, std::byte* scratch) const {
   const SlidingAxis& height = conv_.height;
   const SlidingAxis& width = conv_.width;
   const auto row_at = [&](int64_t y) {
@@ -81,16 +80,16 @@ const std::byte* BandReader::read(const std::byte* input, int64_t image, int64_t
   const int64_t bottom = top + height.span(rows);
   const int64_t begin = std::clamp<int64_t>(0, top, bottom);
   const int64_t end = std::clamp(height.input, begin, bottom);
-  std::byte* to = fill(scratch, (begin - top) * width_);
+  std::byte* to = fill(scratch, (begin - top) * width_, zero);
   if (width_ == width.input && begin < end) {
     to = stage(row_at(begin), to, (end - begin) * width_);
   } else {
     for (int64_t y = begin; y < end; ++y) {
-      to = stage(row_at(y), fill(to, width.pad), width.input);
-      to = fill(to, width_ - width.pad - width.input);
+      to = stage(row_at(y), fill(to, width.pad, zero), width.input);
+      to = fill(to, width_ - width.pad - width.input, zero);
     }
   }
-  fill(to, (bottom - end) * width_);
+  fill(to, (bottom - end) * width_, zero);
   return scratch;
 }
 

@@ -19,20 +19,19 @@ class BandReader {
   std::vector<int64_t> pixel_offsets(int64_t rows) const;
   std::vector<int64_t> segment_offsets(const WeightLayout& layout) const;
 
-  // Returns where the window of the band's first pixel starts.
-  const std::byte* read(const std::byte* input, int64_t image, int64_t first_row, int64_t rows,
-                        std::byte* scratch) const;
+  // Returns where the window of the band's first pixel starts. `zero` is the staged padding.
+  const std::byte* read(const std::byte* input, int32_t zero, int64_t image, int64_t first_row,
+                        int64_t rows, std::byte* scratch) const;
 
  private:
   int64_t offset_of(int64_t row, int64_t column) const;
-  std::byte* fill(std::byte* to, int64_t pixels) const;
+  std::byte* fill(std::byte* to, int64_t pixels, int32_t zero) const;
   std::byte* stage(const std::byte* from, std::byte* to, int64_t pixels) const;
 
   ConvGeometry conv_;
   const ProductKernels& kernels_;
   size_t input_bytes_;
   size_t staged_bytes_;
-  int32_t zero_;
   int64_t width_;  // of a row as the kernel sees it
   bool staged_;
 };

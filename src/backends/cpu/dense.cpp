@@ -18,8 +18,7 @@ class DenseStep final : public HostStep {
         output_bytes_(size_of(job.node().output().dtype)),
         output_rows_(
             job.split(conv_.batch * blocking.height.outputs, 4 * job.node().output().elements())) {
-    info =
-        job.group.info(job.graph, job.info(conv_.taps() == 1 ? "product" : "convolution").kernel);
+    info = job.group.info(job.graph, job.info(rows_.name()).kernel);
     info.scratch_bytes = rows_.operands().scratch_bytes() + block_bytes();
     info.thread_scratch_bytes = rows_.scratch_bytes();
     info.scratch_threads = tiling_.parallel ? job.context.threads : 1;

@@ -3,7 +3,8 @@
 namespace plait::cpu {
 
 DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
-    : kernels_(job.products(blocking.conv.group_outputs())),
+    : choice_(KernelChoice::of(job, blocking.conv)),
+      kernels_(choice_.kernels),
       operands_(job, WeightLayout::dense(blocking, job.node().input(1), kernels_)),
       reader_(layout(), job.node().input(), kernels_),
       tiling_(choose_tiling(layout(), threads)),
@@ -11,6 +12,11 @@ DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
       pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows)),
       segment_offsets_(reader_.segment_offsets(layout())),
       zero_points_(layout().remaining_zero_points()) {}
+
+std::string DenseRows::name() const {
+  return format("{}{}", conv().taps() == 1 ? "product" : "convolution",
+                kernels_.plan_runs != nullptr ? " in runs" : "");
+}
 
 // The staged band, then a window sum for each of its pixels.
 size_t DenseRows::scratch_bytes() const {
@@ -20,7 +26,8 @@ size_t DenseRows::scratch_bytes() const {
 
 void DenseRows::run(const Piece& piece, const std::byte* input, const ProductOperands::Ready& ready,
                     std::byte* scratch) const {
-  const std::byte* window = reader_.read(input, piece.image, piece.first_row, piece.rows, scratch);
+  const std::byte* window =
+      reader_.read(input, ready.input_zero, piece.image, piece.first_row, piece.rows, scratch);
   auto* sums =
       zero_points_.empty() ? nullptr : reinterpret_cast<int32_t*>(scratch + staging_bytes_);
   ProductArgs args{.pixel_offsets = pixel_offsets_.data() + piece.begin,

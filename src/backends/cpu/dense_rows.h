@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/band.h"
+#include "backends/cpu/kernel_choice.h"
 #include "backends/cpu/product_operands.h"
 #include "backends/cpu/tiling.h"
 
@@ -27,6 +28,8 @@ class DenseRows {
   const WeightLayout& layout() const { return operands_.layout(); }
   const ProductOperands& operands() const { return operands_; }
   const Tiling& tiling() const { return tiling_; }
+  // For profiles.
+  std::string name() const;
   size_t scratch_bytes() const;
   int64_t cycles() const { return product_cycles(layout()); }
 
@@ -38,6 +41,7 @@ class DenseRows {
            const ProductOperands::Ready& ready, std::byte* scratch) const;
 
  private:
+  KernelChoice choice_;
   const ProductKernels& kernels_;
   ProductOperands operands_;
   BandReader reader_;

@@ -40,6 +40,7 @@ std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job);
 Refusal refuse(const Unary& op, const Node& node);
 Refusal refuse(const Binary& op, const Node& node);
 Refusal refuse(const Convert& op, const Node& node);
+inline Refusal refuse(const DynamicQuantize& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Cast& op, const Node& node);
 Refusal refuse(const Compare& op, const Node& node);
 Refusal refuse(const Select& op, const Node& node);
@@ -51,6 +52,7 @@ Refusal refuse(const RealFft& op, const Node& node);
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job);
 std::unique_ptr<Step> drive(const Binary& binary, const Job& job);
 std::unique_ptr<Step> drive(const Convert& convert, const Job& job);
+std::unique_ptr<Step> drive(const DynamicQuantize& op, const Job& job);
 std::unique_ptr<Step> drive(const Cast& cast, const Job& job);
 std::unique_ptr<Step> drive(const Compare& compare, const Job& job);
 std::unique_ptr<Step> drive(const Select& select, const Job& job);

@@ -71,8 +71,11 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
     sets.push_back(
         {"avx-vnni", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvxVnniI8Kernels}, {&kAvx2I16Kernels}});
   }
-  sets.push_back(
-      {"avx2", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvx2I8Kernels}, {&kAvx2I16Kernels}});
+  sets.push_back({"avx2",
+                  &kAvx2Kernels,
+                  {&kAvx2F32Kernels},
+                  {.whole = &kAvx2I8Kernels, .for_small_weights = &kAvx2ShortSumKernels},
+                  {&kAvx2I16Kernels}});
 }
 
 #elif defined(__aarch64__)
@@ -90,11 +93,13 @@ void add_arm_sets(std::vector<InstructionSet>& sets) {
 }  // namespace
 
 const ProductKernels& InstructionSet::products(DType input, int64_t channels) const {
-  const auto& [whole, half] = input == DType::i8 ? i8 : input == DType::i16 ? i16 : f32;
+  const Products& tables = input == DType::i8 ? i8 : input == DType::i16 ? i16 : f32;
   const auto vectors = [&](const ProductKernels* table) {
     return divide_up<int64_t>(channels, table->lanes);
   };
-  return half != nullptr && vectors(half) * half_cost <= vectors(whole) * 100 ? *half : *whole;
+  const bool halves_win =
+      tables.half != nullptr && vectors(tables.half) * half_cost <= vectors(tables.whole) * 100;
+  return halves_win ? *tables.half : *tables.whole;
 }
 
 std::vector<InstructionSet> usable_instruction_sets() {

@@ -14,6 +14,8 @@ struct InstructionSet {
   struct Products {
     const ProductKernels* whole;
     const ProductKernels* half = nullptr;
+    // Only a dense product, which is the faster one if most weights are near zero.
+    const ProductKernels* for_small_weights = nullptr;
   };
 
   const char* name;

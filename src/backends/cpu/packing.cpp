@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "backends/cpu/word_squares.h"
+#include "backends/cpu/word_writers.h"
 
 namespace plait::cpu {
 namespace {
@@ -18,6 +18,7 @@ WeightLayout WeightLayout::dense(const Blocking& blocking, const Tensor& weights
   WeightLayout layout(blocking, weights, kernels, kernels.depth,
                       rows_are_contiguous ? conv.width.size : 1);
   layout.arrange_ = kernels.arrange;
+  layout.plan_runs_ = kernels.plan_runs;
   for (int64_t group = 0; group < conv.groups; ++group) {
     layout.add_panels(group, conv.group_outputs(), kernels.panel_vectors);
   }
@@ -56,7 +57,8 @@ void WeightLayout::add_panels(int64_t group, int64_t channels, int widest) {
 }
 
 size_t WeightLayout::bytes_of(const Panel& panel) const {
-  return segments() * words() * panel.width * kWordBytes;
+  const size_t rows = segments() * words();
+  return rows * panel.width * kWordBytes + (plan_runs_ != nullptr ? round_up(rows, kAlignment) : 0);
 }
 
 std::string WeightLayout::name() const {
@@ -68,6 +70,7 @@ std::string WeightLayout::name() const {
     name += format(" {} {} {}", axis.pixels, axis.per_tap, axis.per_pixel);
   }
   if (arrange_ != nullptr) name += " arranged";
+  if (plan_runs_ != nullptr) name += " in runs";
   if (depth_ == 1) {
     name.append(reinterpret_cast<const char*>(quantization.scales.data()),
                 quantization.scales.size() * sizeof(float));
@@ -104,160 +107,173 @@ bool WeightLayout::has_contiguous_segments() const {
           (filter.column == inputs && filter.row == conv().width.size * inputs));
 }
 
-// The quick way, for contiguous segments. Of the four, only `channels` may exist.
-template <class Stored, class Packed>
-void WeightLayout::pack_four_channels(const Stored* weights, int64_t first, int64_t channels,
-                                      int32_t* column, int64_t word_stride, int32_t* sums) const {
-  constexpr int64_t kStep = sizeof(Words) / sizeof(Packed);
-  const int64_t length = segment_length();
-  const int64_t words = this->words();
-  std::array<const Stored*, kSquareSide> rows{};
-  std::array<int32_t, kSquareSide> offsets{};
-  std::array<float, kSquareSide> scales{};
-  Words exists{};
-  for (int64_t i = 0; i < kSquareSide; ++i) {
-    const int64_t channel = first + std::min(i, channels - 1);
-    rows[i] = weights + channel * conv().filter.output;
-    offsets[i] = offset_of(channel);
-    scales[i] = scale_of(channel);
-    exists[i] = i < channels ? -1 : 0;
-  }
-  const auto words_at = [&](int64_t i, int64_t start, int64_t count) {
-    if (count >= kStep) return words_of<Packed>(rows[i] + start, offsets[i], scales[i]);
-    std::array<Stored, kStep> rest;
-    rest.fill(static_cast<Stored>(static_cast<float>(offsets[i])));
-    std::copy_n(rows[i] + start, count, rest.begin());
-    return words_of<Packed>(rest.data(), offsets[i], scales[i]);
-  };
-  Vector<uint32_t, kSquareSide> totals{};
-  for (int64_t segment = 0, end = segments(); segment < end;
-       ++segment, column += words * word_stride) {
-    for (int64_t word = 0, done = 0; word < words; word += kSquareSide, done += kStep) {
-      const auto row = [&](int64_t i) {
-        return words_at(i, segment * length + done, length - done);
-      };
-      const Square square = transposed({row(0), row(1), row(2), row(3)});
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < kSquareSide; ++i) {
-        const Words kept = square[i] & exists;
-        if (word + i < words) std::memcpy(column + (word + i) * word_stride, &kept, sizeof kept);
-        totals += word_sums<Packed>(kept);
-      }
-    }
-  }
-  for (int64_t i = 0; i < channels; ++i) {
-    const int64_t left = offsets[i] - weights_->quantization.zero_point(first + i);
-    sums[i] = static_cast<int32_t>(totals[i] + left * length * segments());
-  }
+bool WeightLayout::has_contiguous_channels() const {
+  return conv().taps() == 1 && blocking_.pixels() == 1 && conv().filter.output == 1;
 }
 
-// One channel, whose words are `word_stride` values apart. Returns its sum.
-template <class Stored, class Packed>
-int32_t WeightLayout::pack_channel(const Stored* weights, int64_t channel, Packed* column,
-                                   int64_t word_stride) const {
-  constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
+// Some of one channel's weights in one segment, in the order in which they meet the input.
+template <class Stored>
+void WeightLayout::gather(const Stored* weights, int64_t channel, int64_t segment, int64_t begin,
+                          std::span<Stored> to) const {
+  const auto& [blocks, height, width] = blocking_;
   const FilterStrides strides = conv().filter;
   const int64_t inputs = conv().group_inputs();
   const int64_t stored = stored_channel(channel);
   const int64_t pixel = channel / blocking_.stored_channels();
-  const int32_t zero_point = weights_->quantization.zero_point(stored);
-  const int32_t offset = offset_of(stored);
-  const float scale = scale_of(stored);
-  const auto zero = static_cast<Stored>(static_cast<float>(zero_point));
-  uint32_t sum = 0;
-  for (int64_t tap = 0; tap < conv().taps(); ++tap) {
-    const auto& [blocks, height, width] = blocking_;
+  int64_t input = begin % inputs;
+  for (int64_t tap = segment * segment_taps_ + begin / inputs; !to.empty(); ++tap, input = 0) {
     const int64_t y = height.stored_tap(pixel / width.pixels, tap / blocks.width.size);
     const int64_t x = width.stored_tap(pixel % width.pixels, tap % blocks.width.size);
-    const bool is_stored = y >= 0 && x >= 0;
-    const Stored* from =
-        is_stored ? weights + stored * strides.output + y * strides.row + x * strides.column
-                  : &zero;
-    const int64_t step = is_stored ? strides.input : 0;
-    size_t place = tap / segment_taps_ * words() * kDepth + tap % segment_taps_ * inputs;
-    for (int64_t input = 0; input < inputs; ++input, ++place) {
-      const Stored weight = from[input * step];
-      Packed& to = column[place / kDepth * word_stride + place % kDepth];
-      if constexpr (!std::is_integral_v<Stored>) {
-        to = weight;
-      } else if constexpr (kDepth == 1) {
-        to = static_cast<float>(weight - zero_point) * scale;
-      } else {
-        to = static_cast<Packed>(weight - offset);
-        sum += weight - zero_point;
-      }
-    }
-  }
-  return static_cast<int32_t>(sum);
-}
-
-template <class Stored, class Packed>
-void WeightLayout::pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
-                           int32_t* sums) const {
-  constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
-  const auto* stored = reinterpret_cast<const Stored*>(weights);
-  const bool by_fours = has_contiguous_segments() && panel.width % kSquareSide == 0;
-  if (!by_fours || panel.width - panel.channels >= kSquareSide)
-    std::memset(packed, 0, bytes_of(panel));
-  for (int64_t lane = 0; lane < panel.channels; lane += by_fours ? kSquareSide : 1) {
-    if (by_fours) {
-      pack_four_channels<Stored, Packed>(
-          stored, panel.channel + lane, std::min(kSquareSide, panel.channels - lane),
-          reinterpret_cast<int32_t*>(packed) + lane, panel.width, sums + lane);
+    const int64_t count = std::min(inputs - input, std::ssize(to));
+    if (y >= 0 && x >= 0) {
+      const Stored* from = weights + stored * strides.output + y * strides.row +
+                           x * strides.column + input * strides.input;
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) to[i] = from[i * strides.input];
     } else {
-      sums[lane] =
-          pack_channel(stored, panel.channel + lane,
-                       reinterpret_cast<Packed*>(packed) + lane * kDepth, panel.width * kDepth);
+      std::fill_n(to.begin(), count, stored_as<Stored>(weights_->quantization.zero_point(stored)));
+    }
+    to = to.subspan(count);
+  }
+}
+
+// Four channels of a panel from `lane` on, or as many of them as exist.
+template <class Stored, class Packed>
+void WeightLayout::pack_four_channels(const Panel& panel, int64_t lane, const Stored* weights,
+                                      int32_t* words, int32_t* sums) const {
+  constexpr int64_t kChunk = 512;
+  constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
+  const int64_t length = segment_length();
+  const bool is_contiguous = has_contiguous_segments();
+  ChannelSquares<Stored, Packed> squares(std::min(kSquareSide, panel.channels - lane),
+                                         std::min(kSquareSide, panel.width - lane), panel.width);
+  for (int64_t i = 0; i < squares.channels(); ++i) {
+    const int64_t stored = stored_channel(panel.channel + lane + i);
+    squares.set_encoding(i, offset_of(stored), scale_of(stored));
+  }
+  std::array<std::array<Stored, kChunk>, kSquareSide> gathered;
+  for (int64_t segment = 0, end = segments(); segment < end; ++segment) {
+    for (int64_t begin = 0; begin < length; begin += kChunk) {
+      const int64_t count = std::min(kChunk, length - begin);
+      const auto values_of = [&](int64_t i) -> const Stored* {
+        const int64_t channel = panel.channel + lane + i;
+        if (is_contiguous)
+          return weights + channel * conv().filter.output + segment * length + begin;
+        gather(weights, channel, segment, begin, std::span(gathered[i]).first(count));
+        return gathered[i].data();
+      };
+      squares.write(values_of, count, words + lane);
+      words += divide_up(count, kDepth) * panel.width;
     }
   }
-}
-
-// A float32 matrix whose channels lie side by side already.
-void WeightLayout::copy_rows(const Panel& panel, const std::byte* weights,
-                             std::byte* packed) const {
-  const size_t used = panel.channels * kWordBytes;
-  const size_t pitch = panel.width * kWordBytes;
-  const int64_t rows = words();
-  for (int64_t row = 0; row < rows; ++row, packed += pitch) {
-    std::memcpy(packed, weights + (row * conv().filter.input + panel.channel) * kWordBytes, used);
-    if (used < pitch) std::memset(packed + used, 0, pitch - used);
+  for (int64_t i = 0; i < squares.channels(); ++i) {
+    sums[lane + i] = less_zero_points(squares.sum(i), panel.channel + lane + i);
   }
 }
 
-void WeightLayout::fill_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
-                              int32_t* sums) const {
+// Some words of a matrix whose channels lie side by side already. The first clear the sums, and
+// the last complete them.
+template <class Stored, class Packed>
+void WeightLayout::pack_rows(const Panel& panel, int64_t begin, int64_t end, const Stored* weights,
+                             Packed* packed, int32_t* sums) const {
+  constexpr int64_t kDepth = kWordBytes / sizeof(Packed);
+  const int64_t rows = segment_length();
+  const int64_t pitch = conv().filter.input;
+  RowWords<Stored, Packed> words(panel.channels, panel.width);
+  for (int64_t i = 0; std::is_integral_v<Stored> && i < panel.channels; ++i) {
+    words.set_encoding(i, offset_of(panel.channel + i), scale_of(panel.channel + i));
+  }
+  for (int64_t word = begin; word < end; ++word) {
+    words.write(weights + word * kDepth * pitch + panel.channel, pitch, rows - word * kDepth,
+                packed + word * panel.width * kDepth);
+  }
+  const bool is_last = end == this->words();
+  for (int64_t i = 0; i < panel.channels; ++i) {
+    const uint32_t sum = (begin == 0 ? 0 : sums[i]) + words.sum(i);
+    sums[i] = is_last ? less_zero_points(sum, panel.channel + i) : static_cast<int32_t>(sum);
+  }
+}
+
+// From the sum of a channel's packed weights to that of the weights less their zero point.
+int32_t WeightLayout::less_zero_points(uint32_t sum, int64_t channel) const {
+  if (depth_ != 4) return static_cast<int32_t>(sum);
+  const int64_t left =
+      signing_offset(*weights_) - weights_->quantization.zero_point(stored_channel(channel));
+  return static_cast<int32_t>(sum + left * conv().taps() * conv().group_inputs());
+}
+
+// Calls `visitor(weights, packed)` with pointers of the right types.
+template <class Visitor>
+void WeightLayout::with_types(const std::byte* weights, std::byte* packed,
+                              const Visitor& visitor) const {
+  const auto as = [&]<class Stored, class Packed>(Stored /*stored*/, Packed /*packed*/) {
+    visitor(reinterpret_cast<const Stored*>(weights), reinterpret_cast<Packed*>(packed));
+  };
   switch (weights_->dtype) {
-    case DType::f32:
-      if (conv().taps() > 1 || blocking_.pixels() > 1 || conv().filter.output > 1) {
-        return pack_as<float, float>(panel, weights, packed, sums);
-      }
-      std::fill_n(sums, panel.channels, 0);
-      return copy_rows(panel, weights, packed);
-    case DType::f16: return pack_as<Half, float>(panel, weights, packed, sums);
-    case DType::u8:
-      if (depth_ == 4) return pack_as<uint8_t, int8_t>(panel, weights, packed, sums);
-      return pack_as<uint8_t, int16_t>(panel, weights, packed, sums);
+    case DType::f32: return as(0.0F, 0.0F);
+    case DType::f16: return as(Half{}, 0.0F);
+    case DType::u8: return depth_ == 4 ? as(uint8_t{}, int8_t{}) : as(uint8_t{}, int16_t{});
     default:
-      if (depth_ == 1) return pack_as<int8_t, float>(panel, weights, packed, sums);
-      if (depth_ == 4) return pack_as<int8_t, int8_t>(panel, weights, packed, sums);
-      return pack_as<int8_t, int16_t>(panel, weights, packed, sums);
+      if (depth_ == 1) return as(int8_t{}, 0.0F);
+      return depth_ == 4 ? as(int8_t{}, int8_t{}) : as(int8_t{}, int16_t{});
   }
+}
+
+void WeightLayout::fill_rows(const Panel& panel, int64_t begin, int64_t end,
+                             const std::byte* weights, std::byte* packed, int32_t* sums) const {
+  with_types(weights, packed,
+             [&](const auto* from, auto* to) { pack_rows(panel, begin, end, from, to, sums); });
+}
+
+void WeightLayout::fill_channels(const Panel& panel, const std::byte* weights, std::byte* packed,
+                                 int32_t* sums) const {
+  if (panel.width > round_up(panel.channels, kSquareSide)) std::memset(packed, 0, bytes_of(panel));
+  with_types(weights, packed, [&]<class Stored, class Packed>(const Stored* from, Packed* to) {
+    for (int64_t lane = 0; lane < panel.channels; lane += kSquareSide) {
+      pack_four_channels<Stored, Packed>(panel, lane, from, reinterpret_cast<int32_t*>(to), sums);
+    }
+  });
+}
+
+// What the kernel wants done with a panel that has been filled.
+void WeightLayout::finish_panel(const Panel& panel, std::byte* packed) const {
+  auto* rows = reinterpret_cast<int32_t*>(packed);
+  const int64_t segment_words = words() * panel.width;
+  for (int64_t segment = 0; arrange_ != nullptr && segment < segments(); ++segment) {
+    arrange_(rows + segment * segment_words, words(), panel.width);
+  }
+  if (plan_runs_ == nullptr) return;
+  plan_runs_(rows, segments(), words(), panel.width,
+             reinterpret_cast<uint8_t*>(rows + segments() * segment_words));
 }
 
 void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
                               int32_t* sums) const {
-  fill_panel(panel, weights, packed, sums);
-  for (int64_t segment = 0; arrange_ != nullptr && segment < segments(); ++segment) {
-    arrange_(reinterpret_cast<int32_t*>(packed) + segment * words() * panel.width, words(),
-             panel.width);
+  if (has_contiguous_channels()) {
+    fill_rows(panel, 0, words(), weights, packed, sums);
+  } else {
+    fill_channels(panel, weights, packed, sums);
   }
+  finish_panel(panel, packed);
 }
 
 void WeightLayout::pack(const std::byte* weights, std::byte* packed) const {
   auto* sums = reinterpret_cast<int32_t*>(packed + panel_bytes_);
-  for (const Panel& panel : panels_) {
-    pack_panel(panel, weights, packed + panel.offset, sums + panel.channel);
+  if (!has_contiguous_channels() || words() == 0) {
+    for (const Panel& panel : panels_) {
+      pack_panel(panel, weights, packed + panel.offset, sums + panel.channel);
+    }
+    return;
   }
+  // A few rows through all the panels, so that the stored matrix is read from front to back.
+  constexpr int64_t kBandWords = 16;
+  for (int64_t begin = 0; begin < words(); begin += kBandWords) {
+    const int64_t end = std::min(words(), begin + kBandWords);
+    for (const Panel& panel : panels_) {
+      fill_rows(panel, begin, end, weights, packed + panel.offset, sums + panel.channel);
+    }
+  }
+  for (const Panel& panel : panels_) finish_panel(panel, packed + panel.offset);
 }
 
 }  // namespace plait::cpu

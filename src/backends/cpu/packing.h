@@ -2,9 +2,10 @@
 //
 // The output channels are cut into panels a few vectors wide. Within a panel, the weights that meet
 // one word of input lie side by side: [segment][word][channel][depth]. Unused places hold zero.
-// A kernel may then reorder each segment further.
+// A kernel may then reorder each segment further, or add notes of its own after each panel.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "backends/cpu/blocking.h"
@@ -80,21 +81,28 @@ class WeightLayout {
 
   void add_panels(int64_t group, int64_t channels, int widest);
   bool has_contiguous_segments() const;
+  bool has_contiguous_channels() const;
   // What packing subtracts from each integer weight of a channel.
   int32_t offset_of(int64_t stored_channel) const;
   float scale_of(int64_t stored_channel) const;
-  void fill_panel(const Panel& panel, const std::byte* weights, std::byte* packed,
-                  int32_t* sums) const;
-  void copy_rows(const Panel& panel, const std::byte* weights, std::byte* packed) const;
+  int32_t less_zero_points(uint32_t sum, int64_t channel) const;
+
+  void fill_rows(const Panel& panel, int64_t begin, int64_t end, const std::byte* weights,
+                 std::byte* packed, int32_t* sums) const;
+  void fill_channels(const Panel& panel, const std::byte* weights, std::byte* packed,
+                     int32_t* sums) const;
+  void finish_panel(const Panel& panel, std::byte* packed) const;
+  template <class Visitor>
+  void with_types(const std::byte* weights, std::byte* packed, const Visitor& visitor) const;
   template <class Stored, class Packed>
-  void pack_as(const Panel& panel, const std::byte* weights, std::byte* packed,
-               int32_t* sums) const;
+  void pack_rows(const Panel& panel, int64_t begin, int64_t end, const Stored* weights,
+                 Packed* packed, int32_t* sums) const;
   template <class Stored, class Packed>
-  void pack_four_channels(const Stored* weights, int64_t first, int64_t channels, int32_t* column,
-                          int64_t word_stride, int32_t* sums) const;
-  template <class Stored, class Packed>
-  int32_t pack_channel(const Stored* weights, int64_t channel, Packed* column,
-                       int64_t word_stride) const;
+  void pack_four_channels(const Panel& panel, int64_t lane, const Stored* weights, int32_t* words,
+                          int32_t* sums) const;
+  template <class Stored>
+  void gather(const Stored* weights, int64_t channel, int64_t segment, int64_t begin,
+              std::span<Stored> to) const;
 
   Blocking blocking_;
   const Tensor* weights_;
@@ -102,6 +110,7 @@ class WeightLayout {
   int depth_;
   int32_t input_offset_;
   ProductKernels::Arrange arrange_ = nullptr;
+  ProductKernels::PlanRuns plan_runs_ = nullptr;
   int64_t segment_taps_;
   std::vector<Panel> panels_;
   size_t panel_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "backends/cpu/product_operands.h"
 
 #include <bit>
+#include <cstring>
 
 namespace plait::cpu {
 
@@ -19,19 +20,23 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
                          [&](std::byte* to) { layout_.pack(weights.constant.data(), to); });
   }
   const bool has_bias = node_.has_input(2);
-  if (packed_ && (!has_bias || node_.input(2).is_constant())) {
+  const bool is_dynamic = is_dynamic_product(node_);
+  if (packed_ && !is_dynamic && (!has_bias || node_.input(2).is_constant())) {
     initial_.resize(initial_words());
     make_initial(packed_->data(), has_bias ? node_.input(2).constant.data() : nullptr,
                  initial_.data());
   }
-  if (job.is_quantized()) {
+  if (job.is_quantized() || is_dynamic) {
     multipliers_.resize(padded_channels());
     for (int64_t channel = 0; channel < channels_; ++channel) {
-      multipliers_[channel] = product_multiplier(node_.input(0), weights,
-                                                 layout_.stored_channel(channel), node_.output());
+      const int64_t stored = layout_.stored_channel(channel);
+      multipliers_[channel] =
+          is_dynamic ? weights.quantization.scale(stored)
+                     : product_multiplier(node_.input(0), weights, stored, node_.output());
     }
   }
   epilogue_.limits = limits_for(node_.output(), job.operation().applied_activation());
+  epilogue_.sum_limits = limits_for(node_.output());
   if (job.group.add) fuse_add(job);
   if (job.group.prelu) fuse_prelu(job.graph.node(job.graph.operations[*job.group.prelu]).input(1));
   if (job.group.unary) {
@@ -86,24 +91,47 @@ void ProductOperands::make_initial(const std::byte* packed, const std::byte* bia
   }
 }
 
+// Makes a dynamic product's initial sums, multipliers and bias.
+void ProductOperands::apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const {
+  const float scale = *frame.data<float>(node_.input_id(kDynamicScale));
+  ready.input_zero = layout_.zero_in_words(*frame.data<int8_t>(node_.input_id(kDynamicZeroPoint)));
+  std::memset(scratch, 0, kDynamicArrays * initial_bytes());
+  auto* initial = reinterpret_cast<uint32_t*>(scratch);
+  auto* multipliers = reinterpret_cast<float*>(scratch + initial_bytes());
+  auto* bias = reinterpret_cast<float*>(scratch + 2 * initial_bytes());
+  const uint32_t factor = -ready.input_zero;
+  std::transform(layout_.sums(ready.weights), layout_.sums(ready.weights) + channels_, initial,
+                 [factor](int32_t sum) { return factor * sum; });
+  std::ranges::transform(multipliers_, multipliers, [scale](float own) { return scale * own; });
+  if (node_.has_input(2)) std::copy_n(frame.data<float>(node_.input_id(2)), channels_, bias);
+  ready.epilogue.initial = initial;
+  ready.epilogue.multipliers = multipliers;
+  ready.epilogue.real_bias = bias;
+}
+
 size_t ProductOperands::scratch_bytes() const {
   const size_t weights = packed_ ? 0 : round_up(layout_.bytes(), kAlignment);
-  const size_t initial = round_up(initial_words() * sizeof(int32_t), kAlignment);
-  return weights + (initial_.empty() ? initial : 0);
+  if (is_dynamic_product(node_)) return weights + kDynamicArrays * initial_bytes();
+  return weights + (initial_.empty() ? initial_bytes() : 0);
 }
 
 ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
-  Ready ready{packed_ ? packed_->data() : nullptr, epilogue_, size_of(node_.output().dtype)};
+  Ready ready{packed_ ? packed_->data() : nullptr, epilogue_, size_of(node_.output().dtype),
+              input_offset_};
   Epilogue& epilogue = ready.epilogue;
   std::byte* scratch = frame.scratch().host;
   if (!packed_) {
     layout_.pack(frame.data(node_.input_id(1)), scratch);
     ready.weights = std::exchange(scratch, scratch + round_up(layout_.bytes(), kAlignment));
   }
-  if (initial_.empty()) make_initial(ready.weights, frame.data(node_.input_id(2)), scratch);
-  epilogue.initial = initial_.empty() ? static_cast<const void*>(scratch) : initial_.data();
-  epilogue.initial_high = static_cast<const int32_t*>(epilogue.initial) + padded_channels();
-  epilogue.multipliers = multipliers_.data();
+  if (is_dynamic_product(node_)) {
+    apply_encoding(frame, scratch, ready);
+  } else {
+    if (initial_.empty()) make_initial(ready.weights, frame.data(node_.input_id(2)), scratch);
+    epilogue.initial = initial_.empty() ? static_cast<const void*>(scratch) : initial_.data();
+    epilogue.initial_high = static_cast<const int32_t*>(epilogue.initial) + padded_channels();
+    epilogue.multipliers = multipliers_.data();
+  }
   epilogue.slopes = slopes_.empty() ? nullptr : slopes_.data();
   epilogue.residual = frame.data(residual_);
 

@@ -1,7 +1,7 @@
 // Everything a product's kernel needs besides its input: packed weights and an epilogue.
 //
 // With constant weights and bias all of it is made once. Those that arrive as data are packed into
-// the step's scratch on each run.
+// the step's scratch on each run. So is all that depends on a dynamic product's encoding.
 #pragma once
 
 #include "backends/cpu/element_map.h"
@@ -15,6 +15,7 @@ class ProductOperands {
     const std::byte* weights;
     Epilogue epilogue;
     size_t element_bytes;
+    int32_t input_zero;  // what a real zero is in the kernel's words
 
     // For the pixels from this one on.
     Ready from(int64_t pixel) const {
@@ -46,14 +47,18 @@ class ProductOperands {
   void follow_up(const Epilogue& written, int64_t pixels, int64_t begin, int64_t end) const;
 
  private:
+  static constexpr size_t kDynamicArrays = 3;
+
   // With int16 input the initial sums have a second array, of their high parts.
   bool is_wide() const { return node_.input().dtype == DType::i16; }
   size_t padded_channels() const { return channels_ + kAlignment / sizeof(int32_t); }
   size_t initial_words() const { return padded_channels() * (is_wide() ? 2 : 1); }
+  size_t initial_bytes() const { return round_up(initial_words() * sizeof(int32_t), kAlignment); }
 
   void fuse_add(const Job& job);
   void fuse_prelu(const Tensor& slopes);
   void make_initial(const std::byte* packed, const std::byte* bias, void* initial) const;
+  void apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const;
 
   Node node_;
   WeightLayout layout_;
@@ -64,7 +69,7 @@ class ProductOperands {
   Epilogue epilogue_{};
   std::shared_ptr<const SharedBytes> packed_;  // null unless the weights are constant
   std::vector<int32_t> initial_;               // empty unless the bias is too; words of any type
-  std::vector<float> multipliers_;
+  std::vector<float> multipliers_;             // of a dynamic product, the weights' scales
   std::vector<float> slopes_;
   ElementMap unary_;
 };

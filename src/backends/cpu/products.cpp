@@ -27,6 +27,7 @@ bool is_symmetric(const Tensor& tensor) {
 }
 
 Refusal refuse_operands(const Node& node) {
+  if (is_dynamic_product(node)) return std::nullopt;
   if (node.input().dtype == DType::i16 &&
       (node.input(1).dtype != DType::i8 || !is_symmetric(node.input(0)) ||
        !is_symmetric(node.input(1)) || !is_symmetric(node.output()))) {
@@ -37,7 +38,7 @@ Refusal refuse_operands(const Node& node) {
 
 std::optional<Blocking> widened(const Job& job) {
   const ConvGeometry conv = job.conv();
-  if (job.group.add || job.group.prelu) return std::nullopt;
+  if (job.group.add || job.group.prelu || is_dynamic_product(job.node())) return std::nullopt;
   return Blocking::widened(conv, job.products(conv.output_channels).lanes);
 }
 
@@ -78,6 +79,7 @@ Link link_of(const Job& job) {
   if (job.operation().as<Conv>() == nullptr || widened(job) || plan_winograd(job))
     return Link::none;
   const Node node = job.node();
+  if (is_dynamic_product(node)) return Link::none;
   const ConvGeometry conv = job.conv();
   const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
   if (conv.is_depthwise()) return may_overflow ? Link::none : Link::depthwise;

@@ -1,7 +1,7 @@
 // The words of dots.h on x86, and in portable terms for a target with no file of its own.
 //
-// Four bytes are unsigned, and meet signed weights. AVX2's vpmaddubsw is no way to depth 4, since
-// it saturates.
+// Four bytes are unsigned, and meet signed weights. AVX2's vpmaddubsw saturates, so it leads to
+// depth 4 only by way of short_sums.h.
 #pragma once
 
 #include "backends/cpu/kernels/simd.h"
@@ -13,7 +13,8 @@
 namespace plait::cpu {
 namespace {
 
-#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(PLAIT_EMULATED_VNNI)
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(PLAIT_EMULATED_VNNI) || \
+    defined(PLAIT_SHORT_SUMS)
 constexpr int kByteDepth = 4;
 constexpr int32_t kByteOffset = 128;
 #else

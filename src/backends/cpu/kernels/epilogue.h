@@ -94,6 +94,23 @@ class FusedResults {
   const float* slopes_;
 };
 
+// What a dynamic product gives. Its integer sums become floats, and go on as any float's would.
+class RealResults : public FusedResults<float> {
+ public:
+  explicit RealResults(const Epilogue& epilogue)
+      : FusedResults(epilogue), multipliers_(epilogue.multipliers), bias_(epilogue.real_bias) {}
+
+  template <class Extent>
+  PLAIT_INLINE Floats operator()(Ints sum, int64_t pixel, int64_t channel, Extent extent) const {
+    const Floats real = to_float(sum) * load(multipliers_ + channel) + load(bias_ + channel);
+    return FusedResults::operator()(real, pixel, channel, extent);
+  }
+
+ private:
+  const float* multipliers_;
+  const float* bias_;
+};
+
 // Writes vectors that follow each other, of which the last may be a part.
 template <class Write, int Count, class T>
 PLAIT_INLINE void write_run(const Write& write, const Floats (&values)[Count], T* to, Part last) {

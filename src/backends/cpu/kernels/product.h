@@ -37,6 +37,18 @@ class Lookahead {
   uintptr_t step_;
 };
 
+// The end of a dynamic product's tile. One loop serves every height, which keeps the code small.
+template <int Vectors>
+HWY_NOINLINE void write_reals(const ProductArgs& args, const Ints (*sums)[Vectors], int64_t pixel,
+                              int pixels, Part last) {
+  const Finish<float, RealResults> finish(args.epilogue);
+  const int64_t channel = args.channel;
+  for (int p = 0; p < pixels; ++p) {
+    finish.run<Vectors>([&](int v) PLAIT_INLINE_LAMBDA { return sums[p][v]; }, pixel + p, channel,
+                        last);
+  }
+}
+
 template <class T, int Pixels, int Vectors>
 struct ProductTile : TileSums<T, Pixels, Vectors> {
   using Word = WordOf<T>;
@@ -123,6 +135,15 @@ struct ProductTile : TileSums<T, Pixels, Vectors> {
     constexpr int kLast = Vectors - 1;
     const int64_t channel = args.channel;
     const Part last{static_cast<int>(args.channels - kLast * kLanes)};
+    if constexpr (sizeof(T) == 1) {
+      if (args.epilogue.real_bias != nullptr) {
+        Ints copy[Pixels][Vectors];
+        PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+          PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) copy[p][v] = sums[p][v];
+        }
+        return write_reals<Vectors>(args, copy, pixel, Pixels, last);
+      }
+    }
     with_finish<T>(args.epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
       PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
         finish.template run<Vectors>([&](int v) PLAIT_INLINE_LAMBDA { return total(p, v); },
@@ -133,27 +154,29 @@ struct ProductTile : TileSums<T, Pixels, Vectors> {
 };
 
 // Covers the pixels from `pixel` on with tiles of this height, and what remains with lower ones.
-template <class T, int Pixels, int Vectors>
+template <class T, int Pixels, int Vectors, template <class, int, int> class Tile>
 HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel, Lookahead ahead) {
   for (; pixel + Pixels <= args.pixels; pixel += Pixels) {
-    ProductTile<T, Pixels, Vectors> tile;
+    Tile<T, Pixels, Vectors> tile;
     tile.start(args, pixel);
     tile.accumulate(args, pixel, ahead);
     tile.write(args, pixel);
   }
   if constexpr (Pixels > 1) {
-    if (pixel < args.pixels) product_tiles<T, Pixels / 2, Vectors>(args, pixel, ahead);
+    if (pixel < args.pixels) product_tiles<T, Pixels / 2, Vectors, Tile>(args, pixel, ahead);
   }
 }
 
-template <class T, int Vectors = kPanelVectors<T>>
+template <class T, int Vectors = kPanelVectors<T>,
+          template <class, int, int> class Tile = ProductTile>
 void product(const ProductArgs& args) {
   if constexpr (Vectors > 1) {
-    if (args.channels <= (Vectors - 1) * kLanes) return product<T, Vectors - 1>(args);
+    if (args.channels <= (Vectors - 1) * kLanes) return product<T, Vectors - 1, Tile>(args);
   }
   constexpr int kPixels = tile_pixels<T>(Vectors);
   if (args.pixels == 0) return;
-  product_tiles<T, kPixels, Vectors>(args, 0, {args, Vectors * kByteLanes, kPixels, kStepWords<T>});
+  product_tiles<T, kPixels, Vectors, Tile>(args, 0,
+                                           {args, Vectors * kByteLanes, kPixels, kStepWords<T>});
 }
 
 }  // namespace

@@ -30,6 +30,7 @@ struct Epilogue {
   const void* initial;          // per channel: the bias, and the terms that zero points bring
   const int32_t* initial_high;  // int16 only: its high part
   const float* multipliers;     // per channel; quantized only
+  const float* real_bias;       // per channel; if there, an int8 product gives float32
   Limits limits;
 
   // An optional addition of a dense tensor with the output's pixels, with limits of its own.
@@ -190,6 +191,11 @@ struct ConvertArgs {
   Limits limits;
 };
 
+struct Range {
+  float least;
+  float most;
+};
+
 // Each output pixel of a row blends two input pixels.
 struct ColumnBlend {
   int32_t low;
@@ -255,6 +261,12 @@ struct ProductKernels {
   // The sum over each pixel's window, of `length` staged bytes in each segment.
   void (*window_sums)(const ProductArgs&, int64_t length, int32_t* sums);
 
+  // Unless null, the dense product needs a byte for each word after each panel, which this writes:
+  // see short_sums.h.
+  using PlanRuns = void (*)(const int32_t* rows, int64_t segments, int64_t words, int64_t width,
+                            uint8_t* runs);
+  PlanRuns plan_runs;
+
   // For float32 alone: see winograd_forms.h.
   const WinogradKernels* winograd;
 };
@@ -293,6 +305,10 @@ struct Kernels {
   // Each byte becomes its entry among 256.
   void (*look_up)(const uint8_t* table, const void* input, void* output, int64_t count);
   void (*convert)(const ConvertArgs&, const void* input, void* output, int64_t count);
+  // The range must hold zero already. NaN is passed over.
+  void (*widen_range)(const float* input, int64_t count, Range& range);
+  // The steps are the inputs divided by the scale.
+  void (*quantize)(const float* input, int8_t* output, int64_t count, float scale, const Limits&);
   // Between int8 and uint8 with the same scale.
   void (*flip_sign)(const void* input, void* output, int64_t count);
   // The index of each row's first largest value, after multiplying by `sign`.
@@ -306,6 +322,7 @@ inline constexpr int64_t kMaxArgMaxLength = 1 << 22;
 extern const Kernels kBaselineKernels, kAvx2Kernels, kAvx512Kernels;
 extern const ProductKernels kBaselineF32Kernels, kBaselineI8Kernels, kBaselineI16Kernels;
 extern const ProductKernels kAvx2F32Kernels, kAvx2I8Kernels, kAvx2I16Kernels, kAvxVnniI8Kernels;
+extern const ProductKernels kAvx2ShortSumKernels;
 extern const ProductKernels kAvx512F32Kernels, kAvx512I8Kernels, kAvx512I16Kernels;
 extern const ProductKernels kAvx512VnniI8Kernels, kAvx512VnniI16Kernels;
 extern const ProductKernels kAvx512HalfF32Kernels, kAvx512HalfI8Kernels;

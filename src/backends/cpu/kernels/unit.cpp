@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/logic.h"
 #include "backends/cpu/kernels/pool.h"
+#include "backends/cpu/kernels/quantizers.h"
 #include "backends/cpu/kernels/resize.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/spectra.h"
@@ -49,6 +50,8 @@ constinit const Kernels PLAIT_TABLE{
     .unary = unary,
     .look_up = look_up,
     .convert = convert,
+    .widen_range = widen_range,
+    .quantize = quantize,
     .flip_sign = flip_sign,
     .arg_max_i8 = arg_max_i8,
 };

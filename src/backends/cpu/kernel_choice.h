@@ -1,0 +1,16 @@
+// Which table of kernels a dense product gets. That may depend on the values of its weights.
+#pragma once
+
+#include "backends/cpu/job.h"
+
+namespace plait::cpu {
+
+struct KernelChoice {
+  const ProductKernels& kernels;
+  // While this is held, other Plans need not look at the weights, whose pages have been released.
+  std::shared_ptr<const void> verdict;
+
+  static KernelChoice of(const Job& job, const ConvGeometry& conv);
+};
+
+}  // namespace plait::cpu

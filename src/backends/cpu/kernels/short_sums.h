@@ -1,0 +1,159 @@
+// An int8 product for AVX2 that needs half the multiplies, where the weights are mostly small.
+//
+// vpmaddubsw multiplies twice as many values as vpmaddwd, but only into 16 bits. An input is at
+// most 255, so those hold any sum whose positive weights, and whose negative ones, add up to at
+// most 128. Packing therefore cuts a panel's words into runs within which that is true of every
+// lane. The kernel adds up a run in 16 bits and then moves it to the 32-bit sums. The result is
+// always exact: the weights decide only how fast it comes.
+#pragma once
+
+#include "backends/cpu/kernels/product.h"
+
+namespace plait::cpu {
+namespace {
+
+constexpr int kRunVectors = 2;
+constexpr int kLongestRun = 255;
+// In place of a run's length: one word that could overflow even on its own.
+constexpr uint8_t kHeavyWord = 0;
+
+constexpr Lanes<int16_t> kHalfWords;
+using Shorts = hn::Vec<decltype(kHalfWords)>;
+
+PLAIT_INLINE Shorts pair_sums(Ints inputs, Ints weights) {
+  return Shorts{PLAIT_X86(maddubs_epi16)(inputs.raw, weights.raw)};
+}
+
+// ---- Packing ----
+
+// How many of the next `most` words of a panel can form a run. Maybe none.
+template <int Vectors>
+PLAIT_INLINE int longest_run(const int32_t* rows, int most) {
+  const Ints ones = splat(0x01010101);
+  const Shorts limit = hn::Set(kHalfWords, 128);
+  Shorts positive[Vectors];
+  Shorts total[Vectors];
+  PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) positive[v] = total[v] = hn::Zero(kHalfWords);
+  for (int length = 0; length < most; ++length) {
+    Shorts largest = hn::Zero(kHalfWords);
+    PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+      const Ints weights = load(rows + (length * Vectors + v) * kLanes);
+      const Ints raised{PLAIT_X86(max_epi8)(weights.raw, splat(0).raw)};
+      positive[v] = positive[v] + pair_sums(ones, raised);
+      total[v] = total[v] + pair_sums(ones, weights);
+      largest = hn::Max(largest, hn::Max(positive[v], positive[v] - total[v]));
+    }
+    if (!hn::AllFalse(kHalfWords, largest > limit)) return length;
+  }
+  return most;
+}
+
+inline void plan_runs(const int32_t* rows, int64_t segments, int64_t words, int64_t width,
+                      uint8_t* runs) {
+  for (int64_t segment = 0; segment < segments; ++segment) {
+    for (int64_t left = words; left > 0; ++runs) {
+      const auto most = static_cast<int>(lesser(left, kLongestRun));
+      *runs = width > kLanes ? longest_run<kRunVectors>(rows, most) : longest_run<1>(rows, most);
+      const int64_t taken = *runs == kHeavyWord ? 1 : *runs;
+      rows += taken * width;
+      left -= taken;
+    }
+  }
+}
+
+// ---- The product ----
+
+template <int Pixels, int Vectors>
+class RunSums {
+ public:
+  PLAIT_INLINE RunSums(const ProductArgs& args, int64_t pixel) {
+    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+      windows_[p] = args.input + args.pixel_offsets[pixel + p];
+    }
+  }
+
+  // Takes the products of one word, with only the weights under `mask`.
+  template <bool IsFirst>
+  PLAIT_INLINE void add(int64_t offset, const int32_t* row, int32_t mask = -1) {
+    Ints weights[Vectors];
+    PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+      weights[v] = hn::And(load(row + v * kLanes), splat(mask));
+    }
+    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+      const Ints input = broadcast_word<int32_t>(windows_[p] + offset);
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const Shorts products = pair_sums(input, weights[v]);
+        sums_[p][v] = IsFirst ? products : sums_[p][v] + products;
+      }
+    }
+  }
+
+  PLAIT_INLINE void move_to(Ints (*totals)[Vectors]) const {
+    PLAIT_UNROLL for (int p = 0; p < Pixels; ++p) {
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+        totals[p][v] = dot<2>(totals[p][v], hn::BitCast(kInts, sums_[p][v]), splat(0x00010001));
+      }
+    }
+  }
+
+ private:
+  const std::byte* windows_[Pixels];
+  Shorts sums_[Pixels][Vectors];
+};
+
+// A lone product always fits.
+template <int Pixels, int Vectors>
+HWY_NOINLINE void add_heavy_word(const ProductArgs& args, int64_t pixel, int64_t offset,
+                                 const int32_t* row, Ints (*totals)[Vectors]) {
+  RunSums<Pixels, Vectors> sums(args, pixel);
+  constexpr int32_t kEvenBytes = 0x00ff00ff;
+  sums.template add<true>(offset, row, kEvenBytes);
+  sums.move_to(totals);
+  sums.template add<true>(offset, row, ~kEvenBytes);
+  sums.move_to(totals);
+}
+
+// A function of its own, so that the totals stay in memory and leave the registers to the runs.
+template <int Pixels, int Vectors>
+HWY_NOINLINE void add_runs(const ProductArgs& args, int64_t pixel, Ints (*totals)[Vectors],
+                           Lookahead& lookahead) {
+  constexpr int kRow = Vectors * kLanes;
+  constexpr int64_t kWordBytes = sizeof(int32_t);
+  RunSums<Pixels, Vectors> sums(args, pixel);
+  Lookahead ahead = lookahead;
+  const auto* row = static_cast<const int32_t*>(args.panel);
+  const auto* runs = reinterpret_cast<const uint8_t*>(row + args.segments * args.words * kRow);
+  for (int64_t segment = 0; segment < args.segments; ++segment) {
+    int64_t offset = args.segment_offsets[segment];
+    const int32_t* const end = row + args.words * kRow;
+    const auto advance = [&]() PLAIT_INLINE_LAMBDA {
+      ahead.fetch();
+      offset += kWordBytes;
+      row += kRow;
+      asm("" : "+r"(offset), "+r"(row));  // or GCC works both out again after each run
+    };
+    do {
+      const int64_t length = *runs++;
+      if (HWY_UNLIKELY(length == kHeavyWord)) {
+        add_heavy_word<Pixels, Vectors>(args, pixel, offset, row, totals);
+        advance();
+        continue;
+      }
+      const int64_t last = offset + length * kWordBytes;
+      sums.template add<true>(offset, row);
+      for (advance(); offset != last; advance()) sums.template add<false>(offset, row);
+      sums.move_to(totals);
+    } while (row != end);
+  }
+  lookahead = ahead;
+}
+
+template <class T, int Pixels, int Vectors>
+struct RunTile : ProductTile<T, Pixels, Vectors> {
+  PLAIT_INLINE void accumulate(const ProductArgs& args, int64_t pixel, Lookahead& ahead) {
+    add_runs<Pixels, Vectors>(args, pixel, this->sums, ahead);
+  }
+};
+
+}  // namespace
+}  // namespace plait::cpu

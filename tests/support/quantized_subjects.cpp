@@ -1,0 +1,60 @@
+// Random dynamic quantization, and products whose weights share one scale and so are mostly small.
+#include "support/generator.h"
+#include "support/random_nets.h"
+
+namespace plait::test {
+namespace {
+
+TensorId dynamic_quantize(Generator& g, DType /*dtype*/) {
+  const Shape shape{g.random.between(0, 5), g.channels() * (g.most_multiply_adds / 50'000)};
+  const double least = g.random.pick({-4.0, -4.0, -0.01, 0.0, 1.0});
+  const double most = g.random.pick({4.0, 4.0, least, least + 255, least / 2});
+  const bool has_ties = g.random.percent(30);
+  const bool has_nan = g.random.percent(10);
+  const TensorId x = g.net.input(generate(shape, {}, [&](int64_t /*index*/) {
+    if (has_nan && g.random.percent(5)) return std::nan("");
+    const double value = g.random.real(least, most);
+    return has_ties ? std::round(2 * value) / 2 : value;
+  }));
+  const Encoding stored{g.random.pick({DType::i8, DType::u8})};
+  const auto results = g.net.add_many(DynamicQuantize{}, {x}, {stored, {}, stored});
+  g.net.output(results[DynamicQuantize::kScale]);
+  g.net.output(results[DynamicQuantize::kZeroPoint]);
+  return results[DynamicQuantize::kValues];
+}
+
+// At times with what gets fused after it.
+TensorId product_with_epilogue(Generator& g) {
+  using enum ConvStyle;
+  const int64_t side = g.most_multiply_adds > 1'000'000 ? 20 : 7;
+  const TensorId x = g.input(
+      {g.random.between(1, 2), g.random.between(1, side), g.random.between(1, side), g.channels()});
+  TensorId y = g.random.percent(40)
+                   ? g.fully_connected(x)
+                   : g.conv(x, g.random.pick({pointwise, dense, dense, grouped, depthwise}));
+  if (g.random.percent(40)) y = g.binary(y, g.input(g.net[y].shape), Binary::Kind::add);
+  return g.random.percent(30) ? g.unary(y, Unary::Kind::gelu) : y;
+}
+
+TensorId dynamic_product(Generator& g, DType /*dtype*/) {
+  g.quantizes_dynamically = true;
+  g.small_weights = g.random.percent(50);
+  return product_with_epilogue(g);
+}
+
+TensorId small_weight_product(Generator& g, DType /*dtype*/) {
+  g.small_weights = true;
+  g.extremes = g.random.percent(40);
+  return product_with_epilogue(g);
+}
+
+}  // namespace
+
+std::vector<OperationSubject> quantized_subjects() {
+  return {{"dynamic_quantize", DType::f32, dynamic_quantize, /*on_opencl=*/false},
+          {"dynamic_product", DType::f32, dynamic_product, /*on_opencl=*/false},
+          {"small_weights_int8", DType::i8, small_weight_product},
+          {"small_weights_uint8", DType::u8, small_weight_product}};
+}
+
+}  // namespace plait::test
