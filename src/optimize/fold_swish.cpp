@@ -1,13 +1,11 @@
 #include "graph/uses.h"
-#include "optimize/optimize.h"
+#include "optimize/formulas.h"
 
 namespace plait {
 namespace {
 
 bool is_logistic_of(const Operation& operation, TensorId x) {
-  const auto* unary = operation.as<Unary>();
-  return unary != nullptr && unary->kind == Unary::Kind::logistic &&
-         unary->activation.is_identity() && operation.inputs[0] == x;
+  return is_plain<Unary>(operation, Unary::Kind::logistic) && operation.inputs[0] == x;
 }
 
 }  // namespace

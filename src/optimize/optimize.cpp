@@ -7,6 +7,13 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold) {
   graph = remove_dead_code(std::move(graph));
   graph = sign_activations(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);
+  graph = sink_transposes(std::move(graph));
+  graph = fold_constants(std::move(graph), evaluate);
+  graph = expand_powers(std::move(graph));
+  graph = fold_gates(std::move(graph), may_fold);
+  graph = fold_layer_norm(std::move(graph), may_fold);
+  graph = remove_dead_code(std::move(graph));
+  graph = fold_channel_arithmetic(std::move(graph), may_fold);
   graph = fold_activations(std::move(graph), may_fold);
   graph = fold_swish(std::move(graph), may_fold);
   graph = fold_padding(std::move(graph), may_fold);

@@ -22,6 +22,22 @@ Graph sign_activations(Graph graph);
 // Computes operations on constants, unless the result would be much larger than they are.
 Graph fold_constants(Graph graph, Evaluator evaluate);
 
+// Moves transpositions towards the outputs, where that lets them cancel. An NCHW network then runs
+// in NHWC, with conversions at its edges alone.
+Graph sink_transposes(Graph graph);
+
+// Turns a float's second or third power into products.
+Graph expand_powers(Graph graph);
+
+// Makes one operation of a GELU or a hard swish that is spelt out in arithmetic.
+Graph fold_gates(Graph graph, MayFold may_fold = kAlwaysFold);
+
+// The same for a layer or RMS normalization.
+Graph fold_layer_norm(Graph graph, MayFold may_fold = kAlwaysFold);
+
+// Moves float arithmetic with a constant for each channel into the weights and bias before it.
+Graph fold_channel_arithmetic(Graph graph, MayFold may_fold = kAlwaysFold);
+
 // Moves a ReLU, or any other clamp, into the operation before it.
 Graph fold_activations(Graph graph, MayFold may_fold = kAlwaysFold);
 

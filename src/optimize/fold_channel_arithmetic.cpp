@@ -1,0 +1,129 @@
+// A batch normalization is a factor and a term for each channel, and a bias is a term.
+
+#include "graph/uses.h"
+#include "optimize/formulas.h"
+
+namespace plait {
+namespace {
+
+// A float32 product with constant operands, and all that has been folded into it so far.
+class ChannelFold {
+ public:
+  // Nothing if it is another operation.
+  static std::optional<ChannelFold> of(const Graph& graph, const Operation& product) {
+    const Node node = graph.node(product);
+    const auto is_constant_float = [&](size_t i) {
+      return node.input(i).is_constant() && node.input(i).dtype == DType::f32;
+    };
+    if (!product.is_product() && product.as<TransposeConv>() == nullptr) return std::nullopt;
+    if (!is_constant_float(1) || (node.has_input(2) && !is_constant_float(2))) return std::nullopt;
+    const auto* conv = product.as<Conv>();
+    const auto* dense = product.as<FullyConnected>();
+    if (node.input(1).rank() != (dense != nullptr ? 2 : 4)) return std::nullopt;
+    const size_t axis = dense != nullptr  ? dense->channel_axis()
+                        : conv != nullptr ? conv->channel_axis()
+                                          : 0;
+    const AxisSplit weights = split_at(node.input(1).shape, axis);
+    if (node.input(1).elements() == 0) return std::nullopt;
+    if (node.has_input(2) && node.input(2).elements() != weights.length) return std::nullopt;
+    return ChannelFold(node, weights, dense == nullptr ? 4 : dense->keep_dims ? 1 : 2);
+  }
+
+  // Takes on `result <kind> operand`, if it can.
+  bool absorb(Binary::Kind kind, const Tensor& operand) {
+    using enum Binary::Kind;
+    const bool fits = operand.elements() == 1 || operand.elements() == weights_.length;
+    if (!is_row_constant(operand) || !fits || operand.rank() > least_rank_) return false;
+    if (kind != add && kind != subtract && kind != multiply && kind != divide) return false;
+    const std::span values(reinterpret_cast<const float*>(operand.constant.data()),
+                           operand.elements());
+    const auto is_tame = [&](float x) { return std::isfinite(kind == divide ? 1 / x : x); };
+    if (!std::ranges::all_of(values, is_tame)) return false;
+    for (size_t i = 0; i < terms_.size(); ++i) {
+      const double value = values[i % values.size()];
+      const double factor = kind == multiply ? value : kind == divide ? 1 / value : 1;
+      factors_[i] *= factor;
+      terms_[i] = terms_[i] * factor + (kind == add ? value : kind == subtract ? -value : 0);
+    }
+    return true;
+  }
+
+  void apply(Graph& graph, Operation& product) const {
+    const std::vector<float> bias(terms_.begin(), terms_.end());
+    product.inputs.resize(std::max<size_t>(3, product.inputs.size()));
+    product.inputs[2] = graph.tensors.add(
+        {.name = "bias",
+         .shape = {weights_.length},
+         .constant = SharedBytes::copy_of(bias.data(), std::span(bias).size_bytes())});
+    if (std::ranges::count(factors_, 1.0) == weights_.length) return;
+    product.inputs[1] = graph.tensors.add(scaled(graph.tensors[product.inputs[1]]));
+  }
+
+ private:
+  ChannelFold(const Node& node, AxisSplit weights, size_t least_rank)
+      : weights_(weights),
+        least_rank_(least_rank),
+        factors_(weights.length, 1),
+        terms_(weights.length) {
+    if (!node.has_input(2)) return;
+    std::copy_n(reinterpret_cast<const float*>(node.input(2).constant.data()), weights.length,
+                terms_.begin());
+  }
+
+  Tensor scaled(Tensor weights) const {
+    AlignedBytes bytes(weights.bytes());
+    const auto* from = reinterpret_cast<const float*>(weights.constant.data());
+    auto* to = reinterpret_cast<float*>(bytes.data());
+    for (int64_t outer = 0; outer < weights_.outer; ++outer) {
+      for (const double factor : factors_) {
+        for (int64_t i = 0; i < weights_.inner; ++i) *to++ = static_cast<float>(*from++ * factor);
+      }
+    }
+    weights.constant.release_pages();
+    weights.constant = std::move(bytes);
+    return weights;
+  }
+
+  AxisSplit weights_;  // around their output channels
+  size_t least_rank_;  // of the result, which an operand must not raise
+  std::vector<double> factors_;
+  std::vector<double> terms_;
+};
+
+// Whether the fold has taken on `next`, which reads the product's result.
+bool absorb_reader(ChannelFold& fold, const Graph& graph, TensorId result, const Operation& next) {
+  const auto* binary = next.as<Binary>();
+  if (binary == nullptr) return false;
+  const bool commutes = binary->kind == Binary::Kind::add || binary->kind == Binary::Kind::multiply;
+  return (commutes || next.inputs[0] == result) &&
+         fold.absorb(binary->kind, graph.tensors[other_input(next, result)]);
+}
+
+}  // namespace
+
+Graph fold_channel_arithmetic(Graph graph, MayFold may_fold) {
+  const Uses uses(graph);
+  auto operations = std::exchange(graph.operations, {});
+  IdVector<OperationId, bool> folded(operations.size());
+  for (const OperationId id : operations.ids()) {
+    if (folded[id]) continue;
+    Operation& product = operations[id];
+    std::optional<ChannelFold> fold = ChannelFold::of(graph, product);
+    bool has_folded = false;
+    while (fold && product.applied_activation().is_identity()) {
+      const auto reader = uses.sole_reader(product.outputs[0]);
+      if (!reader || !may_fold(operations[*reader], product)) break;
+      const Operation& next = operations[*reader];
+      if (!absorb_reader(*fold, graph, product.outputs[0], next)) break;
+      *product.activation() = next.applied_activation();
+      product.outputs = next.outputs;
+      product.adopt_origins(next);
+      folded[*reader] = has_folded = true;
+    }
+    if (has_folded) fold->apply(graph, product);
+    graph.operations.add(std::move(product));
+  }
+  return graph;
+}
+
+}  // namespace plait
