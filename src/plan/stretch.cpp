@@ -1,6 +1,23 @@
 #include "plan/stretch.h"
 
 namespace plait {
+namespace {
+
+// A few numbers worked out from shapes, such as attention's scale, are not worth a step either.
+bool is_trifle(const Graph& specialized, const Graph& original, const Operation& operation) {
+  constexpr int64_t kMostElements = 16;
+  const auto is_small = [&](TensorId id) {
+    return id == kAbsent || specialized.tensors[id].elements() <= kMostElements;
+  };
+  const auto is_constant_in = [](const Graph& graph) {
+    return [&graph](TensorId id) { return id == kAbsent || graph.tensors[id].is_constant(); };
+  };
+  return std::ranges::all_of(operation.inputs, is_constant_in(specialized)) &&
+         !std::ranges::all_of(operation.inputs, is_constant_in(original)) &&
+         std::ranges::all_of(operation.outputs, is_small) && !operation.is_opaque();
+}
+
+}  // namespace
 
 void Stretch::make_key(std::span<const Argument> inputs, PlanKey& key) const {
   key.clear();
@@ -30,7 +47,7 @@ Specialized Stretch::specialize(std::span<const Argument> inputs, const CustomRe
   for (const OperationId id : part.graph.operations.ids()) {
     const Operation& operation = part.graph.operations[id];
     infer_outputs(graph, operation, custom_ops);
-    if (timings[id] == Timing::shape_time) {
+    if (timings[id] == Timing::shape_time || is_trifle(graph, part.graph, operation)) {
       make_outputs_constant(graph, operation, evaluate);
     } else {
       graph.operations.add(operation);
