@@ -72,6 +72,7 @@ std::string refusals(const Net& net, bool on_opencl) {
   backends.add(cpu::make_backend());
   std::string text;
   for (const Operation& operation : program->graph().operations) {
+    if (operation.as<ShapeOf>() != nullptr) continue;  // never a step
     for (const auto& backend : backends) {
       if (const auto reason = backend->refusal(program->graph(), operation)) {
         text += format("{} refuses {}: {}\n", backend->info().name, operation, *reason);
@@ -214,6 +215,12 @@ TEST_P(RandomGraph, OfMobileBlocksAgreesWithReference) {
   });
 }
 
+TEST_P(RandomGraph, InNchwAgreesWithReference) {
+  for_each_seed(100, [](uint64_t seed) {
+    check(random_nchw_graph(GetParam(), seed), GetParam(), seed, {Options{}.planner}, false);
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, DType::u8),
                          [](const auto& test) { return to_string(test.param); });
 
@@ -222,6 +229,20 @@ bool has_kernel(const Net& net, const Options& options, std::string_view name) {
   return std::ranges::any_of(program->declared_plan()->steps, [&](const auto& step) {
     return step.info().kernel.starts_with(name);
   });
+}
+
+TEST(RandomAttention, AgreesWithReference) {
+  for_each_seed(200, [](uint64_t seed) {
+    check(random_attention(seed), DType::f32, seed, {Options{}.planner}, /*on_opencl=*/false);
+  });
+}
+
+TEST(RandomAttention, IsMostlyFused) {
+  int fused = 0;
+  for (uint64_t seed = 1; seed < 50; ++seed) {
+    fused += has_kernel(random_attention(seed), {.threads = 1}, "attention") ? 1 : 0;
+  }
+  EXPECT_GT(fused, 30);
 }
 
 // Otherwise the random blocks would prove little.

@@ -71,6 +71,34 @@ TensorId any_cast(Generator& g, DType dtype) {
   return g.net.add(Cast{}, {x}, Encoding{dtype == DType::f32 ? DType::i32 : DType::f32});
 }
 
+// From one of the types of masks and positions to another, through a comparison and some logic.
+TensorId mask_arithmetic(Generator& g, DType dtype) {
+  using enum DType;
+  const Shape shape = math_shape(g);
+  const auto few = [&](DType type) {
+    const auto any = [&](int64_t /*index*/) { return g.random.pick({0.0, 0.0, 1.0, -2.5, 7.0}); };
+    const TensorId real = g.net.input(generate(maybe_narrowed(g, shape), {}, any));
+    const TensorId other = g.net.add(Cast{}, {real}, Encoding{g.random.pick({boolean, i32, i64})});
+    return g.net.add(Cast{}, {other}, Encoding{type});
+  };
+  const Compare compare{static_cast<Compare::Kind>(g.random.between(0, 3))};
+  const TensorId holds = g.net.add(compare, {few(dtype), few(dtype)}, Encoding{boolean});
+  const Binary logic{g.random.pick({Binary::Kind::maximum, Binary::Kind::minimum})};
+  const TensorId condition = g.net.add(logic, {holds, few(boolean)});
+  const Encoding result{g.random.pick({boolean, i64, f32})};
+  return g.net.add(Select{}, {condition, few(result.dtype), few(result.dtype)}, result);
+}
+
+TensorId layer_norm(Generator& g, DType dtype) {
+  const Shape shape = math_shape(g);
+  const auto maybe_row = [&] {
+    return g.random.percent(70) ? g.operand(g.values({shape.back()}, {dtype}), 30) : kAbsent;
+  };
+  // Next to no variance would magnify the rounding of the mean.
+  const LayerNorm op{shape.back() < 8 ? 0.5F : 1e-5F, g.random.percent(70)};
+  return g.net.add(op, {math_input(g, dtype, shape), maybe_row(), maybe_row()});
+}
+
 TensorId wide_convert(Generator& g, DType wide) {
   DType other = g.random.pick({DType::f32, DType::f16, DType::i8, DType::u8, wide});
   if (g.random.percent(50)) std::swap(wide, other);
@@ -121,6 +149,8 @@ std::vector<OperationSubject> math_subjects() {
   add("arithmetic", any_arithmetic, {f32, i8, u8, i16, i32});
   add("compare_and_select", compare_and_select, {f32, i8, u8, i32});
   add("cast", any_cast, {f32, i8, u8, i16, i32, boolean});
+  add("mask", mask_arithmetic, {f32, i64, boolean});
+  add("layer_norm", layer_norm, {f32});
   add("wide_convert", wide_convert, {i16});
   add("wide_softmax", wide_softmax, {i16});
   add("extreme", any_extreme, {f32, i8, u8});

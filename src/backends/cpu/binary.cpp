@@ -1,6 +1,7 @@
 // The drivers for operations whose inputs broadcast: arithmetic, comparisons and selection.
 
 #include <cstring>
+#include <functional>
 
 #include "backends/cpu/broadcast.h"
 #include "backends/cpu/drivers.h"
@@ -91,19 +92,55 @@ Split split_output(const Job& job) {
   return job.split(elements, 2 * elements);
 }
 
-// Integers are indices and counters, too few for vectors to pay.
+template <class T>
+T element_of(const BinaryOperand& operand, int64_t row, int64_t column) {
+  return static_cast<const T*>(
+      operand.data)[row * operand.row_stride + (operand.repeats ? 0 : column)];
+}
+
+// For indices, counters and masks, which are too few for vectors to pay.
+template <class T, class Function>
+void combine_each(const BinaryArgs& shared, const Function& function) {
+  const BinaryArgs args = shared;
+  auto* output = static_cast<decltype(function(T{}, T{}))*>(args.output);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    for (int64_t i = 0; i < args.columns; ++i) {
+      *output++ = function(element_of<T>(args.a, row, i), element_of<T>(args.b, row, i));
+    }
+  }
+}
+
 template <class T>
 void combine_integers(const Binary& binary, const BinaryArgs& args) {
   const T low = saturated<T>(binary.activation.min);
   const T high = saturated<T>(binary.activation.max);
-  T* output = static_cast<T*>(args.output);
+  combine_each<T>(args, [&](T a, T b) -> T {
+    return std::clamp(static_cast<T>(binary.on_integers(a, b, 8 * sizeof(T))), low, high);
+  });
+}
+
+void combine_booleans(const Binary& binary, const BinaryArgs& args) {
+  if (binary.kind == Binary::Kind::maximum)
+    return combine_each<Bool8>(args, std::logical_or<bool>{});
+  combine_each<Bool8>(args, std::logical_and<bool>{});
+}
+
+template <class T>
+void compare_each(Compare::Kind kind, const BinaryArgs& args) {
+  switch (kind) {
+    case Compare::Kind::equal: return combine_each<T>(args, std::equal_to<T>{});
+    case Compare::Kind::not_equal: return combine_each<T>(args, std::not_equal_to<T>{});
+    case Compare::Kind::less: return combine_each<T>(args, std::less<T>{});
+    case Compare::Kind::less_equal: return combine_each<T>(args, std::less_equal<T>{});
+  }
+}
+
+void select_each(const SelectArgs& args) {
+  auto* output = static_cast<int64_t*>(args.output);
   for (int64_t row = 0; row < args.rows; ++row) {
-    const T* a = static_cast<const T*>(args.a.data) + row * args.a.row_stride;
-    const T* b = static_cast<const T*>(args.b.data) + row * args.b.row_stride;
     for (int64_t i = 0; i < args.columns; ++i) {
-      const int64_t value =
-          binary.on_integers(a[args.a.repeats ? 0 : i], b[args.b.repeats ? 0 : i], 8 * sizeof(T));
-      *output++ = std::clamp(static_cast<T>(value), low, high);
+      const bool holds = element_of<Bool8>(args.condition, row, i);
+      *output++ = element_of<int64_t>(holds ? args.a : args.b, row, i);
     }
   }
 }
@@ -111,8 +148,9 @@ void combine_integers(const Binary& binary, const BinaryArgs& args) {
 // On the caller's thread alone, since a division by zero throws.
 std::unique_ptr<Step> drive_integers(const Binary& binary, const Job& job) {
   const Tensor& y = job.node().output();
-  const auto combine =
-      y.dtype == DType::i32 ? combine_integers<int32_t> : combine_integers<int64_t>;
+  const auto combine = y.dtype == DType::boolean ? combine_booleans
+                       : y.dtype == DType::i32   ? combine_integers<int32_t>
+                                                 : combine_integers<int64_t>;
   return map_pairs(job, "binary", Split(y.elements(), 0, 1), {},
                    [=, &operation = job.operation()](const BinaryArgs& args) {
                      with_context([&] { return to_string(operation); },
@@ -124,7 +162,7 @@ std::unique_ptr<Step> drive_integers(const Binary& binary, const Job& job) {
 
 std::unique_ptr<Step> drive(const Binary& binary, const Job& job) {
   const Node node = job.node();
-  if (is_numeric(node.output(), kIndex)) return drive_integers(binary, job);
+  if (is_numeric(node.output(), kIndex | kBool)) return drive_integers(binary, job);
   const auto times =
       job.is_quantized() ? Binary::multipliers(node, binary.kind) : Binary::Multipliers{};
   const BinaryArgs common{.kind = static_cast<BinaryKind>(binary.kind),
@@ -139,6 +177,10 @@ std::unique_ptr<Step> drive(const Binary& binary, const Job& job) {
 
 std::unique_ptr<Step> drive(const Compare& compare, const Job& job) {
   const Node node = job.node();
+  if (const DType dtype = node.input().dtype; dtype == DType::i64 || dtype == DType::boolean) {
+    const auto each = dtype == DType::i64 ? compare_each<int64_t> : compare_each<Bool8>;
+    return map_pairs(job, "compare", split_output(job), {}, std::bind_front(each, compare.kind));
+  }
   BinaryArgs common{};
   if (job.is_quantized()) {
     common.a.multiplier = node.input(0).scale();
@@ -157,7 +199,9 @@ std::unique_ptr<Step> drive(const Select& select, const Job& job) {
                           {select.condition_shape(node), node.input(1).shape, node.input(2).shape});
   const size_t bytes = size_of(node.output().dtype);
   const Split split = split_output(job);
-  const auto kernel = bytes == 1 ? job.kernels.select_bytes : job.kernels.select_words;
+  const auto kernel = bytes == 1   ? job.kernels.select_bytes
+                      : bytes == 4 ? job.kernels.select_words
+                                   : select_each;
   return make_step(broadcasting_info(job, "select"), [=](const Frame& frame, Crew& crew) {
     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
       view.for_each_block(begin, end, [&](const auto& block) {

@@ -38,6 +38,12 @@ struct Blocking {
   static Blocking none(const ConvGeometry& conv) {
     return {conv, BlockAxis::none(conv.height), BlockAxis::none(conv.width)};
   }
+  // A [depth, columns] matrix with these strides, as the filter of a single pixel.
+  static Blocking matrix(int64_t depth, int64_t columns, int64_t row_stride,
+                         int64_t column_stride) {
+    const SlidingAxis point{1, 1, 1, 1, 1, 0};
+    return none({1, point, point, depth, columns, 1, {column_stride, 0, 0, row_stride}});
+  }
   static Blocking transposed(const TransposeConv::Geometry& conv);
   // Nothing unless it saves much.
   static std::optional<Blocking> widened(const ConvGeometry& conv, int lanes);

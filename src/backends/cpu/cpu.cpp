@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "backends/cpu/attention.h"
 #include "backends/cpu/chains.h"
 #include "backends/cpu/drivers.h"
 #include "backends/cpu/instruction_sets.h"
@@ -102,9 +103,12 @@ class CpuBackend final : public Backend {
     for (const Group& group : groups)
       jobs.push_back({partition.graph, group, set_, context, pool, winograd_});
     const Chains chains(jobs, partition.uses);
+    const Attentions attentions(partition, groups);
     Steps steps;
     for (const Job& job : jobs) {
-      if (const Chain* chain = chains.containing(job); chain == nullptr) {
+      if (const Attention* attention = attentions.containing(job)) {
+        if (job.group.main == attention->last()) steps.push_back(drive(*attention, job));
+      } else if (const Chain* chain = chains.containing(job); chain == nullptr) {
         steps.push_back(compile_job(job));
       } else if (&job == &chain->last()) {
         steps.push_back(drive(*chain));

@@ -47,6 +47,7 @@ Refusal refuse(const Select& op, const Node& node);
 Refusal refuse(const Reduce& op, const Node& node);
 Refusal refuse(const Softmax& op, const Node& node);
 Refusal refuse(const Normalize& op, const Node& node);
+Refusal refuse(const LayerNorm& op, const Node& node);
 Refusal refuse(const RealFft& op, const Node& node);
 
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job);
@@ -59,6 +60,7 @@ std::unique_ptr<Step> drive(const Select& select, const Job& job);
 std::unique_ptr<Step> drive(const ComplexPart& part, const Job& job);
 std::unique_ptr<Step> drive(const RealFft& fft, const Job& job);
 std::unique_ptr<Step> drive(const Normalize& normalize, const Job& job);
+std::unique_ptr<Step> drive(const LayerNorm& norm, const Job& job);
 
 std::unique_ptr<Step> drive(const Reshape& reshape, const Job& job);
 std::unique_ptr<Step> drive(const Concat& concat, const Job& job);

@@ -71,6 +71,18 @@ inline Storage storage_of(DType dtype) {
   }
 }
 
+inline bool has_vector_cast(DType from, DType to) {
+  return to == DType::f32 ? storage_of(from) != Storage::f32
+                          : from == DType::f32 && to == DType::i32;
+}
+
+// Transformers make their masks and positions in these. What lacks a vector kernel has a plain
+// loop, so that no operation of another back end cuts an attention in two.
+inline bool is_mask_type(DType dtype) {
+  return dtype == DType::boolean || dtype == DType::i32 || dtype == DType::i64 ||
+         dtype == DType::f32;
+}
+
 // A step whose whole state is what `run(frame, crew)` has captured.
 template <class Run>
 std::unique_ptr<Step> make_step(StepInfo&& info, Run run) {

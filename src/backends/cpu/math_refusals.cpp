@@ -21,6 +21,7 @@ Refusal refuse(const Unary& op, const Node& node) {
 }
 
 Refusal refuse(const Binary& op, const Node& node) {
+  if (node.input().dtype == DType::boolean) return std::nullopt;
   const bool is_vectorized = op.kind <= Binary::Kind::squared_difference;
   return unless_numeric(node.input(),
                         is_vectorized ? kIndex | kFloat32 | kAnyQuantized : unsigned{kIndex});
@@ -37,19 +38,18 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
 Refusal refuse(const Cast& /*op*/, const Node& node) {
   const DType from = node.input().dtype;
   const DType to = node.output().dtype;
-  if (from == DType::f32 && to == DType::i32) return std::nullopt;
-  if (storage_of(from) != Storage::f32 && to == DType::f32) return std::nullopt;
+  if (has_vector_cast(from, to) || (is_mask_type(from) && is_mask_type(to))) return std::nullopt;
   return format("has no kernel from {} to {}", from, to);
 }
 
 Refusal refuse(const Compare& /*op*/, const Node& node) {
-  if (node.input().dtype == DType::i32) return std::nullopt;
+  if (is_mask_type(node.input().dtype)) return std::nullopt;
   return unless_numeric(node.input(), kFloat32 | kQuantized8);
 }
 
 Refusal refuse(const Select& /*op*/, const Node& node) {
   const size_t bytes = size_of(node.output().dtype);
-  if (bytes == 1 || bytes == 4) return std::nullopt;
+  if (bytes == 1 || bytes == 4 || bytes == 8) return std::nullopt;
   return format("has no {} kernel", node.output().dtype);
 }
 
@@ -67,6 +67,10 @@ Refusal refuse(const Softmax& /*op*/, const Node& node) {
 }
 
 Refusal refuse(const Normalize& /*op*/, const Node& node) {
+  return unless_numeric(node.input(), kFloat32);
+}
+
+Refusal refuse(const LayerNorm& /*op*/, const Node& node) {
   return unless_numeric(node.input(), kFloat32);
 }
 

@@ -13,10 +13,8 @@ namespace {
 
 // One b, as the filter of a convolution.
 Blocking as_filter(const BatchMatMul& op, const BatchMatMul::Geometry& sizes) {
-  const SlidingAxis point{1, 1, 1, 1, 1, 0};
-  const FilterStrides strides{op.transpose_b ? sizes.depth : 1, 0, 0,
-                              op.transpose_b ? 1 : sizes.columns};
-  return Blocking::none({1, point, point, sizes.depth, sizes.columns, 1, strides});
+  return Blocking::matrix(sizes.depth, sizes.columns, op.transpose_b ? 1 : sizes.columns,
+                          op.transpose_b ? sizes.depth : 1);
 }
 
 // As many as stay in the second-level cache, unless the threads would then lack work.

@@ -80,6 +80,26 @@ std::unique_ptr<Step> drive(const Normalize& normalize, const Job& job) {
       });
 }
 
+std::unique_ptr<Step> drive(const LayerNorm& norm, const Job& job) {
+  const Node node = job.node();
+  const int64_t length = node.input().shape.back();
+  const Split split = job.split(node.input().elements() / length, 6 * node.input().elements());
+  StepInfo info = job.info("layer norm");
+  if (std::ranges::count(job.operation().inputs, node.input_id()) == 1) {
+    info.overwritable = {node.input_id()};
+  }
+  return make_step(std::move(info),
+                   [=, kernel = job.kernels.layer_norm](const Frame& frame, Crew& crew) {
+                     const LayerNormArgs args{length, norm.epsilon, norm.centres,
+                                              frame.data<float>(node.input_id(1)),
+                                              frame.data<float>(node.input_id(2))};
+                     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+                       kernel(args, frame.data<float>(node.input_id()) + begin * length,
+                              frame.data<float>(node.output_id()) + begin * length, end - begin);
+                     });
+                   });
+}
+
 std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job) {
   const Node node = job.node();
   if (node.input().dtype == DType::i16) return wide_softmax<int16_t>(softmax, job);

@@ -69,6 +69,36 @@ std::unique_ptr<Step> convert_by_element(const Job& job) {
   });
 }
 
+template <class From, class To>
+void cast_each(const void* input, void* output, int64_t count) {
+  std::transform(static_cast<const From*>(input), static_cast<const From*>(input) + count,
+                 static_cast<To*>(output), [](From value) {
+                   if constexpr (std::is_same_v<From, float> && std::is_integral_v<To>) {
+                     return saturated<To>(value);
+                   }
+                   return static_cast<To>(value);
+                 });
+}
+
+template <class To>
+ElementMap cast_to(DType from) {
+  switch (from) {
+    case DType::boolean: return cast_each<Bool8, To>;
+    case DType::i32: return cast_each<int32_t, To>;
+    case DType::i64: return cast_each<int64_t, To>;
+    default: return cast_each<float, To>;
+  }
+}
+
+ElementMap cast_of_masks(DType from, DType to) {
+  switch (to) {
+    case DType::boolean: return cast_to<Bool8>(from);
+    case DType::i32: return cast_to<int32_t>(from);
+    case DType::i64: return cast_to<int64_t>(from);
+    default: return cast_to<float>(from);
+  }
+}
+
 }  // namespace
 
 ElementMap element_map(const Unary& unary, const Node& node, const Kernels& kernels) {
@@ -94,9 +124,13 @@ std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const Cast& /*cast*/, const Job& job) {
+  const DType source = job.node().input().dtype;
+  if (const DType target = job.node().output().dtype; !has_vector_cast(source, target)) {
+    return map_elements(job, "cast", job.kernels.lanes, cast_of_masks(source, target));
+  }
   return map_elements(
       job, "cast", 2,
-      [from = storage_of(job.node().input().dtype), kernel = job.kernels.cast](
+      [from = storage_of(source), kernel = job.kernels.cast](
           const void* input, void* output, int64_t count) { kernel(from, input, output, count); });
 }
 

@@ -103,6 +103,41 @@ inline void l2_normalize(const float* row, float* output, int64_t length, float 
   });
 }
 
+// The variance is of the centred values, since the mean square less the squared mean would cancel.
+// As in `softmax_rows`, each pass goes over several rows.
+inline void layer_norm(const LayerNormArgs& shared, const float* input, float* output,
+                       int64_t rows) {
+  constexpr int64_t kAbreast = 4;
+  const LayerNormArgs args = shared;
+  const int64_t length = args.length;
+  const Floats count = splat(static_cast<float>(length));
+  for (int64_t first = 0; first < rows; first += kAbreast) {
+    const int64_t batch = lesser(kAbreast, rows - first);
+    const float* const x = input + first * length;
+    Floats means[kAbreast];
+    Floats factors[kAbreast];
+    for (int64_t row = 0; row < batch; ++row) {
+      const auto itself = [](Floats value) { return value; };
+      means[row] = args.centres ? sum_of(x + row * length, length, itself) / count : splat(0.0F);
+    }
+    for (int64_t row = 0; row < batch; ++row) {
+      const auto square = [mean = means[row]](Floats value) {
+        return (value - mean) * (value - mean);
+      };
+      const Floats variance = sum_of(x + row * length, length, square) / count;
+      factors[row] = splat(1.0F) / hn::Sqrt(variance + splat(args.epsilon));
+    }
+    for (int64_t row = 0; row < batch; ++row) {
+      for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+        Floats y = (load(x + row * length + i, extent) - means[row]) * factors[row];
+        if (args.gamma != nullptr) y = y * load(args.gamma + i, extent);
+        if (args.beta != nullptr) y = y + load(args.beta + i, extent);
+        store(y, output + (first + row) * length + i, extent);
+      });
+    }
+  }
+}
+
 // Each key has the value above the index's complement, so one maximum finds the first largest.
 inline void arg_max_i8(const int8_t* input, int64_t rows, int64_t length, int sign,
                        int32_t* indices) {

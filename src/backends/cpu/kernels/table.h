@@ -221,6 +221,14 @@ struct SoftmaxArgs {
   Limits limits;
 };
 
+struct LayerNormArgs {
+  int64_t length;
+  float epsilon;
+  bool centres;
+  const float* gamma;  // either may be null
+  const float* beta;
+};
+
 // At most one row for each lane. The transform's length is 2 * half, a power of two.
 struct FftArgs {
   const float* input;
@@ -301,6 +309,7 @@ struct Kernels {
   void (*real_fft)(const FftArgs&);
   void (*log_softmax)(const float* row, float* output, int64_t length);
   void (*l2_normalize)(const float* row, float* output, int64_t length, float least_norm);
+  void (*layer_norm)(const LayerNormArgs&, const float* input, float* output, int64_t rows);
   void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
   // Each byte becomes its entry among 256.
   void (*look_up)(const uint8_t* table, const void* input, void* output, int64_t count);

@@ -47,6 +47,7 @@ constinit const Kernels PLAIT_TABLE{
     .real_fft = real_fft,
     .log_softmax = log_softmax,
     .l2_normalize = l2_normalize,
+    .layer_norm = layer_norm,
     .unary = unary,
     .look_up = look_up,
     .convert = convert,
