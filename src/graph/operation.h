@@ -21,6 +21,7 @@
 #include "graph/ops/recurrent.h"
 #include "graph/ops/reductions.h"
 #include "graph/ops/regions.h"
+#include "graph/ops/sampling.h"
 #include "graph/ops/selection.h"
 #include "graph/ops/spectra.h"
 #include "graph/ops/views.h"
@@ -57,6 +58,7 @@ using Attributes = detail::VariantOf<  //
     RecurrentOps,                      //
     ReductionOps,                      //
     RegionOps,                         //
+    SamplingOps,                       //
     SelectionOps,                      //
     SpectrumOps,                       //
     ViewOps,                           //

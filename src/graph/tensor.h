@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct Tensor {
   SharedBytes constant;  // aligned for `dtype`
   // For a graph input: the file leaves a dimension open, so `shape` may be one that cannot run.
   bool open_shape = false;
+  // For a graph input whose declaration is binding: its rank cannot change, nor the length of axis
+  // i if bit i is set.
+  std::optional<uint8_t> fixed_axes;
 
   bool is_constant() const { return static_cast<bool>(constant); }
   bool is_quantized() const { return !quantization.scales.empty(); }

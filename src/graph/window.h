@@ -15,7 +15,8 @@ struct SlidingAxis {
   int64_t size;
   int64_t stride;
   int64_t dilation;
-  int64_t pad;  // before the first element
+  int64_t pad;           // before the first element
+  int64_t overhang = 0;  // of the last window, beyond the padding
 
   int64_t extent() const { return (size - 1) * dilation + 1; }
   // What a tap of an output position reads; outside [0, input) it is padding.
@@ -38,6 +39,10 @@ struct SlidingAxis {
   int64_t end_tap(int64_t position) const {
     return std::min(size, divide_up(std::max<int64_t>(0, input - source(position, 0)), dilation));
   }
+  // How many lie inside the input or its padding.
+  int64_t padded_taps(int64_t position) const {
+    return position + 1 < output ? size : size - divide_up(overhang, dilation);
+  }
 };
 
 struct WindowAxis {
@@ -54,6 +59,9 @@ struct Window {
   WindowAxis width;
   // TensorFlow's SAME: ignore the paddings above, and pad so that output = ceil(input / stride).
   bool same = false;
+  bool pads_early = false;  // under `same`, an odd unit of padding goes before the input, not after
+  // For pools: one more window takes what is left over, unless that is only padding.
+  bool rounds_up = false;
 
   void validate() const;
   // `axis` is `height` or `width`. Throws if the window is larger than the padded input.

@@ -27,6 +27,22 @@ void check_apart(const Tensor& a, std::span<const std::byte> first, const Tensor
   }
 }
 
+void check_fixed_axes(const Tensor& tensor, const Shape& shape) {
+  if (!tensor.fixed_axes) return;
+  const auto is_fixed = [&](size_t axis) { return (*tensor.fixed_axes >> axis & 1) != 0; };
+  bool fits = shape.size() == tensor.rank();
+  for (size_t axis = 0; fits && axis < shape.size(); ++axis) {
+    fits = !is_fixed(axis) || shape[axis] == tensor.shape[axis];
+  }
+  if (fits) return;
+  std::vector<std::string> declared;
+  for (size_t axis = 0; axis < tensor.rank(); ++axis) {
+    declared.push_back(is_fixed(axis) ? format("{}", tensor.shape[axis]) : "any");
+  }
+  fail(ErrorCode::invalid_argument, "the model declares the shape [{}], which {} does not fit",
+       join(declared), shape);
+}
+
 size_t position_named(const char* kind, std::string_view name, const std::vector<Tensor>& tensors,
                       const decltype(Signature::inputs)& aliases) {
   if (const auto alias = aliases.find(name); alias != aliases.end()) return alias->second;
@@ -92,6 +108,7 @@ void Session::resize_input(size_t index, const Shape& shape) {
   const Tensor& tensor = input(index);
   try {
     check_shape(shape);
+    check_fixed_axes(tensor, shape);
   } catch (const Error& error) {
     fail(ErrorCode::invalid_argument, "input '{}': {}", tensor.name, error.what());
   }

@@ -34,6 +34,8 @@ arm::PadStrideInfo pads_and_strides(const SlidingAxis& height, const SlidingAxis
 }
 
 Refusal refuse(const Pool& op, const Node& node) {
+  if (op.counts_padding) return "does not count padding in an average";
+  if (op.window.rounds_up) return "does not round the output's size up";
   if (op.kind == Pool::Kind::average && !same_encoding(node.input(), node.output())) {
     return "would round an average twice, since its scale changes";
   }

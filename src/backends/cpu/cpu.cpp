@@ -95,6 +95,11 @@ class CpuBackend final : public Backend {
                       operation.attributes);
   }
 
+  Refusal refusal_of_shapes(const Graph& graph, const Operation& operation) const override {
+    const auto* op = operation.as<Interpolate>();
+    return op != nullptr ? refuse_shapes(*op, graph.node(operation)) : std::nullopt;
+  }
+
   Steps compile(const Partition& partition, const CompileContext& context) const override {
     const std::vector<Group> groups = fuse(partition, {.unary = true, .padded_residual = true});
     WeightPool pool(estimate_packed_bytes(partition, set_));

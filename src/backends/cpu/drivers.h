@@ -16,6 +16,8 @@ Refusal refuse(const BatchMatMul& op, const Node& node);
 Refusal refuse(const Pool& pool, const Node& node);
 Refusal refuse(const Resize& op, const Node& node);
 inline Refusal refuse(const ResizeNearest& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const Interpolate& op, const Node& node);
+Refusal refuse_shapes(const Interpolate& op, const Node& node);
 
 std::unique_ptr<Step> drive(const Conv& op, const Job& job);
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
@@ -36,6 +38,7 @@ std::unique_ptr<Step> drive(const Pool& pool, const Job& job);
 std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job);
 std::unique_ptr<Step> drive(const Resize& resize, const Job& job);
 std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job);
+std::unique_ptr<Step> drive(const Interpolate& op, const Job& job);
 
 Refusal refuse(const Unary& op, const Node& node);
 Refusal refuse(const Binary& op, const Node& node);

@@ -73,7 +73,7 @@ class PoolStep final : public HostStep {
                .channels = channels,
                .end_channel = channels,
                .input_zero_point = node_.input().zero_point(),
-               .multiplier = multiplier(rows * run.columns),
+               .multiplier = multiplier(pool_.divisor(geometry_, y, run.first)),
                .limits = limits_,
                .output = output + (row * width.output + run.first) * pixel_bytes});
     }

@@ -7,17 +7,28 @@
 namespace plait::cpu {
 namespace {
 
+// What each position along axis 1, and along axis 2, takes from the input.
+template <class Source>
+auto tabulate(const Node& node, const Source& source) {
+  std::array<std::vector<decltype(source(1, 0))>, 2> tables;
+  for (const size_t axis : {1, 2}) {
+    for (int64_t position = 0; position < node.output().shape[axis]; ++position) {
+      tables[axis - 1].push_back(source(axis, position));
+    }
+  }
+  return tables;
+}
+
 class ResizeStep final : public HostStep {
  public:
-  ResizeStep(const Resize& resize, const Job& job)
-      : resize_(resize),
+  ResizeStep(const std::array<std::vector<Resize::Sample>, 2>& samples, const Job& job)
+      : row_samples_(samples[0]),
         node_(job.node()),
         from_(node_.input().shape),
         to_(node_.output().shape),
         kernels_(job.typed()),
         rows_(job.split(to_[0] * to_[1], 3 * node_.output().elements())) {
-    for (int64_t x = 0; x < to_[2]; ++x) {
-      const Resize::Sample sample = resize.sample(x, from_[2], to_[2]);
+    for (const Resize::Sample& sample : samples[1]) {
       columns_.push_back({sample.low, sample.high, sample.weight});
     }
     args_ = {columns_.data(),
@@ -52,7 +63,7 @@ class ResizeStep final : public HostStep {
       return slot;
     };
     for (int64_t row = begin; row < end; ++row) {
-      const Resize::Sample sample = resize_.sample(row % to_[1], from_[1], to_[1]);
+      const Resize::Sample sample = row_samples_[row % to_[1]];
       const int64_t image_row = row / to_[1] * from_[1];
       kernels_.blend_rows(args_, widened(image_row + sample.low), widened(image_row + sample.high),
                           sample.weight,
@@ -60,7 +71,7 @@ class ResizeStep final : public HostStep {
     }
   }
 
-  Resize resize_;
+  std::vector<Resize::Sample> row_samples_;
   Node node_;
   Shape from_;
   Shape to_;
@@ -70,33 +81,26 @@ class ResizeStep final : public HostStep {
   ResizeArgs args_{};
 };
 
-}  // namespace
-
-std::unique_ptr<Step> drive(const Resize& resize, const Job& job) {
-  return std::make_unique<ResizeStep>(resize, job);
-}
-
-std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
+std::unique_ptr<Step> copy_nearest(const std::array<std::vector<int64_t>, 2>& sources,
+                                   const Job& job) {
   const Node node = job.node();
   const Shape from = node.input().shape;
   const Shape to = node.output().shape;
   const size_t pixel_bytes = to[3] * size_of(node.input().dtype);
-  std::vector<size_t> columns(to[2]);
-  for (int64_t x = 0; x < to[2]; ++x) columns[x] = resize.source(x, from[2], to[2]) * pixel_bytes;
 
   const auto run_rows = [=](int64_t begin, int64_t end, const Frame& frame) {
     const size_t row_bytes = to[2] * pixel_bytes;
     int64_t held = -1;
     for (int64_t row = begin; row < end; ++row) {
-      const int64_t source = row / to[1] * from[1] + resize.source(row % to[1], from[1], to[1]);
+      const int64_t source = row / to[1] * from[1] + sources[0][row % to[1]];
       const std::byte* input = frame.data(node.input_id()) + source * from[2] * pixel_bytes;
       std::byte* output = frame.data(node.output_id()) + row * row_bytes;
       if (std::exchange(held, source) == source) {
         std::memcpy(output, output - row_bytes, row_bytes);
         continue;
       }
-      for (const size_t column : columns) {
-        std::memcpy(output, input + column, pixel_bytes);
+      for (const int64_t column : sources[1]) {
+        std::memcpy(output, input + column * pixel_bytes, pixel_bytes);
         output += pixel_bytes;
       }
     }
@@ -106,6 +110,57 @@ std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
     rows.run(crew,
              [&](int64_t begin, int64_t end, int /*thread*/) { run_rows(begin, end, frame); });
   });
+}
+
+}  // namespace
+
+std::unique_ptr<Step> drive(const Resize& resize, const Job& job) {
+  const Node node = job.node();
+  const auto sample = [&](size_t axis, int64_t position) {
+    return resize.sample(position, node.input().shape[axis], node.output().shape[axis]);
+  };
+  return std::make_unique<ResizeStep>(tabulate(node, sample), job);
+}
+
+std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
+  const Node node = job.node();
+  const auto source = [&](size_t axis, int64_t position) {
+    return resize.source(position, node.input().shape[axis], node.output().shape[axis]);
+  };
+  return copy_nearest(tabulate(node, source), job);
+}
+
+Refusal refuse(const Interpolate& op, const Node& node) {
+  if (op.mapping == Interpolate::Mapping::region) return "does not crop";
+  if (op.kind == Interpolation::nearest) return std::nullopt;
+  if (op.kind == Interpolation::cubic || op.antialias) return "blends only two neighbours";
+  if (node.input().dtype == DType::f32) return std::nullopt;
+  return format("has no {} kernel", node.input().dtype);
+}
+
+Refusal refuse_shapes(const Interpolate& op, const Node& node) {
+  const auto is_known = [&](size_t i) { return !node.has_input(i) || node.input(i).is_constant(); };
+  if (!is_known(Interpolate::kTarget) || !is_known(Interpolate::kAxes)) return std::nullopt;
+  const Interpolate::Axes axes = op.axes(node);
+  if (axes.size() == 4 && axes[0].is_unchanged() && axes[3].is_unchanged()) return std::nullopt;
+  return "resizes only the rows and columns of an image";
+}
+
+std::unique_ptr<Step> drive(const Interpolate& op, const Job& job) {
+  const Interpolate::Axes axes = op.axes(job.node());
+  const auto source = [&](size_t axis, int64_t position) {
+    return std::clamp<double>(op.source(axes[axis], position), 0, axes[axis].input - 1);
+  };
+  const auto nearest = [&](size_t axis, int64_t position) {
+    return op.rounded(source(axis, position));
+  };
+  const auto sample = [&](size_t axis, int64_t position) {
+    const double at = source(axis, position);
+    return Resize::Sample{static_cast<int32_t>(at), static_cast<int32_t>(std::ceil(at)),
+                          static_cast<float>(at - std::floor(at))};
+  };
+  if (op.kind == Interpolation::nearest) return copy_nearest(tabulate(job.node(), nearest), job);
+  return std::make_unique<ResizeStep>(tabulate(job.node(), sample), job);
 }
 
 }  // namespace plait::cpu

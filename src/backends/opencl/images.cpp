@@ -19,6 +19,7 @@ Input pool_multipliers(const Pool& op, const PoolGeometry& pool, const Job& job)
 }  // namespace
 
 Refusal refuse(const Pool& op, const Node& node) {
+  if (op.counts_padding) return "does not count padding in an average";
   const bool known = op.kind == Pool::Kind::max || op.kind == Pool::Kind::average;
   return known ? unless_float32_or_int8(node) : kNoKernel;
 }

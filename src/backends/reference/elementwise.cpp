@@ -38,6 +38,7 @@ Real combine(Binary::Kind kind, Real a, Real b) {
     case Binary::Kind::squared_difference: return (a - b) * (a - b);
     case Binary::Kind::floor_divide: return std::floor(a / b);
     case Binary::Kind::floor_modulo: return floor_modulo(a, b);
+    case Binary::Kind::remainder: return std::fmod(a, b);
     case Binary::Kind::power: return std::pow(a, b);
     case Binary::Kind::atan2: return std::atan2(a, b);
     default: return a >= 0 ? a : a * b;

@@ -35,7 +35,8 @@ void compute(const Pool& op, const Call& call) {
   const Reader read(call);
   const Writer write(call, op.activation);
   for_each_position(call.output().shape, [&](int64_t index, const Coordinates& position) {
-    const auto [value, taps, largest_tap] = pool_window(op.kind, pool, read, position);
+    const double value = pool_window(op.kind, pool, read, position).value;
+    const int64_t taps = op.divisor(pool, position[1], position[2]);
     if (write.quantized()) {
       write(index, static_cast<float>(value) * op.quantized_multiplier(call, taps));
     } else {

@@ -1,4 +1,5 @@
 #include "backends/reference/families.h"
+#include "backends/reference/numbers.h"
 
 namespace plait::reference {
 namespace {
@@ -32,6 +33,55 @@ void compute(const Gather& op, const Call& call) {
                       const int64_t slice = first + numbers[at[0] * slices.tuples + at[2]];
                       copy_bytes(call.out() + index * bytes, call.in() + slice * bytes, bytes);
                     });
+}
+
+// Calls `visit(index among the indices, index of the element of x that it names)`.
+template <class Visit>
+void for_each_named_element(int32_t axis, const Call& call, const Visit& visit) {
+  const Shape& x = call.input().shape;
+  const size_t indexed = resolve_axis(axis, x.size());
+  const Coordinates strides = strides_of(x);
+  for_each_position(call.input(1).shape, [&](int64_t index, Coordinates at) {
+    at[indexed] = checked_index(read_integer(call, 1, index), x[indexed], /*wraps=*/true);
+    visit(index, offset_of(at, strides));
+  });
+}
+
+void compute(const GatherElements& op, const Call& call) {
+  const size_t size = size_of(call.output().dtype);
+  for_each_named_element(op.axis, call, [&](int64_t to, int64_t from) {
+    copy_bytes(call.out() + to * size, call.in() + from * size, size);
+  });
+}
+
+template <class T>
+T updated(ScatterInto::Kind kind, T old, T update) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    switch (kind) {
+      case ScatterInto::Kind::replace: break;
+      case ScatterInto::Kind::add: return static_cast<T>(Wrapping(old) + Wrapping(update));
+      case ScatterInto::Kind::multiply: return static_cast<T>(Wrapping(old) * Wrapping(update));
+      case ScatterInto::Kind::maximum: return std::max(old, update);
+      case ScatterInto::Kind::minimum: return std::min(old, update);
+    }
+  }
+  return update;
+}
+
+void compute(const ScatterInto& op, const Call& call) {
+  copy_bytes(call.out(), call.in(), call.output().bytes());
+  with_type(call.output().dtype, [&]<class T>() {
+    const auto update = [&](int64_t from, int64_t to) {
+      call.out<T>()[to] = updated(op.kind, call.out<T>()[to], call.in<T>(2)[from]);
+    };
+    if (!op.by_tuples) return for_each_named_element(op.axis, call, update);
+    const IndexedSlices slices = ScatterInto::kByTuples.slices(call);
+    int64_t from = 0;
+    for (const int64_t slice : located(slices, call)) {
+      for (int64_t i = 0; i < slices.inner; ++i) update(from++, slice * slices.inner + i);
+    }
+  });
 }
 
 template <class T>

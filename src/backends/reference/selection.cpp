@@ -1,6 +1,7 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/box.h"
 #include "backends/detection.h"
 #include "backends/reference/families.h"
 
@@ -30,21 +31,23 @@ struct Ranked {
 
 constexpr int64_t kNanKey = INT64_MAX;
 
-// An integer that is ordered as the element is.
-int64_t order_key(const Call& call, int64_t index) {
-  if (call.input().dtype != DType::f32) {
-    return element_as<int64_t>(call.input().dtype, call.in(), index);
-  }
-  const float value = call.in<float>()[index];
+// An integer that is ordered as the value is.
+int64_t order_key(float value) {
   if (std::isnan(value)) return kNanKey;
   const int64_t magnitude = std::bit_cast<int32_t>(std::abs(value));
   return value < 0 ? -magnitude : magnitude;
 }
 
+int64_t order_key(const Call& call, int64_t index) {
+  if (call.input().dtype == DType::f32) return order_key(call.in<float>()[index]);
+  return element_as<int64_t>(call.input().dtype, call.in(), index);
+}
+
 void rank_elements(const Call& call, int64_t first, std::span<Ranked> ranked, int64_t sorted,
-                   int64_t index_sign = 1) {
+                   const TopK& order = {}) {
   for (int64_t i = 0; i < std::ssize(ranked); ++i) {
-    ranked[i] = {order_key(call, first + i), i * index_sign};
+    const int64_t key = order_key(call, first + i);
+    ranked[i] = {order.smallest ? ~key : key, order.later_first ? -i : i};
   }
   std::partial_sort(ranked.begin(), ranked.begin() + sorted, ranked.end());
 }
@@ -85,7 +88,7 @@ void compute(const TopK& op, const Call& call) {
   const int64_t k = call.output().shape.back();
   const std::span<Ranked> ranked = call.scratch<Ranked>(length);
   for (int64_t row = 0; row < call.output().elements() / k; ++row) {
-    rank_elements(call, row * length, ranked, k, op.later_first ? -1 : 1);
+    rank_elements(call, row * length, ranked, k, op);
     for (int64_t i = 0; i < k; ++i) {
       const int64_t index = std::abs(ranked[i].index);
       copy_picked(call, row * k + i, row * length + index);
@@ -135,6 +138,48 @@ void compute(const SegmentReduce& op, const Call& call) {
     case DType::i32: return reduce_segments<int32_t, uint32_t>(op.kind, call);
     default: return reduce_segments<int64_t, uint64_t>(op.kind, call);
   }
+}
+
+Box upright_box(const float* numbers, bool centred) {
+  const auto span = [&](int axis) -> std::pair<float, float> {
+    const float a = numbers[axis];
+    const float b = numbers[axis + 2];
+    if (centred) return {a - b / 2, a + b / 2};
+    return std::minmax(a, b);
+  };
+  const auto [top, bottom] = span(0);
+  const auto [left, right] = span(1);
+  return {top, left, bottom, right};
+}
+
+void compute(const SuppressByClass& op, const Call& call) {
+  using enum SuppressByClass::Input;
+  const Shape& shape = call.input(kScores).shape;
+  const int64_t limit = SuppressByClass::most_per_class(call);
+  const std::span<Ranked> ranked = call.scratch<Ranked>(shape[2]);
+  const std::span<Box> picks = call.scratch<Box>(limit);
+  std::fill_n(call.out<int64_t>(), call.output().elements(), 0);
+  int64_t& count = *call.out<int64_t>(1) = 0;
+  for_each_position({shape[0], shape[1]}, [&](int64_t row, const Coordinates& at) {
+    auto end = ranked.begin();
+    for (int64_t box = 0; box < shape[2]; ++box) {
+      const float score = call.in<float>(kScores)[row * shape[2] + box];
+      if (call.has_input(kLeastScore) && !(score > *call.in<float>(kLeastScore))) continue;
+      *end++ = {order_key(score), box};
+    }
+    std::sort(ranked.begin(), end);
+    int64_t picked = 0;
+    for (auto next = ranked.begin(); next != end && picked < limit; ++next) {
+      const Box box =
+          upright_box(call.in<float>() + (at[0] * shape[2] + next->index) * 4, op.centred);
+      const auto hides = [&](const Box& pick) {
+        return overlap_of(pick, box) > *call.in<float>(kOverlap);
+      };
+      if (std::ranges::any_of(picks.first(picked), hides)) continue;
+      picks[picked++] = box;
+      std::ranges::copy(std::array{at[0], at[1], next->index}, call.out<int64_t>() + 3 * count++);
+    }
+  });
 }
 
 template <class Op>

@@ -28,9 +28,17 @@ StridedCopy backwards(StridedCopy copy) {
   return copy;
 }
 
-// Each axis has three stretches: the mirror image before, the original, and the one after.
-void mirror_from(size_t axis, const StridedCopy& outer, int64_t skipped, const Node& node,
-                 CopyVisitor visit) {
+// Where the margins of an axis start reading it, and which way they go.
+struct MarginSources {
+  int64_t before;
+  int64_t after;
+  int64_t direction;
+};
+using MarginRule = FunctionRef<MarginSources(int64_t length, Margins margins)>;
+
+// Each axis has three stretches: the margin before, the original, and the margin after.
+void pad_from(size_t axis, const StridedCopy& outer, MarginRule rule, const Node& node,
+              CopyVisitor visit) {
   const Shape& x = node.input().shape;
   if (axis == x.size()) {
     visit(outer);
@@ -44,12 +52,13 @@ void mirror_from(size_t axis, const StridedCopy& outer, int64_t skipped, const N
     copy.from += source * from;
     copy.to += target * to;
     copy.add_axis(length, direction * from, to);
-    mirror_from(axis + 1, copy, skipped, node, visit);
+    pad_from(axis + 1, copy, rule, node, visit);
   };
   const Margins margins = margins_of(node, 1, axis);
-  stretch(margins.before, margins.before - 1 + skipped, -1, 0);
+  const MarginSources sources = rule(x[axis], margins);
+  stretch(margins.before, sources.before, sources.direction, 0);
   stretch(x[axis], 0, 1, margins.before);
-  stretch(margins.after, x[axis] - 1 - skipped, -1, margins.before + x[axis]);
+  stretch(margins.after, sources.after, sources.direction, margins.before + x[axis]);
 }
 
 // From `space` to `batches`, for the elements at one position within their blocks.
@@ -96,7 +105,31 @@ Shape MirrorPad::infer(const Node& node) const {
 }
 
 void MirrorPad::copies(const Node& node, CopyVisitor visit) const {
-  mirror_from(0, {}, repeat_edge ? 0 : 1, node, visit);
+  const int64_t skipped = repeat_edge ? 0 : 1;
+  const auto rule = [&](int64_t length, Margins margins) {
+    return MarginSources{margins.before - 1 + skipped, length - 1 - skipped, -1};
+  };
+  pad_from(0, {}, rule, node, visit);
+}
+
+Shape EdgePad::infer(const Node& node) const {
+  Shape shape = node.input().shape;
+  node.expect_elements(1, 2 * std::ssize(shape));
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto [before, after] = margins_of(node, 1, axis);
+    expect(shape[axis] > 0 || before + after == 0, "axis {} has no edge to repeat", axis);
+    expect_supported(!wraps || std::max(before, after) <= shape[axis],
+                     "wraps around axis {} more than once", axis);
+    shape[axis] += before + after;
+  }
+  return shape;
+}
+
+void EdgePad::copies(const Node& node, CopyVisitor visit) const {
+  const auto rule = [&](int64_t length, Margins margins) {
+    return wraps ? MarginSources{length - margins.before, 0, 1} : MarginSources{0, length - 1, 0};
+  };
+  pad_from(0, {}, rule, node, visit);
 }
 
 void SpaceToDepth::validate(const Node& node) const {
@@ -259,6 +292,29 @@ int64_t UpdateSlice::offset(const Node& node, const std::byte* start) {
     offset = offset * x[axis] + std::clamp<int64_t>(index, 0, x[axis] - node.input(1).shape[axis]);
   }
   return offset;
+}
+
+void Append::validate(const Node& node) {
+  node.expect_operands(3);
+  for (const size_t i : {0, 1}) expect_moved(node, i);
+  expect_numeric(node.input(2), kIndex);
+}
+
+Shape Append::infer(const Node& node) {
+  const Tensor& stack = node.input(0);
+  Shape shape{node.integer(2)};
+  for (const int64_t dim : node.input(1).shape) shape.push_back(dim);
+  expect(shape[0] == 0 ? stack.elements() == 0 : stack.shape == shape,
+         "cannot stack {} on the earlier results {}", node.input(1).shape, stack.shape);
+  ++shape[0];
+  return shape;
+}
+
+void Append::copies(const Node& node, CopyVisitor visit) {
+  visit(StridedCopy::whole(node));
+  StridedCopy item{.input = 1, .to = node.input(0).elements()};
+  item.add_axis(node.input(1).elements(), 1, 1);
+  visit(item);
 }
 
 }  // namespace plait

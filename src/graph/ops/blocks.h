@@ -17,6 +17,18 @@ struct MirrorPad {
   void copies(const Node& node, CopyVisitor visit) const;
 };
 
+// Continues each axis with its outermost elements. The inputs are those of MirrorPad.
+struct EdgePad {
+  static constexpr const char* kName = "EDGE_PAD";
+  static constexpr uint32_t kShapeOperands = operand_set(1);
+
+  bool wraps = false;  // continues with the opposite end instead, for one length at most
+
+  static void validate(const Node& node) { MirrorPad::validate(node); }
+  Shape infer(const Node& node) const;
+  void copies(const Node& node, CopyVisitor visit) const;
+};
+
 // Turns each square of pixels of an image into the channels of one pixel, or back.
 struct SpaceToDepth {
   static constexpr const char* kName = "SPACE_TO_DEPTH";
@@ -75,6 +87,19 @@ struct UpdateSlice {
   static int64_t offset(const Node& node, const std::byte* start);
 };
 
-using BlockOps = OpList<MirrorPad, SpaceToDepth, SpaceToBatch, Dilate, SetDiagonal, UpdateSlice>;
+// A stack with one more item along its first axis, for a loop to collect results in. Inputs: the
+// stack; the item; how many the stack holds. One that holds none may have any shape.
+struct Append {
+  static constexpr const char* kName = "APPEND";
+  static constexpr uint32_t kShapeOperands = operand_set(2);
+  static constexpr bool kEager = true;
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
+using BlockOps = OpList<MirrorPad, EdgePad, SpaceToDepth, SpaceToBatch, Dilate, SetDiagonal,
+                        UpdateSlice, Append>;
 
 }  // namespace plait

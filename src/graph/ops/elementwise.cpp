@@ -15,7 +15,10 @@ unsigned types_for(Binary::Kind kind) {
     case minimum: return kAnyReal | kInteger | kBool;
     case prelu:
     case atan2: return kAnyReal;
+    case bitwise_and:
+    case bitwise_or:
     case bitwise_xor:
+    case shift_left:
     case shift_right: return kInteger;
     default: return kAnyReal | kInteger;
   }
@@ -45,6 +48,7 @@ int64_t divide_integers(Binary::Kind kind, int64_t a, int64_t b) {
   // The processor traps on the lowest integer over -1.
   const int64_t quotient = b == -1 ? wrapping_negative(a) : a / b;
   const int64_t remainder = b == -1 ? 0 : a % b;
+  if (kind == Binary::Kind::remainder) return remainder;
   const bool rounded_up = remainder != 0 && (remainder < 0) != (b < 0);
   if (kind == Binary::Kind::floor_modulo) return rounded_up ? remainder + b : remainder;
   return rounded_up && kind == Binary::Kind::floor_divide ? quotient - 1 : quotient;
@@ -87,6 +91,17 @@ double Unary::apply(double x) const {
       return x * (1 + std::tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * x * x * x))) / 2;
     case Kind::leaky_relu: return x < 0 ? x * slope : x;
     case Kind::erf: return std::erf(x);
+    case Kind::expm1: return std::expm1(x);
+    case Kind::log1p: return std::log1p(x);
+    case Kind::tan: return std::tan(x);
+    case Kind::asin: return std::asin(x);
+    case Kind::acos: return std::acos(x);
+    case Kind::atan: return std::atan(x);
+    case Kind::sinh: return std::sinh(x);
+    case Kind::cosh: return std::cosh(x);
+    case Kind::asinh: return std::asinh(x);
+    case Kind::acosh: return std::acosh(x);
+    case Kind::atanh: return std::atanh(x);
   }
   return x;
 }
@@ -145,7 +160,10 @@ int64_t Binary::on_integers(int64_t a, int64_t b, int bits) const {
     case Kind::minimum: return std::min(a, b);
     case Kind::squared_difference: return wrapping_product(difference, difference);
     case Kind::power: return wrapping_power(a, b);
+    case Kind::bitwise_and: return a & b;
+    case Kind::bitwise_or: return a | b;
     case Kind::bitwise_xor: return a ^ b;
+    case Kind::shift_left: return a << std::clamp<int64_t>(b, 0, bits - 1);
     case Kind::shift_right: return a >> std::clamp<int64_t>(b, 0, bits - 1);
     default: return divide_integers(kind, a, b);
   }

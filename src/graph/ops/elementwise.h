@@ -43,6 +43,17 @@ struct Unary {
     gelu_tanh,  // the usual approximation
     leaky_relu,
     erf,
+    expm1,
+    log1p,
+    tan,
+    asin,
+    acos,
+    atan,
+    sinh,
+    cosh,
+    asinh,
+    acosh,
+    atanh,
   };
 
   Kind kind = Kind::identity;
@@ -87,6 +98,10 @@ struct Binary {
     atan2,
     bitwise_xor,
     shift_right,  // by at least 0 and at most the width less 1
+    shift_left,   // likewise
+    bitwise_and,
+    bitwise_or,
+    remainder,  // has the dividend's sign
   };
 
   Kind kind = Kind::add;

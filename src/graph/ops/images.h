@@ -14,7 +14,7 @@ struct PoolGeometry {
   int64_t channels;
 };
 
-// Padding takes no part: it never wins a maximum and is not counted in an average.
+// Padding never wins a maximum, and is not counted in an average unless `counts_padding`.
 struct Pool {
   static constexpr const char* kName = "POOL";
   enum class Kind : uint8_t { max, average, l2 };  // l2 is the root of the mean square
@@ -24,6 +24,7 @@ struct Pool {
   int32_t width = 1;
   Window window;
   Activation activation;
+  bool counts_padding = false;
 
   void validate(const Node& node) const {
     node.expect_operands(1);
@@ -52,6 +53,14 @@ struct Pool {
   Shape infer(const Node& node) const {
     const PoolGeometry pool = geometry(node);
     return {pool.batch, pool.height.output, pool.width.output, pool.channels};
+  }
+
+  // What the sum of a window is divided by.
+  int64_t divisor(const PoolGeometry& pool, int64_t row, int64_t column) const {
+    const auto taps = [&](const SlidingAxis& axis, int64_t at) {
+      return counts_padding ? axis.padded_taps(at) : axis.end_tap(at) - axis.first_tap(at);
+    };
+    return taps(pool.height, row) * taps(pool.width, column);
   }
 
   // Quantized: multiplies the maximum, or the sum over `taps` taps.

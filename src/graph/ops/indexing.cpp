@@ -77,16 +77,19 @@ double steps_to_limit(const Node& node) {
 
 }  // namespace
 
+int64_t checked_index(int64_t index, int64_t length, bool wraps) {
+  if (index < (wraps ? -length : 0) || index >= length) {
+    fail(ErrorCode::run_failed, "index {} is out of range for an axis of length {}", index, length);
+  }
+  return index < 0 ? index + length : index;
+}
+
 void IndexedSlices::locate(const std::byte* indices, int32_t* slices) const {
   for (int64_t tuple = 0, next = 0; tuple < batches * tuples; ++tuple) {
     int64_t slice = 0;
     for (const int64_t length : axes) {
       const auto index = element_as<int64_t>(index_type, indices, next++);
-      if (index < 0 || index >= length) {
-        fail(ErrorCode::run_failed, "index {} is out of range for an axis of length {}", index,
-             length);
-      }
-      slice = slice * length + index;
+      slice = slice * length + checked_index(index, length, wraps);
     }
     slices[tuple] = static_cast<int32_t>(slice);
   }
@@ -118,7 +121,38 @@ IndexedSlices Gather::slices(const Node& node) const {
           .axes = axes_between(x, axes.first, axes.last),
           .inner = product(x, axes.last),
           .tuples = product(axes.tuples.positions, axes.batch),
-          .index_type = node.input(1).dtype};
+          .index_type = node.input(1).dtype,
+          .wraps = wraps};
+}
+
+void GatherElements::validate(const Node& node) {
+  node.expect_operands(2);
+  expect_moved(node);
+  expect_numeric(node.input(1), kIndex);
+}
+
+Shape GatherElements::infer(const Node& node) const {
+  const Shape& x = node.input().shape;
+  const Shape& indices = node.input(1).shape;
+  node.expect_rank(1, x.size());
+  const size_t indexed = resolve_axis(axis, x.size());
+  for (size_t i = 0; i < x.size(); ++i) {
+    expect(i == indexed || indices[i] <= x[i], "the indices {} reach beyond {}", indices, x);
+  }
+  return indices;
+}
+
+void ScatterInto::validate(const Node& node) const {
+  node.expect_operands(3);
+  expect_numeric(node.input(1), kIndex);
+  for (const size_t i : {0, 2}) expect_same_encoding(node.input(i), node.output());
+  if (kind != Kind::replace) expect_numeric(node.output(), kFloat32 | kFloat64 | kInteger);
+}
+
+Shape ScatterInto::infer(const Node& node) const {
+  const Shape named = by_tuples ? kByTuples.infer(node) : GatherElements{axis}.infer(node);
+  expect(node.input(2).shape == named, "the updates are {}; expected {}", node.input(2), named);
+  return node.input().shape;
 }
 
 void Scatter::validate(const Node& node) const {
@@ -190,9 +224,11 @@ void Arange::validate(const Node& node) {
   for (const size_t i : {0, 1, 2}) expect_moved(node, i);
 }
 
-Shape Arange::infer(const Node& node) {
+Shape Arange::infer(const Node& node) const {
   for (const size_t i : {0, 1, 2}) node.expect_elements(i, 1);
   const double steps = steps_to_limit(node);
+  const auto step = element_as<double>(node.output().dtype, node.input(2).constant.data(), 0);
+  if (steps < 0 && step != 0 && may_lead_away) return {0};
   expect(steps >= 0, "the step does not lead from the start to the limit");
   expect_supported(steps <= kMaxElements, "the range has more than {} elements", kMaxElements);
   return {static_cast<int64_t>(steps)};

@@ -14,11 +14,15 @@ struct IndexedSlices {
   int64_t inner = 1;
   int64_t tuples = 0;
   DType index_type = DType::i32;
+  bool wraps = false;  // a negative index counts from the end
 
   // The row-major number of the slice that each tuple of each batch names. Fails the run if an
   // index is out of range.
   void locate(const std::byte* indices, int32_t* slices) const;
 };
+
+// The index itself, or a negative one counted from the end. Fails the run if it is out of range.
+int64_t checked_index(int64_t index, int64_t length, bool wraps);
 
 // Inputs: x, indices. Rows of quantized int8 may come out as float32, with a scale for each.
 struct Gather {
@@ -27,11 +31,38 @@ struct Gather {
   int32_t axis = 0;
   int32_t batch_axes = 0;  // leading ones, which x and the indices share
   bool by_tuples = false;  // the last axis of the indices spans as many axes of x
+  bool wraps = false;      // a negative index counts from the end
 
   void validate(const Node& node) const;
   Shape infer(const Node& node) const;
   IndexedSlices slices(const Node& node) const;
   static bool dequantizes(const Node& node) { return node.input().dtype != node.output().dtype; }
+};
+
+// Inputs: x, and indices of its rank. Each names the element of x at its own position, but for
+// `axis`, where it gives the position. A negative one counts from the end.
+struct GatherElements {
+  static constexpr const char* kName = "GATHER_ELEMENTS";
+
+  int32_t axis = 0;
+
+  static void validate(const Node& node);
+  Shape infer(const Node& node) const;
+};
+
+// x with some of it updated, in the order of the indices. Inputs: x, indices, the updates. The
+// indices are those of a GatherElements, or else of a Gather by tuples, which wraps.
+struct ScatterInto {
+  static constexpr const char* kName = "SCATTER_INTO";
+  enum class Kind : uint8_t { replace, add, multiply, maximum, minimum };
+  static constexpr Gather kByTuples{.by_tuples = true, .wraps = true};
+
+  Kind kind = Kind::replace;
+  bool by_tuples = false;
+  int32_t axis = 0;
+
+  void validate(const Node& node) const;
+  Shape infer(const Node& node) const;
 };
 
 // Writes slices into a tensor that is otherwise one value. Inputs: the slices, indices, the
@@ -85,8 +116,10 @@ struct Arange {
   static constexpr uint32_t kShapeOperands = operand_set(0, 1, 2);
   static constexpr bool kEager = true;
 
+  bool may_lead_away = false;  // a step that leads away from the limit gives nothing, not an error
+
   static void validate(const Node& node);
-  static Shape infer(const Node& node);
+  Shape infer(const Node& node) const;
 };
 
 // Inputs: two lists of dimensions. The output lists those that they broadcast to.
@@ -97,6 +130,7 @@ struct BroadcastShapes {
   static Shape infer(const Node& node);
 };
 
-using IndexingOps = OpList<Gather, Scatter, OneHot, ReverseSequence, Arange, BroadcastShapes>;
+using IndexingOps = OpList<Gather, GatherElements, ScatterInto, Scatter, OneHot, ReverseSequence,
+                           Arange, BroadcastShapes>;
 
 }  // namespace plait

@@ -11,17 +11,20 @@ struct Reshape {
   static constexpr const char* kName = "RESHAPE";
   static constexpr uint32_t kShapeOperands = operand_set(1);
   enum class Kind : uint8_t {
-    to_shape,  // the new shape, in which one dimension may be -1
-    squeeze,   // the axes of length 1 to drop; all of them if the list is absent or empty
-    expand,    // one axis of the output, which is new
-    same,      // no list, and no change
-    unscalar,  // no list; a scalar becomes a vector, and nothing else changes
+    to_shape,          // the new shape, in which one dimension may be -1
+    squeeze,           // the axes of length 1 to drop; all of them if the list is absent or empty
+    expand,            // one axis of the output, which is new
+    same,              // no list, and no change
+    unscalar,          // no list; a scalar becomes a vector, and nothing else changes
+    to_shape_keeping,  // as `to_shape`, but a 0 keeps the length that x has on that axis
+    unsqueeze,         // any number of axes of the output, which are new
+    flatten,  // to a matrix: the first axis of x that goes into the columns, up to its rank
   };
 
   Kind kind = Kind::to_shape;
 
   void validate(const Node& node) const {
-    const bool needs_list = kind == Kind::to_shape || kind == Kind::expand;
+    const bool needs_list = kind == Kind::to_shape || kind == Kind::expand || kind > Kind::unscalar;
     needs_list ? node.expect_operands(2) : node.expect_operands(1, 1);
     if (node.has_input(1)) expect_numeric(node.input(1), kIndex);
     expect(node.input().dtype == node.output().dtype, "turns {} into {}", node.input().dtype,
@@ -33,7 +36,11 @@ struct Reshape {
     const Shape& x = node.input().shape;
     if (kind == Kind::unscalar && x.empty()) return {1};
     if (kind == Kind::same || kind == Kind::unscalar) return x;
-    if (kind == Kind::expand) return expanded(x, list);
+    const bool takes_one = kind == Kind::expand || kind == Kind::flatten;
+    expect(!takes_one || list.size() == 1, "has the axes {}; expected one", list);
+    if (kind == Kind::expand || kind == Kind::unsqueeze) return expanded(x, list);
+    if (kind == Kind::flatten) return flattened(x, list[0]);
+    if (kind == Kind::to_shape_keeping) return completed(x, with_kept_lengths(x, list));
     return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
   }
 
@@ -47,10 +54,27 @@ struct Reshape {
     return shape;
   }
 
-  static Shape expanded(Shape shape, const Shape& axes) {
-    expect(axes.size() == 1, "has the axes {}; expected one", axes);
-    shape.push_back(1);
-    std::rotate(shape.begin() + resolve_axis(axes[0], shape.size()), shape.end() - 1, shape.end());
+  static Shape with_kept_lengths(const Shape& x, Shape wanted) {
+    for (size_t axis = 0; axis < wanted.size(); ++axis) {
+      if (wanted[axis] != 0) continue;
+      expect(axis < x.size(), "cannot keep the length of axis {} of {}", axis, x);
+      wanted[axis] = x[axis];
+    }
+    return wanted;
+  }
+
+  static Shape flattened(const Shape& x, int64_t axis) {
+    const size_t first = axis == std::ssize(x) ? x.size() : resolve_axis(axis, x.size());
+    return {product(x, 0, first), product(x, first)};
+  }
+
+  static Shape expanded(const Shape& x, const Shape& axes) {
+    Shape shape = Shape::filled(x.size() + axes.size(), 0);
+    for (const int64_t axis : axes) {
+      expect(shape[resolve_axis(axis, shape.size())]++ == 0, "lists axis {} twice", axis);
+    }
+    const int64_t* next = x.begin();
+    for (int64_t& dim : shape) dim = dim == 1 ? 1 : *next++;
     return shape;
   }
 

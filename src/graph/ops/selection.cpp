@@ -110,6 +110,31 @@ Shape SuppressBoxes::infer(const Node& node, size_t output) {
   return output == 2 ? Shape{} : Shape{count_operand(node, kLimit)};
 }
 
+void SuppressByClass::validate(const Node& node) {
+  node.expect_operands(4, 1, 2);
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    if (node.has_input(i)) expect_numeric(node.input(i), i == kLimit ? kIndex : kFloat32);
+  }
+  expect(node.output(0).dtype == DType::i64 && node.output(1).dtype == DType::i64,
+         "the picks and their count must be int64");
+}
+
+int64_t SuppressByClass::most_per_class(const Node& node) {
+  return std::clamp<int64_t>(node.integer(kLimit), 0, node.input(kScores).shape[2]);
+}
+
+Shape SuppressByClass::infer(const Node& node, size_t output) {
+  node.expect_rank(kScores, 3);
+  const Shape& scores = node.input(kScores).shape;
+  const Shape boxes{scores[0], scores[2], 4};
+  expect(node.input(kBoxes).shape == boxes, "the boxes are {}; expected {}", node.input(kBoxes),
+         boxes);
+  for (const Input i : {kLimit, kOverlap, kLeastScore}) {
+    if (node.has_input(i)) node.expect_elements(i, 1);
+  }
+  return output == 1 ? Shape{1} : Shape{scores[0] * scores[1] * most_per_class(node), 3};
+}
+
 int32_t Detect::class_count(const Node& node) const {
   if (classes != kAllButBackground) return classes;
   return static_cast<int32_t>(std::max<int64_t>(node.input(kScores).shape[2] - 1, 1));

@@ -33,6 +33,7 @@ struct TopK {
   static constexpr bool kEager = true;
 
   bool later_first = false;  // the higher index among equals instead
+  bool smallest = false;     // the k smallest instead, in rising order
 
   static void validate(const Node& node);
   static Shape infer(const Node& node, size_t output);
@@ -67,6 +68,22 @@ struct SuppressBoxes {
   static Shape infer(const Node& node, size_t output);
 };
 
+// The same within each class of each image, without the sigma. Boxes are [batch, boxes, 4] and
+// scores [batch, classes, boxes]. A box stays if its score is above the least, which is optional,
+// and no overlap is above the threshold. Outputs, in int64: the image, class and box of each pick,
+// padded with zeros; their count, for a slice.
+struct SuppressByClass {
+  static constexpr const char* kName = "SUPPRESS_BY_CLASS";
+  enum Input : uint8_t { kBoxes, kScores, kLimit, kOverlap, kLeastScore };
+  static constexpr uint32_t kShapeOperands = operand_set(kLimit);
+
+  bool centred = false;  // a box is its centre and then its size
+
+  static void validate(const Node& node);
+  static int64_t most_per_class(const Node& node);
+  static Shape infer(const Node& node, size_t output);
+};
+
 // The last stage of a single-shot detector: decodes boxes against their anchors and suppresses.
 // Inputs: [batch, boxes, 4 or more] offsets; [batch, boxes, classes] scores, maybe after a column
 // for the background; [boxes, 4] anchors. Offsets and anchors are the centre's y and x, height and
@@ -98,6 +115,7 @@ struct Detect {
   Shape infer(const Node& node, size_t output) const;
 };
 
-using SelectionOps = OpList<NonZero, Unique, TopK, SegmentReduce, SuppressBoxes, Detect>;
+using SelectionOps =
+    OpList<NonZero, Unique, TopK, SegmentReduce, SuppressBoxes, SuppressByClass, Detect>;
 
 }  // namespace plait

@@ -145,6 +145,37 @@ class Slicer {
   int64_t axis_ = 0;
 };
 
+View sliced_along_axes(const Node& node) {
+  using enum SliceAxes::Input;
+  View view = view_of(node.input().shape);
+  const int64_t count = node.input(kBegins).elements();
+  for (const size_t i : {kEnds, kAxes, kSteps}) {
+    if (node.has_input(i)) node.expect_elements(i, count);
+  }
+  std::array<bool, kMaxRank> taken{};
+  for (int64_t i = 0; i < count; ++i) {
+    const size_t axis =
+        resolve_axis(node.has_input(kAxes) ? node.integer(kAxes, i) : i, view.shape.size());
+    expect(!std::exchange(taken[axis], true), "lists axis {} twice", axis);
+    const int64_t step = node.has_input(kSteps)
+                             ? std::clamp(node.integer(kSteps, i), -kMaxElements, kMaxElements)
+                             : 1;
+    expect(step != 0, "a step is zero");
+    int64_t& length = view.shape[axis];
+    if (length == 0) continue;
+    const auto bound = [&](size_t list, int64_t least) {
+      const int64_t index = node.integer(list, i);
+      return std::clamp(index < 0 ? index + length : index, least, length - int{step < 0});
+    };
+    const int64_t begin = bound(kBegins, 0);
+    const int64_t end = bound(kEnds, step < 0 ? -1 : 0);
+    length = divide_up(std::max<int64_t>(step > 0 ? end - begin : begin - end, 0), std::abs(step));
+    view.offset += begin * view.strides[axis];
+    view.strides[axis] *= step;
+  }
+  return view;
+}
+
 size_t axis_to_cut(const Node& node) {
   node.expect_elements(1, 1);
   return resolve_axis(node.integer(1), node.input().rank());
@@ -196,6 +227,20 @@ void StridedSlice::copies(const Node& node, CopyVisitor visit) const {
   visit(Slicer(*this, node).view().copy());
 }
 
+void SliceAxes::validate(const Node& node) {
+  node.expect_operands(3, 2);
+  expect_moved(node);
+  for (size_t i = kBegins; i <= kSteps; ++i) {
+    if (node.has_input(i)) expect_numeric(node.input(i), kIndex);
+  }
+}
+
+Shape SliceAxes::infer(const Node& node) { return sliced_along_axes(node).shape; }
+
+void SliceAxes::copies(const Node& node, CopyVisitor visit) {
+  visit(sliced_along_axes(node).copy());
+}
+
 void Cut::validate(const Node& node) {
   node.expect_operands(2, 1, std::max<size_t>(1, node.output_count()));
   expect_moved(node);
@@ -212,6 +257,9 @@ Shape Cut::infer(const Node& node, size_t output) const {
     const int64_t size = node.integer(2, static_cast<int64_t>(output));
     const int64_t rest = output == 0 || size == -1 ? uncut_rest(node, shape[axis]) : 0;
     shape[axis] = size == -1 ? rest : size;
+  } else if (uneven) {
+    const int64_t size = divide_up(shape[axis], parts);
+    shape[axis] = std::clamp<int64_t>(shape[axis] - size * static_cast<int64_t>(output), 0, size);
   } else {
     expect(shape[axis] % parts == 0, "cannot cut axis {} of {} into {} equal parts", axis, shape,
            parts);
@@ -265,8 +313,9 @@ void Tile::copies(const Node& node, CopyVisitor visit) {
 
 void BroadcastTo::validate(const Node& node) { expect_data_and_lists(node, 1); }
 
-Shape BroadcastTo::infer(const Node& node) {
+Shape BroadcastTo::infer(const Node& node) const {
   const Shape shape = node.integers(1);
+  if (mutual) return broadcast(node.input().shape, shape);
   expect(broadcast(node.input().shape, shape) == shape, "cannot broadcast {} to {}",
          node.input().shape, shape);
   return shape;

@@ -45,6 +45,20 @@ struct StridedSlice {
   void copies(const Node& node, CopyVisitor visit) const;
 };
 
+// Takes a range along some axes, and leaves the others whole. Inputs: x; where each range begins
+// and ends, clamped to its axis; optionally those axes, or else the first ones; optionally the
+// steps.
+struct SliceAxes {
+  static constexpr const char* kName = "SLICE_AXES";
+  enum Input : uint8_t { kX, kBegins, kEnds, kAxes, kSteps };
+  static constexpr uint32_t kShapeOperands = operand_set(kBegins, kEnds, kAxes, kSteps);
+  static constexpr bool kEager = true;
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  static void copies(const Node& node, CopyVisitor visit);
+};
+
 // Cuts x along an axis, into one part for each output. Inputs: x; the axis; optionally the sizes of
 // the parts, of which one may be -1. Without them the parts are equal.
 struct Cut {
@@ -52,6 +66,7 @@ struct Cut {
   static constexpr uint32_t kShapeOperands = operand_set(1, 2);
 
   bool drop_axis = false;  // each part is one element thick
+  bool uneven = false;     // without sizes: they are rounded up, and the last parts fall short
 
   static void validate(const Node& node);
   Shape infer(const Node& node, size_t output) const;
@@ -83,11 +98,13 @@ struct BroadcastTo {
   static constexpr const char* kName = "BROADCAST_TO";
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
+  bool mutual = false;  // that shape is first broadcast against x's
+
   static void validate(const Node& node);
-  static Shape infer(const Node& node);
+  Shape infer(const Node& node) const;
   static void copies(const Node& node, CopyVisitor visit);
 };
 
-using ViewOps = OpList<Transpose, Slice, StridedSlice, Cut, Reverse, Tile, BroadcastTo>;
+using ViewOps = OpList<Transpose, Slice, StridedSlice, SliceAxes, Cut, Reverse, Tile, BroadcastTo>;
 
 }  // namespace plait

@@ -1,0 +1,78 @@
+// Operations that read a tensor between its elements, along any number of axes.
+#pragma once
+
+#include "graph/ops/elementwise.h"
+
+namespace plait {
+
+enum class Interpolation : uint8_t { nearest, linear, cubic };
+
+// Resizes along any axes. Inputs: x; for each axis that changes, its new length or a float32
+// factor; optionally those axes, or else all; and for `Mapping::region`, where that starts on each
+// of them and then where it ends, in float32 from 0 to 1.
+struct Interpolate {
+  static constexpr const char* kName = "INTERPOLATE";
+  enum Input : uint8_t { kX, kTarget, kAxes, kRegion };
+  static constexpr uint32_t kShapeOperands = operand_set(kTarget, kAxes);
+
+  // How the output lies on the input.
+  enum class Mapping : uint8_t {
+    half_pixel,             // their outer edges meet
+    half_pixel_symmetric,   // the same, and centred if the length was rounded
+    half_pixel_or_first,    // the same, but an output of one element is the input's first
+    corners,                // their first elements meet, and so do their last
+    asymmetric,             // their first elements meet
+    asymmetric_half_pixel,  // the output's outer edge is on the input's first element
+    region,                 // as `corners`, with the region for the input
+  };
+  enum class Tie : uint8_t { half_down, half_up, floor, ceil };
+  // With lengths: each axis has its own factor, or all share the least or the greatest.
+  enum class Fit : uint8_t { stretch, within, around };
+
+  // The scale is the fraction `to / from`, so that a position that is whole comes out whole.
+  struct Axis {
+    int64_t input = 0;
+    int64_t output = 0;
+    double to = 1;
+    double from = 1;
+    int64_t listed = -1;  // where among the axes that change
+
+    bool is_unchanged() const { return to == from; }
+  };
+  using Axes = InlineVector<Axis, kMaxRank>;
+
+  Interpolation kind = Interpolation::nearest;
+  Mapping mapping = Mapping::half_pixel;
+  Tie tie = Tie::half_down;
+  Fit fit = Fit::stretch;
+  bool antialias = false;         // the filter widens as the axis shrinks
+  bool excludes_outside = false;  // taps beyond the edge count for nothing, rather than as the edge
+  float cubic_slope = -0.75F;
+  float outside = 0;  // the result where a region leaves the input
+
+  void validate(const Node& node) const;
+  Axes axes(const Node& node) const;
+  Shape infer(const Node& node) const;
+
+  // Where in the input an output position lies. `start` and `end` are those of the region.
+  double source(const Axis& axis, int64_t position, double start = 0, double end = 1) const;
+  int64_t rounded(double source) const;
+};
+
+// Reads x, [batch, channels, axes...], at the points of a grid, [batch, any axes..., coordinates].
+// Coordinates run from -1 to 1, and the last axis's comes first. Nearest rounds half to even.
+struct GridSample {
+  static constexpr const char* kName = "GRID_SAMPLE";
+  enum class Beyond : uint8_t { zeros, edge, reflection };
+
+  Interpolation kind = Interpolation::linear;
+  Beyond beyond = Beyond::zeros;
+  bool aligns_corners = false;  // -1 and 1 are the centres of the outer elements, not their edges
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+};
+
+using SamplingOps = OpList<Interpolate, GridSample>;
+
+}  // namespace plait
