@@ -10,7 +10,7 @@ cd "$(dirname "$0")/.."
 packages_of() {
   case $1 in
     build)
-      echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev \
+      echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev \
         libcli11-dev libstb-dev nlohmann-json3-dev opencl-headers ocl-icd-opencl-dev ;;
     test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;

@@ -5,8 +5,9 @@ find_path(PLAIT_FMT_INCLUDE fmt/core.h REQUIRED)
 find_path(PLAIT_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_path(PLAIT_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
 find_path(PLAIT_JSON_INCLUDE nlohmann/json.hpp REQUIRED)
+find_path(PLAIT_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
-                    ${PLAIT_FLATBUFFERS_INCLUDE} ${PLAIT_JSON_INCLUDE})
+                    ${PLAIT_FLATBUFFERS_INCLUDE} ${PLAIT_JSON_INCLUDE} ${PLAIT_PROTOZERO_INCLUDE})
 
 plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

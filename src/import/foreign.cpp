@@ -8,8 +8,6 @@
 namespace plait {
 namespace {
 
-using namespace std::string_view_literals;
-
 struct Magic {
   std::string_view start;
   std::string_view kind;
@@ -37,19 +35,12 @@ bool is_html(std::string_view head) {
       [&](std::string_view tag) { return head.find(tag) != std::string_view::npos; });
 }
 
-// A protocol buffer that opens with a small ir_version, followed by another field of ModelProto.
-bool is_onnx(std::string_view head) {
-  return head[0] == 0x08 && head[1] > 0 && head[1] < 32 &&
-         "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(head[2]) != std::string_view::npos;
-}
-
 std::string_view kind_of(std::string_view head) {
   for (const auto& [start, kind] : kMagics) {
     if (head.starts_with(start)) return kind;
   }
   if (is_text(head)) return is_html(head) ? "an HTML page; the download went wrong" : "text";
   if (head.starts_with("BM")) return "a BMP picture";
-  if (is_onnx(head)) return "an ONNX model; convert it to TFLite first";
   return {};
 }
 
@@ -63,7 +54,8 @@ std::string describe_foreign(const SharedBytes& bytes) {
     return format("the file has only {} bytes; it may be truncated", bytes.size());
   }
   const std::string_view kind = kind_of(bytes.text().substr(0, kHeadBytes));
-  if (kind.empty()) return "the file lacks the identifier TFL3 or CIR0 at byte 4";
+  if (kind.empty())
+    return "the file lacks the identifier TFL3 or CIR0 at byte 4, and does not start as ONNX does";
   return format("the file looks like {}", kind);
 }
 

@@ -47,7 +47,10 @@ std::shared_ptr<const Plan> Program::plan_for_declared_shapes() const {
   try {
     return plan(only->stretch, inputs);
   } catch (const Error& error) {
-    if (is_guess && error.code() == ErrorCode::invalid_model) return nullptr;
+    // Shape arithmetic fails as a run does.
+    const bool is_about_shapes =
+        error.code() == ErrorCode::invalid_model || error.code() == ErrorCode::run_failed;
+    if (is_guess && is_about_shapes) return nullptr;
     throw;
   }
 }

@@ -1,0 +1,75 @@
+// All that a translator sees: one node's operands and attributes.
+//
+// Whatever input or attribute the translator has not asked for gets the node refused, so nothing
+// that a newer opset adds is ignored by accident.
+#pragma once
+
+#include "import/onnx/scope.h"
+
+namespace plait::onnx {
+
+class Context {
+ public:
+  Context(const NodeDef& node, Scope& scope);
+
+  int64_t opset() const { return node_.opset; }
+  const Origin& origin() const { return node_.origin; }
+  Scope& scope() const { return scope_; }
+  Emitter& emitter() const { return scope_.emitter(); }
+
+  size_t input_count() const { return inputs_.size(); }
+  // float16 is computed in float32: these widen it, and if they did so for the first input that is
+  // a float, `give` narrows again.
+  Value input(size_t i = 0);
+  Value optional_input(size_t i);
+  Values inputs(size_t first = 0);
+  // In its own type, or left out.
+  Value stored_input(size_t i);
+  // An input in newer opsets, and a list among the attributes in older ones. It may be left out.
+  Value list(size_t i, std::string_view name);
+
+  size_t output_count() const { return results_.size(); }
+  bool wants(size_t i) const { return i < results_.size() && !node_.outputs[i].empty(); }
+  void give(Value result, size_t i = 0);
+  void give_stored(Value result, size_t i = 0);
+
+  // Null if the node has none of that name.
+  const AttributeDef* attribute(std::string_view name);
+  void ignore(std::initializer_list<std::string_view> names);
+  int64_t integer(std::string_view name, std::optional<int64_t> otherwise = std::nullopt);
+  bool flag(std::string_view name, bool otherwise = false) { return integer(name, otherwise) != 0; }
+  float real(std::string_view name, float otherwise);
+  std::string_view text(std::string_view name, std::string_view otherwise = {});
+  // Empty if it is left out.
+  Integers integers(std::string_view name);
+  std::vector<float> reals(std::string_view name);
+  const GraphDef& graph(std::string_view name);
+
+  // The position of a text among `options`, as the enum that lists them alike.
+  template <class Choice>
+  Choice choice(std::string_view name, std::initializer_list<std::string_view> options,
+                Choice otherwise = {}) {
+    return attribute(name) != nullptr ? static_cast<Choice>(position_among(name, options))
+                                      : otherwise;
+  }
+
+  // The outputs, once the translator is done.
+  Values finish() const;
+
+ private:
+  struct Input {
+    Value value;
+    bool is_read = false;
+    bool is_widened = false;  // if it needed to be
+  };
+
+  size_t position_among(std::string_view name, std::initializer_list<std::string_view> options);
+
+  const NodeDef& node_;
+  Scope& scope_;
+  std::vector<Input> inputs_;
+  std::vector<bool> attributes_read_;
+  Values results_;
+};
+
+}  // namespace plait::onnx

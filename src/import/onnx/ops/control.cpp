@@ -1,0 +1,139 @@
+// If, Loop and Scan. A subgraph's reads of the names around it become arguments.
+
+#include "import/onnx/ops/loops.h"
+#include "import/onnx/translators.h"
+
+namespace plait::onnx {
+namespace {
+
+// Translates a subgraph into `emitter`, and gives its outputs.
+Values subgraph_results(Context& op, const GraphDef& graph, Emitter& emitter,
+                        const Values& arguments) {
+  expect(graph.inputs.size() == arguments.size(), "its subgraph takes {} inputs; expected {}",
+         graph.inputs.size(), arguments.size());
+  Scope scope(graph, emitter, op.scope());
+  for (size_t i = 0; i < arguments.size(); ++i) scope.bind(graph.inputs[i].name, arguments[i]);
+  scope.translate_nodes();
+  emitter.builder().set_origin(op.origin());
+  Values results;
+  for (const ValueDef& output : graph.outputs) results.push_back(scope.find(output.name));
+  return results;
+}
+
+struct Branch {
+  Branch(Context& op, std::string_view name)
+      : emitter(op.emitter(), op.origin()),
+        results(subgraph_results(op, op.graph(name), emitter, {})) {
+    expect(results.size() == op.output_count(), "its {} gives {} outputs; expected {}", name,
+           results.size(), op.output_count());
+  }
+
+  GraphId finish(const Values& arguments) {
+    std::vector<TensorId> inputs;
+    std::vector<TensorId> outputs;
+    for (const Value argument : arguments) inputs.push_back(argument.within(emitter).id());
+    for (const Value result : results) outputs.push_back(result.id());
+    return emitter.finish_subgraph(std::move(inputs), std::move(outputs));
+  }
+
+  Emitter emitter;
+  Values results;
+};
+
+void branch(Context& op) {
+  Branch taken(op, "then_branch");
+  Branch other(op, "else_branch");
+  std::map<TensorId, TensorId> captured = taken.emitter.captured();
+  captured.insert(other.emitter.captured().begin(), other.emitter.captured().end());
+  Values operands;
+  for (const auto& [outer, inner] : captured) operands.emplace_back(op.emitter(), outer);
+  std::vector<DType> types;
+  std::vector<Rank> ranks;
+  for (size_t i = 0; i < op.output_count(); ++i) {
+    types.push_back(taken.results[i].dtype());
+    ranks.push_back(taken.results[i].rank() == other.results[i].rank() ? taken.results[i].rank()
+                                                                       : std::nullopt);
+  }
+  const If branches{taken.finish(operands), other.finish(operands)};
+  operands.insert(operands.begin(), op.input());
+  const Values results = emit_all(branches, operands, types);
+  for (size_t i = 0; i < results.size(); ++i) {
+    op.emitter().set_rank(results[i].id(), ranks[i]);
+    op.give_stored(results[i], i);
+  }
+}
+
+Values stored_inputs(Context& op, size_t first, size_t end) {
+  Values values;
+  for (size_t i = first; i < end; ++i) values.push_back(op.stored_input(i));
+  return values;
+}
+
+// The first `carried` results go on to the next turn.
+Turn turn_of(std::span<const Value> results, size_t carried) {
+  expect(results.size() >= carried, "its body gives too few outputs");
+  return {{results.begin(), results.begin() + carried}, {results.begin() + carried, results.end()}};
+}
+
+void loop(Context& op) {
+  const Value goes_on = op.optional_input(1);
+  const auto body = [&](Value counter, const Values& carried) {
+    const Bool8 yes(true);
+    Values arguments{counter, constant(counter.emitter(), DType::boolean, {}, &yes)};
+    arguments.insert(arguments.end(), carried.begin(), carried.end());
+    const Values results = subgraph_results(op, op.graph("body"), counter.emitter(), arguments);
+    expect(!results.empty(), "its body gives no condition");
+    Turn turn = turn_of(std::span(results).subspan(1), carried.size());
+    if (goes_on) turn.goes_on = results[0];  // a loop without a condition ignores the body's too
+    return turn;
+  };
+  const Values results =
+      looped(op, op.optional_input(0), goes_on, stored_inputs(op, 2, op.input_count()), body);
+  for (size_t i = 0; i < results.size(); ++i) op.give_stored(results[i], i);
+}
+
+// How Scan walks its inputs, or lays out its outputs.
+struct ScanOrder {
+  Integers axes;
+  Integers directions;
+
+  int64_t axis(size_t i) const { return i < axes.size() ? axes[i] : 0; }
+  bool is_reversed(size_t i) const { return i < directions.size() && directions[i] != 0; }
+};
+
+void scan(Context& op) {
+  expect_supported(op.opset() > 8, "has the batch axis of opset 8");
+  const int64_t count = op.integer("num_scan_inputs");
+  expect(count > 0 && count <= op.input_count(), "scans {} of {} inputs", count, op.input_count());
+  const size_t states = op.input_count() - count;
+  const Values sequences = stored_inputs(op, states, op.input_count());
+  const ScanOrder in{op.integers("scan_input_axes"), op.integers("scan_input_directions")};
+  const ScanOrder out{op.integers("scan_output_axes"), op.integers("scan_output_directions")};
+  const auto body = [&](Value counter, Values arguments) {
+    for (size_t i = 0; i < sequences.size(); ++i) {
+      arguments.push_back(gathered(
+          sequences[i], in.is_reversed(i) ? counter.like(-1) - counter : counter, in.axis(i)));
+    }
+    return turn_of(subgraph_results(op, op.graph("body"), counter.emitter(), arguments), states);
+  };
+  const Values results =
+      looped(op, length_of(sequences[0], in.axis(0)), {}, stored_inputs(op, 0, states), body);
+  for (size_t i = 0; i < states; ++i) op.give_stored(results[i], i);
+  for (size_t i = 0; states + i < results.size(); ++i) {
+    const Value stack = results[states + i];
+    op.give_stored(with_axis_moved(out.is_reversed(i) ? reversed(stack, 0) : stack, 0, out.axis(i)),
+                   states + i);
+  }
+}
+
+constexpr Translator kControl[] = {
+    {"If", branch},
+    {"Loop", loop},
+    {"Scan", scan},
+};
+
+}  // namespace
+
+Translators control_translators() { return kControl; }
+
+}  // namespace plait::onnx

@@ -1,0 +1,22 @@
+// The one loop that Loop, Scan and the general recurrent layers are made of.
+#pragma once
+
+#include "import/onnx/context.h"
+
+namespace plait::onnx {
+
+// What one turn gives. Its values may be of the graphs around the body too.
+struct Turn {
+  Values carried;
+  Values collected;  // each is stacked along a new first axis
+  Value goes_on;     // optional
+};
+
+// `counter` is an int64 scalar of the body's graph, as are the carried values.
+using LoopBody = FunctionRef<Turn(Value counter, const Values& carried)>;
+
+// Runs at most `turns` times, and only while `goes_on`; either may be left out. Gives the last
+// carried values, and then the stacks.
+Values looped(Context& op, Value turns, Value goes_on, const Values& initial, LoopBody body);
+
+}  // namespace plait::onnx

@@ -1,0 +1,242 @@
+// RNN, GRU and LSTM. The usual RNN and LSTM are the graph's own layers; all else is a loop.
+
+#include "import/onnx/ops/activations.h"
+#include "import/onnx/ops/loops.h"
+#include "import/onnx/ops/products.h"
+#include "import/onnx/translators.h"
+
+namespace plait::onnx {
+namespace {
+
+// One direction of a layer, with time as x's first axis.
+struct Cell {
+  Value x;
+  Value weights;
+  Value recurrent_weights;
+  Value bias;
+  Value recurrent_bias;
+  Value peepholes;  // optional, as are the next two
+  Value lengths;
+  std::optional<float> clip;
+  Values states;
+  std::vector<NamedActivation> activations;
+  bool is_reversed = false;
+
+  Value activated(size_t i, Value sums) const {
+    return activations[i](clip ? clamped(sums, {-*clip, *clip}) : sums);
+  }
+  Value recurrence(Value hidden) const {
+    return matrix_product(hidden, recurrent_weights, true, recurrent_bias);
+  }
+
+  bool is_plain(std::initializer_list<std::string_view> names) const {
+    return !clip && !lengths && x.dtype() == DType::f32 &&
+           std::ranges::equal(activations, names, {}, &NamedActivation::name);
+  }
+};
+
+// From the sums of x's weights and the states, to the next states. The first is the output.
+using CellStep = FunctionRef<Values(Value sums, const Values& states)>;
+
+// Like the graph's layers, it gives the outputs and then the last states.
+Values stepped_through(Context& op, const Cell& cell, CellStep step) {
+  const Value sums = matrix_product(cell.x, cell.weights, true, cell.bias);
+  const Value steps = squeezed(length_of(cell.x, 0), {0});
+  const auto body = [&](Value counter, const Values& states) {
+    const Value time = cell.is_reversed ? (steps + -1) - counter : counter;
+    Values next = step(gathered(sums, time), states);
+    if (!cell.lengths) return Turn{next, {next[0]}};
+    const Value is_running = less(time, unsqueezed(cast(cell.lengths, DType::i64), {1}));
+    const Value output = where(is_running, next[0], next[0].like(0));
+    for (size_t i = 0; i < next.size(); ++i) next[i] = where(is_running, next[i], states[i]);
+    return Turn{next, {output}};
+  };
+  Values results = looped(op, steps, {}, cell.states, body);
+  std::rotate(results.begin(), results.end() - 1, results.end());
+  if (cell.is_reversed) results[0] = reversed(results[0], 0);
+  return results;
+}
+
+Values run_rnn(Context& op, const Cell& cell) {
+  if (cell.is_plain({"Tanh"}) || cell.is_plain({"Relu"})) {
+    const Rnn rnn{{true, cell.is_reversed},
+                  cell.is_plain({"Tanh"}) ? Nonlinearity::tanh : Nonlinearity::relu};
+    return emit_all(rnn,
+                    {cell.x, cell.states[0], cell.weights, cell.recurrent_weights,
+                     cell.bias + cell.recurrent_bias},
+                    {DType::f32, DType::f32});
+  }
+  return stepped_through(op, cell, [&](Value sums, const Values& states) {
+    return Values{cell.activated(0, sums + cell.recurrence(states[0]))};
+  });
+}
+
+Values run_gru(Context& op, const Cell& cell) {
+  enum Gate : uint8_t { kUpdate, kReset, kCandidate };
+  const bool resets_last = op.flag("linear_before_reset");
+  return stepped_through(op, cell, [&](Value sums, const Values& states) {
+    const Value hidden = states[0];
+    const Values x = equal_parts(sums, -1, 3);
+    const Values h = equal_parts(cell.recurrence(hidden), -1, 3);
+    const Value update = cell.activated(0, x[kUpdate] + h[kUpdate]);
+    const Value reset = cell.activated(0, x[kReset] + h[kReset]);
+    const Value memory =
+        resets_last
+            ? reset * h[kCandidate]
+            : matrix_product(reset * hidden, equal_parts(cell.recurrent_weights, 0, 3)[kCandidate],
+                             true, equal_parts(cell.recurrent_bias, 0, 3)[kCandidate]);
+    const Value candidate = cell.activated(1, x[kCandidate] + memory);
+    return Values{candidate + update * (hidden - candidate)};
+  });
+}
+
+// The order of an LSTM's gates in the file. The peepholes lack the last.
+enum LstmGate : uint8_t { kInputGate, kOutputGate, kForgetGate, kCellGate };
+
+Value restacked(Value gates, std::initializer_list<LstmGate> order) {
+  if (!gates) return {};
+  const Values parts = equal_parts(gates, 0, order.size());
+  Values ordered;
+  for (const LstmGate gate : order) ordered.push_back(parts[gate]);
+  return joined(ordered);
+}
+
+Values run_plain_lstm(const Cell& cell) {
+  const auto in_order = [](Value gates) {
+    return restacked(gates, {kOutputGate, kForgetGate, kCellGate, kInputGate});
+  };
+  return emit_all(Lstm{{true, cell.is_reversed}},
+                  {cell.x, cell.states[0], cell.states[1], in_order(cell.weights),
+                   in_order(cell.recurrent_weights), in_order(cell.bias + cell.recurrent_bias),
+                   restacked(cell.peepholes, {kOutputGate, kForgetGate, kInputGate})},
+                  {DType::f32, DType::f32, DType::f32});
+}
+
+Values run_lstm(Context& op, const Cell& cell) {
+  const bool is_coupled = op.flag("input_forget");
+  if (!is_coupled && cell.is_plain({"Sigmoid", "Tanh", "Tanh"})) return run_plain_lstm(cell);
+  const Values peepholes = cell.peepholes ? equal_parts(cell.peepholes, 0, 3) : Values();
+  return stepped_through(op, cell, [&](Value x_sums, const Values& states) {
+    const Values sums = equal_parts(x_sums + cell.recurrence(states[0]), -1, 4);
+    const auto gate = [&](LstmGate which, Value memory) {
+      return cell.activated(0,
+                            cell.peepholes ? sums[which] + peepholes[which] * memory : sums[which]);
+    };
+    const Value input = gate(kInputGate, states[1]);
+    const Value forget = is_coupled ? input.like(1) - input : gate(kForgetGate, states[1]);
+    const Value memory = forget * states[1] + input * cell.activated(1, sums[kCellGate]);
+    return Values{gate(kOutputGate, memory) * cell.activations[2](memory), memory};
+  });
+}
+
+// What the three operators have in common.
+class RecurrentLayer {
+ public:
+  RecurrentLayer(Context& op, size_t states, const std::vector<std::string>& usual_activations)
+      : op_(op),
+        states_(states),
+        direction_(op.choice<Direction>("direction", {"forward", "reverse", "bidirectional"})),
+        batch_first_(op.flag("layout")),
+        x_(swapped(op.input(kX))) {
+    op.ignore({"hidden_size"});  // the weights tell
+    read_activations(usual_activations);
+  }
+
+  void translate(Values (*run)(Context&, const Cell&)) {
+    std::vector<Values> parts(1 + states_);
+    for (size_t direction = 0; direction < directions(); ++direction) {
+      const Values results = run(op_, cell(direction));
+      for (size_t i = 0; i < parts.size(); ++i)
+        parts[i].push_back(unsqueezed(results[i], {i == 0 ? 1 : 0}));
+    }
+    const Value y = joined(parts[0], 1);
+    op_.give(batch_first_ ? transposed(y, {2, 0, 1, 3}) : y);
+    for (size_t i = 1; i < parts.size(); ++i) op_.give(swapped(joined(parts[i])), i);
+  }
+
+ private:
+  enum Input : uint8_t {
+    kX,
+    kWeights,
+    kRecurrentWeights,
+    kBiases,
+    kLengths,
+    kFirstState,
+    kPeepholes = 7
+  };
+  enum class Direction : uint8_t { forward, reverse, both };
+
+  size_t directions() const { return direction_ == Direction::both ? 2 : 1; }
+  // To or from the layout in which the batch is axis 1.
+  Value swapped(Value x) const { return x && batch_first_ ? transposed(x, {1, 0, 2}) : x; }
+
+  // Each that has parameters takes the next of the listed ones.
+  void read_activations(const std::vector<std::string>& usual) {
+    const AttributeDef* named = op_.attribute("activations");
+    const size_t count = directions() * usual.size();
+    expect(named == nullptr || named->texts.size() >= count, "names too few activations");
+    const std::vector<float> alphas = op_.reals("activation_alpha");
+    const std::vector<float> betas = op_.reals("activation_beta");
+    auto alpha = alphas.begin();
+    auto beta = betas.begin();
+    for (size_t i = 0; i < count; ++i) {
+      NamedActivation activation =
+          NamedActivation::find(named != nullptr ? named->texts[i] : usual[i % usual.size()]);
+      if (activation.parameters > 0 && alpha != alphas.end()) activation.alpha = *alpha++;
+      if (activation.parameters > 1 && beta != betas.end()) activation.beta = *beta++;
+      activations_[i / usual.size()].push_back(activation);
+    }
+  }
+
+  Cell cell(size_t direction) const {
+    const auto own = [&](Value all) {
+      if (!all) return all;
+      return directions() == 1 ? squeezed(all, {0})
+                               : gathered(all, all.index(static_cast<int64_t>(direction)));
+    };
+    Cell cell{.x = x_,
+              .weights = own(op_.input(kWeights)),
+              .recurrent_weights = own(op_.input(kRecurrentWeights)),
+              .peepholes = states_ > 1 ? own(op_.optional_input(kPeepholes)) : Value(),
+              .lengths = op_.optional_input(kLengths),
+              .activations = activations_[direction],
+              .is_reversed = direction_ == Direction::reverse || direction == 1};
+    if (op_.attribute("clip") != nullptr) cell.clip = op_.real("clip", 0);
+    const Value biases = own(op_.optional_input(kBiases));
+    const Values halves = biases ? equal_parts(biases, 0, 2)
+                                 : Values(2, filled(length_of(cell.weights, 0), x_.like(0)));
+    cell.bias = halves[0];
+    cell.recurrent_bias = halves[1];
+    for (size_t i = 0; i < states_; ++i) {
+      const Value given = own(swapped(op_.optional_input(kFirstState + i)));
+      cell.states.push_back(
+          given ? given
+                : filled(joined({length_of(x_, 1), length_of(cell.recurrent_weights, 1)}),
+                         x_.like(0)));
+    }
+    return cell;
+  }
+
+  Context& op_;
+  size_t states_;
+  Direction direction_;
+  bool batch_first_;
+  Value x_;
+  std::array<std::vector<NamedActivation>, 2> activations_;
+};
+
+void rnn(Context& op) { RecurrentLayer(op, 1, {"Tanh"}).translate(run_rnn); }
+void gru(Context& op) { RecurrentLayer(op, 1, {"Sigmoid", "Tanh"}).translate(run_gru); }
+void lstm(Context& op) { RecurrentLayer(op, 2, {"Sigmoid", "Tanh", "Tanh"}).translate(run_lstm); }
+
+constexpr Translator kRecurrent[] = {
+    {"GRU", gru},
+    {"LSTM", lstm},
+    {"RNN", rnn},
+};
+
+}  // namespace
+
+Translators recurrent_translators() { return kRecurrent; }
+
+}  // namespace plait::onnx

@@ -1,0 +1,96 @@
+#include "import/onnx/scope.h"
+
+#include "import/onnx/tensors.h"
+#include "import/onnx/translators.h"
+
+namespace plait::onnx {
+namespace {
+
+// Thrown for a value whose node was passed over.
+struct DependsOnRefusal {};
+
+}  // namespace
+
+Scope::Scope(const GraphDef& graph, Emitter& emitter, Refusals& refusals)
+    : graph_(graph), emitter_(emitter), refusals_(refusals) {
+  for (const TensorDef& tensor : graph.initializers) initializers_[tensor.name] = &tensor;
+  for (const auto* values : {&graph.values, &graph.outputs}) {
+    for (const ValueDef& value : *values) declarations_[value.name] = &value;
+  }
+}
+
+Scope::Scope(const GraphDef& graph, Emitter& emitter, Scope& outer)
+    : Scope(graph, emitter, outer.refusals_) {
+  outer_ = &outer;
+}
+
+void Scope::bind(std::string_view name, Value value) {
+  expect(values_.emplace(name, value).second, "'{}' gets its value twice", name);
+}
+
+Value Scope::find(std::string_view name) {
+  if (const auto known = values_.find(name); known != values_.end()) {
+    if (!known->second) throw DependsOnRefusal{};
+    return known->second;
+  }
+  if (const auto stored = initializers_.find(name); stored != initializers_.end()) {
+    return values_[stored->first] = {emitter_, emitter_.add_constant(constant_of(*stored->second))};
+  }
+  if (outer_ == nullptr)
+    fail(ErrorCode::invalid_model, "'{}' is read before anything writes it", name);
+  return outer_->find(name).within(emitter_);
+}
+
+void Scope::take_declaration(std::string_view name, Value value) {
+  const auto declared = declarations_.find(name);
+  if (declared == declarations_.end()) return;
+  const auto& dims = declared->second->dims;
+  if (!dims) return;
+  const Shape shape = placeholder_shape(*dims);
+  emitter_.suggest_shape(value.id(), shape);
+  if (const auto wide = emitter_.widened.find(value.id()); wide != emitter_.widened.end()) {
+    emitter_.suggest_shape(wide->second, shape);
+  }
+}
+
+void Scope::translate(const NodeDef& node) {
+  emitter_.builder().set_origin(node.origin);
+  Context op(node, *this);
+  const size_t older_tensors = emitter_.builder().graph().tensors.size();
+  find_translator(node)->translate(op);
+  const Values results = op.finish();
+  emitter_.catch_up();
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (node.outputs[i].empty() || index_of(results[i].id()) < older_tensors) continue;
+    emitter_.rename(results[i].id(), node.outputs[i]);
+    take_declaration(node.outputs[i], results[i]);
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!node.outputs[i].empty()) bind(node.outputs[i], results[i]);
+  }
+}
+
+bool Scope::try_to_translate(const NodeDef& node) {
+  if (find_translator(node) == nullptr) return false;  // those are refused ahead
+  try {
+    translate(node);
+    return true;
+  } catch (const DependsOnRefusal&) {
+    return false;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported)
+      fail(error.code(), "{}: {}", node.origin, error.what());
+    refusals_.add(node.origin, error.what());
+    return false;
+  }
+}
+
+void Scope::translate_nodes() {
+  for (const NodeDef& node : graph_.nodes) {
+    if (try_to_translate(node)) continue;
+    emitter_.drop_unchecked();
+    for (const std::string& name : node.outputs) values_[name] = {};
+  }
+}
+
+}  // namespace plait::onnx

@@ -1,0 +1,45 @@
+// The names of one ONNX graph, and the translation of its nodes.
+#pragma once
+
+#include <unordered_map>
+
+#include "graph/verify.h"
+#include "import/onnx/document.h"
+#include "import/onnx/value.h"
+
+namespace plait::onnx {
+
+class Scope {
+ public:
+  // The graph outlives it.
+  Scope(const GraphDef& graph, Emitter& emitter, Refusals& refusals);
+  // For a subgraph, which sees the names around it.
+  Scope(const GraphDef& graph, Emitter& emitter, Scope& outer);
+
+  Emitter& emitter() const { return emitter_; }
+
+  bool has_initializer(std::string_view name) const { return initializers_.contains(name); }
+  // `name` is a string of the graph's.
+  void bind(std::string_view name, Value value);
+  Value find(std::string_view name);
+  // Takes the shape that the file declares under that name, if any, as a hint.
+  void take_declaration(std::string_view name, Value value);
+
+  // A node that is refused is recorded, and those that depend on it are passed over.
+  void translate_nodes();
+
+ private:
+  void translate(const NodeDef& node);
+  // Returns whether it could be.
+  bool try_to_translate(const NodeDef& node);
+
+  const GraphDef& graph_;
+  Emitter& emitter_;
+  Refusals& refusals_;
+  Scope* outer_ = nullptr;
+  std::unordered_map<std::string_view, Value> values_;  // empty where a node was passed over
+  std::unordered_map<std::string_view, const TensorDef*> initializers_;
+  std::unordered_map<std::string_view, const ValueDef*> declarations_;
+};
+
+}  // namespace plait::onnx

@@ -1,0 +1,86 @@
+#include "import/onnx/tensors.h"
+
+namespace plait::onnx {
+namespace {
+
+struct ElementInfo {
+  const char* name;
+  size_t listed_size = 1;
+  std::optional<DType> dtype;
+};
+
+// By the format's number. Those that follow are all of 8 bits or fewer.
+constexpr ElementInfo kElements[] = {
+    {"not a tensor"},
+    {"float32", 4, DType::f32},
+    {"uint8", 1, DType::u8},
+    {"int8", 1, DType::i8},
+    {"uint16", 2, DType::u16},
+    {"int16", 2, DType::i16},
+    {"int32", 4, DType::i32},
+    {"int64", 8, DType::i64},
+    {"string"},
+    {"bool", 1, DType::boolean},
+    {"float16", 2, DType::f16},
+    {"float64", 8, DType::f64},
+    {"uint32", 4, DType::u32},
+    {"uint64", 8},
+    {"complex64", 8, DType::c64},
+    {"complex128", 8},
+    {"bfloat16", 2},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4"},
+    {"int4"},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
+};
+
+const ElementInfo* info_of(ElementType type) {
+  return index_of(type) < std::size(kElements) ? &kElements[index_of(type)] : nullptr;
+}
+
+}  // namespace
+
+DType dtype_of(ElementType type) {
+  expect_supported(type != ElementType::none,
+                   "only tensors are supported, not sequences, maps or optionals");
+  const ElementInfo* info = info_of(type);
+  if (info == nullptr)
+    fail(ErrorCode::unsupported, "type {} is not supported", static_cast<int>(type));
+  if (!info->dtype) fail(ErrorCode::unsupported, "the type {} is not supported", info->name);
+  return *info->dtype;
+}
+
+size_t listed_size(ElementType type) {
+  return info_of(type) != nullptr ? info_of(type)->listed_size : 1;
+}
+
+Tensor constant_of(const TensorDef& stored) {
+  const auto decode = [&] {
+    Tensor tensor{stored.name, dtype_of(stored.type), {stored.dims.begin(), stored.dims.end()}};
+    check_shape(tensor.shape);
+    expect(stored.bytes.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}", tensor,
+           tensor.bytes(), stored.bytes.size());
+    tensor.constant = stored.bytes;
+    if (!is_aligned(stored.bytes.data(), alignment_of(tensor.dtype))) {
+      tensor.constant = SharedBytes::copy_of(stored.bytes.data(), stored.bytes.size());
+      stored.bytes.release_pages();
+    }
+    return tensor;
+  };
+  return with_context([&] { return format("tensor '{}'", stored.name); }, decode);
+}
+
+Shape placeholder_shape(const std::vector<int64_t>& dims) {
+  Shape shape;
+  for (const int64_t dim : dims) shape.push_back(dim == ValueDef::kOpen ? 1 : dim);
+  check_shape(shape);
+  return shape;
+}
+
+}  // namespace plait::onnx

@@ -1,0 +1,44 @@
+#include "import/onnx/translators.h"
+
+#include "import/onnx/onnx.h"
+
+namespace plait::onnx {
+namespace {
+
+const Translator* first_translator(FunctionRef<bool(const Translator&)> matches) {
+  for (const Translators family : {
+           activation_translators(),
+           arithmetic_translators(),
+           attention_translators(),
+           control_translators(),
+           convolution_translators(),
+           einsum_translators(),
+           indexing_translators(),
+           making_translators(),
+           movement_translators(),
+           normalization_translators(),
+           pool_translators(),
+           product_translators(),
+           recurrent_translators(),
+           reduction_translators(),
+           sampling_translators(),
+           spectrum_translators(),
+       }) {
+    const auto found = std::ranges::find_if(family, matches);
+    if (found != family.end()) return &*found;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const Translator* find_translator(const NodeDef& node) {
+  return first_translator(
+      [&](const Translator& each) { return each.name == node.type && each.domain == node.domain; });
+}
+
+bool is_operator_name(std::string_view name) {
+  return first_translator([&](const Translator& each) { return each.name == name; }) != nullptr;
+}
+
+}  // namespace plait::onnx

@@ -1,0 +1,44 @@
+// The table of translators. Each spells one ONNX operator in the graph's operations.
+//
+// A translator reads the attributes and emits. It need not check operands: every operation that it
+// adds is validated. To support an operator, add it to its family's file in ops/.
+#pragma once
+
+#include <span>
+
+#include "import/onnx/context.h"
+
+namespace plait::onnx {
+
+struct Translator {
+  std::string_view name;
+  void (*translate)(Context& op);
+  std::string_view domain;
+};
+
+using Translators = std::span<const Translator>;
+
+Translators activation_translators();
+Translators arithmetic_translators();
+Translators attention_translators();
+Translators control_translators();
+Translators convolution_translators();
+Translators einsum_translators();
+Translators indexing_translators();
+Translators making_translators();
+Translators movement_translators();
+Translators normalization_translators();
+Translators pool_translators();
+Translators product_translators();
+Translators recurrent_translators();
+Translators reduction_translators();
+Translators sampling_translators();
+Translators spectrum_translators();
+
+// ONNX Runtime's own operators, which its optimizer leaves in a file.
+inline constexpr std::string_view kMicrosoft = "com.microsoft";
+
+// Null if plait lacks the operator.
+const Translator* find_translator(const NodeDef& node);
+
+}  // namespace plait::onnx

@@ -1,0 +1,125 @@
+// A tensor of a graph that is being built, and the formulas that translators write with it.
+//
+// Each function adds operations and returns their result. Lists of axes and lengths are int64
+// vectors. An operation goes into the innermost of its operands' graphs, which captures the others.
+#pragma once
+
+#include "base/function_ref.h"
+#include "import/onnx/emitter.h"
+
+namespace plait::onnx {
+
+using Integers = std::vector<int64_t>;
+
+class Value {
+ public:
+  Value() = default;  // an operand that is left out
+  Value(Emitter& emitter, TensorId id) : emitter_(&emitter), id_(id) {}
+
+  explicit operator bool() const { return emitter_ != nullptr; }
+  TensorId id() const { return id_; }
+  Emitter& emitter() const;
+  // As a tensor of that graph, which is its own or one within it.
+  Value within(Emitter& inner) const;
+
+  const Tensor& tensor() const { return emitter().tensor(id_); }
+  DType dtype() const { return tensor().dtype; }
+  Rank rank() const { return emitter().knowledge(id_).rank; }
+  // Refuses the operator if the rank is unknown.
+  size_t known_rank() const;
+  // Null unless it is the same in every run.
+  const Shape* shape() const {
+    return emitter().knowledge(id_).is_exact ? &tensor().shape : nullptr;
+  }
+  bool is_static() const { return emitter().knowledge(id_).is_static; }
+  // Whether it is left out, or known to have no element.
+  bool is_empty() const { return !*this || (shape() != nullptr && product(*shape()) == 0); }
+
+  // Its elements, if it is a constant list or a constant of one element.
+  std::optional<Integers> integers() const;
+  std::optional<double> number() const;
+
+  // New constants in its graph: a scalar of its type, an int64 scalar, and an int64 vector.
+  Value like(double number) const;
+  Value index(int64_t number) const;
+  Value list(const Integers& numbers) const;
+
+ private:
+  Emitter* emitter_ = nullptr;
+  TensorId id_ = kAbsent;
+};
+
+using Values = std::vector<Value>;
+
+// The elements are of that type.
+template <class T>
+Value constant(Emitter& emitter, DType dtype, const Shape& shape, const T* elements) {
+  const SharedBytes bytes = SharedBytes::copy_of(elements, product(shape) * sizeof(T));
+  return {emitter, emitter.add_constant({"constant", dtype, shape, {}, bytes})};
+}
+
+// One operation, with an output of each type. An output of input 0's type has its scale too.
+Values emit_all(const Attributes& op, const Values& inputs, const std::vector<DType>& types);
+Value emit_as(DType dtype, const Attributes& op, const Values& inputs);
+// The output is as input 0.
+Value emit(const Attributes& op, const Values& inputs);
+
+Value unary(Unary::Kind kind, Value x);
+Value binary(Binary::Kind kind, Value a, Value b);
+Value clamped(Value x, Activation range);
+Value maximum(Value a, Value b);
+Value minimum(Value a, Value b);
+
+Value operator-(Value x);
+Value operator+(Value a, Value b);
+Value operator-(Value a, Value b);
+Value operator*(Value a, Value b);
+Value operator/(Value a, Value b);
+// These add nothing where the number changes nothing.
+Value operator+(Value a, double b);
+Value operator*(Value a, double b);
+Value operator/(Value a, double b);
+
+Value equal(Value a, Value b);
+Value less(Value a, Value b);
+Value less_equal(Value a, Value b);
+Value logical_not(Value x);
+Value where(Value condition, Value then, Value otherwise);
+
+Value cast(Value x, DType dtype);
+// float16 as float32, and any other type as it is.
+Value widened(Value x);
+// The other way. Widening the result gives x back, so that only what leaves the graph is rounded.
+Value narrowed(Value x);
+
+Value shape_of(Value x);
+// These two are vectors of one element.
+Value rank_of(Value x);
+Value length_of(Value x, int64_t axis);
+
+Value reshaped(Value x, Value shape);
+// A 0 keeps the length of that axis.
+Value reshaped(Value x, const Integers& shape);
+Value unsqueezed(Value x, const Integers& axes);
+Value squeezed(Value x, const Integers& axes);
+Value transposed(Value x, const Integers& permutation);
+Value with_axis_moved(Value x, int64_t from, int64_t to);
+Value reversed(Value x, int64_t axis);
+Value joined(const Values& parts, int64_t axis = 0);
+Values equal_parts(Value x, int64_t axis, size_t count);
+Value sliced(Value x, int64_t axis, Value begin, Value end);
+Value sliced(Value x, int64_t axis, int64_t begin, int64_t end = INT64_MAX);
+Value gathered(Value x, Value indices, int64_t axis = 0);
+Value filled(Value shape, Value scalar);
+// 0, 1, 2 and so on, up to but without `count`.
+Value counting(Value count);
+
+Value reduced(Reduce::Kind kind, Value x, const Integers& axes, bool keep_dims = true);
+// `work` keeps the rank, and is given x with that axis as its last.
+Value along_last_axis(Value x, int64_t axis, FunctionRef<Value(Value)> work);
+bool is_last_axis(Value x, int64_t axis);
+
+// Throws if it does not fit.
+int32_t narrow(int64_t number);
+
+}  // namespace plait::onnx
