@@ -48,7 +48,7 @@ class NchwMaker {
     const Shape shape = net_[x].shape;
     const bool may_grow = net_[x].elements() < 2000;
     switch (random_.between(may_grow ? 0 : 2, 9)) {
-      case 0: return g_.concat({x, twin_of(x)}, static_cast<int64_t>(any_axis()));
+      case 0: return g_.concat({x, twin_of(x)}, random_.between(0, 3));
       case 1: return g_.pad(x);
       case 2: return g_.binary(x, twin_of(x), random_.pick({add, maximum}));
       case 3:
