@@ -71,6 +71,7 @@ double Appraisal::time_graph(const Graph& graph, BackendId backend) {
   const auto plan = std::make_shared<const Plan>(make_plan(with_exact_shapes(graph),
                                                            {graph.operations.size(), backend},
                                                            backends, resources_.context(), {}));
+  expect_supported(plan->diversions.empty(), "another back end would be timed in its place");
   std::vector<AlignedBytes> arrays;
   Workspace workspace(backends);
   workspace.make_room_for(*plan, [] {});
