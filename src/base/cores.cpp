@@ -49,6 +49,7 @@ Cores allowed_cores() {
 }
 
 Cores parse_cores(std::string_view list) {
+  constexpr const char* kExpected = "expected a list of cores such as 0,4-7";
   const Cores allowed = allowed_cores();
   Cores cores;
   for (const std::string_view range : split(list, ",")) {
@@ -56,9 +57,7 @@ Cores parse_cores(std::string_view list) {
     const auto first = parse_integer(range.substr(0, dash));
     const auto last =
         dash == std::string_view::npos ? first : parse_integer(range.substr(dash + 1));
-    if (!first || !last || *last < *first) {
-      fail(ErrorCode::invalid_argument, "expected a list of cores such as 0,4-7");
-    }
+    if (!first || !last || *last < *first) fail(ErrorCode::invalid_argument, "{}", kExpected);
     for (int64_t core = *first; core <= *last; ++core) {
       if (!std::ranges::binary_search(allowed, core)) {
         fail(ErrorCode::invalid_argument, "this process may not use core {}; it has {}", core,
@@ -67,6 +66,7 @@ Cores parse_cores(std::string_view list) {
       cores.push_back(static_cast<int>(core));
     }
   }
+  if (cores.empty()) fail(ErrorCode::invalid_argument, "{}", kExpected);
   std::ranges::sort(cores);
   cores.erase(std::unique(cores.begin(), cores.end()), cores.end());
   return cores;

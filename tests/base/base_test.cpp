@@ -150,7 +150,8 @@ TEST(ACoreList, NamesAllowedCores) {
   const int first = allowed_cores().front();
   EXPECT_EQ(parse_cores(format("{0}-{0}, {0}", first)), Cores{first});
   EXPECT_EQ(default_threads({first}), 1);
-  for (const char* list : {"-1", "1-", "3-2", "0-1-2", "big", "100000", "0-9223372036854775807"}) {
+  for (const char* list :
+       {"", ",", "-1", "1-", "3-2", "0-1-2", "big", "100000", "0-9223372036854775807"}) {
     EXPECT_THROW(parse_cores(list), Error) << list;
   }
 }
