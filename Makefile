@@ -81,7 +81,7 @@ test-acl: ## Test acl_neon under qemu and acl_cl over PoCL [ACL_CASES=20 for a l
 	scripts/sysroot.sh "$(ACL_ARM)" arm64 libarm-compute-dev
 	$(FETCH_ACL_HOST)
 	cmake --preset arm -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_ARM)"
-	cmake --build --preset arm --target plait_cli plait_acl_neon backends_test
+	cmake --build --preset arm --target plait_cli plait_acl_neon plait_acl_cl backends_test
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON -DPLAIT_ACL_ROOT="$(ACL_HOST)"
 	cmake --build --preset release --target plait_all pocl_shim backends_test nnapi_test
 	scripts/test_acl.sh $(ACL_CASES)

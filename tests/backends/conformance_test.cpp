@@ -177,6 +177,30 @@ TEST_F(AclPlan, ComputesIntoSubTensorsOfAConcatenation) {
   }
 }
 
+TEST_F(AclPlan, TakesAChannelWhoseWeightsAreNextToNothing) {
+  Net net;
+  const Encoding weights{DType::i8, {{0.01F, 0x1.8p-33F, 1e-12F, 1e-20F}, {0, 0, 0, 0}}};
+  const TensorId x = net.input(pattern({1, 3, 3, 4}, int8(1)));
+  const TensorId bias = net.constant(array({4}, {5, 1 << 30, -(1 << 30), 1000}, {DType::i32}));
+  for (const int64_t depth : {4, 1}) {
+    net.output(net.add(Conv{}, {x, net.constant(pattern({4, 2, 2, depth}, weights)), bias}));
+  }
+  for (const Candidate& candidate : acl_candidates) {
+    EXPECT_TRUE(runs_wholly_on(candidate, net)) << candidate.name;
+    EXPECT_EQ(candidate.faults_in(net), "") << candidate.name;
+  }
+}
+
+TEST_F(AclPlan, QuantizesHugeNumbersToTheEndsOfTheRange) {
+  Net net;
+  const TensorId x = net.input(array({6}, {-1e9, -2.9e8, 0.5, 2.9e8, 1e30, -3e38}));
+  net.output(net.add(Convert{}, {x}, int8(0.1F, -128)));
+  for (const Candidate& candidate : acl_candidates) {
+    EXPECT_TRUE(runs_wholly_on(candidate, net)) << candidate.name;
+    EXPECT_EQ(candidate.faults_in(net), "") << candidate.name;
+  }
+}
+
 // What the library turns down runs elsewhere, and would agree with the reference all the same.
 class AclOperation : public AclPlan, public testing::WithParamInterface<OperationSubject> {};
 

@@ -100,9 +100,23 @@ void call_binary(Binary::Kind kind, std::array<View, 3> operands, Layout layout,
     case minimum: return recipe.call<ACL_FUNCTION(ElementwiseMin)>("minimum", operands);
     case prelu: return recipe.call<ACL_FUNCTION(PReluLayer)>("prelu", operands);
     case divide: return recipe.call<Division>("divide", operands);
-    default:
+    case squared_difference:
       return recipe.call<ACL_FUNCTION(ElementwiseSquaredDiff)>("squared difference", operands);
+    default: fail(ErrorCode::unsupported, "{}", kNoFunction);
   }
+}
+
+// The library quantizes through 32-bit integers, which a large float would wrap around.
+View within_range(const View& reals, const Tensor& quantized, Recipe& recipe) {
+  const auto real = [&](int64_t stored) {
+    return static_cast<float>(stored - quantized.zero_point()) * quantized.scale();
+  };
+  const auto [min, max] = range_of(quantized.dtype);
+  const View clamped = as_vector(recipe.temporary(recipe.node.input()));
+  recipe.call<ACL_FUNCTION(ActivationLayer)>(
+      "clamp", std::array{reals, clamped},
+      arm::ActivationLayerInfo(Curve::LU_BOUNDED_RELU, real(max), real(min)));
+  return clamped;
 }
 
 }  // namespace
@@ -131,6 +145,7 @@ Refusal refuse(const Binary& op, const Node& node) {
       arm::CPUInfo::get().has_sme2()) {
     return "cannot multiply int8 on a processor with SME";
   }
+  if (op.kind == Binary::Kind::divide && node.input().is_quantized()) return "cannot divide int8";
   return op.kind <= Binary::Kind::squared_difference ? unless_float32_or_int8(node) : kNoFunction;
 }
 
@@ -182,8 +197,10 @@ void write(const Binary& op, Recipe& recipe) {
 }
 
 void write(const Convert& /*op*/, Recipe& recipe) {
-  const std::array operands{as_vector(recipe.input()), as_vector(recipe.output())};
-  if (recipe.node.output().is_quantized()) {
+  const Node& node = recipe.node;
+  std::array operands{as_vector(recipe.input()), as_vector(recipe.output())};
+  if (!node.input().is_quantized()) operands[0] = within_range(operands[0], node.output(), recipe);
+  if (node.output().is_quantized()) {
     recipe.call<ACL_FUNCTION(QuantizationLayer)>("quantize", operands);
   } else {
     recipe.call<ACL_FUNCTION(DequantizationLayer)>("dequantize", operands);

@@ -42,6 +42,15 @@ SharedBytes as_int8(const Tensor& from, const Shape& shape, const Coordinates& s
   });
 }
 
+// On OpenCL a multiplier below 2^-32 becomes a shift of 32 or more, which wraps around. Any 32-bit
+// sum comes to at most half a step at that multiplier too, so it can stand in for the smaller ones.
+std::vector<float> usable_scales(const Node& node) {
+  const float least = 0x1.02p-32F * node.output().scale() / node.input().scale();
+  std::vector<float> scales = node.input(1).quantization.scales;
+  for (float& scale : scales) scale = std::max(scale, least);
+  return scales;
+}
+
 }  // namespace
 
 bool fit_the_library(const Tensor& weights) {
@@ -59,7 +68,7 @@ View weights_view(const Node& node, const Shape& shape, const Coordinates& strid
   const Tensor& from = node.input(1);
   Tensor to{.dtype = node.input().dtype, .shape = shape};
   if (to.dtype == DType::i8) {
-    to.quantization = {from.quantization.scales, {from.zero_point() - shift_to_int8(from)}};
+    to.quantization = {usable_scales(node), {from.zero_point() - shift_to_int8(from)}};
   }
   return constant_view(to, layout, [from, to, strides] {
     if (from.dtype == to.dtype && strides == strides_of(to.shape)) return from.constant;
