@@ -35,6 +35,11 @@ class Commuter {
   Result operator()(const ArgReduce& /*op*/) { return along_axes(false); }
   Result operator()(const Pad& /*op*/) { return with_margins(); }
   Result operator()(const MirrorPad& /*op*/) { return with_margins(); }
+  Result operator()(const EdgePad& /*op*/) { return with_margins(); }
+
+  Result operator()(const SliceAxes& /*op*/) {
+    return node_.has_input(SliceAxes::kAxes) ? along_axes(true, SliceAxes::kAxes) : std::nullopt;
+  }
 
   Result operator()(StridedSlice& op) {
     const int64_t entries = node_.input(1).elements();
@@ -78,13 +83,13 @@ class Commuter {
   }
 
   // The axes are counted from the end, where later rewrites look for the last one.
-  Result along_axes(bool keeps_them) {
-    const std::optional<Shape> listed = listed_axes(node_.input(1), rank_);
+  Result along_axes(bool keeps_them, size_t list = 1) {
+    const std::optional<Shape> listed = listed_axes(node_.input(list), rank_);
     if (!listed) return std::nullopt;
     const Shape axes = permuted(order_, *listed);
     List from_end;
     for (const int64_t axis : axes) from_end.push_back(axis - rank_);
-    replace(1, from_end);
+    replace(list, from_end);
     return keeps_them ? order_ : without_axes(order_, axes);
   }
 
@@ -112,7 +117,10 @@ size_t commuting_inputs(const Operation& operation) {
   if (is_any_of<Unary, Binary, Convert, Cast, Compare, Concat>(operation)) {
     return operation.inputs.size();
   }
-  return is_any_of<Cut, Reduce, ArgReduce, Pad, MirrorPad, StridedSlice>(operation) ? 1 : 0;
+  return is_any_of<Cut, Reduce, ArgReduce, Pad, MirrorPad, EdgePad, StridedSlice, SliceAxes>(
+             operation)
+             ? 1
+             : 0;
 }
 
 std::optional<Permutation> commute(Operation& operation, const Permutation& order,

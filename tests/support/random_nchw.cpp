@@ -49,7 +49,10 @@ class NchwMaker {
     const bool may_grow = net_[x].elements() < 2000;
     switch (random_.between(may_grow ? 0 : 2, 9)) {
       case 0: return g_.concat({x, twin_of(x)}, random_.between(0, 3));
-      case 1: return g_.pad(x);
+      case 1:
+        return random_.percent(70)
+                   ? g_.pad(x)
+                   : net_.add(EdgePad{}, {x, net_.integers({0, 0, 1, 0, 2, 1, 0, 3})});
       case 2: return g_.binary(x, twin_of(x), random_.pick({add, maximum}));
       case 3:
       case 4: {
@@ -66,6 +69,10 @@ class NchwMaker {
   }
 
   TensorId sliced(TensorId x) {
+    if (random_.percent(50)) {
+      return net_.add(SliceAxes{},
+                      {x, net_.integers({-2}), net_.integers({100}), net_.integers({any_axis()})});
+    }
     const StridedSlice op{.open_begin = static_cast<uint32_t>(random_.between(0, 7)),
                           .open_end = static_cast<uint32_t>(random_.between(0, 7)),
                           .ellipsis = random_.pick({0U, 1U, 2U, 4U})};
