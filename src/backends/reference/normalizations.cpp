@@ -11,9 +11,11 @@ double sum_of_squares(const RealReader& read, int64_t begin, int64_t end) {
 }
 
 double log_of_summed_exponentials(const RealReader& read, int64_t begin, int64_t end, double top) {
-  double sum = 0;
-  for (int64_t i = begin; i < end; ++i) sum += std::exp(read(i) - top);
-  return std::log(sum);
+  // The largest element's 1 is left out of the sum, where it would absorb the small terms.
+  double others = 0;
+  double ties = -1;
+  for (int64_t i = begin; i < end; ++i) read(i) == top ? ++ties : others += std::exp(read(i) - top);
+  return std::log1p(others + ties);
 }
 
 void compute(const Normalize& op, const Call& call) {

@@ -81,8 +81,14 @@ inline void softmax_i8(const SoftmaxArgs& args, const void* input, void* output)
 
 inline void log_softmax(const float* row, float* output, int64_t length) {
   const Floats largest = largest_in(row, length);
-  const Floats excess =
-      log(sum_of(row, length, [largest](Floats x) { return exp_of_negative(x - largest); }));
+  // The largest element's 1 is left out of the sum, where it would absorb the small terms.
+  const Floats others = sum_of(row, length, [largest](Floats x) {
+    return hn::IfThenZeroElse(hn::Eq(x, largest), exp_of_negative(x - largest));
+  });
+  const Floats ties = sum_of(row, length, [largest](Floats x) {
+    return hn::IfThenElseZero(hn::Eq(x, largest), splat(1.0F));
+  });
+  const Floats excess = splat(__builtin_log1pf(hn::GetLane(others) + (hn::GetLane(ties) - 1)));
   for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
     store(load(row + i, extent) - largest - excess, output + i, extent);
   });
