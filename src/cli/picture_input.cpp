@@ -51,34 +51,68 @@ AlignedBytes encode(const Picture& picture, const Tensor& tensor, const Encoding
   return bytes;
 }
 
-void expect_image(const Tensor& tensor) {
+// Where an input has its pixels and its channels.
+struct ImageAxes {
+  size_t height;  // the width follows
+  size_t channels;
+  int channel_count;
+};
+
+bool is_open(const Tensor& tensor, size_t axis) {
+  if (tensor.fixed_axes) return (*tensor.fixed_axes >> axis & 1) == 0;
+  return tensor.open_shape && tensor.shape[axis] == 1;  // the placeholder
+}
+
+// The channels are last, unless only the axis before the pixels can be them.
+ImageAxes image_axes(const Tensor& tensor) {
   const Shape& shape = tensor.shape;
+  const auto is_unknown = [&](size_t axis) { return tensor.fixed_axes && is_open(tensor, axis); };
+  const auto holds_channels = [&](size_t axis) {
+    return !is_unknown(axis) && (shape[axis] == 1 || shape[axis] == 3);
+  };
   const bool is_one_image = tensor.rank() == 3 || (tensor.rank() == 4 && shape[0] == 1);
-  if (!is_one_image || (shape.back() != 1 && shape.back() != 3) || tensor.elements() == 0 ||
-      tensor.dtype == DType::boolean || tensor.quantization.per_channel()) {
-    fail(ErrorCode::invalid_argument,
-         "expected an .npy file or raw bytes for {}; a picture suits only [1, height, width, 1 or "
-         "3]",
-         tensor);
+  if (is_one_image && tensor.elements() > 0 && tensor.dtype != DType::boolean &&
+      !tensor.quantization.per_channel()) {
+    const size_t first = shape.size() - 3;
+    if (holds_channels(first + 2)) return {first, first + 2, static_cast<int>(shape.back())};
+    if (holds_channels(first)) return {first + 1, first, static_cast<int>(shape[first])};
+    if (is_unknown(first)) return {first + 1, first, 3};
   }
+  fail(ErrorCode::invalid_argument,
+       "expected an .npy file or raw bytes for {}; a picture suits only [1, height, width, 1 or "
+       "3] and [1, 1 or 3, height, width]",
+       tensor);
+}
+
+AlignedBytes in_planes(const AlignedBytes& pixels, size_t channels, size_t size) {
+  AlignedBytes planes(pixels.size());
+  const size_t area = pixels.size() / size / channels;
+  for (size_t i = 0; i < area * channels; ++i) {
+    copy_bytes(planes.data() + (i % channels * area + i / channels) * size,
+               pixels.data() + i * size, size);
+  }
+  return planes;
 }
 
 }  // namespace
 
 Input picture_input(std::string_view content, const Tensor& tensor,
                     const Normalization& normalization) {
-  expect_image(tensor);
-  const Picture original = decode_picture(content, static_cast<int>(tensor.shape.back()));
+  const ImageAxes axes = image_axes(tensor);
+  const Picture original = decode_picture(content, axes.channel_count);
   Shape shape = tensor.shape;
-  int64_t& height = shape[shape.size() - 3];
-  int64_t& width = shape[shape.size() - 2];
-  // In an open dimension, 1 is only a placeholder.
-  if (tensor.open_shape && height == 1) height = original.height;
-  if (tensor.open_shape && width == 1) width = original.width;
+  shape[axes.channels] = axes.channel_count;
+  int64_t& height = shape[axes.height];
+  int64_t& width = shape[axes.height + 1];
+  if (is_open(tensor, axes.height)) height = original.height;
+  if (is_open(tensor, axes.height + 1)) width = original.width;
   check_shape(shape);
 
   const Encoding encoding = choose_encoding(tensor, normalization);
-  return {shape, encode(resized(original, height, width), tensor, encoding),
+  AlignedBytes bytes = encode(resized(original, height, width), tensor, encoding);
+  if (axes.channels < axes.height)
+    bytes = in_planes(bytes, axes.channel_count, size_of(tensor.dtype));
+  return {shape, std::move(bytes),
           format("a {}x{} picture, fed at {}x{} with {}", original.width, original.height, width,
                  height, encoding.description)};
 }

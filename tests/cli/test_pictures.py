@@ -89,11 +89,11 @@ def test_open_dimensions_take_the_pictures_size(plait):
     ("shape", "content", "flags", "message"),
     [
         ((1, 10), encoded(), [], "a picture suits only [1, height, width, 1 or 3]"),
-        ((1, 3, 8, 8), encoded(), [], "a picture suits only"),
+        ((1, 4, 8, 8), encoded(), [], "a picture suits only"),
         ((1, 8, 8, 1), encoded(), ["--mean", "1,2,3"], "the input is grey"),
         ((1,), bytes(4), ["--mean", "1"], "apply to pictures"),
     ],
-    ids=["vector", "planar", "grey", "no picture"],
+    ids=["vector", "four channels", "grey", "no picture"],
 )
 def test_a_picture_or_normalization_that_does_not_suit(plait, shape, content, flags, message):
     assert message in plait.fails("run", identity(shape), "--input", content, *flags)
