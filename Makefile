@@ -88,9 +88,10 @@ test-acl: ## Test acl_neon under qemu and acl_cl over PoCL [ACL_CASES=20 for a l
 	LD_LIBRARY_PATH="$(CURDIR)/build/tests/pocl_shim" build/tests/compat/nnapi/nnapi_test --gtest_brief=1 --gtest_filter='Devices.*'
 	$(PYTEST) tests/nnfw/test_acl_layout.py
 
-operator-table: build ## Write the table of docs/operators.md again
+operator-table: build ## Write the tables of docs/operators.md again, and pin ONNX's node tests
 	@$(SETUP) test python
 	PYTHONPATH=tools $(PYTHON) -m tests.differential.operator_table
+	PYTHONPATH=tools $(PYTHON) -m tests.onnx.operator_table
 
 lint: ## Check format, lint and types [PATHS=...]
 	@$(SETUP) build test arm lint python

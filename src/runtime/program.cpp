@@ -47,10 +47,8 @@ std::shared_ptr<const Plan> Program::plan_for_declared_shapes() const {
   try {
     return plan(only->stretch, inputs);
   } catch (const Error& error) {
-    // Shape arithmetic fails as a run does.
-    const bool is_about_shapes =
-        error.code() == ErrorCode::invalid_model || error.code() == ErrorCode::run_failed;
-    if (is_guess && is_about_shapes) return nullptr;
+    // A wrong guess may break a shape rule, pass a limit, or fail in shape arithmetic.
+    if (is_guess && error.code() != ErrorCode::out_of_memory) return nullptr;
     throw;
   }
 }

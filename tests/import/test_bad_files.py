@@ -12,7 +12,6 @@ from tflite_writer import Model, Quantization
         (b"", "the file is empty"),
         (b"\x1c\0\0\0TF", "only 6 bytes"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "git lfs pull"),
-        (b"\x08\x07\x12\x07pytorch\x1a\x032.1", "ONNX"),
         (b"\x89HDF\r\n\x1a\n" + bytes(30), "HDF5 (Keras)"),
         (b"\x89PNG\r\n\x1a\n" + bytes(30), "PNG picture"),
         (b"\xff\xd8\xff\xe0" + bytes(30), "JPEG picture"),
@@ -25,7 +24,7 @@ from tflite_writer import Model, Quantization
 )
 def test_a_foreign_file_is_named(plait, content, message):
     error = plait.fails("run", plait.file(content, "model.tflite"))
-    assert "model.tflite: expected a TFLite or circle model" in error
+    assert "model.tflite: expected a TFLite, circle or ONNX model" in error
     assert message in error
 
 

@@ -29,8 +29,10 @@ void Emitter::catch_up() {
     knowledge_.add(added.is_constant() ? Knowledge{added.rank(), true, true} : Knowledge{});
   }
   while (seen_operations_ < graph_.operations.size()) {
-    const Operation& operation = graph_.operations[OperationId(seen_operations_++)];
+    const OperationId id = OperationId(seen_operations_++);
+    const Operation& operation = graph_.operations[id];
     validate(graph_, operation);
+    for (const TensorId output : operation.outputs) knowledge_[output].producer = id;
     if (!operation.is_opaque()) learn_from(operation);
   }
 }
@@ -43,6 +45,11 @@ const Tensor& Emitter::tensor(TensorId id) {
 Knowledge Emitter::knowledge(TensorId id) {
   catch_up();
   return knowledge_[id];
+}
+
+const Operation* Emitter::producer(TensorId id) {
+  const std::optional<OperationId> found = knowledge(id).producer;
+  return found ? &graph_.operations[*found] : nullptr;
 }
 
 void Emitter::set_shape(TensorId id, const Shape& shape, bool is_exact) {

@@ -16,6 +16,7 @@ struct Knowledge {
   Rank rank;
   bool is_exact = false;   // the tensor's shape is more than a hint
   bool is_static = false;  // it follows from constants alone, so it will be folded
+  std::optional<OperationId> producer;
 };
 
 class Emitter {
@@ -40,6 +41,8 @@ class Emitter {
   void drop_unchecked() { seen_operations_ = graph_.operations.size(); }
   const Tensor& tensor(TensorId id);
   Knowledge knowledge(TensorId id);
+  // Null for an input or a constant. Valid until the next operation is added.
+  const Operation* producer(TensorId id);
 
   void rename(TensorId id, const std::string& name) { graph_.tensors[id].name = name; }
   // For the outputs of control flow.

@@ -21,7 +21,7 @@ class Instance {
                call.outputs.size() <= signature.outputs.size(),
            "a call of the function {} has too many operands", call.type);
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
-      bind(signature.inputs[i], i < call.inputs.size() ? call.inputs[i] : "");
+      bind(signature.inputs[i], i < call.inputs.size() ? call.inputs[i] : std::string_view());
     }
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       if (!call.outputs[i].empty()) bind(signature.outputs[i], call.outputs[i]);

@@ -31,6 +31,40 @@ void mean_of_operands(Context& op) {
   op.give(combined(Binary::Kind::add, op.inputs()) / static_cast<double>(op.input_count()));
 }
 
+// The operation that made `value`, if it is of that kind and has no activation.
+template <class Op>
+const Operation* made_by(Emitter& emitter, TensorId value, typename Op::Kind kind) {
+  const Operation* producer = emitter.producer(value);
+  const Op* op = producer != nullptr ? producer->as<Op>() : nullptr;
+  return op != nullptr && op->kind == kind && producer->applied_activation().is_identity()
+             ? producer
+             : nullptr;
+}
+
+// The axis, if y is the logarithm of the sum of x's exponentials along one.
+std::optional<int64_t> axis_of_log_sum_exp(Value y, Value x) {
+  Emitter& emitter = y.emitter();
+  const Operation* log = made_by<Unary>(emitter, y.id(), Unary::Kind::log);
+  const Operation* sum =
+      log != nullptr ? made_by<Reduce>(emitter, log->inputs[0], Reduce::Kind::sum) : nullptr;
+  const Operation* exp =
+      sum != nullptr ? made_by<Unary>(emitter, sum->inputs[0], Unary::Kind::exp) : nullptr;
+  if (exp == nullptr || exp->inputs[0] != x.id() || !sum->as<Reduce>()->keep_dims)
+    return std::nullopt;
+  const std::optional<Integers> axes = Value(emitter, sum->inputs[1]).integers();
+  return axes && axes->size() == 1 ? std::optional(axes->front()) : std::nullopt;
+}
+
+// A log-softmax that is spelt out becomes one operation: step by step, it would round the
+// logarithm of a probability near 1 to zero.
+void subtraction(Context& op) {
+  const Value x = op.input(0);
+  const std::optional<int64_t> axis = axis_of_log_sum_exp(op.input(1), x);
+  if (!axis || x.rank().value_or(0) == 0) return op.give(x - op.input(1));
+  op.give(along_last_axis(
+      x, *axis, [](Value rows) { return emit(Normalize{Normalize::Kind::log_softmax}, {rows}); }));
+}
+
 void reciprocal(Context& op) { op.give(op.input().like(1) / op.input()); }
 
 void modulo(Context& op) {
@@ -158,7 +192,7 @@ constexpr Translator kArithmetic[] = {
     {"Sin", one_operand<Unary::Kind::sin>},
     {"Sinh", one_operand<Unary::Kind::sinh>},
     {"Sqrt", one_operand<Unary::Kind::sqrt>},
-    {"Sub", two_operands<Binary::Kind::subtract>},
+    {"Sub", subtraction},
     {"Sum", any_operands<Binary::Kind::add>},
     {"Tan", one_operand<Unary::Kind::tan>},
     {"Where", choose},

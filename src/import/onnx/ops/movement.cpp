@@ -104,23 +104,30 @@ Value pad_filler(Context& op, Value x) {
   return given.is_empty() || given.number() == 0.0 ? Value() : given;
 }
 
+enum class PadMode : uint8_t { constant, reflect, edge, wrap };
+
+Value padded(PadMode mode, Value x, Value margins, Value filler) {
+  if (mode == PadMode::constant)
+    return emit(Pad{}, filler ? Values{x, margins, filler} : Values{x, margins});
+  return emit(mode == PadMode::reflect ? Attributes(MirrorPad{}) : EdgePad{mode == PadMode::wrap},
+              {x, margins});
+}
+
 void pad(Context& op) {
-  enum class Mode : uint8_t { constant, reflect, edge, wrap };
-  const auto mode = op.choice<Mode>("mode", {"constant", "reflect", "edge", "wrap"});
-  Value x = op.input();
-  Value pads = op.list(1, "pads");
+  const auto mode = op.choice<PadMode>("mode", {"constant", "reflect", "edge", "wrap"});
+  const Value x = op.input();
+  const Value pads = op.list(1, "pads");
   const Value filler = pad_filler(op, x);
   const Value axes = op.optional_input(3);
   const std::optional<Integers> known = pads.integers();
-  if (!known || std::ranges::any_of(*known, [](int64_t each) { return each < 0; })) {
-    x = cropped_by_pads(x, pads, axes);
-    pads = maximum(pads, pads.like(0));
+  if (known && std::ranges::all_of(*known, [](int64_t each) { return each >= 0; })) {
+    return op.give(padded(mode, x, margins_from_pads(x, pads, axes), filler));
   }
-  const Value margins = margins_from_pads(x, pads, axes);
-  if (mode == Mode::constant)
-    return op.give(emit(Pad{}, filler ? Values{x, margins, filler} : Values{x, margins}));
-  op.give(emit(mode == Mode::reflect ? Attributes(MirrorPad{}) : EdgePad{mode == Mode::wrap},
-               {x, margins}));
+  // A crop may eat into a constant margin. The other modes continue what the crop has left.
+  const Value margins = margins_from_pads(x, maximum(pads, pads.like(0)), axes);
+  op.give(mode == PadMode::constant
+              ? cropped_by_pads(padded(mode, x, margins, filler), pads, axes)
+              : padded(mode, cropped_by_pads(x, pads, axes), margins, filler));
 }
 
 // Sees the channels of an NHWC image as a matrix of that shape, and transposes it.

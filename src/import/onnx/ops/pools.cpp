@@ -13,6 +13,11 @@ class Pooling {
         pool_{kind, per_axis(op, "kernel_shape", spatial_, 1), read_window(op, spatial_)} {
     expect(!op.integers("kernel_shape").empty(), "the attribute 'kernel_shape' is missing");
     pool_.window.rounds_up = op.flag("ceil_mode");
+    const auto is_dilated = [](const WindowAxis& axis) { return axis.dilation > 1; };
+    expect_supported(kind != Pool3D::Kind::padded_average || !pool_.window.rounds_up ||
+                         std::ranges::none_of(pool_.window.axes, is_dilated),
+                     "has dilations, ceil_mode and count_include_pad, whose divisor ONNX's tests "
+                     "and ONNX Runtime disagree on");
     if (kind == Pool3D::Kind::max) pool_.column_major = op.flag("storage_order");
   }
 

@@ -26,8 +26,10 @@ void give_window(Context& op, std::initializer_list<double> amplitudes) {
 
 void hann_window(Context& op) { give_window(op, {0.5, -0.5}); }
 void blackman_window(Context& op) { give_window(op, {0.42, -0.5, 0.08}); }
+
 void hamming_window(Context& op) {
-  give_window(op, {op.real("alpha", 25.0F / 46), -op.real("beta", 21.0F / 46)});
+  const float usual = op.opset() < 29 ? 25.0F / 46 : 0.54F;
+  give_window(op, {op.real("alpha", usual), -op.real("beta", 1 - usual)});
 }
 
 void short_time_transform(Context& op) {

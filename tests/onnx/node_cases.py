@@ -1,0 +1,67 @@
+"""Runs the node tests that the `onnx` package ships. `make operator-table` pins those that pass."""
+
+import functools
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx.backend.test.case.node import collect_testcases
+
+from bench.runtime import RefusedError
+from tests.onnx.models import run
+
+PINNED = Path(__file__).with_name("passing.txt")
+# A refusal is for what plait lacks. It never calls one of these models invalid.
+CAUSES = ("plait cannot run", "is not supported", "only tensors are supported", "uses opset")
+
+
+class WrongAnswerError(AssertionError):
+    pass
+
+
+@functools.cache
+def cases():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they compute infinities on purpose
+        return sorted(collect_testcases(None), key=lambda case: case.name)
+
+
+def as_array(value):
+    if isinstance(value, onnx.TensorProto):
+        return onnx.numpy_helper.to_array(value)
+    # Any other is a sequence or an optional, whose model is refused before it is fed.
+    return np.asarray(value) if isinstance(value, np.ndarray | np.generic | int | float) else value
+
+
+def check(case, actual, expected):
+    got, wanted = ((each.dtype, each.shape) for each in (actual, expected))
+    assert got == wanted, f"got {got}; expected {wanted}"
+    if expected.dtype.kind in "fc":
+        np.testing.assert_allclose(actual, expected, rtol=case.rtol, atol=case.atol)
+    else:
+        np.testing.assert_array_equal(actual, expected)
+
+
+def refusal_of(case, backend):
+    """Return plait's reason, or None if the case passes."""
+    for inputs, outputs in case.data_sets:
+        try:
+            results = run(case.model, *map(as_array, inputs), backends=backend)
+        except RefusedError as error:
+            return str(error)
+        try:
+            for actual, expected in zip(results, outputs, strict=True):
+                check(case, actual, as_array(expected))
+        except AssertionError as error:
+            raise WrongAnswerError(f"{case.name} on {backend}: {error}") from None
+    return None
+
+
+def refusals():
+    """For each case, what `cpu` or else `reference` has against it."""
+    return {case.name: refusal_of(case, "cpu") or refusal_of(case, "reference") for case in cases()}
+
+
+def passing(reasons):
+    return [name for name, reason in reasons.items() if reason is None]

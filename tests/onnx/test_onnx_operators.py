@@ -1,0 +1,145 @@
+"""Forms that other runtimes got wrong, those of old opsets, and float16."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+from tests.onnx.models import (
+    assert_agrees,
+    declared,
+    floats,
+    graph,
+    ints,
+    model,
+    node,
+    one_node,
+    refusal,
+    run,
+)
+
+X = floats(2, 3, 4, 5)
+
+
+@pytest.fixture(params=["cpu", "reference"])
+def result(request):
+    def of(operator, x, *constants, **attributes):
+        x = np.asarray(x, np.float32)
+        return run(one_node(operator, x, *constants, **attributes), x, backends=request.param)[0]
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("counts_padding", "expected"), [(0, [1.5, 3, 4.5, 6]), (1, [1, 3, 4.5, 3])]
+)
+def test_ceil_mode_divides_by_the_taps_inside_the_padded_input(result, counts_padding, expected):
+    # The last window holds 6, one tap of padding, and one tap beyond it.
+    window = {"kernel_shape": [3], "strides": [2], "pads": [1, 1], "ceil_mode": 1}
+    y = result("AveragePool", [[[1, 2, 3, 4, 3.5, 6]]], count_include_pad=counts_padding, **window)
+    np.testing.assert_allclose(y[0, 0], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("operator", ["AveragePool", "MaxPool"])
+def test_a_window_that_starts_in_the_end_padding_is_dropped(result, operator):
+    y = result(operator, [[[-4, -2, -2]]], kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1)
+    assert y.tolist() == [[[-4, -2]]]
+
+
+def test_a_padded_zero_wins_a_max_pool():
+    nodes = [node("Pad", "x,pads", "p"), node("MaxPool", "p", kernel_shape=[2, 2])]
+    x = -np.ones((1, 1, 2, 2), np.float32)
+    main = graph(nodes, [declared("x", x.shape)], pads=ints(0, 0, 1, 1, 0, 0, 1, 1))
+    assert run(model(main), x)[0][0, 0].tolist() == [[0, 0, 0], [0, -1, 0], [0, 0, 0]]
+
+
+def test_softmax_before_opset_13_flattens_from_axis_1(result):
+    np.testing.assert_allclose(result("Softmax", X, opset=12).sum((1, 2, 3)), 1, rtol=1e-5)
+    np.testing.assert_allclose(result("Softmax", X, opset=12, axis=2).sum((2, 3)), 1, rtol=1e-5)
+    np.testing.assert_allclose(result("Softmax", X, opset=13).sum(3), 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_slicing_an_empty_axis_gives_nothing(result, step):
+    assert result("Slice", np.zeros((2, 0)), ints(-1), ints(-5), ints(1), ints(step)).shape == (
+        2,
+        0,
+    )
+
+
+def test_a_negative_gather_index_wraps(result):
+    assert result("Gather", [10, 20, 30], ints(-1, -3, 1)).tolist() == [30, 10, 20]
+    x = floats(3)
+    assert "index -4 is out of range" in refusal(one_node("Gather", x, ints(-4)), x)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("mapping", ["align_corners", "pytorch_half_pixel"])
+def test_resizing_to_length_1_takes_the_first_element(result, mode, mapping):
+    y = result(
+        "Resize", X, None, None, ints(2, 3, 1, 1), mode=mode, coordinate_transformation_mode=mapping
+    )
+    np.testing.assert_array_equal(y, X[:, :, :1, :1])
+
+
+def test_a_spelt_out_log_softmax_of_other_values_stays_a_subtraction():
+    nodes = [node("Exp", "x", "e"), node("ReduceSum", "e,axes", "s"), node("Log", "s", "l")]
+    nodes += [node("Sub", "e,l", "other"), node("Sub", "x,l")]
+    assert_agrees(model(graph(nodes, [declared("x", X.shape)], ["y", "other"], axes=ints(1))), X)
+
+
+@pytest.mark.parametrize(
+    ("opset", "operator", "constants", "attributes"),
+    [
+        (7, "Upsample", [], {"scales": [1.0, 1.0, 2.0, 3.0], "mode": "linear"}),
+        (7, "BatchNormalization", [np.abs(floats(3, seed=i)) for i in range(4)], {"spatial": 1}),
+        (9, "Slice", [], {"starts": [1, -3], "ends": [3, 100], "axes": [1, 3]}),
+        (9, "TopK", [], {"k": 2, "axis": 2, "outputs": "y,indices"}),
+        (9, "Upsample", [np.float32([1, 1, 2, 2])], {}),
+        (10, "Resize", [np.float32([1, 1, 2, 4])], {"mode": "linear"}),
+        (10, "Clip", [], {"min": -0.5}),
+        (10, "Pad", [], {"pads": [0, 0, 1, 2, 0, 0, -1, 1], "value": 3.0}),
+        (10, "Dropout", [], {"ratio": 0.3}),
+        (11, "Resize", [np.float32([]), np.float32([]), ints(2, 3, 8, 10)], {}),
+        (11, "Unsqueeze", [], {"axes": [5, 0]}),
+        (11, "Split", [], {"split": [1, 4], "axis": -1, "outputs": "y,rest"}),
+        (11, "ReduceSum", [], {"axes": [0, 2], "keepdims": 0}),
+        (11, "LogSoftmax", [], {}),
+        (11, "Hardmax", [], {"axis": 2}),
+        (17, "ReduceMean", [], {"axes": [-1]}),
+    ],
+    ids=lambda value: value if isinstance(value, str | int) else "",
+)
+def test_the_forms_of_old_opsets(opset, operator, constants, attributes):
+    assert_agrees(one_node(operator, X, *constants, opset=opset, is_open=True, **attributes), X)
+
+
+def test_float16_is_computed_in_float32_and_rounded_by_a_cast():
+    nodes = [node("Add", "x,big", "sum"), node("Sub", "sum,big", "kept")]
+    nodes += [node("Cast", "sum", "wide", to=TensorProto.FLOAT)]
+    nodes += [node("Cast", "wide", "half", to=TensorProto.FLOAT16), node("Sub", "half,big", "lost")]
+    main = graph(nodes, [declared("x", [1], np.float16)], ["kept", "lost"], big=np.float16(2048))
+    kept, lost = run(model(main), np.float16([0.5]))
+    assert (kept.dtype, kept[0], lost[0]) == (np.float16, 0.5, 0)
+
+
+@pytest.mark.parametrize(
+    ("operator", "constants", "attributes"),
+    [
+        (
+            "MaxPool",
+            [],
+            {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4, "ceil_mode": 1},
+        ),
+        ("AveragePool", [], {"kernel_shape": [3, 3], "pads": [1] * 4, "count_include_pad": 1}),
+        ("Resize", [None, np.float32([1, 1, 2, 2])], {"mode": "linear"}),
+        ("Resize", [None, None, ints(2, 3, 7, 9)], {"mode": "linear"}),
+        ("Resize", [None, np.float32([1, 1, 1.5, 3])], {}),
+        ("Gather", [ints(-1, 0)], {"axis": 1}),
+        ("Pad", [ints(0, 0, 1, 1, 0, 0, 1, 1)], {"mode": "edge"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_common_forms_run_on_cpu(plait, operator, constants, attributes):
+    content = one_node(operator, X, *constants, **attributes).SerializeToString()
+    operations = plait.json("inspect", content, "--backends", "cpu")["operations"]
+    assert {each["backend"] for each in operations} == {"cpu"}
