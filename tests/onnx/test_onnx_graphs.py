@@ -236,7 +236,7 @@ def test_a_rule_names_an_onnx_operator(plait):
     nodes = [node("Conv", "x,w", "c", auto_pad="SAME_LOWER"), node("MaxPool", "c", "m", **window)]
     nodes += [node("AveragePool", "m", count_include_pad=1, **window)]
     network = model(graph(nodes, [declared("x", x.shape)], w=floats(3, 2, 2, 2)))
-    flags = ["--place", "Conv=opencl,MaxPool=opencl,Gemm=opencl"]
+    flags = ["--place", "Conv=opencl;MaxPool=opencl;Gemm=opencl"]
     (y,) = plait.outputs(network.SerializeToString(), x, flags=flags)
     np.testing.assert_allclose(y, run(network, x)[0], atol=1e-5)
 
