@@ -178,6 +178,43 @@ def test_scan_along_other_axes_and_backwards():
     assert_agrees(model(graph([scan], [declared("x", X.shape)], ["y", "sums"], start=X[:, 0])), X)
 
 
+@pytest.mark.parametrize("sizes", [None, np.int64(2), ints(1, 3, 1)])
+@pytest.mark.parametrize("keepdims", [0, 1])
+def test_a_split_sequence_is_indexed(sizes, keepdims):
+    given = {} if sizes is None else {"sizes": sizes}
+    form = {} if given else {"keepdims": keepdims}
+    nodes = [node("SplitToSequence", ",".join(["x", *given]), "parts", axis=-1, **form)]
+    nodes += [node("SequenceAt", "parts,one"), node("SequenceAt", "parts,last", "z")]
+    nodes += [node("SequenceLength", "parts", "count")]
+    main = graph(
+        nodes,
+        [declared("x", [2, "n"])],
+        ["y", "z", "count"],
+        one=np.int64(1),
+        last=np.int32(-1),
+        **given,
+    )
+    assert_agrees(model(main), floats(2, 5))
+
+
+@pytest.mark.parametrize("new_axis", [0, 1])
+def test_a_collected_sequence_is_joined(new_axis):
+    nodes = [node("Neg", "x", "n"), node("Exp", "x", "e"), node("SequenceConstruct", "x", "a")]
+    nodes += [node("SequenceInsert", "a,n", "b"), node("SequenceInsert", "b,e,last", "c")]
+    nodes += [
+        node("ConcatFromSequence", "c", axis=-1, new_axis=new_axis),
+        node("SequenceAt", "c,last", "z"),
+    ]
+    assert_agrees(model(graph(nodes, [declared("x", X.shape)], "yz", last=np.int64(-1))), X)
+
+
+def test_a_sequence_is_no_tensor():
+    collect = node("SequenceConstruct", "x", "s")
+    inputs = [declared("x", X.shape)]
+    assert "the sequence 's' is not supported" in refusal(model(graph([collect], inputs, "s")))
+    assert "is a sequence" in refusal(model(graph([collect, node("Identity", "s")], inputs)))
+
+
 def function(name, inputs, nodes, outputs="out", defaults=()):
     opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("local", 1)]
     names = (inputs.split(","), outputs.split(","))

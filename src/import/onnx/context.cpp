@@ -16,12 +16,15 @@ Context::Context(const NodeDef& node, Scope& scope)
       scope_(scope),
       attributes_read_(node.attributes.size()),
       results_(node.outputs.size()) {
-  for (const std::string& name : node.inputs)
-    inputs_.push_back({name.empty() ? Value() : scope.find(name)});
+  for (const std::string& name : node.inputs) {
+    const Sequence* sequence = name.empty() ? nullptr : scope.find_sequence(name);
+    inputs_.push_back({name.empty() || sequence != nullptr ? Value() : scope.find(name), sequence});
+  }
 }
 
 Value Context::stored_input(size_t i) {
   if (i >= inputs_.size()) return {};
+  expect_supported(inputs_[i].sequence == nullptr, "input {} is a sequence", i);
   inputs_[i].is_read = true;
   return inputs_[i].value;
 }
@@ -47,6 +50,17 @@ Value Context::list(size_t i, std::string_view name) {
   if (attribute(name) == nullptr) return optional_input(i);
   const Integers numbers = integers(name);
   return constant(emitter(), DType::i64, {std::ssize(numbers)}, numbers.data());
+}
+
+const Sequence& Context::sequence(size_t i) {
+  if (i < inputs_.size() && inputs_[i].sequence != nullptr) return *inputs_[i].sequence;
+  fail(ErrorCode::invalid_model, "input {} is not a sequence", i);
+}
+
+void Context::give_sequence(Sequence sequence) {
+  expect(results_.size() == 1, "has {} outputs; expected 1", results_.size());
+  scope_.bind_sequence(node_.outputs[0], std::move(sequence));
+  results_.clear();
 }
 
 void Context::give_stored(Value result, size_t i) {

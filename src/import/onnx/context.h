@@ -27,11 +27,14 @@ class Context {
   Value stored_input(size_t i);
   // An input in newer opsets, and a list among the attributes in older ones. It may be left out.
   Value list(size_t i, std::string_view name);
+  const Sequence& sequence(size_t i);
 
   size_t output_count() const { return results_.size(); }
   bool wants(size_t i) const { return i < results_.size() && !node_.outputs[i].empty(); }
   void give(Value result, size_t i = 0);
   void give_stored(Value result, size_t i = 0);
+  // As the only output.
+  void give_sequence(Sequence sequence);
 
   // Null if the node has none of that name.
   const AttributeDef* attribute(std::string_view name);
@@ -59,6 +62,7 @@ class Context {
  private:
   struct Input {
     Value value;
+    const Sequence* sequence = nullptr;
     bool is_read = false;
     bool is_widened = false;  // if it needed to be
   };

@@ -28,7 +28,19 @@ void Scope::bind(std::string_view name, Value value) {
   expect(values_.emplace(name, value).second, "'{}' gets its value twice", name);
 }
 
+void Scope::bind_sequence(std::string_view name, Sequence sequence) {
+  bind(name, {});
+  sequences_[name] = std::move(sequence);
+}
+
+const Sequence* Scope::find_sequence(std::string_view name) const {
+  if (const auto known = sequences_.find(name); known != sequences_.end()) return &known->second;
+  const bool is_local = values_.contains(name) || has_initializer(name);
+  return is_local || outer_ == nullptr ? nullptr : outer_->find_sequence(name);
+}
+
 Value Scope::find(std::string_view name) {
+  expect_supported(!sequences_.contains(name), "the sequence '{}' is not supported there", name);
   if (const auto known = values_.find(name); known != values_.end()) {
     if (!known->second) throw DependsOnRefusal{};
     return known->second;
@@ -61,12 +73,12 @@ void Scope::translate(const NodeDef& node) {
   const Values results = op.finish();
   emitter_.catch_up();
   for (size_t i = 0; i < results.size(); ++i) {
-    if (node.outputs[i].empty() || index_of(results[i].id()) < older_tensors) continue;
-    emitter_.rename(results[i].id(), node.outputs[i]);
-    take_declaration(node.outputs[i], results[i]);
-  }
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!node.outputs[i].empty()) bind(node.outputs[i], results[i]);
+    const std::string& name = node.outputs[i];
+    if (name.empty()) continue;
+    bind(name, results[i]);
+    if (index_of(results[i].id()) < older_tensors) continue;
+    emitter_.rename(results[i].id(), name);
+    take_declaration(name, results[i]);
   }
 }
 

@@ -9,6 +9,15 @@
 
 namespace plait::onnx {
 
+// A list of tensors that the graph never sees: its items, or else the parts of `whole`.
+struct Sequence {
+  Values items;
+  Value whole;
+  int64_t axis = 0;
+  Value sizes;
+  bool drops_axis = false;
+};
+
 class Scope {
  public:
   // The graph outlives it.
@@ -22,6 +31,9 @@ class Scope {
   // `name` is a string of the graph's.
   void bind(std::string_view name, Value value);
   Value find(std::string_view name);
+  void bind_sequence(std::string_view name, Sequence sequence);
+  // Null if it is none.
+  const Sequence* find_sequence(std::string_view name) const;
   // Takes the shape that the file declares under that name, if any, as a hint.
   void take_declaration(std::string_view name, Value value);
 
@@ -38,6 +50,7 @@ class Scope {
   Refusals& refusals_;
   Scope* outer_ = nullptr;
   std::unordered_map<std::string_view, Value> values_;  // empty where a node was passed over
+  std::unordered_map<std::string_view, Sequence> sequences_;
   std::unordered_map<std::string_view, const TensorDef*> initializers_;
   std::unordered_map<std::string_view, const ValueDef*> declarations_;
 };

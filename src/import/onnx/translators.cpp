@@ -22,6 +22,7 @@ const Translator* first_translator(FunctionRef<bool(const Translator&)> matches)
            recurrent_translators(),
            reduction_translators(),
            sampling_translators(),
+           sequence_translators(),
            spectrum_translators(),
        }) {
     const auto found = std::ranges::find_if(family, matches);

@@ -33,6 +33,7 @@ Translators product_translators();
 Translators recurrent_translators();
 Translators reduction_translators();
 Translators sampling_translators();
+Translators sequence_translators();
 Translators spectrum_translators();
 
 // ONNX Runtime's own operators, which its optimizer leaves in a file.

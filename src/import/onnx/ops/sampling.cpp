@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "import/onnx/ops/products.h"
 #include "import/onnx/ops/windows.h"
 #include "import/onnx/translators.h"
 
@@ -108,7 +109,35 @@ void grid_sample(Context& op) {
   op.give(emit(GridSample{kind, beyond, op.flag("align_corners")}, op.inputs()));
 }
 
+// The grid of GridSample that an affine map gives. Input 1 is the shape of the sampled result.
+void affine_grid(Context& op) {
+  const Value maps = op.input(0);
+  const Value shape = op.input(1);
+  expect_supported(shape.shape() != nullptr, "needs to know how many axes its grid has");
+  const int64_t rank = product(*shape.shape());
+  expect(rank == 4 || rank == 5, "its size has {} lengths; expected 4 or 5", rank);
+  const Value points = joined({sliced(shape, 0, 2), shape.list({1})});
+  const bool aligns_corners = op.flag("align_corners");
+  Values coordinates;
+  for (int64_t axis = rank - 1; axis >= 2; --axis) {
+    const Value length = gathered(shape, shape.index(axis));
+    const Value span = aligns_corners ? maximum(length + -1, length.like(1)) : length;
+    const Value line = cast(counting(length) * 2 + (aligns_corners ? 0 : 1), maps.dtype()) /
+                           cast(span, maps.dtype()) +
+                       -1;
+    Integers lying(rank - axis + 1, 1);
+    lying[0] = -1;
+    coordinates.push_back(filled(points, reshaped(line, lying)));
+  }
+  coordinates.push_back(filled(points, maps.like(1)));
+  const Value mapped =
+      matrix_product(reshaped(joined(coordinates, -1), Integers{1, -1, rank - 1}), maps, true);
+  op.give(reshaped(mapped,
+                   joined({sliced(shape, 0, 0, 1), sliced(shape, 0, 2), shape.list({rank - 2})})));
+}
+
 constexpr Translator kSampling[] = {
+    {"AffineGrid", affine_grid},
     {"GridSample", grid_sample},
     {"Resize", resize},
     {"Upsample", upsample},
