@@ -28,6 +28,19 @@ Choice by_preference(const Graph& graph, const Operation& operation, const Lineu
   fail(ErrorCode::unsupported, "{}: {}", operation, join(refusals, "; "));
 }
 
+// A transpose that only changes the layout for another operation of its operator need not follow
+// that to a back end that has no transposes.
+bool is_excused(const Graph& graph, const Operation& operation, const Lineup& lineup,
+                const Rule& rule) {
+  if (operation.as<Transpose>() == nullptr || operation.origins.empty()) return false;
+  const auto is_served = [&](const Operation& other) {
+    return other.as<Transpose>() == nullptr &&
+           std::ranges::count(other.origins, operation.origins.front()) > 0;
+  };
+  return lineup.all[lineup.find(rule.backend).value()]->refusal(graph, operation) &&
+         std::ranges::any_of(graph.operations, is_served);
+}
+
 // A rule for the operator as a whole is met if its planned parts follow it.
 void check_unplanned_rules(const Graph& graph, const Placement& placement, const Rules& rules,
                            const IdVector<OperationId, Timing>& timings) {
@@ -62,9 +75,10 @@ Placement place_manually(const Graph& graph, const Lineup& lineup, const Rules& 
   const IdVector<OperationId, Timing> timings = find_timings(graph);
   for (const OperationId id : graph.operations.ids()) {
     const Operation& operation = graph.operations[id];
+    const Rule* rule = rules.find(operation);
     if (timings[id] != Timing::planned) {
       placement.add(unplanned(timings[id], lineup));
-    } else if (const Rule* rule = rules.find(operation)) {
+    } else if (rule != nullptr && !is_excused(graph, operation, lineup, *rule)) {
       placement.add(by_rule(graph, operation, lineup, *rule));
     } else {
       placement.add(by_preference(graph, operation, lineup));
