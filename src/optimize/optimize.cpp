@@ -3,6 +3,7 @@
 namespace plait {
 
 Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold) {
+  graph = absorb_transposed_weights(std::move(graph));
   graph = absorb_half_weights(std::move(graph));
   graph = remove_dead_code(std::move(graph));
   graph = sign_activations(std::move(graph));

@@ -16,6 +16,9 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold = kAlwaysFold);
 // Lets products read float16 weights as they lie in the file, without a float32 copy.
 Graph absorb_half_weights(Graph graph);
 
+// The same for a transposed matrix, such as the embeddings that a language model ends with too.
+Graph absorb_transposed_weights(Graph graph);
+
 // Turns quantized uint8 into int8, so that tuned kernels exist once.
 Graph sign_activations(Graph graph);
 

@@ -42,6 +42,16 @@ TEST_F(Transposes, PaddingReachesTheConvolution) {
   EXPECT_EQ(left({conv(transposed(padded, {0, 2, 3, 1}))}), "TRANSPOSE CONV CONV");
 }
 
+TEST_F(Transposes, ProductsReadTransposedWeightsAsTheyAreStored) {
+  const TensorId stored = net.constant(pattern({6, 6}));
+  const TensorId weights = transposed(stored, {1, 0});
+  ASSERT_EQ(left({net.add(BatchMatMul{}, {nchw, weights}),
+                  net.add(BatchMatMul{.transpose_b = true}, {nchw, weights}),
+                  net.add(FullyConnected{}, {nchw, weights})}),
+            "FULLY_CONNECTED FULLY_CONNECTED FULLY_CONNECTED");
+  for (const int i : {0, 1, 2}) EXPECT_EQ(operation(i).inputs[1], stored);
+}
+
 TEST_F(Transposes, NothingMovesIfThatMakesMoreOfThem) {
   const TensorId y = nchw_conv(nchw);
   EXPECT_EQ(left({net.add(Unary{Unary::Kind::abs}, {y}), y}), "TRANSPOSE CONV TRANSPOSE UNARY");
