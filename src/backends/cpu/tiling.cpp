@@ -15,6 +15,9 @@ constexpr int64_t kLargeBandBytes = 256 << 10;
 constexpr int64_t kPixelMultiple = 24;
 // A band with a window re-reads its neighbours' rows and ends in a part tile, so it needs more.
 constexpr int64_t kWindowedBandPixels = 192;
+// If not even the lowest band would stay in the cache beside a panel, the pixels may as well stream
+// past each panel, and save passes over the weights.
+constexpr int64_t kStreamedBandPixels = 10 * kPixelMultiple;
 
 int64_t rows_that_fit(const ConvGeometry& conv, const WeightLayout& layout) {
   const int64_t element_bytes = layout.depth() == 1 ? 4 : 1;
@@ -22,7 +25,10 @@ int64_t rows_that_fit(const ConvGeometry& conv, const WeightLayout& layout) {
                              conv.width.output * conv.output_channels) *
                             element_bytes;
   const int64_t budget = layout.bytes() <= kResidentWeightBytes ? kSmallBandBytes : kLargeBandBytes;
-  const int64_t fewest_pixels = conv.taps() > 1 ? kWindowedBandPixels : kPixelMultiple;
+  const bool streams = row_bytes / conv.width.output * kPixelMultiple > kLargeBandBytes;
+  const int64_t fewest_pixels = conv.taps() > 1 ? kWindowedBandPixels
+                                : streams       ? kStreamedBandPixels
+                                                : kPixelMultiple;
   return std::max(budget / row_bytes, divide_up(fewest_pixels, conv.width.output));
 }
 
