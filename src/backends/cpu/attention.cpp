@@ -30,13 +30,21 @@ class HeadProduct {
     }
   }
 
-  size_t packed_bytes() const { return round_up(layout_.bytes(), kAlignment); }
-
-  void pack(const Frame& frame, int64_t head, std::byte* packed) const {
-    layout_.pack(frame.data(matrices_.tensor) + matrices_.row_at(head, 0) * sizeof(float), packed);
+  int64_t packed_floats() const {
+    return static_cast<int64_t>(round_up(layout_.bytes(), kAlignment) / sizeof(float));
+  }
+  // Those at the start, which hold the matrix.
+  int64_t panel_floats() const {
+    const Panel& last = layout_.panels().back();
+    return static_cast<int64_t>((last.offset + layout_.bytes_of(last)) / sizeof(float));
   }
 
-  void multiply(const float* block, int64_t rows, const std::byte* packed, float* output,
+  void pack(const Frame& frame, int64_t head, float* packed) const {
+    layout_.pack(frame.data(matrices_.tensor) + matrices_.row_at(head, 0) * sizeof(float),
+                 reinterpret_cast<std::byte*>(packed));
+  }
+
+  void multiply(const float* block, int64_t rows, const float* packed, float* output,
                 int64_t output_stride) const {
     const int64_t segment = 0;
     ProductArgs args{.input = reinterpret_cast<const std::byte*>(block),
@@ -50,7 +58,7 @@ class HeadProduct {
                                   .output = output,
                                   .output_stride = output_stride}};
     for (const Panel& panel : layout_.panels()) {
-      args.panel = packed + panel.offset;
+      args.panel = packed + panel.offset / sizeof(float);
       args.channel = panel.channel;
       args.channels = panel.channels;
       kernels_.dense(args);
@@ -78,42 +86,42 @@ class AttentionStep final : public HostStep {
                job.context.threads, it_.heads) {
     info = {"attention float32", it_.operations, input_tensors(), {it_.results.tensor}};
     info.multiply_adds = multiply_adds(it_.rows);
-    info.thread_scratch_bytes =
-        keys_.packed_bytes() + values_.packed_bytes() +
-        round_up(std::min(it_.rows, kBlockRows) * it_.length * sizeof(float), kAlignment);
+    const int64_t floats = keys_.packed_floats() + values_.packed_floats() +
+                           std::min(it_.rows, kBlockRows) * it_.length;
+    info.thread_scratch_bytes = round_up(floats * sizeof(float), kAlignment);
     info.scratch_threads = split_.is_parallel() ? job.context.threads : 1;
   }
 
   void run(const Frame& frame, Crew& crew) const override {
     split_.run(crew, [&](int64_t begin, int64_t end, int thread) {
-      std::byte* const keys = frame.thread_scratch(thread);
-      std::byte* const values = keys + keys_.packed_bytes();
-      auto* const scores = reinterpret_cast<float*>(values + values_.packed_bytes());
+      auto* const keys = reinterpret_cast<float*>(frame.thread_scratch(thread));
+      float* const values = keys + keys_.packed_floats();
+      float* const scores = values + values_.packed_floats();
       for (int64_t item = begin; item < end; ++item) {
+        const int64_t head = item / blocks_;
         const int64_t row = item % blocks_ * kBlockRows;
-        const Block block{item / blocks_, row, std::min(kBlockRows, it_.rows - row), scores};
         if (item == begin || row == 0) {
-          keys_.pack(frame, block.head, keys);
-          values_.pack(frame, block.head, values);
+          keys_.pack(frame, head, keys);
+          apply(it_.scales, {0, 0, 1, keys_.panel_floats(), keys}, frame);
+          values_.pack(frame, head, values);
         }
-        keys_.multiply(block.in(it_.queries, frame), block.rows, keys, scores, it_.length);
-        for (const ScoreChange& change : it_.changes) apply(change, block, frame);
-        weigh(block);
-        values_.multiply(scores, block.rows, values, block.in(it_.results, frame),
-                         it_.results.row_stride);
+        const int64_t rows = std::min(kBlockRows, it_.rows - row);
+        attend({head, row, rows, it_.length, scores}, keys, values, frame);
       }
     });
   }
 
  private:
+  // Some rows of one head, in scratch.
   struct Block {
     int64_t head;
     int64_t first_row;
     int64_t rows;
-    float* scores;
+    int64_t columns;
+    float* data;
 
-    float* in(const HeadMatrices& matrices, const Frame& frame) const {
-      return frame.data<float>(matrices.tensor) + matrices.row_at(head, first_row);
+    int64_t start_in(const HeadMatrices& matrices) const {
+      return matrices.row_at(head, first_row);
     }
   };
 
@@ -123,37 +131,52 @@ class AttentionStep final : public HostStep {
 
   std::vector<TensorId> input_tensors() const {
     std::set<TensorId> inputs{it_.queries.tensor, it_.keys.tensor, it_.values.tensor};
-    for (const ScoreChange& change : it_.changes) {
-      for (const HeadMatrices& operand : change.operands) inputs.insert(operand.tensor);
+    for (const auto* changes : {&it_.scales, &it_.changes}) {
+      for (const ScoreChange& change : *changes) {
+        for (const HeadMatrices& operand : change.operands) inputs.insert(operand.tensor);
+      }
     }
     inputs.erase(kAbsent);
     return {inputs.begin(), inputs.end()};
   }
 
-  void apply(const ScoreChange& change, const Block& block, const Frame& frame) const {
-    const auto operand = [&](size_t i) -> BinaryOperand {
-      const HeadMatrices& from = change.operands[i];
-      if (from.tensor == kAbsent) return {block.scores, it_.length};
-      const size_t bytes = size_of(graph_.tensors[from.tensor].dtype);
-      return {frame.data(from.tensor) + from.row_at(block.head, block.first_row) * bytes,
-              from.row_stride, from.column_stride == 0};
-    };
-    const auto* binary = graph_.operations[change.operation].as<Binary>();
-    if (binary == nullptr) {
-      return kernels_.select_words(
-          {operand(0), operand(1), operand(2), block.rows, it_.length, block.scores});
+  void apply(std::span<const ScoreChange> changes, const Block& block, const Frame& frame) const {
+    for (const ScoreChange& change : changes) {
+      const auto operand = [&](size_t i) -> BinaryOperand {
+        const HeadMatrices& from = change.operands[i];
+        if (from.tensor == kAbsent) return {block.data, block.columns};
+        const size_t bytes = size_of(graph_.tensors[from.tensor].dtype);
+        return {frame.data(from.tensor) + block.start_in(from) * bytes, from.row_stride,
+                from.column_stride == 0};
+      };
+      if (const auto* binary = graph_.operations[change.operation].as<Binary>()) {
+        kernels_.f32.binary({static_cast<BinaryKind>(binary->kind), operand(0), operand(1), 0,
+                             limits_for({}, binary->activation), block.rows, block.columns,
+                             block.data});
+      } else {
+        kernels_.select_words(
+            {operand(0), operand(1), operand(2), block.rows, block.columns, block.data});
+      }
     }
-    kernels_.f32.binary({static_cast<BinaryKind>(binary->kind), operand(0), operand(1), 0,
-                         limits_for({}, binary->activation), block.rows, it_.length, block.scores});
   }
 
-  void weigh(const Block& block) const {
-    kernels_.f32.softmax({block.rows, it_.length, it_.beta}, block.scores, block.scores);
-    for (int64_t row = 0; it_.zeroes_nan && row < block.rows; ++row) {
-      // Through their sum, one NaN reaches all of a row's weights.
-      float* weights = block.scores + row * it_.length;
-      if (std::isnan(*weights)) std::fill_n(weights, it_.length, 0.0F);
+  void attend(const Block& scores, const float* keys, const float* values,
+              const Frame& frame) const {
+    const float* queries = frame.data<float>(it_.queries.tensor) + scores.start_in(it_.queries);
+    keys_.multiply(queries, scores.rows, keys, scores.data, it_.length);
+    apply(it_.changes, scores, frame);
+
+    std::array<float, kBlockRows> sums;
+    kernels_.exponentiate_rows(scores.data, scores.rows, it_.length, it_.beta, sums.data());
+    for (int64_t row = 0; it_.zeroes_nan && row < scores.rows; ++row) {
+      if (!std::isnan(sums[row])) continue;
+      std::fill_n(scores.data + row * it_.length, it_.length, 0.0F);
+      sums[row] = 1;
     }
+
+    float* results = frame.data<float>(it_.results.tensor) + scores.start_in(it_.results);
+    values_.multiply(scores.data, scores.rows, values, results, it_.results.row_stride);
+    kernels_.divide_rows(results, scores.rows, it_.width, it_.results.row_stride, sums.data());
   }
 
   Attention it_;

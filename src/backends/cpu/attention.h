@@ -29,7 +29,7 @@ struct ScoreChange {
 };
 
 struct Attention {
-  std::vector<OperationId> operations;  // the product that gives the scores first
+  std::vector<OperationId> operations;  // the product that gives the scores, then the rest in order
 
   int64_t heads;  // of all batches
   int64_t rows;
@@ -37,10 +37,11 @@ struct Attention {
   int64_t length;
   int64_t width;
 
-  HeadMatrices queries;  // rows x depth, with adjacent columns
-  HeadMatrices keys;     // depth x length
-  HeadMatrices values;   // length x width
-  HeadMatrices results;  // rows x width, with adjacent columns
+  HeadMatrices queries;             // rows x depth, with adjacent columns
+  HeadMatrices keys;                // depth x length
+  HeadMatrices values;              // length x width
+  HeadMatrices results;             // rows x width, with adjacent columns
+  std::vector<ScoreChange> scales;  // by one number, which can be applied to the keys instead
   std::vector<ScoreChange> changes;
   float beta;
   bool zeroes_nan;  // weights, as a row has whose every score is masked

@@ -79,10 +79,18 @@ class AttentionMatch {
     found_.beta = operation(softmax).as<Softmax>()->beta;
     if (!take_first_product(scores->front())) return std::nullopt;
     for (size_t i = 1; i < scores->size(); ++i) {
-      if (!is_regrouping((*scores)[i])) add_change((*scores)[i], result_of((*scores)[i - 1]));
+      const OperationId id = (*scores)[i];
+      const TensorId before = result_of((*scores)[i - 1]);
+      if (found_.changes.empty() && scaled_by(id) == before) {
+        add_scale(id);
+      } else if (!is_regrouping(id)) {
+        add_change(id, before);
+      }
     }
     const TensorId weights = after_regrouping(after_nan_guard(node.output_id()), found_.operations);
-    return take_second_product(weights) ? std::optional(found_) : std::nullopt;
+    if (!take_second_product(weights)) return std::nullopt;
+    std::sort(found_.operations.begin() + 1, found_.operations.end());
+    return found_;
   }
 
  private:
@@ -173,17 +181,17 @@ class AttentionMatch {
     return view.reshape(shape_of(id)) ? view : dense(id);
   }
 
-  // A scale of the queries or the keys is one of the scores.
+  void add_scale(OperationId id) {
+    ScoreChange& scale = found_.scales.emplace_back(ScoreChange{id});
+    for (const TensorId input : operation(id).inputs) {
+      scale.operands.push_back(input == scaled_by(id) ? HeadMatrices{} : HeadMatrices{input, {0}});
+    }
+  }
+
   HeadMatrices take_operand(const StridedView& view, const Shape& batch, bool transposed) {
     for (const OperationId id : view.path) {
       found_.operations.push_back(id);
-      if (operation(id).as<Binary>() == nullptr) continue;
-      ScoreChange& change = found_.changes.emplace_back(ScoreChange{id});
-      for (const TensorId input : operation(id).inputs) {
-        change.operands.push_back(input == scaled_by(id)
-                                      ? HeadMatrices{}
-                                      : HeadMatrices{input, std::vector<int64_t>(found_.heads)});
-      }
+      if (operation(id).as<Binary>() != nullptr) add_scale(id);
     }
     HeadMatrices matrices = view.matrices(batch);
     if (transposed) std::swap(matrices.row_stride, matrices.column_stride);

@@ -310,6 +310,10 @@ struct Kernels {
   void (*log_softmax)(const float* row, float* output, int64_t length);
   void (*l2_normalize)(const float* row, float* output, int64_t length, float least_norm);
   void (*layer_norm)(const LayerNormArgs&, const float* input, float* output, int64_t rows);
+  // Each score becomes exp(beta * (score - its row's largest)), and each row gives its sum.
+  void (*exponentiate_rows)(float* scores, int64_t rows, int64_t length, float beta, float* sums);
+  void (*divide_rows)(float* values, int64_t rows, int64_t length, int64_t stride,
+                      const float* divisors);
   void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
   // Each byte becomes its entry among 256.
   void (*look_up)(const uint8_t* table, const void* input, void* output, int64_t count);

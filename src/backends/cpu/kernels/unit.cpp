@@ -1,6 +1,7 @@
 // All kernels but the products. Compiled once for each instruction set, with PLAIT_TABLE naming the
 // table that it fills.
 
+#include "backends/cpu/kernels/attention.h"
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/logic.h"
 #include "backends/cpu/kernels/pool.h"
@@ -48,6 +49,8 @@ constinit const Kernels PLAIT_TABLE{
     .log_softmax = log_softmax,
     .l2_normalize = l2_normalize,
     .layer_norm = layer_norm,
+    .exponentiate_rows = exponentiate_rows,
+    .divide_rows = divide_rows,
     .unary = unary,
     .look_up = look_up,
     .convert = convert,
