@@ -28,8 +28,10 @@ void Workspace::make_room_for(const Plan& plan, FunctionRef<void()> rebind) {
   IdVector<SpaceId, Arena> arenas = arenas_;  // so that a failed allocation changes nothing
   bool moved = false;
   for (const SpaceId space : plan.arenas.ids()) {
-    const size_t bytes = plan.arenas[space];
-    if (bytes <= arenas[space].bytes) continue;
+    const size_t held = arenas[space].bytes;
+    if (plan.arenas[space] <= held) continue;
+    // With some to spare, or a sequence that grows by a token would move it in every run.
+    const size_t bytes = std::max(plan.arenas[space], round_up(held + held / 8, kAlignment));
     Queue host;
     arenas[space] = {(space == SpaceId::host ? host : queue(owner_of(space))).allocate(bytes),
                      bytes};

@@ -40,7 +40,7 @@ Model optimized(Model model, const Options& options) {
   };
   if (!options.optimize) return model;
   for (Graph& graph : model.graphs) {
-    graph = optimize(std::move(graph), &reference::evaluate_constant, may_fold);
+    graph = optimize(std::move(graph), reference::ConstantEvaluator{}, may_fold);
   }
   return model;
 }

@@ -26,7 +26,7 @@ std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
   stretch.make_key(inputs, key);
   return plans_.get(stretch.index, key, [&] {
     auto [graph, placement] =
-        stretch.specialize(inputs, resources_->custom_ops, &reference::evaluate_constant);
+        stretch.specialize(inputs, resources_->custom_ops, reference::ConstantEvaluator{});
     return make_plan(std::move(graph), placement, backends(), context(), {executor_, planner_});
   });
 }

@@ -20,7 +20,7 @@ class Rewrites : public testing::Test {
     for (const TensorId id : outputs) net.output(id);
     EXPECT_EQ(faults(net, {.backends = {"reference"}}), "");
     EXPECT_EQ(faults(net), "");
-    graph = verified(optimize(net.model().main(), &reference::evaluate_constant));
+    graph = verified(optimize(net.model().main(), reference::ConstantEvaluator{}));
     EXPECT_EQ(graph.inputs, net.inputs());
     std::vector<const char*> names;
     for (const Operation& operation : graph.operations) {

@@ -73,7 +73,7 @@ std::vector<TensorId> Net::add_many(const Attributes& attributes, std::vector<Te
   operation.origins = {{static_cast<int>(operation_count()), to_string(operation)}};
   validate(graph_, operation);
   infer_outputs(graph_, operation);
-  const auto evaluator = &reference::evaluate_constant;
+  const reference::ConstantEvaluator evaluator;
   make_outputs_constant(graph_, operation, evaluator);
   for (const TensorId result : operation.outputs) {
     if (is_float((*this)[result].dtype)) notes_[result].tolerance = tolerance_of(operation);

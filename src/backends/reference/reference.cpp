@@ -98,21 +98,22 @@ class ReferenceBackend final : public Backend {
 
 std::shared_ptr<const Backend> make_backend() { return std::make_shared<ReferenceBackend>(); }
 
-std::vector<SharedBytes> evaluate_constant(const Graph& graph, const Operation& operation) {
-  Buffers buffers(graph.tensors.size());
+std::vector<SharedBytes> ConstantEvaluator::operator()(const Graph& graph,
+                                                       const Operation& operation) const {
+  if (buffers_.size() < graph.tensors.size()) buffers_ = Buffers(graph.tensors.size());
   for (const TensorId input : operation.inputs) {
     if (input == kAbsent) continue;
-    buffers[input].host = const_cast<std::byte*>(graph.tensors[input].constant.data());
+    buffers_[input].host = const_cast<std::byte*>(graph.tensors[input].constant.data());
   }
   std::vector<SharedBytes> results;
   for (const TensorId output : operation.outputs) {
     AlignedBytes bytes(graph.tensors[output].bytes());
-    buffers[output].host = bytes.data();
+    buffers_[output].host = bytes.data();
     results.emplace_back(std::move(bytes));
   }
   Scratch scratch;
   if (std::ranges::any_of(results, &SharedBytes::size))
-    run_operation(graph, operation, Frame(buffers, {}), scratch);
+    run_operation(graph, operation, Frame(buffers_, {}), scratch);
   return results;
 }
 

@@ -8,7 +8,14 @@ namespace plait::reference {
 
 std::shared_ptr<const Backend> make_backend();
 
-// The outputs of an operation whose inputs are all constants and whose shapes are inferred.
-std::vector<SharedBytes> evaluate_constant(const Graph& graph, const Operation& operation);
+// Gives the outputs of operations whose inputs are all constants and whose shapes are inferred. It
+// is for one thread, and keeps its table of addresses, which is as long as the graph.
+class ConstantEvaluator {
+ public:
+  std::vector<SharedBytes> operator()(const Graph& graph, const Operation& operation) const;
+
+ private:
+  mutable Buffers buffers_;
+};
 
 }  // namespace plait::reference
