@@ -167,6 +167,30 @@ HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel, Lookahea
   }
 }
 
+// A lone pixel uses each weight once, so it waits for memory. An x86 core fetches a third more when
+// it follows two streams, and is left to prefetch them itself. So the panel's halves go abreast.
+template <int Vectors>
+HWY_NOINLINE void product_of_one_pixel(const ProductArgs& args) {
+  constexpr int64_t kRow = Vectors * kLanes;
+  ProductTile<float, 1, Vectors> first;
+  TileSums<float, 1, Vectors> second;
+  first.start(args, 0);
+  PLAIT_UNROLL for (Floats& sum : second.sums[0]) sum = splat(0.0F);
+  const std::byte* const window = args.input + args.pixel_offsets[0] + args.segment_offsets[0];
+  const auto add = [&](auto& tile, int64_t word) PLAIT_INLINE_LAMBDA {
+    tile.template add<1>(&window, word * int64_t{sizeof(float)},
+                         static_cast<const float*>(args.panel) + word * kRow);
+  };
+  const int64_t half = args.words / 2;
+  for (int64_t word = 0; word < half; ++word) {
+    add(first, word);
+    add(second, half + word);
+  }
+  if (args.words % 2 != 0) add(second, 2 * half);
+  PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) first.sums[0][v] += second.sums[0][v];
+  first.write(args, 0);
+}
+
 template <class T, int Vectors = kPanelVectors<T>,
           template <class, int, int> class Tile = ProductTile>
 void product(const ProductArgs& args) {
@@ -175,6 +199,12 @@ void product(const ProductArgs& args) {
   }
   constexpr int kPixels = tile_pixels<T>(Vectors);
   if (args.pixels == 0) return;
+  if constexpr (!kIsQuantized<T> && !kIsNeon) {
+    constexpr int64_t kLongPanel = 256;  // in words
+    if (args.pixels == 1 && args.segments == 1 && args.words >= kLongPanel) {
+      return product_of_one_pixel<Vectors>(args);
+    }
+  }
   product_tiles<T, kPixels, Vectors, Tile>(args, 0,
                                            {args, Vectors * kByteLanes, kPixels, kStepWords<T>});
 }
