@@ -4,10 +4,11 @@ namespace plait {
 namespace {
 
 // A few numbers worked out from shapes, such as attention's scale, are not worth a step either.
+// Nor is a range of positions, which only `reference` runs, and so would cut a partition in two.
 bool is_trifle(const Graph& specialized, const Graph& original, const Operation& operation) {
-  constexpr int64_t kMostElements = 16;
+  const int64_t most_elements = operation.as<Arange>() != nullptr ? 1 << 16 : 16;
   const auto is_small = [&](TensorId id) {
-    return id == kAbsent || specialized.tensors[id].elements() <= kMostElements;
+    return id == kAbsent || specialized.tensors[id].elements() <= most_elements;
   };
   const auto is_constant_in = [](const Graph& graph) {
     return [&graph](TensorId id) { return id == kAbsent || graph.tensors[id].is_constant(); };
