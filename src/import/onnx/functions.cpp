@@ -8,6 +8,7 @@ namespace {
 constexpr int kMaxCallDepth = 64;  // of calls and subgraphs together
 // Functions that each call the next twice grow exponentially.
 constexpr size_t kMaxInlinedBytes = size_t{1} << 28;
+constexpr size_t kTextBytes = 32;  // that a string takes besides its characters
 
 // Copies a function's nodes for one call, with the caller's operands and attributes.
 class Instance {
@@ -50,11 +51,11 @@ class Instance {
   void charge(const AttributeDef& attribute) {
     charge(sizeof attribute + attribute.name.size() + attribute.reference.size());
     charge(sizeof(int64_t) * (attribute.integers.size() + attribute.reals.size()));
-    for (const std::string& text : attribute.texts) charge(sizeof text + text.size());
+    for (const std::string& text : attribute.texts) charge(kTextBytes + text.size());
   }
 
   void bind(std::string_view formal, std::string_view actual) {
-    charge(sizeof formal + formal.size());
+    charge(kTextBytes + formal.size());
     actuals_[formal] = actual;
   }
 
@@ -64,7 +65,7 @@ class Instance {
     } else if (!name.empty()) {
       name.insert(0, prefix_);
     }
-    charge(sizeof name + name.size());
+    charge(kTextBytes + name.size());
   }
 
   // Returns false if it refers to an attribute that the caller leaves out.
