@@ -114,7 +114,7 @@ class Commuter {
 
 size_t commuting_inputs(const Operation& operation) {
   if (const auto* select = operation.as<Select>()) return select->picks_rows ? 0 : 3;
-  if (is_any_of<Unary, Binary, Convert, Cast, Compare, Concat>(operation)) {
+  if (is_any_of<Unary, Binary, Convert, Cast, Compare, Concat, DynamicQuantize>(operation)) {
     return operation.inputs.size();
   }
   return is_any_of<Cut, Reduce, ArgReduce, Pad, MirrorPad, EdgePad, StridedSlice, SliceAxes>(

@@ -6,7 +6,8 @@
 namespace plait {
 namespace {
 
-// A float32 product with constant operands, and all that has been folded into it so far.
+// A product with constant operands and a float32 result, and all that has been folded into it so
+// far.
 class ChannelFold {
  public:
   // Nothing if it is another operation.
@@ -16,7 +17,10 @@ class ChannelFold {
       return node.input(i).is_constant() && node.input(i).dtype == DType::f32;
     };
     if (!product.is_product() && product.as<TransposeConv>() == nullptr) return std::nullopt;
-    if (!is_constant_float(1) || (node.has_input(2) && !is_constant_float(2))) return std::nullopt;
+    const bool takes_terms = node.input(1).is_constant() && node.input(1).is_quantized() &&
+                             node.output().dtype == DType::f32;
+    if ((!is_constant_float(1) && !takes_terms) || (node.has_input(2) && !is_constant_float(2)))
+      return std::nullopt;
     const auto* conv = product.as<Conv>();
     const auto* dense = product.as<FullyConnected>();
     if (node.input(1).rank() != (dense != nullptr ? 2 : 4)) return std::nullopt;
@@ -34,7 +38,8 @@ class ChannelFold {
     using enum Binary::Kind;
     const bool fits = operand.elements() == 1 || operand.elements() == weights_.length;
     if (!is_row_constant(operand) || !fits || operand.rank() > least_rank_) return false;
-    if (kind != add && kind != subtract && kind != multiply && kind != divide) return false;
+    const bool is_factor = kind == multiply || kind == divide;
+    if (is_factor ? !takes_factors_ : kind != add && kind != subtract) return false;
     const std::span values(reinterpret_cast<const float*>(operand.constant.data()),
                            operand.elements());
     const auto is_tame = [&](float x) { return std::isfinite(kind == divide ? 1 / x : x); };
@@ -63,6 +68,7 @@ class ChannelFold {
   ChannelFold(const Node& node, AxisSplit weights, size_t least_rank)
       : weights_(weights),
         least_rank_(least_rank),
+        takes_factors_(!node.input(1).is_quantized()),
         factors_(weights.length, 1),
         terms_(weights.length) {
     if (!node.has_input(2)) return;
@@ -86,6 +92,7 @@ class ChannelFold {
 
   AxisSplit weights_;  // around their output channels
   size_t least_rank_;  // of the result, which an operand must not raise
+  bool takes_factors_;
   std::vector<double> factors_;
   std::vector<double> terms_;
 };

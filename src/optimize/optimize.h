@@ -41,6 +41,9 @@ Graph fold_layer_norm(Graph graph, MayFold may_fold = kAlwaysFold);
 // Moves float arithmetic with a constant for each channel into the weights and bias before it.
 Graph fold_channel_arithmetic(Graph graph, MayFold may_fold = kAlwaysFold);
 
+// Gives a dynamic product the scales that its result is multiplied by.
+Graph fold_dynamic_scales(Graph graph, MayFold may_fold = kAlwaysFold);
+
 // Moves a ReLU, or any other clamp, into the operation before it.
 Graph fold_activations(Graph graph, MayFold may_fold = kAlwaysFold);
 

@@ -145,7 +145,9 @@ class Sinker {
       input = graph_.tensors[input].is_constant() ? transposed_constant(input, back, operation)
                                                   : find(*transposed(input, back));
     }
-    for (TensorId& output : operation.outputs) {
+    const bool ends_in_scalars = operation.as<DynamicQuantize>() != nullptr;
+    for (TensorId& output :
+         std::span(operation.outputs).first(ends_in_scalars ? 1 : operation.outputs.size())) {
       if (is_identity(*order)) break;
       const TensorId original = builder_.reencoded(output, graph_.tensors[output]);
       debts_.emplace(std::exchange(output, original), Debt{original, *order, debt.origins});
