@@ -275,7 +275,7 @@ TEST(RandomBlocks, FormChainsOfEveryKind) {
                              "product + depthwise float32", "depthwise + product"}) {
     for (const int threads : {1, 3}) {
       int chains = 0;
-      for (uint64_t seed = 0; seed < 100 && chains < 2; ++seed) {
+      for (uint64_t seed = 0; seed < 500 && chains < 2; ++seed) {
         chains += has_kernel(random_blocks(DType::f32, seed), {.threads = threads}, kernel) ? 1 : 0;
       }
       EXPECT_EQ(chains, 2) << kernel << " on " << threads << " threads";
@@ -295,6 +295,16 @@ TEST(SmallWeights, AreSummedInRunsWithAvx2) {
   };
   EXPECT_TRUE(is_in_runs(-3));
   EXPECT_FALSE(is_in_runs(100));
+}
+
+TEST(RandomIntegerWinograd, IsChosenAndAgreesWithReference) {
+  int chosen = 0;
+  for_each_seed(12, [&](uint64_t seed) {
+    const Net net = random_integer_winograd(seed);
+    check(net, DType::i8, seed, {Options{}.planner});
+    chosen += has_kernel(net, {.instruction_set = "baseline"}, "winograd") ? 1 : 0;
+  });
+  EXPECT_GT(chosen, 0);
 }
 
 // Packing widens them with vectors, and apart from Half.

@@ -32,6 +32,8 @@ class Generator {
   TensorId resize(TensorId x);
   TensorId pad_image(TensorId x);
 
+  // With weights of that shape.
+  TensorId product(const Attributes& attributes, TensorId x, const Shape& shape, int channel_axis);
   TensorId fully_connected(TensorId x);
   TensorId unary(TensorId x, Unary::Kind kind);
   TensorId unary(TensorId x);
@@ -70,7 +72,6 @@ class Generator {
   Tensor weights(const Tensor& x, const Shape& shape, int channel_axis);
   Tensor mostly_small(const Shape& shape, const Encoding& encoding);
   Tensor bias(const Tensor& x, const Tensor& weights, int64_t count);
-  TensorId product(const Attributes& attributes, TensorId x, const Shape& shape, int channel_axis);
   TensorId dynamic_product(const Attributes& attributes, TensorId x, const Shape& shape,
                            int channel_axis);
 

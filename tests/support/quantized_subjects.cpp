@@ -1,4 +1,4 @@
-// Random dynamic quantization, and products whose weights share one scale and so are mostly small.
+// Random dynamic quantization, and int8 products that suit the special kernels of `cpu`.
 #include "support/generator.h"
 #include "support/random_nets.h"
 
@@ -49,6 +49,23 @@ TensorId small_weight_product(Generator& g, DType /*dtype*/) {
 }
 
 }  // namespace
+
+Net random_integer_winograd(uint64_t seed) {
+  Generator g(seed, DType::i8);
+  g.extremes = g.random.percent(25);
+  const bool is_deep = g.random.percent(10);
+  const int64_t side = is_deep ? 12 : 20;
+  const TensorId x =
+      g.input({is_deep ? 1 : g.random.between(1, 2), g.random.between(11, side),
+               g.random.between(11, side), is_deep ? 1826 : 2 * g.random.between(8, 40)});
+  const auto pad = [&] { return static_cast<int32_t>(g.random.between(1, 2)); };
+  const Conv conv{{{1, 1, pad(), pad()}, {1, 1, 0, 2}, g.random.percent(50)}};
+  TensorId y =
+      g.product(conv, x, {is_deep ? 16 : g.random.between(16, 70), 3, 3, g.net[x].shape[3]}, 0);
+  if (g.random.percent(40)) y = g.binary(y, g.input(g.net[y].shape), Binary::Kind::add);
+  g.net.output(g.random.percent(30) ? g.unary(y) : y);
+  return std::move(g.net);
+}
 
 std::vector<OperationSubject> quantized_subjects() {
   return {{"dynamic_quantize", DType::f32, dynamic_quantize, /*on_opencl=*/false},

@@ -58,5 +58,7 @@ struct WinogradSubject {
 std::vector<WinogradSubject> winograd_subjects();
 // With any padding, and any of the operations that get fused after it.
 Net random_winograd(const WinogradSubject& subject, uint64_t seed);
+// The same for int8, unless its weights arrive as data.
+Net random_integer_winograd(uint64_t seed);
 
 }  // namespace plait::test

@@ -4,17 +4,18 @@ namespace plait::cpu {
 namespace {
 
 struct WeightVerdict {
-  bool are_small;
+  int64_t magnitude;
 
   static size_t size() { return 0; }
 };
 
-// Up to this mean magnitude, bell-shaped weights give short_sums.h runs of two words or more, and
-// it wins. Those with a scale for each channel are mostly larger.
+// Below these mean magnitudes, bell-shaped weights give short_sums.h runs of about two words, with
+// which it breaks even, and of five. Those with a scale for each channel are mostly larger.
 constexpr int64_t kSmallMagnitude = 20;
+constexpr int64_t kTinyMagnitude = 10;
 
 // Judges by a few stretches, since a wrong guess costs only time.
-bool are_small(const Tensor& weights) {
+int64_t mean_magnitude(const Tensor& weights) {
   constexpr int64_t kStretches = 16;
   const int64_t length = std::min<int64_t>(256, weights.elements() / kStretches);
   const auto* bytes = reinterpret_cast<const uint8_t*>(weights.constant.data());
@@ -26,7 +27,7 @@ bool are_small(const Tensor& weights) {
       total += std::abs(static_cast<int8_t>(byte ^ flip));
     }
   }
-  return total < kSmallMagnitude * kStretches * length;
+  return length > 0 ? total / (kStretches * length) : kSmallMagnitude;
 }
 
 }  // namespace
@@ -40,8 +41,9 @@ KernelChoice KernelChoice::of(const Job& job, const ConvGeometry& conv) {
   }
   const auto verdict = job.context.weights.get<WeightVerdict>(
       weights.constant, format("cpu verdict on {}", weights.dtype),
-      [&] { return WeightVerdict{are_small(weights)}; });
-  return {verdict->are_small ? *special : usual, verdict};
+      [&] { return WeightVerdict{mean_magnitude(weights)}; });
+  return {verdict->magnitude < kSmallMagnitude ? *special : usual,
+          verdict->magnitude < kTinyMagnitude, verdict};
 }
 
 }  // namespace plait::cpu

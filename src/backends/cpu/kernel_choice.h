@@ -7,6 +7,7 @@ namespace plait::cpu {
 
 struct KernelChoice {
   const ProductKernels& kernels;
+  bool has_long_runs = false;  // of short_sums.h, which then is at its best
   // While this is held, other Plans need not look at the weights, whose pages have been released.
   std::shared_ptr<const void> verdict;
 

@@ -8,6 +8,7 @@ namespace plait::cpu {
 ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
                                  std::shared_ptr<const SharedBytes> prepacked)
     : node_(job.node()),
+      is_prepacked_(prepacked != nullptr),
       layout_(std::move(layout)),
       channels_(layout_.conv().output_channels),
       input_offset_(layout_.zero_in_words(node_.input().zero_point())),
@@ -23,7 +24,7 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
   const bool is_dynamic = is_dynamic_product(node_);
   if (packed_ && !is_dynamic && (!has_bias || node_.input(2).is_constant())) {
     initial_.resize(initial_words());
-    make_initial(packed_->data(), has_bias ? node_.input(2).constant.data() : nullptr,
+    make_initial(sums_in(packed_->data()), has_bias ? node_.input(2).constant.data() : nullptr,
                  initial_.data());
   }
   if (job.is_quantized() || is_dynamic) {
@@ -68,7 +69,7 @@ void ProductOperands::fuse_prelu(const Tensor& slopes) {
 }
 
 // The kernel multiplies inputs that still hold their offset, which this takes out in advance.
-void ProductOperands::make_initial(const std::byte* packed, const std::byte* bias,
+void ProductOperands::make_initial(const int32_t* sums, const std::byte* bias,
                                    void* initial) const {
   const DType type = bias != nullptr ? node_.input(2).dtype : DType::i32;
   auto* words = static_cast<uint32_t*>(initial);
@@ -85,8 +86,8 @@ void ProductOperands::make_initial(const std::byte* packed, const std::byte* bia
       words[channel] = static_cast<uint32_t>(value & ((1 << kLowBits) - 1));
       words[padded_channels() + channel] = static_cast<uint32_t>(value >> kLowBits);
     } else {
-      words[channel] = static_cast<uint32_t>(value) -
-                       static_cast<uint32_t>(input_offset_) * layout_.sums(packed)[channel];
+      words[channel] =
+          static_cast<uint32_t>(value) - static_cast<uint32_t>(input_offset_) * sums[channel];
     }
   }
 }
@@ -127,7 +128,8 @@ ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
   if (is_dynamic_product(node_)) {
     apply_encoding(frame, scratch, ready);
   } else {
-    if (initial_.empty()) make_initial(ready.weights, frame.data(node_.input_id(2)), scratch);
+    if (initial_.empty())
+      make_initial(sums_in(ready.weights), frame.data(node_.input_id(2)), scratch);
     epilogue.initial = initial_.empty() ? static_cast<const void*>(scratch) : initial_.data();
     epilogue.initial_high = static_cast<const int32_t*>(epilogue.initial) + padded_channels();
     epilogue.multipliers = multipliers_.data();

@@ -35,7 +35,8 @@ class ProductOperands {
     }
   };
 
-  // Constant float weights may come `prepacked`, in any form that the caller likes.
+  // Constant weights may come `prepacked`, in any form that the caller likes. Quantized ones must
+  // then begin with their sums.
   ProductOperands(const Job& job, WeightLayout layout,
                   std::shared_ptr<const SharedBytes> prepacked = nullptr);
 
@@ -55,12 +56,17 @@ class ProductOperands {
   size_t initial_words() const { return padded_channels() * (is_wide() ? 2 : 1); }
   size_t initial_bytes() const { return round_up(initial_words() * sizeof(int32_t), kAlignment); }
 
+  const int32_t* sums_in(const std::byte* packed) const {
+    return is_prepacked_ ? reinterpret_cast<const int32_t*>(packed) : layout_.sums(packed);
+  }
+
   void fuse_add(const Job& job);
   void fuse_prelu(const Tensor& slopes);
-  void make_initial(const std::byte* packed, const std::byte* bias, void* initial) const;
+  void make_initial(const int32_t* sums, const std::byte* bias, void* initial) const;
   void apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const;
 
   Node node_;
+  bool is_prepacked_;
   WeightLayout layout_;
   int64_t channels_;
   int32_t input_offset_;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/chain.h"
 #include "backends/cpu/drivers.h"
+#include "backends/cpu/integer_winograd.h"
 #include "backends/cpu/tiling.h"
 #include "backends/cpu/winograd.h"
 
@@ -96,6 +97,7 @@ std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
   }
   if (const auto blocking = widened(job)) return dense_product(*blocking, job);
   if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
+  if (auto step = integer_winograd_product(job)) return step;
   return dense_product(Blocking::none(flattened(conv)), job);
 }
 

@@ -54,6 +54,8 @@ struct ProductTile : TileSums<T, Pixels, Vectors> {
   using Word = WordOf<T>;
   using TileSums<T, Pixels, Vectors>::sums;
 
+  static constexpr int kLowerTile = Pixels / 2;
+
   Ints high[Pixels][Vectors];  // int16 only, and seldom touched
 
   PLAIT_INLINE void start(const ProductArgs& args, int64_t pixel) {
@@ -163,7 +165,8 @@ HWY_NOINLINE void product_tiles(const ProductArgs& args, int64_t pixel, Lookahea
     tile.write(args, pixel);
   }
   if constexpr (Pixels > 1) {
-    if (pixel < args.pixels) product_tiles<T, Pixels / 2, Vectors, Tile>(args, pixel, ahead);
+    if (pixel < args.pixels)
+      product_tiles<T, Tile<T, Pixels, Vectors>::kLowerTile, Vectors, Tile>(args, pixel, ahead);
   }
 }
 

@@ -2,6 +2,7 @@
 // PLAIT_TABLE naming the table that it fills.
 
 #include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/integer_winograd.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/product_sums.h"
 #include "backends/cpu/kernels/staging.h"
@@ -19,6 +20,10 @@ consteval ProductKernels products_of() {
     table.sums = product_sums<T>;
     table.stage = stage;
     table.window_sums = window_sums;
+  }
+  if constexpr (sizeof(T) == 1 && kDepth<T> == 2) {
+    table.transform_square = transform_square;
+    table.finish_squares = finish_squares;
   }
   if constexpr (!kIsQuantized<T>) table.winograd = WinogradTable<T>::kKernels;
   return table;

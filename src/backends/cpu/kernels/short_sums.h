@@ -150,6 +150,9 @@ HWY_NOINLINE void add_runs(const ProductArgs& args, int64_t pixel, Ints (*totals
 
 template <class T, int Pixels, int Vectors>
 struct RunTile : ProductTile<T, Pixels, Vectors> {
+  // A low tile pays as much for the ends of runs as a high one, so a remainder should take few.
+  static constexpr int kLowerTile = Pixels > 4 ? 4 : Pixels / 2;
+
   PLAIT_INLINE void accumulate(const ProductArgs& args, int64_t pixel, Lookahead& ahead) {
     add_runs<Pixels, Vectors>(args, pixel, this->sums, ahead);
   }

@@ -243,6 +243,20 @@ struct FftArgs {
   float* output;            // half + 1 complex numbers for each row
 };
 
+// See integer_winograd.h.
+inline constexpr int kSquarePoints = 16;
+inline constexpr int kSquarePixels = 4;
+
+struct SquareSums {
+  const int32_t* points;  // [point][square][channel], in whole vectors
+  int64_t point_stride;
+  int64_t square_stride;
+  const int64_t* pixels;  // of each square; negative if the output has no such pixel
+  int64_t squares;
+  int64_t channel;  // the first
+  int64_t channels;
+};
+
 struct WinogradKernels;
 
 // The kernels that multiply one type of input by weights.
@@ -274,6 +288,11 @@ struct ProductKernels {
   using PlanRuns = void (*)(const int32_t* rows, int64_t segments, int64_t words, int64_t width,
                             uint8_t* runs);
   PlanRuns plan_runs;
+
+  // For int8 with depth 2 alone.
+  void (*transform_square)(const int8_t* const* pixels, int64_t channels, int16_t* points,
+                           int64_t point_stride);
+  void (*finish_squares)(const SquareSums&, const Epilogue&);
 
   // For float32 alone: see winograd_forms.h.
   const WinogradKernels* winograd;
