@@ -1,5 +1,7 @@
 #include "import/onnx/context.h"
 
+#include "import/onnx/translators.h"
+
 namespace plait::onnx {
 namespace {
 
@@ -131,6 +133,20 @@ size_t Context::position_among(std::string_view name,
   expect_supported(found != options.end(), "its {} is '{}'; expected {}", name, text(name),
                    join(options, " or "));
   return found - options.begin();
+}
+
+Value Context::as(std::string_view type, const Values& inputs, int64_t opset) {
+  const NodeDef standard{.type = std::string(type),
+                         .outputs = {node_.type},
+                         .attributes = node_.attributes,
+                         .opset = opset,
+                         .origin = {node_.origin.index, std::string(type), node_.origin.subgraph}};
+  Context op(standard, scope_);
+  for (const Value& input : inputs) op.inputs_.push_back({input});
+  op.attributes_read_ = attributes_read_;
+  find_translator(standard)->translate(op);
+  attributes_read_ = op.attributes_read_;
+  return op.results_[0];
 }
 
 Values Context::finish() const {

@@ -56,6 +56,9 @@ class Context {
                                       : otherwise;
   }
 
+  // The result of a standard operator on these inputs, with this node's attributes.
+  Value as(std::string_view type, const Values& inputs, int64_t opset = kNewestOpset);
+
   // The outputs, once the translator is done.
   Values finish() const;
 

@@ -69,6 +69,8 @@ struct GraphDef {
   std::vector<ValueDef> values;  // some of the others
 };
 
+inline constexpr int64_t kNewestOpset = 29;
+
 // The version of each domain.
 using Opsets = std::map<std::string, int64_t, std::less<>>;
 

@@ -3,6 +3,7 @@
 #include "graph/infer.h"
 #include "graph/verify.h"
 #include "import/onnx/lists.h"
+#include "import/onnx/quantization/fold.h"
 #include "import/onnx/ranks.h"
 
 namespace plait::onnx {
@@ -125,7 +126,7 @@ Graph Emitter::finish(std::vector<TensorId> inputs, std::vector<TensorId> output
   }
   graph_.inputs = std::move(inputs);
   graph_.outputs = std::move(outputs);
-  return std::move(graph_);
+  return fold_quantization(std::move(graph_), std::move(dynamic_twins));
 }
 
 GraphId Emitter::finish_subgraph(std::vector<TensorId> inputs, std::vector<TensorId> outputs) {

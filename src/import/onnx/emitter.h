@@ -6,6 +6,7 @@
 
 #include "graph/builder.h"
 #include "graph/model.h"
+#include "import/onnx/quantization/twins.h"
 
 namespace plait::onnx {
 
@@ -53,6 +54,9 @@ class Emitter {
   // Results that are worked out once for a tensor, however many nodes ask for them.
   std::map<TensorId, TensorId> shapes;
   std::map<TensorId, TensorId> widened;
+  std::map<TensorId, TensorId> signed_forms;  // of plain uint8, less 128
+  std::map<TensorId, TensorId> float_forms;   // of integer products
+  TwinMap dynamic_twins;
 
   // A tensor of `owner`'s graph, which is this one or one around it, as a tensor of this graph.
   TensorId capture(Emitter& owner, TensorId id);

@@ -11,7 +11,6 @@ namespace {
 
 // Before this one, broadcasting had other rules.
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 29;
 
 void check_opset(const NodeDef& node) {
   if (!node.domain.empty()) return;

@@ -33,6 +33,7 @@ class RankRules {
     return kUnknownCount;
   }
 
+  int64_t operator()(const DynamicQuantize& /*op*/) const { return output_ == 0 ? rank(0) : 0; }
   int64_t operator()(const NonZero& /*op*/) const { return 2; }
   int64_t operator()(const SuppressByClass& /*op*/) const { return output_ == 0 ? 2 : 1; }
   int64_t operator()(const Transpose& /*op*/) const { return std::max(rank(0), length(1)); }

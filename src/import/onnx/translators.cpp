@@ -19,6 +19,7 @@ const Translator* first_translator(FunctionRef<bool(const Translator&)> matches)
            normalization_translators(),
            pool_translators(),
            product_translators(),
+           quantized_translators(),
            recurrent_translators(),
            reduction_translators(),
            sampling_translators(),

@@ -30,6 +30,7 @@ Translators movement_translators();
 Translators normalization_translators();
 Translators pool_translators();
 Translators product_translators();
+Translators quantized_translators();
 Translators recurrent_translators();
 Translators reduction_translators();
 Translators sampling_translators();

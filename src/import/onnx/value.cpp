@@ -125,7 +125,11 @@ Value where(Value condition, Value then, Value otherwise) {
   return emit_as(then.dtype(), Select{}, {condition, then, otherwise});
 }
 
-Value cast(Value x, DType dtype) { return x.dtype() == dtype ? x : emit_as(dtype, Cast{}, {x}); }
+Value cast(Value x, DType dtype) {
+  const std::map<TensorId, TensorId>& floats = x.emitter().float_forms;
+  if (dtype == DType::f32 && floats.contains(x.id())) return {x.emitter(), floats.at(x.id())};
+  return x.dtype() == dtype ? x : emit_as(dtype, Cast{}, {x});
+}
 
 Value widened(Value x) {
   if (!x || x.dtype() != DType::f16) return x;

@@ -1,6 +1,7 @@
 // Pools over one to three spatial axes.
 
 #include "import/onnx/ops/windows.h"
+#include "import/onnx/quantization/encodings.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
@@ -22,6 +23,9 @@ class Pooling {
   }
 
   Value pooled(Value x) const {
+    if (pool_.kind == Pool3D::Kind::max && is_8_bit(x.dtype()) && !x.tensor().is_quantized()) {
+      return relabelled(pooled(relabelled(x, {{1}, {0}})), {});  // any scale keeps their order
+    }
     return suits_images(x)
                ? channels_first(emit(image_pool(), {channels_last(x, spatial_)}), spatial_)
                : in_general(x, {x.dtype()})[0];
