@@ -287,10 +287,10 @@ TEST(RandomBlocks, FormChainsOfEveryKind) {
 TEST(SmallWeights, AreSummedInRunsWithAvx2) {
   if (std::ranges::count(cpu::instruction_sets(), "avx2") == 0) GTEST_SKIP() << "needs AVX2";
   const auto is_in_runs = [](double weight) {
-    const Tensor weights = generate({32, 32}, int8(1), [&](int64_t) { return weight; });
+    const Tensor weights = generate({32, 128}, int8(1), [&](int64_t) { return weight; });
     Net net;
     net.output(
-        net.add(FullyConnected{}, {net.input(pattern({8, 32}, int8(1))), net.constant(weights)}));
+        net.add(FullyConnected{}, {net.input(pattern({8, 128}, int8(1))), net.constant(weights)}));
     return has_kernel(net, {.instruction_set = "avx2"}, "product in runs");
   };
   EXPECT_TRUE(is_in_runs(-3));

@@ -27,8 +27,9 @@ TensorId dynamic_quantize(Generator& g, DType /*dtype*/) {
 TensorId product_with_epilogue(Generator& g) {
   using enum ConvStyle;
   const int64_t side = g.most_multiply_adds > 1'000'000 ? 20 : 7;
-  const TensorId x = g.input(
-      {g.random.between(1, 2), g.random.between(1, side), g.random.between(1, side), g.channels()});
+  const TensorId x =
+      g.input({g.random.between(1, 2), g.random.between(1, side), g.random.between(1, side),
+               g.channels() + (g.random.percent(60) ? 128 : 0)});
   TensorId y = g.random.percent(40)
                    ? g.fully_connected(x)
                    : g.conv(x, g.random.pick({pointwise, dense, dense, grouped, depthwise}));
@@ -54,14 +55,14 @@ Net random_integer_winograd(uint64_t seed) {
   Generator g(seed, DType::i8);
   g.extremes = g.random.percent(25);
   const bool is_deep = g.random.percent(10);
-  const int64_t side = is_deep ? 12 : 20;
+  const int64_t side = is_deep ? 7 : 16;
   const TensorId x =
-      g.input({is_deep ? 1 : g.random.between(1, 2), g.random.between(11, side),
-               g.random.between(11, side), is_deep ? 1826 : 2 * g.random.between(8, 40)});
+      g.input({is_deep ? 1 : g.random.between(1, 2), g.random.between(7, side),
+               g.random.between(7, side), is_deep ? 1826 : 2 * g.random.between(16, 40)});
   const auto pad = [&] { return static_cast<int32_t>(g.random.between(1, 2)); };
   const Conv conv{{{1, 1, pad(), pad()}, {1, 1, 0, 2}, g.random.percent(50)}};
   TensorId y =
-      g.product(conv, x, {is_deep ? 16 : g.random.between(16, 70), 3, 3, g.net[x].shape[3]}, 0);
+      g.product(conv, x, {is_deep ? 32 : g.random.between(32, 70), 3, 3, g.net[x].shape[3]}, 0);
   if (g.random.percent(40)) y = g.binary(y, g.input(g.net[y].shape), Binary::Kind::add);
   g.net.output(g.random.percent(30) ? g.unary(y) : y);
   return std::move(g.net);

@@ -12,8 +12,8 @@ constexpr int64_t kFilterTaps = 9;
 // Up to this many, four times a sum of inputs by weights less their zero point fits 32 bits.
 constexpr int64_t kMostSquareInputs = INT32_MAX / (4 * kFilterTaps * 128 * 255);
 // With fewer channels the transforms outweigh the gain, and with fewer squares the weights do.
-constexpr int64_t kFewestSquareChannels = 16;
-constexpr int64_t kFewestSquares = 32;
+constexpr int64_t kFewestSquareChannels = 32;
+constexpr int64_t kFewestSquares = 16;
 
 int64_t squares_along(const SlidingAxis& axis) { return divide_up<int64_t>(axis.output, 2); }
 
@@ -139,7 +139,7 @@ class SquaresStep final : public HostStep {
     const int64_t squares = squares_in(conv_);
     const int64_t square_bytes = kSquarePoints * (conv_.input_channels * 2 + widest_panel() * 4);
     const int64_t for_cache =
-        divide_up(squares, std::max(kBlockBytes / square_bytes, kFewestSquares));
+        divide_up(squares, std::max(kBlockBytes / square_bytes, 2 * kFewestSquares));
     panel_groups_ =
         conv_.output_channels > squares ? std::gcd(std::ssize(layout_.panels()), threads) : 1;
     block_squares_ =

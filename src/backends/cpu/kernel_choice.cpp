@@ -10,9 +10,12 @@ struct WeightVerdict {
 };
 
 // Below these mean magnitudes, bell-shaped weights give short_sums.h runs of about two words, with
-// which it breaks even, and of five. Those with a scale for each channel are mostly larger.
+// which it breaks even, and of five. With a scale for each channel, the few large weights that
+// every channel then has cut the runs shorter than the mean suggests.
 constexpr int64_t kSmallMagnitude = 20;
 constexpr int64_t kTinyMagnitude = 10;
+// A shorter sum does not pay for the trips that its tile makes through memory.
+constexpr int64_t kFewestTermsInRuns = 128;
 
 // Judges by a few stretches, since a wrong guess costs only time.
 int64_t mean_magnitude(const Tensor& weights) {
@@ -36,14 +39,16 @@ KernelChoice KernelChoice::of(const Job& job, const ConvGeometry& conv) {
   const ProductKernels& usual = job.products(conv.group_outputs());
   const ProductKernels* special = job.set.i8.for_small_weights;
   const Tensor& weights = job.node().input(1);
-  if (special == nullptr || job.node().input().dtype != DType::i8 || !weights.is_constant()) {
+  if (special == nullptr || job.node().input().dtype != DType::i8 || !weights.is_constant() ||
+      conv.taps() * conv.group_inputs() < kFewestTermsInRuns) {
     return {usual};
   }
   const auto verdict = job.context.weights.get<WeightVerdict>(
       weights.constant, format("cpu verdict on {}", weights.dtype),
       [&] { return WeightVerdict{mean_magnitude(weights)}; });
-  return {verdict->magnitude < kSmallMagnitude ? *special : usual,
-          verdict->magnitude < kTinyMagnitude, verdict};
+  const bool is_tiny = verdict->magnitude < kTinyMagnitude;
+  const bool is_small = verdict->magnitude < kSmallMagnitude && !weights.quantization.per_channel();
+  return {is_tiny || is_small ? *special : usual, is_tiny, verdict};
 }
 
 }  // namespace plait::cpu
