@@ -7,11 +7,10 @@ many models of each kind.
 import os
 
 import numpy as np
-import onnxruntime
 import pytest
 
 from bench.runtime import RefusedError
-from tests.onnx.models import declared, graph, model, node, one_node, run
+from tests.onnx.models import declared, graph, model, node, one_node, run, run_in_onnxruntime
 
 SEEDS = range(int(os.environ.get("PLAIT_SEEDS", "8")))
 FLOAT = 1  # the format's number for the type
@@ -93,16 +92,8 @@ class Draft:
         return model(graph(self.nodes, self.inputs, [output], **self.constants))
 
 
-def onnxruntime_result(draft, output):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(draft.model(output).SerializeToString(), options)
-    return session.run(None, {x.name: v for x, v in zip(draft.inputs, draft.feed, strict=True)})[0]
-
-
 def check(draft, output):
-    expected = onnxruntime_result(draft, output)
+    (expected,) = run_in_onnxruntime(draft.model(output), *draft.feed)
     for options in ({}, {"backends": "reference", "optimize": "off"}):
         (actual,) = run(draft.model(output), *draft.feed, **options)
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
@@ -205,7 +196,6 @@ FOLDED = {
     "Div + Erf": lambda d: d.add("Erf", d.add("Div", d.dequantized((3, 50)), np.float32(1.41))),
     "Tanh": on_images("Tanh"),
     "HardSwish": on_images("HardSwish"),
-    "Softmax": on_images("Softmax", axis=1),
     "Flatten": on_images("Flatten"),
     "Transpose": on_images("Transpose", perm=[3, 1, 0, 2]),
     "Slice": on_images("Slice", 1, np.int64([1]), np.int64([4]), np.int64([2])),
@@ -220,6 +210,14 @@ def test_an_operator_between_a_pair_runs_on_integers(plait, name):
         output = d.quantized(FOLDED[name](d))
         check(d, output)
         assert not [kernel for kernel in steps_of(plait, d, output) if "float" in kernel], seed
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_softmax_between_a_pair_stays_in_float32(plait, seed):
+    d = Draft(seed)
+    output = d.quantized(on_images("Softmax", axis=d.pick(1, -1))(d), largest=1)
+    check(d, output)
+    assert "softmax float32" in steps_of(plait, d, output)
 
 
 def also_read_as_float(d):
@@ -368,6 +366,28 @@ def test_a_dynamic_convolution_pads_with_its_zero_point(plait, spatial, seed):
     assert any(
         kernel.startswith("convolution") and "int8" in kernel for kernel in steps_of(plait, d, y)
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_integer_sums_that_are_dequantized_come_from_an_int8_product(plait, seed):
+    d = Draft(seed)
+    x, _, x_zero = d.quantized_input((3, 20))
+    weights, scales, weights_zero = d.weights((20, 6), 1, np.uint8)
+    sums = d.add("MatMulInteger", x, weights, x_zero, weights_zero)
+    y = d.add("DequantizeLinear", sums, scales, axis=1)
+    check(d, y)
+    assert "product int8" in steps_of(plait, d, y)
+
+
+@pytest.mark.parametrize("value", [0, 2.5, -2.5])
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_dynamic_product_takes_constant_and_empty_input(rows, value):
+    d = Draft(0)
+    x = d.add("DynamicQuantizeLinear", d.input(np.full((rows, 8), value, np.float32)), results=3)
+    weights, bias = d.integers((8, 5), np.int8), d.reals(5)
+    y = dynamic_product(d, "MatMulInteger", x, (weights, np.float32(0.5), None), bias)
+    (actual,) = run(d.model(y), *d.feed)
+    np.testing.assert_allclose(actual, d.feed[0] @ weights * 0.5 + bias, rtol=1e-5)
 
 
 def of_two_activations(d):
@@ -526,6 +546,37 @@ OPERATORS = {
 def test_an_operator_agrees_with_onnxruntime(name, seed):
     d = Draft(seed)
     check(d, OPERATORS[name](d))
+
+
+# ---- Sums at the edge of overflow ----
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "pair", [(64, 64), (64, 65), (127, 127), (128, 0), (128, 128), (1, 0), (8, 8), (43, 0)]
+)
+def test_runs_of_small_weights_hold_the_largest_input(pair, sign):
+    """With AVX2, 16 bits hold a run whose weights add up to 128, and no more."""
+    weights = np.zeros((300, 4, 19), np.int64)
+    weights[:: 1 if sum(pair) < 50 else 8, :2] = sign * np.array(pair)[:, None]
+    weights = weights.clip(max=127).reshape(-1, 19)
+    d = Draft(0)
+    x = d.input(np.full((7, len(weights)), 255, np.uint8))
+    y = d.add("Cast", d.add("MatMulInteger", x, weights.astype(np.int8)), to=FLOAT)
+    np.testing.assert_array_equal(run(d.model(y), *d.feed)[0], d.feed[0] @ weights)
+
+
+@pytest.mark.parametrize("depth", [1826, 1828])
+@pytest.mark.parametrize(("weight", "zero_point"), [(-128, 127), (127, -128)])
+def test_the_deepest_winograd_convolution_holds_the_largest_sum(weight, zero_point, depth):
+    """Its sums are four times the direct ones, so 1,826 channels just fit."""
+    d = Draft(0)
+    one, zero, unit = np.float32(1), np.int8(0), np.float32(9 * depth * 128 * 255 / 100)
+    x = d.input(np.full((1, depth, 10, 10), -128, np.int8))
+    weights = np.full((32, depth, 3, 3), weight, np.int8)
+    y = d.add("QLinearConv", x, one, zero, weights, one, np.int8(zero_point), unit, zero)
+    (actual,) = run(d.model(y), *d.feed, **{"instruction-set": "baseline"})
+    np.testing.assert_array_equal(actual, -100 * np.sign(weight))
 
 
 # ---- Bad parameters ----

@@ -109,12 +109,14 @@ Value spread(Value parameter, Value x, int64_t axis) {
 
 Value dequantized(Value x, const Encoding& encoding) {
   check_encoding(encoding, x.dtype());
-  if (std::optional<Quantization> quantization = as_quantization(encoding, x, x.dtype())) {
+  std::optional<Quantization> quantization = as_quantization(encoding, x, x.dtype());
+  // The sums of an integer product are had far sooner by way of `cast`.
+  if (quantization && !x.emitter().float_forms.contains(x.id())) {
     return emit_as(DType::f32, Convert{}, {relabelled(x, std::move(*quantization))});
   }
   Value real = cast(x, DType::f32);
-  if (encoding.zero_point) real = real - for_each_element(encoding.zero_point, x, encoding);
-  real = real * for_each_element(encoding.scale, x, encoding);
+  if (encoding.zero_point) real = real - for_each_element(encoding.zero_point, real, encoding);
+  real = real * for_each_element(encoding.scale, real, encoding);
   note_dynamic_twin(real, x, encoding);
   return real;
 }

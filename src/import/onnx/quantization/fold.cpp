@@ -42,13 +42,14 @@ bool commutes_with_rounding(const Graph& graph, const Operation& operation) {
 }
 
 // How many of its first inputs are values, if it can compute on quantized ones. Otherwise 0.
+// Softmax could, but is faster on floats even with the two conversions.
 size_t quantizable_inputs(const Operation& operation) {
   if (const auto* binary = operation.as<Binary>())
     return binary->kind <= Binary::Kind::divide ? 2 : 0;
   if (const auto* reduce = operation.as<Reduce>())
     return reduce->kind != Reduce::Kind::product ? 1 : 0;
   if (operation.as<Concat>() != nullptr) return operation.inputs.size();
-  return is_one_of<Unary, Pool, Resize, Softmax>(operation) ? 1 : 0;
+  return is_one_of<Unary, Pool, Resize>(operation) ? 1 : 0;
 }
 
 // If all that it does is to multiply a float input 0.
