@@ -32,8 +32,7 @@ Shape maybe_narrowed(Generator& g, const Shape& shape) {
 }
 
 TensorId any_function(Generator& g, DType dtype) {
-  const auto kind =
-      static_cast<Unary::Kind>(g.random.between(0, index_of(Unary::Kind::leaky_relu)));
+  const auto kind = static_cast<Unary::Kind>(g.random.between(0, index_of(Unary::Kind::erf)));
   const TensorId x = math_input(g, dtype, math_shape(g));
   return g.net.add(Unary{.kind = kind, .slope = 0.2F}, {x}, math_encoding(g, dtype));
 }

@@ -14,7 +14,7 @@ Refusal unless_numeric(const Tensor& tensor, unsigned kinds) {
 }  // namespace
 
 Refusal refuse(const Unary& op, const Node& node) {
-  if (op.kind > Unary::Kind::leaky_relu && !node.input().is_quantized()) {
+  if (op.kind > Unary::Kind::erf && !node.input().is_quantized()) {
     return "has no kernel for it";
   }
   return unless_numeric(node.input(), kFloat32 | kAnyQuantized);

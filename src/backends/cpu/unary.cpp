@@ -24,7 +24,7 @@ std::unique_ptr<Step> map_elements(const Job& job, std::string_view name, int64_
 }
 
 // The kernel's kinds are the graph's, in the same order.
-static_assert(index_of(UnaryKind::leaky_relu) == index_of(Unary::Kind::leaky_relu));
+static_assert(index_of(UnaryKind::erf) == index_of(Unary::Kind::erf));
 
 ElementMap look_up_16_bits(const Unary& unary, const Node& node) {
   const Rounding rounding = rounding_for(node.output(), unary.activation);

@@ -120,6 +120,7 @@ inline void unary(const UnaryArgs& args, const void* input, void* output, int64_
     case UnaryKind::gelu_tanh: return map([](Floats x) { return gelu_tanh(x); });
     case UnaryKind::leaky_relu:
       return map([slope](Floats x) { return hn::IfThenElse(x < splat(0.0F), x * slope, x); });
+    case UnaryKind::erf: return map([](Floats x) { return erf(x); });
   }
 }
 

@@ -172,7 +172,8 @@ enum class UnaryKind : uint8_t {
   elu,
   gelu,
   gelu_tanh,
-  leaky_relu
+  leaky_relu,
+  erf
 };
 
 struct UnaryArgs {

@@ -80,14 +80,28 @@ PLAIT_INLINE Floats elu(Floats x) {
   return hn::IfThenElse(x < splat(0.0F), hn::MulAdd(scale, excess, scale - splat(1.0F)), x);
 }
 
-// The normal distribution's tail is by Abramowitz and Stegun's 7.1.26, good to 1e-7 of the whole.
-PLAIT_INLINE Floats gelu(Floats x) {
+// The normal distribution beyond |x| times `deviations`, by Abramowitz and Stegun's 7.1.26. It is
+// good to 1e-7 of the whole.
+PLAIT_INLINE Floats normal_tail(Floats x, float deviations = 1) {
   const Floats one = splat(1.0F);
-  const Floats t = one / hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F), one);
+  const Floats t = one / hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F * deviations), one);
   const Floats series =
       polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F);
-  const Floats tail = splat(0.5F) * t * series * exp_of_negative(x * x * splat(-0.5F));
-  return x * hn::IfThenElse(x < splat(0.0F), tail, one - tail);
+  return splat(0.5F) * t * series * exp_of_negative(x * x * splat(-0.5F * deviations * deviations));
+}
+
+PLAIT_INLINE Floats gelu(Floats x) {
+  const Floats tail = normal_tail(x);
+  return x * hn::IfThenElse(x < splat(0.0F), tail, splat(1.0F) - tail);
+}
+
+// Near zero the tail would lose the result's low digits, so there it is the Taylor series.
+PLAIT_INLINE Floats erf(Floats x) {
+  const Floats series =
+      polynomial(x * x, -1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F);
+  const Floats far = hn::MulAdd(normal_tail(x, 1.41421356F), splat(-2.0F), splat(1.0F));
+  return hn::IfThenElse(hn::Abs(x) < splat(0.5F), x * splat(1.12837917F) * series,
+                        hn::CopySign(far, x));
 }
 
 PLAIT_INLINE Floats gelu_tanh(Floats x) {
