@@ -161,6 +161,7 @@ class AttentionMatch {
     const bool multiplies = binary->kind == Binary::Kind::multiply;
     if (!multiplies && binary->kind != Binary::Kind::divide) return kAbsent;
     const Node node = node_of(id);
+    if (node.input_id(0) == node.input_id(1)) return kAbsent;
     const size_t side = multiplies && node.input(1).elements() > 1 ? 1 : 0;
     const bool fits =
         node.input(1 - side).elements() == 1 && node.input(side).shape == node.output().shape;
