@@ -10,6 +10,9 @@
 namespace plait {
 namespace {
 
+// Each link of a chain of transpositions copies its origins, so the chain names only its first.
+constexpr size_t kMostOrigins = 8;
+
 class Sinker {
  public:
   explicit Sinker(Graph& graph) : graph_(graph), builder_(graph) {}
@@ -83,7 +86,9 @@ class Sinker {
     const std::optional<Permutation> order = listed_permutation(node.input(1));
     std::optional<Debt> debt = order ? transposed(node.input_id(), *order) : std::nullopt;
     if (!debt) return false;
-    debt->origins.insert(debt->origins.end(), operation.origins.begin(), operation.origins.end());
+    if (debt->origins.size() < kMostOrigins) {
+      debt->origins.insert(debt->origins.end(), operation.origins.begin(), operation.origins.end());
+    }
     debts_.emplace(node.output_id(), std::move(*debt));
     return true;
   }

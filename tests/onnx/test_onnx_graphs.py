@@ -290,3 +290,11 @@ def test_a_picture_fills_an_nchw_input(plait, shape):
 
 def test_an_error_names_the_node():
     assert "operator 0 (MatMul)" in refusal(one_node("MatMul", X, floats(4, 4)), X)
+
+
+def test_a_long_chain_of_transposes_that_never_cancels():
+    count, x = 20_000, floats(2, 3, 4, 5)
+    nodes = [node("Transpose", "x", "t0", perm=[1, 0, 2, 3])]
+    nodes += [node("Transpose", f"t{i}", f"t{i + 1}", perm=[0, 1, 3, 2]) for i in range(count)]
+    (y,) = run(model(graph(nodes, [declared("x", x.shape)], [f"t{count}"])), x)
+    np.testing.assert_array_equal(y, x.swapaxes(0, 1))
