@@ -1,5 +1,7 @@
 """Forms that other runtimes got wrong, those of old opsets, and float16."""
 
+import math
+
 import numpy as np
 import pytest
 from onnx import TensorProto
@@ -143,3 +145,32 @@ def test_common_forms_run_on_cpu(plait, operator, constants, attributes):
     content = one_node(operator, X, *constants, **attributes).SerializeToString()
     operations = plait.json("inspect", content, "--backends", "cpu")["operations"]
     assert {each["backend"] for each in operations} == {"cpu"}
+
+
+@pytest.mark.parametrize("length", [1, 2, 64, 60, 2048])
+@pytest.mark.parametrize("onesided", [0, 1])
+def test_stft_is_the_transform_of_each_frame(result, length, onesided):
+    signal, window = floats(2, length + 9, 1), floats(length)
+    y = result("STFT", signal, np.int64(4), window, np.int64(length), onesided=onesided)
+    frames = np.lib.stride_tricks.sliding_window_view(signal[..., 0], length, axis=1)[:, ::4]
+    spectra = (np.fft.rfft if onesided else np.fft.fft)(frames.astype(np.float64) * window)
+    expected = np.stack([spectra.real, spectra.imag], axis=-1)
+    np.testing.assert_allclose(y, expected, atol=1e-5 * length**0.5)
+
+
+def test_erf_keeps_its_digits_near_zero(result):
+    x = np.concatenate([np.geomspace(1e-30, 1e30, 999), np.linspace(0, 5, 999), [np.inf, np.nan]])
+    x = np.concatenate([x, -x]).astype(np.float32)
+    np.testing.assert_allclose(result("Erf", x), list(map(math.erf, x)), rtol=1e-6)
+
+
+def test_a_squared_query_is_no_scale_of_attention():
+    nodes = [
+        node("Mul", "x,x", "query"),
+        node("MatMul", "query,keys", "scores"),
+        node("Softmax", "scores", "weights"),
+        node("MatMul", "weights,values"),
+    ]
+    x = floats(1, 1, 1)
+    given = {"keys": floats(1, 1, 7), "values": floats(1, 7, 3)}
+    assert_agrees(model(graph(nodes, [declared("x", x.shape)], **given)), x)

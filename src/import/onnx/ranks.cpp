@@ -21,7 +21,7 @@ class RankRules {
     if constexpr (AnyOf<Op, Unary, Convert, Cast, Softmax, Normalize, LayerNorm, LocalResponse,
                         CumulativeSum, Pad, MirrorPad, EdgePad, Slice, SliceAxes, Reverse, Tile,
                         Cut, Dilate, Interpolate, GridSample, GatherElements, ScatterInto, TopK,
-                        ReverseSequence>) {
+                        ReverseSequence, RealFft, ComplexPart>) {
       return rank(0);
     }
     if constexpr (AnyOf<Op, Binary, Compare, Select, BatchMatMul>) return broadcast_rank();

@@ -1,5 +1,6 @@
-// The short-time Fourier transform, as a product with a table of waves, and its windows.
+// The short-time Fourier transform and its windows.
 
+#include <bit>
 #include <numbers>
 
 #include "import/onnx/ops/products.h"
@@ -32,6 +33,35 @@ void hamming_window(Context& op) {
   give_window(op, {op.real("alpha", usual), -op.real("beta", 1 - usual)});
 }
 
+bool is_power_of_two(Value length) {
+  const std::optional<Integers> known = length.integers();
+  return known && known->front() > 0 && std::has_single_bit(static_cast<uint64_t>(known->front()));
+}
+
+// Each frame is a matrix of one row to RealFft.
+Value fast_spectra(Value frames, Value length) {
+  const Value lengths = joined({length.list({1}), unsqueezed(length, {0})});
+  const Value bins = emit_as(DType::c64, RealFft{}, {unsqueezed(frames, {-2}), lengths});
+  const auto part = [&](ComplexPart::Kind kind) {
+    return unsqueezed(squeezed(emit_as(DType::f32, ComplexPart{kind}, {bins}), {-2}), {-1});
+  };
+  return joined({part(ComplexPart::Kind::real), part(ComplexPart::Kind::imaginary)}, -1);
+}
+
+// As a product with a table of waves, which are looked up in a single period.
+Value summed_spectra(Value frames, Value length, Value bins) {
+  const Value steps = counting(length);
+  const Value phases =
+      binary(Binary::Kind::floor_modulo, unsqueezed(counting(bins), {1}) * steps, length);
+  const auto part = [&](Value period) {
+    const Value waves = gathered(cast(period, frames.dtype()), phases);
+    return unsqueezed(matrix_product(frames, waves, true), {-1});
+  };
+  const Value angles = angles_of(steps, length);
+  return joined({part(unary(Unary::Kind::cos, angles)), part(-unary(Unary::Kind::sin, angles))},
+                -1);
+}
+
 void short_time_transform(Context& op) {
   enum Input : uint8_t { kSignal, kStep, kWindow, kLength };
   Value signal = op.input(kSignal);
@@ -49,14 +79,10 @@ void short_time_transform(Context& op) {
       emit(Arange{}, {length.like(0), length_of(signal, 1) - length + 1, scalar(op.input(kStep))});
   Value frames = gathered(signal, unsqueezed(starts, {1}) + counting(length), 1);
   if (window) frames = frames * window;
-  const Value bins = counting(op.flag("onesided", true) ? length / 2 + 1 : length);
-  const Value angles = angles_of(
-      binary(Binary::Kind::floor_modulo, unsqueezed(bins, {1}) * counting(length), length), length);
-  const auto part = [&](Value waves) {
-    return unsqueezed(matrix_product(frames, cast(waves, signal.dtype()), true), {-1});
-  };
-  op.give(
-      joined({part(unary(Unary::Kind::cos, angles)), part(-unary(Unary::Kind::sin, angles))}, -1));
+  const bool is_one_sided = op.flag("onesided", true);
+  const bool is_fast = is_one_sided && frames.dtype() == DType::f32 && is_power_of_two(length);
+  op.give(is_fast ? fast_spectra(frames, length)
+                  : summed_spectra(frames, length, is_one_sided ? length / 2 + 1 : length));
 }
 
 constexpr Translator kSpectra[] = {
