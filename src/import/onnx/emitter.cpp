@@ -24,6 +24,11 @@ TensorId Emitter::add_tensor(Tensor tensor, Knowledge knowledge) {
   return id;
 }
 
+TensorId Emitter::add_variable(Tensor initial) {
+  model_.variables.push_back(std::move(initial));
+  return builder_.integers(std::array{static_cast<int32_t>(model_.variables.size() - 1)});
+}
+
 void Emitter::catch_up() {
   while (knowledge_.size() < graph_.tensors.size()) {
     const Tensor& added = graph_.tensors[TensorId(knowledge_.size())];

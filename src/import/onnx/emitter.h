@@ -34,6 +34,8 @@ class Emitter {
 
   TensorId add_constant(Tensor tensor);
   TensorId add_tensor(Tensor tensor, Knowledge knowledge);
+  // Returns its handle. `initial` is a constant.
+  TensorId add_variable(Tensor initial);
 
   // Validates the operations that the builder has added since, and works out what is known of
   // their outputs. The queries below do so first.

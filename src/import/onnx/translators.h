@@ -31,6 +31,7 @@ Translators normalization_translators();
 Translators pool_translators();
 Translators product_translators();
 Translators quantized_translators();
+Translators random_translators();
 Translators recurrent_translators();
 Translators reduction_translators();
 Translators sampling_translators();

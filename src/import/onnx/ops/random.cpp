@@ -1,0 +1,114 @@
+// Operators that draw random numbers, by SplitMix64: its nth word is a hash of the state plus n
+// strides, so a whole tensor is ordinary arithmetic. Each operator keeps its state in a variable.
+
+#include <bit>
+#include <numbers>
+
+#include "import/onnx/tensors.h"
+#include "import/onnx/translators.h"
+
+namespace plait::onnx {
+namespace {
+
+constexpr int kFractionBits = 24;  // as many as a float32 holds
+constexpr double kLeastFraction = 1.0 / (1 << kFractionBits);
+
+Value times_word(Value words, uint64_t factor) {
+  return words * words.index(std::bit_cast<int64_t>(factor));
+}
+
+// The `count` bits from bit `first` up.
+Value bits_of(Value words, int first, int count) {
+  return binary(Binary::Kind::bitwise_and,
+                binary(Binary::Kind::shift_right, words, words.index(first)),
+                words.index((int64_t{1} << count) - 1));
+}
+
+Value hashed(Value words) {
+  const auto stirred = [](Value x, int shift) {
+    return binary(Binary::Kind::bitwise_xor, x, bits_of(x, shift, 64 - shift));
+  };
+  words = times_word(stirred(words, 30), 0xbf58476d1ce4e5b9);
+  words = times_word(stirred(words, 27), 0x94d049bb133111eb);
+  return stirred(words, 31);
+}
+
+// Without a seed, the operator's number sets it apart from the others.
+int64_t first_state(Context& op) {
+  if (op.attribute("seed") != nullptr) return std::bit_cast<uint32_t>(op.real("seed", 0));
+  return (int64_t{op.origin().index} + 1) << 32;
+}
+
+// The operator's next words.
+Value drawn_words(Context& op, Value shape) {
+  constexpr uint64_t kStride = 0x9e3779b97f4a7c15;
+  Emitter& emitter = op.emitter();
+  const Value handle(emitter, emitter.add_variable(shape.index(first_state(op)).tensor()));
+  const Value state = emit_as(DType::i64, ReadVariable{}, {handle});
+  emitter.set_rank(state.id(), 0);
+  const Value count = reduced(Reduce::Kind::product, shape, {0}, false);
+  emit_all(AssignVariable{}, {handle, state + times_word(count, kStride)}, {});
+  return reshaped(hashed(state + times_word(counting(count) + 1, kStride)), shape);
+}
+
+// A number in [0, 1) from each word. `part` is 0 or 1, and the two are independent.
+Value fractions_of(Value words, int part = 0) {
+  const Value bits = bits_of(words, 64 - (part + 1) * kFractionBits, kFractionBits);
+  return cast(bits, DType::f32) * kLeastFraction;
+}
+
+Value uniform_numbers(Context& op, Value words) {
+  const double low = op.real("low", 0);
+  return fractions_of(words) * (op.real("high", 1) - low) + low;
+}
+
+// By Box and Muller's method.
+Value normal_numbers(Context& op, Value words) {
+  const Value logarithms = unary(Unary::Kind::log, fractions_of(words) + kLeastFraction);
+  const Value angles = fractions_of(words, 1) * (2 * std::numbers::pi);
+  const Value standard =
+      unary(Unary::Kind::sqrt, logarithms * -2) * unary(Unary::Kind::cos, angles);
+  return standard * op.real("scale", 1) + op.real("mean", 0);
+}
+
+// In the type that the node names, if it names one.
+void give_drawn(Context& op, Value numbers, DType otherwise) {
+  const auto type = static_cast<ElementType>(op.integer("dtype", 0));
+  op.give_stored(cast(numbers, type == ElementType::none ? otherwise : dtype_of(type)));
+}
+
+using Distribution = Value (*)(Context& op, Value words);
+
+template <Distribution Numbers>
+void draw(Context& op) {
+  expect(op.attribute("shape") != nullptr, "the attribute 'shape' is missing");
+  const Integers lengths = op.integers("shape");
+  expect(std::ranges::all_of(lengths, [](int64_t length) { return length >= 0; }),
+         "its shape has a negative length");
+  const Value shape = constant(op.emitter(), DType::i64, {std::ssize(lengths)}, lengths.data());
+  give_drawn(op, Numbers(op, drawn_words(op, shape)), DType::f32);
+}
+
+template <Distribution Numbers>
+void draw_like(Context& op) {
+  const Value x = op.stored_input(0);
+  give_drawn(op, Numbers(op, drawn_words(op, shape_of(x))), x.dtype());
+}
+
+Value coin_tosses(Context& op, Value words) {
+  return less(fractions_of(words), cast(op.stored_input(0), DType::f32));
+}
+
+constexpr Translator kRandom[] = {
+    {"Bernoulli", draw_like<coin_tosses>},
+    {"RandomNormal", draw<normal_numbers>},
+    {"RandomNormalLike", draw_like<normal_numbers>},
+    {"RandomUniform", draw<uniform_numbers>},
+    {"RandomUniformLike", draw_like<uniform_numbers>},
+};
+
+}  // namespace
+
+Translators random_translators() { return kRandom; }
+
+}  // namespace plait::onnx
