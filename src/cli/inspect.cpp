@@ -27,12 +27,23 @@ Inspection inspect(const Model& model, const Program& program) {
 
 bool has_one_scale(const Tensor& tensor) { return tensor.quantization.scales.size() == 1; }
 
+std::vector<size_t> open_axes(const Tensor& tensor) {
+  std::vector<size_t> axes;
+  for (size_t axis = 0; axis < tensor.rank(); ++axis) {
+    if ((tensor.fixed_axes.value_or(UINT8_MAX) >> axis & 1) == 0) axes.push_back(axis);
+  }
+  return axes;
+}
+
 Json tensors_json(const Graph& graph, const std::vector<TensorId>& ids) {
   return Json::array(ids, [&](TensorId id) {
     const Tensor& tensor = graph.tensors[id];
     Json::Members members = {{"name", tensor.name},
                              {"dtype", to_string(tensor.dtype)},
                              {"shape", Json::array(tensor.shape)}};
+    if (const std::vector<size_t> axes = open_axes(tensor); !axes.empty()) {
+      members.emplace_back("open_axes", Json::array(axes));
+    }
     if (has_one_scale(tensor)) {
       members.emplace_back("scale", tensor.scale());
       members.emplace_back("zero_point", tensor.zero_point());

@@ -298,3 +298,10 @@ def test_a_long_chain_of_transposes_that_never_cancels():
     nodes += [node("Transpose", f"t{i}", f"t{i + 1}", perm=[0, 1, 3, 2]) for i in range(count)]
     (y,) = run(model(graph(nodes, [declared("x", x.shape)], [f"t{count}"])), x)
     np.testing.assert_array_equal(y, x.swapaxes(0, 1))
+
+
+def test_inspect_lists_the_open_axes(plait):
+    network = model(graph([node("Relu", "x")], [declared("x", ["batch", 1, "time"])]))
+    assert plait.json("inspect", network.SerializeToString())["inputs"] == [
+        {"name": "x", "dtype": "float32", "shape": [1, 1, 1], "open_axes": [0, 2]}
+    ]
