@@ -9,11 +9,19 @@
 
 namespace plait {
 
+// How a back end chooses among kernels that would all do.
+enum class KernelSearch : uint8_t {
+  recall,   // as an earlier search found, or else by an estimate
+  measure,  // times them, and remembers the best
+  vary,     // differently for each shape, so that tests reach them all
+};
+
 // The user's choices. A plug-in heeds those that apply to it.
 struct PluginSettings {
   std::string device;  // by number or part of its name; empty for the best
   Layout layout = Layout::nhwc;
   bool winograd = true;
+  KernelSearch kernel_search = KernelSearch::recall;
 };
 
 struct PluginRequest {

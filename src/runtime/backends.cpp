@@ -51,7 +51,8 @@ std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& 
     if (error.code() != ErrorCode::io) throw;
     fail(ErrorCode::unsupported, "{}; {}", error.what(), plugin.needs);
   }
-  PluginRequest request{{plugin.chosen_device(options), options.acl_layout, options.winograd}};
+  PluginRequest request{
+      {plugin.chosen_device(options), options.acl_layout, options.winograd, options.kernel_search}};
   expect_supported(entry(build_id(), &request),
                    "'{}' is of another version or build of plait; install the two together", path);
   expect_supported(request.backend != nullptr, "{}", request.failure);

@@ -71,7 +71,9 @@ std::shared_ptr<const Program> compile(const Model& model, const Options& option
 }
 
 Tuning tune(const Model& model, const Options& options, const Backends& listed) {
-  const Compilation job = begin_compiling(model, options, listed);
+  Options searching = options;
+  searching.kernel_search = KernelSearch::measure;
+  const Compilation job = begin_compiling(model, searching, listed);
   Tuning tuning = run_tuning(job);
   const Contestant& winner = tuning.contestants[tuning.winner];
   if (winner.measured_us) tuning.program = job.program(winner.verdict.apply(job));

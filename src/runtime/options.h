@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/plugin.h"
 #include "base/cores.h"
 #include "plan/planners.h"
 #include "schedule/prices.h"
@@ -29,6 +30,7 @@ struct Options {
   std::string opencl_device;
   Cores cores;  // empty: wherever the system puts the threads
   Layout acl_layout = Layout::nhwc;
+  KernelSearch kernel_search = KernelSearch::recall;
   int64_t loop_limit = 1'000'000;
   Progress progress;
   Ledger* ledger = nullptr;  // needed only while compiling

@@ -16,14 +16,17 @@ bool has_opencl() { return PLAIT_HAS_OPENCL != 0; }
 
 Backends opencl_backend() {
   // Never closed, since the driver may shut down first.
-  static const Backends* const kOpened = [] {
-    setenv("POCL_CACHE_DIR", PLAIT_DRIVER_CACHE, /*overwrite=*/0);
-    const char* device = std::getenv("PLAIT_TEST_OPENCL_DEVICE");
-    Backends backends;
-    backends.add(open_backend("opencl", {.opencl_device = device != nullptr ? device : ""}));
-    return new Backends(std::move(backends));
-  }();
+  static const Backends* const kOpened = new Backends(opencl_backend(KernelSearch::recall));
   return *kOpened;
+}
+
+Backends opencl_backend(KernelSearch search) {
+  setenv("POCL_CACHE_DIR", PLAIT_DRIVER_CACHE, /*overwrite=*/0);
+  const char* device = std::getenv("PLAIT_TEST_OPENCL_DEVICE");
+  Backends backends;
+  backends.add(open_backend(
+      "opencl", {.opencl_device = device != nullptr ? device : "", .kernel_search = search}));
+  return backends;
 }
 
 }  // namespace plait::test

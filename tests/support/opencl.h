@@ -1,7 +1,7 @@
 // The opencl back end for tests. It is opened once, so each of its programs is built once.
 #pragma once
 
-#include "backends/backend.h"
+#include "backends/plugin.h"
 
 namespace plait::test {
 
@@ -11,5 +11,7 @@ bool has_opencl();
 // The default device, or the one that PLAIT_TEST_OPENCL_DEVICE names. Throws if it cannot start.
 // PoCL's own cache is kept in the build folder.
 Backends opencl_backend();
+// The same device, opened anew.
+Backends opencl_backend(KernelSearch search);
 
 }  // namespace plait::test
