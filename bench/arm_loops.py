@@ -19,7 +19,7 @@ _FUNCTION = re.compile(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n)+)", re.MULTILINE)
 _INSTRUCTION = re.compile(r"^\s*([0-9a-f]+):\s+(.*?)\s*(?:<.*|//.*)?$", re.MULTILINE)
 _BRANCH = re.compile(r"^(?:b|b\.\w+|[ct]bn?z)\s(?:.*\s)?([0-9a-f]+)$")
 _VECTOR_ON_STACK = re.compile(r"^(?:ld|st)\w+\s+[{qdv].*\[sp")
-_KERNEL = re.compile(r"product_tiles<[\w ]+, (\d), (\d)>|SlidingWindow<[\w ]+, (\d), (\d), (\d)>")
+_KERNEL = re.compile(r"product_tiles<[\w ]+, (\d), (\d),|SlidingWindow<[\w ]+, (\d), (\d), (\d)>")
 
 
 @dataclass(frozen=True)

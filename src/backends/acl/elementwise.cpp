@@ -112,7 +112,7 @@ View within_range(const View& reals, const Tensor& quantized, Recipe& recipe) {
     return static_cast<float>(stored - quantized.zero_point()) * quantized.scale();
   };
   const auto [min, max] = range_of(quantized.dtype);
-  const View clamped = as_vector(recipe.temporary(recipe.node.input()));
+  View clamped = as_vector(recipe.temporary(recipe.node.input()));
   recipe.call<ACL_FUNCTION(ActivationLayer)>(
       "clamp", std::array{reals, clamped},
       arm::ActivationLayerInfo(Curve::LU_BOUNDED_RELU, real(max), real(min)));

@@ -169,7 +169,7 @@ class AttentionStep final : public HostStep {
     std::array<float, kBlockRows> sums;
     kernels_.exponentiate_rows(scores.data, scores.rows, it_.length, it_.beta, sums.data());
     for (int64_t row = 0; it_.zeroes_nan && row < scores.rows; ++row) {
-      if (!std::isnan(sums[row])) continue;
+      if (sums[row] > 0) continue;  // otherwise the weights over their sum are all NaN
       std::fill_n(scores.data + row * it_.length, it_.length, 0.0F);
       sums[row] = 1;
     }

@@ -94,9 +94,9 @@ TEST(Devices, DoNotSupportWhatTheyTurnDownForItsShapes) {
   Model model;
   const uint32_t x = model.floats({2, 2, 2});
   const uint32_t twice = model.sum(x, x, model.floats({2, 2, 2}));
-  model.finish({x}, {model.add(ANEURALNETWORKS_MEAN,
-                               {twice, model.integers({2}, {0, 2}), model.scalar(0)},
-                               model.floats({2}))});
+  model.finish(
+      {x}, {model.add(ANEURALNETWORKS_MEAN, {twice, model.integers({2}, {0, 2}), model.scalar(0)},
+                      model.floats({2}))});
   EXPECT_EQ(supported_by(model, {"plait-acl_cl"}), std::pair(true, false));
   EXPECT_EQ(supported_by(model, {"plait-acl_cl", "plait-cpu"}), std::pair(true, true));
 

@@ -141,7 +141,11 @@ HWY_NOINLINE void add_runs(const ProductArgs& args, int64_t pixel, Ints (*totals
       }
       const int64_t last = offset + length * kWordBytes;
       sums.template add<true>(offset, row);
-      for (advance(); offset != last; advance()) sums.template add<false>(offset, row);
+      advance();
+      while (offset != last) {
+        sums.template add<false>(offset, row);
+        advance();
+      }
       sums.move_to(totals);
     } while (row != end);
   }
