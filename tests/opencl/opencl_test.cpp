@@ -8,6 +8,7 @@
 #include "support/errors.h"
 #include "support/random_nets.h"
 #include "support/run.h"
+#include "support/seeds.h"
 
 namespace plait::test {
 namespace {
@@ -48,10 +49,38 @@ TEST_F(Opencl, AProductItsResidualAndItsPreluAreOneStep) {
   net.output(net.add(Binary{Binary::Kind::prelu}, {sum, net.constant(pattern({5}))}));
   const auto program = program_of(net);
 
-  std::vector<std::string> kernels;
-  for (const auto& step : program->declared_plan()->steps) kernels.push_back(step.info().kernel);
-  EXPECT_EQ(join(kernels), "upload, dense, download");
+  const auto& steps = program->declared_plan()->steps;
+  ASSERT_EQ(steps.size(), 3);  // with the two transfers
+  EXPECT_EQ(steps[1].info().operations.size(), 3);
   Session session(program);
+  EXPECT_EQ(faults(session, net), "");
+}
+
+// On a CPU device nothing else reaches the tiled kernel. PoCL compiles for a second in each case.
+TEST_F(Opencl, AnyTilingAgreesWithReference) {
+  const Backends varied = opencl_backend(KernelSearch::vary);
+  std::vector<OperationSubject> subjects = operation_subjects();
+  std::erase_if(subjects, [](const OperationSubject& subject) {
+    const auto is = [&](const char* kind) {
+      return subject.name == format("{}_{}", kind, subject.dtype);
+    };
+    return !subject.on_opencl || !(is("conv") || is("pointwise") || is("fully_connected"));
+  });
+  ASSERT_FALSE(subjects.empty());
+  for_each_seed(12, [&](uint64_t seed) {
+    const Net net = random_operation(subjects[seed % subjects.size()], seed);
+    EXPECT_EQ(faults(net, {.cache_folder = ""}, varied), "") << "PLAIT_TEST_SEED=" << seed;
+  });
+}
+
+TEST_F(Opencl, AnIndexOutOfRangeFailsThatRunAlone) {
+  Net net;
+  const TensorId indices = net.input(array({2}, {2, 0}, {DType::i64}));
+  net.output(net.add(Gather{}, {net.constant(pattern({3, 4})), indices}));
+  Session session(program_of(net));
+  const std::array<int64_t, 2> beyond{1, 3};
+  session.bind_input(0, beyond.data(), sizeof beyond);
+  EXPECT_ERROR(session.run(), "out of range for an axis of length 3");
   EXPECT_EQ(faults(session, net), "");
 }
 

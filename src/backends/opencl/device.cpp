@@ -99,15 +99,12 @@ size_t choose(const std::vector<Candidate>& all, const std::string& choice) {
        join(numbered(all), "; "));
 }
 
-size_t group_size_of(cl_device_id device) {
+size_t largest_group_of(cl_device_id device) {
   std::vector<size_t> extents(ask<cl_uint>(device, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
   check(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, extents.size() * sizeof(size_t),
                         extents.data(), nullptr),
         "clGetDeviceInfo");
-  const size_t by_memory = ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE) / kLocalBytesPerItem;
-  const size_t most = std::min(
-      {kGroupSize, extents.at(0), by_memory, ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)});
-  return std::bit_floor(std::max<size_t>(most, 1));
+  return std::min(extents.at(0), ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
 }
 
 void expect_usable(const Candidate& chosen) {
@@ -140,7 +137,11 @@ Device::Device(const std::string& choice) {
   others_.erase(others_.begin() + static_cast<ptrdiff_t>(index));
   is_cpu_ = has_type(id_, CL_DEVICE_TYPE_CPU);
   compute_units_ = static_cast<int>(ask<cl_uint>(id_, CL_DEVICE_MAX_COMPUTE_UNITS));
-  group_size_ = static_cast<int>(group_size_of(id_));
+  largest_group_ = static_cast<int>(largest_group_of(id_));
+  local_bytes_ = ask<cl_ulong>(id_, CL_DEVICE_LOCAL_MEM_SIZE);
+  const auto most = std::min<size_t>(
+      {kGroupSize, static_cast<size_t>(largest_group_), local_bytes_ / kLocalBytesPerItem});
+  group_size_ = static_cast<int>(std::bit_floor(std::max<size_t>(most, 1)));
   largest_buffer_ = ask<cl_ulong>(id_, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
 
   const std::array<cl_context_properties, 3> properties = {

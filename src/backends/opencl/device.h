@@ -43,8 +43,10 @@ class Device {
   const std::vector<std::string>& others() const { return others_; }
   bool is_cpu() const { return is_cpu_; }
   int compute_units() const { return compute_units_; }
-  // Of every kernel; a power of two.
+  // Of a kernel that has no tiling of its own; a power of two.
   int group_size() const { return group_size_; }
+  int largest_group() const { return largest_group_; }
+  size_t local_bytes() const { return local_bytes_; }
 
   DeviceMemory allocate(size_t bytes) const;
   // A read-only copy.
@@ -59,6 +61,8 @@ class Device {
   std::vector<std::string> others_;
   bool is_cpu_;
   int compute_units_;
+  int largest_group_;
+  size_t local_bytes_;
   int group_size_;
   uint64_t largest_buffer_;
 };

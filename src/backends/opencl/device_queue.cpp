@@ -34,17 +34,45 @@ void DeviceQueue::download(const Tensor& tensor, const Buffer& from, std::byte* 
   last_download_.reset(event);
 }
 
-void DeviceQueue::launch(cl_kernel kernel, const char* name, size_t items) {
-  const size_t local = device_->group_size();
-  const size_t global = round_up(items, local);
-  check(clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &global, &local, 0, nullptr,
+void DeviceQueue::launch(cl_kernel kernel, const char* name, size_t items, size_t group) {
+  const size_t global = round_up(items, group);
+  check(clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &global, &group, 0, nullptr,
                                nullptr),
         "clEnqueueNDRangeKernel", name);
 }
 
+Address DeviceQueue::alarm() {
+  if (!alarm_) {
+    alarm_ = device_->allocate(sizeof fault_);
+    clear_alarm();
+  }
+  return {alarm_->handle()};
+}
+
+void DeviceQueue::clear_alarm() {
+  const cl_int none = 0;
+  check(clEnqueueWriteBuffer(queue_.get(), alarm_->handle(), CL_TRUE, 0, sizeof none, &none, 0,
+                             nullptr, nullptr),
+        "clEnqueueWriteBuffer");
+}
+
+int DeviceQueue::number_fault(const std::string& message) {
+  if (std::ranges::count(faults_, message) == 0) faults_.push_back(message);
+  return 1 + static_cast<int>(std::ranges::find(faults_, message) - faults_.begin());
+}
+
 void DeviceQueue::finish() {
   const EventHandle download = std::move(last_download_);
+  if (std::exchange(watches_alarm_, false)) {
+    check(clEnqueueReadBuffer(queue_.get(), alarm_->handle(), CL_FALSE, 0, sizeof fault_, &fault_,
+                              0, nullptr, nullptr),
+          "clEnqueueReadBuffer");
+  }
   check(clFinish(queue_.get()), "clFinish");
+  if (const cl_int fault = std::exchange(fault_, 0); fault != 0) {
+    clear_alarm();
+    fail(ErrorCode::run_failed, "{}", faults_.at(fault - 1));
+  }
   if (!download) return;
   const auto status = query<cl_int>("clGetEventInfo", clGetEventInfo, download.get(),
                                     CL_EVENT_COMMAND_EXECUTION_STATUS);

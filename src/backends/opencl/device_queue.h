@@ -1,6 +1,8 @@
 // A Session's in-order command queue. Nothing but `finish` waits for the device.
 #pragma once
 
+#include <optional>
+
 #include "backends/opencl/device.h"
 
 namespace plait::opencl {
@@ -16,13 +18,26 @@ class DeviceQueue final : public Queue {
   void finish() override;
 
   // Enqueues at least `items` work-items, in whole work-groups. `name` is for errors.
-  void launch(cl_kernel kernel, const char* name, size_t items);
+  void launch(cl_kernel kernel, const char* name, size_t items, size_t group);
+
+  // A kernel cannot throw. It raises the alarm, an int, to the number of its fault, and `finish`
+  // then throws that fault's message.
+  Address alarm();
+  int number_fault(const std::string& message);
+  // Says that a kernel which may do so has been enqueued.
+  void watch_alarm() { watches_alarm_ = true; }
 
  private:
+  void clear_alarm();
+
   std::shared_ptr<const Device> device_;
   QueueHandle queue_;
   // Results leave the device through downloads, so the latest one tells whether a command failed.
   EventHandle last_download_;
+  std::optional<DeviceMemory> alarm_;
+  std::vector<std::string> faults_;
+  bool watches_alarm_ = false;
+  cl_int fault_ = 0;
 };
 
 }  // namespace plait::opencl

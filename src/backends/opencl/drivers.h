@@ -14,12 +14,18 @@ inline constexpr const char* kNoKernel = "has no kernel for it";
 
 Refusal refuse(const Conv& op, const Node& node);
 Refusal refuse(const FullyConnected& op, const Node& node);
+Refusal refuse(const TransposeConv& op, const Node& node);
+Refusal refuse(const BatchMatMul& op, const Node& node);
 std::unique_ptr<Step> drive(const Conv& op, const Job& job);
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
+std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
+std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
 
 Refusal refuse(const Unary& op, const Node& node);
 Refusal refuse(const Binary& op, const Node& node);
 Refusal refuse(const Convert& op, const Node& node);
+Refusal refuse(const Cast& op, const Node& node);
+std::unique_ptr<Step> drive(const Cast& op, const Job& job);
 std::unique_ptr<Step> drive(const Unary& op, const Job& job);
 std::unique_ptr<Step> drive(const Binary& op, const Job& job);
 std::unique_ptr<Step> drive(const Convert& op, const Job& job);
@@ -36,10 +42,26 @@ std::unique_ptr<Step> drive(const Reshape& op, const Job& job);
 std::unique_ptr<Step> drive(const Concat& op, const Job& job);
 std::unique_ptr<Step> drive(const Pad& op, const Job& job);
 
+inline Refusal refuse(const Select& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const Gather& op, const Node& node);
+std::unique_ptr<Step> drive(const Select& op, const Job& job);
+std::unique_ptr<Step> drive(const Gather& op, const Job& job);
+
+std::unique_ptr<Step> strided_copies(const Job& job);
+template <Copying Op>
+Refusal refuse(const Op& /*op*/, const Node& /*node*/) {
+  return std::nullopt;
+}
+template <Copying Op>
+std::unique_ptr<Step> drive(const Op& /*op*/, const Job& job) {
+  return strided_copies(job);
+}
+
 Refusal refuse(const Reduce& op, const Node& node);
 Refusal refuse(const ArgReduce& op, const Node& node);
 std::unique_ptr<Step> drive(const Reduce& op, const Job& job);
 std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job);
+std::unique_ptr<Step> drive(const LayerNorm& op, const Job& job);
 std::unique_ptr<Step> drive(const Softmax& op, const Job& job);
 
 }  // namespace plait::opencl

@@ -5,15 +5,6 @@
 namespace plait::opencl {
 namespace {
 
-std::optional<int> code_of(Unary::Kind kind) {
-  if (kind == Unary::Kind::identity) return kIdentity;
-  if (kind == Unary::Kind::logistic) return kLogistic;
-  if (kind == Unary::Kind::tanh) return kTanh;
-  if (kind == Unary::Kind::hard_swish) return kHardSwish;
-  if (kind == Unary::Kind::swish) return kSwish;
-  return std::nullopt;
-}
-
 std::optional<int> code_of(Binary::Kind kind) {
   if (kind == Binary::Kind::add) return kAdd;
   if (kind == Binary::Kind::subtract) return kSubtract;
@@ -21,6 +12,8 @@ std::optional<int> code_of(Binary::Kind kind) {
   if (kind == Binary::Kind::maximum) return kMaximum;
   if (kind == Binary::Kind::minimum) return kMinimum;
   if (kind == Binary::Kind::prelu) return kPrelu;
+  if (kind == Binary::Kind::divide) return kDivide;
+  if (kind == Binary::Kind::squared_difference) return kSquaredDifference;
   return std::nullopt;
 }
 
@@ -35,15 +28,21 @@ StepInfo in_place_info(const Job& job, std::string kernel) {
   return info;
 }
 
+Kernel elementwise_kernel(const Job& job, const char* name) {
+  return job.kernel({"elementwise.cl", job.quantized(), 1, "functions.cl"}, name);
+}
+
 }  // namespace
 
 // Quantized, any kind is a table.
 Refusal refuse(const Unary& op, const Node& node) {
-  if (node.input().dtype == DType::f32 && !code_of(op.kind)) return kNoKernel;
+  if (node.input().dtype == DType::f32 && !function_of(op)) return kNoKernel;
   return unless_float32_or_int8(node);
 }
 
 Refusal refuse(const Binary& op, const Node& node) {
+  // OpenCL does not promise a correctly rounded quotient.
+  if (node.input().is_quantized() && Binary::needs_real_values(op.kind)) return kNoKernel;
   return code_of(op.kind) ? unless_float32_or_int8(node) : kNoKernel;
 }
 
@@ -55,25 +54,35 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
   return std::nullopt;
 }
 
+Refusal refuse(const Cast& /*op*/, const Node& node) {
+  const Tensor& x = node.input();
+  if (node.output().dtype == DType::f32 && !is_float(x.dtype) && type_of(x) <= kBoolean)
+    return std::nullopt;
+  return format("has no kernel from {} to {}", x.dtype, node.output().dtype);
+}
+
+std::unique_ptr<Step> drive(const Cast& /*op*/, const Job& job) {
+  return kernel_step(job.info("cast"), job.kernel({"convert.cl"}, "cast_to_float"),
+                     job.node().output().elements(), type_of(job.node().input()), job.input(),
+                     job.output());
+}
+
 std::unique_ptr<Step> drive(const Unary& op, const Job& job) {
   const Node node = job.node();
-  const Kernel kernel = job.kernel({"elementwise.cl", job.quantized()}, "unary");
+  const Kernel kernel = elementwise_kernel(job, "unary");
   const int64_t count = node.output().elements();
   if (job.quantized()) {
     return kernel_step(in_place_info(job, "look up"), kernel, count, job.input(),
                        job.table(op.table(node)), job.output());
   }
   return kernel_step(in_place_info(job, "unary"), kernel, count, job.input(),
-                     code_of(op.kind).value(), limits_for(node.output(), op.activation),
-                     job.output());
+                     function_of(op).value(), job.output());
 }
 
 std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
   const Node node = job.node();
   const Tensor& y = node.output();
-  const auto walk = [&](size_t i) {
-    return walk_of(y.shape, broadcast_strides(node.input(i).shape, y.shape));
-  };
+  const auto walk = [&](size_t i) { return broadcast_walk(node.input(i).shape, y.shape); };
   const auto times = job.quantized() ? Binary::multipliers(node) : Binary::Multipliers{1, 1, 1};
   const BinaryTerms terms{.code = code_of(op.kind).value(),
                           .a_zero = node.input(0).zero_point(),
@@ -81,8 +90,7 @@ std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
                           .a_multiplier = times.a,
                           .b_multiplier = times.b,
                           .product_multiplier = times.product};
-  return kernel_step(in_place_info(job, "binary"),
-                     job.kernel({"elementwise.cl", job.quantized()}, "binary"), y.elements(),
+  return kernel_step(in_place_info(job, "binary"), elementwise_kernel(job, "binary"), y.elements(),
                      job.input(0), walk(0), job.input(1), walk(1), terms,
                      limits_for(y, op.activation), job.output());
 }

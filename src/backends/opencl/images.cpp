@@ -5,10 +5,12 @@
 namespace plait::opencl {
 namespace {
 
-// One for each number of taps that a window can have inside the image.
+// One for each number of taps that a window can count.
 Input pool_multipliers(const Pool& op, const PoolGeometry& pool, const Job& job) {
   if (!job.quantized()) return {};
-  const auto most = [](const SlidingAxis& axis) { return std::min(axis.size, axis.input); };
+  const auto most = [&](const SlidingAxis& axis) {
+    return op.counts_padding ? axis.size : std::min(axis.size, axis.input);
+  };
   std::vector<float> multipliers(most(pool.height) * most(pool.width) + 1);
   for (int64_t taps = 0; taps < multipliers.size(); ++taps) {
     multipliers[taps] = op.quantized_multiplier(job.node(), taps);
@@ -19,7 +21,6 @@ Input pool_multipliers(const Pool& op, const PoolGeometry& pool, const Job& job)
 }  // namespace
 
 Refusal refuse(const Pool& op, const Node& node) {
-  if (op.counts_padding) return "does not count padding in an average";
   const bool known = op.kind == Pool::Kind::max || op.kind == Pool::Kind::average;
   return known ? unless_float32_or_int8(node) : kNoKernel;
 }
@@ -30,8 +31,8 @@ std::unique_ptr<Step> drive(const Pool& op, const Job& job) {
   return kernel_step(job.info("pool"), job.kernel({"images.cl", job.quantized()}, "pool"),
                      node.output().elements(), job.input(), node.input().zero_point(),
                      axis_of(pool.height), axis_of(pool.width), int{op.kind == Pool::Kind::max},
-                     pool_multipliers(op, pool, job), limits_for(node.output(), op.activation),
-                     job.output());
+                     int{op.counts_padding}, pool_multipliers(op, pool, job),
+                     limits_for(node.output(), op.activation), job.output());
 }
 
 std::unique_ptr<Step> drive(const Resize& op, const Job& job) {

@@ -15,7 +15,7 @@ StepInfo Job::info(std::string kernel) const {
 }
 
 Kernel Job::kernel(const Variant& variant, const char* name) const {
-  return {programs.get(variant, context.disk), name, variant.team};
+  return workshop.kernel(variant, name, context.disk);
 }
 
 Input Job::tensor(TensorId id) const {
@@ -39,8 +39,20 @@ Limits limits_for(const Tensor& output, Activation activation) {
 Axis axis_of(const SlidingAxis& axis) {
   expect_supported(std::max(axis.span(axis.output), axis.pad) <= INT32_MAX,
                    "opencl takes a padded input of up to {} positions", INT32_MAX);
-  return {narrow(axis.input),  narrow(axis.output),   narrow(axis.size),
-          narrow(axis.stride), narrow(axis.dilation), narrow(axis.pad)};
+  return {narrow(axis.input),    narrow(axis.output), narrow(axis.size),    narrow(axis.stride),
+          narrow(axis.dilation), narrow(axis.pad),    narrow(axis.overhang)};
+}
+
+std::optional<Function> function_of(const Unary& op) {
+  using enum Unary::Kind;
+  // In the order of UnaryCode.
+  constexpr std::array kKinds{identity, abs, negate, square,    sqrt,      rsqrt, exp,
+                              log,      sin, cos,    erf,       logistic,  tanh,  hard_swish,
+                              swish,    elu, gelu,   gelu_tanh, leaky_relu};
+  static_assert(kKinds[kLeakyRelu] == leaky_relu);
+  const auto code = std::ranges::find(kKinds, op.kind) - kKinds.begin();
+  if (code == std::ssize(kKinds)) return std::nullopt;
+  return Function{narrow(code), op.slope, {op.activation.min, op.activation.max, 0}};
 }
 
 Walk walk_of(const Shape& shape, const Coordinates& strides) {

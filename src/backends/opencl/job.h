@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/fusion.h"
-#include "backends/opencl/launches.h"
+#include "backends/opencl/workshop.h"
 
 namespace plait::opencl {
 
@@ -10,8 +10,8 @@ struct Job {
   const Graph& graph;
   const Group& group;
   const CompileContext& context;
-  const Device& device;
-  Programs& programs;
+  Workshop& workshop;
+  const Device& device = workshop.device();
 
   const Operation& operation() const { return graph.operations[group.main]; }
   Node node() const { return graph.node(operation()); }
@@ -46,5 +46,11 @@ Limits limits_for(const Tensor& output, Activation activation = {});
 Axis axis_of(const SlidingAxis& axis);
 // With as few axes as will do, since each costs a division.
 Walk walk_of(const Shape& shape, const Coordinates& strides);
+// Reads an input of shape `from` for each element of the output.
+inline Walk broadcast_walk(const Shape& from, const Shape& output) {
+  return walk_of(output, broadcast_strides(from, output));
+}
+// Nothing if the kernels lack it.
+std::optional<Function> function_of(const Unary& op);
 
 }  // namespace plait::opencl

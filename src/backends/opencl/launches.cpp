@@ -1,5 +1,7 @@
 #include "backends/opencl/launches.h"
 
+#include "base/arithmetic.h"
+
 namespace plait::opencl {
 namespace {
 
@@ -27,14 +29,22 @@ Address Launches::address_of(const Input& input) const {
   return input.tensor == kAbsent ? Address{} : Address::of(frame_.buffer(input.tensor));
 }
 
+Address Launches::scratch() const {
+  const Address start = Address::of(frame_.scratch());
+  return {start.buffer, round_up(start.offset, kVectorBytes)};
+}
+
 void Launches::run(Crew& /*crew*/) {
-  for (const Launch& each : launches_) queue_.launch(each.kernel.get(), each.name, each.items);
+  for (const Launch& each : launches_) {
+    queue_.launch(each.kernel.get(), each.name, each.items, each.group);
+  }
+  if (may_fail_) queue_.watch_alarm();
 }
 
 void Launches::start(const Kernel& kernel, int64_t results) {
   launches_.push_back(
       {create<KernelHandle>("clCreateKernel", clCreateKernel, kernel.program.get(), kernel.name),
-       kernel.name, static_cast<size_t>(results * kernel.team)});
+       kernel.name, static_cast<size_t>(results * kernel.team), static_cast<size_t>(kernel.group)});
 }
 
 void Launches::push_bytes(const void* data, size_t size) {
@@ -56,6 +66,12 @@ void Launches::push(const Output& output) {
   const auto pitch = static_cast<int>(buffer.pitch / size_of(tensor.dtype));
   push(Address::of(buffer));
   push(Rows{length, pitch != 0 ? pitch : length});
+}
+
+void Launches::push(const Fault& fault) {
+  push(queue_.alarm());
+  push(queue_.number_fault(fault.message));
+  may_fail_ = true;
 }
 
 std::unique_ptr<Step> make_step(StepInfo info, std::function<void(Launches&)> record) {

@@ -25,8 +25,9 @@ std::unique_ptr<Step> compile_job(const Job& job) {
 
 class OpenclBackend final : public Backend {
  public:
-  explicit OpenclBackend(const std::string& choice)
-      : device_(std::make_shared<Device>(choice)), programs_(*device_) {}
+  explicit OpenclBackend(const PluginSettings& settings)
+      : device_(std::make_shared<Device>(settings.device)),
+        workshop_(device_, settings.kernel_search) {}
 
   BackendInfo info() const override {
     return {.name = "opencl",
@@ -43,8 +44,8 @@ class OpenclBackend final : public Backend {
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {
     Steps steps;
-    for (const Group& group : fuse(partition)) {
-      steps.push_back(compile_job({partition.graph, group, context, *device_, programs_}));
+    for (const Group& group : fuse(partition, {.unary = true})) {
+      steps.push_back(compile_job({partition.graph, group, context, workshop_}));
     }
     return steps;
   }
@@ -55,7 +56,7 @@ class OpenclBackend final : public Backend {
 
  private:
   std::shared_ptr<const Device> device_;
-  mutable Programs programs_;
+  mutable Workshop workshop_;
 };
 
 }  // namespace
@@ -71,7 +72,7 @@ Refusal unless_float32_or_int8(const Node& node) {
 }  // namespace opencl
 
 std::shared_ptr<const Backend> open_plugin_backend(const PluginSettings& settings) {
-  return std::make_shared<opencl::OpenclBackend>(settings.device);
+  return std::make_shared<opencl::OpenclBackend>(settings);
 }
 
 }  // namespace plait

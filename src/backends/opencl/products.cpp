@@ -1,14 +1,12 @@
 // The driver for convolutions and fully connected layers, with what is fused into them.
 
 #include "backends/opencl/drivers.h"
+#include "backends/opencl/launcher.h"
 #include "backends/opencl/weights.h"
 
 namespace plait::opencl {
 namespace {
 
-constexpr int64_t kTilePixels = 4;  // as in dense.cl
-// With fewer tiles than this for each compute unit, a long sum is shared out within a team.
-constexpr int64_t kTilesToFillUnit = 128;
 // Kernels count positions in 32 bits.
 constexpr int32_t kMaxWindowStep = 1 << 16;
 
@@ -47,40 +45,69 @@ Input factors_of(const Job& job, int64_t channels) {
   return job.table(factors);
 }
 
-Kernel choose_kernel(const Job& job, const ConvGeometry& conv, int64_t tiles) {
-  if (conv.is_depthwise()) {
-    return job.kernel({"depthwise.cl", job.quantized(), 1, "epilogue.cl"}, "depthwise");
+Ending ending_of(const Job& job, int64_t channels) {
+  Ending ending{epilogue_of(job, job.operation().applied_activation()), job.input(2),
+                factors_of(job, channels), job.tensor(job.group.residual)};
+  if (!job.group.unary) return ending;
+  const Operation& unary = job.graph.operations[*job.group.unary];
+  if (job.quantized()) {
+    ending.table = job.table(unary.as<Unary>()->table(job.graph.node(unary)));
+  } else {
+    ending.epilogue.function = function_of(*unary.as<Unary>()).value();
   }
-  const bool shared = tiles < kTilesToFillUnit * job.device.compute_units() &&
-                      conv.group_inputs() >= int64_t{2} * job.team();
-  return job.kernel({"dense.cl", job.quantized(), shared ? job.team() : 1, "epilogue.cl"}, "dense");
+  return ending;
 }
 
-std::unique_ptr<Step> product_step(const ConvGeometry& conv, Activation activation,
-                                   const Job& job) {
-  const PackedWeights weights(job, conv);
-  const int64_t tile_pixels = conv.is_depthwise() ? 1 : kTilePixels;
-  const int64_t tiles = divide_up(conv.output_pixels(), tile_pixels) * weights.blocks();
-  const Kernel kernel = choose_kernel(job, conv, tiles);
-  const Product product{.height = axis_of(conv.height),
-                        .width = axis_of(conv.width),
-                        .pixels = narrow(conv.output_pixels()),
-                        .groups = weights.packing().groups,
-                        .depth = weights.packing().depth,
-                        .outputs = weights.packing().outputs,
-                        .input_zero = job.node().input().zero_point()};
+// Methods are timed on memory of their own, whose content does not matter.
+Method method_for(const ProductLauncher& launcher, const ConvGeometry& conv, const Job& job) {
+  if (!launcher.can_be_tiled()) return {};
+  std::vector<DeviceMemory> memory;
+  const auto time = [&](const Method& method) {
+    const Node node = job.node();
+    const size_t weight_bytes = round_up<int64_t>(conv.output_channels, 4) * conv.taps() *
+                                conv.input_channels * sizeof(float);
+    for (const size_t bytes : {node.input().bytes(), weight_bytes, node.output().bytes()}) {
+      if (memory.size() < 3) memory.push_back(job.device.allocate(bytes));
+    }
+    const DeviceMemory parts = job.device.allocate(launcher.part_bytes(method));
+    const Kernel kernel = launcher.kernel(method, {}, std::nullopt);
+    const int channels = narrow(conv.output_channels);
+    return job.workshop.time([&](Launches& launches) {
+      launcher.add(launches, method, kernel, {memory[0].handle()}, {memory[1].handle()},
+                   {parts.handle()}, {}, Address{memory[2].handle()}, Rows{channels, channels});
+    });
+  };
+  return choose_method(conv, to_string(job.node().input().dtype), job.workshop, job.context.disk,
+                       time);
+}
 
-  StepInfo info = job.info(kernel.team > 1 ? "dense in teams" : kernel.name);
-  info.scratch_bytes = weights.scratch_bytes();
+std::unique_ptr<Step> product_step(const ConvGeometry& conv, const Job& job,
+                                   bool transposed = false) {
+  const PackedWeights weights(job, conv);
+  const ProductLauncher launcher(conv, transposed, job);
+  const Method method = method_for(launcher, conv, job);
+  const Ending ending = ending_of(job, conv.output_channels);
+  const auto function =
+      job.group.unary ? std::optional(ending.epilogue.function.code) : std::nullopt;
+  launcher.kernel(method, {}, function);  // built now, since binding seldom needs another
+
+  StepInfo info = job.info(launcher.name(method));
+  info.scratch_bytes = weights.scratch_bytes() + launcher.part_bytes(method);
+  if (info.scratch_bytes > 0) info.scratch_bytes += kVectorBytes;
   info.multiply_adds = conv.multiply_adds();
-  return make_step(
-      std::move(info),
-      [=, x = job.input(0), epilogue = epilogue_of(job, activation), bias = job.input(2),
-       factors = factors_of(job, conv.output_channels), residual = job.tensor(job.group.residual),
-       y = job.output()](Launches& launches) {
-        const Address packed = weights.prepare(launches);
-        launches.add(kernel, tiles, product, x, packed, epilogue, bias, factors, residual, y);
-      });
+  const size_t block_bytes = 4 * size_of(job.node().input().dtype);
+  return make_step(std::move(info), [=, x = job.input(0), y = job.output()](Launches& launches) {
+    const auto is_aligned = [&](const Input& operand) {
+      return launches.address_of(operand).offset % block_bytes == 0;
+    };
+    const bool is_output_aligned = is_aligned({y.id}) && is_aligned(ending.residual) &&
+                                   launches.frame().buffer(y.id).pitch % block_bytes == 0;
+    const Kernel kernel = launcher.kernel(method, {is_aligned(x), is_output_aligned}, function);
+    const Address packed = weights.prepare(launches);
+    Address parts = launches.scratch();
+    parts.offset += weights.scratch_bytes();
+    launcher.add(launches, method, kernel, launches.address_of(x), packed, parts, ending, y);
+  });
 }
 
 Refusal refuse_product(const Node& node) {
@@ -105,12 +132,25 @@ Refusal refuse(const Conv& op, const Node& node) {
 
 Refusal refuse(const FullyConnected& /*op*/, const Node& node) { return refuse_product(node); }
 
+Refusal refuse(const TransposeConv& /*op*/, const Node& node) { return refuse_product(node); }
+
+std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {
+  auto [batch, height, width, inputs, outputs] = op.geometry(job.node());
+  for (SlidingAxis* axis : {&height, &width}) std::swap(axis->input, axis->output);
+  const Coordinates strides = strides_of(job.node().input(1).shape);
+  const FilterStrides filter{strides[0], strides[1], strides[2], strides[3]};
+  auto step =
+      product_step({batch, height, width, inputs, outputs, 1, filter}, job, /*transposed=*/true);
+  step->info.multiply_adds = op.geometry(job.node()).multiply_adds();
+  return step;
+}
+
 std::unique_ptr<Step> drive(const Conv& op, const Job& job) {
-  return product_step(op.geometry(job.node()), op.activation, job);
+  return product_step(op.geometry(job.node()), job);
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
-  return product_step(op.geometry(job.node()), op.activation, job);
+  return product_step(op.geometry(job.node()), job);
 }
 
 }  // namespace plait::opencl

@@ -15,16 +15,23 @@ std::string header_for(const std::string& key, std::string_view binary) {
   return format("plait opencl program {} {} {}\n", kFormatVersion, key, fingerprint(binary));
 }
 
+std::string source_of(const Variant& variant) {
+  std::string source;
+  const std::string files = format("arguments.h common.cl {} {}", variant.shares, variant.file);
+  for (const std::string_view file : split(files, " ")) source += kernel_source(file);
+  return source;
+}
+
 class Builder {
  public:
   Builder(const Device& device, const Variant& variant)
       : context_(device.context()),
         device_(device.id()),
         file_(variant.file),
-        source_(format("{}{}{}{}", kernel_source("arguments.h"), kernel_source("common.cl"),
-                       kernel_source(variant.shares), kernel_source(variant.file))),
-        options_(format("-cl-std=CL1.2 -w -DQUANTIZED={:d} -DGROUP={} -DTEAM={}", variant.quantized,
-                        device.group_size(), variant.team)),
+        source_(source_of(variant)),
+        options_(format("-cl-std=CL1.2 -w -DQUANTIZED={:d} -DGROUP={} -DTEAM={}{}",
+                        variant.quantized, variant.group_on(device), variant.team,
+                        variant.definitions)),
         key_(fingerprint(format("{}\n{}\n{}", device.description(), options_, source_))) {}
 
   ProgramHandle build(const DiskCache& disk) const {

@@ -10,13 +10,16 @@
 
 namespace plait::opencl {
 
-// One file of kernels/, as it is built for one type. Shapes are arguments, so these are few.
+// One file of kernels/, as it is built for one type. Shapes are arguments, so models share these.
 struct Variant {
   std::string_view file;
   bool quantized = false;
   int team = 1;                  // see kernels/common.cl
-  std::string_view shares = "";  // a file that goes before it
+  std::string_view shares = "";  // the files that go before it, with spaces between
+  std::string definitions;       // such as " -DSIDE=3"
+  int group = 0;                 // the size of its work-groups, unless it is the device's usual one
 
+  int group_on(const Device& device) const { return group > 0 ? group : device.group_size(); }
   auto operator<=>(const Variant&) const = default;
 };
 

@@ -9,6 +9,17 @@ Kernel team_kernel(const Job& job, const char* name) {
   return job.kernel({"reductions.cl", job.quantized(), job.team()}, name);
 }
 
+// For a kernel of rows.cl, which takes the input, these arguments and the output.
+template <class... Args>
+std::unique_ptr<Step> row_step(const Job& job, const char* name, const Args&... args) {
+  const Node node = job.node();
+  StepInfo info = job.info(name);
+  if (std::ranges::count(info.inputs, node.input_id()) == 1) info.overwritable = {node.input_id()};
+  return kernel_step(std::move(info), job.kernel({"rows.cl", false, job.device.group_size()}, name),
+                     node.output().elements() / node.output().shape.back(), job.input(), args...,
+                     job.output());
+}
+
 }  // namespace
 
 Refusal refuse(const Reduce& op, const Node& node) {
@@ -41,9 +52,16 @@ std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job) {
                      int{op.kind == ArgReduce::Kind::max}, type_of(node.output()), job.output());
 }
 
+std::unique_ptr<Step> drive(const LayerNorm& op, const Job& job) {
+  return row_step(job, "layer_norm", job.input(1), job.input(2), op.epsilon, int{op.centres});
+}
+
 std::unique_ptr<Step> drive(const Softmax& op, const Job& job) {
   const Node node = job.node();
   const Tensor& y = node.output();
+  if (!job.quantized() && y.shape.back() >= job.device.group_size()) {
+    return row_step(job, "softmax_row", op.beta);
+  }
   StepInfo info = job.info("softmax");
   info.overwritable = {node.input_id()};
   return kernel_step(std::move(info), team_kernel(job, "softmax"), y.elements() / y.shape.back(),

@@ -18,34 +18,10 @@ Packing packing_of(const ConvGeometry& conv) {
 
 std::vector<float> zeros_of(const Tensor& weights, int64_t channels) {
   std::vector<float> zeros(channels);
-  for (int64_t channel = 0; channel < channels && is_8_bit(weights.dtype); ++channel) {
+  for (int64_t channel = 0; channel < channels; ++channel) {
     zeros[channel] = static_cast<float>(weights.quantization.zero_point(channel));
   }
   return zeros;
-}
-
-template <class Packed, class Stored>
-DeviceMemory pack(const Device& device, const Packing& p, const Tensor& weights,
-                  const std::vector<float>& zeros) {
-  const auto* stored = reinterpret_cast<const Stored*>(weights.constant.data());
-  const int64_t group_width = round_up<int64_t>(p.outputs, kBlock);
-  std::vector<Packed> packed(group_width * p.groups * p.depth * p.taps);
-  Packed* to = packed.data();
-  for (int64_t row = 0; row < int64_t{p.taps} * p.depth; ++row) {
-    const Stored* from = stored + row / p.depth * p.tap_stride + row % p.depth * p.input_stride;
-    for (int64_t group = 0, channel = 0; group < p.groups; ++group, to += group_width) {
-      for (int64_t output = 0; output < p.outputs; ++output, ++channel) {
-        const auto weight = static_cast<float>(from[channel * p.output_stride]);
-        to[output] = static_cast<Packed>(weight - zeros[channel]);
-      }
-    }
-  }
-  return device.store(packed.data(), packed.size() * sizeof(Packed));
-}
-
-auto packer_for(DType weights) {
-  if (is_float(weights)) return weights == DType::f32 ? pack<float, float> : pack<float, Half>;
-  return weights == DType::i8 ? pack<int16_t, int8_t> : pack<int16_t, uint8_t>;
 }
 
 std::string format_of(const Packing& p, const Tensor& weights) {
@@ -60,35 +36,44 @@ std::string format_of(const Packing& p, const Tensor& weights) {
 PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
     : packing_(packing_of(conv)),
       vector_bytes_(kBlock * (job.quantized() ? sizeof(int16_t) : sizeof(float))),
-      type_(type_of(job.node().input(1))) {
+      type_(type_of(job.node().input(1))),
+      packer_(job.kernel({"packing.cl", job.quantized()}, "pack")) {
   const Tensor& weights = job.node().input(1);
-  const std::vector<float> zeros = zeros_of(weights, conv.output_channels);
-  if (weights.is_constant()) {
-    weights_.held = job.context.weights.get<DeviceMemory>(
-        weights.constant, format_of(packing_, weights),
-        [&] { return packer_for(weights.dtype)(job.device, packing_, weights, zeros); });
+  const auto upload_zeros = [&] {
+    if (job.quantized()) zeros_ = job.table(zeros_of(weights, conv.output_channels));
+  };
+  if (!weights.is_constant()) {
+    stored_ = job.input(1);
+    upload_zeros();
     return;
   }
-  weights_ = job.input(1);
-  packer_ = job.kernel({"packing.cl", job.quantized()}, "pack");
-  zeros_ = job.table(zeros);
+  packed_ =
+      job.context.weights.get<DeviceMemory>(weights.constant, format_of(packing_, weights), [&] {
+        const DeviceMemory stored = job.device.store(weights.constant.data(), weights.bytes());
+        DeviceMemory packed = job.device.allocate(bytes());
+        upload_zeros();
+        job.workshop.run(
+            [&](Launches& launches) { pack({stored.handle()}, {packed.handle()}, launches); });
+        return packed;
+      });
 }
 
 int64_t PackedWeights::blocks() const {
   return packing_.groups * divide_up<int64_t>(packing_.outputs, kBlock);
 }
 
-// With one vector to spare, for alignment.
 size_t PackedWeights::scratch_bytes() const {
-  return packer_ ? (vectors() + 1) * vector_bytes_ : 0;
+  return packed_ ? 0 : round_up(bytes(), kVectorBytes);
 }
 
 Address PackedWeights::prepare(Launches& launches) const {
-  if (!packer_) return launches.address_of(weights_);
-  Address packed = Address::of(launches.frame().scratch());
-  packed.offset = round_up(packed.offset, vector_bytes_);
-  launches.add(*packer_, vectors(), narrow(vectors()), packing_, type_, weights_, zeros_, packed);
-  return packed;
+  if (packed_) return {packed_->handle()};
+  pack(launches.address_of(stored_), launches.scratch(), launches);
+  return launches.scratch();
+}
+
+void PackedWeights::pack(Address from, Address to, Launches& launches) const {
+  launches.add(packer_, vectors(), narrow(vectors()), packing_, type_, from, zeros_, to);
 }
 
 }  // namespace plait::opencl

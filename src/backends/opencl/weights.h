@@ -6,7 +6,7 @@
 
 namespace plait::opencl {
 
-// Constant weights are packed once, on the host. Others are packed into scratch on each run.
+// The device packs constant weights once, and others into the start of the scratch on each run.
 class PackedWeights {
  public:
   PackedWeights(const Job& job, const ConvGeometry& conv);
@@ -21,13 +21,16 @@ class PackedWeights {
 
  private:
   int64_t vectors() const { return blocks() * packing_.taps * packing_.depth; }
+  size_t bytes() const { return vectors() * vector_bytes_; }
+  void pack(Address from, Address to, Launches& launches) const;
 
   Packing packing_;
   size_t vector_bytes_;
-  Input weights_;  // packed already, unless there is a packer
-  std::optional<Kernel> packer_;
   int type_;
+  Kernel packer_;
   Input zeros_;
+  Input stored_;                                // unless they are constant
+  std::shared_ptr<const DeviceMemory> packed_;  // if they are
 };
 
 }  // namespace plait::opencl

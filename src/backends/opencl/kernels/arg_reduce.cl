@@ -1,16 +1,5 @@
 // ArgReduce, of any type. An item makes one index.
 
-long load_as_long(int type, global const uchar* data, uint index) {
-  switch (type) {
-    case kI8: return (char)data[index];
-    case kI16: return ((global const short*)data)[index];
-    case kI32: return ((global const int*)data)[index];
-    case kI64: return ((global const long*)data)[index];
-    case kBoolean: return data[index] != 0;
-    default: return data[index];
-  }
-}
-
 bool is_greater(int type, global const uchar* data, uint a, uint b) {
   if (type == kF32 || type == kF16) {
     return load_as_float(type, data, a) > load_as_float(type, data, b);

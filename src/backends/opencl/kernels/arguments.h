@@ -9,14 +9,50 @@ namespace plait::opencl {
 // The values of DType, for kernels that look at a type as they run.
 enum Type { kF32, kF16, kI8, kU8, kI16, kI32, kI64, kBoolean };
 
-enum UnaryCode { kIdentity, kLogistic, kTanh, kHardSwish, kSwish };
-enum BinaryCode { kAdd, kSubtract, kMultiply, kMaximum, kMinimum, kPrelu };
+enum UnaryCode {
+  kIdentity,
+  kAbs,
+  kNegate,
+  kSquare,
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kLog,
+  kSin,
+  kCos,
+  kErf,
+  kLogistic,
+  kTanh,
+  kHardSwish,
+  kSwish,
+  kElu,
+  kGelu,
+  kGeluTanh,
+  kLeakyRelu
+};
+enum BinaryCode {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kMaximum,
+  kMinimum,
+  kPrelu,
+  kDivide,
+  kSquaredDifference
+};
 
 // A float's activation, or a quantized value's Rounding.
 struct Limits {
   float low;
   float high;
   int zero;
+};
+
+// A float Unary.
+struct Function {
+  int code;
+  float slope;
+  struct Limits limits;
 };
 
 // How an output's runs along its last axis are spaced, in elements.
@@ -40,6 +76,7 @@ struct Axis {
   int stride;
   int dilation;
   int pad;
+  int overhang;
 };
 
 struct Product {
@@ -50,6 +87,18 @@ struct Product {
   int depth;    // input channels in a group
   int outputs;  // output channels in a group
   int input_zero;
+  int transposed;  // each input pixel is spread over a window of the output
+};
+
+// Batched products of a's [rows, depth] by b's [depth, columns], and their strides.
+struct Matrices {
+  int rows;
+  int depth;
+  int columns;
+  int a_row;
+  int a_depth;
+  int b_depth;
+  int b_column;
 };
 
 // What follows a product's sum.
@@ -60,6 +109,7 @@ struct Epilogue {
   float residual_multiplier;
   int residual_zero;
   struct Limits sum;
+  struct Function function;  // comes last, in a program that has one
 };
 
 // Where a filter's weights are, and the [tap][depth][group][block] array of vectors that they go
@@ -87,6 +137,15 @@ struct BinaryTerms {
 struct Decoding {
   float zero;
   float factor;
+};
+
+// An IndexedSlices along one axis.
+struct Gathering {
+  int outer;
+  int length;
+  int inner;
+  int tuples;
+  int wraps;
 };
 
 // The innermost axis comes first.

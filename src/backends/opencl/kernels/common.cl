@@ -50,6 +50,17 @@ Element encode(float value, struct Limits limits) {
 #endif
 }
 
+long load_as_long(int type, global const uchar* data, uint index) {
+  switch (type) {
+    case kI8: return (char)data[index];
+    case kI16: return ((global const short*)data)[index];
+    case kI32: return ((global const int*)data)[index];
+    case kI64: return ((global const long*)data)[index];
+    case kBoolean: return data[index] != 0;
+    default: return data[index];
+  }
+}
+
 // A plain float sum drifts by a percent over a million terms. This one makes up for each rounding.
 struct Total {
   Number sum;

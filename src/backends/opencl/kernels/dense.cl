@@ -1,5 +1,6 @@
-// Convolutions and fully connected layers. A team makes a tile of four pixels by four channels in
-// registers, and its members share out the input channels. With TEAM 1, an item is on its own.
+// Any product, with no local memory for its operands. A team makes a tile of four pixels by four
+// channels in registers, and its members share out the input channels. With TEAM 1, an item is on
+// its own.
 
 #define PIXELS 4
 #define EACH_PIXEL(i) _Pragma("unroll") for (int i = 0; i < PIXELS; ++i)
@@ -10,7 +11,8 @@ void add_tap(Number4* sums, const int* sources, global const Element* x, global 
   const int whole = depth & ~3;
   for (int k = MEMBER * 4; k < whole; k += TEAM * 4) {
     global const Weights* row = w + k * blocks;
-    const Weights w0 = row[0], w1 = row[blocks], w2 = row[2 * blocks], w3 = row[3 * blocks];
+    const Number4 w0 = WIDENED(row[0]), w1 = WIDENED(row[blocks]);
+    const Number4 w2 = WIDENED(row[2 * blocks]), w3 = WIDENED(row[3 * blocks]);
     EACH_PIXEL(i) {
       if (sources[i] < 0) continue;
       const Number4 v = NUMBER4(vload4(0, x + sources[i] + k), zero);
@@ -21,7 +23,7 @@ void add_tap(Number4* sums, const int* sources, global const Element* x, global 
     }
   }
   for (int k = whole + MEMBER; k < depth; k += TEAM) {
-    const Weights wk = w[k * blocks];
+    const Number4 wk = WIDENED(w[k * blocks]);
     EACH_PIXEL(i) {
       if (sources[i] < 0) continue;
       sums[i] = multiply_add((Number4)(NUMBER(x[sources[i] + k], zero)), wk, sums[i]);
@@ -29,21 +31,28 @@ void add_tap(Number4* sums, const int* sources, global const Element* x, global 
   }
 }
 
+// The input position that a tap of an output position reads, if that is inside the input.
+int source_of(struct Axis axis, int position, int tap, int transposed) {
+  if (!transposed) return first_source(axis, position) + tap * axis.dilation;
+  const int start = position + axis.pad - tap;
+  return start >= 0 && start % axis.stride == 0 ? start / axis.stride : -1;
+}
+
 // `x` and `w` point at the tile's group and block.
 void add_window(Number4* sums, uint first_pixel, const struct Product* p, global const Element* x,
                 global const Weights* w, uint blocks) {
-  int image[PIXELS], top[PIXELS], left[PIXELS], sources[PIXELS];
+  int image[PIXELS], down[PIXELS], across[PIXELS], sources[PIXELS];
   EACH_PIXEL(i) {
     const uint line = (first_pixel + i) / p->width.output;
     image[i] = line / p->height.output;
-    top[i] = first_source(p->height, line % p->height.output);
-    left[i] = first_source(p->width, (first_pixel + i) % p->width.output);
+    down[i] = line % p->height.output;
+    across[i] = (first_pixel + i) % p->width.output;
   }
   for (int row = 0; row < p->height.size; ++row) {
     for (int column = 0; column < p->width.size; ++column, w += p->depth * blocks) {
       EACH_PIXEL(i) {
-        const int r = top[i] + row * p->height.dilation;
-        const int c = left[i] + column * p->width.dilation;
+        const int r = source_of(p->height, down[i], row, p->transposed);
+        const int c = source_of(p->width, across[i], column, p->transposed);
         const bool real =
             first_pixel + i < p->pixels && is_inside(p->height, r) && is_inside(p->width, c);
         sources[i] =

@@ -1,5 +1,12 @@
 // Depthwise convolutions. An item makes four channels of one pixel.
 
+// With a square window whose SIDE is defined, all loads start before the first is needed.
+#ifdef SIDE
+#define EACH_TAP(tap, axis) _Pragma("unroll") for (int tap = 0; tap < SIDE; ++tap)
+#else
+#define EACH_TAP(tap, axis) for (int tap = 0; tap < (axis).size; ++tap)
+#endif
+
 KERNEL depthwise(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
   const uint blocks = (p.outputs + 3u) / 4;
   const uint pixel = (uint)get_global_id(0) / blocks;
@@ -14,14 +21,16 @@ KERNEL depthwise(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS
   global const Weights* w = IN(Weights, weights) + channel / 4;
 
   Number4 sum = 0;
-  for (int row = 0; row < p.height.size; ++row) {
+  EACH_TAP(row, p.height) {
     const int r = top + row * p.height.dilation;
-    for (int column = 0; column < p.width.size; ++column, w += blocks) {
+    EACH_TAP(column, p.width) {
       const int c = left + column * p.width.dilation;
-      if (!is_inside(p.height, r) || !is_inside(p.width, c)) continue;
-      const int source = ((image * p.height.input + r) * p.width.input + c) * p.outputs + channel;
-      sum =
-          multiply_add(NUMBER4(load_block(IN(Element, x) + source, count), p.input_zero), *w, sum);
+      const bool is_real = is_inside(p.height, r) && is_inside(p.width, c);
+      const int source = is_real ? (image * p.height.input + r) * p.width.input + c : 0;
+      const Element4 x = load_block(IN(Element, x) + source * p.outputs + channel, count);
+      const Number4 next = multiply_add(NUMBER4(x, p.input_zero), WIDENED(*w), sum);
+      sum = is_real ? next : sum;
+      w += blocks;
     }
   }
   const struct Block block = BLOCK_AT(channel, count);

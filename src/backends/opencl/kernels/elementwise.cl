@@ -6,22 +6,14 @@ KERNEL unary(uint count, INPUT(x), INPUT(table), OUTPUT(y), struct Rows rows) {
   if (index < count) OUT(uchar, y)[place(index, rows)] = IN(uchar, table)[IN(uchar, x)[index]];
 }
 #else
-float apply(int code, float x) {
-  if (code == kLogistic) return 1 / (1 + exp(-x));
-  if (code == kTanh) return tanh(x);
-  if (code == kHardSwish) return x * (clamp(x + 3, 0.0f, 6.0f) / 6);
-  if (code == kSwish) return x / (1 + exp(-x));
-  return x;
-}
-
-KERNEL unary(uint count, INPUT(x), int code, struct Limits limits, OUTPUT(y), struct Rows rows) {
+KERNEL unary(uint count, INPUT(x), struct Function function, OUTPUT(y), struct Rows rows) {
   const uint index = get_global_id(0);
-  if (index >= count) return;
-  OUT(float, y)[place(index, rows)] = encode(apply(code, IN(float, x)[index]), limits);
+  if (index < count)
+    OUT(float, y)[place(index, rows)] = apply(function, (float4)(IN(float, x)[index])).x;
 }
 #endif
 
-// For floats, every multiplier is 1.
+// For floats, every multiplier is 1. They alone have the last two codes.
 float combine(float a, float b, struct BinaryTerms terms) {
   const float product = a * b * terms.product_multiplier;
   const float left = a * terms.a_multiplier;
@@ -32,6 +24,8 @@ float combine(float a, float b, struct BinaryTerms terms) {
     case kMaximum: return left < right ? right : left;
     case kMinimum: return right < left ? right : left;
     case kPrelu: return a >= 0 ? left : product;
+    case kDivide: return a / b;
+    case kSquaredDifference: return (a - b) * (a - b);
     default: return product;
   }
 }

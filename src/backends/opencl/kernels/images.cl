@@ -1,8 +1,13 @@
 // Pool and Resize. An item makes one element.
 
+int padded_taps(struct Axis axis, int position) {
+  return axis.size - (position + 1 < axis.output ? 0 : axis.overhang);
+}
+
 // Quantized, `multipliers` has an entry for each number of taps.
 KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis width, int is_max,
-            INPUT(multipliers), struct Limits limits, OUTPUT(y), struct Rows rows) {
+            int counts_padding, INPUT(multipliers), struct Limits limits, OUTPUT(y),
+            struct Rows rows) {
   const uint index = get_global_id(0);
   if (index >= count) return;
   const uint pixel = index / rows.length;
@@ -24,7 +29,9 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
       if (!is_max) add_to(&total, next);
     }
   }
-  const int taps = (end.x - first.x) * (end.y - first.y);
+  const int taps = counts_padding ? padded_taps(height, line % height.output) *
+                                        padded_taps(width, pixel % width.output)
+                                  : (end.x - first.x) * (end.y - first.y);
 #if QUANTIZED
   const float result = (float)(is_max ? largest : total.sum) * IN(float, multipliers)[taps];
 #else

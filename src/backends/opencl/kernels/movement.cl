@@ -29,3 +29,40 @@ KERNEL pad(uint count, uint unit, INPUT(x), INPUT(filler), struct Padding paddin
   move(unit, inside ? IN(uchar, x) : IN(uchar, filler), inside ? source : 0, OUT(uchar, y),
        place(index, rows));
 }
+
+// Both walks have the same sizes. A stride may be negative, so each walk has a first element.
+KERNEL strided_copy(uint count, uint unit, INPUT(x), uint first_from, struct Walk from, OUTPUT(y),
+                    uint first_to, struct Walk to) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  move(unit, IN(uchar, x), first_from + offset_at(&from, index), OUT(uchar, y),
+       first_to + offset_at(&to, index));
+}
+
+// An index that is out of range leaves `fault` in the alarm.
+KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), struct Gathering g,
+              OUTPUT(alarm), int fault, OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint slice = index / g.inner;
+  const uint table = slice / g.tuples;
+  long picked =
+      load_as_long(index_type, IN(uchar, indices), table / g.outer * g.tuples + slice % g.tuples);
+  if (picked < 0 && g.wraps) picked += g.length;
+  if (picked < 0 || picked >= g.length) {
+    atomic_max(OUT(int, alarm), fault);
+    return;
+  }
+  move(unit, IN(uchar, x), (table * g.length + (uint)picked) * g.inner + index % g.inner,
+       OUT(uchar, y), place(index, rows));
+}
+
+KERNEL choose(uint count, uint unit, INPUT(condition), struct Walk condition_walk, INPUT(a),
+              struct Walk a_walk, INPUT(b), struct Walk b_walk, OUTPUT(y), struct Rows rows) {
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const bool holds = IN(uchar, condition)[offset_at(&condition_walk, index)] != 0;
+  move(unit, holds ? IN(uchar, a) : IN(uchar, b),
+       holds ? offset_at(&a_walk, index) : offset_at(&b_walk, index), OUT(uchar, y),
+       place(index, rows));
+}

@@ -1,4 +1,4 @@
-// Packs weights that arrive as data, just as the host packs constant ones. An item makes one block.
+// Packs weights: constant ones once, and others in each run. An item makes one block.
 
 KERNEL pack(uint count, struct Packing p, int type, INPUT(weights), INPUT(zeros), OUTPUT(packed)) {
   const uint index = get_global_id(0);
@@ -13,8 +13,8 @@ KERNEL pack(uint count, struct Packing p, int type, INPUT(weights), INPUT(zeros)
     const uint channel = block / group_blocks * p.outputs + output;
     float weight = 0;
     if (output < p.outputs) {
-      weight = load_as_float(type, IN(uchar, weights), start + channel * p.output_stride) -
-               IN(float, zeros)[channel];
+      weight = load_as_float(type, IN(uchar, weights), start + channel * p.output_stride);
+      if (QUANTIZED) weight -= IN(float, zeros)[channel];
     }
 #if QUANTIZED
     OUT(short, packed)[(size_t)index * 4 + lane] = (short)weight;

@@ -1,0 +1,189 @@
+// A convolution of one group as a matrix product, whose left matrix is never written out.
+//
+// A work-group makes a tile of pixels by channels. In each round it brings some more of the window
+// and the weights into local memory, while the next round's are already on their way to registers.
+// The host defines the tiling:
+//
+//   PIXELS, BLOCKS   what one item sums: so many pixels by so many blocks of four channels
+//   LINES, COLUMNS   how many items lie along the tile's pixels and channels
+//   SLICES, STEP     so many such sets of items share a round, each with STEP times four inputs
+//   WHOLE_QUADS      (optional) every four inputs are of one pixel, and aligned
+//
+// A layer with too few tiles for the device is also cut into parts, along its sum. Each then writes
+// to scratch, and `join_parts` finishes. Slices and parts are added in order, so the bits are the
+// same in every run.
+
+#define TILE_PIXELS (LINES * PIXELS)
+#define TILE_BLOCKS (COLUMNS * BLOCKS)
+#define TILE (TILE_PIXELS * TILE_BLOCKS)
+#define QUADS (SLICES * STEP)
+#define ROUND (4 * QUADS)
+#define X_PITCH (QUADS + 1)  // odd, so that neighbouring lines are in different banks
+#define X_VECTORS (TILE_PIXELS * X_PITCH)
+#define OPERAND_VECTORS (X_VECTORS + ROUND * TILE_BLOCKS)
+#define X_LOADS (TILE_PIXELS * QUADS / GROUP)
+#define W_LOADS (ROUND * TILE_BLOCKS / GROUP)
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+
+#ifdef WHOLE_QUADS
+#define CURSORS 1
+#else
+#define CURSORS 4
+#endif
+
+// A place in the window, or a distance between two. It moves on without a division.
+struct Cursor {
+  int channel;
+  int column;
+  int row;
+};
+
+struct Cursor cursor_at(uint index, const struct Product* p) {
+  const uint tap = index / p->depth;
+  return (struct Cursor){index % p->depth, tap % p->width.size, tap / p->width.size};
+}
+
+struct Cursor moved(struct Cursor at, struct Cursor by, const struct Product* p) {
+  const int next_column = at.channel + by.channel >= p->depth;
+  const int next_row = at.column + by.column + next_column >= p->width.size;
+  return (struct Cursor){at.channel + by.channel - (next_column ? p->depth : 0),
+                         at.column + by.column + next_column - (next_row ? p->width.size : 0),
+                         at.row + by.row + next_row};
+}
+
+// Where a pixel's window starts. One past the end repeats the last.
+struct Origin {
+  int image_row;
+  int top;
+  int left;
+};
+
+struct Origin origin_of(uint pixel, const struct Product* p) {
+  pixel = min(pixel, (uint)p->pixels - 1);
+  const uint line = pixel / p->width.output;
+  return (struct Origin){line / p->height.output * p->height.input,
+                         first_source(p->height, line % p->height.output),
+                         first_source(p->width, pixel % p->width.output)};
+}
+
+// Negative in the padding, and past the window's end.
+int source_at(struct Origin origin, struct Cursor at, const struct Product* p) {
+  const int r = origin.top + at.row * p->height.dilation;
+  const int c = origin.left + at.column * p->width.dilation;
+  const bool is_real = at.row < p->height.size && is_inside(p->height, r) && is_inside(p->width, c);
+  return is_real ? ((origin.image_row + r) * p->width.input + c) * p->depth + at.channel : -1;
+}
+
+Number4 load_quad(global const Element* x, struct Origin origin, const struct Cursor* at,
+                  const struct Product* p) {
+#ifdef WHOLE_QUADS
+  const int source = source_at(origin, *at, p);
+  return source < 0 ? (Number4)(0) : NUMBER4(*(global const Element4*)(x + source), p->input_zero);
+#else
+  Number lanes[4];
+  EACH(i, 4) {
+    const int source = source_at(origin, at[i], p);
+    lanes[i] = source < 0 ? 0 : NUMBER(x[source], p->input_zero);
+  }
+  return (Number4)(lanes[0], lanes[1], lanes[2], lanes[3]);
+#endif
+}
+
+// `x` and `w` point at this item's first pixel and block, in its slice.
+void add_round(Number4 sums[PIXELS][BLOCKS], local const Number4* x, local const Number4* w) {
+  EACH(quad, STEP) {
+    Number4 weights[4][BLOCKS];
+    EACH(k, 4) EACH(b, BLOCKS) weights[k][b] = w[(quad * 4 + k) * TILE_BLOCKS + b * COLUMNS];
+    EACH(i, PIXELS) {
+      const Number4 v = x[i * LINES * X_PITCH + quad];
+      EACH(b, BLOCKS) {
+        sums[i][b] = multiply_add(v.xxxx, weights[0][b], sums[i][b]);
+        sums[i][b] = multiply_add(v.yyyy, weights[1][b], sums[i][b]);
+        sums[i][b] = multiply_add(v.zzzz, weights[2][b], sums[i][b]);
+        sums[i][b] = multiply_add(v.wwww, weights[3][b], sums[i][b]);
+      }
+    }
+  }
+}
+
+// `parts` is absent unless there are several, of so many rounds each.
+KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(parts),
+             EPILOGUE_PARAMETERS) {
+  local Number4 shared[OPERAND_VECTORS > SLICES * TILE ? OPERAND_VECTORS : SLICES * TILE];
+  const uint item = get_local_id(0);
+  const uint blocks = (p.outputs + 3u) / 4;
+  const uint across = (blocks + TILE_BLOCKS - 1) / TILE_BLOCKS;
+  const uint down = (p.pixels + (TILE_PIXELS - 1u)) / TILE_PIXELS;
+  const uint first_pixel = (uint)get_group_id(0) / across % down * TILE_PIXELS;
+  const uint block = (uint)get_group_id(0) % across * TILE_BLOCKS + item % TILE_BLOCKS;
+  const uint part = (uint)get_group_id(0) / across / down;
+  const uint inputs = p.height.size * p.width.size * p.depth;
+  const uint begin = part * rounds * ROUND;
+  const uint end = min(inputs, begin + rounds * ROUND);
+
+  struct Origin origins[X_LOADS];
+  struct Cursor cursors[CURSORS];
+  EACH(i, X_LOADS) origins[i] = origin_of(first_pixel + (item + i * GROUP) / QUADS, &p);
+  EACH(i, CURSORS) cursors[i] = cursor_at(begin + item % QUADS * 4 + i, &p);
+  const struct Cursor step = cursor_at(ROUND, &p);
+
+  const uint column = item % COLUMNS;
+  const uint line = item / COLUMNS % LINES;
+  const uint slice = item / (COLUMNS * LINES);
+  Number4 sums[PIXELS][BLOCKS];
+  EACH(i, PIXELS) EACH(b, BLOCKS) sums[i][b] = 0;
+
+  Number4 next_x[X_LOADS];
+  Number4 next_w[W_LOADS];
+#define FETCH(first)                                                                          \
+  EACH(i, X_LOADS) next_x[i] = load_quad(IN(Element, x), origins[i], cursors, &p);            \
+  EACH(i, CURSORS) cursors[i] = moved(cursors[i], step, &p);                                  \
+  EACH(i, W_LOADS) {                                                                          \
+    const uint row = (first) + (item + i * GROUP) / TILE_BLOCKS;                              \
+    const bool is_real = row < inputs && block < blocks;                                      \
+    next_w[i] = is_real ? WIDENED(IN(Weights, weights)[row * blocks + block]) : (Number4)(0); \
+  }
+  FETCH(begin)
+  for (uint first = begin; first < end; first += ROUND) {
+    EACH(i, X_LOADS) shared[(item + i * GROUP) / QUADS * X_PITCH + item % QUADS] = next_x[i];
+    EACH(i, W_LOADS) shared[X_VECTORS + item + i * GROUP] = next_w[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (first + ROUND < end) {
+      FETCH(first + ROUND)
+    }
+    add_round(sums, shared + line * X_PITCH + slice * STEP,
+              shared + X_VECTORS + slice * STEP * 4 * TILE_BLOCKS + column);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+
+  EACH(i, PIXELS) EACH(b, BLOCKS) {
+    shared[slice * TILE + (line + i * LINES) * TILE_BLOCKS + column + b * COLUMNS] = sums[i][b];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (block >= blocks) return;
+  const struct Block channels = BLOCK_AT(block * 4, p.outputs - block * 4);
+  for (uint i = item; i < TILE && first_pixel + i / TILE_BLOCKS < p.pixels; i += GROUP) {
+    const uint pixel = first_pixel + i / TILE_BLOCKS;
+    Number4 sum = shared[i];
+    EACH(other, SLICES - 1) sum = plus(sum, shared[i + (other + 1) * TILE]);
+    if (parts_buffer) {
+      OUT(Number4, parts)[(part * p.pixels + pixel) * blocks + block] = sum;
+    } else {
+      finish(sum, pixel, &channels, &epilogue);
+    }
+  }
+}
+
+// An item makes one block of one pixel.
+KERNEL join_parts(struct Product p, uint count, INPUT(parts), EPILOGUE_PARAMETERS) {
+  const uint blocks = (p.outputs + 3u) / 4;
+  const uint index = get_global_id(0);
+  if (index >= p.pixels * blocks) return;
+  Number4 sum = 0;
+#pragma unroll 4
+  for (uint part = 0; part < count; ++part) {
+    sum = plus(sum, IN(Number4, parts)[part * p.pixels * blocks + index]);
+  }
+  const struct Block channels = BLOCK_AT(index % blocks * 4, p.outputs - index % blocks * 4);
+  finish(sum, index / blocks, &channels, &epilogue);
+}
