@@ -26,8 +26,11 @@ KERNEL depthwise(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS
     EACH_TAP(column, p.width) {
       const int c = left + column * p.width.dilation;
       const bool is_real = is_inside(p.height, r) && is_inside(p.width, c);
-      const int source = is_real ? (image * p.height.input + r) * p.width.input + c : 0;
-      const Element4 x = load_block(IN(Element, x) + source * p.outputs + channel, count);
+      Element4 x = 0;
+      if (is_real) {
+        const int source = (image * p.height.input + r) * p.width.input + c;
+        x = load_block(IN(Element, x) + source * p.outputs + channel, count);
+      }
       const Number4 next = multiply_add(NUMBER4(x, p.input_zero), WIDENED(*w), sum);
       sum = is_real ? next : sum;
       w += blocks;
