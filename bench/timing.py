@@ -1,7 +1,7 @@
 """Alternating rounds and their statistics. On a shared machine only side-by-side ratios hold."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 from typing import TypeVar
@@ -58,6 +58,15 @@ def time_runs(
     return Rounds(
         alternate(lambda: _median_ms(first, seconds), lambda: _median_ms(second, seconds), rounds)
     )
+
+
+def take_turns(
+    runs: Mapping[str, Callable[[], None]], rounds: int, seconds: float
+) -> list[dict[str, float]]:
+    """In each round, every side's median milliseconds. Each round starts one side later."""
+    names = list(runs)
+    orders = [names[start % len(names) :] + names[: start % len(names)] for start in range(rounds)]
+    return [{name: _median_ms(runs[name], seconds) for name in order} for order in orders]
 
 
 def cpu_ms_while_sleeping(seconds: float) -> float:

@@ -82,6 +82,7 @@ Json backend_json(const std::shared_ptr<const Backend>& backend) {
 void print_json(const Inspection& inspection) {
   const Graph& graph = inspection.model.main();
   const Plan* plan = inspection.program.declared_plan().get();
+  const auto predicted_us = inspection.program.predicted_us();
   const Json report = Json::object({
       {"format", inspection.model.format},
       {"inputs", tensors_json(graph, graph.inputs)},
@@ -90,6 +91,7 @@ void print_json(const Inspection& inspection) {
       {"operations", Json::array(inspection.placed, fate_json)},
       {"folded", Json::array(inspection.folded, fate_json)},
       {"executor", to_string(inspection.program.executor())},
+      {"predicted_ms", predicted_us ? Json(*predicted_us / 1000) : Json()},
       {"backends", Json::array(inspection.program.backends(), backend_json)},
       {"transfers", plan != nullptr ? Json(plan->transfers()) : Json()},
       {"arena_bytes", plan != nullptr ? Json(plan->arena_bytes) : Json()},
@@ -163,6 +165,8 @@ void print_transfers(const Plan& plan, const Backends& backends) {
 void print_plan(const Program& program) {
   const Plan* plan = program.declared_plan().get();
   std::vector<Row> rows = {{"executor", to_string(program.executor())}};
+  if (const auto time = program.predicted_us())
+    rows.push_back({"predicted", format("{:.4f} ms", *time / 1000)});
   if (plan != nullptr) {
     print_transfers(*plan, program.backends());
     rows.push_back({"steps", std::to_string(plan->steps.size())});

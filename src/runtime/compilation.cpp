@@ -13,8 +13,7 @@ Schedule Compilation::manual_schedule() const {
 }
 
 std::shared_ptr<const Program> Compilation::program(const Schedule& schedule) const {
-  return std::make_shared<const Program>(optimized, schedule.placements, schedule.executor, options,
-                                         resources);
+  return std::make_shared<const Program>(optimized, schedule, options, resources);
 }
 
 }  // namespace plait

@@ -6,12 +6,6 @@
 
 namespace plait {
 
-struct Schedule {
-  IdVector<GraphId, Placement> placements;
-  Executor executor = Executor::linear;
-  std::optional<double> predicted_us;  // for a model of one graph that was placed by cost
-};
-
 struct Compilation {
   const Model& model;
   const Options& options;

@@ -5,17 +5,16 @@
 
 namespace plait {
 
-Program::Program(Model optimized, IdVector<GraphId, Placement> placements, Executor executor,
-                 const Options& options, std::shared_ptr<Resources> resources)
+Program::Program(Model optimized, Schedule schedule, const Options& options,
+                 std::shared_ptr<Resources> resources)
     : resources_(std::move(resources)),
       model_(std::move(optimized)),
-      placements_(std::move(placements)),
-      executor_(executor),
+      schedule_(std::move(schedule)),
       planner_(options.planner),
       loop_limit_(options.loop_limit) {
   size_t stretches = 0;
   for (const GraphId id : model_.graphs.ids()) {
-    stages_.add(split_into_stages(model_.graphs[id], placements_[id], stretches));
+    stages_.add(split_into_stages(model_.graphs[id], placement(id), stretches));
   }
   declared_plan_ = plan_for_declared_shapes();
 }
@@ -27,7 +26,7 @@ std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
   return plans_.get(stretch.index, key, [&] {
     auto [graph, placement] =
         stretch.specialize(inputs, resources_->custom_ops, reference::ConstantEvaluator{});
-    return make_plan(std::move(graph), placement, backends(), context(), {executor_, planner_});
+    return make_plan(std::move(graph), placement, backends(), context(), {executor(), planner_});
   });
 }
 

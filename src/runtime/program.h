@@ -9,10 +9,16 @@
 
 namespace plait {
 
+struct Schedule {
+  IdVector<GraphId, Placement> placements;
+  Executor executor = Executor::linear;
+  std::optional<double> predicted_us;  // for a model of one graph that was placed by cost
+};
+
 class Program final : public PlanSource {
  public:
-  Program(Model optimized, IdVector<GraphId, Placement> placements, Executor executor,
-          const Options& options, std::shared_ptr<Resources> resources);
+  Program(Model optimized, Schedule schedule, const Options& options,
+          std::shared_ptr<Resources> resources);
 
   // Optimized. Its graphs' inputs and outputs are as in the file.
   const Model& model() const override { return model_; }
@@ -25,8 +31,11 @@ class Program final : public PlanSource {
                                    std::span<const Argument> inputs) const override;
 
   const Graph& graph() const { return model_.main(); }
-  const Placement& placement(GraphId graph = GraphId::main) const { return placements_[graph]; }
-  Executor executor() const { return executor_; }
+  const Placement& placement(GraphId graph = GraphId::main) const {
+    return schedule_.placements[graph];
+  }
+  Executor executor() const { return schedule_.executor; }
+  std::optional<double> predicted_us() const { return schedule_.predicted_us; }
   size_t packed_weight_bytes() const { return resources_->weights.bytes(); }
   // The main graph's Plan for the shapes that the file declares. Null unless that graph is a single
   // stretch whose shapes follow from those of its inputs, and the declared ones suit it.
@@ -37,8 +46,7 @@ class Program final : public PlanSource {
 
   std::shared_ptr<Resources> resources_;
   Model model_;
-  IdVector<GraphId, Placement> placements_;
-  Executor executor_;
+  Schedule schedule_;
   Planner planner_;
   int64_t loop_limit_;
   IdVector<GraphId, Stages> stages_;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/half.h"
 #include "support/errors.h"
+#include "support/folder.h"
 
 namespace plait::test {
 namespace {
@@ -55,9 +56,6 @@ TEST(Arithmetic, RoundsUpAndReportsOverflow) {
 
 class InFolder : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(root.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(root); }
-
   std::string put(const std::string& name, std::string_view content) const {
     const std::filesystem::path path = root + name;
     std::filesystem::create_directories(path.parent_path());
@@ -65,7 +63,8 @@ class InFolder : public testing::Test {
     return path;
   }
 
-  std::string root = testing::TempDir() + "plait-XXXXXX";
+  test::TemporaryFolder folder;
+  std::string root = folder.path();
 };
 
 using Files = InFolder;

@@ -3,9 +3,12 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <thread>
 
+#include "base/hash.h"
 #include "support/errors.h"
+#include "support/folder.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
@@ -71,6 +74,112 @@ TEST_F(Opencl, AnyTilingAgreesWithReference) {
     const Net net = random_operation(subjects[seed % subjects.size()], seed);
     EXPECT_EQ(faults(net, {.cache_folder = ""}, varied), "") << "PLAIT_TEST_SEED=" << seed;
   });
+}
+
+TEST_F(Opencl, ADepthwiseLayerInsideTheNextAgreesWithReference) {
+  const Backends varied = opencl_backend(KernelSearch::vary);
+  const auto is_pair = [](const PlannedStep& step) {
+    return step.info().kernel.starts_with("depthwise + ");
+  };
+  for (const DType dtype : {DType::f32, DType::i8}) {
+    uint64_t seed = 0;
+    for_each_seed(3, [&](uint64_t /*count*/) {
+      for (const uint64_t end = seed + 100; seed < end;) {
+        const Net net = random_blocks(dtype, seed++);
+        const auto program = compile(net.model(), {.threads = 1, .cache_folder = ""}, varied);
+        if (std::ranges::none_of(program->declared_plan()->steps, is_pair)) continue;
+        Session session(program);
+        EXPECT_EQ(faults(session, net), "") << to_string(dtype) << ", seed " << seed - 1;
+        return;
+      }
+      ADD_FAILURE() << "none of 100 cases has such a pair";
+    });
+  }
+}
+
+// Other tiles still read the pixels that one has finished with.
+TEST_F(Opencl, APairNeverWritesOverItsOwnInput) {
+  Net net;
+  const TensorId x = net.add(Unary{Unary::Kind::negate}, {net.input(pattern({1, 19, 19, 8}))});
+  const Conv same{{.same = true}, Conv::Filter::ihwo};
+  const TensorId filtered = net.add(same, {x, net.constant(pattern({1, 3, 3, 8}))});
+  const TensorId mixed = net.add(Conv{}, {filtered, net.constant(pattern({8, 1, 1, 8}))});
+  net.output(net.add(Binary{Binary::Kind::add}, {mixed, x}));
+
+  const TemporaryFolder cache;
+  const Backends backends = opencl_backend();
+  const std::string device = backends[BackendId{0}]->info().device;
+  DiskCache(cache.path())
+      .write(format("opencl-methods-{}.txt", fingerprint(device)),
+             "plait opencl methods 1\n"
+             "float32 1x19x19 1x1/1x1 8>8 after 1x19x19 3x3/1x1 8>8 in 8 = 32x32x16 by 4x4\n");
+  const auto program = compile(net.model(), {.threads = 1, .cache_folder = cache.path()}, backends);
+  const StepInfo& pair = program->declared_plan()->steps.at(2).info();
+  EXPECT_EQ(pair.kernel, "depthwise + tiles of 32x32x16 by 4x4");
+  EXPECT_TRUE(pair.overwritable.empty());
+  Session session(program);
+  EXPECT_EQ(faults(session, net), "");
+}
+
+TEST_F(Opencl, AStoredMethodIsUsedIfItIsSound) {
+  Net net;
+  net.output(
+      net.add(Conv{}, {net.input(pattern({1, 5, 5, 40})), net.constant(pattern({8, 1, 1, 40}))}));
+  const Backends backends = opencl_backend();
+  const std::string device = backends[BackendId{0}]->info().device;
+  const TemporaryFolder cache;
+  const auto kernel_by = [&](int version, const char* method) {
+    DiskCache(cache.path())
+        .write(format("opencl-methods-{}.txt", fingerprint(device)),
+               format("plait opencl methods {}\nnoise\nfloat32 1x5x5 1x1/1x1 40>8 = {}\n", version,
+                      method));
+    const auto program =
+        compile(net.model(), {.threads = 1, .cache_folder = cache.path()}, backends);
+    Session session(program);
+    EXPECT_EQ(faults(session, net), "") << method;
+    return program->declared_plan()->steps.at(1).info().kernel;
+  };
+  const std::string usual = program_of(net)->declared_plan()->steps.at(1).info().kernel;
+  EXPECT_EQ(kernel_by(1, "32x32x16 by 4x4, 3 parts"), "tiles of 32x32x16 by 4x4, 3 parts");
+  EXPECT_EQ(kernel_by(1, "32x32x16 by 4x4, specialized"), "tiles of 32x32x16 by 4x4, specialized");
+  EXPECT_EQ(kernel_by(1, "32x32x16 by 4x4, 32 parts"), usual);  // more parts than inputs
+  EXPECT_EQ(kernel_by(2, "32x32x16 by 4x4, 3 parts"), usual);
+}
+
+TEST_F(Opencl, LargeTeamsAgreeWithReference) {
+  for (const Encoding& encoding : {Encoding{}, int8(0.05F, 3)}) {
+    Net net;
+    const TensorId x = net.input(pattern({1, 40, 33, 3}, encoding));
+    for (const Pool::Kind kind : {Pool::Kind::average, Pool::Kind::max}) {
+      net.output(net.add(Pool{kind, 39, 33}, {x}));
+      net.output(net.add(Pool{kind, 9, 7, {{.stride = 9}, {.stride = 8}, /*same=*/true}}, {x}));
+    }
+    net.output(net.add(Reduce{}, {x, net.integers({1, 2})}));
+    net.output(net.add(Softmax{}, {net.input(pattern({2, 1001}, encoding))}));
+    EXPECT_EQ(faults(net, {.cache_folder = ""}, opencl_backend()), "");
+  }
+}
+
+// The tensor is larger than the staging memory, and goes up again before anyone has waited for it.
+TEST_F(Opencl, StagedTransfersKeepTheirOrder) {
+  const auto queue = opencl_backend(KernelSearch::vary)[BackendId{0}]->open_queue();
+  const Tensor tensor{.shape = {2'300'001}};
+  std::vector<float> source(tensor.elements());
+  std::iota(source.begin(), source.end(), 0.0F);
+  std::vector<float> between(source.size());
+  std::vector<float> result(source.size());
+  const auto bytes = [](std::vector<float>& values) {
+    return std::as_writable_bytes(std::span(values)).data();
+  };
+  const auto memory = queue->allocate(2 * tensor.bytes());
+  const Buffer first{.memory = memory.get()};
+  const Buffer second{.memory = memory.get(), .offset = tensor.bytes()};
+  queue->upload(tensor, bytes(source), first);
+  queue->download(tensor, first, bytes(between));
+  queue->upload(tensor, bytes(between), second);
+  queue->download(tensor, second, bytes(result));
+  queue->finish();
+  EXPECT_TRUE(result == source);
 }
 
 TEST_F(Opencl, AnIndexOutOfRangeFailsThatRunAlone) {

@@ -8,6 +8,7 @@
 #include "runtime/explain.h"
 #include "schedule/by_cost.h"
 #include "support/errors.h"
+#include "support/folder.h"
 #include "support/puppet.h"
 #include "support/run.h"
 #include "support/simulated.h"
@@ -106,15 +107,9 @@ TEST_F(ByRules, ARuledReluIsNotFoldedAway) {
 class Cached : public Placing {
  protected:
   Cached() { options.cache_folder = disk.folder(); }
-  ~Cached() override { std::filesystem::remove_all(disk.folder()); }
 
-  static std::string new_folder() {
-    std::string path = testing::TempDir() + "plait-XXXXXX";
-    if (mkdtemp(path.data()) == nullptr) fail(ErrorCode::io, "cannot make {}", path);
-    return path;
-  }
-
-  DiskCache disk{new_folder()};
+  TemporaryFolder folder;
+  DiskCache disk{folder.path()};
 };
 
 using CostTables = Cached;

@@ -136,6 +136,7 @@ Device::Device(const std::string& choice) {
   others_ = numbered(all);
   others_.erase(others_.begin() + static_cast<ptrdiff_t>(index));
   is_cpu_ = has_type(id_, CL_DEVICE_TYPE_CPU);
+  has_unified_memory_ = ask<cl_bool>(id_, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   compute_units_ = static_cast<int>(ask<cl_uint>(id_, CL_DEVICE_MAX_COMPUTE_UNITS));
   largest_group_ = static_cast<int>(largest_group_of(id_));
   local_bytes_ = ask<cl_ulong>(id_, CL_DEVICE_LOCAL_MEM_SIZE);
@@ -152,6 +153,10 @@ Device::Device(const std::string& choice) {
 
 DeviceMemory Device::allocate(size_t bytes) const {
   return make_buffer(CL_MEM_READ_WRITE, nullptr, bytes);
+}
+
+DeviceMemory Device::allocate_on_host(size_t bytes) const {
+  return make_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, nullptr, bytes);
 }
 
 DeviceMemory Device::store(const void* data, size_t bytes) const {

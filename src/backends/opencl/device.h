@@ -27,6 +27,7 @@ struct Address {
   size_t offset = 0;
 
   static Address of(const Buffer& buffer);
+  Address operator+(size_t bytes) const { return {buffer, offset + bytes}; }
   bool operator==(const Address&) const = default;
 };
 
@@ -45,10 +46,15 @@ class Device {
   int compute_units() const { return compute_units_; }
   // Of a kernel that has no tiling of its own; a power of two.
   int group_size() const { return group_size_; }
-  int largest_group() const { return largest_group_; }
-  size_t local_bytes() const { return local_bytes_; }
+  bool takes_group(int items, size_t local_bytes) const {
+    return items <= largest_group_ && local_bytes <= local_bytes_;
+  }
+  // Whether it works in the host's own memory, as a phone's GPU does.
+  bool has_unified_memory() const { return has_unified_memory_; }
 
   DeviceMemory allocate(size_t bytes) const;
+  // In memory that the host can map, and that stays where the device's copy engine can reach it.
+  DeviceMemory allocate_on_host(size_t bytes) const;
   // A read-only copy.
   DeviceMemory store(const void* data, size_t bytes) const;
 
@@ -60,6 +66,7 @@ class Device {
   std::string description_;
   std::vector<std::string> others_;
   bool is_cpu_;
+  bool has_unified_memory_;
   int compute_units_;
   int largest_group_;
   size_t local_bytes_;

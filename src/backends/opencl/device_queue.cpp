@@ -4,33 +4,58 @@
 
 namespace plait::opencl {
 
-DeviceQueue::DeviceQueue(std::shared_ptr<const Device> device)
+DeviceQueue::DeviceQueue(std::shared_ptr<const Device> device, bool stages)
     : device_(std::move(device)),
       queue_(create<QueueHandle>("clCreateCommandQueue", clCreateCommandQueue, device_->context(),
-                                 device_->id(), cl_command_queue_properties{0})) {}
+                                 device_->id(), cl_command_queue_properties{0})),
+      stages_(stages) {}
 
 // Releasing a queue does not wait, and a transfer may still be using the host's memory.
 DeviceQueue::~DeviceQueue() { clFinish(queue_.get()); }
 
 std::unique_ptr<Memory> DeviceQueue::allocate(size_t bytes) {
-  return std::make_unique<DeviceMemory>(device_->allocate(bytes));
+  return std::make_unique<DeviceMemory>(
+      device_->has_unified_memory() ? device_->allocate_on_host(bytes) : device_->allocate(bytes));
 }
 
 void DeviceQueue::upload(const Tensor& tensor, const std::byte* from, const Buffer& to) {
-  if (tensor.bytes() == 0) return;
-  const auto [buffer, offset] = Address::of(to);
-  check(clEnqueueWriteBuffer(queue_.get(), buffer, CL_FALSE, offset, tensor.bytes(), from, 0,
-                             nullptr, nullptr),
-        "clEnqueueWriteBuffer", tensor.name.c_str());
+  const char* name = tensor.name.c_str();
+  if (!stages_) return write(Address::of(to), tensor.bytes(), from, name);
+  if (staging_ && staging_->has_deliveries()) finish();  // one of them may be this very tensor
+  for (size_t done = 0; done < tensor.bytes(); done += Staging::kPieceBytes) {
+    const size_t bytes = std::min(tensor.bytes() - done, Staging::kPieceBytes);
+    write(Address::of(to) + done, bytes, staging_for(bytes).copy_of(from + done, bytes), name);
+  }
 }
 
 void DeviceQueue::download(const Tensor& tensor, const Buffer& from, std::byte* to) {
-  if (tensor.bytes() == 0) return;
-  const auto [buffer, offset] = Address::of(from);
+  const char* name = tensor.name.c_str();
+  if (!stages_) return read(Address::of(from), tensor.bytes(), to, name);
+  for (size_t done = 0; done < tensor.bytes(); done += Staging::kBytes) {
+    const size_t bytes = std::min(tensor.bytes() - done, Staging::kBytes);
+    read(Address::of(from) + done, bytes, staging_for(bytes).room_for(to + done, bytes), name);
+  }
+}
+
+Staging& DeviceQueue::staging_for(size_t bytes) {
+  if (!staging_) staging_.emplace(*device_, queue_.get());
+  if (!staging_->has_room_for(bytes)) finish();
+  return *staging_;
+}
+
+void DeviceQueue::write(Address to, size_t bytes, const std::byte* from, const char* name) {
+  if (bytes == 0) return;
+  check(clEnqueueWriteBuffer(queue_.get(), to.buffer, CL_FALSE, to.offset, bytes, from, 0, nullptr,
+                             nullptr),
+        "clEnqueueWriteBuffer", name);
+}
+
+void DeviceQueue::read(Address from, size_t bytes, std::byte* to, const char* name) {
+  if (bytes == 0) return;
   cl_event event = nullptr;
-  check(clEnqueueReadBuffer(queue_.get(), buffer, CL_FALSE, offset, tensor.bytes(), to, 0, nullptr,
+  check(clEnqueueReadBuffer(queue_.get(), from.buffer, CL_FALSE, from.offset, bytes, to, 0, nullptr,
                             &event),
-        "clEnqueueReadBuffer", tensor.name.c_str());
+        "clEnqueueReadBuffer", name);
   last_download_.reset(event);
 }
 
@@ -62,6 +87,18 @@ int DeviceQueue::number_fault(const std::string& message) {
 }
 
 void DeviceQueue::finish() {
+  if (!staging_) return wait();
+  try {
+    wait();
+  } catch (...) {
+    staging_->clear();
+    throw;
+  }
+  staging_->deliver();
+  staging_->clear();
+}
+
+void DeviceQueue::wait() {
   const EventHandle download = std::move(last_download_);
   if (std::exchange(watches_alarm_, false)) {
     check(clEnqueueReadBuffer(queue_.get(), alarm_->handle(), CL_FALSE, 0, sizeof fault_, &fault_,

@@ -1,15 +1,17 @@
-// A Session's in-order command queue. Nothing but `finish` waits for the device.
+// A Session's in-order command queue. Only `finish` waits for the device, unless the transfers
+// since the last one overflow the staging memory.
 #pragma once
 
 #include <optional>
 
-#include "backends/opencl/device.h"
+#include "backends/opencl/staging.h"
 
 namespace plait::opencl {
 
 class DeviceQueue final : public Queue {
  public:
-  explicit DeviceQueue(std::shared_ptr<const Device> device);
+  // Unless it `stages` them, transfers go straight between the host's arrays and the arena.
+  DeviceQueue(std::shared_ptr<const Device> device, bool stages);
   ~DeviceQueue() override;
 
   std::unique_ptr<Memory> allocate(size_t bytes) override;
@@ -28,10 +30,16 @@ class DeviceQueue final : public Queue {
   void watch_alarm() { watches_alarm_ = true; }
 
  private:
+  void write(Address to, size_t bytes, const std::byte* from, const char* name);
+  void read(Address from, size_t bytes, std::byte* to, const char* name);
+  Staging& staging_for(size_t bytes);
+  void wait();
   void clear_alarm();
 
   std::shared_ptr<const Device> device_;
   QueueHandle queue_;
+  bool stages_;
+  std::optional<Staging> staging_;
   // Results leave the device through downloads, so the latest one tells whether a command failed.
   EventHandle last_download_;
   std::optional<DeviceMemory> alarm_;

@@ -20,6 +20,9 @@ std::unique_ptr<Step> drive(const Conv& op, const Job& job);
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
 std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
+// A depthwise layer, and the pointwise one that alone reads its result, may become one step.
+bool can_pair(const Job& first, const Job& second);
+Steps drive_pair(const Job& first, const Job& second);
 
 Refusal refuse(const Unary& op, const Node& node);
 Refusal refuse(const Binary& op, const Node& node);

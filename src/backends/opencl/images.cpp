@@ -28,8 +28,10 @@ Refusal refuse(const Pool& op, const Node& node) {
 std::unique_ptr<Step> drive(const Pool& op, const Job& job) {
   const Node node = job.node();
   const PoolGeometry pool = op.geometry(node);
-  return kernel_step(job.info("pool"), job.kernel({"images.cl", job.quantized()}, "pool"),
-                     node.output().elements(), job.input(), node.input().zero_point(),
+  const int64_t results = node.output().elements();
+  const Kernel kernel =
+      job.team_kernel("images.cl", "pool", 1, results, pool.height.size * pool.width.size);
+  return kernel_step(job.info("pool"), kernel, results, job.input(), node.input().zero_point(),
                      axis_of(pool.height), axis_of(pool.width), int{op.kind == Pool::Kind::max},
                      int{op.counts_padding}, pool_multipliers(op, pool, job),
                      limits_for(node.output(), op.activation), job.output());

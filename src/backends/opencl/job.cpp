@@ -18,6 +18,21 @@ Kernel Job::kernel(const Variant& variant, const char* name) const {
   return workshop.kernel(variant, name, context.disk);
 }
 
+Kernel Job::team_kernel(std::string_view file, const char* name, int least, int64_t results,
+                        int64_t terms) const {
+  constexpr int kLargeTeam = 256;
+  constexpr int64_t kItemsToFillUnit = 1024;
+  const auto pays = [&](int size) {
+    return terms >= int64_t{2} * size &&
+           results * size <= kItemsToFillUnit * device.compute_units();
+  };
+  if (pays(kLargeTeam) && device.takes_group(kLargeTeam, kLargeTeam * kVectorBytes)) {
+    return kernel({.file = file, .quantized = quantized(), .team = kLargeTeam, .group = kLargeTeam},
+                  name);
+  }
+  return kernel({file, quantized(), pays(team()) ? team() : least}, name);
+}
+
 Input Job::tensor(TensorId id) const {
   if (id == kAbsent || !graph.tensors[id].is_constant()) return {id};
   const SharedBytes& bytes = graph.tensors[id].constant;

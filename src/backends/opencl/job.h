@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/fusion.h"
+#include "backends/opencl/choices.h"
 #include "backends/opencl/workshop.h"
 
 namespace plait::opencl {
@@ -11,6 +12,7 @@ struct Job {
   const Group& group;
   const CompileContext& context;
   Workshop& workshop;
+  Choices& choices;
   const Device& device = workshop.device();
 
   const Operation& operation() const { return graph.operations[group.main]; }
@@ -20,8 +22,11 @@ struct Job {
   StepInfo info(std::string kernel) const;
 
   Kernel kernel(const Variant& variant, const char* name) const;
-  // The size of a team, for kernels that share a result between work-items.
+  // The usual size of a team, for kernels that share a result between work-items.
   int team() const { return std::min(device.group_size(), 16); }
+  // With teams of at least `least`, or larger ones if a few long results would idle the device.
+  Kernel team_kernel(std::string_view file, const char* name, int least, int64_t results,
+                     int64_t terms) const;
 
   // Uploads a constant, once for the whole Program.
   Input tensor(TensorId id) const;

@@ -1,7 +1,7 @@
-// The ways to compute a product, and which one a layer gets.
+// The ways to compute a product, and an estimate of which is best.
 #pragma once
 
-#include "backends/opencl/workshop.h"
+#include "backends/opencl/device.h"
 #include "graph/ops/products.h"
 
 namespace plait::opencl {
@@ -24,9 +24,25 @@ struct Tiling {
   std::string definitions() const;
 };
 
+// All that the choice of a method depends on.
+struct Problem {
+  ConvGeometry conv;
+  DType dtype;
+  bool transposed = false;
+  // A depthwise layer whose result is the input, and is needed nowhere else.
+  std::optional<ConvGeometry> inner;
+
+  bool is_depthwise() const { return conv.is_depthwise() && !transposed; }
+  bool can_be_tiled() const { return conv.groups == 1 && !is_depthwise() && !transposed; }
+  // Such as "float32 1x56x56 3x3/1x1 64>64". Stored choices are kept under it.
+  std::string key() const;
+};
+
 struct Method {
-  const Tiling* tiling = nullptr;  // without one, the kernel is dense.cl's or depthwise.cl's
+  // Without one, the kernel is dense.cl's or depthwise.cl's, and an inner layer stays apart.
+  const Tiling* tiling = nullptr;
   int parts = 1;
+  bool specialized = false;  // the program is built for these shapes alone
 
   // With a tiling: the work-groups of one part, and the rounds of each.
   int64_t tiles(const ConvGeometry& conv) const;
@@ -36,11 +52,6 @@ struct Method {
 };
 
 // Those that the device's limits allow and that are not hopeless, the best by estimate first.
-std::vector<Method> methods_for(const ConvGeometry& conv, const Device& device);
-
-// `time` gives a method's microseconds, and may throw. `kind` is all but the geometry that they
-// depend on.
-Method choose_method(const ConvGeometry& conv, std::string_view kind, const Workshop& workshop,
-                     const DiskCache& disk, FunctionRef<double(const Method&)> time);
+std::vector<Method> methods_for(const Problem& problem, const Device& device);
 
 }  // namespace plait::opencl

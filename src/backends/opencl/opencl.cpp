@@ -23,11 +23,34 @@ std::unique_ptr<Step> compile_job(const Job& job) {
                       [&] { return std::visit(compile, job.operation().attributes); });
 }
 
+// A pair stands where its second job stood, so all that it reads is ready.
+Steps compile_jobs(std::span<const Job> jobs, const Uses& uses) {
+  std::map<OperationId, const Job*> by_main;
+  for (const Job& job : jobs) by_main[job.group.main] = &job;
+  std::map<const Job*, const Job*> first_of;
+  Steps steps;
+  for (const Job& job : jobs) {
+    const auto reader = uses.sole_reader(job.output().id);
+    const auto next = reader ? by_main.find(*reader) : by_main.end();
+    if (const auto first = first_of.find(&job); first != first_of.end()) {
+      Steps pair = with_context([&] { return to_string(job.operation()); },
+                                [&] { return drive_pair(*first->second, job); });
+      std::ranges::move(pair, std::back_inserter(steps));
+    } else if (next != by_main.end() && can_pair(job, *next->second)) {
+      first_of[next->second] = &job;
+    } else {
+      steps.push_back(compile_job(job));
+    }
+  }
+  return steps;
+}
+
 class OpenclBackend final : public Backend {
  public:
   explicit OpenclBackend(const PluginSettings& settings)
       : device_(std::make_shared<Device>(settings.device)),
-        workshop_(device_, settings.kernel_search) {}
+        search_(settings.kernel_search),
+        workshop_(device_) {}
 
   BackendInfo info() const override {
     return {.name = "opencl",
@@ -43,19 +66,23 @@ class OpenclBackend final : public Backend {
   }
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {
-    Steps steps;
-    for (const Group& group : fuse(partition, {.unary = true})) {
-      steps.push_back(compile_job({partition.graph, group, context, workshop_}));
-    }
-    return steps;
+    Choices choices(*device_, search_, context.disk);
+    const std::vector<Group> groups = fuse(partition, {.unary = true});
+    std::vector<Job> jobs;
+    jobs.reserve(groups.size());
+    for (const Group& group : groups)
+      jobs.push_back({partition.graph, group, context, workshop_, choices});
+    return compile_jobs(jobs, partition.uses);
   }
 
   std::unique_ptr<Queue> open_queue() const override {
-    return std::make_unique<DeviceQueue>(device_);
+    const bool stages = !device_->has_unified_memory() || search_ == KernelSearch::vary;
+    return std::make_unique<DeviceQueue>(device_, stages);
   }
 
  private:
   std::shared_ptr<const Device> device_;
+  KernelSearch search_;
   mutable Workshop workshop_;
 };
 

@@ -1,8 +1,7 @@
 // The driver for convolutions and fully connected layers, with what is fused into them.
 
 #include "backends/opencl/drivers.h"
-#include "backends/opencl/launcher.h"
-#include "backends/opencl/weights.h"
+#include "backends/opencl/layer.h"
 
 namespace plait::opencl {
 namespace {
@@ -10,104 +9,26 @@ namespace {
 // Kernels count positions in 32 bits.
 constexpr int32_t kMaxWindowStep = 1 << 16;
 
-Epilogue epilogue_of(const Job& job, Activation activation) {
-  const Node node = job.node();
-  Epilogue epilogue{.bias_type = node.has_input(2) ? type_of(node.input(2)) : kF32,
-                    .product = limits_for(node.output(), activation),
-                    .product_multiplier = 1,
-                    .residual_multiplier = 1};
-  if (!job.group.add) return epilogue;
-  const Operation& add = job.graph.operations[*job.group.add];
-  const Tensor& sum = job.graph.tensors[add.outputs[0]];
-  const Tensor& residual = job.graph.tensors[job.group.residual];
-  epilogue.sum = limits_for(sum, add.as<Binary>()->activation);
-  if (job.quantized()) {
-    epilogue.product_multiplier = multiplier(node.output().scale(), sum);
-    epilogue.residual_multiplier = multiplier(residual.scale(), sum);
-    epilogue.residual_zero = residual.zero_point();
-  }
-  return epilogue;
+Steps steps_of(std::unique_ptr<Step> step) {
+  Steps steps;
+  steps.push_back(std::move(step));
+  return steps;
 }
 
-// See EPILOGUE_PARAMETERS.
-Input factors_of(const Job& job, int64_t channels) {
-  if (!job.quantized() && !job.group.prelu) return {};
-  const Node node = job.node();
-  const auto factor = [&](int64_t channel) {
-    if (!job.group.prelu) {
-      return product_multiplier(node.input(0), node.input(1), channel, node.output());
-    }
-    const Tensor& slopes = job.graph.node(job.graph.operations[*job.group.prelu]).input(1);
-    return element_as<float>(slopes.dtype, slopes.constant.data(), channel % slopes.elements());
-  };
-  std::vector<float> factors(channels + 3);
-  for (int64_t channel = 0; channel < channels; ++channel) factors[channel] = factor(channel);
-  return job.table(factors);
-}
-
-Ending ending_of(const Job& job, int64_t channels) {
-  Ending ending{epilogue_of(job, job.operation().applied_activation()), job.input(2),
-                factors_of(job, channels), job.tensor(job.group.residual)};
-  if (!job.group.unary) return ending;
-  const Operation& unary = job.graph.operations[*job.group.unary];
-  if (job.quantized()) {
-    ending.table = job.table(unary.as<Unary>()->table(job.graph.node(unary)));
-  } else {
-    ending.epilogue.function = function_of(*unary.as<Unary>()).value();
-  }
-  return ending;
-}
-
-// Methods are timed on memory of their own, whose content does not matter.
-Method method_for(const ProductLauncher& launcher, const ConvGeometry& conv, const Job& job) {
-  if (!launcher.can_be_tiled()) return {};
-  std::vector<DeviceMemory> memory;
+std::unique_ptr<Step> best_step(const Layer& layer, const Job& job) {
   const auto time = [&](const Method& method) {
-    const Node node = job.node();
-    const size_t weight_bytes = round_up<int64_t>(conv.output_channels, 4) * conv.taps() *
-                                conv.input_channels * sizeof(float);
-    for (const size_t bytes : {node.input().bytes(), weight_bytes, node.output().bytes()}) {
-      if (memory.size() < 3) memory.push_back(job.device.allocate(bytes));
-    }
-    const DeviceMemory parts = job.device.allocate(launcher.part_bytes(method));
-    const Kernel kernel = launcher.kernel(method, {}, std::nullopt);
-    const int channels = narrow(conv.output_channels);
-    return job.workshop.time([&](Launches& launches) {
-      launcher.add(launches, method, kernel, {memory[0].handle()}, {memory[1].handle()},
-                   {parts.handle()}, {}, Address{memory[2].handle()}, Rows{channels, channels});
-    });
+    return job.workshop.time(steps_of(layer.step(method)), job.graph);
   };
-  return choose_method(conv, to_string(job.node().input().dtype), job.workshop, job.context.disk,
-                       time);
+  return layer.step(job.choices.choose(layer.problem(), time));
 }
 
-std::unique_ptr<Step> product_step(const ConvGeometry& conv, const Job& job,
-                                   bool transposed = false) {
-  const PackedWeights weights(job, conv);
-  const ProductLauncher launcher(conv, transposed, job);
-  const Method method = method_for(launcher, conv, job);
-  const Ending ending = ending_of(job, conv.output_channels);
-  const auto function =
-      job.group.unary ? std::optional(ending.epilogue.function.code) : std::nullopt;
-  launcher.kernel(method, {}, function);  // built now, since binding seldom needs another
+std::optional<ConvGeometry> convolution_of(const Job& job) {
+  const auto* conv = job.operation().as<Conv>();
+  return conv != nullptr ? std::optional(conv->geometry(job.node())) : std::nullopt;
+}
 
-  StepInfo info = job.info(launcher.name(method));
-  info.scratch_bytes = weights.scratch_bytes() + launcher.part_bytes(method);
-  if (info.scratch_bytes > 0) info.scratch_bytes += kVectorBytes;
-  info.multiply_adds = conv.multiply_adds();
-  const size_t block_bytes = 4 * size_of(job.node().input().dtype);
-  return make_step(std::move(info), [=, x = job.input(0), y = job.output()](Launches& launches) {
-    const auto is_aligned = [&](const Input& operand) {
-      return launches.address_of(operand).offset % block_bytes == 0;
-    };
-    const bool is_output_aligned = is_aligned({y.id}) && is_aligned(ending.residual) &&
-                                   launches.frame().buffer(y.id).pitch % block_bytes == 0;
-    const Kernel kernel = launcher.kernel(method, {is_aligned(x), is_output_aligned}, function);
-    const Address packed = weights.prepare(launches);
-    Address parts = launches.scratch();
-    parts.offset += weights.scratch_bytes();
-    launcher.add(launches, method, kernel, launches.address_of(x), packed, parts, ending, y);
-  });
+bool takes_each_pixel(const SlidingAxis& axis) {
+  return axis.size == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
 }
 
 Refusal refuse_product(const Node& node) {
@@ -139,18 +60,43 @@ std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {
   for (SlidingAxis* axis : {&height, &width}) std::swap(axis->input, axis->output);
   const Coordinates strides = strides_of(job.node().input(1).shape);
   const FilterStrides filter{strides[0], strides[1], strides[2], strides[3]};
-  auto step =
-      product_step({batch, height, width, inputs, outputs, 1, filter}, job, /*transposed=*/true);
+  auto step = best_step(
+      {job, {batch, height, width, inputs, outputs, 1, filter}, /*transposed=*/true}, job);
   step->info.multiply_adds = op.geometry(job.node()).multiply_adds();
   return step;
 }
 
 std::unique_ptr<Step> drive(const Conv& op, const Job& job) {
-  return product_step(op.geometry(job.node()), job);
+  return best_step({job, op.geometry(job.node())}, job);
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
-  return product_step(op.geometry(job.node()), job);
+  return best_step({job, op.geometry(job.node())}, job);
+}
+
+bool can_pair(const Job& first, const Job& second) {
+  const auto depthwise = convolution_of(first);
+  const auto pointwise = convolution_of(second);
+  if (!depthwise || !pointwise || second.node().input_id() != first.output().id) return false;
+  return depthwise->is_depthwise() && depthwise->groups % 4 == 0 && !first.group.add &&
+         first.node().input(1).is_constant() && pointwise->groups == 1 &&
+         takes_each_pixel(pointwise->height) && takes_each_pixel(pointwise->width);
+}
+
+Steps drive_pair(const Job& first, const Job& second) {
+  const Layer depthwise(first, convolution_of(first).value());
+  const Layer pointwise(second, convolution_of(second).value());
+  const Layer both = pointwise.after(depthwise);
+  const auto steps_by = [&](const Method& method) {
+    if (method.tiling != nullptr) return steps_of(both.step(method));
+    Steps apart = steps_of(best_step(depthwise, first));
+    apart.push_back(best_step(pointwise, second));
+    return apart;
+  };
+  const auto time = [&](const Method& method) {
+    return first.workshop.time(steps_by(method), first.graph);
+  };
+  return steps_by(first.choices.choose(both.problem(), time));
 }
 
 }  // namespace plait::opencl

@@ -16,7 +16,7 @@ std::string header_for(const std::string& key, std::string_view binary) {
 }
 
 std::string source_of(const Variant& variant) {
-  std::string source;
+  std::string source = variant.shapes;
   const std::string files = format("arguments.h common.cl {} {}", variant.shares, variant.file);
   for (const std::string_view file : split(files, " ")) source += kernel_source(file);
   return source;

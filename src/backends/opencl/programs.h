@@ -10,7 +10,7 @@
 
 namespace plait::opencl {
 
-// One file of kernels/, as it is built for one type. Shapes are arguments, so models share these.
+// One file of kernels/, as it is built for one type. Models share those that have no `shapes`.
 struct Variant {
   std::string_view file;
   bool quantized = false;
@@ -18,6 +18,7 @@ struct Variant {
   std::string_view shares = "";  // the files that go before it, with spaces between
   std::string definitions;       // such as " -DSIDE=3"
   int group = 0;                 // the size of its work-groups, unless it is the device's usual one
+  std::string shapes;            // lines of source that go first
 
   int group_on(const Device& device) const { return group > 0 ? group : device.group_size(); }
   auto operator<=>(const Variant&) const = default;

@@ -5,8 +5,9 @@
 namespace plait::opencl {
 namespace {
 
-Kernel team_kernel(const Job& job, const char* name) {
-  return job.kernel({"reductions.cl", job.quantized(), job.team()}, name);
+Kernel team_kernel(const Job& job, const char* name, int64_t results) {
+  const int64_t terms = job.node().input().elements() / results;
+  return job.team_kernel("reductions.cl", name, job.team(), results, terms);
 }
 
 // For a kernel of rows.cl, which takes the input, these arguments and the output.
@@ -36,11 +37,11 @@ std::unique_ptr<Step> drive(const Reduce& op, const Job& job) {
   const Node node = job.node();
   const uint32_t axes = Reduce::axes(node);
   const Coordinates strides = strides_of(node.input().shape);
-  return kernel_step(job.info("reduce"), team_kernel(job, "reduce"), node.output().elements(),
-                     job.input(), node.input().zero_point(),
-                     walk_of(Reduce::along(node, ~axes), strides), narrow(Reduce::terms(node)),
-                     walk_of(Reduce::along(node, axes), strides), op.factor(node),
-                     limits_for(node.output()), job.output());
+  const int64_t results = node.output().elements();
+  return kernel_step(job.info("reduce"), team_kernel(job, "reduce", results), results, job.input(),
+                     node.input().zero_point(), walk_of(Reduce::along(node, ~axes), strides),
+                     narrow(Reduce::terms(node)), walk_of(Reduce::along(node, axes), strides),
+                     op.factor(node), limits_for(node.output()), job.output());
 }
 
 std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job) {
@@ -64,8 +65,9 @@ std::unique_ptr<Step> drive(const Softmax& op, const Job& job) {
   }
   StepInfo info = job.info("softmax");
   info.overwritable = {node.input_id()};
-  return kernel_step(std::move(info), team_kernel(job, "softmax"), y.elements() / y.shape.back(),
-                     job.input(), job.quantized() ? job.table(op.table(node)) : Input{},
+  const int64_t rows = y.elements() / y.shape.back();
+  return kernel_step(std::move(info), team_kernel(job, "softmax", rows), rows, job.input(),
+                     job.quantized() ? job.table(op.table(node)) : Input{},
                      job.quantized() ? Softmax::reciprocal_unit(node) : op.beta, limits_for(y),
                      job.output());
 }

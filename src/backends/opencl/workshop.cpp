@@ -3,46 +3,65 @@
 #include <chrono>
 
 namespace plait::opencl {
+namespace {
+
+double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& queue) {
+  constexpr double kBatchMicroseconds = 600;
+  constexpr int kBatches = 3;  // after one pass that says how many fit in a batch
+  double quickest = std::numeric_limits<double>::infinity();
+  Crew alone;
+  for (int batch = 0, passes = 1; batch <= kBatches; ++batch) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int pass = 0; pass < passes; ++pass) {
+      for (const auto& task : tasks) task->run(alone);
+    }
+    queue.finish();
+    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+    quickest = std::min(quickest, time.count() / passes);
+    passes = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, 100.0));
+  }
+  return quickest;
+}
+
+}  // namespace
 
 Kernel Workshop::kernel(const Variant& variant, const char* name, const DiskCache& disk) {
   return {programs_.get(variant, disk), name, variant.team, variant.group_on(*device_)};
 }
 
-void Workshop::with_launches(FunctionRef<void(Launches&)> record,
-                             FunctionRef<void(Launches&)> use) {
-  const std::lock_guard lock(mutex_);
-  if (!queue_) queue_.emplace(device_);
-  const Buffers none;
-  Launches launches(Frame(none, {}), *queue_);
-  record(launches);
-  use(launches);
+DeviceQueue& Workshop::queue() {
+  if (!queue_) queue_.emplace(device_, /*stages=*/false);
+  return *queue_;
 }
 
 void Workshop::run(FunctionRef<void(Launches&)> record) {
-  with_launches(record, [&](Launches& launches) {
-    Crew alone;
-    launches.run(alone);
-    queue_->finish();
-  });
+  const std::lock_guard lock(mutex_);
+  const Buffers none;
+  Launches launches(Frame(none, {}), queue());
+  record(launches);
+  Crew alone;
+  launches.run(alone);
+  queue().finish();
 }
 
-double Workshop::time(FunctionRef<void(Launches&)> record) {
-  constexpr double kBatchMicroseconds = 600;
-  constexpr int kBatches = 3;  // after one run that says how many fit in a batch
-  double quickest = std::numeric_limits<double>::infinity();
-  with_launches(record, [&](Launches& launches) {
-    Crew alone;
-    for (int batch = 0, runs = 1; batch <= kBatches; ++batch) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int run = 0; run < runs; ++run) launches.run(alone);
-      queue_->finish();
-      const std::chrono::duration<double, std::micro> time =
-          std::chrono::steady_clock::now() - start;
-      quickest = std::min(quickest, time.count() / runs);
-      runs = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, 100.0));
+double Workshop::time(const Steps& steps, const Graph& graph) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::unique_ptr<Memory>> memory;
+  const auto make_buffer = [&](size_t bytes) {
+    return Buffer{.memory = memory.emplace_back(queue().allocate(bytes)).get()};
+  };
+  Buffers buffers(graph.tensors.size());
+  std::vector<std::unique_ptr<Task>> tasks;
+  for (const auto& step : steps) {
+    for (const auto* operands : {&step->info.inputs, &step->info.outputs}) {
+      for (const TensorId id : *operands) {
+        if (id == kAbsent || graph.tensors[id].is_constant()) continue;
+        if (buffers[id].memory == nullptr) buffers[id] = make_buffer(graph.tensors[id].bytes());
+      }
     }
-  });
-  return quickest;
+    tasks.push_back(step->bind({buffers, make_buffer(step->info.scratch_bytes)}, queue()));
+  }
+  return quickest_pass(tasks, queue());
 }
 
 }  // namespace plait::opencl

@@ -65,6 +65,7 @@ void add_window(Number4* sums, uint first_pixel, const struct Product* p, global
 }
 
 KERNEL dense(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
+  SPECIALIZE(p, SHAPE);
   const uint group_blocks = (p.outputs + 3u) / 4;
   const uint blocks = p.groups * group_blocks;
   const uint block_index = TEAM_INDEX % blocks;
@@ -85,17 +86,18 @@ KERNEL dense(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
 #endif
 
   const int first_output = block_index % group_blocks * 4;
-  const struct Block block = BLOCK_AT(group * p.outputs + first_output, p.outputs - first_output);
+  const struct Block block =
+      BLOCK_AT(epilogue, group * p.outputs + first_output, p.outputs - first_output);
 #if TEAM > 1
   for (uint i = MEMBER; i < PIXELS && first_pixel + i < p.pixels; i += TEAM) {
     Number4 sum = 0;
     for (int member = 0; member < TEAM; ++member) sum = plus(sum, shares[i][TEAMMATE(member)]);
-    finish(sum, first_pixel + i, &block, &epilogue);
+    FINISH(sum, first_pixel + i, block);
   }
 #else
   // Shifting, rather than indexing, keeps the sums in registers with one copy of the epilogue.
   for (uint pixel = first_pixel; pixel < min(first_pixel + PIXELS, (uint)p.pixels); ++pixel) {
-    finish(sums[0], pixel, &block, &epilogue);
+    FINISH(sums[0], pixel, block);
     EACH_PIXEL(i) sums[i] = sums[(i + 1) % PIXELS];
   }
 #endif

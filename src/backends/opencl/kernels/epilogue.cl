@@ -1,8 +1,17 @@
 // What the product kernels share: arithmetic on blocks of four channels, and all that follows the
-// sum. The last block of a group may have fewer channels, which `count` says. The host may define:
+// sum. The last block of a group may have fewer channels, which `count` says. The host defines:
 //
-//   ALIGNED    every block of the output and the residual is whole, and lies on a multiple of its
-//   size FUNCTION   the code of a function that comes last; quantized, any code means a table
+//   ALIGNED_INPUT    1 if every block of the input is whole, and lies on a multiple of its size
+//   ALIGNED_OUTPUT   the same for the output and the residual
+//   FUNCTION         the code of a function that comes last, or -1; quantized, any means a table
+//   SHAPE            (optional) the fields of the one Product that this program is for
+
+#ifdef SHAPE
+#define SPECIALIZE(product, fields) \
+  product = (struct Product) { fields }
+#else
+#define SPECIALIZE(product, fields)
+#endif
 
 // A packed weight is a float, or a 9-bit integer that has lost its zero point.
 #if QUANTIZED
@@ -36,20 +45,18 @@ Number4 multiply_add(Number4 x, Number4 w, Number4 sum) { return mad(x, w, sum);
 #define LANES(count) min((int4)(0, 1, 2, 3), (int4)((count)-1))
 
 // Some drivers make four narrow accesses of vload4, since it promises no alignment.
-Element4 load_block(global const Element* from, int count) {
-#ifdef ALIGNED
-  return *(global const Element4*)from;
-#endif
+Element4 load_block(global const Element* from, int count, bool is_aligned) {
+  if (is_aligned) return *(global const Element4*)from;
   if (count >= 4) return vload4(0, from);
   const int4 at = LANES(count);
   return (Element4)(from[0], from[at.y], from[at.z], from[at.w]);
 }
 
 void store_block(Element4 block, global Element* to, int count) {
-#ifdef ALIGNED
-  *(global Element4*)to = block;
-  return;
-#endif
+  if (ALIGNED_OUTPUT) {
+    *(global Element4*)to = block;
+    return;
+  }
   if (count >= 4) {
     vstore4(block, 0, to);
     return;
@@ -59,30 +66,30 @@ void store_block(Element4 block, global Element* to, int count) {
   if (count > 2) to[2] = block.z;
 }
 
-// The parameters that every product kernel ends with. `factors` has a number for each channel and
-// three to spare: quantized multipliers, or the slopes of a float PReLU.
-#define EPILOGUE_PARAMETERS                                                                        \
-  struct Epilogue epilogue, INPUT(bias), INPUT(factors), INPUT(residual), INPUT(table), OUTPUT(y), \
-      struct Rows rows
+// The operands of what follows a sum. `factors` has a number for each channel and three to spare:
+// quantized multipliers, or the slopes of a float PReLU.
+#define ENDING(name) \
+  struct Epilogue name, INPUT(name##_bias), INPUT(name##_factors), INPUT(name##_table)
 
-#define BLOCK_AT(channel, count)                                                             \
-  {                                                                                          \
-    channel, count, load_bias(epilogue.bias_type, bias_buffer, bias_offset, channel, count), \
-        factors_buffer ? vload4(0, IN(float, factors) + (channel)) : (float4)(1),            \
-        residual_buffer ? IN(Element, residual) : 0, IN(char, table), OUT(Element, y), rows  \
-  }
+// The parameters that every product kernel ends with.
+#define EPILOGUE_PARAMETERS ENDING(epilogue), INPUT(residual), OUTPUT(y), struct Rows rows
 
-// What the epilogue needs for one block of channels, whatever the pixel.
+// What an ending needs for one block of channels, whatever the pixel.
 struct Block {
   int channel;
   int count;
   Number4 bias;
   float4 factors;
-  global const Element* residual;
   global const char* table;
-  global Element* output;
-  struct Rows rows;
 };
+
+#define BLOCK_AT(name, channel, count)                                                          \
+  (struct Block) {                                                                              \
+    channel, count,                                                                             \
+        load_bias(name.bias_type, name##_bias_buffer, name##_bias_offset, channel, count),      \
+        name##_factors_buffer ? vload4(0, IN(float, name##_factors) + (channel)) : (float4)(1), \
+        IN(char, name##_table)                                                                  \
+  }
 
 Number4 load_bias(int type, global const uchar* buffer, ulong offset, int channel, int count) {
   if (!buffer) return (Number4)(0);
@@ -97,30 +104,36 @@ Number4 load_bias(int type, global const uchar* buffer, ulong offset, int channe
 #endif
 }
 
-// Keeps each rounding that the operations would make if they were not fused.
-void finish(Number4 sum, uint pixel, const struct Block* block, const struct Epilogue* epilogue) {
+// Keeps each rounding that the operations would make if they were not fused. `residual` is null, or
+// points at the pixel's.
+Element4 ended(Number4 sum, const struct Block* block, const struct Epilogue* epilogue,
+               global const Element* residual, int function) {
   float4 value = convert_float4(plus(sum, block->bias));
   if (QUANTIZED) value *= block->factors;
   value = SETTLED(value, epilogue->product);
-  if (block->residual) {
-    const Element4 stored =
-        load_block(block->residual + pixel * block->rows.length + block->channel, block->count);
-    const float4 residual = convert_float4(NUMBER4(stored, epilogue->residual_zero));
-    value = value * epilogue->product_multiplier + residual * epilogue->residual_multiplier;
+  if (residual) {
+    const Element4 stored = load_block(residual + block->channel, block->count, ALIGNED_OUTPUT);
+    const float4 addend = convert_float4(NUMBER4(stored, epilogue->residual_zero));
+    value = value * epilogue->product_multiplier + addend * epilogue->residual_multiplier;
     value = SETTLED(value, epilogue->sum);
   }
 #if QUANTIZED
-  const int zero = block->residual ? epilogue->sum.zero : epilogue->product.zero;
-  Element4 result = convert_char4(convert_int4(value) + zero);
-#ifdef FUNCTION
+  const int zero = residual ? epilogue->sum.zero : epilogue->product.zero;
+  const char4 result = convert_char4(convert_int4(value) + zero);
+  if (function < 0) return result;
   const uchar4 at = as_uchar4(result);
-  result = (char4)(block->table[at.x], block->table[at.y], block->table[at.z], block->table[at.w]);
-#endif
+  return (char4)(block->table[at.x], block->table[at.y], block->table[at.z], block->table[at.w]);
 #else
-  Element4 result = value >= 0 ? value : value * block->factors;
-#ifdef FUNCTION
-  result = apply(epilogue->function, result);
+  value = value >= 0 ? value : value * block->factors;
+  if (function < 0) return value;
+  struct Function known = epilogue->function;
+  known.code = function;  // a constant, so that the other functions are not compiled
+  return apply(known, value);
 #endif
-#endif
-  store_block(result, block->output + pixel * block->rows.pitch + block->channel, block->count);
 }
+
+// Ends a sum and writes it, in a kernel that has the EPILOGUE_PARAMETERS.
+#define FINISH(sum, pixel, block)                                                                 \
+  store_block(ended(sum, &(block), &epilogue,                                                     \
+                    residual_buffer ? IN(Element, residual) + (pixel)*rows.length : 0, FUNCTION), \
+              OUT(Element, y) + (pixel)*rows.pitch + (block).channel, (block).count)

@@ -26,11 +26,7 @@ float4 before_limits(struct Function function, float4 x) {
   }
 }
 
-// A program that defines FUNCTION has that one alone.
 float4 apply(struct Function function, float4 x) {
-#ifdef FUNCTION
-  function.code = FUNCTION;
-#endif
   const float4 y = before_limits(function, x);
   return CLAMPED(y, function.limits);
 }

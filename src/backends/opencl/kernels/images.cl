@@ -1,15 +1,15 @@
-// Pool and Resize. An item makes one element.
+// Pool and Resize. An item, or a team, makes one element.
 
 int padded_taps(struct Axis axis, int position) {
   return axis.size - (position + 1 < axis.output ? 0 : axis.overhang);
 }
 
-// Quantized, `multipliers` has an entry for each number of taps.
+// Quantized, `multipliers` has an entry for each number of taps. The members of a team share out
+// the window, and their shares are combined in a fixed order.
 KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis width, int is_max,
             int counts_padding, INPUT(multipliers), struct Limits limits, OUTPUT(y),
             struct Rows rows) {
-  const uint index = get_global_id(0);
-  if (index >= count) return;
+  const uint index = min(TEAM_INDEX, count - 1);
   const uint pixel = index / rows.length;
   const uint channel = index % rows.length;
   const uint line = pixel / width.output;
@@ -18,24 +18,36 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   const int2 first = max((int2)(top, left), (int2)(0));
   const int2 end =
       min((int2)(top + height.size, left + width.size), (int2)(height.input, width.input));
+  const uint2 size = convert_uint2(max(end - first, 0));
+  const uint corner = (line / height.output * height.input + first.x) * width.input + first.y;
 
   Number largest = LOWEST;
   struct Total total = {0, 0};
-  for (int row = first.x; row < end.x; ++row) {
-    const uint start = (line / height.output * height.input + row) * width.input;
-    for (int column = first.y; column < end.y; ++column) {
-      const Number next = NUMBER(IN(Element, x)[(start + column) * rows.length + channel], zero);
-      largest = largest < next ? next : largest;
-      if (!is_max) add_to(&total, next);
-    }
+  for (uint tap = MEMBER; tap < size.x * size.y; tap += TEAM) {
+    const uint source = corner + tap / size.y * width.input + tap % size.y;
+    const Number next = NUMBER(IN(Element, x)[source * rows.length + channel], zero);
+    largest = largest < next ? next : largest;
+    if (!is_max) add_to(&total, next);
   }
+  Number value = is_max ? largest : total.sum;
+#if TEAM > 1
+  local Number shares[GROUP];
+  shares[get_local_id(0)] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int member = 1; member < TEAM && MEMBER == 0; ++member) {
+    const Number other = shares[TEAMMATE(member)];
+    value = !is_max ? value + other : value < other ? other : value;
+  }
+#endif
+  if (MEMBER != 0 || TEAM_INDEX >= count) return;
+
   const int taps = counts_padding ? padded_taps(height, line % height.output) *
                                         padded_taps(width, pixel % width.output)
                                   : (end.x - first.x) * (end.y - first.y);
 #if QUANTIZED
-  const float result = (float)(is_max ? largest : total.sum) * IN(float, multipliers)[taps];
+  const float result = (float)value * IN(float, multipliers)[taps];
 #else
-  const float result = is_max ? largest : total.sum / taps;
+  const float result = is_max ? value : value / taps;
 #endif
   OUT(Element, y)[pixel * rows.pitch + channel] = encode(result, limits);
 }

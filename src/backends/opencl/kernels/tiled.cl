@@ -7,7 +7,9 @@
 //   PIXELS, BLOCKS   what one item sums: so many pixels by so many blocks of four channels
 //   LINES, COLUMNS   how many items lie along the tile's pixels and channels
 //   SLICES, STEP     so many such sets of items share a round, each with STEP times four inputs
-//   WHOLE_QUADS      (optional) every four inputs are of one pixel, and aligned
+//
+// With INNER_FUNCTION, the layer is pointwise and its input is never written out either: it is the
+// result of the depthwise layer `inner` on `x`, and each tile computes what it needs of that.
 //
 // A layer with too few tiles for the device is also cut into parts, along its sum. Each then writes
 // to scratch, and `join_parts` finishes. Slices and parts are added in order, so the bits are the
@@ -25,11 +27,7 @@
 #define W_LOADS (ROUND * TILE_BLOCKS / GROUP)
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
-#ifdef WHOLE_QUADS
-#define CURSORS 1
-#else
-#define CURSORS 4
-#endif
+#define CURSORS (ALIGNED_INPUT ? 1 : 4)
 
 // A place in the window, or a distance between two. It moves on without a division.
 struct Cursor {
@@ -51,32 +49,15 @@ struct Cursor moved(struct Cursor at, struct Cursor by, const struct Product* p)
                          at.row + by.row + next_row};
 }
 
-// Where a pixel's window starts. One past the end repeats the last.
-struct Origin {
-  int image_row;
-  int top;
-  int left;
-};
-
-struct Origin origin_of(uint pixel, const struct Product* p) {
-  pixel = min(pixel, (uint)p->pixels - 1);
-  const uint line = pixel / p->width.output;
-  return (struct Origin){line / p->height.output * p->height.input,
-                         first_source(p->height, line % p->height.output),
-                         first_source(p->width, pixel % p->width.output)};
-}
-
 // Negative in the padding, and past the window's end.
 int source_at(struct Origin origin, struct Cursor at, const struct Product* p) {
-  const int r = origin.top + at.row * p->height.dilation;
-  const int c = origin.left + at.column * p->width.dilation;
-  const bool is_real = at.row < p->height.size && is_inside(p->height, r) && is_inside(p->width, c);
-  return is_real ? ((origin.image_row + r) * p->width.input + c) * p->depth + at.channel : -1;
+  const int pixel = at.row < p->height.size ? pixel_at(origin, at.row, at.column, p) : -1;
+  return pixel < 0 ? -1 : pixel * p->depth + at.channel;
 }
 
 Number4 load_quad(global const Element* x, struct Origin origin, const struct Cursor* at,
                   const struct Product* p) {
-#ifdef WHOLE_QUADS
+#if ALIGNED_INPUT
   const int source = source_at(origin, *at, p);
   return source < 0 ? (Number4)(0) : NUMBER4(*(global const Element4*)(x + source), p->input_zero);
 #else
@@ -88,6 +69,26 @@ Number4 load_quad(global const Element* x, struct Origin origin, const struct Cu
   return (Number4)(lanes[0], lanes[1], lanes[2], lanes[3]);
 #endif
 }
+
+// FETCH_X brings this item's inputs for the round that starts at `first`.
+#ifdef INNER_FUNCTION
+#define INNER_PARAMETERS struct Product inner, INPUT(inner_weights), ENDING(inner_epilogue),
+// A quad past the end computes the last one again, and gives zero.
+#define FETCH_X(first)                                                                        \
+  const uint quad = (first) + item % QUADS * 4;                                               \
+  const struct Block taps = BLOCK_AT(inner_epilogue, min(quad, inputs - 4), 4);               \
+  EACH(i, X_LOADS) {                                                                          \
+    const Number4 sum = depthwise_sum(IN(Element, x), IN(Weights, inner_weights), origins[i], \
+                                      taps.channel, &inner);                                  \
+    const Element4 value = ended(sum, &taps, &inner_epilogue, 0, INNER_FUNCTION);             \
+    next_x[i] = quad < inputs ? NUMBER4(value, p.input_zero) : (Number4)(0);                  \
+  }
+#else
+#define INNER_PARAMETERS
+#define FETCH_X(first)                                                             \
+  EACH(i, X_LOADS) next_x[i] = load_quad(IN(Element, x), origins[i], cursors, &p); \
+  EACH(i, CURSORS) cursors[i] = moved(cursors[i], step, &p);
+#endif
 
 // `x` and `w` point at this item's first pixel and block, in its slice.
 void add_round(Number4 sums[PIXELS][BLOCKS], local const Number4* x, local const Number4* w) {
@@ -108,7 +109,14 @@ void add_round(Number4 sums[PIXELS][BLOCKS], local const Number4* x, local const
 
 // `parts` is absent unless there are several, of so many rounds each.
 KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(parts),
-             EPILOGUE_PARAMETERS) {
+             INNER_PARAMETERS EPILOGUE_PARAMETERS) {
+  SPECIALIZE(p, SHAPE);
+#ifdef INNER_FUNCTION
+  SPECIALIZE(inner, INNER_SHAPE);
+  const struct Product* window = &inner;
+#else
+  const struct Product* window = &p;
+#endif
   local Number4 shared[OPERAND_VECTORS > SLICES * TILE ? OPERAND_VECTORS : SLICES * TILE];
   const uint item = get_local_id(0);
   const uint blocks = (p.outputs + 3u) / 4;
@@ -123,7 +131,7 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
 
   struct Origin origins[X_LOADS];
   struct Cursor cursors[CURSORS];
-  EACH(i, X_LOADS) origins[i] = origin_of(first_pixel + (item + i * GROUP) / QUADS, &p);
+  EACH(i, X_LOADS) origins[i] = origin_of(first_pixel + (item + i * GROUP) / QUADS, window);
   EACH(i, CURSORS) cursors[i] = cursor_at(begin + item % QUADS * 4 + i, &p);
   const struct Cursor step = cursor_at(ROUND, &p);
 
@@ -136,13 +144,12 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
   Number4 next_x[X_LOADS];
   Number4 next_w[W_LOADS];
 #define FETCH(first)                                                                          \
-  EACH(i, X_LOADS) next_x[i] = load_quad(IN(Element, x), origins[i], cursors, &p);            \
-  EACH(i, CURSORS) cursors[i] = moved(cursors[i], step, &p);                                  \
   EACH(i, W_LOADS) {                                                                          \
     const uint row = (first) + (item + i * GROUP) / TILE_BLOCKS;                              \
     const bool is_real = row < inputs && block < blocks;                                      \
     next_w[i] = is_real ? WIDENED(IN(Weights, weights)[row * blocks + block]) : (Number4)(0); \
-  }
+  }                                                                                           \
+  FETCH_X(first)
   FETCH(begin)
   for (uint first = begin; first < end; first += ROUND) {
     EACH(i, X_LOADS) shared[(item + i * GROUP) / QUADS * X_PITCH + item % QUADS] = next_x[i];
@@ -161,7 +168,7 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (block >= blocks) return;
-  const struct Block channels = BLOCK_AT(block * 4, p.outputs - block * 4);
+  const struct Block channels = BLOCK_AT(epilogue, block * 4, p.outputs - block * 4);
   for (uint i = item; i < TILE && first_pixel + i / TILE_BLOCKS < p.pixels; i += GROUP) {
     const uint pixel = first_pixel + i / TILE_BLOCKS;
     Number4 sum = shared[i];
@@ -169,13 +176,14 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
     if (parts_buffer) {
       OUT(Number4, parts)[(part * p.pixels + pixel) * blocks + block] = sum;
     } else {
-      finish(sum, pixel, &channels, &epilogue);
+      FINISH(sum, pixel, channels);
     }
   }
 }
 
 // An item makes one block of one pixel.
 KERNEL join_parts(struct Product p, uint count, INPUT(parts), EPILOGUE_PARAMETERS) {
+  SPECIALIZE(p, SHAPE);
   const uint blocks = (p.outputs + 3u) / 4;
   const uint index = get_global_id(0);
   if (index >= p.pixels * blocks) return;
@@ -184,6 +192,7 @@ KERNEL join_parts(struct Product p, uint count, INPUT(parts), EPILOGUE_PARAMETER
   for (uint part = 0; part < count; ++part) {
     sum = plus(sum, IN(Number4, parts)[part * p.pixels * blocks + index]);
   }
-  const struct Block channels = BLOCK_AT(index % blocks * 4, p.outputs - index % blocks * 4);
-  finish(sum, index / blocks, &channels, &epilogue);
+  const struct Block channels =
+      BLOCK_AT(epilogue, index % blocks * 4, p.outputs - index % blocks * 4);
+  FINISH(sum, index / blocks, channels);
 }

@@ -1,0 +1,108 @@
+#include "backends/opencl/choices.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+namespace plait::opencl {
+namespace {
+
+// A file for each device: a line with the format's version, then lines of `key = method`.
+constexpr std::string_view kChoicesHeader = "plait opencl methods 1\n";
+constexpr std::string_view kEquals = " = ";
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+std::map<std::string, std::string> parse_choices(std::string_view text) {
+  std::map<std::string, std::string> names;
+  if (!text.starts_with(kChoicesHeader)) return names;
+  for (const std::string_view line : split(text, "\n")) {
+    const size_t end = line.find(kEquals);
+    if (end != std::string_view::npos)
+      names.emplace(line.substr(0, end), line.substr(end + kEquals.size()));
+  }
+  return names;
+}
+
+Method specialize(Method method) {
+  method.specialized = true;
+  return method;
+}
+
+// One that the driver turns down has lost.
+double time_or_infinity(const Method& method, Choices::Timer time) {
+  try {
+    return time(method);
+  } catch (const Error&) {
+    return kNever;
+  }
+}
+
+// The host's own speed comes and goes, so those near the lead get further turns. The first has to
+// be beaten by more than noise.
+Method fastest(std::span<const Method> methods, Choices::Timer time) {
+  constexpr int kTurns = 3;
+  constexpr double kHopeless = 2;
+  constexpr double kMargin = 0.97;
+  std::vector<double> times(methods.size(), kNever);
+  for (int turn = 0; turn < kTurns; ++turn) {
+    const double limit = kHopeless * std::ranges::min(times);
+    for (size_t i = 0; i < methods.size(); ++i) {
+      if (times[i] > limit) continue;
+      times[i] = std::min(times[i], time_or_infinity(methods[i], time) * (i == 0 ? kMargin : 1));
+    }
+  }
+  const auto least = std::ranges::min_element(times);
+  return *least == kNever ? Method{} : methods[least - times.begin()];
+}
+
+}  // namespace
+
+Choices::Choices(const Device& device, KernelSearch search, const DiskCache& disk)
+    : device_(device),
+      search_(search),
+      disk_(disk),
+      file_(format("opencl-methods-{}.txt", fingerprint(device.description()))),
+      names_(parse_choices(disk.read(file_).value_or(""))) {}
+
+Method Choices::choose(const Problem& problem, Timer time) {
+  const std::vector<Method> methods = methods_for(problem, device_);
+  const std::string key = problem.key();
+  if (search_ == KernelSearch::vary) {
+    const size_t draw = std::hash<std::string>{}(key);
+    const Method& method = methods[draw / 2 % methods.size()];
+    return draw % 2 == 0 ? method : specialize(method);
+  }
+  if (const auto stored = recall(key, methods)) return *stored;
+  // Local memory and barriers only slow a CPU down.
+  if (device_.is_cpu()) return {};
+  if (search_ == KernelSearch::recall) return methods.front();
+  const Method general = fastest(methods, time);
+  const Method best = fastest(std::array{general, specialize(general)}, time);
+  store(key, best);
+  return best;
+}
+
+std::optional<Method> Choices::recall(const std::string& key,
+                                      std::span<const Method> methods) const {
+  const auto stored = names_.find(key);
+  if (stored == names_.end()) return std::nullopt;
+  for (const Method& general : methods) {
+    for (const Method& method : {general, specialize(general)}) {
+      if (method.name() == stored->second) return method;
+    }
+  }
+  return std::nullopt;
+}
+
+void Choices::store(const std::string& key, const Method& method) {
+  names_[key] = method.name();
+  disk_.update(file_, [&](const std::string& text) {
+    auto names = parse_choices(text);
+    names[key] = method.name();
+    std::string revised(kChoicesHeader);
+    for (const auto& [each, name] : names) revised += format("{}{}{}\n", each, kEquals, name);
+    return revised;
+  });
+}
+
+}  // namespace plait::opencl

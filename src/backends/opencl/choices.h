@@ -1,0 +1,32 @@
+// Which method each product gets: one that tuning stored, or else the best by estimate.
+#pragma once
+
+#include <map>
+
+#include "backends/opencl/methods.h"
+#include "backends/plugin.h"
+
+namespace plait::opencl {
+
+class Choices {
+ public:
+  // Gives a method's microseconds, and may throw.
+  using Timer = FunctionRef<double(const Method&)>;
+
+  // Reads what is stored. The device and the cache outlive it.
+  Choices(const Device& device, KernelSearch search, const DiskCache& disk);
+
+  Method choose(const Problem& problem, Timer time);
+
+ private:
+  std::optional<Method> recall(const std::string& key, std::span<const Method> methods) const;
+  void store(const std::string& key, const Method& method);
+
+  const Device& device_;
+  KernelSearch search_;
+  const DiskCache& disk_;
+  std::string file_;
+  std::map<std::string, std::string> names_;  // of the methods, by their problems' keys
+};
+
+}  // namespace plait::opencl

@@ -1,0 +1,168 @@
+#include "backends/opencl/layer.h"
+
+#include <bit>
+
+#include "base/text.h"
+
+namespace plait::opencl {
+namespace {
+
+constexpr int64_t kDenseTilePixels = 4;  // as in dense.cl
+// With fewer tiles than this for each compute unit, a long sum is shared out within a team.
+constexpr int64_t kTilesToFillUnit = 128;
+
+Product product_of(const Problem& problem, const Packing& packing, const Tensor& x) {
+  return {.height = axis_of(problem.conv.height),
+          .width = axis_of(problem.conv.width),
+          .pixels = narrow(problem.conv.output_pixels()),
+          .groups = packing.groups,
+          .depth = packing.depth,
+          .outputs = packing.outputs,
+          .input_zero = x.zero_point(),
+          .transposed = int{problem.transposed}};
+}
+
+std::string fields_of(const Product& product) {
+  return join(std::bit_cast<std::array<int, sizeof product / sizeof(int)>>(product));
+}
+
+}  // namespace
+
+Layer::Layer(const Job& job, const ConvGeometry& conv, bool transposed)
+    : problem_{conv, job.node().input().dtype, transposed},
+      weights_(job, conv),
+      product_(product_of(problem_, weights_.packing(), job.node().input())),
+      ending_(ending_of(job, conv.output_channels)),
+      x_(job.input()),
+      y_(job.output()),
+      info_(job.info("")),
+      workshop_(&job.workshop),
+      disk_(&job.context.disk),
+      team_(job.team()) {
+  info_.multiply_adds = conv.multiply_adds();
+}
+
+Layer Layer::after(const Layer& depthwise) const {
+  Layer both = *this;
+  both.problem_.inner = depthwise.problem_.conv;
+  both.inner_ = std::make_shared<Layer>(depthwise);
+  both.x_ = depthwise.x_;
+
+  StepInfo& info = both.info_;
+  const StepInfo& earlier = depthwise.info_;
+  std::erase(info.inputs, depthwise.y_.id);
+  for (const TensorId input : earlier.inputs) {
+    info.inputs.push_back(input);
+    std::erase(info.overwritable, input);  // other tiles still read it
+  }
+  info.operations.insert(info.operations.begin(), earlier.operations.begin(),
+                         earlier.operations.end());
+  info.multiply_adds += earlier.multiply_adds;
+  return both;
+}
+
+std::unique_ptr<Step> Layer::step(const Method& method) const {
+  kernel(method, {});  // built now, since binding seldom needs another
+  StepInfo info = info_;
+  info.kernel = name(method);
+  info.scratch_bytes = weights_.scratch_bytes();
+  if (method.parts > 1) info.scratch_bytes += method.parts * vectors() * kVectorBytes;
+  if (info.scratch_bytes > 0) info.scratch_bytes += kVectorBytes;
+  return make_step(std::move(info),
+                   [layer = *this, method](Launches& launches) { layer.record(method, launches); });
+}
+
+int64_t Layer::dense_tiles() const {
+  return divide_up<int64_t>(product_.pixels, kDenseTilePixels) * weights_.blocks();
+}
+
+bool Layer::in_teams() const {
+  return dense_tiles() < kTilesToFillUnit * workshop_->device().compute_units() &&
+         product_.depth >= 2 * team_;
+}
+
+std::string Layer::name(const Method& method) const {
+  if (method.tiling != nullptr)
+    return format("{}tiles of {}", inner_ ? "depthwise + " : "", method.name());
+  const char* plain = problem_.is_depthwise() ? "depthwise"
+                      : in_teams()            ? "dense in teams"
+                                              : "dense";
+  return format("{}{}", plain, method.specialized ? ", specialized" : "");
+}
+
+// See epilogue.cl and windows.cl.
+std::string Layer::definitions(Alignment alignment) const {
+  const Product& reader = first().product_;
+  const bool has_window = first().problem_.is_depthwise();
+  const bool has_whole_blocks = (has_window ? reader.outputs : reader.depth) % 4 == 0;
+  std::string text = format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d} -DFUNCTION={}",
+                            alignment.input && has_whole_blocks,
+                            alignment.output && product_.outputs % 4 == 0, ending_.function);
+  const int side = reader.height.size;
+  if (has_window && side == reader.width.size && (side == 3 || side == 5))
+    text += format(" -DSIDE={}", side);
+  if (inner_) text += format(" -DINNER_FUNCTION={}", inner_->ending_.function);
+  return text;
+}
+
+std::string Layer::shapes() const {
+  return format("#define SHAPE {}\n#define INNER_SHAPE {}\n", fields_of(product_),
+                fields_of(first().product_));
+}
+
+Kernel Layer::kernel(const Method& method, Alignment alignment) const {
+  Variant variant{.quantized = problem_.dtype == DType::i8,
+                  .shares = "functions.cl epilogue.cl windows.cl",
+                  .shapes = method.specialized ? shapes() : ""};
+  const auto build = [&](std::string_view file, const char* name) {
+    variant.file = file;
+    variant.definitions += definitions(alignment);
+    return workshop_->kernel(variant, name, *disk_);
+  };
+  if (method.tiling != nullptr) {
+    variant.group = variant.team = method.tiling->group();
+    variant.definitions = method.tiling->definitions();
+    return build("tiled.cl", "tiled");
+  }
+  if (problem_.is_depthwise()) return build("depthwise.cl", "depthwise");
+  variant.team = in_teams() ? team_ : 1;
+  alignment.input = false;  // it gains nothing from that, and so needs fewer programs
+  return build("dense.cl", "dense");
+}
+
+Layer::Alignment Layer::alignment_in(const Launches& launches) const {
+  const size_t block_bytes = 4 * size_of(problem_.dtype);
+  const auto is_aligned = [&](const Input& operand) {
+    return launches.address_of(operand).offset % block_bytes == 0;
+  };
+  return {.input = is_aligned(x_),
+          .output = is_aligned({y_.id}) && is_aligned(ending_.residual) &&
+                    launches.frame().buffer(y_.id).pitch % block_bytes == 0};
+}
+
+void Layer::record(const Method& method, Launches& launches) const {
+  const auto launch = [&](const Kernel& which, int64_t results, const auto&... operands) {
+    launches.add(which, results, product_, operands..., ending_.epilogue, ending_.bias,
+                 ending_.factors, ending_.table, ending_.residual, y_);
+  };
+  const Kernel main = kernel(method, alignment_in(launches));
+  const Address weights = weights_.prepare(launches);
+  if (method.tiling == nullptr) {
+    return launch(main, problem_.is_depthwise() ? vectors() : dense_tiles(), x_, weights);
+  }
+  const Address parts =
+      method.parts > 1 ? launches.scratch() + weights_.scratch_bytes() : Address{};
+  const int64_t groups = method.tiles(problem_.conv) * method.parts;
+  const int rounds = narrow(method.rounds(problem_.conv));
+  if (inner_) {
+    const Ending& end = inner_->ending_;
+    launch(main, groups, rounds, x_, weights, parts, inner_->product_,
+           inner_->weights_.prepare(launches), end.epilogue, end.bias, end.factors, end.table);
+  } else {
+    launch(main, groups, rounds, x_, weights, parts);
+  }
+  if (method.parts > 1)
+    launch({main.program, "join_parts", 1, main.group}, vectors(), method.parts, parts);
+}
+
+}  // namespace plait::opencl
