@@ -37,7 +37,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm demo demo-model operator-table test test-arm test-acl test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm demo demo-model operator-table test test-arm test-acl test-oclgrind test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -87,6 +87,12 @@ test-acl: ## Test acl_neon under qemu and acl_cl over PoCL [ACL_CASES=20 for a l
 	scripts/test_acl.sh $(ACL_CASES)
 	LD_LIBRARY_PATH="$(CURDIR)/build/tests/pocl_shim" build/tests/compat/nnapi/nnapi_test --gtest_brief=1 --gtest_filter='Devices.*'
 	$(PYTEST) tests/nnfw/test_acl_layout.py
+
+test-oclgrind: ## Run a few cases of the opencl tests under Oclgrind's race and bounds checks
+	@$(SETUP) build test oclgrind
+	cmake --preset release -DPLAIT_BUILD_TESTS=ON
+	cmake --build --preset release --target backends_test opencl_test
+	scripts/test_oclgrind.sh
 
 operator-table: build ## Write the tables of docs/operators.md again, and pin ONNX's node tests
 	@$(SETUP) test python

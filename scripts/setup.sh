@@ -14,6 +14,7 @@ packages_of() {
         libcli11-dev libstb-dev nlohmann-json3-dev opencl-headers ocl-icd-opencl-dev ;;
     test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
+    oclgrind) echo oclgrind ;;
     mca) echo llvm-19 ;;
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;

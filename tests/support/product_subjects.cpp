@@ -176,14 +176,15 @@ TensorId resample(Generator& g, DType dtype) {
 std::vector<OperationSubject> product_subjects() {
   using enum DType;
   std::vector<OperationSubject> subjects;
-  const auto add = [&](const char* name, auto make, std::initializer_list<DType> dtypes) {
+  const auto add = [&](const char* name, auto make, std::initializer_list<DType> dtypes,
+                       bool on_opencl = false) {
     for (const DType dtype : dtypes)
-      subjects.push_back({format("{}_{}", name, dtype), dtype, make, /*on_opencl=*/false});
+      subjects.push_back({format("{}_{}", name, dtype), dtype, make, on_opencl});
   };
   add("batch_matmul", batch_matmul, {f32, i8, u8, i16});
-  add("transpose_conv", transpose_conv, {f32, i8, u8, i16});
-  add("thin_conv", thin_conv, {f32, i8, u8, i16});
-  add("any_conv", any_conv, {f32, i16});
+  add("transpose_conv", transpose_conv, {f32, i8, u8, i16}, /*on_opencl=*/true);
+  add("thin_conv", thin_conv, {f32, i8, u8, i16}, /*on_opencl=*/true);
+  add("any_conv", any_conv, {f32, i16}, /*on_opencl=*/true);
   add("resize_nearest", resize_nearest, {f32, i8, u8, i16});
   add("resample", resample, {i16});
   return subjects;

@@ -139,20 +139,21 @@ TensorId spectrum_part(Generator& g, DType dtype) {
 std::vector<OperationSubject> math_subjects() {
   using enum DType;
   std::vector<OperationSubject> subjects;
-  const auto add = [&](const char* name, auto make, std::initializer_list<DType> dtypes) {
+  const auto add = [&](const char* name, auto make, std::initializer_list<DType> dtypes,
+                       bool on_opencl = false) {
     for (const DType dtype : dtypes) {
-      subjects.push_back({format("{}_{}", name, dtype), dtype, make, /*on_opencl=*/false});
+      subjects.push_back({format("{}_{}", name, dtype), dtype, make, on_opencl});
     }
   };
   add("function", any_function, {f32, i8, i16});
   add("arithmetic", any_arithmetic, {f32, i8, u8, i16, i32});
   add("compare_and_select", compare_and_select, {f32, i8, u8, i32});
   add("cast", any_cast, {f32, i8, u8, i16, i32, boolean});
-  add("mask", mask_arithmetic, {f32, i64, boolean});
-  add("layer_norm", layer_norm, {f32});
+  add("mask", mask_arithmetic, {f32, i64, boolean}, /*on_opencl=*/true);
+  add("layer_norm", layer_norm, {f32}, /*on_opencl=*/true);
   add("wide_convert", wide_convert, {i16});
   add("wide_softmax", wide_softmax, {i16});
-  add("extreme", any_extreme, {f32, i8, u8});
+  add("extreme", any_extreme, {f32, i8, u8}, /*on_opencl=*/true);
   add("normalization", any_normalization, {f32});
   add("spectrum", spectrum_part, {f32});
   return subjects;

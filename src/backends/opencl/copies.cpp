@@ -1,6 +1,7 @@
 // The drivers for operations that copy elements from where strides, indices or a condition say.
 
 #include "backends/opencl/drivers.h"
+#include "base/text.h"
 
 namespace plait::opencl {
 namespace {
@@ -64,8 +65,7 @@ std::unique_ptr<Step> strided_copies(const Job& job) {
                    });
 }
 
-Refusal refuse(const Gather& op, const Node& node) {
-  if (op.by_tuples) return "takes indices along one axis";
+Refusal refuse(const Gather& /*op*/, const Node& node) {
   if (Gather::dequantizes(node)) return "does not dequantize";
   return std::nullopt;
 }
@@ -73,10 +73,14 @@ Refusal refuse(const Gather& op, const Node& node) {
 std::unique_ptr<Step> drive(const Gather& op, const Job& job) {
   const Node node = job.node();
   const IndexedSlices slices = op.slices(node);
-  const Gathering gathering{narrow(slices.outer), narrow(slices.axes[0]), narrow(slices.inner),
-                            narrow(slices.tuples), int{slices.wraps}};
+  Gathering gathering{.outer = narrow(slices.outer),
+                      .rank = narrow(std::ssize(slices.axes)),
+                      .inner = narrow(slices.inner),
+                      .tuples = narrow(slices.tuples),
+                      .wraps = int{slices.wraps}};
+  std::ranges::transform(slices.axes, gathering.axes, narrow);
   const Fault fault{format("{}: an index is out of range for an axis of length {}", job.operation(),
-                           gathering.length)};
+                           join(slices.axes, " or "))};
   return kernel_step(job.info("gather"), job.kernel({"movement.cl"}, "gather"),
                      node.output().elements(), unit_of(job), job.input(0), type_of(node.input(1)),
                      job.input(1), gathering, fault, job.output());

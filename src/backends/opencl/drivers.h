@@ -28,6 +28,8 @@ Refusal refuse(const Unary& op, const Node& node);
 Refusal refuse(const Binary& op, const Node& node);
 Refusal refuse(const Convert& op, const Node& node);
 Refusal refuse(const Cast& op, const Node& node);
+Refusal refuse(const Compare& op, const Node& node);
+std::unique_ptr<Step> drive(const Compare& op, const Job& job);
 std::unique_ptr<Step> drive(const Cast& op, const Job& job);
 std::unique_ptr<Step> drive(const Unary& op, const Job& job);
 std::unique_ptr<Step> drive(const Binary& op, const Job& job);

@@ -32,6 +32,24 @@ Kernel elementwise_kernel(const Job& job, const char* name) {
   return job.kernel({"elementwise.cl", job.quantized(), 1, "functions.cl"}, name);
 }
 
+// The types that masks.cl writes.
+bool is_mask(const Tensor& tensor) {
+  const DType dtype = tensor.dtype;
+  return !tensor.is_quantized() &&
+         (dtype == DType::i32 || dtype == DType::i64 || dtype == DType::boolean);
+}
+
+Walk input_walk(const Node& node, size_t i) {
+  return broadcast_walk(node.input(i).shape, node.output().shape);
+}
+
+std::unique_ptr<Step> mask_step(const Job& job, const char* name, int code) {
+  const Node node = job.node();
+  return kernel_step(job.info(name), job.kernel({"masks.cl"}, name), node.output().elements(),
+                     type_of(node.input()), job.input(0), input_walk(node, 0), job.input(1),
+                     input_walk(node, 1), code, job.output());
+}
+
 }  // namespace
 
 // Quantized, any kind is a table.
@@ -41,6 +59,10 @@ Refusal refuse(const Unary& op, const Node& node) {
 }
 
 Refusal refuse(const Binary& op, const Node& node) {
+  if (is_mask(node.input())) {
+    const bool is_known = op.kind <= Binary::Kind::minimum && op.activation.is_identity();
+    return is_known ? Refusal{} : kNoKernel;
+  }
   // OpenCL does not promise a correctly rounded quotient.
   if (node.input().is_quantized() && Binary::needs_real_values(op.kind)) return kNoKernel;
   return code_of(op.kind) ? unless_float32_or_int8(node) : kNoKernel;
@@ -55,16 +77,28 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
 }
 
 Refusal refuse(const Cast& /*op*/, const Node& node) {
-  const Tensor& x = node.input();
-  if (node.output().dtype == DType::f32 && !is_float(x.dtype) && type_of(x) <= kBoolean)
-    return std::nullopt;
-  return format("has no kernel from {} to {}", x.dtype, node.output().dtype);
+  const DType from = node.input().dtype;
+  const DType to = node.output().dtype;
+  const bool is_known = from != DType::f16 && type_of(node.input()) <= kBoolean && from != to;
+  if (is_known && (to == DType::f32 || is_mask(node.output()))) return std::nullopt;
+  return format("has no kernel from {} to {}", from, to);
+}
+
+Refusal refuse(const Compare& /*op*/, const Node& node) {
+  if (node.input().dtype == DType::f32 || is_mask(node.input())) return std::nullopt;
+  return format("has no {} kernel", node.input().dtype);
 }
 
 std::unique_ptr<Step> drive(const Cast& /*op*/, const Job& job) {
-  return kernel_step(job.info("cast"), job.kernel({"convert.cl"}, "cast_to_float"),
-                     job.node().output().elements(), type_of(job.node().input()), job.input(),
-                     job.output());
+  const Node node = job.node();
+  return kernel_step(job.info("cast"), job.kernel({"masks.cl"}, "cast"), node.output().elements(),
+                     type_of(node.input()), job.input(), type_of(node.output()), job.output());
+}
+
+std::unique_ptr<Step> drive(const Compare& op, const Job& job) {
+  static_assert(kLessEqual == index_of(Compare::Kind::less_equal) &&
+                kLess == index_of(Compare::Kind::less) && kEqual == index_of(Compare::Kind::equal));
+  return mask_step(job, "compare", narrow(index_of(op.kind)));
 }
 
 std::unique_ptr<Step> drive(const Unary& op, const Job& job) {
@@ -82,7 +116,7 @@ std::unique_ptr<Step> drive(const Unary& op, const Job& job) {
 std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
   const Node node = job.node();
   const Tensor& y = node.output();
-  const auto walk = [&](size_t i) { return broadcast_walk(node.input(i).shape, y.shape); };
+  if (is_mask(y)) return mask_step(job, "integer_binary", code_of(op.kind).value());
   const auto times = job.quantized() ? Binary::multipliers(node) : Binary::Multipliers{1, 1, 1};
   const BinaryTerms terms{.code = code_of(op.kind).value(),
                           .a_zero = node.input(0).zero_point(),
@@ -91,7 +125,7 @@ std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
                           .b_multiplier = times.b,
                           .product_multiplier = times.product};
   return kernel_step(in_place_info(job, "binary"), elementwise_kernel(job, "binary"), y.elements(),
-                     job.input(0), walk(0), job.input(1), walk(1), terms,
+                     job.input(0), input_walk(node, 0), job.input(1), input_walk(node, 1), terms,
                      limits_for(y, op.activation), job.output());
 }
 

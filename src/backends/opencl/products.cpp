@@ -36,7 +36,7 @@ Refusal refuse_product(const Node& node) {
   const DType x = node.input(0).dtype;
   const DType weights = node.input(1).dtype;
   if (Refusal refusal = unless_float32_or_int8(node)) return refusal;
-  if (x == DType::f32 ? is_float(weights) : is_8_bit(weights)) return std::nullopt;
+  if (is_8_bit(weights) || (x == DType::f32 && is_float(weights))) return std::nullopt;
   return format("has no kernel for {} with {} weights", x, weights);
 }
 

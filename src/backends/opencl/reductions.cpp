@@ -24,8 +24,7 @@ std::unique_ptr<Step> row_step(const Job& job, const char* name, const Args&... 
 }  // namespace
 
 Refusal refuse(const Reduce& op, const Node& node) {
-  const bool known = op.kind == Reduce::Kind::mean || op.kind == Reduce::Kind::sum;
-  return known ? unless_float32_or_int8(node) : kNoKernel;
+  return op.kind != Reduce::Kind::product ? unless_float32_or_int8(node) : kNoKernel;
 }
 
 Refusal refuse(const ArgReduce& /*op*/, const Node& node) {
@@ -38,10 +37,12 @@ std::unique_ptr<Step> drive(const Reduce& op, const Job& job) {
   const uint32_t axes = Reduce::axes(node);
   const Coordinates strides = strides_of(node.input().shape);
   const int64_t results = node.output().elements();
-  return kernel_step(job.info("reduce"), team_kernel(job, "reduce", results), results, job.input(),
-                     node.input().zero_point(), walk_of(Reduce::along(node, ~axes), strides),
-                     narrow(Reduce::terms(node)), walk_of(Reduce::along(node, axes), strides),
-                     op.factor(node), limits_for(node.output()), job.output());
+  const int code = op.adds() ? kSum : op.kind == Reduce::Kind::max ? kLargest : kSmallest;
+  return kernel_step(job.info("reduce"), team_kernel(job, "reduce", results), results, code,
+                     job.input(), node.input().zero_point(),
+                     walk_of(Reduce::along(node, ~axes), strides), narrow(Reduce::terms(node)),
+                     walk_of(Reduce::along(node, axes), strides), op.factor(node),
+                     limits_for(node.output()), job.output());
 }
 
 std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job) {

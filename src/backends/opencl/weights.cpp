@@ -16,19 +16,23 @@ Packing packing_of(const ConvGeometry& conv) {
           .output_stride = narrow(conv.filter.output)};
 }
 
-std::vector<float> zeros_of(const Tensor& weights, int64_t channels) {
-  std::vector<float> zeros(channels);
+// Beside floats, quantized weights become their real values.
+std::vector<Decoding> decodings_of(const Tensor& weights, int64_t channels, bool to_real) {
+  const Quantization& quantization = weights.quantization;
+  std::vector<Decoding> decodings(channels);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    zeros[channel] = static_cast<float>(weights.quantization.zero_point(channel));
+    decodings[channel] = {static_cast<float>(quantization.zero_point(channel)),
+                          to_real ? quantization.scale(channel) : 1};
   }
-  return zeros;
+  return decodings;
 }
 
-std::string format_of(const Packing& p, const Tensor& weights) {
+std::string format_of(const Packing& p, const Tensor& weights, bool to_real) {
   const std::array layout = {p.taps,       p.depth,        p.groups,       p.outputs,
                              p.tap_stride, p.input_stride, p.output_stride};
-  return format("opencl {} [{}] less [{}]", weights.dtype, join(layout),
-                join(weights.quantization.zero_points));
+  return format("opencl {} [{}] less [{}] times [{}]", weights.dtype, join(layout),
+                join(weights.quantization.zero_points),
+                to_real ? join(weights.quantization.scales) : "");
 }
 
 }  // namespace
@@ -39,19 +43,20 @@ PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
       type_(type_of(job.node().input(1))),
       packer_(job.kernel({"packing.cl", job.quantized()}, "pack")) {
   const Tensor& weights = job.node().input(1);
-  const auto upload_zeros = [&] {
-    if (job.quantized()) zeros_ = job.table(zeros_of(weights, conv.output_channels));
+  const auto upload_decodings = [&] {
+    if (is_8_bit(weights.dtype))
+      decodings_ = job.table(decodings_of(weights, conv.output_channels, !job.quantized()));
   };
   if (!weights.is_constant()) {
     stored_ = job.input(1);
-    upload_zeros();
+    upload_decodings();
     return;
   }
-  packed_ =
-      job.context.weights.get<DeviceMemory>(weights.constant, format_of(packing_, weights), [&] {
+  packed_ = job.context.weights.get<DeviceMemory>(
+      weights.constant, format_of(packing_, weights, !job.quantized()), [&] {
         const DeviceMemory stored = job.device.store(weights.constant.data(), weights.bytes());
         DeviceMemory packed = job.device.allocate(bytes());
-        upload_zeros();
+        upload_decodings();
         job.workshop.run(
             [&](Launches& launches) { pack({stored.handle()}, {packed.handle()}, launches); });
         return packed;
@@ -73,7 +78,7 @@ Address PackedWeights::prepare(Launches& launches) const {
 }
 
 void PackedWeights::pack(Address from, Address to, Launches& launches) const {
-  launches.add(packer_, vectors(), narrow(vectors()), packing_, type_, from, zeros_, to);
+  launches.add(packer_, vectors(), narrow(vectors()), packing_, type_, from, decodings_, to);
 }
 
 }  // namespace plait::opencl

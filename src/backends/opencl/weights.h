@@ -1,5 +1,6 @@
 // A product's weights, in the order that its kernel reads them (see Packing): neighbouring
-// work-items load neighbouring vectors. Quantized weights become 16 bits, less their zero point.
+// work-items load neighbouring vectors. Quantized weights become 16 bits, less their zero point,
+// or floats if the input is.
 #pragma once
 
 #include "backends/opencl/job.h"
@@ -28,7 +29,7 @@ class PackedWeights {
   size_t vector_bytes_;
   int type_;
   Kernel packer_;
-  Input zeros_;
+  Input decodings_;
   Input stored_;                                // unless they are constant
   std::shared_ptr<const DeviceMemory> packed_;  // if they are
 };

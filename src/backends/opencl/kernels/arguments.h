@@ -40,6 +40,8 @@ enum BinaryCode {
   kDivide,
   kSquaredDifference
 };
+enum CompareCode { kEqual, kNotEqual, kLess, kLessEqual };
+enum ReduceCode { kSum, kLargest, kSmallest };
 
 // A float's activation, or a quantized value's Rounding.
 struct Limits {
@@ -133,16 +135,17 @@ struct BinaryTerms {
   float product_multiplier;
 };
 
-// A conversion's input is (stored - zero) * factor.
+// The value of a conversion's input, or of a weight, is (stored - zero) * factor.
 struct Decoding {
   float zero;
   float factor;
 };
 
-// An IndexedSlices along one axis.
+// An IndexedSlices.
 struct Gathering {
   int outer;
-  int length;
+  int rank;
+  int axes[8];
   int inner;
   int tuples;
   int wraps;

@@ -28,11 +28,13 @@
 typedef char Element;
 typedef int Number;
 #define LOWEST INT_MIN
+#define HIGHEST INT_MAX
 #define NUMBER(element, zero) ((int)(element) - (zero))
 #else
 typedef float Element;
 typedef float Number;
 #define LOWEST (-INFINITY)
+#define HIGHEST INFINITY
 #define NUMBER(element, zero) (element)
 #endif
 

@@ -17,10 +17,3 @@ KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, 
     OUT(uchar, y)[at] = (uchar)((int)ROUNDED(value, limits) + limits.zero);
   }
 }
-
-// From any integer or boolean.
-KERNEL cast_to_float(uint count, int from, INPUT(x), OUTPUT(y), struct Rows rows) {
-  const uint index = get_global_id(0);
-  if (index >= count) return;
-  OUT(float, y)[place(index, rows)] = convert_float_rte(load_as_long(from, IN(uchar, x), index));
-}

@@ -18,7 +18,7 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   const int2 first = max((int2)(top, left), (int2)(0));
   const int2 end =
       min((int2)(top + height.size, left + width.size), (int2)(height.input, width.input));
-  const uint2 size = convert_uint2(max(end - first, 0));
+  const uint2 size = convert_uint2(max(end - first, (int2)(0)));
   const uint corner = (line / height.output * height.input + first.x) * width.input + first.y;
 
   Number largest = LOWEST;

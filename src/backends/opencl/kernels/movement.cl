@@ -46,15 +46,18 @@ KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), s
   if (index >= count) return;
   const uint slice = index / g.inner;
   const uint table = slice / g.tuples;
-  long picked =
-      load_as_long(index_type, IN(uchar, indices), table / g.outer * g.tuples + slice % g.tuples);
-  if (picked < 0 && g.wraps) picked += g.length;
-  if (picked < 0 || picked >= g.length) {
-    atomic_max(OUT(int, alarm), fault);
-    return;
+  const uint tuple = table / g.outer * g.tuples + slice % g.tuples;
+  uint source = table;
+  for (int axis = 0; axis < g.rank; ++axis) {
+    long picked = load_as_long(index_type, IN(uchar, indices), tuple * g.rank + axis);
+    if (picked < 0 && g.wraps) picked += g.axes[axis];
+    if (picked < 0 || picked >= g.axes[axis]) {
+      atomic_max(OUT(int, alarm), fault);
+      return;
+    }
+    source = source * g.axes[axis] + (uint)picked;
   }
-  move(unit, IN(uchar, x), (table * g.length + (uint)picked) * g.inner + index % g.inner,
-       OUT(uchar, y), place(index, rows));
+  move(unit, IN(uchar, x), source * g.inner + index % g.inner, OUT(uchar, y), place(index, rows));
 }
 
 KERNEL choose(uint count, uint unit, INPUT(condition), struct Walk condition_walk, INPUT(a),

@@ -1,6 +1,7 @@
 // Packs weights: constant ones once, and others in each run. An item makes one block.
 
-KERNEL pack(uint count, struct Packing p, int type, INPUT(weights), INPUT(zeros), OUTPUT(packed)) {
+KERNEL pack(uint count, struct Packing p, int type, INPUT(weights), INPUT(decodings),
+            OUTPUT(packed)) {
   const uint index = get_global_id(0);
   if (index >= count) return;
   const uint group_blocks = (p.outputs + 3u) / 4;
@@ -14,7 +15,10 @@ KERNEL pack(uint count, struct Packing p, int type, INPUT(weights), INPUT(zeros)
     float weight = 0;
     if (output < p.outputs) {
       weight = load_as_float(type, IN(uchar, weights), start + channel * p.output_stride);
-      if (QUANTIZED) weight -= IN(float, zeros)[channel];
+      if (decodings_buffer) {
+        const struct Decoding decoding = IN(struct Decoding, decodings)[channel];
+        weight = (weight - decoding.zero) * decoding.factor;
+      }
     }
 #if QUANTIZED
     OUT(short, packed)[(size_t)index * 4 + lane] = (short)weight;

@@ -1,22 +1,37 @@
 // Reduce and Softmax. A team takes one result or one row. Its members' shares are added in a fixed
 // order, so every run gives the same bits. A team past the end still meets each barrier.
 
-KERNEL reduce(uint count, INPUT(x), int zero, struct Walk kept, uint terms, struct Walk reduced,
-              float factor, struct Limits limits, OUTPUT(y), struct Rows rows) {
+// The extremes pass over NaN.
+Number folded(int code, Number so_far, Number term) {
+  if (code == kSum) return so_far + term;
+  return (code == kLargest ? so_far < term : term < so_far) ? term : so_far;
+}
+
+KERNEL reduce(uint count, int code, INPUT(x), int zero, struct Walk kept, uint terms,
+              struct Walk reduced, float factor, struct Limits limits, OUTPUT(y),
+              struct Rows rows) {
   local Number shares[GROUP];
   const uint index = TEAM_INDEX;
   global const Element* first = IN(Element, x) + (index < count ? offset_at(&kept, index) : 0);
   struct Total total = {0, 0};
+  Number extreme = code == kLargest ? LOWEST : HIGHEST;
   for (uint i = MEMBER; i < terms; i += TEAM) {
-    add_to(&total, NUMBER(first[offset_at(&reduced, i)], zero));
+    const Number term = NUMBER(first[offset_at(&reduced, i)], zero);
+    if (code == kSum) {
+      add_to(&total, term);
+    } else {
+      extreme = folded(code, extreme, term);
+    }
   }
-  Number sum = total.sum;
-  shares[get_local_id(0)] = sum;
+  Number result = code == kSum ? total.sum : extreme;
+  shares[get_local_id(0)] = result;
   barrier(CLK_LOCAL_MEM_FENCE);
 
   if (MEMBER != 0 || index >= count) return;
-  for (int member = 1; member < TEAM; ++member) sum += shares[TEAMMATE(member)];
-  OUT(Element, y)[place(index, rows)] = encode((float)sum * factor, limits);
+  for (int member = 1; member < TEAM; ++member) {
+    result = folded(code, result, shares[TEAMMATE(member)]);
+  }
+  OUT(Element, y)[place(index, rows)] = encode((float)result * factor, limits);
 }
 
 // Quantized, `factor` is Softmax::reciprocal_unit. Otherwise it is beta, and there is no table.
