@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/reference/reference.h"
 #include "execute/executors.h"
 #include "graph/infer.h"
 #include "plan/make_plan.h"
@@ -50,9 +51,10 @@ AlignedBytes zeros(size_t bytes) {
 Appraisal::Appraisal(const Compilation& job)
     : resources_(*job.resources),
       prices_(resources_.lineup, resources_.disk, resources_.pool, job.options.ledger) {
+  if (job.options.kernel_search == KernelSearch::measure) prices_.distrust_tables();
   for (const Graph& graph : job.optimized.graphs) {
-    schedulers_.push_back(
-        {graph, resources_.lineup, job.options.rules, prices_, *this, job.options.progress});
+    schedulers_.push_back({graph, resources_.lineup, job.options.rules, prices_, *this,
+                           reference::ConstantEvaluator{}, job.options.progress});
   }
 }
 

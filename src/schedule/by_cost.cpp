@@ -5,14 +5,16 @@
 namespace plait {
 
 CostScheduler::CostScheduler(const Graph& graph, const Lineup& lineup, const Rules& rules,
-                             Prices& prices, Meter& meter, const Progress& progress)
+                             Prices& prices, Meter& meter, Evaluator evaluate,
+                             const Progress& progress)
     : graph_(graph),
+      shaped_(with_declared_shapes(graph, evaluate)),
       lineup_(lineup),
       rules_(rules),
       prices_(prices),
       domains_(lineup.all),
       manual_(place_manually(graph, lineup, rules)),
-      units_(find_units(graph, rules)) {
+      units_(find_units(shaped_, rules)) {
   for (const Unit& unit : units_) {
     for (const BackendId backend : contenders(unit)) {
       if (has_price(unit)) prices.want(unit, backend);
@@ -59,7 +61,7 @@ std::vector<double> CostScheduler::times_of(const Unit& unit) const {
 }
 
 heft::Transfer CostScheduler::transfer(TensorId value, size_t from, size_t to) const {
-  const Tensor& tensor = graph_.tensors[value];
+  const Tensor& tensor = shaped_.tensors[value];
   const auto domain = [&](size_t processor) {
     return processor == caller() ? Domain{} : domains_.of(BackendId(processor), tensor.rank());
   };

@@ -17,9 +17,9 @@ struct CostedPlacement {
 
 class CostScheduler {
  public:
-  // Measures whatever the prices lack. All but the meter and the progress outlive the scheduler.
+  // Measures whatever the prices lack. The first four outlive the scheduler.
   CostScheduler(const Graph& graph, const Lineup& lineup, const Rules& rules, Prices& prices,
-                Meter& meter, const Progress& progress);
+                Meter& meter, Evaluator evaluate, const Progress& progress);
 
   CostedPlacement place(Executor executor) const;
 
@@ -36,6 +36,7 @@ class CostScheduler {
   std::string reason(const std::vector<double>& times) const;
 
   const Graph& graph_;
+  Graph shaped_;
   const Lineup& lineup_;
   const Rules& rules_;
   const Prices& prices_;

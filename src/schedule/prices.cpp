@@ -33,7 +33,8 @@ std::optional<double> Prices::entered(BackendId backend, Direction direction, in
 
 void Prices::want(const Key& key, std::function<double(Meter&)> measure) {
   const auto& [backend, kind, size] = key;
-  if (!tables_[backend].estimate(kind, size)) missing_.emplace(key, std::move(measure));
+  if (!trusts_tables_ || !tables_[backend].estimate(kind, size))
+    missing_.emplace(key, std::move(measure));
 }
 
 void Prices::want(const Unit& unit, BackendId backend) {

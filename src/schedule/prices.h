@@ -46,6 +46,8 @@ class Prices {
   Prices(const Lineup& lineup, const DiskCache& disk, const ThreadPool& pool,
          Ledger* ledger = nullptr);
 
+  // What is wanted from now on is measured again, and replaces what the tables hold.
+  void distrust_tables() { trusts_tables_ = false; }
   // First say what will be asked. The unit must last until `measure_missing`.
   void want(const Unit& unit, BackendId backend);
   void want_transfers(BackendId backend, int64_t bytes);
@@ -65,6 +67,7 @@ class Prices {
   void want(const Key& key, std::function<double(Meter&)> measure);
 
   Ledger* ledger_;
+  bool trusts_tables_ = true;
   IdVector<BackendId, std::string> names_;
   IdVector<BackendId, CostTable> tables_;
   IdVector<BackendId, std::string> suffixes_;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/fusion.h"
+#include "graph/timing.h"
 
 namespace plait {
 namespace {
@@ -75,6 +76,27 @@ std::vector<Unit> find_units(const Graph& graph, const Rules& rules) {
   }
   std::ranges::sort(units, {}, [](const Unit& unit) { return unit.operations.back(); });
   return units;
+}
+
+Graph with_declared_shapes(Graph graph, Evaluator evaluate) {
+  const auto timings = find_timings(graph);
+  const auto is_known = [&](TensorId id) {
+    return id == kAbsent || graph.tensors[id].is_constant();
+  };
+  for (const OperationId id : graph.operations.ids()) {
+    const Operation& operation = graph.operations[id];
+    if (operation.is_opaque() || !has_constant_shape_operands(graph, operation)) continue;
+    const bool can_fold =
+        operation.as<ShapeOf>() != nullptr || std::ranges::all_of(operation.inputs, is_known);
+    try {
+      infer_outputs(graph, operation);
+      if (timings[id] == Timing::shape_time && can_fold)
+        make_outputs_constant(graph, operation, evaluate);
+    } catch (const Error&) {
+      // Open dimensions need not suit it at their declared length. It then goes without a price.
+    }
+  }
+  return graph;
 }
 
 }  // namespace plait

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/excerpt.h"
+#include "graph/infer.h"
 #include "schedule/rules.h"
 
 namespace plait {
@@ -17,5 +18,9 @@ struct Unit {
 
 // Each comes after those that it reads from. Operations under different rules stay apart.
 std::vector<Unit> find_units(const Graph& graph, const Rules& rules);
+
+// The same operations, with the shapes and the results of shape arithmetic that the declared input
+// shapes lead to. A file need not state those of its inner tensors, and an ONNX file's never count.
+Graph with_declared_shapes(Graph graph, Evaluator evaluate);
 
 }  // namespace plait

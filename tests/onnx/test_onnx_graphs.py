@@ -266,6 +266,22 @@ def test_functions_may_neither_recurse_nor_explode():
     assert "once inlined" in refusal(model(main, functions=doubling))
 
 
+def test_heft_prices_operators_whose_shapes_the_file_leaves_out(plait):
+    nodes = [node("Conv", "x,w", "c"), node("Conv", "c,w", "d"), node("Add", "c,d", "sum")]
+    nodes += [node("Shape", "sum", "shape"), node("Slice", "shape,zero,two", "leading")]
+    nodes += [node("Concat", "leading,rest", "flat", axis=0), node("Reshape", "sum,flat", "rows")]
+    nodes += [node("MatMul", "rows,matrix")]
+    constants = {"zero": ints(0), "two": ints(2), "rest": ints(-1), "matrix": floats(30, 7)}
+    network = model(
+        graph(nodes, [declared("x", ("n", 3, 5, 6))], w=floats(3, 3, 1, 1), **constants)
+    )
+    flags = ["--backends", "cpu,reference", "--scheduler", "heft"]
+    report = plait.json("inspect", network.SerializeToString(), *flags)
+    products = [each for each in report["operations"] if each["type"] in ("Conv", "MatMul")]
+    assert [each["reason"].startswith("HEFT, from") for each in products] == [True] * 3
+    assert report["predicted_ms"] > 0
+
+
 @needs_opencl
 def test_a_rule_names_an_onnx_operator(plait):
     x = floats(1, 2, 5, 5)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "backends/reference/reference.h"
 #include "runtime/backends.h"
 #include "runtime/explain.h"
 #include "schedule/by_cost.h"
@@ -207,7 +208,8 @@ TEST_F(ByCost, TheCheaperDeviceGetsAllThatNoRuleClaims) {
   Prices prices(lineup, disk, ThreadPool(1));
   FixedMeter meter;
   const auto [placement, predicted] =
-      CostScheduler(model.main(), lineup, rules, prices, meter, {}).place(Executor::linear);
+      CostScheduler(model.main(), lineup, rules, prices, meter, reference::ConstantEvaluator{}, {})
+          .place(Executor::linear);
   EXPECT_EQ(predicted, 3 * 7 + 50);
   EXPECT_EQ(placement[OperationId{0}].reason,
             "HEFT, from 50.0 us on one, 7.0 us on two, and the transfers");
@@ -225,6 +227,18 @@ TEST_F(ByCost, ASecondCompileMeasuresNothing) {
   place();
   EXPECT_EQ(steps_while_compiling, 0);
   EXPECT_EQ(measurements, 0);
+}
+
+TEST_F(ByCost, TuningMeasuresAgain) {
+  size_t measurements = 0;
+  options.progress = [&](std::string_view what, size_t done, size_t) {
+    if (what == "measuring") measurements = done;
+  };
+  tune(model, options, backends_of({one, two}));
+  const size_t at_first = std::exchange(measurements, 0);
+  tune(model, options, backends_of({one, two}));
+  EXPECT_GT(at_first, 0);
+  EXPECT_EQ(measurements, at_first);
 }
 
 TEST_F(ByCost, ADeviceThatFailsIsLeftOut) {

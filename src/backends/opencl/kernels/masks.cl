@@ -15,6 +15,7 @@ KERNEL cast(uint count, int from, INPUT(x), int to, OUTPUT(y), struct Rows rows)
   const uint at = place(index, rows);
   if (from == kF32) {
     const float real = IN(float, x)[index];
+    if (to == kF32) OUT(float, y)[at] = real;
     const float number = isnan(real) ? 0 : real;
     const long whole = to == kI32 ? convert_int_sat(number) : convert_long_sat(number);
     store_long(to == kBoolean ? real != 0 : whole, to, OUT(uchar, y), at);

@@ -39,7 +39,7 @@ KERNEL strided_copy(uint count, uint unit, INPUT(x), uint first_from, struct Wal
        first_to + offset_at(&to, index));
 }
 
-// An index that is out of range leaves `fault` in the alarm.
+// An index that is out of range leaves `fault` in the alarm, unless an earlier one is there.
 KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), struct Gathering g,
               OUTPUT(alarm), int fault, OUTPUT(y), struct Rows rows) {
   const uint index = get_global_id(0);
@@ -52,7 +52,7 @@ KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), s
     long picked = load_as_long(index_type, IN(uchar, indices), tuple * g.rank + axis);
     if (picked < 0 && g.wraps) picked += g.axes[axis];
     if (picked < 0 || picked >= g.axes[axis]) {
-      atomic_max(OUT(int, alarm), fault);
+      atomic_cmpxchg(OUT(int, alarm), 0, fault);
       return;
     }
     source = source * g.axes[axis] + (uint)picked;

@@ -75,28 +75,28 @@ Number4 load_quad(global const Element* x, struct Origin origin, const struct Cu
 #define INNER_PARAMETERS struct Product inner, INPUT(inner_weights), ENDING(inner_epilogue),
 // A quad past the end computes the last one again, and gives zero.
 #define FETCH_X(first)                                                                        \
-  const uint quad = (first) + item % QUADS * 4;                                               \
-  const struct Block taps = BLOCK_AT(inner_epilogue, min(quad, inputs - 4), 4);               \
+  const uint channel = (first) + item % QUADS * 4;                                            \
+  const struct Block taps = BLOCK_AT(inner_epilogue, min(channel, inputs - 4), 4);            \
   EACH(i, X_LOADS) {                                                                          \
     const Number4 sum = depthwise_sum(IN(Element, x), IN(Weights, inner_weights), origins[i], \
                                       taps.channel, &inner);                                  \
     const Element4 value = ended(sum, &taps, &inner_epilogue, 0, INNER_FUNCTION);             \
-    next_x[i] = quad < inputs ? NUMBER4(value, p.input_zero) : (Number4)(0);                  \
+    next_x[i] = channel < inputs ? NUMBER4(value, p.input_zero) : (Number4)(0);               \
   }
 #else
 #define INNER_PARAMETERS
 #define FETCH_X(first)                                                             \
   EACH(i, X_LOADS) next_x[i] = load_quad(IN(Element, x), origins[i], cursors, &p); \
-  EACH(i, CURSORS) cursors[i] = moved(cursors[i], step, &p);
+  EACH(i, CURSORS) cursors[i] = moved(cursors[i], advance, &p);
 #endif
 
 // `x` and `w` point at this item's first pixel and block, in its slice.
 void add_round(Number4 sums[PIXELS][BLOCKS], local const Number4* x, local const Number4* w) {
-  EACH(quad, STEP) {
+  EACH(q, STEP) {
     Number4 weights[4][BLOCKS];
-    EACH(k, 4) EACH(b, BLOCKS) weights[k][b] = w[(quad * 4 + k) * TILE_BLOCKS + b * COLUMNS];
+    EACH(k, 4) EACH(b, BLOCKS) weights[k][b] = w[(q * 4 + k) * TILE_BLOCKS + b * COLUMNS];
     EACH(i, PIXELS) {
-      const Number4 v = x[i * LINES * X_PITCH + quad];
+      const Number4 v = x[i * LINES * X_PITCH + q];
       EACH(b, BLOCKS) {
         sums[i][b] = multiply_add(v.xxxx, weights[0][b], sums[i][b]);
         sums[i][b] = multiply_add(v.yyyy, weights[1][b], sums[i][b]);
@@ -133,7 +133,7 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
   struct Cursor cursors[CURSORS];
   EACH(i, X_LOADS) origins[i] = origin_of(first_pixel + (item + i * GROUP) / QUADS, window);
   EACH(i, CURSORS) cursors[i] = cursor_at(begin + item % QUADS * 4 + i, &p);
-  const struct Cursor step = cursor_at(ROUND, &p);
+  const struct Cursor advance = cursor_at(ROUND, &p);
 
   const uint column = item % COLUMNS;
   const uint line = item / COLUMNS % LINES;
