@@ -1,15 +1,16 @@
-# plait_layer(<folder> [FLAT] [EXCLUDE <regex>] [USES <target>...] [HIDES <target>...])
+# plait_layer(<folder> [FLAT] [SMALL] [EXCLUDE <regex>] [USES <target>...] [HIDES <target>...])
 #
 # Makes the static library plait_<folder> (slashes become underscores) from src/<folder>.
 # No target has src/ on its include path. Each layer publishes links to its own headers instead,
 # so an include that runs against the layers fails to compile.
 #
 #   FLAT     leave sub-folders out
+#   SMALL    optimize for size: the code runs once for a model
 #   EXCLUDE  sources that another target compiles
 #   USES     dependencies that this layer's users see too
 #   HIDES    dependencies that they do not
 function(plait_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "FLAT" "EXCLUDE" "USES;HIDES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FLAT;SMALL" "EXCLUDE" "USES;HIDES")
   string(REPLACE "/" "_" name "${folder}")
   set(root ${PROJECT_SOURCE_DIR}/src)
   set(glob GLOB_RECURSE)
@@ -33,4 +34,7 @@ function(plait_layer folder)
   add_library(plait_${name} STATIC ${sources})
   target_include_directories(plait_${name} PUBLIC ${published})
   target_link_libraries(plait_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES})
+  if(arg_SMALL)
+    target_compile_options(plait_${name} PRIVATE ${PLAIT_SMALL})
+  endif()
 endfunction()

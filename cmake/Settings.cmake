@@ -22,6 +22,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Hot loops are vectorized by hand, so -O3 buys only build time and size.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# For code that no run spends time in. It keeps the stripped library under 4 MB.
+set(PLAIT_SMALL $<$<CONFIG:Release>:-Os>)
 
 # Without contraction, quantized results have equal bits on every instruction set.
 add_compile_options(-ffp-contract=off -ffunction-sections -fdata-sections)

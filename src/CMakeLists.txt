@@ -10,10 +10,11 @@ include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
                     ${PLAIT_FLATBUFFERS_INCLUDE} ${PLAIT_JSON_INCLUDE} ${PLAIT_PROTOZERO_INCLUDE})
 
 plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS ${PLAIT_SMALL})
 plait_layer(graph USES plait_base)
 target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
-plait_layer(import USES plait_graph)
+plait_layer(import SMALL USES plait_graph)
 set_source_files_properties(import/nnpackage/manifest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 plait_layer(backends FLAT EXCLUDE "plugin_entry.cpp" USES plait_graph)
 plait_build_id(build_id)
@@ -23,8 +24,8 @@ add_subdirectory(backends/reference)
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/opencl)
 add_subdirectory(backends/acl)
-plait_layer(optimize USES plait_graph)
-plait_layer(schedule USES plait_backends)
+plait_layer(optimize SMALL USES plait_graph)
+plait_layer(schedule SMALL USES plait_backends)
 plait_layer(plan USES plait_schedule)
 plait_layer(execute USES plait_plan)
 plait_layer(runtime USES plait_execute plait_import
@@ -34,6 +35,14 @@ set_source_files_properties(runtime/backends.cpp PROPERTIES COMPILE_DEFINITIONS
                             PLAIT_LIBRARIES_FROM_PROGRAMS="${to_libraries}")
 plait_layer(report USES plait_runtime)
 
+# What a program in C must add when it links libplait.a.
+set(PLAIT_SYSTEM_LIBRARIES stdc++ m pthread ${CMAKE_DL_LIBS})
+
 add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(compat)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(${PROJECT_SOURCE_DIR}/cmake/Deb.cmake)
+endif()
