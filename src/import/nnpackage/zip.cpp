@@ -21,6 +21,7 @@ namespace end_record {
 constexpr std::string_view kMagic = "PK\x05\x06";
 constexpr ZipField<uint16_t> kDisk{4};
 constexpr ZipField<uint16_t> kEntries{10};
+constexpr ZipField<uint32_t> kDirectorySize{12};
 constexpr ZipField<uint32_t> kDirectory{16};
 constexpr size_t kBytes = 22;
 }  // namespace end_record
@@ -65,12 +66,17 @@ void expect_32_bits(size_t number) {
   expect_supported(number != UINT32_MAX, "the archive is ZIP64, which is not supported; unpack it");
 }
 
+// npos if there is none.
+size_t find_end_record(const SharedBytes& bytes) {
+  const size_t last = bytes.size() - std::min(bytes.size(), end_record::kBytes);
+  return bytes.text().rfind(end_record::kMagic, last);
+}
+
 class Zip final : public Files {
  public:
-  explicit Zip(SharedBytes bytes) : bytes_(std::move(bytes)) {
-    read_directory();
-    root_ = find_root();
-  }
+  explicit Zip(SharedBytes bytes) : bytes_(std::move(bytes)) { read_directory(); }
+
+  void enter_package() { root_ = find_root(); }
 
   std::optional<SharedBytes> read(const std::string& path) override {
     const std::optional<size_t> found = find_name(names_, root_ + path);
@@ -92,12 +98,16 @@ class Zip final : public Files {
 
   // Its sizes can be trusted where those in the local headers cannot: streaming leaves them zero.
   void read_directory() {
-    const size_t last = bytes_.size() - std::min(bytes_.size(), end_record::kBytes);
-    const ZipRecord end = record_at(bytes_.text().rfind(end_record::kMagic, last),
-                                    end_record::kMagic, end_record::kBytes);
+    const size_t end_offset = find_end_record(bytes_);
+    const ZipRecord end = record_at(end_offset, end_record::kMagic, end_record::kBytes);
     expect_supported(end[end_record::kDisk] == 0, "the zip archive is one part of several");
     size_t offset = end[end_record::kDirectory];
     expect_32_bits(offset);
+    // An archive that was simply joined to another file counts its offsets from its own start.
+    if (!range(offset, bytes_.size() - offset).text().starts_with(directory_entry::kMagic)) {
+      const size_t start = end_offset - end[end_record::kDirectorySize] - offset;
+      bytes_ = range(start, bytes_.size() - start);
+    }
     while (entries_.size() < end[end_record::kEntries]) {
       using namespace directory_entry;
       const ZipRecord entry = record_at(offset, kMagic, kBytes);
@@ -171,6 +181,15 @@ bool starts_as_zip(const SharedBytes& bytes) {
   return bytes.text().starts_with(local_header::kMagic);
 }
 
-std::unique_ptr<Files> open_zip(const SharedBytes& bytes) { return std::make_unique<Zip>(bytes); }
+std::unique_ptr<Files> open_zip(const SharedBytes& bytes) {
+  auto zip = std::make_unique<Zip>(bytes);
+  zip->enter_package();
+  return zip;
+}
+
+std::unique_ptr<Files> open_appended_zip(const SharedBytes& bytes) {
+  if (find_end_record(bytes) == std::string_view::npos) return nullptr;
+  return std::make_unique<Zip>(bytes);
+}
 
 }  // namespace plait::nnpackage
