@@ -11,6 +11,7 @@ target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(plait_cli SYSTEM PRIVATE ${PLAIT_CLI11_INCLUDE} ${PLAIT_STB_INCLUDE})
 # The parser runs once, and optimizing it would take longer than any other file does to build.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(stb_image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 install(TARGETS plait_cli)
 
 add_dependencies(plait_all plait plait_cli)

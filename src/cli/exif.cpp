@@ -30,21 +30,35 @@ size_t number_at(std::string_view bytes, size_t position, size_t size, bool big_
   return number;
 }
 
-// The TIFF structure in a JPEG's EXIF segment; empty if there is none.
-std::string_view exif_of(std::string_view jpeg) {
+// These two find the TIFF structure that holds the tags. It is empty if there is none.
+std::string_view exif_of_jpeg(std::string_view jpeg) {
   constexpr std::string_view kHeader = "Exif\0\0"sv;
-  constexpr size_t kStartOfImage = 0xffd8;
-  constexpr size_t kFirstApplicationSegment = 0xffe0;
-  if (number_at(jpeg, 0, 2) != kStartOfImage) return {};
+  constexpr size_t kLowestMarker = 0xffc0;
+  constexpr size_t kStartOfScan = 0xffda;
   // A segment is a marker, a length that counts itself, and its content.
-  for (size_t position = 2; number_at(jpeg, position, 2) >= kFirstApplicationSegment;) {
+  for (size_t position = 2;;) {
+    const size_t marker = number_at(jpeg, position, 2);
     const size_t length = number_at(jpeg, position + 2, 2);
-    if (length < 2) break;
+    if (marker < kLowestMarker || marker == kStartOfScan || length < 2) return {};
     const std::string_view segment = jpeg.substr(position + 4, length - 2);
     if (segment.starts_with(kHeader)) return segment.substr(kHeader.size());
     position += 2 + length;
   }
+}
+
+std::string_view exif_of_png(std::string_view png) {
+  // A chunk is its content's length, a type, the content and a checksum.
+  for (size_t position = 8; position + 8 <= png.size();) {
+    const size_t length = number_at(png, position, 4);
+    if (png.substr(position + 4, 4) == "eXIf") return png.substr(position + 8, length);
+    position += 12 + length;
+  }
   return {};
+}
+
+std::string_view exif_of(std::string_view content) {
+  if (content.starts_with("\xff\xd8")) return exif_of_jpeg(content);
+  return content.starts_with("\x89PNG") ? exif_of_png(content) : ""sv;
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ struct Orientation {
   bool transpose = false;
 };
 
-// Nothing to do, unless `content` is a JPEG with a sound orientation tag.
+// Nothing to do, unless `content` is a JPEG or PNG with a sound orientation tag.
 Orientation orientation_of(std::string_view content);
 
 }  // namespace plait::cli

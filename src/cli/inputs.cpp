@@ -2,14 +2,16 @@
 
 #include <unistd.h>
 
-#include <cstring>
 #include <optional>
 #include <random>
 
+#include "array_input.h"
 #include "base/file.h"
+#include "extension.h"
 #include "npy.h"
 #include "picture.h"
 #include "picture_input.h"
+#include "text.h"
 
 namespace plait::cli {
 namespace {
@@ -81,22 +83,6 @@ Paths assign_files(const Session& session, const std::vector<std::string>& argum
   return paths;
 }
 
-bool has_extension(const std::string& path, std::initializer_list<const char*> extensions) {
-  const size_t dot = path.rfind('.');
-  return dot != std::string::npos && std::ranges::any_of(extensions, [&](const char* extension) {
-           return strcasecmp(&path[dot], extension) == 0;
-         });
-}
-
-Input npy_input(const SharedBytes& file, const Tensor& tensor) {
-  const NpyArray array = parse_npy(file);
-  if (array.type != to_string(tensor.dtype)) {
-    fail(ErrorCode::invalid_argument, "expected {}, but the array is {}{}", tensor, array.type,
-         array.shape);
-  }
-  return {array.shape, SharedBytes::copy_of(array.data.data(), array.data.size())};
-}
-
 Input raw_input(const SharedBytes& file, const Tensor& tensor) {
   if (file.size() != tensor.bytes()) {
     fail(ErrorCode::invalid_argument,
@@ -108,17 +94,17 @@ Input raw_input(const SharedBytes& file, const Tensor& tensor) {
 }
 
 // Content decides; but a file that is named as an array or a picture is never taken as raw bytes.
-Input read_input(const std::string& path, const Tensor& tensor,
-                 const Normalization& normalization) {
+Input read_input(const std::string& path, const Tensor& tensor, const Normalization& given,
+                 const Normalization& declared) {
   const SharedBytes file = map_file(path);
   return with_context(
       [&] { return format("'{}' as input '{}'", path, tensor.name); },
       [&] {
         if (is_npy(file.text()) || has_extension(path, {".npy"})) {
-          return npy_input(file, tensor);
+          return array_input(parse_npy(file), tensor);
         }
         if (is_picture(file.text()) || has_extension(path, {".jpg", ".jpeg", ".png", ".bmp"})) {
-          return picture_input(file.text(), tensor, normalization);
+          return picture_input(file, tensor, given, declared);
         }
         return raw_input(file, tensor);
       });
@@ -137,6 +123,50 @@ Input random_input(const Tensor& tensor, uint32_t seed) {
     }
   });
   return {tensor.shape, std::move(bytes)};
+}
+
+void bind_all(Session& session, const std::vector<Input>& inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].shape != session.input(i).shape) session.resize_input(i, inputs[i].shape);
+    session.bind_input(i, inputs[i].data.data(), inputs[i].data.size());
+  }
+}
+
+bool runs_on(Session& session, const std::vector<Input>& inputs) {
+  bool succeeded = true;
+  try {
+    bind_all(session, inputs);
+    session.run();
+  } catch (const Error&) {
+    succeeded = false;
+  }
+  session.reset_variables();
+  return succeeded;
+}
+
+// An array with fewer axes than its input may lack the batch, or may be meant to resize the input.
+// It resizes it if the model can take that, which only a run can tell for every model.
+void settle_shapes(Session& session, std::vector<Input>& inputs) {
+  std::vector<std::pair<size_t, Shape>> completions;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (const auto shape = with_missing_axes(inputs[i].shape, session.input(i).shape)) {
+      completions.emplace_back(i, *shape);
+    }
+  }
+  if (completions.empty()) return;
+  const bool runs_as_given = runs_on(session, inputs);
+  for (const auto& [i, shape] : completions) {
+    const std::string& name = session.input(i).name;
+    if (runs_as_given) {
+      print_note(
+          format("note: resizing '{}' to the array's {}, which the model can take; if that "
+                 "only lacks axes of length 1, save it as {}",
+                 name, inputs[i].shape, shape));
+    } else {
+      print_note(format("note: feeding the {} array for '{}' as {}", inputs[i].shape, name, shape));
+      inputs[i].shape = shape;
+    }
+  }
 }
 
 }  // namespace
@@ -158,7 +188,7 @@ void InputArguments::declare(Flags& flags) {
 }
 
 std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
-                               MissingInputs missing) {
+                               MissingInputs missing, std::span<const Normalization> declared) {
   session.select_signature(arguments.signature);
   const Paths paths = assign_files(session, arguments.files);
   std::vector<Input> inputs;
@@ -170,15 +200,16 @@ std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments
            "the input '{}' is missing; expected --input for each of: {}", tensor.name,
            list_inputs(session));
     }
-    const Input& input = inputs.emplace_back(
-        path ? read_input(*path, tensor, arguments.normalization) : random_input(tensor, i));
-    if (input.shape != tensor.shape) session.resize_input(i, input.shape);
-    session.bind_input(i, input.data.data(), input.data.size());
+    inputs.push_back(path ? read_input(*path, tensor, arguments.normalization,
+                                       declared.empty() ? Normalization() : declared[i])
+                          : random_input(tensor, i));
   }
-  const auto came_from_picture = [](const Input& input) { return !input.note.empty(); };
+  const auto came_from_picture = [](const Input& input) { return input.picture.has_value(); };
   if (arguments.normalization.is_set() && std::ranges::none_of(inputs, came_from_picture)) {
     fail(ErrorCode::invalid_argument, "--mean and --std apply to pictures, and no input is one");
   }
+  settle_shapes(session, inputs);
+  bind_all(session, inputs);
   return inputs;
 }
 

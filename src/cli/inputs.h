@@ -1,6 +1,8 @@
 // From the --input flags to arrays that are bound to a session.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,17 +27,30 @@ struct InputArguments {
   void declare(Flags& flags);
 };
 
+struct PictureSize {
+  int64_t width;
+  int64_t height;
+};
+
+struct FedPicture {
+  SharedBytes file;
+  PictureSize size;  // when upright
+  PictureSize fed_size;
+};
+
 struct Input {
   Shape shape;
   SharedBytes data;  // aligned
   std::string note;  // for a picture, what was done to it
+  std::optional<FedPicture> picture;
 };
 
 enum class MissingInputs : uint8_t { refuse, randomize };
 
 // Selects the signature, then resizes and binds each of the session's inputs. The result must
-// outlive its runs.
+// outlive its runs. `declared` has the model's own normalization for each input, or is empty.
 [[nodiscard]] std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
-                                             MissingInputs missing);
+                                             MissingInputs missing,
+                                             std::span<const Normalization> declared = {});
 
 }  // namespace plait::cli

@@ -1,22 +1,133 @@
 #include "labels.h"
 
+#include <iconv.h>
+
+#include <algorithm>
 #include <array>
 #include <cctype>
-#include <cmath>
-#include <numeric>
+#include <set>
+#include <span>
 
-#include "base/file.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "text.h"
 
 namespace plait::cli {
 namespace {
 
-constexpr size_t kTopClasses = 5;
+std::string utf8_from_utf16(std::string from, const std::string& source) {
+  std::string to(2 * from.size(), '\0');
+  char* in = from.data();
+  char* out = to.data();
+  size_t in_left = from.size();
+  size_t out_left = to.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
+  if (in_left > 0) {
+    fail(ErrorCode::invalid_argument, "'{}' cannot be read as UTF-16; save it as UTF-8", source);
+  }
+  return to.substr(0, to.size() - out_left);
+}
 
-int64_t batch_of(const Tensor& tensor) { return tensor.rank() > 1 ? tensor.shape[0] : 1; }
-int64_t classes_of(const Tensor& tensor) {
-  return product(tensor.shape, tensor.rank() > 1 ? 1 : 0);
+// Without the blank lines at the end.
+std::vector<std::string> label_lines(std::string_view text, const std::string& source) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string converted;
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    text = converted = utf8_from_utf16(std::string(text), source);
+  }
+  if (text.find('\0') != std::string_view::npos) {
+    fail(ErrorCode::invalid_argument,
+         "'{}' is not text, or is UTF-16 without a byte-order mark; save it as UTF-8", source);
+  }
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = text.substr(0, text.find_last_not_of(" \t\r\n\f\v\x1a") + 1);
+  if (text.empty()) fail(ErrorCode::invalid_argument, "'{}' is empty; expected labels", source);
+
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    lines.emplace_back(trim(line));
+    text.remove_prefix(line.size());
+    if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  }
+  return lines;
+}
+
+// As a spreadsheet quotes a cell.
+std::string unquoted(std::string_view cell) {
+  if (cell.size() < 2 || cell.front() != '"' || cell.back() != '"') return std::string(cell);
+  std::string text;
+  for (size_t i = 1; i + 1 < cell.size(); i += cell[i] == '"' && cell[i + 1] == '"' ? 2 : 1) {
+    text += cell[i];
+  }
+  return text;
+}
+
+// A spreadsheet pads short rows, and empty ones, with separators.
+std::string_view without_empty_cells(std::string_view row) {
+  return row.substr(0, row.find_last_not_of(",; \t") + 1);
+}
+
+// From "0 person", "0: person" or "0,person", but not from "7-Eleven" or "3D printer".
+std::optional<std::pair<int64_t, std::string>> numbered_label(std::string_view line) {
+  const size_t end = std::min(line.find_first_of(" \t:,;"), line.size());
+  const std::optional<int64_t> number = parse_integer(unquoted(line.substr(0, end)));
+  if (!number || *number < 0 || *number > INT32_MAX) return std::nullopt;
+  std::string_view name = trim(without_empty_cells(line.substr(end)));
+  if (name.find_first_of(":,;") == 0) name = trim(name.substr(1));
+  return std::pair(*number, unquoted(name));
+}
+
+// In "0 stars", "1 star", "2 stars", it is the numbers that tell the classes apart.
+bool are_mostly_one_name(const ClassNames& names) {
+  std::map<std::string_view, size_t> uses;
+  return std::ranges::any_of(names, [&](const auto& each) {
+    const size_t count = ++uses[each.second];
+    return (count > 1 || each.second.empty()) && 2 * count > names.size();
+  });
+}
+
+// Empty unless each line that is not blank has a number of its own.
+ClassNames numbered_labels(std::span<const std::string> lines) {
+  ClassNames names;
+  for (const std::string& line : lines) {
+    if (without_empty_cells(line).empty()) continue;
+    const auto label = numbered_label(line);
+    if (!label || !names.insert(*label).second) return {};
+  }
+  return are_mostly_one_name(names) ? ClassNames() : names;
+}
+
+// If most lines have a number of their own but not all, tells of the first that has none.
+std::optional<std::string> stray_line(const std::vector<std::string>& lines) {
+  std::set<int64_t> numbers;
+  std::optional<std::string> stray;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const auto label = numbered_label(lines[i]);
+    if (without_empty_cells(lines[i]).empty() || (label && numbers.insert(label->first).second))
+      continue;
+    if (!stray) stray = format("line {}, '{}', has no number of its own", i + 1, lines[i]);
+  }
+  return 2 * numbers.size() > lines.size() ? stray : std::nullopt;
+}
+
+// Such as "id,name" above "0,person".
+bool has_column_names(const std::vector<std::string>& lines) {
+  if (lines.size() < 2 || numbered_label(lines[0])) return false;
+  const auto next = numbered_label(lines[1]);
+  return next && next->first <= 1 && lines[0].find_first_of(",;\t") != std::string::npos;
+}
+
+bool counts_up(const std::vector<std::string>& lines) {
+  int64_t expected = 1;
+  return std::ranges::all_of(lines, [&](const std::string& line) {
+    const auto label = numbered_label(line);
+    return label && label->first == expected++;
+  });
 }
 
 // Judged by its letters alone, so that "__background__" and "0: Background" count.
@@ -29,94 +140,112 @@ bool is_background(std::string_view label) {
   return label.ends_with("???") || std::ranges::count(kNames, letters) > 0;
 }
 
-size_t find_scores(const Session& session, const std::vector<std::string>& labels) {
-  const int64_t count = std::ssize(labels);
-  for (const int64_t classes : {count, is_background(labels[0]) ? count - 1 : count + 1}) {
-    for (size_t i = 0; i < session.output_count(); ++i) {
-      const Tensor& output = session.output(i);
-      if (output.elements() > 0 && classes_of(output) == classes) return i;
-    }
-  }
-  std::vector<std::string> outputs;
-  for (size_t i = 0; i < session.output_count(); ++i) {
-    outputs.push_back(format("{} for {}", classes_of(session.output(i)), session.output(i)));
-  }
-  fail(ErrorCode::invalid_argument, "there are {} labels; expected {}", count,
-       join(outputs, " or "));
-}
-
 // The counts differ by one at most.
-void align_background(std::vector<std::string>& labels, size_t classes) {
-  if (labels.size() > classes) {
-    print_note(format("note: {} labels for {} classes; leaving out the first, '{}'", labels.size(),
-                      classes, labels[0]));
-    labels.erase(labels.begin());
-  } else if (labels.size() < classes) {
+ClassNames names_by_line(std::vector<std::string> lines, size_t classes) {
+  if (lines.size() > classes) {
+    print_note(format("note: {} labels for {} classes; leaving out the first, '{}'", lines.size(),
+                      classes, lines[0]));
+    lines.erase(lines.begin());
+  } else if (lines.size() < classes) {
     print_note(format(
         "note: {} labels for {} classes; taking class 0 for a background and class 1 for '{}'",
-        labels.size(), classes, labels[0]));
-    labels.insert(labels.begin(), "background");
+        lines.size(), classes, lines[0]));
+    lines.insert(lines.begin(), "background");
   }
-}
-
-std::vector<double> real_scores(const Tensor& tensor, const std::byte* data, int64_t item) {
-  std::vector<double> scores(classes_of(tensor));
-  for (size_t i = 0; i < scores.size(); ++i) {
-    scores[i] = element_as<double>(tensor.dtype, data, item * scores.size() + i);
-    if (tensor.is_quantized()) scores[i] = (scores[i] - tensor.zero_point()) * tensor.scale();
-  }
-  return scores;
-}
-
-void print_best(const std::vector<double>& scores, const std::vector<std::string>& labels) {
-  std::vector<size_t> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto rank = [&](size_t i) {
-    return std::pair(std::isnan(scores[i]) ? INFINITY : -scores[i], i);
-  };
-  std::ranges::sort(order, {}, rank);
-  order.resize(std::min(order.size(), kTopClasses));
-  std::vector<Row> rows;
-  rows.reserve(order.size());
-  for (const size_t i : order) rows.push_back({format("{:.4f}", scores[i]), labels[i]});
-  print_table("><", std::move(rows));
+  ClassNames names;
+  for (std::string& line : lines) names.emplace(names.size(), std::move(line));
+  return names;
 }
 
 }  // namespace
 
-std::vector<std::string> read_labels(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const SharedBytes file = map_file(path);
-  std::string_view text = file.text();
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") ||
-      text.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::invalid_argument, "'{}' is UTF-16, or not text; expected labels in UTF-8",
-         path);
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  text = text.substr(0, text.find_last_not_of(" \t\r\n\f\v\x1a") + 1);
-  if (text.empty()) fail(ErrorCode::invalid_argument, "'{}' is empty; expected labels", path);
-
-  std::vector<std::string> labels;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    labels.emplace_back(trim(line));
-    text.remove_prefix(line.size());
-    if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
-  }
-  return labels;
+std::string name_of_class(const ClassNames& names, int64_t index) {
+  const auto found = names.find(index);
+  return found != names.end() ? found->second : format("class {}", index);
 }
 
-void print_top_classes(const Session& session, std::vector<std::string> labels) {
-  const size_t index = find_scores(session, labels);
-  const Tensor& output = session.output(index);
-  align_background(labels, classes_of(output));
-
-  for (int64_t item = 0; item < batch_of(output); ++item) {
-    print_line("top classes of '{}'{}:", output.name,
-               batch_of(output) > 1 ? format(", item {}", item) : "");
-    print_best(real_scores(output, session.output_bytes(index).data(), item), labels);
+Labels::Labels(std::string_view text, std::string source)
+    : source_(std::move(source)),
+      lines_(label_lines(text, source_)),
+      numbered_(numbered_labels(std::span(lines_).subspan(has_column_names(lines_) ? 1 : 0))) {
+  if (numbered_.empty()) {
+    if (const auto stray = stray_line(lines_)) {
+      print_note(format("note: taking the numbers in '{}' for parts of the names, since {}",
+                        source_, *stray));
+    }
+  } else if (has_column_names(lines_)) {
+    print_note(
+        format("note: taking the first line of '{}', '{}', for a header", source_, lines_[0]));
   }
+  if (!numbers_count_from_0()) return;
+  lines_.clear();
+  for (const auto& [number, name] : numbered_) lines_.push_back(name);
+}
+
+bool Labels::numbers_count_from_0() const {
+  return !numbered_.empty() && highest_number() + 1 == std::ssize(numbered_);
+}
+
+// As in a list of categories that keeps 0 for a background, which the model does not report.
+bool Labels::numbers_are_one_ahead(int64_t classes) const {
+  if (numbered_.empty() || highest_number() != classes) return false;
+  const auto& [number, name] = *numbered_.begin();
+  return number == 1 || (number == 0 && is_background(name));
+}
+
+bool Labels::lines_fit(int64_t classes) const {
+  const int64_t count = std::ssize(lines_);
+  return classes == count || classes == (is_background(lines_[0]) ? count - 1 : count + 1);
+}
+
+std::optional<int64_t> Labels::misfit(int64_t classes) const {
+  if (lines_fit(classes)) return std::abs(classes - std::ssize(lines_));
+  if (numbers_are_one_ahead(classes)) return 1;
+  if (numbered_.empty() || highest_number() >= classes) return std::nullopt;
+  return classes - 1 - highest_number();
+}
+
+std::string Labels::extent() const {
+  if (numbered_.empty()) return format("there are {} labels", lines_.size());
+  return format("there are {} labels, numbered up to {}", numbered_.size(), highest_number());
+}
+
+ClassNames Labels::names(std::optional<int64_t> classes) const {
+  if (!classes) return numbered_.empty() ? names_by_line(lines_, lines_.size()) : numbered_;
+  if (!misfit(*classes)) {
+    fail(ErrorCode::invalid_argument,
+         "{} in '{}'; expected {}, or each after its class's number if some are left out", extent(),
+         source_, *classes);
+  }
+  if (numbered_.empty() || (numbers_count_from_0() && lines_fit(*classes))) {
+    return names_by_line(lines_, *classes);
+  }
+  if (highest_number() < *classes) return names_by_number(*classes, 0);
+  // "1 euro", "2 francs" may be names or a count. Whole lines lose nothing either way.
+  const bool is_one_a_line = std::ssize(lines_) == *classes && counts_up(lines_);
+  if (numbers_are_one_ahead(*classes) && !is_one_a_line) return names_by_number(*classes, 1);
+  print_note(
+      format("note: taking the numbers in '{}' for parts of the names, since the classes "
+             "are 0 to {}",
+             source_, *classes - 1));
+  return names_by_line(lines_, *classes);
+}
+
+ClassNames Labels::names_by_number(int64_t classes, int64_t first) const {
+  ClassNames names;
+  for (const auto& [number, name] : numbered_) {
+    if (number >= first) names[number - first] = name;
+  }
+  if (first > 0) {
+    print_note(
+        format("note: the numbers in '{}' reach {}, and the classes {}; taking 1 for class 0",
+               source_, classes, classes - 1));
+  } else if (std::ssize(names) < classes) {
+    print_note(format("note: '{}' names {} of the {} classes, by their numbers", source_,
+                      names.size(), classes));
+    if (std::ssize(names) + 1 == classes) names.try_emplace(0, "background");
+  }
+  return names;
 }
 
 }  // namespace plait::cli

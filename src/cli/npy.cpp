@@ -1,5 +1,6 @@
 #include "npy.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/arithmetic.h"
@@ -52,6 +53,7 @@ Shape parse_shape(std::string_view tuple) {
 struct ElementType {
   std::string name;
   int64_t size;
+  int64_t swapped_size;  // of each run of bytes that is stored backwards; 1 for none
 };
 
 // From a description such as "<f4".
@@ -63,11 +65,34 @@ ElementType parse_type(std::string_view description) {
   std::string_view digits = description.substr(2);
   const int64_t size = take_number(digits);
   expect_sound(size >= 1 && size <= 32);
-  if (description[0] == '>' && size > 1) {
-    fail(ErrorCode::invalid_argument, "the array is big-endian; expected little-endian");
+  if (kind->first == 'b' && size == 1) return {"bool", size, 1};
+  const int64_t parts = kind->first == 'c' ? 2 : 1;
+  expect_sound(size % parts == 0);
+  return {format("{}{}", kind->second, size * 8), size, description[0] == '>' ? size / parts : 1};
+}
+
+// In Fortran order it is the first axis that changes fastest.
+void copy_from_fortran_order(std::byte* to, const std::byte* from, const Shape& shape,
+                             int64_t size) {
+  Coordinates strides;
+  for (size_t axis = 0; axis < shape.size(); ++axis) strides.push_back(product(shape, 0, axis));
+  for_each_position(shape, [&](int64_t index, const Coordinates& position) {
+    copy_bytes(to + index * size, from + offset_of(position, strides) * size, size);
+  });
+}
+
+AlignedBytes native_elements(const SharedBytes& stored, const ElementType& type, const Shape& shape,
+                             bool is_fortran) {
+  AlignedBytes bytes(stored.size());
+  if (is_fortran) {
+    copy_from_fortran_order(bytes.data(), stored.data(), shape, type.size);
+  } else {
+    copy_bytes(bytes.data(), stored.data(), stored.size());
   }
-  if (kind->first == 'b' && size == 1) return {"bool", size};
-  return {format("{}{}", kind->second, size * 8), size};
+  for (size_t i = 0; type.swapped_size > 1 && i < bytes.size(); i += type.swapped_size) {
+    std::reverse(bytes.data() + i, bytes.data() + i + type.swapped_size);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -87,16 +112,16 @@ NpyArray parse_npy(const SharedBytes& file) {
 
   const ElementType type = parse_type(value_of(header, "descr"));
   const Shape shape = parse_shape(value_of(header, "shape"));
-  if (!value_of(header, "fortran_order").starts_with("False") && shape.size() > 1) {
-    fail(ErrorCode::invalid_argument,
-         "the array is in Fortran order; expected C order, as from numpy.ascontiguousarray");
-  }
+  const std::string_view order = value_of(header, "fortran_order");
+  const bool is_fortran = shape.size() > 1 && !order.starts_with("False");
+  expect_sound(!is_fortran || order.starts_with("True"));
   const size_t bytes = product(shape) * type.size;
   if (content.size() - data_offset != bytes) {
     fail(ErrorCode::invalid_argument, "expected {} bytes of data for {}{}, but the file has {}",
          bytes, type.name, shape, content.size() - data_offset);
   }
-  return {type.name, shape, file.slice(data_offset, bytes)};
+  return {type.name, shape,
+          native_elements(file.slice(data_offset, bytes), type, shape, is_fortran)};
 }
 
 void write_npy(const std::string& path, const Tensor& tensor, std::span<const std::byte> data) {

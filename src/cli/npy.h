@@ -12,7 +12,7 @@ namespace plait::cli {
 struct NpyArray {
   std::string type;  // NumPy's name, such as "float64": it may be one that plait lacks
   Shape shape;
-  SharedBytes data;  // maybe misaligned
+  SharedBytes data;  // aligned, little-endian and in C order, whatever the file has
 };
 
 bool is_npy(std::string_view content);

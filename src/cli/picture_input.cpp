@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "metadata.h"
 #include "picture.h"
+#include "text.h"
 
 namespace plait::cli {
 namespace {
@@ -12,29 +14,90 @@ struct Encoding {
   Normalization normalization;
   bool quantizes;  // whether the normalized values are real numbers, not yet stored ones
   std::string description;
+
+  // Before rounding. Channels are the fastest axis of `index`.
+  double element(double pixel, size_t index, const Tensor& tensor) const {
+    const auto& [mean, deviation] = normalization;
+    const double value = (pixel - mean[index % mean.size()]) / deviation[index % deviation.size()];
+    return quantizes ? value / tensor.scale() + tensor.zero_point() : value;
+  }
 };
 
-Encoding choose_encoding(const Tensor& tensor, Normalization given) {
-  if (given.is_set()) {
-    if (given.mean.empty()) given.mean = {0};
-    if (given.deviation.empty()) given.deviation = {1};
-    return {given, tensor.is_quantized(),
-            format("(pixel - {}) / {}{}", join(given.mean, ","), join(given.deviation, ","),
-                   tensor.is_quantized() ? ", then quantized" : "")};
-  }
-  const auto by_default = [](const char* what) {
-    return format("{} (the default; --mean and --std change it)", what);
+std::string formula_of(const Normalization& normalization) {
+  const auto listed = [](const std::vector<double>& values) {
+    return join(std::vector<float>(values.begin(), values.end()), ",");
   };
-  if (tensor.dtype == DType::i8) return {{{128}, {1}}, false, by_default("pixels minus 128")};
+  return format("(pixel - {}) / {}", listed(normalization.mean), listed(normalization.deviation));
+}
+
+Encoding normalizing(const Tensor& tensor, Normalization normalization) {
+  if (normalization.mean.empty()) normalization.mean = {0};
+  if (normalization.deviation.empty()) normalization.deviation = {1};
+  return {normalization, tensor.is_quantized(),
+          formula_of(normalization) + (tensor.is_quantized() ? ", then quantized" : "")};
+}
+
+Encoding default_encoding(const Tensor& tensor) {
+  if (tensor.dtype == DType::i8) return {{{128}, {1}}, false, "pixels minus 128"};
   if (tensor.dtype == DType::u8 || (!is_float(tensor.dtype) && !tensor.is_quantized())) {
-    return {{{0}, {1}}, false, by_default("pixels as they are")};
+    return {{{0}, {1}}, false, "pixels as they are"};
   }
-  return {{{127.5}, {127.5}}, tensor.is_quantized(), by_default("pixels scaled to [-1, 1]")};
+  return {{{127.5}, {127.5}}, tensor.is_quantized(), "pixels scaled to [-1, 1]"};
+}
+
+// An 8-bit input is usually quantized so as to undo the normalization, but for the rounding of its
+// scale and zero point. The pixels themselves are then the better values: none merge or clip.
+bool is_default_in_disguise(const Encoding& encoding, const Tensor& tensor, int channels) {
+  constexpr double kMostSteps = 1.01;
+  if (!is_8_bit(tensor.dtype)) return false;
+  const Encoding usual = default_encoding(tensor);
+  for (int channel = 0; channel < channels; ++channel) {
+    for (const double pixel : {0, 255}) {
+      const double steps =
+          encoding.element(pixel, channel, tensor) - usual.element(pixel, channel, tensor);
+      if (std::abs(steps) > kMostSteps) return false;
+    }
+  }
+  return true;
+}
+
+// Null, with a note, if it is of no use.
+std::optional<Encoding> declared_encoding(const Tensor& tensor, const Normalization& declared,
+                                          int channels) {
+  const auto is_sound = [&](const std::vector<double>& values) {
+    return (values.size() <= 1 || values.size() == channels) &&
+           std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+  };
+  if (!is_sound(declared.mean) || !is_sound(declared.deviation) ||
+      std::ranges::count(declared.deviation, 0.0) > 0) {
+    note_unusable_metadata("normalization",
+                           "expected one finite value, or one for each channel, and no std of 0; "
+                           "give --mean and --std");
+    return std::nullopt;
+  }
+  const Encoding encoding = normalizing(tensor, declared);
+  // An input of plain integers takes pixels, and normalizes them itself.
+  const bool takes_pixels = (!is_float(tensor.dtype) && !tensor.is_quantized()) ||
+                            is_default_in_disguise(encoding, tensor, channels);
+  note_from_metadata(
+      format("the normalization of '{}', {}{}", tensor.name, formula_of(encoding.normalization),
+             takes_pixels ? "; this input takes pixels, and so has it built in" : ""));
+  return takes_pixels ? default_encoding(tensor) : encoding;
+}
+
+Encoding choose_encoding(const Tensor& tensor, const Normalization& given,
+                         const Normalization& declared, int channels) {
+  if (given.is_set()) return normalizing(tensor, given);
+  const std::optional<Encoding> from_model =
+      declared.is_set() ? declared_encoding(tensor, declared, channels) : std::nullopt;
+  Encoding encoding = from_model.value_or(default_encoding(tensor));
+  encoding.description +=
+      format(" ({}; --mean and --std change it)", from_model ? "from the metadata" : "the default");
+  return encoding;
 }
 
 AlignedBytes encode(const Picture& picture, const Tensor& tensor, const Encoding& encoding) {
-  const std::vector<double>& mean = encoding.normalization.mean;
-  const std::vector<double>& deviation = encoding.normalization.deviation;
+  const auto& [mean, deviation] = encoding.normalization;
   if (std::max(mean.size(), deviation.size()) > picture.channels) {
     fail(ErrorCode::invalid_argument, "expected one value for --mean and --std: the input is grey");
   }
@@ -42,8 +105,7 @@ AlignedBytes encode(const Picture& picture, const Tensor& tensor, const Encoding
   AlignedBytes bytes(picture.values.size() * size_of(tensor.dtype));
   with_type(tensor.dtype, [&]<class T>() {
     for (size_t i = 0; i < picture.values.size(); ++i) {
-      double value = (picture.values[i] - mean[i % mean.size()]) / deviation[i % deviation.size()];
-      if (encoding.quantizes) value = value / tensor.scale() + tensor.zero_point();
+      double value = encoding.element(picture.values[i], i, tensor);
       if (std::is_integral_v<T>) value = std::clamp<double>(std::rint(value), range.min, range.max);
       reinterpret_cast<T*>(bytes.data())[i] = static_cast<T>(value);
     }
@@ -94,12 +156,28 @@ AlignedBytes in_planes(const AlignedBytes& pixels, size_t channels, size_t size)
   return planes;
 }
 
+void note_losses(std::string_view content, const Picture& picture, const Tensor& tensor) {
+  if (picture.lost_transparency) {
+    print_note(
+        format("note: the picture for '{}' has transparent pixels, which are fed with the "
+               "colours that they hide; flatten it onto a background to choose another",
+               tensor.name));
+  }
+  if (has_16_bits(content)) {
+    print_note(
+        format("note: the picture for '{}' has 16 bits a channel, of which the upper 8 are "
+               "fed; an .npy file keeps them all",
+               tensor.name));
+  }
+}
+
 }  // namespace
 
-Input picture_input(std::string_view content, const Tensor& tensor,
-                    const Normalization& normalization) {
+Input picture_input(const SharedBytes& file, const Tensor& tensor, const Normalization& given,
+                    const Normalization& declared) {
   const ImageAxes axes = image_axes(tensor);
-  const Picture original = decode_picture(content, axes.channel_count);
+  const Picture original = decode_picture(file.text(), axes.channel_count);
+  note_losses(file.text(), original, tensor);
   Shape shape = tensor.shape;
   shape[axes.channels] = axes.channel_count;
   int64_t& height = shape[axes.height];
@@ -108,13 +186,14 @@ Input picture_input(std::string_view content, const Tensor& tensor,
   if (is_open(tensor, axes.height + 1)) width = original.width;
   check_shape(shape);
 
-  const Encoding encoding = choose_encoding(tensor, normalization);
+  const Encoding encoding = choose_encoding(tensor, given, declared, axes.channel_count);
   AlignedBytes bytes = encode(resized(original, height, width), tensor, encoding);
   if (axes.channels < axes.height)
     bytes = in_planes(bytes, axes.channel_count, size_of(tensor.dtype));
   return {shape, std::move(bytes),
           format("a {}x{} picture, fed at {}x{} with {}", original.width, original.height, width,
-                 height, encoding.description)};
+                 height, encoding.description),
+          FedPicture{file, {original.width, original.height}, {width, height}}};
 }
 
 }  // namespace plait::cli

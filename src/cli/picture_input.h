@@ -1,13 +1,13 @@
 // Makes a model's input out of a picture: resized, normalized, and stored in the input's type.
 #pragma once
 
-#include <string_view>
-
 #include "inputs.h"
 
 namespace plait::cli {
 
-Input picture_input(std::string_view content, const Tensor& tensor,
-                    const Normalization& normalization);
+// The normalization is the one `given` by flags, or else the one that the model has `declared`, or
+// else the default for the input's type.
+Input picture_input(const SharedBytes& file, const Tensor& tensor, const Normalization& given,
+                    const Normalization& declared);
 
 }  // namespace plait::cli

@@ -1,11 +1,15 @@
 // plait run: runs a model on files, and prints or saves what comes out.
 #include <filesystem>
 
+#include "base/file.h"
 #include "command.h"
+#include "detections.h"
+#include "drawing.h"
 #include "inputs.h"
-#include "labels.h"
+#include "metadata.h"
 #include "npy.h"
 #include "text.h"
+#include "top_classes.h"
 #include "trace.h"
 
 namespace plait::cli {
@@ -41,6 +45,14 @@ void save_outputs(const Session& session, const std::string& folder) {
   }
 }
 
+// Null if no input is a picture.
+const FedPicture* first_picture(const std::vector<Input>& inputs) {
+  for (const Input& input : inputs) {
+    if (input.picture) return &*input.picture;
+  }
+  return nullptr;
+}
+
 class Run final : public Command {
  public:
   const char* name() const override { return "run"; }
@@ -50,36 +62,83 @@ class Run final : public Command {
     inputs_.declare(flags);
     flags.push_back(path_flag("--output-dir", "DIR", "Save output_0.npy, output_1.npy, ... here",
                               output_folder_));
-    flags.push_back(
-        path_flag("--labels", "FILE", "Print the top classes, named by these lines", labels_path_));
+    flags.push_back(path_flag(
+        "--labels", "FILE", "Name the top classes or the detections by these lines", labels_path_));
+    flags.push_back({"--threshold", "SCORE", "Report the detections with at least this score",
+                     [this](const std::string& score) { threshold_ = parse_number(score); }});
+    flags.push_back(path_flag("--draw", "FILE", "Draw the detections on the picture; PNG or JPEG",
+                              drawing_path_));
     flags.push_back({"--invokes", "N", "Run N times in one session, and report the last",
                      [this](const std::string& count) { invokes_ = parse_count(count); }});
     model_.declare(flags);
   }
 
   void execute() override {
-    const auto program = compile(model_.load(), model_.options);
+    const Model model = model_.load();
+    const auto program = compile(model, model_.options);
     Session session(program);
-    std::vector<std::string> labels;
-    if (!labels_path_.empty()) labels = read_labels(labels_path_);
-    const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::refuse);
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].note.empty()) continue;
-      print_line("input '{}': {}", session.input(i).name, inputs[i].note);
-    }
+    std::optional<Labels> labels;
+    if (!labels_path_.empty()) labels.emplace(map_file(labels_path_).text(), labels_path_);
+    session.select_signature(inputs_.signature);
+    const ModelMetadata metadata(model_.path, session);
+    const std::vector<Input> inputs = feed(session, metadata);
 
     for (int64_t i = 1; i < invokes_; ++i) session.run();
     model_.trace_path.empty() ? session.run() : trace_runs(*program, session, 1, model_.trace_path);
 
     if (!output_folder_.empty()) save_outputs(session, output_folder_);
-    labels.empty() ? print_outputs(session) : print_top_classes(session, std::move(labels));
+    if (!labels) print_outputs(session);
+    if (const auto detector = find_detector(model, session, metadata.outputs())) {
+      report_detections(*detector, session, metadata, labels, first_picture(inputs));
+    } else {
+      refuse_detection_flags();
+      labels ? print_top_classes(session, *labels) : print_labelled_outputs(session, metadata);
+    }
   }
 
  private:
+  std::vector<Input> feed(Session& session, const ModelMetadata& metadata) const {
+    std::vector<Input> inputs =
+        bind_inputs(session, inputs_, MissingInputs::refuse, metadata.normalizations());
+    if (!drawing_path_.empty() && first_picture(inputs) == nullptr) {
+      fail(ErrorCode::invalid_argument, "--draw needs a picture to draw on, and no input is one");
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].note.empty()) continue;
+      print_line("input '{}': {}", session.input(i).name, inputs[i].note);
+    }
+    return inputs;
+  }
+
+  void report_detections(const Detector& detector, const Session& session,
+                         const ModelMetadata& metadata, const std::optional<Labels>& labels,
+                         const FedPicture* picture) const {
+    const ClassNames names =
+        labels ? labels->names(detector.class_count) : declared_names(detector, metadata);
+    const float threshold =
+        threshold_ ? static_cast<float>(*threshold_) : default_threshold(detector, metadata);
+    note_missing_calibration(metadata, detector.scores);
+    const auto items = read_detections(detector, session, names, threshold, picture);
+    print_detections(items, threshold, picture);
+    if (drawing_path_.empty()) return;
+    Picture drawing = decode_picture(picture->file.text(), 3);
+    if (!items.empty()) draw_detections(drawing, items[0]);
+    write_picture(drawing_path_, drawing);
+  }
+
+  void refuse_detection_flags() const {
+    if (drawing_path_.empty() && !threshold_) return;
+    fail(ErrorCode::invalid_argument,
+         "--draw and --threshold apply to detections, but the outputs neither come from "
+         "TFLite_Detection_PostProcess nor are boxes, classes and scores by the model's metadata");
+  }
+
   ModelArguments model_;
   InputArguments inputs_;
   std::string output_folder_;
   std::string labels_path_;
+  std::string drawing_path_;
+  std::optional<double> threshold_;
   int64_t invokes_ = 1;
 };
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.harness import identity, one_operator, small_network
+from tflite_writer import Quantization
 
 A = np.float32([5, 7])
 B = np.float32([1, 2])
@@ -32,6 +33,71 @@ def test_arrays_of_every_type_pass_through(plait, dtype, shape):
 @pytest.mark.parametrize("content", [A.tobytes(), npy_bytes(A, (2, 0)), npy_bytes(A, (3, 0))])
 def test_raw_bytes_and_arrays_are_told_apart_by_content(plait, content):
     assert plait.outputs(identity((2,)), content)[0].tolist() == [5, 7]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "i8", "f8", "c8"])
+@pytest.mark.parametrize(("order", "byte_order"), ["F<", "C>", "F>"])
+def test_fortran_order_and_big_endian(plait, dtype, order, byte_order):
+    x = (np.arange(24) * (1 + 2j if dtype == "c8" else 3)).astype(dtype).reshape(2, 3, 4)
+    (y,) = plait.outputs(identity(x.shape, dtype), x.astype(byte_order + dtype, order))
+    np.testing.assert_array_equal(y, x, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("x", "dtype", "note"),
+    [
+        (np.array([0.5, np.inf, np.nan]), "float32", ""),
+        (np.array([0.5, 0.1, 0.3], ">f8"), "float32", "rounding 2 of the 3 values for 'x'"),
+        (np.float32([1, 0.1, 65504]), "float16", "from float32 to float16"),
+        (np.array([-(2**31), 2**31 - 1, 7]), "int32", ""),
+        (np.int32([-5, 2**31 - 1, 7]), "int64", ""),
+    ],
+)
+def test_numbers_of_the_same_kind_are_converted(plait, x, dtype, note):
+    model = identity((3,), dtype)
+    np.testing.assert_array_equal(plait.outputs(model, x)[0], x.astype(dtype), strict=True)
+    notes = plait("run", model, "--input", x).stderr
+    assert note in notes if note else notes == ""
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "message"),
+    [
+        (identity((2,), np.int32), np.array([0, 2**31]), "2147483648 at [1] does not fit"),
+        (identity((2,), np.int32), np.zeros(2), "but the array is float64[2]"),
+        (identity((2,), np.int8, Quantization(0.5, 3)), np.zeros(2), "round(x / 0.5) + 3"),
+        (identity((2,), np.int8, Quantization(0.5, 3)), np.uint8([1, 2]), "is quantized"),
+    ],
+    ids=["too large", "floats", "floats for a quantized input", "other integers for one"],
+)
+def test_a_conversion_that_could_be_wrong_is_refused(plait, model, x, message):
+    assert message in plait.fails("run", model, "--input", x)
+
+
+def test_a_missing_batch_is_added(plait):
+    x = np.random.default_rng(0).random((4, 4, 2), np.float32)
+    expected = plait.outputs(small_network(), x[None])
+    np.testing.assert_array_equal(plait.outputs(small_network(), x), expected)
+    note = plait("run", small_network(), "--input", x).stderr
+    assert "feeding the [4, 4, 2] array for 'x' as [1, 4, 4, 2]" in note
+
+
+@pytest.mark.parametrize(
+    ("shape", "fed"),
+    [((2, 3), (1, 2, 3, 1)), ((1, 2, 3), (1, 2, 3, 1)), ((5, 4, 2), (1, 5, 4, 2))],
+)
+def test_other_missing_axes_of_length_1_are_added(plait, shape, fed):
+    window = {"filter_width": 1, "filter_height": 1, "stride_w": 1, "stride_h": 1}
+    x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    (y,) = plait.outputs(one_operator("MAX_POOL_2D", (1, 2, 3, 1), **window), x)
+    np.testing.assert_array_equal(y, x.reshape(fed), strict=True)
+
+
+def test_an_array_without_the_batch_still_resizes_a_model_that_can_take_it(plait):
+    model = one_operator("RELU", (1, 2))
+    done = plait("run", model, "--input", A)
+    assert done.stdout == "output 0 'y' float32[2]: [5, 7]\n"
+    assert "save it as [1, 2]" in done.stderr
 
 
 def test_an_array_of_another_shape_resizes_the_input(plait):
@@ -73,10 +139,9 @@ def test_inputs_that_do_not_match_the_models(plait, inputs, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (np.zeros(2), "expected float32[2], but the array is float64[2]"),
+        (np.array([0, 1e39]), "its value 1e+39 at [1] does not fit the input's float32"),
+        (np.zeros(2, np.complex64), "save them with .astype('float32')"),
         (np.zeros(2, np.int32), "expected float32[2], but the array is int32[2]"),
-        (np.zeros(2, ">f4"), "big-endian"),
-        (np.zeros((2, 3), np.float32, order="F"), "Fortran order"),
         (np.array(["a", "b"]), "expected an array of numbers"),
         (np.zeros((1,) * 9, np.float32), "more than 8 dimensions"),
         (npy_bytes(A)[:-1], "expected 8 bytes of data for float32[2], but the file has 7"),

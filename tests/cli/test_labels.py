@@ -45,6 +45,50 @@ def test_a_shift_is_never_silent(plait, first, note):
     assert note in done.stderr if note else done.stderr == ""
 
 
+def names(plait, labels):
+    """The names of three classes, in order."""
+    return [name for _, name in top(plait, labels, np.float32([[3, 2, 1]]))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_tells_the_encoding(plait, encoding):
+    assert names(plait, "\ufeff0 é\r\n1 猫\r\n2 🐕\r\n".encode(encoding)) == ["é", "猫", "🐕"]
+
+
+@pytest.mark.parametrize("separator", [" ", "  ", "\t", ":", ": ", " : ", ",", ", ", ";"])
+def test_a_number_before_each_name(plait, separator):
+    labels = "2_c\n00_a, b\n\n1_7 up\n".replace("_", separator)
+    assert names(plait, labels.encode()) == ["a, b", "7 up", "c"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected", "note"),
+    [
+        ("0 a|2 c", "a|class 1|c", "names 2 of the 3 classes"),
+        ("0 a||2 c", "a|class 1|c", "names 2 of the 3 classes"),
+        ("1 b|2 c", "background|b|c", "names 2 of the 3 classes"),
+        ("0 b|1 c", "background|b|c", "taking class 0 for a background"),
+        ("0 background|1 a|2 b|3 c", "a|b|c", "leaving out the first"),
+        ("1 a|3 c", "a|class 1|c", "taking 1 for class 0"),
+        ("3 c|1 a|2 b", "a|b|c", "taking 1 for class 0"),
+        ('id,name|0,"a, ""b"""|"1","b"|2,c', 'a, "b"|b|c', "'id,name', for a header"),
+        ("0,a,|,,|1,b,|2,c,|,,", "a|b|c", ""),
+        ("1 euro|2 francs|3 pounds", None, "for parts of the names"),
+        ("5 cents|1 euro|2 francs", None, "for parts of the names"),
+        ("0 stars|1 star|2 stars", None, ""),
+        ("0|1|2", None, ""),
+        ("0-9|1st|2.5 kg", None, ""),
+        ("0 a|1 b|other", None, "line 3, 'other', has no number of its own"),
+        ("2 b|other|more", None, ""),
+    ],
+)
+def test_numbers_are_told_from_names_that_begin_with_digits(plait, labels, expected, note):
+    file = labels.replace("|", "\n").encode()
+    assert names(plait, file) == (expected or labels).split("|")
+    notes = plait("run", identity((3,)), "--input", bytes(12), "--labels", file).stderr
+    assert note in notes if note else notes == ""
+
+
 def test_scores_are_dequantized_for_each_item_of_a_batch(plait):
     rows = top(plait, b"a\nb\n", np.int8([[-128, 64], [0, -64]]), Quantization(1 / 256, -128))
     assert rows == [["0.7500", "b"], ["0.0000", "a"], ["0.5000", "a"], ["0.2500", "b"]]
@@ -56,7 +100,9 @@ def test_scores_are_dequantized_for_each_item_of_a_batch(plait):
         (b"a\nb\nc\n", "there are 3 labels; expected 7"),
         (b"a\nb\nc\nd\ne\nf\ng\nextra\n", "there are 8 labels; expected 7"),
         (b"background\nb\nc\nd\ne\nf\n", "there are 6 labels; expected 7"),
-        ("a\nb\nc\nd\ne\nf\ng\n".encode("utf-16"), "UTF-16"),
+        ("a\nb\nc\nd\ne\nf\ng\n".encode("utf-16")[:-1], "cannot be read as UTF-16"),
+        (b"0 a\n3 b\n9 c\n", "there are 3 labels, numbered up to 9; expected 7"),
+        (b"0 a\n3 b\n3 c\n", "line 3, '3 c', has no number of its own"),
         ("a\nb\nc\nd\ne\nf\ng\n".encode("utf-16-be"), "UTF-16"),
         (b" \n", "is empty"),
     ],

@@ -24,6 +24,42 @@ def test_formats_decode_as_in_pillow(plait, kind, tolerance):
     assert np.abs(y[0].astype(int) - np.asarray(Image.open(io.BytesIO(content)))).max() <= tolerance
 
 
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        *[("PNG", mode, {}) for mode in ("1", "L", "LA", "P", "RGBA")],
+        *[("BMP", mode, {}) for mode in ("1", "L", "P", "RGBA")],
+        *[("JPEG", mode, {"progressive": True}) for mode in ("L", "RGB", "CMYK")],
+        ("JPEG", "L", {}),
+    ],
+)
+@pytest.mark.parametrize("target", ["RGB", "L"])
+def test_every_kind_of_pixel_decodes_as_in_pillow(plait, kind, mode, options, target):
+    stream = io.BytesIO()
+    Image.fromarray(PIXELS).convert(mode).save(stream, kind, subsampling=0, **options)
+    picture = Image.open(stream)
+    picture.draft(target, None)  # for grey, a JPEG's own luminance
+    expected = np.atleast_3d(picture.convert(target))
+    (y,) = plait.outputs(identity(expected.shape, np.uint8), stream.getvalue())
+    assert np.abs(y.astype(int) - expected).max() <= (3 if kind == "JPEG" else 2 * (target == "L"))
+
+
+@pytest.mark.parametrize(
+    ("pixels", "expected", "note"),
+    [
+        (np.dstack([PIXELS, np.full_like(PIXELS[..., 0], 255)]), PIXELS, ""),
+        (np.dstack([PIXELS, PIXELS[..., 0]]), PIXELS, "has transparent pixels"),
+        (PIXELS[..., 0] * np.uint16(256) + PIXELS[..., 1], PIXELS[..., [0] * 3], "has 16 bits"),
+    ],
+    ids=["opaque", "transparent", "16 bits"],
+)
+def test_what_decoding_loses_gets_a_note(plait, pixels, expected, note):
+    model, content = identity(SHAPE, np.uint8), encoded(pixels=pixels)
+    np.testing.assert_array_equal(plait.outputs(model, content)[0][0], expected)
+    notes = plait("run", model, "--input", content).stderr
+    assert note in notes if note else notes == ""
+
+
 @pytest.mark.parametrize("kind", ["PNG", "BMP", "JPEG"])
 def test_a_truncated_picture_is_refused(plait, kind):
     name = plait.file(encoded(kind)[:-150], f"cut.{kind}")
@@ -32,11 +68,12 @@ def test_a_truncated_picture_is_refused(plait, kind):
 
 @pytest.mark.parametrize("orientation", range(10))
 @pytest.mark.parametrize("byte_order", "<>")
-def test_a_photo_is_turned_upright(plait, orientation, byte_order):
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_photo_is_turned_upright(plait, orientation, byte_order, kind):
     exif = Image.Exif()
     exif.endian = byte_order
     exif[ExifTags.Base.Orientation] = orientation
-    content = encoded("JPEG", subsampling=0, exif=exif)
+    content = encoded(kind, subsampling=0, exif=exif)
     expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
     (y,) = plait.outputs(identity(expected.shape, np.uint8), content)
     assert np.abs(y.astype(int) - expected).max() <= 3
