@@ -49,7 +49,7 @@ TensorMetadata read_tensor_metadata(const flat::Table& table, flat::File& file) 
   const flat::Tables units = table[schema::tensor_metadata::kProcessUnits];
   const flat::Tables files = table[schema::tensor_metadata::kFiles];
   // Tensors may share these lists, so walking them is work that the file must pay for.
-  file.charge(sizeof(TensorMetadata) + sizeof(flat::Table) * (units.size() + files.size()));
+  file.charge(sizeof(flat::Table) * (units.size() + files.size()));
 
   TensorMetadata tensor{
       .name = table[schema::tensor_metadata::kName],
@@ -64,7 +64,9 @@ TensorMetadata read_tensor_metadata(const flat::Table& table, flat::File& file) 
 }
 
 std::vector<TensorMetadata> read_edge_metadata(const flat::Tables& tables, flat::File& file) {
+  file.charge(tables.size() * sizeof(TensorMetadata));
   std::vector<TensorMetadata> tensors;
+  tensors.reserve(tables.size());
   for (int i = 0; i < tables.size(); ++i) {
     tensors.push_back(read_tensor_metadata(tables.at(i, "tensor"), file));
   }
