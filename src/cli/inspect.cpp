@@ -1,9 +1,13 @@
 // plait inspect: what a model takes and gives, where each operator runs, and the memory it needs.
+#include <filesystem>
+
 #include "base/file.h"
 #include "command.h"
 #include "report/dot.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "runtime/explain.h"
+#include "survey.h"
 #include "text.h"
 #include "trace.h"
 
@@ -201,20 +205,44 @@ class Inspect final : public Command {
     flags.push_back(switch_flag("--json", "Print JSON", json_));
     flags.push_back(path_flag("--dot", "FILE",
                               "Draw the graph before and after lowering, for Graphviz", dot_path_));
+    flags.push_back(path_flag("--html", "FILE",
+                              "Time the model, and write a page that explains it", html_path_));
+    inputs_.declare(flags);
     model_.declare(flags);
   }
 
   void execute() override {
+    refuse_idle_inputs();
     const Model model = model_.load();
     const auto program = compile(model, model_.options);
     (json_ ? print_json : print_text)(inspect(model, *program));
     if (!dot_path_.empty()) write_file(dot_path_, draw(model, *program));
-    if (!model_.trace_path.empty()) trace_random_run(program, model_.trace_path);
+    if (!html_path_.empty()) write_page(model, program);
+    if (!model_.trace_path.empty()) trace_random_run(program, model_.trace_path, inputs_);
   }
 
  private:
+  void refuse_idle_inputs() const {
+    const bool runs = !html_path_.empty() || !model_.trace_path.empty();
+    if (runs || (inputs_.files.empty() && inputs_.signature.empty())) return;
+    fail(ErrorCode::invalid_argument,
+         "--input and --signature are for a run, which only --html and --trace make");
+  }
+
+  void write_page(const Model& model, const std::shared_ptr<const Program>& program) const {
+    const Survey survey = survey_runs(program, inputs_);
+    std::filesystem::path path(model_.path);
+    if (!path.has_filename()) path = path.parent_path();  // a package's folder, with its slash
+    write_file(html_path_, html_page(page_data(path.filename(), model, *program, survey)));
+    if (survey.failure.empty()) return;
+    print_note(format("the page has no times, since a run on random inputs failed (see --input): {}",
+                      survey.failure));
+  }
+
   ModelArguments model_;
+  InputArguments inputs_;
   std::string dot_path_;
+  std::string html_path_;
   bool json_ = false;
 };
 

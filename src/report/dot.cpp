@@ -6,6 +6,7 @@
 
 #include "report/printable.h"
 #include "report/steps.h"
+#include "report/wiring.h"
 #include "runtime/explain.h"
 
 namespace plait {
@@ -23,25 +24,25 @@ std::string label(std::initializer_list<std::string> lines) {
   std::vector<std::string> escaped;
   for (const std::string& line : lines) {
     std::string& text = escaped.emplace_back();
-    for (const char c : printable(line.substr(0, kLongest))) {
+    const std::string_view shown = first_characters(line, kLongest);
+    for (const char c : printable(shown)) {
       if (c == '"' || c == '\\') text += '\\';
       text += c == '&' ? "&amp;" : std::string(1, c);
     }
-    if (line.size() > kLongest) text += "...";
+    if (shown.size() < line.size()) text += "...";
   }
   return format("label=\"{}\"", join(escaped, "\\n"));
 }
 
 struct Box {
   std::string attributes;
-  std::vector<TensorId> inputs;
-  std::vector<TensorId> outputs;
+  Ports ports;
 };
 
 std::set<TensorId> constants_read(const Graph& graph, const std::vector<Box>& boxes) {
   std::set<TensorId> constants;
   for (const Box& box : boxes) {
-    for (const TensorId id : box.inputs) {
+    for (const TensorId id : box.ports.inputs) {
       if (id != kAbsent && graph.tensors[id].is_constant()) constants.insert(id);
     }
   }
@@ -54,42 +55,19 @@ void add_terminals(const Graph& graph, Constants constants, std::vector<Box>& bo
   };
   if (constants == Constants::shown) {
     for (const TensorId id : constants_read(graph, boxes)) {
-      boxes.push_back({terminal(id) + ", style=dashed", {}, {id}});
+      boxes.push_back({terminal(id) + ", style=dashed", {.outputs = {id}}});
     }
   }
-  for (const TensorId id : graph.inputs) boxes.push_back({terminal(id), {}, {id}});
-  for (const TensorId id : graph.outputs) boxes.push_back({terminal(id), {id}, {}});
-}
-
-// For each box, those that it reads from. An operation without a box, such as a reshape that
-// became a view, passes on the sources of its inputs.
-std::vector<std::set<size_t>> sources_of(const Graph& graph, const std::vector<Box>& boxes) {
-  std::map<TensorId, std::set<size_t>> writers;
-  const auto writers_of = [&](const std::vector<TensorId>& tensors) {
-    std::set<size_t> all;
-    for (const TensorId id : tensors) all.insert(writers[id].begin(), writers[id].end());
-    return all;
-  };
-  for (size_t i = 0; i < boxes.size(); ++i) {
-    for (const TensorId id : boxes[i].outputs) writers[id] = {i};
-  }
-  for (const Operation& operation : graph.operations) {
-    for (const TensorId id : operation.outputs) {
-      if (writers[id].empty()) writers[id] = writers_of(operation.inputs);
-    }
-  }
-  std::vector<std::set<size_t>> sources(boxes.size());
-  for (size_t i = 0; i < boxes.size(); ++i) {
-    sources[i] = writers_of(boxes[i].inputs);
-    sources[i].erase(i);
-  }
-  return sources;
+  for (const TensorId id : graph.inputs) boxes.push_back({terminal(id), {.outputs = {id}}});
+  for (const TensorId id : graph.outputs) boxes.push_back({terminal(id), {.inputs = {id}}});
 }
 
 std::string cluster(const char* name, const char* title, const Graph& graph, std::vector<Box> boxes,
                     Constants constants = Constants::hidden) {
   add_terminals(graph, constants, boxes);
-  const auto sources = sources_of(graph, boxes);
+  std::vector<Ports> ports(boxes.size());
+  std::ranges::transform(boxes, ports.begin(), &Box::ports);
+  const auto sources = sources_of(graph, ports);
   std::string text = format("  subgraph cluster_{} {{\n    {};\n", name, label({title}));
   for (size_t i = 0; i < boxes.size(); ++i) {
     text += format("    {}{} [{}];\n", name, i, boxes[i].attributes);
@@ -129,17 +107,10 @@ class Legend {
 std::string operator_cluster(const Model& model, std::map<int, std::string> styles,
                              Constants constants) {
   std::vector<Box> boxes;
-  std::map<int, size_t> places;
+  std::map<int, Ports> ports = ports_of_operators(model.main());
   for (const Origin& origin : model.operators) {
     if (origin.subgraph != 0) continue;
-    places[origin.index] = boxes.size();
-    boxes.push_back({label({title_of(origin)}) + styles[origin.index]});
-  }
-  for (const Operation& operation : model.main().operations) {
-    if (operation.origins.empty()) continue;
-    Box& box = boxes[places.at(operation.origins[0].index)];
-    std::ranges::copy(operation.inputs, std::back_inserter(box.inputs));
-    std::ranges::copy(operation.outputs, std::back_inserter(box.outputs));
+    boxes.push_back({label({title_of(origin)}) + styles[origin.index], ports[origin.index]});
   }
   return cluster("file", "the file's operators", model.main(), boxes, constants);
 }
@@ -151,7 +122,7 @@ std::vector<Box> step_boxes(const Plan& plan, const Backends& backends, Legend& 
     const std::string text = label({step.title(), format("{} {}", step.kernel, step.shape)});
     boxes.push_back({format("{}, {}{}", text, legend.fill(step.backend),
                             step.is_transfer ? ", style=\"filled,dashed,rounded\"" : ""),
-                     planned.info().inputs, planned.info().outputs});
+                     {planned.info().inputs, planned.info().outputs}});
   }
   return boxes;
 }

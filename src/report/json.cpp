@@ -1,8 +1,6 @@
 #include "report/json.h"
 
-#include <algorithm>
 #include <cmath>
-#include <cstdint>
 
 #include "base/format.h"
 #include "report/printable.h"
@@ -11,11 +9,10 @@ namespace plait {
 
 Json::Json(const std::string& text) : text_("\"") {
   for (std::string_view rest = text; !rest.empty();) {
-    const size_t length = printable_length(rest);
-    if (rest[0] == '"' || rest[0] == '\\') text_ += '\\';
-    text_ += length > 0 ? std::string(rest.substr(0, length))
-                        : format("\\u{:04x}", static_cast<uint8_t>(rest[0]));
-    rest.remove_prefix(std::max<size_t>(length, 1));
+    const auto [bytes, code, is_printable] = first_character(rest);
+    if (code == '"' || code == '\\') text_ += '\\';
+    text_ += is_printable ? std::string(bytes) : format("\\u{:04x}", code);
+    rest.remove_prefix(bytes.size());
   }
   text_ += '"';
 }

@@ -1,14 +1,24 @@
 // Names come from untrusted files, so in all that is shown, control characters and bytes that are
-// not UTF-8 turn into escapes such as \x1b.
+// not UTF-8 turn into escapes such as \x1b, and what would reorder or hide text into \u202e.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace plait {
 
-// The length of the UTF-8 character that `text` starts with; 0 if it is malformed or a control.
-size_t printable_length(std::string_view text);
+struct Character {
+  std::string_view bytes;
+  uint32_t code;  // at most 0xffff, unless it is printable
+  bool is_printable;
+};
+
+// `text` must not be empty. What is malformed, or a C1 control, is taken a byte at a time.
+Character first_character(std::string_view text);
+
+// No more than `count` of them.
+std::string_view first_characters(std::string_view text, size_t count);
 
 std::string printable(std::string_view text);
 

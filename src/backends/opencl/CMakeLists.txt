@@ -11,12 +11,6 @@ endif()
 plait_layer(backends/opencl USES plait_backends OpenCL::OpenCL)
 plait_plugin(opencl plait_backends_opencl)
 
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*)
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/sources.cpp)
-add_custom_command(
-  OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernels}" -DOUTPUT=${embedded} -P
-          ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS ${kernels} embed.cmake
-  VERBATIM)
-target_sources(plait_backends_opencl PRIVATE ${embedded})
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+plait_embed(plait_backends_opencl kernels JOINED_C HEADER backends/opencl/sources.h
+            FUNCTION plait::opencl::kernel_source)

@@ -1,0 +1,151 @@
+// The graph's pane: a camera over a layout, and a small map of where it is.
+
+const scaleToFit = (bounds, { width, height }) =>
+  Math.min(width / bounds.width, height / bounds.height, 1);
+
+// The camera that has a point of the layout in the middle of a surface.
+const cameraOn = (x, y, scale, { width, height }) =>
+  ({ x: x - width / scale / 2, y: y - height / scale / 2, scale });
+
+function cameraOnAll(bounds, surface) {
+  const { x, y, width, height } = bounds;
+  return cameraOn(x + width / 2, y + height / 2, scaleToFit(bounds, surface), surface);
+}
+
+class GraphView {
+  #layouts = new Map();
+  #scope;
+
+  constructor(state) {
+    this.state = state;
+    this.surface = new Surface(byId("graph"), this);
+    this.minimap = new Minimap(this);
+    byId("fit").onclick = () => this.fit();
+    for (const [id, factor] of [["zoom-in", 1.4], ["zoom-out", 1 / 1.4]]) {
+      byId(id).onclick = () => this.zoom(factor, this.surface.width / 2, this.surface.height / 2);
+    }
+  }
+
+  update() {
+    const { scope, subject, related } = this.state;
+    if (!this.layout || scope !== this.#scope) this.#open(scope);
+    const { cells } = this.layout;
+    this.focus = cells.find((cell) => cell.item === subject) ??
+                 cells.find((cell) => related.has(cell.item));
+    this.minimap.picture = null;
+    this.surface.repaint();
+  }
+
+  // Brings the selection into sight, and near enough to read.
+  reveal() {
+    if (!this.focus) return;
+    const { x, y } = this.pointOf(this.focus);
+    const { width, height } = this.surface;
+    const isInSight = x > 100 && x < width - 100 && y > 40 && y < height - 40;
+    if (isInSight && this.camera.scale >= READABLE_SCALE) return;
+    this.centre(this.focus.x, this.focus.y, Math.max(this.camera.scale, 0.85));
+  }
+
+  pointOf({ x, y }) {
+    const { camera } = this;
+    return { x: (x - camera.x) * camera.scale, y: (y - camera.y) * camera.scale };
+  }
+
+  fit() { this.#look(cameraOnAll(this.layout.bounds, this.surface)); }
+  centre(x, y, scale = this.camera.scale) { this.#look(cameraOn(x, y, scale, this.surface)); }
+
+  pan(dx, dy) {
+    const { x, y, scale } = this.camera;
+    this.#look({ x: x - dx / scale, y: y - dy / scale, scale });
+  }
+
+  zoom(factor, pivotX, pivotY) {
+    const { x, y, scale } = this.camera;
+    const next = clamp(scale * factor, 0.7 * scaleToFit(this.layout.bounds, this.surface), 2.5);
+    const change = 1 / scale - 1 / next;
+    this.#look({ x: x + pivotX * change, y: y + pivotY * change, scale: next });
+  }
+
+  itemAt(x, y) {
+    const { camera } = this;
+    const isUnder = (cell) =>
+      Math.abs(camera.x + x / camera.scale - cell.x) < NODE_WIDTH / 2 + 4 &&
+      Math.abs(camera.y + y / camera.scale - cell.y) < NODE_HEIGHT / 2 + 4;
+    return this.layout.cells.find(isUnder)?.item;
+  }
+
+  click(x, y) {
+    this.state.select(this.itemAt(x, y), this.camera.scale >= READABLE_SCALE ? this : null);
+  }
+
+  paint(context) {
+    const { layout, camera, surface } = this;
+    byId("minimap-frame").hidden = camera.scale <= 1.05 * scaleToFit(layout.bounds, surface);
+    this.minimap.surface.repaint();
+    if (layout.cells.length === 0) return surface.explain(context, whyNoSteps(this.state.model));
+    const painter = new Painter(context, layout, camera, surface);
+    painter.links(layout.links.filter((each) => !each.isFar), "edge", 1.1);
+    if (this.focus) painter.links(linksAround(this.focus), "ink", 1.7);
+    painter.nodes(this.state);
+  }
+
+  #look(camera) {
+    this.camera = camera;
+    this.surface.repaint();
+  }
+
+  // Shows the whole graph if it can be read that way, and otherwise its start.
+  #open(scope) {
+    const { width, height } = this.surface;
+    if (!this.#layouts.has(scope)) {
+      this.#layouts.set(scope, layOut(scope?.nodes ?? [], clamp(width / height || 1, 0.5, 3)));
+    }
+    this.#scope = scope;
+    this.layout = this.#layouts.get(scope);
+    const { cells, links, bounds } = this.layout;
+    this.fit();
+    if (cells.length > 0 && this.camera.scale < 0.62) {
+      const scale = 0.85;
+      this.#look({ x: Math.max(bounds.x, cells[0].x - width / scale / 2), y: bounds.y, scale });
+    }
+    const far = links.filter((each) => each.isFar).length;
+    byId("graph-hint").textContent = far > 0
+      ? `${counted(far, "long edge")} drawn only when an end is selected`
+      : "Drag to pan, scroll to zoom";
+  }
+}
+
+class Minimap {
+  picture = null;  // of the whole graph, which panning does not change
+
+  constructor(graph) {
+    this.graph = graph;
+    this.surface = new Surface(byId("minimap"), this);
+  }
+
+  get camera() { return cameraOnAll(this.graph.layout.bounds, this.surface); }
+
+  pan(dx, dy, x, y) { this.click(x, y); }
+
+  click(x, y) {
+    const { camera } = this;
+    this.graph.centre(camera.x + x / camera.scale, camera.y + y / camera.scale);
+  }
+
+  paint(context) {
+    const { graph, camera, surface } = this;
+    if (this.picture) {
+      context.putImageData(this.picture, 0, 0);
+    } else {
+      context.save();
+      new Painter(context, graph.layout, camera, surface).nodes(graph.state);
+      context.restore();
+      this.picture = context.getImageData(0, 0, surface.canvas.width, surface.canvas.height);
+    }
+    const ratio = camera.scale / graph.camera.scale;
+    context.strokeStyle = palette.get("ink");
+    context.strokeRect((graph.camera.x - camera.x) * camera.scale,
+      (graph.camera.y - camera.y) * camera.scale,
+      graph.surface.width * ratio, graph.surface.height * ratio);
+  }
+}

@@ -1,0 +1,178 @@
+#include "report/page_data.h"
+
+#include "report/arena_map.h"
+#include "report/printable.h"
+#include "report/wiring.h"
+#include "runtime/explain.h"
+
+namespace plait {
+namespace {
+
+Json describe_tensor(const Tensor& tensor) {
+  Json::Members members = {{"name", printable(tensor.name)}, {"type", to_string(tensor)}};
+  if (tensor.is_constant()) members.emplace_back("constant_bytes", tensor.bytes());
+  if (tensor.open_shape) members.emplace_back("is_open", 1);
+  return Json::object(members);
+}
+
+Json describe_tensors(const Graph& graph, const std::vector<TensorId>& ids) {
+  return Json::array(ids, [&](TensorId id) { return describe_tensor(graph.tensors[id]); });
+}
+
+// Each once, and without those that a box both writes and reads.
+std::vector<TensorId> outer_operands(const std::vector<TensorId>& side,
+                                     const std::vector<TensorId>& other_side) {
+  std::set<TensorId> seen(other_side.begin(), other_side.end());
+  std::vector<TensorId> outer;
+  for (const TensorId id : side) {
+    if (id != kAbsent && seen.insert(id).second) outer.push_back(id);
+  }
+  return outer;
+}
+
+// The boxes, each with its `members`, and then the graph's inputs and outputs.
+Json describe_nodes(const Graph& graph, std::vector<Json::Members> members,
+                    std::vector<Ports> ports) {
+  for (const TensorId id : graph.inputs) {
+    members.push_back({{"terminal", "input"}});
+    ports.push_back({.outputs = {id}});
+  }
+  for (const TensorId id : graph.outputs) {
+    members.push_back({{"terminal", "output"}});
+    ports.push_back({.inputs = {id}});
+  }
+  const auto sources = sources_of(graph, ports);
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const auto& [inputs, outputs] = ports[i];
+    members[i].emplace_back("sources", Json::array(sources[i]));
+    members[i].emplace_back("inputs", describe_tensors(graph, outer_operands(inputs, outputs)));
+    members[i].emplace_back("outputs", describe_tensors(graph, outer_operands(outputs, inputs)));
+  }
+  return Json::array(members, Json::object);
+}
+
+Json describe_calls(const Graph& graph) {
+  std::vector<Json> calls;
+  for (const Operation& operation : graph.operations) {
+    const Json caller = operation.origins.empty() ? Json() : Json(operation.origins[0].index);
+    const auto add = [&](const char* role, GraphId callee) {
+      calls.push_back(
+          Json::object({{"operator", caller}, {"role", role}, {"graph", index_of(callee)}}));
+    };
+    if (const auto* branch = operation.as<If>()) {
+      add("then branch", branch->then_graph);
+      add("else branch", branch->else_graph);
+    } else if (const auto* loop = operation.as<While>()) {
+      add("condition", loop->condition);
+      add("body", loop->body);
+    }
+  }
+  for (const GraphId initializer : graph.initializers) {
+    calls.push_back(Json::object({{"role", "initializer"}, {"graph", index_of(initializer)}}));
+  }
+  return Json::array(calls);
+}
+
+Json describe_graph(const Graph& graph) {
+  std::vector<Json::Members> members;
+  std::vector<Ports> ports;
+  for (auto& [index, operands] : ports_of_operators(graph)) {
+    members.push_back({{"operator", index}});
+    ports.push_back(std::move(operands));
+  }
+  return Json::object({{"nodes", describe_nodes(graph, std::move(members), std::move(ports))},
+                       {"calls", describe_calls(graph)}});
+}
+
+Json describe_arena(const Plan& plan, const ArenaMap& arena, const Backends& backends) {
+  constexpr const char* kKinds[] = {"tensors", "scratch", "thread scratch"};
+  const auto describe_block = [&](const ArenaBlock& block) {
+    return Json::object({{"holds", kKinds[index_of(block.kind)]},
+                         {"offset", block.offset},
+                         {"bytes", block.bytes},
+                         {"steps", Json::array(block.steps)},
+                         {"tensors", describe_tensors(*plan.graph, block.tensors)}});
+  };
+  const bool is_host = arena.space == SpaceId::host;
+  return Json::object({{"space", is_host ? "host" : backends[owner_of(arena.space)]->info().name},
+                       {"bytes", arena.bytes},
+                       {"blocks", Json::array(arena.blocks, describe_block)}});
+}
+
+std::set<int> operators_in(const Graph& graph) {
+  std::set<int> indices;
+  for (const Operation& operation : graph.operations) {
+    for (const Origin& origin : operation.origins) indices.insert(origin.index);
+  }
+  return indices;
+}
+
+Json describe_fate(const OperatorFate& fate) {
+  return Json::object({{"index", fate.origin.index},
+                       {"type", printable(fate.origin.name)},
+                       {"backend", fate.backend},
+                       {"reason", printable(fate.reason)}});
+}
+
+Json describe_backend(const std::shared_ptr<const Backend>& backend) {
+  const BackendInfo info = backend->info();
+  return Json::object({{"name", info.name}, {"device", printable(info.device)}});
+}
+
+Json describe_signature(const Signature& signature) {
+  return Json::object({{"key", printable(signature.key)}, {"graph", index_of(signature.graph)}});
+}
+
+Json describe_timed_plan(const TimedPlan& plan) {
+  return Json::object(
+      {{"plan", plan.description}, {"step_ms", Json::array(plan.step_ms)}, {"calls", plan.calls}});
+}
+
+Json describe_run(const Survey& survey) {
+  return Json::object({{"graph", index_of(survey.graph)},
+                       {"inputs", Json::array(survey.inputs, describe_tensor)},
+                       {"given_inputs", survey.given_inputs},
+                       {"failure", printable_message(survey.failure)},
+                       {"runs", survey.runs},
+                       {"median_ms", survey.median_ms}});
+}
+
+}  // namespace
+
+Json describe_plan(const Plan& plan, const Backends& backends) {
+  std::vector<Json::Members> members;
+  std::vector<Ports> ports;
+  for (const PlannedStep& step : plan.steps) {
+    const StepInfo& info = step.info();
+    const auto index = [](const Origin& origin) { return origin.index; };
+    members.push_back({{"operators", Json::array(origins_of(plan, step), index)},
+                       {"is_transfer", step.is_transfer()},
+                       {"kernel", printable(info.kernel)},
+                       {"backend", backends[step.backend]->info().name},
+                       {"multiply_adds", info.multiply_adds}});
+    ports.push_back({info.inputs, info.outputs});
+  }
+  const auto arena = [&](const ArenaMap& map) { return describe_arena(plan, map, backends); };
+  return Json::object({{"nodes", describe_nodes(*plan.graph, std::move(members), std::move(ports))},
+                       {"operators", Json::array(operators_in(*plan.graph))},
+                       {"arenas", Json::array(map_arenas(plan, backends), arena)}});
+}
+
+Json page_data(const std::string& name, const Model& model, const Program& program,
+               const Survey& survey) {
+  const auto predicted_us = program.predicted_us();
+  return Json::object({{"name", printable(name)},
+                       {"format", model.format},
+                       {"executor", to_string(program.executor())},
+                       {"threads", program.pool().threads()},
+                       {"predicted_ms", predicted_us ? Json(*predicted_us / 1000) : Json()},
+                       {"packed_weight_bytes", program.packed_weight_bytes()},
+                       {"backends", Json::array(program.backends(), describe_backend)},
+                       {"signatures", Json::array(model.signatures, describe_signature)},
+                       {"operators", Json::array(explain(model, program), describe_fate)},
+                       {"graphs", Json::array(model.graphs, describe_graph)},
+                       {"run", describe_run(survey)},
+                       {"plans", Json::array(survey.plans, describe_timed_plan)}});
+}
+
+}  // namespace plait
