@@ -2,21 +2,29 @@
 
 #include "report/arena_map.h"
 #include "report/printable.h"
+#include "report/steps.h"
 #include "report/wiring.h"
 #include "runtime/explain.h"
+#include "runtime/known_shapes.h"
 
 namespace plait {
 namespace {
 
-Json describe_tensor(const Tensor& tensor) {
-  Json::Members members = {{"name", printable(tensor.name)}, {"type", to_string(tensor)}};
+using UnknownShapes = IdVector<TensorId, bool>;  // empty for a Plan, whose shapes are exact
+
+Json describe_tensor(const Tensor& tensor, bool has_shape = true) {
+  Json::Members members = {{"name", printable(tensor.name)},
+                           {"type", has_shape ? to_string(tensor) : format("{}[?]", tensor.dtype)}};
   if (tensor.is_constant()) members.emplace_back("constant_bytes", tensor.bytes());
   if (tensor.open_shape) members.emplace_back("is_open", 1);
   return Json::object(members);
 }
 
-Json describe_tensors(const Graph& graph, const std::vector<TensorId>& ids) {
-  return Json::array(ids, [&](TensorId id) { return describe_tensor(graph.tensors[id]); });
+Json describe_tensors(const Graph& graph, const std::vector<TensorId>& ids,
+                      const UnknownShapes& unknown = {}) {
+  return Json::array(ids, [&](TensorId id) {
+    return describe_tensor(graph.tensors[id], !unknown.contains(id) || !unknown[id]);
+  });
 }
 
 // Each once, and without those that a box both writes and reads.
@@ -32,7 +40,7 @@ std::vector<TensorId> outer_operands(const std::vector<TensorId>& side,
 
 // The boxes, each with its `members`, and then the graph's inputs and outputs.
 Json describe_nodes(const Graph& graph, std::vector<Json::Members> members,
-                    std::vector<Ports> ports) {
+                    std::vector<Ports> ports, const UnknownShapes& unknown = {}) {
   for (const TensorId id : graph.inputs) {
     members.push_back({{"terminal", "input"}});
     ports.push_back({.outputs = {id}});
@@ -45,8 +53,8 @@ Json describe_nodes(const Graph& graph, std::vector<Json::Members> members,
   for (size_t i = 0; i < ports.size(); ++i) {
     const auto& [inputs, outputs] = ports[i];
     members[i].emplace_back("sources", Json::array(sources[i]));
-    members[i].emplace_back("inputs", describe_tensors(graph, outer_operands(inputs, outputs)));
-    members[i].emplace_back("outputs", describe_tensors(graph, outer_operands(outputs, inputs)));
+    members[i].emplace_back("inputs", describe_tensors(graph, outer_operands(inputs, outputs), unknown));
+    members[i].emplace_back("outputs", describe_tensors(graph, outer_operands(outputs, inputs), unknown));
   }
   return Json::array(members, Json::object);
 }
@@ -73,14 +81,27 @@ Json describe_calls(const Graph& graph) {
   return Json::array(calls);
 }
 
-Json describe_graph(const Graph& graph) {
+// Those that it ran at, or else those that the file declares. None if only its caller knows them.
+std::vector<Shape> input_shapes(const Model& model, GraphId id, const Survey& survey) {
+  std::vector<Shape> shapes;
+  if (id == survey.graph && !survey.inputs.empty()) {
+    for (const Tensor& input : survey.inputs) shapes.push_back(input.shape);
+  } else if (id == GraphId::main || std::ranges::count(model.signatures, id, &Signature::graph) > 0) {
+    const Graph& graph = model.graphs[id];
+    for (const TensorId input : graph.inputs) shapes.push_back(graph.tensors[input].shape);
+  }
+  return shapes;
+}
+
+Json describe_graph(const Model& model, GraphId id, const Survey& survey) {
+  const auto [graph, unknown] = with_known_shapes(model, id, input_shapes(model, id, survey));
   std::vector<Json::Members> members;
   std::vector<Ports> ports;
   for (auto& [index, operands] : ports_of_operators(graph)) {
     members.push_back({{"operator", index}});
     ports.push_back(std::move(operands));
   }
-  return Json::object({{"nodes", describe_nodes(graph, std::move(members), std::move(ports))},
+  return Json::object({{"nodes", describe_nodes(graph, std::move(members), std::move(ports), unknown)},
                        {"calls", describe_calls(graph)}});
 }
 
@@ -129,8 +150,9 @@ Json describe_timed_plan(const TimedPlan& plan) {
 }
 
 Json describe_run(const Survey& survey) {
+  const auto describe_input = [](const Tensor& input) { return describe_tensor(input); };
   return Json::object({{"graph", index_of(survey.graph)},
-                       {"inputs", Json::array(survey.inputs, describe_tensor)},
+                       {"inputs", Json::array(survey.inputs, describe_input)},
                        {"given_inputs", survey.given_inputs},
                        {"failure", printable_message(survey.failure)},
                        {"runs", survey.runs},
@@ -144,11 +166,13 @@ Json describe_plan(const Plan& plan, const Backends& backends) {
   std::vector<Ports> ports;
   for (const PlannedStep& step : plan.steps) {
     const StepInfo& info = step.info();
+    const StepSummary summary = StepSummary::of(plan, step, backends);
     const auto index = [](const Origin& origin) { return origin.index; };
-    members.push_back({{"operators", Json::array(origins_of(plan, step), index)},
-                       {"is_transfer", step.is_transfer()},
-                       {"kernel", printable(info.kernel)},
-                       {"backend", backends[step.backend]->info().name},
+    members.push_back({{"operators", Json::array(summary.operators, index)},
+                       {"type", printable(summary.type())},
+                       {"is_transfer", summary.is_transfer},
+                       {"kernel", printable(summary.kernel)},
+                       {"backend", summary.backend},
                        {"multiply_adds", info.multiply_adds}});
     ports.push_back({info.inputs, info.outputs});
   }
@@ -160,6 +184,7 @@ Json describe_plan(const Plan& plan, const Backends& backends) {
 
 Json page_data(const std::string& name, const Model& model, const Program& program,
                const Survey& survey) {
+  const auto graph = [&](GraphId id) { return describe_graph(model, id, survey); };
   const auto predicted_us = program.predicted_us();
   return Json::object({{"name", printable(name)},
                        {"format", model.format},
@@ -170,7 +195,7 @@ Json page_data(const std::string& name, const Model& model, const Program& progr
                        {"backends", Json::array(program.backends(), describe_backend)},
                        {"signatures", Json::array(model.signatures, describe_signature)},
                        {"operators", Json::array(explain(model, program), describe_fate)},
-                       {"graphs", Json::array(model.graphs, describe_graph)},
+                       {"graphs", Json::array(model.graphs.ids(), graph)},
                        {"run", describe_run(survey)},
                        {"plans", Json::array(survey.plans, describe_timed_plan)}});
 }

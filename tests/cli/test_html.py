@@ -138,8 +138,19 @@ def test_open_shapes_follow_the_given_inputs(plait):
     model = onnx.model(onnx.graph(nodes, [onnx.declared("x", ("n", 4))])).SerializeToString()
     run = Page(plait, model).data["run"]
     assert run["inputs"] == [{"name": "x", "type": "float32[1, 4]", "is_open": 1}]
-    (plan,) = Page(plait, model, *given(np.ones((7, 4), np.float32))).data["plans"]
-    assert steps_of(plan)[-1]["outputs"][0]["type"] == "float32[7, 4]"
+    data = Page(plait, model, *given(np.ones((7, 4), np.float32))).data
+    for nodes in (steps_of(data["plans"][0]), data["graphs"][0]["nodes"]):
+        assert nodes[0]["outputs"][0]["type"] == "float32[7, 4]"
+
+
+def test_shapes_are_worked_out_or_else_marked_as_unknown(plait):
+    nodes = [onnx.node("Shape", "x", "s"), onnx.node("Expand", "one,s", "e")]
+    nodes += [onnx.node("NonZero", "x", "z"), onnx.node("Neg", "z")]
+    inputs = [onnx.declared("x", ("n", 4))]
+    model = onnx.model(onnx.graph(nodes, inputs, ("e", "y"), one=np.float32(1)))
+    data = Page(plait, model.SerializeToString(), *given(np.ones((7, 4), np.float32))).data
+    outputs = [node for node in data["graphs"][0]["nodes"] if node.get("terminal") == "output"]
+    assert [node["inputs"][0]["type"] for node in outputs] == ["float32[7, 4]", "int64[?]"]
 
 
 def test_a_model_that_fails_on_random_inputs_has_all_but_times(plait):

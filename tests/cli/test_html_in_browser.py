@@ -46,7 +46,7 @@ def test_the_selection_is_shared(show):
     assert page.texts("[aria-selected=true] > :nth-child(4)") == ["fused in 0"]
     assert "computed in the step of 0 CONV_2D" in page.texts("#details")[0]
 
-    block = "app.state.plan.arenas[0].blocks.find((block) => block.title === 'b')"
+    block = "app.state.plan.arenas[0].blocks.find((block) => block.first === 0 && !block.isScratch)"
     middle = "(([x, y, width, height]) => ({x: x + width / 2, y: y + height / 2}))"
     page.click("#arena", f"{middle}(app.arena.rectangleOf({block}))")
     assert page.texts("#details h2") == ["b"]

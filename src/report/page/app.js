@@ -17,7 +17,7 @@ class State {
 
   // Whose nodes the graph's pane draws.
   get scope() { return this.showsSteps ? this.plan : this.graph; }
-  isDimmed(item) { return this.matches !== null && !this.matches.has(item); }
+  isDimmed(item) { return this.matches?.has(item) === false && !this.related.has(item); }
 
   // The view that it was selected in, if any, stays where it is.
   select(item, origin = null) {

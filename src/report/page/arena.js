@@ -169,7 +169,7 @@ class ArenaView {
 
   #paintBounds(context, arena) {
     Object.assign(context, { strokeStyle: palette.get("ink"), lineWidth: 1 });
-    context.globalAlpha = clamp(this.#pitch / 8, 0.2, 0.7);
+    context.globalAlpha = clamp(this.#pitch / 8, 0.2, 0.5);
     context.beginPath();
     arena.alive.forEach((bytes, step) => {
       if (!this.#isInSight(step, step)) return;

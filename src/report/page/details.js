@@ -9,8 +9,8 @@ function lines(items, line) {
 }
 
 function tensorLine({ name, type, constant_bytes: bytes }) {
-  const note = bytes === undefined ? "" : `constant, ${inBytes(bytes)} `;
-  return [`${type} `, faint(note, element("bdi", {}, name))];
+  const note = bytes === undefined ? "" : ` (constant, ${inBytes(bytes)})`;
+  return [`${type} `, element("bdi", { class: "faint" }, name), faint(note)];
 }
 
 class DetailsView {
@@ -27,7 +27,7 @@ class DetailsView {
     const facts = item instanceof Operator ? this.#operatorFacts(item)
       : item instanceof Step ? this.#stepFacts(item)
       : item instanceof Block ? this.#blockFacts(item)
-      : { [`An ${item.role}`]: lines(item.outputs, tensorLine) };
+      : { Tensor: lines(item.outputs, tensorLine) };
     const rows = Object.entries(facts)
       .filter(([, value]) => value.length > 0)
       .flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
@@ -50,11 +50,10 @@ class DetailsView {
   }
 
   #operatorTime(operator) {
-    const { ms, host, ownSteps, steps, backend, isPlanned } = operator;
+    const { ms, host, guests, steps, backend, isPlanned } = operator;
     if (host) return ["None of its own: it is computed in the step of ", this.#linkTo(host)];
     if (ms !== null) {
-      const others = new Set(ownSteps.flatMap((step) => step.operators.slice(1)));
-      const fused = someOf([...others].map((other) => other.title));
+      const fused = someOf(guests.map((guest) => guest.title));
       return this.#time(operator) + (fused ? `, together with ${fused}` : "");
     }
     if (steps.length > 0 || !backend) return "";
@@ -115,7 +114,7 @@ class DetailsView {
       element("span", { class: "number" }, meter(inTime(ms), ms / types[0].ms, steps[0].backend)),
       element("span", { class: "number" }, inPercent(ms / model.totalMs)),
     ]);
-    return [element("h2", {}, "Time by the type that leads each step"),
+    return [element("h2", {}, "Time by type of step"),
             element("div", { class: "types" }, cells), advice];
   }
 }

@@ -32,7 +32,7 @@ class GraphView {
     const { cells } = this.layout;
     this.focus = cells.find((cell) => cell.item === subject) ??
                  cells.find((cell) => related.has(cell.item));
-    this.minimap.picture = null;
+    this.minimap.surface.repaint();
     this.surface.repaint();
   }
 
@@ -81,7 +81,7 @@ class GraphView {
   paint(context) {
     const { layout, camera, surface } = this;
     byId("minimap-frame").hidden = camera.scale <= 1.05 * scaleToFit(layout.bounds, surface);
-    this.minimap.surface.repaint();
+    this.minimap.follow();
     if (layout.cells.length === 0) return surface.explain(context, whyNoSteps(this.state.model));
     const painter = new Painter(context, layout, camera, surface);
     painter.links(layout.links.filter((each) => !each.isFar), "edge", 1.1);
@@ -116,8 +116,6 @@ class GraphView {
 }
 
 class Minimap {
-  picture = null;  // of the whole graph, which panning does not change
-
   constructor(graph) {
     this.graph = graph;
     this.surface = new Surface(byId("minimap"), this);
@@ -133,19 +131,18 @@ class Minimap {
   }
 
   paint(context) {
-    const { graph, camera, surface } = this;
-    if (this.picture) {
-      context.putImageData(this.picture, 0, 0);
-    } else {
-      context.save();
-      new Painter(context, graph.layout, camera, surface).nodes(graph.state);
-      context.restore();
-      this.picture = context.getImageData(0, 0, surface.canvas.width, surface.canvas.height);
-    }
+    new Painter(context, this.graph.layout, this.camera, this.surface).nodes(this.graph.state);
+  }
+
+  // Marks what the graph's pane shows.
+  follow() {
+    const { graph, camera } = this;
     const ratio = camera.scale / graph.camera.scale;
-    context.strokeStyle = palette.get("ink");
-    context.strokeRect((graph.camera.x - camera.x) * camera.scale,
-      (graph.camera.y - camera.y) * camera.scale,
-      graph.surface.width * ratio, graph.surface.height * ratio);
+    Object.assign(byId("minimap-window").style, {
+      left: `${(graph.camera.x - camera.x) * camera.scale}px`,
+      top: `${(graph.camera.y - camera.y) * camera.scale}px`,
+      width: `${graph.surface.width * ratio}px`,
+      height: `${graph.surface.height * ratio}px`,
+    });
   }
 }

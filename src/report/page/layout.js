@@ -34,6 +34,9 @@ function depthFirst(cells) {
   return order;
 }
 
+const hangsFromInput = ({ sources }) =>
+  sources.length === 1 && sources[0].sources.length === 0 && sources[0].readers.length === 1;
+
 function assignLayers(order) {
   const capacity = Math.max(8, Math.ceil(0.7 * Math.sqrt(order.length)));
   const counts = [];
@@ -47,7 +50,7 @@ function assignLayers(order) {
     while (isFull(layer)) ++layer;
     put(cell, layer);
   }
-  // An input, and whatever only prepares it, sinks to where it is first needed.
+  // A cell sinks towards its readers if that shortens more edges than it stretches.
   for (const cell of [...order].reverse()) {
     if (cell.readers.length <= cell.sources.length && !hangsFromInput(cell)) continue;
     let layer = least(cell.readers, (reader) => reader.layer) - 1;
@@ -57,10 +60,6 @@ function assignLayers(order) {
     put(cell, layer);
   }
 }
-
-const hangsFromInput = (cell) =>
-  cell.sources.length === 1 && cell.sources[0].sources.length === 0 &&
-  cell.sources[0].readers.length === 1;
 
 // Each edge joins the trunk of whichever end has more edges.
 function bundle(order) {
@@ -79,7 +78,7 @@ function bundle(order) {
   return [...leaving.values(), ...arriving.values()];
 }
 
-// Returns the links. Edges for which there are not enough waypoints, the longest, are marked far.
+// Returns the links. Short trunks come first; the edges of one that finds no room are marked far.
 function route(order, layers) {
   const links = [];
   const join = (from, to, isFar = false) => {
@@ -88,25 +87,25 @@ function route(order, layers) {
     from.down.push(made);
     to.up.push(made);
   };
-  let budget = 5000 + 10 * order.length;
+  const capacity = 32 + most(layers, (layer) => layer.length);
+  let budget = 20000 + 10 * order.length;
   const lengthOf = (trunk) => trunk.bottom - trunk.top;
-  for (const trunk of bundle(order).sort((a, b) => lengthOf(a) - lengthOf(b))) {
-    budget -= Math.max(0, lengthOf(trunk) - 1);
-    const waypoints = new Map();
-    for (let layer = trunk.top + 1; budget >= 0 && layer < trunk.bottom; ++layer) {
-      const waypoint = { ...newCell(null, layer), x: trunk.owner.x };
-      if (waypoints.has(layer - 1)) join(waypoints.get(layer - 1), waypoint);
-      waypoints.set(layer, waypoint);
-      layers[layer].push(waypoint);
-    }
-    const leaves = trunk.owner === trunk.edges[0][0];
-    if (waypoints.size > 0 && leaves) join(trunk.owner, waypoints.get(trunk.top + 1));
-    if (waypoints.size > 0 && !leaves) join(waypoints.get(trunk.bottom - 1), trunk.owner);
-    for (const [from, to] of trunk.edges) {
+  for (const { owner, edges, top, bottom } of bundle(order).sort((a, b) => lengthOf(a) - lengthOf(b))) {
+    const crossed = layers.slice(top + 1, bottom);
+    const hasRoom = crossed.length <= budget && crossed.every((layer) => layer.length < capacity);
+    const waypoints = (hasRoom ? crossed : []).map((layer, i) => {
+      layer.push({ ...newCell(null, top + 1 + i), x: owner.x });
+      return layer.at(-1);
+    });
+    budget -= waypoints.length;
+    const leaves = owner === edges[0][0];
+    const line = leaves ? [owner, ...waypoints] : [...waypoints, owner];
+    for (let i = 1; i < line.length; ++i) join(line[i - 1], line[i]);
+    for (const [from, to] of edges) {
       const span = to.layer - from.layer;
-      if (span <= 1 || budget < 0) join(from, to, span !== 1);
-      else if (leaves) join(waypoints.get(to.layer - 1), to);
-      else join(from, waypoints.get(from.layer + 1));
+      if (span <= 1 || !hasRoom) join(from, to, span !== 1);
+      else if (leaves) join(waypoints[span - 2], to);
+      else join(from, waypoints[from.layer - top]);
     }
   }
   return links;
@@ -141,8 +140,9 @@ function untangle(layer, linksOf) {
   layer.sort((a, b) => a.x - b.x).forEach((cell, i) => { cell.x = (i + 0.5) / layer.length; });
 }
 
-// As near to their pulls as cells can be without overlap: isotonic regression, by pooling.
-function spread(layer, linksOf) {
+// As near to their pulls as cells can be without overlap, and within `reach` of the middle:
+// isotonic regression, by pooling.
+function spread(layer, linksOf, reach) {
   const pools = [];
   let edge = 0;
   for (const cell of layer) {
@@ -159,15 +159,18 @@ function spread(layer, linksOf) {
     pools.push(pool);
   }
   let next = 0;
-  for (const { shift, count } of pools) for (let i = 0; i < count; ++i) layer[next++].x += shift;
+  for (const { shift, count } of pools) {
+    for (let i = 0; i < count; ++i) layer[next++].x += clamp(shift, -reach, reach - edge);
+  }
 }
 
 // Runs of layers that together have about the shape of a pane, cut where few links cross.
 function cutIntoColumns(layers, aspect) {
-  const width = sum(layers, (layer) => sum(layer, widthOf)) / layers.length + 130;
+  const widths = layers.map((layer) => sum(layer, widthOf)).sort((a, b) => a - b);
+  const width = widths[Math.floor(0.9 * widths.length)] + 80;
   const rows = Math.max(10, Math.ceil(Math.sqrt((layers.length * width) / (LAYER_PITCH * aspect))));
   const height = layers.length / Math.max(1, Math.round(layers.length / rows));
-  const slack = Math.floor(height / 5);
+  const slack = Math.floor(height / 8) + 1;
   const crossing = (cut) => sum(layers[cut], (cell) => cell.up.length);
   const columns = [];
   for (let start = 0, end; start < layers.length; start = end) {
@@ -185,7 +188,9 @@ function cutIntoColumns(layers, aspect) {
 function placeColumn(column, left) {
   const cells = column.flat();
   for (const cell of cells) cell.x = 0;
-  sweep(column, 7, spread);
+  const reach = most(column, (layer) => sum(layer, widthOf)) / 2 + 30;
+  sweep(column, 3, (layer, linksOf) => spread(layer, linksOf, reach));
+  sweep(column, 6, (layer) => spread(layer, (cell) => [...cell.up, ...cell.down], reach));
   const shift = left - least(cells, (cell) => cell.x - widthOf(cell) / 2);
   for (const cell of cells) {
     cell.x += shift;

@@ -4,6 +4,9 @@
 // Only steps are timed. An operator has the time of the steps that it leads, and one that was fused
 // into another's step has none of its own, so that the times add up.
 
+const msOf = (item) => item.ms ?? 0;
+const operandsOf = (item) => [...item.inputs, ...item.outputs];
+
 class Item {
   ms = null;
   backend = "";
@@ -21,9 +24,7 @@ class Item {
     return terms.every((term) =>
       /^#\d+$/.test(term) ? this.hasOperator(Number(term.slice(1))) : this.text.includes(term));
   }
-  get tensorWords() {
-    return [...this.inputs, ...this.outputs].flatMap((tensor) => [tensor.name, tensor.type]);
-  }
+  get tensorWords() { return operandsOf(this).flatMap(({ name, type }) => [name, type]); }
   hasOperator() { return false; }
 }
 
@@ -40,6 +41,8 @@ class Operator extends Item {
   get ownSteps() { return this.steps.filter((step) => step.operators[0] === this); }
   // The operator whose step computes this one too, if this one leads none.
   get host() { return this.ownSteps.length === 0 ? this.steps[0]?.operators[0] : undefined; }
+  // The others that its steps compute.
+  get guests() { return [...new Set(this.ownSteps.flatMap((step) => step.operators.slice(1)))]; }
   get related() { return this.steps.flatMap((step) => [step, ...step.related]); }
   get words() { return [this.reason, this.timeText, ...this.steps.map((step) => step.kernel)]; }
   get timeText() {
@@ -59,7 +62,6 @@ class Step extends Item {
     Object.assign(this, data, { plan, index, ms: plan.stepMs[index] ?? null });
     this.operators = data.operators.map((number) => operators.get(number));
     this.isTransfer = Boolean(data.is_transfer);
-    this.type = this.isTransfer ? "transfer" : this.operators[0]?.type ?? this.kernel;
     this.title = this.operators.map((operator) => operator.title).join(" + ") || this.kernel;
     for (const operator of this.operators) operator.steps.push(this);
   }
@@ -79,6 +81,7 @@ class Block extends Item {
     this.outputs = data.tensors;
     this.backend = this.steps[0].backend;
     this.title = this.isScratch ? data.holds : data.tensors[0].name || "unnamed tensor";
+    if (data.tensors.length > 1) this.title += ` and ${data.tensors.length - 1} more`;
     for (const step of this.steps) step.blocks.push(this);
   }
 
@@ -167,6 +170,17 @@ function readPlan(data, index, operators) {
   return plan;
 }
 
+// A shape that only a run can tell, such as one after a loop, is taken from the run's steps.
+function fillInShapes(operators, steps) {
+  const types = new Map();
+  for (const { name, type } of steps.flatMap(operandsOf)) {
+    types.set(name, name && (types.get(name) ?? type) === type ? type : "");  // empty if in doubt
+  }
+  for (const tensor of operators.filter((operator) => operator.isPlanned).flatMap(operandsOf)) {
+    if (tensor.type.endsWith("[?]")) tensor.type = types.get(tensor.name) || tensor.type;
+  }
+}
+
 function readModel(data) {
   const operators = new Map(data.operators.map((each) => [each.index, new Operator(each)]));
   const graphs = data.graphs.map((graph, i) => readGraph(graph, i, operators));
@@ -177,11 +191,10 @@ function readModel(data) {
   for (const operator of operators.values()) {
     if (isTimed && operator.ownSteps.length > 0) operator.ms = sum(operator.ownSteps, msOf);
   }
+  fillInShapes([...operators.values()], steps);
   const totalMs = sum(steps, msOf);
   return { ...data, operators: [...operators.values()], graphs, plans, steps, isTimed, totalMs };
 }
-
-const msOf = (item) => item.ms ?? 0;
 
 // Groups of steps, the dearest first.
 function timesBy(steps, nameOf) {

@@ -34,7 +34,7 @@ class Painter {
   nodes(state) {
     for (const cell of this.layout.cells) {
       if (!this.#sees(cell, cell)) continue;
-      const strength = state.isDimmed(cell.item) ? 0.18 : 1;
+      const strength = state.isDimmed(cell.item) ? 0.28 : 1;
       if (this.scale >= READABLE_SCALE) this.#card(cell, strength);
       else this.#patch(cell, strength, state.matches?.has(cell.item));
     }

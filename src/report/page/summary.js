@@ -45,8 +45,8 @@ function caveats(model) {
     idle.length > 0 &&
       `Only the ${model.graphs[run.graph].title} was run. --signature chooses another: ${quoted(idle)}.`,
     open.length > 0 && run.given_inputs === 0 &&
-      `The file leaves shapes open, so this is for ${someOf(open.map(({ name, type }) => `'${name}' ${type}`))}. ` +
-      "--input gives real ones.",
+      `Shapes follow the inputs, which here are ${someOf(open.map(({ name, type }) => `'${name}' ${type}`))}. ` +
+      "--input gives others.",
     plans.length > 1 &&
       `Control flow or computed shapes cut the run into ${plans.length} plans. A step's time is that of ` +
       "all its calls; what the runtime does between plans is in no step.",
@@ -55,6 +55,8 @@ function caveats(model) {
       "seem apart in time may not share memory.",
     model.isTimed && totalMs > 1.25 * run.median_ms &&
       "The steps add up to more than a run takes: each was timed alone, with a wait for it.",
+    plans.length === 1 && totalMs < 0.7 * run.median_ms && run.median_ms > 0.1 &&
+      "The steps add up to much less than a run takes. Other work on the machine can cause that.",
   ].filter(Boolean);
 }
 

@@ -5,7 +5,8 @@ const ROW_HEIGHT = 24;
 // Each has a `key` to sort by and a `cell` to show.
 function tableColumns({ model, showsSteps }, mostMs) {
   const number = (item) => (showsSteps || item instanceof Operator ? item.index : null);
-  const name = (item) => (showsSteps || item instanceof Step ? item.title : item.type);
+  const name = (item) => item instanceof Step ? item.title
+    : [item.type, faint(item.guests.length > 0 ? ` +${item.guests.length} fused` : "")];
   const note = (item) => (showsSteps ? item.kernel : item.reason);
   const time = (item) =>
     item.ms === null ? faint(item.timeText) : meter(item.timeText, item.ms / mostMs, item.backend);
@@ -43,7 +44,8 @@ class TableView {
       : [...model.operators, ...model.steps.filter((step) => step.operators.length === 0)];
     this.columns = tableColumns(this.state, most(all, msOf) || 1);
     this.items = this.#sorted(all.filter((item) => !matches || matches.has(item)));
-    const time = model.isTimed ? `, ${inTime(sum(this.items, msOf))}` : "";
+    const ms = sum(this.items, msOf);
+    const time = ms > 0 ? `, ${inTime(ms)}` : "";
     byId("count").textContent = matches ? `${this.items.length} of ${all.length}${time}` : "";
     byId("table-body").style.height = `${this.items.length * ROW_HEIGHT}px`;
     this.#head();
