@@ -205,8 +205,8 @@ class Inspect final : public Command {
     flags.push_back(switch_flag("--json", "Print JSON", json_));
     flags.push_back(path_flag("--dot", "FILE",
                               "Draw the graph before and after lowering, for Graphviz", dot_path_));
-    flags.push_back(path_flag("--html", "FILE",
-                              "Time the model, and write a page that explains it", html_path_));
+    flags.push_back(path_flag("--html", "FILE", "Time the model, and write a page that explains it",
+                              html_path_));
     inputs_.declare(flags);
     model_.declare(flags);
   }
@@ -235,8 +235,9 @@ class Inspect final : public Command {
     if (!path.has_filename()) path = path.parent_path();  // a package's folder, with its slash
     write_file(html_path_, html_page(page_data(path.filename(), model, *program, survey)));
     if (survey.failure.empty()) return;
-    print_note(format("the page has no times, since a run on random inputs failed (see --input): {}",
-                      survey.failure));
+    print_note(
+        format("the page has no times, since a run on random inputs failed (see --input): {}",
+               survey.failure));
   }
 
   ModelArguments model_;

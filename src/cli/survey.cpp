@@ -51,7 +51,7 @@ class PlanWatcher final : public Observer {
 
   // Not its address: Plans come and go.
   static std::string identity_of(const Plan& plan) {
-    std::string identity;
+    std::string identity = std::to_string(plan.steps.size());
     for (const PlannedStep& step : plan.steps) {
       identity += format("\n{} {}", index_of(step.backend), step.info().kernel);
       for (const Origin& origin : origins_of(plan, step)) identity += format(" {}", origin.index);
@@ -106,8 +106,9 @@ void measure(Session& session, const Backends& backends, Survey& survey) {
 Survey survey_runs(const std::shared_ptr<const Program>& program, const InputArguments& given) {
   Session session(program);
   session.select_signature(given.signature);
-  Survey survey{.graph = session.signature() != nullptr ? session.signature()->graph : GraphId::main,
-                .given_inputs = given.files.size()};
+  Survey survey{
+      .graph = session.signature() != nullptr ? session.signature()->graph : GraphId::main,
+      .given_inputs = given.files.size()};
   try {
     const std::vector<Input> inputs = bind_inputs(session, given, MissingInputs::randomize);
     for (size_t i = 0; i < inputs.size(); ++i) survey.inputs.push_back(session.input(i));

@@ -53,8 +53,10 @@ Json describe_nodes(const Graph& graph, std::vector<Json::Members> members,
   for (size_t i = 0; i < ports.size(); ++i) {
     const auto& [inputs, outputs] = ports[i];
     members[i].emplace_back("sources", Json::array(sources[i]));
-    members[i].emplace_back("inputs", describe_tensors(graph, outer_operands(inputs, outputs), unknown));
-    members[i].emplace_back("outputs", describe_tensors(graph, outer_operands(outputs, inputs), unknown));
+    members[i].emplace_back("inputs",
+                            describe_tensors(graph, outer_operands(inputs, outputs), unknown));
+    members[i].emplace_back("outputs",
+                            describe_tensors(graph, outer_operands(outputs, inputs), unknown));
   }
   return Json::array(members, Json::object);
 }
@@ -86,7 +88,8 @@ std::vector<Shape> input_shapes(const Model& model, GraphId id, const Survey& su
   std::vector<Shape> shapes;
   if (id == survey.graph && !survey.inputs.empty()) {
     for (const Tensor& input : survey.inputs) shapes.push_back(input.shape);
-  } else if (id == GraphId::main || std::ranges::count(model.signatures, id, &Signature::graph) > 0) {
+  } else if (id == GraphId::main ||
+             std::ranges::count(model.signatures, id, &Signature::graph) > 0) {
     const Graph& graph = model.graphs[id];
     for (const TensorId input : graph.inputs) shapes.push_back(graph.tensors[input].shape);
   }
@@ -101,8 +104,9 @@ Json describe_graph(const Model& model, GraphId id, const Survey& survey) {
     members.push_back({{"operator", index}});
     ports.push_back(std::move(operands));
   }
-  return Json::object({{"nodes", describe_nodes(graph, std::move(members), std::move(ports), unknown)},
-                       {"calls", describe_calls(graph)}});
+  return Json::object(
+      {{"nodes", describe_nodes(graph, std::move(members), std::move(ports), unknown)},
+       {"calls", describe_calls(graph)}});
 }
 
 Json describe_arena(const Plan& plan, const ArenaMap& arena, const Backends& backends) {

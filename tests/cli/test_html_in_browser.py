@@ -1,11 +1,13 @@
 """The script of `inspect --html`, in Chromium."""
 
+import numpy as np
 import pytest
 
 from tests.cli.browser import CHROMIUM, Browser
 from tests.cli.pages import SHOWN, Page, hostile_model, large, out_of_range
 from tests.differential.test_control_flow import growing_loop, loop_inputs
 from tests.harness import identity, needs_opencl, reshaped_by_data, small_network
+from tests.onnx import models as onnx
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium")
 
@@ -49,7 +51,7 @@ def test_the_selection_is_shared(show):
     block = "app.state.plan.arenas[0].blocks.find((block) => block.first === 0 && !block.isScratch)"
     middle = "(([x, y, width, height]) => ({x: x + width / 2, y: y + height / 2}))"
     page.click("#arena", f"{middle}(app.arena.rectangleOf({block}))")
-    assert page.texts("#details h2") == ["b"]
+    assert "from step 0 to step 1" in page.texts("#details")[0]
     assert sorted(page.texts(".related > :first-child")) == ["0", "1", "2"]
 
     page.click("#table-head :first-child button")
@@ -62,7 +64,7 @@ def test_the_selection_is_shared(show):
 def test_search_and_sorting(show):
     page = show(small_network())
     page.click("#table-head :nth-child(2) button")
-    assert column(page, 2) == ["CONV_2D", "MAX_POOL_2D", "RELU", "RESHAPE", "SOFTMAX"]
+    assert column(page, 2) == ["CONV_2D +1 fused", "MAX_POOL_2D", "RELU", "RESHAPE", "SOFTMAX"]
     page.press("/", *"softm", "Enter")
     assert (column(page, 2), page.texts("#details h2")) == (["SOFTMAX"], ["4 SOFTMAX"])
     page.press("Escape", *"#2")
@@ -100,6 +102,19 @@ def test_a_loop_leads_to_its_body(show):
     page.click("#details dd div:nth-child(2) .link")
     assert page.texts("#graphs :checked") == ["body of 0 WHILE"]
     assert page.value("app.graph.layout.cells.some((cell) => cell.item.type === 'SLICE')")
+
+
+def test_an_onnx_loop_is_one_operator_in_several_graphs(show):
+    carried = [onnx.declared("i", (), np.int64), onnx.declared("on", (), np.bool_)]
+    nodes = [onnx.node("Tanh", "v", "w"), onnx.node("Identity", "on", "still")]
+    body = onnx.graph(nodes, [*carried, onnx.declared("v", (2,))], ("still", "w", "w"))
+    loop = onnx.node("Loop", "n,,x", "y,all", body=body)
+    main = onnx.graph([loop], [onnx.declared("x", (2,))], ("y", "all"), n=np.int64(3))
+    page = show(onnx.model(main).SerializeToString())
+    page.press("/", *"#1", "Enter")
+    assert page.texts("#graphs :checked") == ["body of 0 Loop"]
+    page.click("#show-steps")
+    assert "over 3 calls" in page.texts("#details")[0]
 
 
 @pytest.mark.parametrize("model", [out_of_range, reshaped_by_data])

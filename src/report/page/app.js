@@ -11,8 +11,7 @@ class State {
   constructor(model) {
     this.model = model;
     this.graph = model.graphs[model.run.graph];
-    const bytes = most(model.plans, (plan) => plan.bytes);
-    this.plan = model.plans.find((plan) => plan.bytes === bytes);
+    this.plan = model.largestPlan;
   }
 
   // Whose nodes the graph's pane draws.
@@ -73,16 +72,23 @@ class Controls {
     this.#offer("plans", state.model.plans, (chosen) => state.showPlan(chosen));
     byId("show-operators").onclick = () => state.showSteps(false);
     byId("show-steps").onclick = () => state.showSteps(true);
-    byId("theme").onclick = () => this.setTheme(!document.documentElement.classList.contains("dark"));
+    byId("theme").onclick = () => this.setTheme(!this.isDark);
     byId("search").oninput = (event) => state.search(event.target.value);
+    const inSearch = {
+      Enter: (event) => table.advance(event.shiftKey ? -1 : 1),
+      Escape: () => state.search(""),
+    };
+    const elsewhere = {
+      "/": () => byId("search").select(),
+      f: () => graph.fit(),
+      Escape: () => state.select(undefined),
+    };
     addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey) return;
-      const keys = event.target === byId("search")
-        ? { Enter: () => table.advance(event.shiftKey ? -1 : 1), Escape: () => state.search("") }
-        : { "/": () => byId("search").select(), f: () => graph.fit(), Escape: () => state.select(undefined) };
+      const keys = event.target === byId("search") ? inSearch : elsewhere;
       if (!Object.hasOwn(keys, event.key)) return;
       event.preventDefault();
-      keys[event.key]();
+      keys[event.key](event);
     });
   }
 
@@ -97,6 +103,7 @@ class Controls {
   }
 
   setTheme(isDark) {
+    this.isDark = isDark;
     document.documentElement.classList.toggle("dark", isDark);
     palette.known.clear();
     this.state.update();

@@ -45,7 +45,8 @@ class ArenaView {
     const blocks = this.plan.arenas.flatMap((arena) => arena.blocks);
     const within = (slack) => blocks.find((block) => {
       const [left, top, width, height] = this.rectangleOf(block);
-      return x >= left - slack && x <= left + width + slack && y >= top - slack && y <= top + height + slack;
+      return x >= left - slack && x <= left + width + slack &&
+             y >= top - slack && y <= top + height + slack;
     });
     return within(0) ?? within(3);
   }
@@ -61,11 +62,9 @@ class ArenaView {
   paint(context) {
     const { plan, surface } = this;
     if (!plan?.steps.length) return surface.explain(context, whyNoSteps(this.state.model));
-    context.save();
     if (plan.arenas.length === 0) {
       surface.explain(context, "No arena: these steps use only their plan's inputs and outputs.");
     }
-    context.restore();
     for (const arena of plan.arenas) this.#paintAxis(context, arena);
     this.#paintTicks(context);
     context.beginPath();
@@ -103,26 +102,27 @@ class ArenaView {
     const [top, bottom] = [this.#yOf(arena, bytes), this.#yOf(arena, 0)];
     context.fillStyle = palette.get("raised");
     context.fillRect(AXIS_WIDTH, top, this.#width, bottom - top);
-    Object.assign(context, { font: fontOf(11), fillStyle: palette.get("faint"), textAlign: "right" });
+    setPen(context, 11, "faint", "right");
     context.fillText(inBytes(bytes), AXIS_WIDTH - 6, top + 4);
     context.fillText("0", AXIS_WIDTH - 6, bottom - 4);
-    Object.assign(context, { font: fontOf(12), fillStyle: palette.get("ink"), textAlign: "left" });
+    setPen(context, 12, "ink");
     const excess = bytes === lowerBound ? "at" : `${inPercent(bytes / lowerBound - 1)} over`;
-    context.fillText(
-      `${space} memory: ${counted(blocks.length, "block")}, ${excess} the lower bound of ${inBytes(lowerBound)}`,
-      AXIS_WIDTH, top - 9);
+    const heading = `${space} memory: ${counted(blocks.length, "block")}`;
+    const verdict = `${excess} the lower bound of ${inBytes(lowerBound)}`;
+    context.fillText(`${heading}, ${verdict}`, AXIS_WIDTH, top - 9);
   }
 
   #paintTicks(context) {
     const y = this.surface.height - TICKS_HEIGHT / 2;
-    Object.assign(context, { font: fontOf(11), fillStyle: palette.get("faint"), textAlign: "right" });
+    setPen(context, 11, "faint", "right");
     context.fillText("step", AXIS_WIDTH - 12, y);
     if (this.state.model.isTimed) context.fillText("time", AXIS_WIDTH - 12, y - 20);
     const wanted = Math.max(1, 50 / this.#pitch);
     const decade = 10 ** Math.floor(Math.log10(wanted));
     const gap = decade * [1, 2, 5, 10].find((multiple) => multiple * decade >= wanted);
     context.textAlign = "center";
-    for (let step = Math.ceil(this.first / gap) * gap; step + 0.5 < this.first + this.span; step += gap) {
+    const end = this.first + this.span - 0.5;
+    for (let step = Math.ceil(this.first / gap) * gap; step < end; step += gap) {
       context.fillText(step, this.#xOf(step + 0.5), y);
     }
   }
@@ -148,7 +148,7 @@ class ArenaView {
 
   #paintBlocks(context, arena) {
     const shown = arena.blocks.filter((block) => this.#isInSight(block.first, block.last));
-    Object.assign(context, { font: fontOf(11), textAlign: "left", strokeStyle: palette.get("pane") });
+    context.strokeStyle = palette.get("pane");
     for (const block of shown) {
       const [x, y, width, height] = this.rectangleOf(block);
       const strength = this.state.isDimmed(block) ? 0.2 : 1;
@@ -158,7 +158,7 @@ class ArenaView {
       context.globalAlpha = strength;
       if (width > 4 && height > 3) context.strokeRect(x, y, width, height);
       if (width < 60 || height < 14) continue;
-      context.fillStyle = palette.get("ink");
+      setPen(context, 11, "ink");
       context.fillText(clipped(context, block.title, width - 8), x + 4, y + height / 2);
     }
     Object.assign(context, { globalAlpha: 1, strokeStyle: palette.get("ink"), lineWidth: 1.5 });

@@ -37,7 +37,8 @@ class DetailsView {
   #linkTo(item, text = item.title) { return link(() => this.state.select(item), text); }
 
   #time({ ms }) {
-    return ms === null ? "" : `${inTime(ms)}, ${inPercent(ms / (this.state.model.totalMs || 1))} of all steps`;
+    if (ms === null) return "";
+    return `${inTime(ms)}, ${inPercent(ms / (this.state.model.totalMs || 1))} of all steps`;
   }
 
   #backend({ backend }) {
@@ -66,7 +67,8 @@ class DetailsView {
     const calls = operator.graph?.calls.filter((call) => call.operator === operator.index) ?? [];
     const callLine = ({ role, callee }) => {
       const ms = sum(callee.nodes, (node) => (node.item.graph === callee ? msOf(node.item) : 0));
-      return [link(() => this.state.showGraph(callee), role), faint(ms > 0 ? ` ${inTime(ms)}` : "")];
+      return [link(() => this.state.showGraph(callee), role),
+              faint(ms > 0 ? ` ${inTime(ms)}` : "")];
     };
     return {
       "Back end": this.#backend(operator),
@@ -74,7 +76,8 @@ class DetailsView {
       Time: this.#operatorTime(operator),
       Calls: lines(calls, callLine),
       "Runs as": lines(operator.steps, (step) =>
-        [this.#linkTo(step, `step ${step.index}`), ` ${step.kernel} on ${step.backend} `, faint(step.timeText)]),
+        [this.#linkTo(step, `step ${step.index}`),
+         ` ${step.kernel} on ${step.backend} `, faint(step.timeText)]),
       ...this.#operands(operator),
     };
   }
@@ -89,14 +92,16 @@ class DetailsView {
       Time: this.#time(step) + (plan.calls > 1 ? `, over ${counted(plan.calls, "call")}` : ""),
       Work: work > 0 ? counted(work, "multiply-add") + rate : "",
       Computes: lines(step.operators, (each) => [this.#linkTo(each), faint(` ${each.reason}`)]),
-      Memory: lines(step.blocks, (block) => [this.#linkTo(block, inBytes(block.bytes)), faint(` ${block.title}`)]),
+      Memory: lines(step.blocks, (block) =>
+        [this.#linkTo(block, inBytes(block.bytes)), faint(` ${block.title}`)]),
       ...this.#operands(step),
     };
   }
 
   #blockFacts(block) {
     return {
-      Place: `${inDigits(block.bytes)} bytes at offset ${inDigits(block.offset)} of ${block.arena.space} memory`,
+      Place: `${block.arena.space} memory, at offset ${inDigits(block.offset)}`,
+      Size: counted(block.bytes, "byte"),
       Alive: `from step ${block.first} to step ${block.last}`,
       Holds: lines(block.tensors, tensorLine),
       "Used by": lines(block.steps, (step) => [`step ${step.index} `, this.#linkTo(step)]),
@@ -105,7 +110,7 @@ class DetailsView {
 
   #overview() {
     const { model } = this.state;
-    const advice = element("p", { class: "faint" }, "Select an operator, a step or a block to see more.");
+    const advice = element("p", {}, faint("Select an operator, a step or a block to see more."));
     if (model.totalMs === 0) return [advice];
     const types = timesBy(model.steps, (step) => step.type);
     const cells = types.flatMap(({ name, steps, ms }) => [

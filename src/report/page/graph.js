@@ -1,5 +1,7 @@
 // The graph's pane: a camera over a layout, and a small map of where it is.
 
+const NEAR_SCALE = 0.85;
+
 const scaleToFit = (bounds, { width, height }) =>
   Math.min(width / bounds.width, height / bounds.height, 1);
 
@@ -43,7 +45,7 @@ class GraphView {
     const { width, height } = this.surface;
     const isInSight = x > 100 && x < width - 100 && y > 40 && y < height - 40;
     if (isInSight && this.camera.scale >= READABLE_SCALE) return;
-    this.centre(this.focus.x, this.focus.y, Math.max(this.camera.scale, 0.85));
+    this.centre(this.focus.x, this.focus.y, Math.max(this.camera.scale, NEAR_SCALE));
   }
 
   pointOf({ x, y }) {
@@ -52,7 +54,18 @@ class GraphView {
   }
 
   fit() { this.#look(cameraOnAll(this.layout.bounds, this.surface)); }
-  centre(x, y, scale = this.camera.scale) { this.#look(cameraOn(x, y, scale, this.surface)); }
+
+  // As far as that shows nothing beyond the graph's edges.
+  centre(x, y, scale = this.camera.scale) {
+    const { bounds } = this.layout;
+    const within = (middle, start, length, pixels) => {
+      const half = Math.min(pixels / scale, length) / 2;
+      return clamp(middle, start + half, start + length - half);
+    };
+    const middleX = within(x, bounds.x, bounds.width, this.surface.width);
+    const middleY = within(y, bounds.y, bounds.height, this.surface.height);
+    this.#look(cameraOn(middleX, middleY, scale, this.surface));
+  }
 
   pan(dx, dy) {
     const { x, y, scale } = this.camera;
@@ -102,12 +115,9 @@ class GraphView {
     }
     this.#scope = scope;
     this.layout = this.#layouts.get(scope);
-    const { cells, links, bounds } = this.layout;
+    const { cells, links } = this.layout;
     this.fit();
-    if (cells.length > 0 && this.camera.scale < 0.62) {
-      const scale = 0.85;
-      this.#look({ x: Math.max(bounds.x, cells[0].x - width / scale / 2), y: bounds.y, scale });
-    }
+    if (cells.length > 0 && this.camera.scale < 0.62) this.centre(cells[0].x, 0, NEAR_SCALE);
     const far = links.filter((each) => each.isFar).length;
     byId("graph-hint").textContent = far > 0
       ? `${counted(far, "long edge")} drawn only when an end is selected`

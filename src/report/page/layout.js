@@ -89,8 +89,8 @@ function route(order, layers) {
   };
   const capacity = 32 + most(layers, (layer) => layer.length);
   let budget = 20000 + 10 * order.length;
-  const lengthOf = (trunk) => trunk.bottom - trunk.top;
-  for (const { owner, edges, top, bottom } of bundle(order).sort((a, b) => lengthOf(a) - lengthOf(b))) {
+  const trunks = bundle(order).sort((a, b) => a.bottom - a.top - (b.bottom - b.top));
+  for (const { owner, edges, top, bottom } of trunks) {
     const crossed = layers.slice(top + 1, bottom);
     const hasRoom = crossed.length <= budget && crossed.every((layer) => layer.length < capacity);
     const waypoints = (hasRoom ? crossed : []).map((layer, i) => {

@@ -125,7 +125,8 @@ function readGraph(data, index, operators) {
   const graph = { index, title: `graph ${index}`, calls: data.calls };
   graph.nodes = withoutConstants(wire(data.nodes, (node) => {
     const operator = operators.get(node.operator);
-    if (!operator.graph) Object.assign(operator, { graph, inputs: node.inputs, outputs: node.outputs });
+    const { inputs, outputs } = node;
+    if (!operator.graph) Object.assign(operator, { graph, inputs, outputs });
     return operator;
   }));
   return graph;
@@ -164,19 +165,21 @@ function readPlan(data, index, operators) {
   plan.bytes = sum(plan.arenas, (arena) => arena.bytes);
   const numbers = data.plan.operators;
   for (const number of numbers) operators.get(number).isPlanned = true;
-  const span = numbers.length > 1 ? `s ${numbers[0]} to ${numbers.at(-1)}` : ` ${numbers[0] ?? "none"}`;
-  plan.title = `plan ${index + 1}: operator${span}, ${inBytes(plan.bytes)}`;
+  const [first, last] = [numbers[0] ?? "none", numbers.at(-1)];
+  const span = numbers.length > 1 ? `operators ${first} to ${last}` : `operator ${first}`;
+  plan.title = `plan ${index + 1}: ${span}, ${inBytes(plan.bytes)}`;
   if (plan.calls > 1) plan.title += `, ${counted(plan.calls, "call")}`;
   return plan;
 }
 
 // A shape that only a run can tell, such as one after a loop, is taken from the run's steps.
-function fillInShapes(operators, steps) {
+function fillInShapes(graphs, steps) {
   const types = new Map();
   for (const { name, type } of steps.flatMap(operandsOf)) {
     types.set(name, name && (types.get(name) ?? type) === type ? type : "");  // empty if in doubt
   }
-  for (const tensor of operators.filter((operator) => operator.isPlanned).flatMap(operandsOf)) {
+  const ran = graphs.filter(({ nodes }) => nodes.some((node) => node.item.isPlanned));
+  for (const tensor of ran.flatMap(({ nodes }) => nodes).flatMap((node) => operandsOf(node.item))) {
     if (tensor.type.endsWith("[?]")) tensor.type = types.get(tensor.name) || tensor.type;
   }
 }
@@ -191,9 +194,12 @@ function readModel(data) {
   for (const operator of operators.values()) {
     if (isTimed && operator.ownSteps.length > 0) operator.ms = sum(operator.ownSteps, msOf);
   }
-  fillInShapes([...operators.values()], steps);
+  fillInShapes(graphs, steps);
   const totalMs = sum(steps, msOf);
-  return { ...data, operators: [...operators.values()], graphs, plans, steps, isTimed, totalMs };
+  const mostBytes = most(plans, (plan) => plan.bytes);
+  const largestPlan = plans.find((plan) => plan.bytes === mostBytes);
+  const linked = { operators: [...operators.values()], graphs, plans, largestPlan, steps };
+  return { ...data, ...linked, isTimed, totalMs };
 }
 
 // Groups of steps, the dearest first.

@@ -118,13 +118,14 @@ class Painter {
   #labels({ x, y, item }) {
     const { context } = this;
     const width = NODE_WIDTH - 18;
-    Object.assign(context, { font: fontOf(13, 600), fillStyle: palette.get("ink") });
+    setPen(context, 13, "ink", "left", 600);
     context.fillText(clipped(context, item.title, width), x - width / 2, y - 8);
-    Object.assign(context, { font: fontOf(11), textAlign: "right" });
+    setPen(context, 11, "ink", "right");
     context.fillText(item.timeText, x + width / 2, y + 10);
     const room = width - context.measureText(item.timeText).width - 6;
-    Object.assign(context, { fillStyle: palette.get("faint"), textAlign: "left" });
-    context.fillText(clipped(context, item.caption.replaceAll(", ", ","), room), x - width / 2, y + 10);
+    setPen(context, 11, "faint");
+    const caption = item.caption.replaceAll(", ", ",");
+    context.fillText(clipped(context, caption, room), x - width / 2, y + 10);
   }
 
   #ring(cell, isSubject) {

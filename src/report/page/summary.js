@@ -5,8 +5,7 @@ const whyNoSteps = (model) => model.isTimed
   : "Steps and memory depend on the inputs, and the model did not run.";
 
 function mainFigures(model) {
-  const { run, plans, steps, isTimed } = model;
-  const largest = plans.find((plan) => plan.bytes === most(plans, (each) => each.bytes));
+  const { run, plans, largestPlan: largest, steps, isTimed } = model;
   const bound = largest && sum(largest.arenas, (arena) => arena.lowerBound);
   return [
     ["One run", isTimed && inTime(run.median_ms), `The median of ${counted(run.runs, "run")}`],
@@ -14,7 +13,7 @@ function mainFigures(model) {
     ["Predicted", model.predicted_ms !== null && inTime(model.predicted_ms), "By the scheduler"],
     ["Steps", largest && inDigits(steps.length), "After fusion, with transfers"],
     ["Transfers", largest && inDigits(steps.filter((step) => step.isTransfer).length), ""],
-    [plans.length > 1 ? "Largest arena" : "Arena", largest && inBytes(largest.bytes), "Of all memory spaces"],
+    [plans.length > 1 ? "Largest arena" : "Arena", largest && inBytes(largest.bytes), ""],
     ["Lower bound", largest && inBytes(bound), "The most bytes alive at any one step"],
     ["Packed weights", inBytes(model.packed_weight_bytes), ""],
   ].filter(([, value]) => value);
@@ -39,20 +38,21 @@ function backendSplit(state) {
 function caveats(model) {
   const { run, plans, signatures, totalMs } = model;
   const quoted = (names) => someOf(names.map((name) => `'${name}'`));
-  const open = run.inputs.filter((input) => input.is_open);
+  const open = run.inputs.filter((input) => input.is_open)
+    .map(({ name, type }) => `'${name}' ${type}`);
   const idle = signatures.filter(({ graph }) => graph !== run.graph).map(({ key }) => key);
   return [
     idle.length > 0 &&
-      `Only the ${model.graphs[run.graph].title} was run. --signature chooses another: ${quoted(idle)}.`,
+      `Only the ${model.graphs[run.graph].title} was run. ` +
+      `--signature chooses another: ${quoted(idle)}.`,
     open.length > 0 && run.given_inputs === 0 &&
-      `Shapes follow the inputs, which here are ${someOf(open.map(({ name, type }) => `'${name}' ${type}`))}. ` +
-      "--input gives others.",
+      `Shapes follow the inputs, which here are ${someOf(open)}. --input gives others.`,
     plans.length > 1 &&
-      `Control flow or computed shapes cut the run into ${plans.length} plans. A step's time is that of ` +
-      "all its calls; what the runtime does between plans is in no step.",
+      `Control flow or computed shapes cut the run into ${plans.length} plans. A step's time is ` +
+      "that of all its calls; what the runtime does between plans is in no step.",
     plans.length > 0 && model.executor !== "linear" &&
-      `The ${model.executor} executor may run steps in another order than the one drawn, so blocks that ` +
-      "seem apart in time may not share memory.",
+      `The ${model.executor} executor may run steps in another order than the one drawn, so ` +
+      "blocks that seem apart in time may be unable to share memory.",
     model.isTimed && totalMs > 1.25 * run.median_ms &&
       "The steps add up to more than a run takes: each was timed alone, with a wait for it.",
     plans.length === 1 && totalMs < 0.7 * run.median_ms && run.median_ms > 0.1 &&
@@ -75,8 +75,8 @@ function showSummary(state) {
     element("div", { title }, element("dt", {}, name), element("dd", {}, value))));
   byId("split").replaceChildren(...backendSplit(state));
   if (run.failure) {
-    byId("notes").append(element("li", { class: "warning" },
-      `There are no times, since a run on random inputs failed (--input gives real ones): ${run.failure}`));
+    const text = "There are no times, since a run on random inputs failed (see --input): ";
+    byId("notes").append(element("li", { class: "warning" }, text, run.failure));
   }
   byId("notes").append(...caveats(model).map((text) => element("li", {}, text)));
 }

@@ -14,7 +14,10 @@ const palette = {
   },
 };
 
-const fontOf = (size, weight = 400) => `${weight} ${size}px system-ui, sans-serif`;
+function setPen(context, size, colour, textAlign = "left", weight = 400) {
+  const font = `${weight} ${size}px system-ui, sans-serif`;
+  Object.assign(context, { font, textAlign, fillStyle: palette.get(colour) });
+}
 
 // With an ellipsis, if it is wider than `width` in the present font.
 function clipped(context, text, width) {
@@ -32,8 +35,8 @@ function showTooltip(item, event) {
   const facts = item instanceof Block
     ? [inBytes(item.bytes), item.caption, `steps ${item.first} to ${item.last}`]
     : [item.backend, item.kernel, item.timeText, item.caption];
-  tooltip.replaceChildren(
-    element("b", {}, item.title), faint(facts.filter(Boolean).join(" · ")), faint(item.reason ?? ""));
+  const notes = [facts.filter(Boolean).join(" · "), item.reason ?? ""];
+  tooltip.replaceChildren(element("b", {}, item.title), ...notes.map((note) => faint(note)));
   const { offsetWidth, offsetHeight } = tooltip;
   tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - offsetWidth - 8)}px`;
   tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - offsetHeight - 8)}px`;
@@ -53,7 +56,8 @@ class Surface {
     canvas.addEventListener("pointerup", (event) => this.#release(event));
     canvas.addEventListener("pointercancel", () => this.#pointers.clear());
     canvas.addEventListener("pointerleave", () => showTooltip(null));
-    if (view.zoom) canvas.addEventListener("wheel", (event) => this.#turn(event), { passive: false });
+    if (!view.zoom) return;
+    canvas.addEventListener("wheel", (event) => this.#turn(event), { passive: false });
   }
 
   get width() { return this.canvas.clientWidth; }
@@ -75,7 +79,7 @@ class Surface {
 
   // Says why there is nothing to draw.
   explain(context, text) {
-    Object.assign(context, { font: fontOf(13), fillStyle: palette.get("faint"), textAlign: "center" });
+    setPen(context, 13, "faint", "center");
     context.fillText(text, this.width / 2, this.height / 2, this.width - 20);
   }
 
@@ -97,7 +101,8 @@ class Surface {
     const other = [...this.#pointers.values()].find((pointer) => pointer !== last);
     if (other) {
       const before = Math.hypot(last.x - other.x, last.y - other.y);
-      if (before > 0) this.view.zoom?.(Math.hypot(x - other.x, y - other.y) / before, other.x, other.y);
+      const now = Math.hypot(x - other.x, y - other.y);
+      if (before > 0) this.view.zoom?.(now / before, other.x, other.y);
     } else {
       this.view.pan(x - last.x, y - last.y, x, y);
     }

@@ -8,13 +8,14 @@ function tableColumns({ model, showsSteps }, mostMs) {
   const name = (item) => item instanceof Step ? item.title
     : [item.type, faint(item.guests.length > 0 ? ` +${item.guests.length} fused` : "")];
   const note = (item) => (showsSteps ? item.kernel : item.reason);
+  const backend = (item) => [dot(item.backend), item.backend];
   const time = (item) =>
     item.ms === null ? faint(item.timeText) : meter(item.timeText, item.ms / mostMs, item.backend);
   const share = (item) => (item.ms === null ? "" : inPercent(item.ms / (model.totalMs || 1)));
   return [
     { title: "#", isNumber: true, key: number, cell: (item) => faint(number(item) ?? "") },
     { title: showsSteps ? "Step" : "Operator", key: (item) => item.type, cell: name },
-    { title: "Back end", key: (item) => item.backend, cell: (item) => [dot(item.backend), item.backend] },
+    { title: "Back end", key: (item) => item.backend, cell: backend },
     { title: "Time", isNumber: true, isCost: true, key: msOf, cell: time },
     { title: "Share", isNumber: true, isCost: true, key: msOf, cell: share },
     { title: showsSteps ? "Kernel" : "Why there", key: note, cell: (item) => faint(note(item)) },
@@ -38,7 +39,7 @@ class TableView {
 
   update() {
     const { model, showsSteps, matches } = this.state;
-    // Steps of no operator, such as transfers, are listed either way: the shares add up to the whole.
+    // Steps of no operator, such as transfers, are listed either way, so that the shares add up.
     const all = showsSteps
       ? model.steps
       : [...model.operators, ...model.steps.filter((step) => step.operators.length === 0)];
@@ -58,14 +59,16 @@ class TableView {
     const row = exact >= 0 ? exact : this.items.findIndex((item) => related.has(item));
     if (row < 0) return;
     const top = row * ROW_HEIGHT;
-    this.box.scrollTop = clamp(this.box.scrollTop, top + 3 * ROW_HEIGHT - this.box.clientHeight, top);
+    const { scrollTop, clientHeight } = this.box;
+    this.box.scrollTop = clamp(scrollTop, top + 3 * ROW_HEIGHT - clientHeight, top);
   }
 
   // Selects the next row, or the one before.
   advance(distance) {
     const { items } = this;
     const row = items.indexOf(this.state.subject);
-    if (items.length > 0) this.state.select(items.at(row < 0 ? 0 : (row + distance) % items.length));
+    if (items.length === 0) return;
+    this.state.select(items.at(row < 0 ? 0 : (row + distance) % items.length));
   }
 
   #sorted(items) {
@@ -96,8 +99,8 @@ class TableView {
   #fill() {
     const first = Math.max(0, Math.floor(this.box.scrollTop / ROW_HEIGHT) - 10);
     const count = Math.ceil(this.box.clientHeight / ROW_HEIGHT) + 20;
-    const rows = this.items.slice(first, first + count).map((item, i) => this.#row(item, first + i));
-    byId("table-body").replaceChildren(...rows);
+    const shown = this.items.slice(first, first + count);
+    byId("table-body").replaceChildren(...shown.map((item, i) => this.#row(item, first + i)));
   }
 
   #row(item, position) {

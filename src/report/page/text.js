@@ -21,8 +21,10 @@ const colourOf = (backend) => `var(--${backend || "none"}, var(--none))`;
 const dot = (backend) => element("i", { class: "dot", "--colour": colourOf(backend) });
 
 // `heat` is from 0 to 1.
-const meter = (text, heat, backend) =>
-  element("span", { class: "meter", "--heat": `${100 * heat}%`, "--colour": colourOf(backend) }, text);
+function meter(text, heat, backend) {
+  const style = { "--heat": `${100 * heat}%`, "--colour": colourOf(backend) };
+  return element("span", { class: "meter", ...style }, text);
+}
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const most = (items, value) => items.reduce((best, item) => Math.max(best, value(item)), 0);
