@@ -52,6 +52,11 @@ Character first_character(std::string_view text) {
   return {text.substr(0, length), code, !steers_text(code)};
 }
 
+size_t printable_length(std::string_view text) {
+  const Character first = first_character(text);
+  return first.is_printable ? first.bytes.size() : 0;
+}
+
 std::string_view first_characters(std::string_view text, size_t count) {
   size_t end = 0;
   for (; count > 0 && end < text.size(); --count) {

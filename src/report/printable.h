@@ -17,6 +17,9 @@ struct Character {
 // `text` must not be empty. What is malformed, or a C1 control, is taken a byte at a time.
 Character first_character(std::string_view text);
 
+// The length of that character; 0 if it is not printable.
+size_t printable_length(std::string_view text);
+
 // No more than `count` of them.
 std::string_view first_characters(std::string_view text, size_t count);
 

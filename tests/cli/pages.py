@@ -62,7 +62,7 @@ def out_of_range():
 
 
 def large(form, count):
-    """About `count` operators: a `chain`, `wide` branches, a `ladder` of long skips, or `random`."""
+    """About `count` operators: a `chain`, `wide` branches, a `ladder` of skips, or `random`."""
     model = Model()
     graph = model.main
     values = [graph.input("x", (1, 64))]

@@ -233,7 +233,7 @@ def test_a_custom_operators_name_stays_text(plait):
 
 
 def test_other_scripts_are_shown_as_they_are(plait):
-    name = "שלום نامه\u200cها 漢 🙂"
+    name = "\u05e9\u05dc\u05d5\u05dd \u0645\u06cc\u200c\u0634\u0648\u062f 漢 🙂"
     assert name in plait.succeeds("inspect", identity((1,), name=name))
 
 
