@@ -18,6 +18,7 @@ class BoundPlan {
   const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
   Workspace& workspace() { return workspace_; }
   Dispatcher& dispatcher() { return dispatcher_; }
+  const Buffer& buffer(TensorId tensor) const { return buffers_[tensor]; }
 
   // Says where one of the graph's inputs or outputs is for the coming run.
   void attach(TensorId tensor, const std::byte* data);

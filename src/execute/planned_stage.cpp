@@ -27,6 +27,7 @@ class PlannedStage final : public StageRunner {
       bound.attach(graph.outputs[i], result.bytes().data());
       scope[outer] = result.argument();
     }
+    if (Observer* observer = runner_.observer()) observer->plan_starts(stretch_, bound);
     runner_.execute(bound);
   }
 

@@ -1,0 +1,68 @@
+#include "report/comparison/layer_rules.h"
+
+#include "runtime/exactness.h"
+
+namespace plait {
+namespace {
+
+// Where nothing is summed, each element answers for itself, so that a mask of -1e9 cannot hide the
+// errors beside it. Gives the least scale for that, or nothing for any other step.
+std::optional<double> elementwise_scale(const StepOutput& output) {
+  // Approximations such as 1 + erf(x) are exact to some 1e-7, however small the result.
+  constexpr double kOfApproximations = 1e-2;
+  if (output.step.operations.size() != 1) return std::nullopt;
+  const Operation& operation = output.graph.operations[output.step.operations[0]];
+  if (const auto* unary = operation.as<Unary>()) {
+    return unary->kind > Unary::Kind::rsqrt ? kOfApproximations : 0;
+  }
+  if (operation.as<Binary>() != nullptr || operation.as<Convert>() != nullptr) return 0;
+  return std::nullopt;
+}
+
+// Back ends may differ on these, as docs/operators.md says. Empty if there are none.
+std::string unspecified_operands(const StepOutput& output, const Oracle& oracle) {
+  for (const OperationId id : output.step.operations) {
+    const Operation& operation = output.graph.operations[id];
+    for (const TensorId input : operation.inputs) {
+      const Extremes extremes = input != kAbsent ? extremes_of(oracle[input]) : Extremes{};
+      if (extremes.has_nan) return "an operand holds NaN";
+      if (extremes.has_infinity && operation.has_weights()) return "a factor is infinite";
+    }
+  }
+  return "";
+}
+
+Judgement judge_floats(const StepOutput& output, const Oracle& oracle, double tolerance) {
+  const Tensor& expected = oracle[output.id];
+  const double allowed = tolerance_for(expected.dtype, tolerance);
+  if (const auto scale = elementwise_scale(output)) {
+    return Judgement::of(deviation(output.value, expected, *scale), allowed);
+  }
+  const Deviation found = deviation(output.value, expected);
+  if (found.error <= allowed) return Judgement::of(found, allowed);
+  const auto nudged = [&](int trial) {
+    return oracle.nudged(output.step, output.id, Nudge(trial, tolerance));
+  };
+  return Judgement::of(found, std::max(allowed, allowance_by_nudging(expected, nudged)));
+}
+
+}  // namespace
+
+Judgement judge_alone(const StepOutput& output, std::string_view backend, const Oracle& oracle,
+                      double tolerance) {
+  const Tensor& expected = oracle[output.id];
+  const bool is_transfer = output.step.operations.empty();
+  if (is_transfer) return Judgement::of(deviation(output.value, expected, 0), 0);
+  Judgement judgement =
+      is_inexact(expected.dtype)
+          ? judge_floats(output, oracle, tolerance)
+          : Judgement::of(deviation(output.value, expected),
+                          expected.is_quantized() ? quantized_leeway(backend) : 0);
+  if (judgement.finding == Finding::bad) {
+    const std::string reason = unspecified_operands(output, oracle);
+    if (!reason.empty()) judgement.excuse_because(reason);
+  }
+  return judgement;
+}
+
+}  // namespace plait

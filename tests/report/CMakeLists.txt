@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(report_test ${sources})
+set_target_properties(report_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(report_test PRIVATE plait_report plait_test_support GTest::gtest_main)
+add_test(NAME report COMMAND report_test)
