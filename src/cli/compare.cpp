@@ -27,11 +27,12 @@ Json judgement_json(const Judgement& judgement) {
 
 Json layer_result_json(const LayerResult& layer) {
   Json::Members members = layer.step.json();
-  members.insert(members.end(),
-                 {{"name", layer.name},
-                  {"runs", layer.runs},
-                  {"alone", judgement_json(layer.alone)},
-                  {"accumulated", layer.accumulated ? deviation_json(*layer.accumulated) : Json()}});
+  members.insert(
+      members.end(),
+      {{"name", layer.name},
+       {"runs", layer.runs},
+       {"alone", judgement_json(layer.alone)},
+       {"accumulated", layer.accumulated ? deviation_json(*layer.accumulated) : Json()}});
   return Json::object(members);
 }
 
@@ -123,7 +124,8 @@ class Compare final : public Command {
     Session session(program);
     const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::randomize);
     experiment_.signature = inputs_.signature;
-    for (const Input& input : inputs) experiment_.inputs.push_back({input.shape, input.data.data()});
+    for (const Input& input : inputs)
+      experiment_.inputs.push_back({input.shape, input.data.data()});
 
     const Comparison comparison = compare(model, program, experiment_);
     json_ ? print_line("{}", comparison_json(comparison)) : print_comparison(comparison);

@@ -61,7 +61,10 @@ Damage random_damage(bool is_float, Random& random) {
   return [=](Values& values) {
     double& one = values[position % values.size()];
     const double largest = std::abs(std::ranges::max(values, {}, [](double x) { return x * x; }));
-    if (!is_float) return kind < 2 ? flip_low_bit(one) : void(std::ranges::for_each(values, flip_low_bit));
+    if (!is_float) {
+      std::ranges::for_each(kind < 2 ? std::span(&one, 1) : std::span(values), flip_low_bit);
+      return;
+    }
     if (kind == 0) one += 0.01 * std::max(largest, 1.0);
     if (kind == 1) one = NAN;
     if (kind == 2) one = -INFINITY;
@@ -69,7 +72,7 @@ Damage random_damage(bool is_float, Random& random) {
   };
 }
 
-// The fault is in one step of `suspect`, which shares the graph with `cpu` for odd seeds.
+// The fault is in one step of `suspect`, which for odd seeds shares the graph with others.
 void check_planted_fault(const BackendPointer& suspect, uint64_t seed) {
   SCOPED_TRACE(format("PLAIT_TEST_SEED={} on {}", seed, suspect->info().name));
   Random random(seed);
@@ -77,7 +80,7 @@ void check_planted_fault(const BackendPointer& suspect, uint64_t seed) {
   const Net net = random.percent(25) ? random_blocks(dtype, seed) : random_graph(dtype, seed);
   Options options = kPlain;
   options.executor = random.pick({Executor::linear, Executor::dataflow, Executor::parallel});
-  if (seed % 2 == 1) options.rules = Rules::parse("1=cpu;2=reference;5=cpu");
+  if (seed % 2 == 1 && net.operation_count() > 6) options.rules = Rules::parse("0=cpu;1=reference");
 
   const Comparison honest = compare_net(net, {suspect}, options);
   ASSERT_EQ(honest.fault(), "");
@@ -104,13 +107,23 @@ TEST(PlantedFault, IsFoundBehindAnyMemoryAndLayout) {
   }
 }
 
-TEST(PlantedFault, IsFoundOnOpencl) {
-  if (!has_opencl()) GTEST_SKIP() << "the opencl plug-in was not built";
-  for_each_seed(3, [](uint64_t seed) { check_planted_fault(opencl_backend()[BackendId{0}], seed); });
-}
-
 Damage adding(double amount, size_t index = 0) {
   return [=](Values& values) { values[index] += amount; };
+}
+
+TEST(PlantedFault, IsFoundInRowsThatLieApartOnOpencl) {
+  if (!has_opencl()) GTEST_SKIP() << "the opencl plug-in was not built";
+  Net net;
+  const TensorId x = net.input(pattern({1, 3, 3, 4}));
+  const auto negated = [&] { return net.add(Unary{Unary::Kind::negate}, {x}); };
+  net.output(net.add(Concat{3}, {negated(), negated()}));
+  const BackendPointer opencl = opencl_backend()[BackendId{0}];
+  const Comparison honest = compare_net(net, {opencl});
+  EXPECT_EQ(honest.fault(), "");
+  EXPECT_EQ(honest.not_compared.size(), 1) << "both write straight into the concatenation";
+  for (const int victim : {0, 1}) {
+    expect_blame(compare_net(net, {sabotaged(opencl, victim, adding(0.5))}), victim, "opencl");
+  }
 }
 
 // Three layers of one operator each.
@@ -123,7 +136,8 @@ Net three_layers(const Encoding& encoding = {}) {
 }
 
 TEST(PlantedFault, AccumulatesInLaterLayersWhichAreGoodAlone) {
-  const Comparison found = compare_net(three_layers(), {sabotaged(cpu::make_backend(), 1, adding(2))});
+  const Comparison found =
+      compare_net(three_layers(), {sabotaged(cpu::make_backend(), 1, adding(2))});
   ASSERT_EQ(found.layers.size(), 3);
   Values alone;
   Values accumulated;
@@ -160,7 +174,8 @@ TEST(Tolerance, IsOneStepOnTheComputeLibraryAlone) {
 
 TEST(Tolerance, IsNotWidenedByAMask) {
   Net net;
-  net.output(net.add(Binary{}, {net.input(array({2}, {1, 2})), net.constant(array({2}, {0, -1e9}))}));
+  net.output(
+      net.add(Binary{}, {net.input(array({2}, {1, 2})), net.constant(array({2}, {0, -1e9}))}));
   expect_blame(compare_net(net, {sabotaged(cpu::make_backend(), 0, adding(0.01))}), 0, "cpu");
 }
 
@@ -190,6 +205,19 @@ TEST(Tolerance, MatchesNanAndInfinity) {
   EXPECT_EQ(finding({2, 0, NAN}, [](Values& y) { y[2] = 0; }), Finding::unjudged);
 }
 
+TEST(Tolerance, JudgesAnInfiniteMaskButNotAnInfiniteFactor) {
+  Net net;
+  const TensorId x = net.input(array({1, 2}, {1, -INFINITY}));
+  net.output(net.add(Softmax{}, {x}));
+  net.output(net.add(FullyConnected{}, {x, net.constant(array({1, 2}, {1, 1}))}));
+  const auto finding = [&](int victim) {
+    const auto faulty = sabotaged(simulate({"any"}), victim, adding(NAN));
+    return compare_net(net, {faulty}).layers[victim].alone.finding;
+  };
+  EXPECT_EQ(finding(0), Finding::bad);
+  EXPECT_EQ(finding(1), Finding::unjudged);
+}
+
 TEST(Deviation, SeesTheLowBitsOfWideIntegers) {
   const auto holding = [](int64_t value) {
     return Tensor{"", DType::i64, {1}, {}, SharedBytes::copy_of(&value, sizeof value)};
@@ -207,9 +235,17 @@ TEST(FaultyRewrite, ShowsInTheOutputs) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "the rewrites change the output 't3'", found.fault());
 }
 
+TEST(PlantedFault, ThatHidesFromWatchedRunsShowsInTheOutputs) {
+  int runs = 0;
+  const auto faulty = sabotaged(cpu::make_backend(), 1, [&](Values& y) { y[0] += ++runs > 2; });
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "the output 't3' changes from run to run",
+                      compare_net(three_layers(), {faulty}).fault());
+}
+
 TEST(PlantedFault, IsNamedEvenIfItMakesARunFail) {
   Net net;
-  const TensorId index = net.add(Unary{Unary::Kind::abs}, {net.input(array({1}, {1}, {DType::i32}))});
+  const TensorId index =
+      net.add(Unary{Unary::Kind::abs}, {net.input(array({1}, {1}, {DType::i32}))});
   net.output(net.add(Gather{}, {net.constant(pattern({4})), index}));
   const Comparison found = compare_net(net, {sabotaged(simulate({"any"}), 0, adding(100))});
   expect_blame(found, 0, "any");
@@ -235,7 +271,8 @@ Model doubling_loop() {
 
 TEST(PlantedFault, IsFoundInOneTurnOfALoop) {
   const Model model = doubling_loop();
-  const auto faulty = sabotaged(simulate({"any"}), 2, [](Values& y) { y[0] += y[0] == 16 ? 500 : 0; });
+  const auto faulty =
+      sabotaged(simulate({"any"}), 2, [](Values& y) { y[0] += y[0] == 16 ? 500 : 0; });
   const Tensor one = array({1}, {1});
   const Comparison found = compare(model, compile(model, kPlain, backends_of({faulty})),
                                    {.inputs = {{one.shape, one.constant.data()}}});
@@ -251,7 +288,7 @@ void expect_no_alarm(const Net& net, const std::string& subject, uint64_t seed) 
 TEST(SoundBackend, RaisesNoAlarmInAnyOperation) {
   for (const OperationSubject& subject : operation_subjects()) {
     for_each_seed(3, [&](uint64_t seed) {
-      expect_no_alarm(random_operation(subject, seed + 1), subject.name, seed);
+      expect_no_alarm(random_operation(subject, seed), subject.name, seed);
     });
   }
 }

@@ -7,7 +7,11 @@ class SpoiltTask final : public Task {
  public:
   SpoiltTask(std::unique_ptr<Task> inner, const Tensor& output, const Buffer& buffer, Queue& queue,
              const Damage& damage)
-      : inner_(std::move(inner)), output_(output), buffer_(buffer), queue_(queue), damage_(damage) {}
+      : inner_(std::move(inner)),
+        output_(output),
+        buffer_(buffer),
+        queue_(queue),
+        damage_(damage) {}
 
   void run(Crew& crew) override {
     inner_->run(crew);
@@ -55,7 +59,10 @@ class SpoiltStep final : public Step {
 class Saboteur final : public Backend {
  public:
   Saboteur(std::shared_ptr<const Backend> inner, int victim, Damage damage, std::string name)
-      : inner_(std::move(inner)), victim_(victim), damage_(std::move(damage)), info_(inner_->info()) {
+      : inner_(std::move(inner)),
+        victim_(victim),
+        damage_(std::move(damage)),
+        info_(inner_->info()) {
     if (!name.empty()) info_.name = std::move(name);
   }
 
@@ -69,7 +76,8 @@ class Saboteur final : public Backend {
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {
     const auto is_victim = [&](OperationId id) {
-      return std::ranges::count(partition.graph.operations[id].origins, victim_, &Origin::index) > 0;
+      return std::ranges::count(partition.graph.operations[id].origins, victim_, &Origin::index) >
+             0;
     };
     Steps steps = inner_->compile(partition, context);
     for (std::unique_ptr<Step>& step : steps) {

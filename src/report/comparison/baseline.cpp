@@ -19,7 +19,7 @@ class NudgedRun final : public Tap {
 };
 
 std::vector<Tensor> input_arrays(const std::shared_ptr<const Program>& program,
-                              const Experiment& experiment) {
+                                 const Experiment& experiment) {
   Session session(program);
   session.select_signature(experiment.signature);
   std::vector<Tensor> inputs;
@@ -85,7 +85,8 @@ Judgement Baseline::judge(size_t output, const Tensor& actual) {
 }
 
 std::vector<Tensor> Baseline::nudged_outputs(int trial) const {
-  Nudge nudge(trial, experiment_.tolerance);
+  // Gentler than for one layer, since a deep network magnifies it. It is still many roundings.
+  Nudge nudge(trial, experiment_.tolerance / 16);
   Experiment nudged = experiment_;
   std::vector<Tensor> inputs = input_arrays(program_, experiment_);
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -19,20 +19,20 @@ std::vector<Origin> operators_in_no_layer(const Model& model,
   return rest;
 }
 
-// If so, nothing bounds how far the outputs move, and the layer has been reported already.
-bool differs_beyond_rounding(const LayerResult& layer) {
-  const Deviation& alone = layer.alone.deviation;
-  return layer.alone.finding != Finding::good || (alone.in_steps && alone.error > 0);
-}
+// The outputs of two runs that nothing guides.
+struct WholeRuns {
+  std::vector<Tensor> watched;
+  std::vector<Tensor> ordinary;
+};
 
-Judgement judge_ordinary_run(Baseline& baseline, size_t output, const std::vector<Tensor>& outputs,
-                             const Comparison& comparison) {
-  if (!comparison.failure.empty()) return {.finding = Finding::unjudged, .excuse = "the run failed"};
-  if (std::ranges::none_of(comparison.layers, differs_beyond_rounding)) {
-    return baseline.judge(output, outputs[output]);
-  }
-  Judgement judgement = baseline.judge_strictly(output, outputs[output]);
-  judgement.excuse_because("a layer differs by more than float rounding");
+// Nothing bounds how far errors that are each allowed may add up. But a watched run waits for each
+// step, so what shows in the ordinary run alone is a fault between the steps, such as a race.
+Judgement judge_whole_runs(Baseline& baseline, size_t output, const WholeRuns& runs) {
+  if (runs.ordinary.empty()) return {.finding = Finding::unjudged, .excuse = "the run failed"};
+  const Tensor& actual = runs.ordinary[output];
+  if (deviation(actual, runs.watched[output]).error > 0) return baseline.judge(output, actual);
+  Judgement judgement = baseline.judge_strictly(output, actual);
+  judgement.excuse_because("it follows from the errors before it");
   return judgement;
 }
 
@@ -63,7 +63,7 @@ std::string Comparison::fault() const {
   }
   for (const OutputResult& output : outputs) {
     if (output.accumulated.finding != Finding::bad) continue;
-    return format("no layer is bad alone, but the output '{}' of a whole run is: {}", output.name,
+    return format("no layer is bad, but the output '{}' changes from run to run: {}", output.name,
                   evidence(output.accumulated));
   }
   return failure.empty() ? "" : format("no layer is bad alone, but a whole run fails: {}", failure);
@@ -76,12 +76,11 @@ Comparison compare(const Model& model, const std::shared_ptr<const Program>& pro
   GuidedRun guided(*program, experiment.tolerance, book);
   const std::vector<Tensor> rewritten = outputs_of(program, experiment, &guided);
 
-  std::vector<Tensor> ordinary;
+  WholeRuns runs;
   try {
     FreeRun free_run(*program, book);
-    outputs_of(program, experiment, &free_run);
-    // A watched run waits for each step, which would hide a race between them.
-    ordinary = outputs_of(program, experiment);
+    runs.watched = outputs_of(program, experiment, &free_run);
+    runs.ordinary = outputs_of(program, experiment);
   } catch (const Error& error) {
     comparison.failure = error.what();  // a wrong value may be no valid index, or end no loop
   }
@@ -90,8 +89,8 @@ Comparison compare(const Model& model, const std::shared_ptr<const Program>& pro
 
   Baseline baseline(model, program->loop_limit(), experiment);
   for (size_t i = 0; i < rewritten.size(); ++i) {
-    comparison.outputs.push_back({rewritten[i].name, baseline.judge(i, rewritten[i]),
-                                  judge_ordinary_run(baseline, i, ordinary, comparison)});
+    comparison.outputs.push_back(
+        {rewritten[i].name, baseline.judge(i, rewritten[i]), judge_whole_runs(baseline, i, runs)});
   }
   return comparison;
 }

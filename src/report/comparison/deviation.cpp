@@ -57,9 +57,9 @@ Deviation deviation(const Tensor& actual, const Tensor& expected, double least_s
   least_scale = std::max(least_scale, least_precise_value(expected.dtype));
   int64_t worst_part = 0;
   for (int64_t i = 0, count = part_count(expected); i < count; ++i) {
-    const double error = worst.in_steps
-                             ? steps_between(integer_at(actual, i), integer_at(expected, i))
-                             : relative_error(part_at(actual, i), part_at(expected, i), least_scale);
+    const double error =
+        worst.in_steps ? steps_between(integer_at(actual, i), integer_at(expected, i))
+                       : relative_error(part_at(actual, i), part_at(expected, i), least_scale);
     if (error <= worst.error) continue;
     worst.error = error;
     worst_part = i;

@@ -19,14 +19,22 @@ std::optional<double> elementwise_scale(const StepOutput& output) {
   return std::nullopt;
 }
 
-// Back ends may differ on these, as docs/operators.md says. Empty if there are none.
+// Those that a mask of infinities passes through. Elsewhere, whether an infinity becomes NaN
+// depends on the order of the arithmetic.
+bool takes_infinity(const Operation& operation) {
+  return operation.as<Unary>() != nullptr || operation.as<Binary>() != nullptr ||
+         operation.as<Select>() != nullptr || operation.as<Reshape>() != nullptr ||
+         operation.as<Softmax>() != nullptr;
+}
+
+// Why back ends may differ on the step's operands. Empty if they may not.
 std::string unspecified_operands(const StepOutput& output, const Oracle& oracle) {
   for (const OperationId id : output.step.operations) {
     const Operation& operation = output.graph.operations[id];
     for (const TensorId input : operation.inputs) {
       const Extremes extremes = input != kAbsent ? extremes_of(oracle[input]) : Extremes{};
       if (extremes.has_nan) return "an operand holds NaN";
-      if (extremes.has_infinity && operation.has_weights()) return "a factor is infinite";
+      if (extremes.has_infinity && !takes_infinity(operation)) return "an operand is infinite";
     }
   }
   return "";
