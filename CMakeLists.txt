@@ -13,6 +13,7 @@ include(cmake/Plugin.cmake)
 add_custom_target(plait_all)
 
 add_subdirectory(src)
+add_subdirectory(python)
 
 if(PLAIT_BUILD_TESTS)
   enable_testing()

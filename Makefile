@@ -37,7 +37,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm demo demo-model operator-table test test-arm test-acl test-oclgrind test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm wheel demo demo-model operator-table test test-wheel test-ray test-arm test-acl test-oclgrind test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -48,6 +48,11 @@ build-arm: ## Cross-build the same for 64-bit Arm, in build-arm/
 	@$(SETUP) build arm
 	test -f build-arm/build.ninja || cmake --preset arm -DPLAIT_BUILD_TESTS=OFF
 	cmake --build --preset arm
+
+wheel: ## Build the Python package as a wheel, in build/dist/
+	@$(SETUP) build python
+	rm -rf build/dist
+	$(PYTHON) -m pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build/dist .
 
 demo: build ## Classify the bundled picture, or your own: MODEL=... INPUT=... [LABELS=...]
 	build/bin/plait run "$(MODEL)" --input "$(INPUT)" $(if $(LABELS),--labels "$(LABELS)")
@@ -60,6 +65,13 @@ test: ## Run the C++ and Python tests
 	@$(SETUP) build test python
 	$(call test-preset,release)
 	$(PYTEST)
+
+test-wheel: wheel ## Install the wheel, and the latest commit, in clean environments, and run a model there
+	@$(SETUP) test
+	scripts/test_wheel.sh build/dist/*.whl
+
+test-ray: wheel ## Run the Ray Data example on two local workers
+	scripts/test_ray.sh build/dist/*.whl
 
 test-arm: build ## Test the Arm build under qemu [PLAIT_TEST_CASES=10 PLAIT_SEEDS=1]
 	@$(SETUP) build test arm python

@@ -18,7 +18,8 @@ packages_of() {
     mca) echo llvm-19 ;;
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;
-    python | export) echo python3-venv ;;
+    python) echo python3-venv python3-dev ;;
+    export) echo python3-venv ;;
     *) say "there is no group '$1'"; exit 2 ;;
   esac
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 
 #include "backends/cpu/cpu.h"
 #include "backends/plugin.h"
@@ -14,7 +15,8 @@ namespace {
 
 struct Plugin {
   const char* name;
-  const char* needs;                       // for when the system cannot load it
+  const char* needs;  // for when the system cannot load it
+  bool uses_opencl = true;
   std::string Options::*device = nullptr;  // if it offers a choice
 
   std::string chosen_device(const Options& options) const {
@@ -26,8 +28,8 @@ constexpr std::array kPlugins{
     Plugin{"opencl",
            "install an OpenCL loader and a driver (on Debian: ocl-icd-libopencl1, and your GPU "
            "maker's driver or pocl-opencl-icd)",
-           &Options::opencl_device},
-    Plugin{"acl_neon", "build plait again on this system"},
+           /*uses_opencl=*/true, &Options::opencl_device},
+    Plugin{"acl_neon", "build plait again on this system", /*uses_opencl=*/false},
     Plugin{"acl_cl", "build plait again on this system"},
 };
 
@@ -42,7 +44,14 @@ std::string find_plugin(const Plugin& plugin) {
        plugin.name);
 }
 
+// The process that started an OpenCL driver, or 0. A child of fork() inherits the driver without
+// its threads, and would wait for them for ever.
+std::atomic<pid_t> driver_process = 0;
+
 std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& options) {
+  expect_supported(!plugin.uses_opencl || driver_process == 0 || driver_process == getpid(),
+                   "OpenCL was started before this process forked, and its driver cannot follow; "
+                   "fork first, or start a new process (in Python, the 'spawn' method)");
   const std::string path = find_plugin(plugin);
   PluginEntry entry = nullptr;
   try {
@@ -56,6 +65,7 @@ std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& 
   expect_supported(entry(build_id(), &request),
                    "'{}' is of another version or build of plait; install the two together", path);
   expect_supported(request.backend != nullptr, "{}", request.failure);
+  if (plugin.uses_opencl) driver_process = getpid();
   return request.backend;
 }
 

@@ -27,12 +27,6 @@ std::vector<int64_t> widened_indices(const flat::Table& table) {
   return {values.begin(), values.end()};
 }
 
-std::vector<int64_t> index_vector(uint8_t tag, const flat::Table& table) {
-  expect(tag >= 1 && tag <= 3, "has sparse indices of the unknown kind {}", tag);
-  if (tag == 1) return widened_indices<int32_t>(table);
-  return tag == 2 ? widened_indices<uint16_t>(table) : widened_indices<uint8_t>(table);
-}
-
 void read_level(const flat::Table& table, SparseLevel& level) {
   namespace fields = schema::sparse_level;
   const uint8_t kind = table[fields::kFormat];
@@ -43,8 +37,8 @@ void read_level(const flat::Table& table, SparseLevel& level) {
            table[fields::kDenseSize], level.extent);
     return;
   }
-  level.segments = index_vector(table[fields::kSegmentsTag], table[fields::kSegments]);
-  level.indices = index_vector(table[fields::kIndicesTag], table[fields::kIndices]);
+  level.segments = sparse_indices(table[fields::kSegmentsTag], table[fields::kSegments]);
+  level.indices = sparse_indices(table[fields::kIndicesTag], table[fields::kIndices]);
   expect(!level.segments.empty() && level.segments.front() == 0 &&
              std::ranges::is_sorted(level.segments) &&
              level.segments.back() <= std::ssize(level.indices),
@@ -114,6 +108,12 @@ void for_each_leaf(std::span<const SparseLevel> levels, int64_t node, int64_t in
 }
 
 }  // namespace
+
+std::vector<int64_t> sparse_indices(uint8_t tag, const flat::Table& table) {
+  expect(tag >= 1 && tag <= 3, "has sparse indices of the unknown kind {}", tag);
+  if (tag == 1) return widened_indices<int32_t>(table);
+  return tag == 2 ? widened_indices<uint16_t>(table) : widened_indices<uint8_t>(table);
+}
 
 SharedBytes unpack_int4(const SharedBytes& packed, size_t count) {
   AlignedBytes bytes(count);

@@ -15,4 +15,7 @@ SharedBytes densify(const flat::Table& sparsity, const SharedBytes& values, cons
 // The float32 values of an 8-bit constant that has a scale for each block along its last axis.
 SharedBytes dequantize_blocks(const Tensor& stored, const Tensor& scales, int32_t block_size);
 
+// The segments or the indices of a sparse level, from the union that holds them.
+std::vector<int64_t> sparse_indices(uint8_t tag, const flat::Table& table);
+
 }  // namespace plait::tflite

@@ -107,12 +107,24 @@ std::optional<DType> dtype_of(uint8_t type_code) {
   return type_code < std::size(kTypes) ? kTypes[type_code].dtype : std::nullopt;
 }
 
+const char* type_name(uint8_t type_code) {
+  return type_code < std::size(kTypes) ? kTypes[type_code].name : "unknown";
+}
+
+SharedBytes buffer_of(flat::File& file, const flat::Table& tensor) {
+  const uint32_t index = tensor[schema::tensor::kBuffer];
+  if (index == 0) return {};
+  const flat::Table buffer = file.root()[schema::model::kBuffers].at(index, "buffer");
+  const uint64_t offset = buffer[schema::buffer::kOffset];
+  return offset > 1 ? file.range(offset, buffer[schema::buffer::kSize])
+                    : buffer[schema::buffer::kData];
+}
+
 TensorTable::TensorTable(ModelReader& model, const flat::Table& subgraph, GraphBuilder& builder)
     : model_(model),
       file_(model.file()),
       builder_(builder),
       tables_(subgraph[schema::subgraph::kTensors]),
-      buffers_(file_.root()[schema::model::kBuffers]),
       tensors_(builder.graph().tensors),
       ids_(tables_.size(), kAbsent),
       is_input_(tables_.size()) {
@@ -201,19 +213,10 @@ Tensor TensorTable::as_stored(const flat::Table& table, bool has_writer) {
   return tensor;
 }
 
-SharedBytes TensorTable::buffer_of(const flat::Table& table) {
-  const uint32_t index = table[schema::tensor::kBuffer];
-  if (index == 0) return {};
-  const flat::Table buffer = buffers_.at(index, "buffer");
-  const uint64_t offset = buffer[schema::buffer::kOffset];
-  return offset > 1 ? file_.range(offset, buffer[schema::buffer::kSize])
-                    : buffer[schema::buffer::kData];
-}
-
 SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& tensor) {
   // The format cannot tell an empty buffer from none.
   if (tensor.elements() == 0) return AlignedBytes(0);
-  SharedBytes bytes = buffer_of(table);
+  SharedBytes bytes = buffer_of(file_, table);
   const bool is_int4 = table[schema::tensor::kType] == kInt4Code;
   if (const flat::Table sparsity = table[schema::tensor::kSparsity]) {
     charge_expansion(tensor.bytes() + 2 * bytes.size());

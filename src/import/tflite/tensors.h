@@ -15,6 +15,10 @@ namespace plait::tflite {
 
 // Nothing for a type that plait lacks.
 std::optional<DType> dtype_of(uint8_t type_code);
+// NumPy's name, where it has the type.
+const char* type_name(uint8_t type_code);
+// As stored. Nothing if the tensor has none.
+SharedBytes buffer_of(flat::File& file, const flat::Table& tensor);
 
 class ModelReader;
 
@@ -35,7 +39,6 @@ class TensorTable {
   TensorId id_of(int32_t index, bool is_written);
   Tensor translate(const flat::Table& table, bool has_writer);
   Tensor as_stored(const flat::Table& table, bool has_writer);
-  SharedBytes buffer_of(const flat::Table& table);
   SharedBytes constant_of(const flat::Table& table, const Tensor& tensor);
   void apply_block_scales(const flat::Table& blocks, Tensor& tensor);
   void charge_expansion(size_t bytes);
@@ -44,7 +47,6 @@ class TensorTable {
   flat::File& file_;
   GraphBuilder& builder_;
   flat::Tables tables_;
-  flat::Tables buffers_;
   Tensors& tensors_;
   std::vector<TensorId> ids_;  // kAbsent until it is translated
   std::vector<bool> is_input_;

@@ -1,0 +1,62 @@
+# The Python package. scikit-build-core makes a wheel of the install component `python`. Any other
+# build assembles the package in <build>/python, to be put on PYTHONPATH.
+
+set(PLAIT_PYTHON "" CACHE FILEPATH "A Python with nanobind, to build the package for")
+if(SKBUILD)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  if(PLAIT_OPENCL AND NOT TARGET plait_opencl)
+    message(FATAL_ERROR "The opencl plug-in needs opencl-headers and ocl-icd-opencl-dev. To do "
+                        "without it, give pip -C cmake.define.PLAIT_OPENCL=OFF")
+  endif()
+elseif(PLAIT_PYTHON)
+  set(Python_EXECUTABLE ${PLAIT_PYTHON})
+  execute_process(COMMAND ${PLAIT_PYTHON} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_DIR
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(nanobind_DIR)
+    find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+  endif()
+  if(NOT Python_FOUND)
+    message(STATUS "No Python package: it needs python3-dev, and nanobind in ${PLAIT_PYTHON}")
+    return()
+  endif()
+  find_package(nanobind CONFIG REQUIRED)
+else()
+  return()
+endif()
+
+# Like the command, the extension links the core itself, for what the C API does not offer.
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(plait_python NB_DOMAIN plait NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
+target_link_libraries(plait_python PRIVATE plait_runtime)
+target_include_directories(plait_python SYSTEM PRIVATE ${PLAIT_FMT_INCLUDE} ${PLAIT_PROTOZERO_INCLUDE})
+target_compile_definitions(plait_python PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
+target_link_options(plait_python PRIVATE LINKER:--exclude-libs,ALL)
+# nanobind's own sources are not ours to warn of, or to lint.
+target_compile_options(nanobind-static-ps PRIVATE -w)
+set_target_properties(nanobind-static-ps PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/plait)
+set_target_properties(plait_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+
+# The extension and the command both look for plug-ins beside themselves.
+set(plugins)
+foreach(plugin IN ITEMS plait_opencl plait_acl_neon plait_acl_cl)
+  if(TARGET ${plugin})
+    list(APPEND plugins ${plugin})
+  endif()
+endforeach()
+
+if(SKBUILD)
+  add_dependencies(plait_python plait_cli ${plugins})
+  install(TARGETS plait_python plait_cli ${plugins} DESTINATION plait COMPONENT python)
+  install(FILES _plait_command.py DESTINATION . COMPONENT python)
+else()
+  file(GLOB files CONFIGURE_DEPENDS plait/*.py plait/*.pyi plait/py.typed)
+  list(TRANSFORM plugins REPLACE ".+" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib\\0.so")
+  file(MAKE_DIRECTORY ${package})
+  foreach(file IN LISTS files plugins)
+    cmake_path(GET file FILENAME name)
+    file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()

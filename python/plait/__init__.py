@@ -1,0 +1,41 @@
+"""Run TFLite, circle and ONNX models on the CPU or a GPU.
+
+    outputs = plait.load("model.tflite", threads=2).run(x)
+
+`plait.tflite.Interpreter` stands in for LiteRT's.
+"""
+
+from plait._arrays import TensorInfo
+from plait._core import VERSION as _VERSION
+from plait._custom import Call, CustomOp
+from plait._errors import (
+    Error,
+    FileError,
+    InvalidArgumentError,
+    InvalidModelError,
+    OutOfMemoryError,
+    RunError,
+    UnsupportedError,
+)
+from plait._model import Model, Signature, load
+
+__version__: str = _VERSION
+__all__ = [
+    "Call",
+    "CustomOp",
+    "Error",
+    "FileError",
+    "InvalidArgumentError",
+    "InvalidModelError",
+    "Model",
+    "OutOfMemoryError",
+    "RunError",
+    "Signature",
+    "TensorInfo",
+    "UnsupportedError",
+    "load",
+]
+
+# Tracebacks, help() and pickles then use the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

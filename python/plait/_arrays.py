@@ -1,0 +1,68 @@
+"""Descriptions of tensors, and the step from what a user has to the array that one needs."""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plait._errors import InvalidArgumentError
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+# Values may move up this ladder of NumPy's kinds, never down.
+_RUNGS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or an output. If `scale` is not 0, real = (stored - zero_point) * scale."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: Shape
+    scale: float
+    zero_point: int
+
+    @classmethod
+    def _of(cls, name: str, dtype: str, shape: Shape, scale: float, zero_point: int) -> Self:
+        return cls(name, np.dtype(dtype), shape, scale, zero_point)
+
+
+def conform(value: ArrayLike, tensor: TensorInfo, role: str) -> Array:
+    """`value` as a contiguous, aligned array of the tensor's type: itself, if it is one."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InvalidArgumentError(f"{role} is no array: {error}") from None
+    if array.dtype != tensor.dtype:
+        array = _converted(array, tensor, role)
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+
+
+def _converted(array: Array, tensor: TensorInfo, role: str) -> Array:
+    given, wanted = array.dtype, tensor.dtype
+    if np.can_cast(given, wanted, "equiv"):
+        return array.astype(wanted, order="C")
+    if tensor.scale:
+        raise InvalidArgumentError(
+            f"{role} is quantized {wanted}, but got {given}; quantize it, with the scale "
+            f"{tensor.scale:g} and the zero point {tensor.zero_point}"
+        )
+    if given.kind in _RUNGS and _RUNGS[given.kind] <= _RUNGS[wanted.kind]:
+        with np.errstate(all="ignore"):
+            converted = array.astype(wanted, order="C")
+            if _holds_the_same(converted, array):
+                return converted
+    raise InvalidArgumentError(
+        f"{role} is {wanted}, but got {given}; if rounding or a loss is acceptable, convert it "
+        f"with np.asarray(..., np.{wanted})"
+    )
+
+
+def _holds_the_same(converted: Array, original: Array) -> bool:
+    # A comparison alone misses the rounding of a long integer, and the way back a change of sign.
+    back = (converted if original.dtype.kind == "c" else converted.real).astype(original.dtype)
+    return all(np.array_equal(each, original, equal_nan=True) for each in (converted, back))

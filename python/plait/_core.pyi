@@ -1,0 +1,88 @@
+"""The native extension. Paths and the values of options are bytes, as from os.fsencode."""
+
+from typing import Any, TypeAlias, TypedDict, final, type_check_only
+
+from numpy.typing import NDArray
+
+_Shape: TypeAlias = tuple[int, ...]
+_Tensor: TypeAlias = tuple[str, str, _Shape, float, int]  # name, dtype, shape, scale, zero point
+_Entry: TypeAlias = int | None  # a signature's position, or None for the main graph
+_Names: TypeAlias = dict[str, int]
+
+VERSION: str
+
+def options() -> list[tuple[str, str]]:
+    """The key and the help of each."""
+
+@type_check_only
+class FileTensor(TypedDict):
+    name: str
+    type: str
+    shape: list[int]
+    shape_signature: list[int]
+    scales: list[float]
+    zero_points: list[int]
+    quantized_axis: int
+    block_size: int
+    traversal_order: list[int]
+    block_map: list[int]
+    levels: list[tuple[bool, int, list[int], list[int]]]  # compressed, size, segments, indices
+    is_variable: bool
+    buffer: Content
+
+@final
+class Content:
+    """Bytes that never change, such as a mapped file."""
+
+    @staticmethod
+    def copy_of(data: bytes | bytearray | memoryview, /) -> Content: ...
+    @staticmethod
+    def of_file(path: bytes, /) -> Content: ...
+    def __len__(self) -> int: ...
+    def __bytes__(self) -> bytes: ...
+    def data_files(self, path: bytes, /) -> dict[bytes, Content]:
+        """The external data of this model, which has been imported from `path`."""
+
+    def outline(
+        self,
+    ) -> tuple[
+        list[tuple[list[FileTensor], list[int], list[int]]], list[tuple[str, int, _Names, _Names]]
+    ]:
+        """Subgraphs (tensors, inputs, outputs) and signatures (key, subgraph, inputs, outputs)."""
+
+@final
+class Model:
+    @staticmethod
+    def of_content(content: Content, /) -> Model: ...
+    @staticmethod
+    def of_file(path: bytes, /) -> Model: ...
+    def has_state(self) -> bool: ...
+    def is_main(self, entry: int, /) -> bool: ...
+    def signatures(self) -> list[tuple[str, _Names, _Names]]:
+        """The key of each, and the positions of its inputs and of its outputs."""
+
+    def edges(self, entry: _Entry, /) -> tuple[list[_Tensor], list[_Tensor]]:
+        """The inputs and the outputs."""
+
+    def add_kernel(self, name: str, kernel: object, /) -> None:
+        """The caller keeps `kernel` alive for as long as it uses anything made from the model."""
+
+    def load_kernels(self, library: bytes, /) -> None: ...
+    def compile(self, settings: dict[str, bytes], /) -> Program: ...
+
+@final
+class Program:
+    def uses_device(self) -> bool: ...
+    def forecast(self, entry: _Entry, shapes: list[_Shape], /) -> list[_Shape | None]:
+        """The outputs' shapes for those of the inputs; None where only a run can tell."""
+
+    def session(self) -> Session: ...
+
+@final
+class Session:
+    """For one thread at a time."""
+
+    def run(self, entry: _Entry, arrays: list[NDArray[Any]], /) -> list[NDArray[Any]]:
+        """The arrays are contiguous, aligned and of the inputs' types."""
+
+    def reset(self) -> None: ...

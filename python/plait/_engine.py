@@ -1,0 +1,140 @@
+"""A compiled model that any thread may run, also in a child of fork().
+
+Without state, each run borrows an idle session, so threads run side by side. With state there is
+one session, and they take turns.
+"""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from plait import _core
+from plait._arrays import Array, Shape
+from plait._custom import CustomOps, Kernels
+from plait._errors import Error, RunError
+from plait._source import PathLike, Source
+
+_Result = TypeVar("_Result")
+
+
+class Engine:
+    """`entry`, below, is a signature's position, or None for the main graph."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: dict[str, bytes],
+        custom_ops: CustomOps,
+        libraries: Sequence[PathLike],
+    ) -> None:
+        """Takes over `source`. Compiles nothing yet."""
+        self.source = source
+        self._settings = settings
+        self._custom_ops = dict(custom_ops)
+        self._libraries = [Path(library).absolute() for library in libraries]
+        self._kernels = Kernels(custom_ops)
+        for name, kernel in self._kernels.by_name.items():
+            source.model.add_kernel(name, kernel)
+        for library in self._libraries:
+            source.model.load_kernels(bytes(library))
+        self._has_state = source.model.has_state()
+        self._forget_program()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.source, self._settings, self._custom_ops, self._libraries)
+
+    def compile(self) -> None:
+        self._call(self._compiled)
+        self._kernels.failures.raise_any_exit()
+
+    def clone(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._forget_sessions()
+        return twin
+
+    def forecast(self, entry: int | None, shapes: list[Shape]) -> list[Shape | None]:
+        return self._call(lambda: self._compiled().forecast(entry, shapes))
+
+    def run(self, entry: int | None, arrays: list[Array]) -> list[Array]:
+        return self._call(self._run, entry, arrays)
+
+    def reset(self) -> None:
+        if self._has_state:
+            self._call(self._reset)
+
+    def after_fork(self) -> None:
+        """A GPU driver is lost in a fork, and so are threads, with whatever they had locked."""
+        if self._uses_device or self._calls:
+            state_is_lost = self._has_state and self._has_run
+            self._forget_program()
+            self._state_is_lost = state_is_lost
+
+    def _forget_program(self) -> None:
+        self._program: _core.Program | None = None
+        self._uses_device = False
+        self._calls: list[None] = []  # an item for each in progress, here or in a clone
+        self._forget_sessions()
+
+    def _forget_sessions(self) -> None:
+        self._idle: list[_core.Session] = []
+        self._turn: AbstractContextManager[Any] = (
+            threading.Lock() if self._has_state else nullcontext()
+        )
+        self._has_run = self._state_is_lost = False
+        _engines.add(self)
+
+    def _call(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        self._kernels.refuse_reentry()
+        calls = self._calls
+        calls.append(None)
+        try:
+            with self._turn:
+                return work(*arguments)
+        except Error as error:
+            failure = self._kernels.failures.behind(error)
+            if failure is error:
+                raise
+        finally:
+            calls.pop()
+        raise failure  # out here, so that it keeps its own cause and context
+
+    def _compiled(self) -> _core.Program:
+        if self._program is None:
+            program = self.source.model.compile(self._settings)
+            self._uses_device = program.uses_device()
+            self._program = program
+        return self._program
+
+    def _run(self, entry: int | None, arrays: list[Array]) -> list[Array]:
+        if self._state_is_lost:
+            raise RunError("the model's state did not survive the fork; reset it first")
+        try:
+            session = self._idle.pop()
+        except IndexError:
+            session = self._compiled().session()
+        try:
+            self._has_run = True
+            return session.run(entry, arrays)
+        finally:
+            self._idle.append(session)
+
+    def _reset(self) -> None:
+        self._has_run = self._state_is_lost = False
+        for session in self._idle:
+            session.reset()
+
+
+_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for engine in list(_engines):
+        engine.after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)

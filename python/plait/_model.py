@@ -1,0 +1,139 @@
+"""`load`, and the model that it gives."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from plait._arrays import Array, TensorInfo, conform
+from plait._custom import CustomOps
+from plait._engine import Engine
+from plait._errors import InvalidArgumentError
+from plait._options import Option, options_help, settings_for
+from plait._source import Bytes, PathLike, open_source
+
+
+class Signature:
+    """A way into a model. The shapes in `inputs` and `outputs` are those that the file declares."""
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+
+    def __init__(self, engine: Engine, entry: int | None) -> None:
+        self._engine = engine
+        self._entry = entry
+        model = engine.source.model
+        self.inputs, self.outputs = (
+            tuple(TensorInfo._of(*tensor) for tensor in tensors) for tensors in model.edges(entry)
+        )
+        self._positions = {tensor.name: i for i, tensor in reversed(list(enumerate(self.inputs)))}
+        if entry is not None:
+            _, input_names, output_names = model.signatures()[entry]
+            self._positions |= input_names
+            self.inputs = _renamed(self.inputs, input_names)
+            self.outputs = _renamed(self.outputs, output_names)
+        self._roles = [f"input {tensor.name!r}" for tensor in self.inputs]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Signature, (self._engine, self._entry)
+
+    def __repr__(self) -> str:
+        return f"<plait.{type(self).__name__} ({_listed(self.inputs)}) -> {_listed(self.outputs)}>"
+
+    def run(
+        self, /, *inputs: ArrayLike | Mapping[str, ArrayLike], **named: ArrayLike
+    ) -> list[Array]:
+        """Run once, and return a new array for each output.
+
+        Give inputs by position, by keyword, or as one mapping from their names. An array of another
+        shape resizes its input. One of another type is converted only if no value changes. A
+        contiguous one of the right type is read in place, and is never written.
+        """
+        values: Sequence[Any] = inputs
+        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+            values = self._in_order((), [*inputs[0].items(), *named.items()])
+        elif named or len(inputs) != len(self.inputs):
+            values = self._in_order(inputs, list(named.items()))
+        return self._engine.run(self._entry, list(map(conform, values, self.inputs, self._roles)))
+
+    def _in_order(self, unnamed: Sequence[Any], named: list[tuple[str, Any]]) -> list[Any]:
+        if len(unnamed) > len(self.inputs):
+            raise self._refusal(f"got {len(unnamed)} inputs")
+        values = dict(enumerate(unnamed))
+        for name, value in named:
+            if name not in self._positions:
+                raise self._refusal(f"there is no input named {name!r}")
+            if self._positions[name] in values:
+                raise self._refusal(f"input {name!r} is given twice")
+            values[self._positions[name]] = value
+        if missing := [role for i, role in enumerate(self._roles) if i not in values]:
+            raise self._refusal(f"{missing[0]} is missing")
+        return [values[i] for i in range(len(self.inputs))]
+
+    def _refusal(self, problem: str) -> InvalidArgumentError:
+        return InvalidArgumentError(f"{problem}; the model takes ({_listed(self.inputs)})")
+
+
+class Model(Signature):
+    """A compiled model, from `load`. Several threads may use one at once.
+
+    A pickle holds its files, options and custom operators, but not its state.
+    """
+
+    signatures: Mapping[str, Signature]
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine, None)
+        signatures: dict[str, Signature] = {}
+        for entry, (key, _, _) in enumerate(engine.source.model.signatures()):
+            if key and key not in signatures:
+                signatures[key] = Signature(engine, entry)
+                # The main graph's inputs also answer to its signature's names.
+                if engine.source.model.is_main(entry):
+                    self._positions = signatures[key]._positions | self._positions
+        self.signatures = MappingProxyType(signatures)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._engine,)
+
+    def reset(self) -> None:
+        """Give the model's variables, which last from run to run, their first values again."""
+        self._engine.reset()
+
+    def clone(self) -> Self:
+        """A model that shares this one's compiled weights, but has a fresh state of its own."""
+        return type(self)(self._engine.clone())
+
+
+def load(
+    model: PathLike | Bytes,
+    *,
+    custom_ops: CustomOps | None = None,
+    custom_libraries: PathLike | Sequence[PathLike] = (),
+    **options: Option,
+) -> Model:
+    """Open and compile a TFLite, circle or ONNX model or an nnpackage, from its path or its bytes.
+
+    custom_ops: functions or instances of CustomOp, by the names of their operators
+    custom_libraries: shared libraries of custom operators
+    """
+    one_library = isinstance(custom_libraries, str | os.PathLike)
+    libraries: Any = [custom_libraries] if one_library else custom_libraries
+    engine = Engine(open_source(model), settings_for(options), custom_ops or {}, libraries)
+    engine.compile()
+    return Model(engine)
+
+
+load.__doc__ = (load.__doc__ or "").rstrip(" ") + options_help()
+
+
+def _renamed(tensors: Sequence[TensorInfo], positions: dict[str, int]) -> tuple[TensorInfo, ...]:
+    names = {position: name for name, position in positions.items()}
+    return tuple(replace(each, name=names.get(i, each.name)) for i, each in enumerate(tensors))
+
+
+def _listed(tensors: Sequence[TensorInfo]) -> str:
+    return ", ".join(f"{each.name!r}: {each.dtype}{list(each.shape)}" for each in tensors)

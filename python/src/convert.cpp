@@ -1,0 +1,64 @@
+#include "convert.h"
+
+#include "base/error.h"
+
+namespace plait::python {
+namespace {
+
+void check_rank(size_t rank) {
+  if (rank > kMaxRank) {
+    fail(ErrorCode::invalid_argument, "expected at most {} dimensions; got {}", kMaxRank, rank);
+  }
+}
+
+}  // namespace
+
+nb::str to_python(std::string_view text) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+nb::tuple to_python(const Shape& shape) {
+  nb::list dims;
+  for (const int64_t dim : shape) dims.append(dim);
+  return nb::tuple(dims);
+}
+
+nb::bytes to_python(std::span<const std::byte> bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+Shape shape_from(nb::handle dims) {
+  check_rank(nb::len(dims));
+  Shape shape;
+  for (const nb::handle dim : dims) shape.push_back(nb::cast<int64_t>(dim));
+  check_shape(shape);
+  return shape;
+}
+
+nb::object copy_to_array(DType dtype, const Shape& shape, const void* data) {
+  const nb::object empty = nb::module_::import_("numpy").attr("empty");
+  nb::object array = empty(to_python(shape), to_python(to_string(dtype)));
+  const Buffer buffer(array);
+  copy_bytes(buffer.data(), data, buffer.bytes());
+  return array;
+}
+
+Buffer::Buffer(nb::handle array) : view_(new Py_buffer{}) {
+  if (PyObject_GetBuffer(array.ptr(), view_.get(), PyBUF_C_CONTIGUOUS) != 0) {
+    throw nb::python_error();
+  }
+}
+
+Shape Buffer::shape() const {
+  check_rank(view_->ndim);
+  return {view_->shape, view_->shape + view_->ndim};
+}
+
+void Buffer::Release::operator()(Py_buffer* view) const {
+  PyBuffer_Release(view);
+  delete view;
+}
+
+}  // namespace plait::python

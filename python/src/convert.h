@@ -1,0 +1,42 @@
+// Text and arrays, between the core and Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <string_view>
+
+#include "graph/tensor.h"
+
+namespace plait::python {
+
+namespace nb = nanobind;
+
+// What a model names need not be UTF-8.
+nb::str to_python(std::string_view text);
+nb::tuple to_python(const Shape& shape);
+nb::bytes to_python(std::span<const std::byte> bytes);
+
+Shape shape_from(nb::handle dims);
+
+// A new NumPy array with a copy of the elements.
+nb::object copy_to_array(DType dtype, const Shape& shape, const void* data);
+
+// The memory of a contiguous array, which stays in place for as long as this lives.
+class Buffer {
+ public:
+  explicit Buffer(nb::handle array);
+
+  void* data() const { return view_->buf; }
+  size_t bytes() const { return view_->len; }
+  Shape shape() const;
+
+ private:
+  struct Release {
+    void operator()(Py_buffer* view) const;
+  };
+
+  std::unique_ptr<Py_buffer, Release> view_;
+};
+
+}  // namespace plait::python

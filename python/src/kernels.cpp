@@ -1,0 +1,82 @@
+#include "kernels.h"
+
+#include "threads.h"
+
+namespace plait::python {
+namespace {
+
+Shape shape_of(const plait_operand& operand) { return {operand.dims, operand.dims + operand.rank}; }
+
+// For each operand, None or what `convert` makes of it.
+template <class Convert>
+nb::list each_operand(const plait_operand* const* operands, size_t count, const Convert& convert) {
+  nb::list converted;
+  for (const plait_operand* operand : std::span(operands, count)) {
+    converted.append(operand != nullptr ? convert(*operand) : nb::none());
+  }
+  return converted;
+}
+
+nb::object describe_operand(const plait_operand& operand) {
+  return nb::make_tuple("", to_python(to_string(static_cast<DType>(operand.dtype))),
+                        to_python(shape_of(operand)), operand.scale, operand.zero_point);
+}
+
+// A copy, since Python may keep the array, if only in a traceback, after the arena is gone.
+nb::object copy_operand(const plait_operand& operand) {
+  if (operand.data == nullptr && operand.bytes > 0) return nb::none();
+  return copy_to_array(static_cast<DType>(operand.dtype), shape_of(operand), operand.data);
+}
+
+// The method answers with the reason for a failure, or with a list that has an item for each
+// output.
+const char* call_kernel(const plait_custom_call& call, const char* method,
+                        FunctionRef<void(size_t, nb::handle)> store) {
+  thread_local std::string reason;
+  reason.clear();
+  with_gil([&] {
+    // Held by hand: if Python unwinds this thread at exit, no destructor may touch an object.
+    nb::handle bound;
+    nb::handle arguments;
+    try {
+      bound = nb::getattr(static_cast<PyObject*>(call.user_data), method).release();
+      arguments = nb::make_tuple(each_operand(call.inputs, call.input_count, copy_operand),
+                                 each_operand(call.inputs, call.input_count, describe_operand),
+                                 each_operand(call.outputs, call.output_count, describe_operand),
+                                 nb::bytes(call.options, call.option_bytes))
+                      .release();
+      const nb::object answer = nb::steal(PyObject_CallObject(bound.ptr(), arguments.ptr()));
+      if (!answer.is_valid()) throw nb::python_error();
+      if (nb::isinstance<nb::str>(answer)) reason = nb::str(answer).c_str();
+      for (size_t i = 0; reason.empty() && i < call.output_count; ++i) store(i, answer[i]);
+    } catch (const std::exception& error) {
+      reason = error.what();
+    }
+    bound.dec_ref();
+    arguments.dec_ref();
+  });
+  return reason.empty() ? nullptr : reason.c_str();
+}
+
+const char* infer_in_python(const plait_custom_call* call) {
+  return call_kernel(*call, "infer", [&](size_t i, nb::handle dims) {
+    const Shape shape = shape_from(dims);
+    call->set_output_shape(call, i, shape.data(), shape.size());
+  });
+}
+
+const char* run_in_python(const plait_custom_call* call) {
+  return call_kernel(*call, "run", [&](size_t i, nb::handle array) {
+    const Buffer buffer(array);
+    expect(buffer.bytes() == call->outputs[i]->bytes, "output {} has the wrong size", i);
+    copy_bytes(call->outputs[i]->data, buffer.data(), buffer.bytes());
+  });
+}
+
+}  // namespace
+
+plait_custom_op custom_op_for(const char* name, nb::handle kernel) {
+  return {name, infer_in_python, run_in_python, kernel.ptr()};
+}
+
+}  // namespace plait::python

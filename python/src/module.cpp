@@ -1,0 +1,224 @@
+// plait._core: the core's Model, Program and Session, as _core.pyi describes them. All that can be
+// written in Python is: names, conversions, locks and pickling.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "base/file.h"
+#include "data_files.h"
+#include "import/import.h"
+#include "kernels.h"
+#include "outline.h"
+#include "runtime/forecast.h"
+#include "threads.h"
+
+namespace plait::python {
+namespace {
+
+struct ProgramHandle {
+  std::shared_ptr<const Program> program;
+};
+
+struct SessionHandle {
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<Session> session;
+};
+
+// A signature's position among the model's, or nothing for the main graph.
+using Entry = std::optional<size_t>;
+
+// Paths, and the values of options, which may be paths, arrive as bytes.
+std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+void raise_error(ErrorCode code, const char* message) {
+  const nb::object type =
+      nb::module_::import_("plait._errors").attr("BY_STATUS")[nb::int_(static_cast<int>(code))];
+  PyErr_SetObject(type.ptr(), to_python(message).ptr());
+}
+
+void translate_exception(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    raise_error(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    raise_error(ErrorCode::out_of_memory, "out of memory");
+  }
+}
+
+nb::list describe_options() {
+  nb::list options;
+  for (const OptionSpec& spec : option_specs()) {
+    options.append(nb::make_tuple(to_python(spec.key), to_python(spec.help)));
+  }
+  return options;
+}
+
+SharedBytes copy_content(nb::handle bytes) {
+  const Buffer buffer(bytes);
+  return SharedBytes::copy_of(buffer.data(), buffer.bytes());
+}
+
+nb::dict map_data_files(const SharedBytes& model, const nb::bytes& path) {
+  nb::dict files;
+  for (const auto& [location, content] : data_files(model, text_of(path))) {
+    files[nb::bytes(location.data(), location.size())] = nb::cast(content, nb::rv_policy::copy);
+  }
+  return files;
+}
+
+Model import_without_gil(FunctionRef<Model()> import) {
+  Model model;
+  without_gil([&] { model = import(); });
+  return model;
+}
+
+nb::list describe_tensors(const Graph& graph, const std::vector<TensorId>& ids) {
+  nb::list tensors;
+  for (const TensorId id : ids) {
+    const Tensor& tensor = graph.tensors[id];
+    const bool has_one_scale = tensor.quantization.scales.size() == 1;
+    tensors.append(nb::make_tuple(to_python(tensor.name), to_python(to_string(tensor.dtype)),
+                                  to_python(tensor.shape), has_one_scale ? tensor.scale() : 0.0F,
+                                  has_one_scale ? tensor.zero_point() : 0));
+  }
+  return tensors;
+}
+
+nb::dict positions_by_name(const decltype(Signature::inputs)& names) {
+  nb::dict positions;
+  for (const auto& [name, position] : names) positions[to_python(name)] = position;
+  return positions;
+}
+
+nb::list describe_signatures(const Model& model) {
+  nb::list signatures;
+  for (const Signature& signature : model.signatures) {
+    signatures.append(nb::make_tuple(to_python(signature.key), positions_by_name(signature.inputs),
+                                     positions_by_name(signature.outputs)));
+  }
+  return signatures;
+}
+
+GraphId graph_of(const Model& model, Entry entry) {
+  return entry ? model.signatures.at(*entry).graph : GraphId::main;
+}
+
+nb::tuple describe_entry(const Model& model, Entry entry) {
+  const Graph& graph = model.graphs[graph_of(model, entry)];
+  return nb::make_tuple(describe_tensors(graph, graph.inputs),
+                        describe_tensors(graph, graph.outputs));
+}
+
+ProgramHandle compile_program(const Model& model, const nb::dict& settings) {
+  Options options;
+  for (const auto [key, value] : settings) {
+    set_option(options, nb::cast<std::string>(key), text_of(nb::cast<nb::bytes>(value)));
+  }
+  ProgramHandle handle;
+  without_gil([&] { handle.program = owned_by_this_process(compile(model, options)); });
+  return handle;
+}
+
+bool uses_device(const ProgramHandle& self) {
+  return std::ranges::any_of(self.program->backends(),
+                             [](const auto& backend) { return backend->info().has_own_memory; });
+}
+
+SessionHandle open_session(const ProgramHandle& self) {
+  SessionHandle handle{self.program};
+  without_gil(
+      [&] { handle.session = owned_by_this_process(std::make_shared<Session>(self.program)); });
+  return handle;
+}
+
+nb::list forecast_shapes(const ProgramHandle& self, Entry entry, const nb::list& input_shapes) {
+  const GraphId graph = graph_of(self.program->model(), entry);
+  Forecast shapes;
+  for (const nb::handle dims : input_shapes) shapes.emplace_back(shape_from(dims));
+  expect(shapes.size() == self.program->model().graphs[graph].inputs.size(),
+         "expected a shape for each input");
+  without_gil([&] { shapes = forecast_outputs(*self.program, graph, shapes); });
+  nb::list outputs;
+  for (const std::optional<Shape>& shape : shapes) {
+    outputs.append(shape ? nb::object(to_python(*shape)) : nb::none());
+  }
+  return outputs;
+}
+
+nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arrays) {
+  Session& session = *self.session;
+  session.select_signature(entry ? self.program->model().signatures.at(*entry).key : "");
+  std::vector<Buffer> buffers;
+  for (size_t i = 0; i < session.input_count(); ++i) {
+    const Buffer& buffer = buffers.emplace_back(arrays[i]);
+    if (buffer.shape() != session.input(i).shape) session.resize_input(i, buffer.shape());
+    session.bind_input(i, buffer.data(), buffer.bytes());
+  }
+  run_interruptibly(session);
+  nb::list outputs;
+  for (size_t i = 0; i < session.output_count(); ++i) {
+    const Tensor& tensor = session.output(i);
+    outputs.append(copy_to_array(tensor.dtype, tensor.shape, session.output_bytes(i).data()));
+  }
+  return outputs;
+}
+
+void define_content(nb::module_& module) {
+  nb::class_<SharedBytes>(module, "Content")
+      .def_static("copy_of", copy_content)
+      .def_static("of_file", [](const nb::bytes& path) { return map_file(text_of(path)); })
+      .def("__len__", &SharedBytes::size)
+      .def("__bytes__", [](const SharedBytes& self) { return to_python(self.span()); })
+      .def("data_files", map_data_files)
+      .def("outline", outline_of);
+}
+
+void define_model(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def_static("of_content",
+                  [](const SharedBytes& content) {
+                    return import_without_gil([&] { return import_model(content); });
+                  })
+      .def_static("of_file",
+                  [](const nb::bytes& path) {
+                    return import_without_gil([name = text_of(path)] { return import_file(name); });
+                  })
+      .def("has_state", [](const Model& self) { return !self.variables.empty(); })
+      .def("is_main",
+           [](const Model& self, size_t at) { return graph_of(self, at) == GraphId::main; })
+      .def("signatures", describe_signatures)
+      .def("edges", describe_entry, nb::arg().none())
+      .def("add_kernel",
+           [](Model& self, const char* name, nb::handle kernel) {
+             self.custom_ops.add(custom_op_for(name, kernel));
+           })
+      .def("load_kernels",
+           [](Model& self, const nb::bytes& path) { self.custom_ops.load(text_of(path)); })
+      .def("compile", compile_program);
+}
+
+void define_runtime(nb::module_& module) {
+  nb::class_<ProgramHandle>(module, "Program")
+      .def("uses_device", uses_device)
+      .def("forecast", forecast_shapes, nb::arg().none(), nb::arg())
+      .def("session", open_session);
+  nb::class_<SessionHandle>(module, "Session")
+      .def("run", run_session, nb::arg().none(), nb::arg())
+      .def("reset", [](const SessionHandle& self) { self.session->reset_variables(); });
+}
+
+}  // namespace
+}  // namespace plait::python
+
+NB_MODULE(_core, module) {
+  using namespace plait::python;
+  // A model may well outlive the interpreter, in a daemon thread or a child of fork().
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_exception);
+  module.attr("VERSION") = PLAIT_VERSION;
+  module.def("options", describe_options);
+  define_content(module);
+  define_model(module);
+  define_runtime(module);
+}

@@ -1,0 +1,90 @@
+#include "threads.h"
+
+#include <cxxabi.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "convert.h"
+
+namespace plait::python {
+namespace {
+
+// At exit, Python before 3.14 unwinds any other thread that asks for the GIL, which C++ frames
+// answer with an abort. Such a thread sleeps instead, until the process ends.
+void sleep_if_exiting(FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const abi::__forced_unwind&) {
+    for (;;) pause();
+  }
+}
+
+// While it lives, SIGINT cancels the session on its way to Python's own handler.
+class Interruption {
+ public:
+  static bool is_wanted() {
+    // `signal` wraps these in enumerations, which takes longer than a small model's run.
+    const nb::module_ signals = nb::module_::import_("_signal");
+    return target == nullptr &&
+           signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler"));
+  }
+
+  explicit Interruption(Session& session) {
+    target = &session;
+    struct sigaction action {};
+    action.sa_handler = handle;
+    sigaction(SIGINT, &action, &previous_action);
+  }
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  ~Interruption() {
+    sigaction(SIGINT, &previous_action, nullptr);
+    target = nullptr;
+  }
+
+ private:
+  static void handle(int signal) {
+    if (Session* session = target) session->cancel();
+    PyErr_SetInterruptEx(signal);
+  }
+
+  static inline std::atomic<Session*> target = nullptr;
+  static inline struct sigaction previous_action {};
+};
+
+}  // namespace
+
+void without_gil(FunctionRef<void()> work) {
+  PyThreadState* state = PyEval_SaveThread();
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  sleep_if_exiting([&] { PyEval_RestoreThread(state); });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void with_gil(FunctionRef<void()> work) {
+  sleep_if_exiting([&] {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    work();
+    PyGILState_Release(state);
+  });
+}
+
+void run_interruptibly(Session& session) {
+  std::optional<Interruption> interruption;
+  // Python raises KeyboardInterrupt in the main thread alone.
+  if (gettid() == getpid() && Interruption::is_wanted()) interruption.emplace(session);
+  try {
+    without_gil([&] { session.run(); });
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled && PyErr_CheckSignals() != 0) throw nb::python_error();
+    throw;
+  }
+}
+
+}  // namespace plait::python

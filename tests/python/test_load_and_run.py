@@ -1,0 +1,208 @@
+import os
+import re
+import threading
+import tomllib
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import plait
+from tests.harness import ROOT, identity, needs_opencl, one_operator
+from tests.python.models import X, counting_loop, running_sum, two_signatures
+from tflite_writer import Quantization
+
+NEGATE = one_operator("NEG").to_bytes()
+
+
+def test_a_model_comes_from_a_path_from_bytes_or_from_a_pipe(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.tflite")
+    path.write_bytes(NEGATE)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[NEGATE], daemon=True).start()
+    for source in (path, str(path), NEGATE, bytearray(NEGATE), memoryview(NEGATE)):
+        assert_array_equal(plait.load(source).run(X), [-X])
+    assert_array_equal(plait.load(pipe).run(X), [-X])
+
+
+def test_tensors_are_described():
+    model = plait.load(identity((1, 3), np.int8, Quantization(0.5, -3)).to_bytes())
+    assert model.inputs == (plait.TensorInfo("x", np.dtype(np.int8), (1, 3), 0.5, -3),)
+    assert repr(model) == "<plait.Model ('x': int8[1, 3]) -> 'x': int8[1, 3]>"
+
+
+@pytest.mark.parametrize("dtype", "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 ? c8".split())  # noqa: SIM905
+@pytest.mark.parametrize("shape", [(), (2, 3), (0, 2)])
+def test_every_type_passes_through(dtype, shape):
+    array = np.arange(1, 1 + np.prod(shape)).astype(dtype).reshape(shape)
+    (output,) = plait.load(identity((1,), dtype).to_bytes()).run(array)
+    assert_array_equal(output, array, strict=True)
+
+
+def test_inputs_go_by_position_or_by_either_name():
+    model = plait.load(two_signatures())
+    for outputs in (
+        model.run(X, 3 * X),
+        model.run(X, **{"b:0": 3 * X}),
+        model.run({"b:0": 3 * X, "a:0": X}),
+        model.run(self=3 * X, whole=X),
+    ):
+        assert_array_equal(outputs, [-2 * X])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "named", "message"),
+    [
+        ([X], {}, "input 'b:0' is missing"),
+        ([X, X, X], {}, "got 3 inputs"),
+        ([X], {"c": X}, "no input named 'c'"),
+        ([X], {"whole": X}, "given twice"),
+        ([X, np.ones(3, np.float32)], {}, "cannot take the inputs"),
+        ([X, np.ones((1,) * 9, np.float32)], {}, "at most 8 dimensions"),
+        ([X, [[1], [2, 3]]], {}, "is no array"),
+    ],
+)
+def test_wrong_inputs_are_named_and_leave_the_model_usable(inputs, named, message):
+    model = plait.load(two_signatures())
+    with pytest.raises(plait.InvalidArgumentError, match=message):
+        model.run(*inputs, **named)
+    assert_array_equal(model.run(X, X), [0 * X])
+
+
+def test_signatures_have_their_own_names_and_graphs():
+    signatures = plait.load(two_signatures()).signatures
+    assert [each.name for each in signatures["subtract"].inputs] == ["whole", "self"]
+    assert [each.name for each in signatures["negate"].outputs] == ["minus"]
+    assert_array_equal(signatures["negate"].run(x=X), [-X])
+    assert_array_equal(signatures["subtract"].run(X, -X), [2 * X])
+
+
+def test_other_shapes_resize_and_outputs_are_never_overwritten():
+    model = plait.load(NEGATE)
+    arrays = [np.full(shape, i, np.float32) for i, shape in enumerate([2, 2, (3, 4), 2])]
+    outputs = [model.run(array)[0] for array in arrays]
+    del model
+    for array, output in zip(arrays, outputs, strict=True):
+        assert_array_equal(output, -array, strict=True)
+
+
+def test_awkward_arrays_are_read_rightly():
+    model = plait.load(NEGATE)
+    grid = np.arange(12, dtype=np.float32).reshape(3, 4)
+    unaligned = np.frombuffer(b"." + grid.tobytes(), np.float32, offset=1)
+    read_only = np.frombuffer(grid.tobytes(), np.float32)
+    for array in (grid.T, grid[::-1, ::2], grid.astype(">f4"), unaligned, read_only):
+        assert_array_equal(model.run(array), [-array])
+
+
+def test_a_contiguous_input_is_not_copied():
+    model = plait.load(one_operator("SHAPE", dtype=np.int32, out_type="INT32").to_bytes())
+    array = np.zeros(1 << 22, np.int32)
+    tracemalloc.start()
+    assert_array_equal(model.run(array), [[array.size]])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < array.nbytes / 10
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [([1, 2], "f4"), ([0.5, np.nan], "f4"), ([True], "i4"), ([255], "u1"), ([2**31 - 1], "i4")],
+)
+def test_a_type_is_converted_if_no_value_changes(value, dtype):
+    (output,) = plait.load(identity((1,), dtype).to_bytes()).run(value)
+    assert_array_equal(output, np.array(value, dtype), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [
+        ([0.1], "f4"),
+        ([1e300], "f4"),
+        ([2**24 + 1], "f4"),
+        ([2**53 + 1], "f8"),
+        ([2**31], "i4"),
+        (np.int8([-1]), "u1"),
+        ([1.0], "i4"),
+        ([1j], "f4"),
+        ([2], "?"),
+        (["1"], "f4"),
+        (None, "f4"),
+    ],
+)
+def test_a_conversion_that_may_lose_is_refused(value, dtype):
+    with pytest.raises(plait.InvalidArgumentError, match=f"input 'x' is {np.dtype(dtype)}, but"):
+        plait.load(identity((1,), dtype).to_bytes()).run(value)
+
+
+def test_a_quantized_input_takes_only_its_own_type():
+    model = plait.load(identity((1,), np.int8, Quantization(0.5, -3)).to_bytes())
+    with pytest.raises(plait.InvalidArgumentError, match=r"scale 0\.5 and the zero point -3"):
+        model.run(np.uint8([1]))
+
+
+def test_state_lasts_until_a_reset_and_a_clone_has_its_own():
+    model = plait.load(running_sum())
+    assert [model.run([[2]])[0].item() for _ in range(3)] == [2, 4, 6]
+    assert model.clone().run([[1]])[0].item() == 1
+    assert model.run([[2]])[0].item() == 8
+    model.reset()
+    assert model.run([[2]])[0].item() == 2
+
+
+def test_every_documented_option_is_offered():
+    table = (ROOT / "docs/api.md").read_text().partition("## Options")[2].partition("\n## ")[0]
+    keywords = [key.replace("-", "_") for key in re.findall(r"^\| `([a-z-]+)`", table, re.M)]
+    assert "threads" in keywords
+    assert [each for each in keywords if f"{each}: " not in plait.load.__doc__] == []
+
+
+def test_options_take_python_values(tmp_path):
+    model = plait.load(
+        NEGATE,
+        threads=np.int64(2),
+        cores=os.sched_getaffinity(0),
+        backends=["reference", "cpu"],
+        place={"NEG": "cpu", 0: "reference"},
+        winograd=False,
+        cache_dir=tmp_path,
+        executor=None,
+    )
+    assert_array_equal(model.run(X), [-X])
+    with pytest.raises(plait.RunError, match="limit of 5 loop iterations"):
+        plait.load(counting_loop(), loop_limit=5).run(0)
+
+
+@needs_opencl
+def test_the_plug_in_is_found():
+    assert_array_equal(plait.load(NEGATE, backends="opencl").run(X), [-X])
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "ours", "built_in", "message"),
+    [
+        ("missing.tflite", {}, plait.FileError, FileNotFoundError, "missing.tflite"),
+        ("", {}, plait.FileError, FileNotFoundError, "No such file"),
+        ("/dev/null", {}, plait.FileError, OSError, "is a device"),
+        (b"", {}, plait.InvalidModelError, ValueError, "expected a TFLite"),
+        (NEGATE[:60], {}, plait.InvalidModelError, ValueError, "truncated"),
+        (one_operator("CALL").to_bytes(), {}, plait.UnsupportedError, RuntimeError, "CALL"),
+        (NEGATE, {"thread": 2}, plait.InvalidArgumentError, ValueError, "no option 'thread'"),
+        (NEGATE, {"threads": 1.5}, plait.InvalidArgumentError, ValueError, "whole number"),
+    ],
+    ids=range(8),
+)
+def test_each_failure_has_its_exception(source, options, ours, built_in, message):
+    with pytest.raises(ours, match=message) as caught:
+        plait.load(source, **options)
+    assert isinstance(caught.value, plait.Error)
+    assert isinstance(caught.value, built_in)
+
+
+def test_a_failed_pip_install_names_the_packages_that_the_build_needs():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["scikit-build"]
+    group = (ROOT / "scripts/setup.sh").read_text().partition("build)")[2].partition(";;")[0]
+    headers = {word for word in group.split() if word.endswith(("-dev", "-headers"))}
+    assert headers < set(settings["messages"]["after-failure"].split())
+    assert "libhwy-dev" in headers
