@@ -59,6 +59,12 @@ SharedBytes copy_content(nb::handle bytes) {
   return SharedBytes::copy_of(buffer.data(), buffer.bytes());
 }
 
+SharedBytes map_content(const nb::bytes& path) {
+  SharedBytes content;
+  without_gil([&, name = text_of(path)] { content = map_file(name); });
+  return content;
+}
+
 nb::dict map_data_files(const SharedBytes& model, const nb::bytes& path) {
   nb::dict files;
   for (const auto& [location, content] : data_files(model, text_of(path))) {
@@ -167,7 +173,7 @@ nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arr
 void define_content(nb::module_& module) {
   nb::class_<SharedBytes>(module, "Content")
       .def_static("copy_of", copy_content)
-      .def_static("of_file", [](const nb::bytes& path) { return map_file(text_of(path)); })
+      .def_static("of_file", map_content)
       .def("__len__", &SharedBytes::size)
       .def("__bytes__", [](const SharedBytes& self) { return to_python(self.span()); })
       .def("data_files", map_data_files)
