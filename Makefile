@@ -20,6 +20,7 @@ onnx-files = $(patsubst %,$(ONNX_DIR)/%/model.onnx,$(or $(ONNX_SET),$(1)))
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
 
+ARCHITECTURE = $(shell dpkg --print-architecture)
 SETUP := scripts/setup.sh
 PYTHON := .venv/bin/python
 PYTEST := $(PYTHON) -m pytest --numprocesses $(CTEST_PARALLEL_LEVEL)
@@ -27,7 +28,7 @@ PYTEST := $(PYTHON) -m pytest --numprocesses $(CTEST_PARALLEL_LEVEL)
 # Debian 13's Arm Compute Library, unpacked for the cross build and for this machine.
 ACL_ARM := $(CURDIR)/build-sysroot/arm64
 ACL_HOST := $(CURDIR)/build-sysroot/host
-FETCH_ACL_HOST := scripts/sysroot.sh "$(ACL_HOST)" "$$(dpkg --print-architecture)" libarm-compute-dev
+FETCH_ACL_HOST := scripts/sysroot.sh "$(ACL_HOST)" $(ARCHITECTURE) libarm-compute-dev
 
 # $(call test-preset,NAME): build everything in a preset and run its C++ tests.
 define test-preset
@@ -37,7 +38,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel demo demo-model operator-table test test-wheel test-ray test-arm test-acl test-oclgrind test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -53,6 +54,11 @@ wheel: ## Build the Python package as a wheel, in build/dist/
 	@$(SETUP) build python
 	rm -rf build/dist
 	$(PYTHON) -m pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build/dist .
+
+deb: ## Build the Debian package, and on a PC also the one for arm64, in dist/
+	@$(SETUP) build package $(if $(filter amd64,$(ARCHITECTURE)),arm)
+	rm -f dist/*.deb
+	for architecture in $(sort $(ARCHITECTURE) arm64); do scripts/deb.sh $$architecture || exit; done
 
 demo: build ## Classify the bundled picture, or your own: MODEL=... INPUT=... [LABELS=...]
 	build/bin/plait run "$(MODEL)" --input "$(INPUT)" $(if $(LABELS),--labels "$(LABELS)")
@@ -72,6 +78,13 @@ test-wheel: wheel ## Install the wheel, and the latest commit, in clean environm
 
 test-ray: wheel ## Run the Ray Data example on two local workers
 	scripts/test_ray.sh build/dist/*.whl
+
+test-deb: deb ## Unpack the Debian packages, and run a model from each
+	scripts/test_deb.sh
+
+test-browser: build ## Click through the HTML report in Chromium
+	@$(SETUP) test python browser
+	$(PYTHON) -m pytest tests/cli/test_html_in_browser.py
 
 test-arm: build ## Test the Arm build under qemu [PLAIT_TEST_CASES=10 PLAIT_SEEDS=1]
 	@$(SETUP) build test arm python

@@ -12,9 +12,11 @@ packages_of() {
     build)
       echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev \
         libcli11-dev libstb-dev nlohmann-json3-dev opencl-headers ocl-icd-opencl-dev ;;
-    test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd ;;
+    test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd pkgconf ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
     oclgrind) echo oclgrind ;;
+    browser) echo chromium ;;
+    package) echo dpkg-dev file ;;
     mca) echo llvm-19 ;;
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;
