@@ -9,7 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 python3 -m venv "$scratch/venv"
-"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check \
   'ray[data]==2.61.0' "$wheel"
 
 # Ray is to stay on loopback, and to report nothing. Even so it asks the clouds' metadata services

@@ -49,7 +49,6 @@ class Engine:
 
     def compile(self) -> None:
         self._call(self._compiled)
-        self._kernels.failures.raise_any_exit()
 
     def clone(self) -> Self:
         twin = object.__new__(type(self))
@@ -85,7 +84,8 @@ class Engine:
         self._turn: AbstractContextManager[Any] = (
             threading.Lock() if self._has_state else nullcontext()
         )
-        self._has_run = self._state_is_lost = False
+        self._has_run: bool = False
+        self._state_is_lost = False
         _engines.add(self)
 
     def _call(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -106,6 +106,7 @@ class Engine:
     def _compiled(self) -> _core.Program:
         if self._program is None:
             program = self.source.model.compile(self._settings)
+            self._kernels.failures.raise_any_exit()
             self._uses_device = program.uses_device()
             self._program = program
         return self._program

@@ -58,7 +58,6 @@ class Subgraph:
         if self._is_allocated:
             return
         try:
-            self._engine.compile()
             shapes = [_placeholder(self._shapes[index]) for index in self.inputs]
             forecast = self._engine.forecast(self.entry, shapes)
         except Error as error:

@@ -74,7 +74,7 @@ def test_the_interpreter_exits_while_daemon_threads_run():
                 model.run(*inputs)
                 started.set()
 
-        options = {"custom_ops": {"Mine": np.sin}, "executor": "parallel", "place": "Mine=reference"}
+        options = dict(custom_ops={"Mine": np.sin}, executor="parallel", place="Mine=reference")
         for work in [plait.load(two_signatures()), (X, X)], [plait.load(custom(), **options), [X]]:
             started = threading.Event()
             threading.Thread(target=run_for_ever, args=[*work, started], daemon=True).start()
