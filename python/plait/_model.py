@@ -1,5 +1,8 @@
 """`load`, and the model that it gives."""
 
+from __future__ import annotations  # or help() would spell out every alias
+
+import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -127,7 +130,7 @@ def load(
     return Model(engine)
 
 
-load.__doc__ = (load.__doc__ or "").rstrip(" ") + options_help()
+load.__doc__ = inspect.cleandoc(load.__doc__ or "") + options_help()
 
 
 def _renamed(tensors: Sequence[TensorInfo], positions: dict[str, int]) -> tuple[TensorInfo, ...]:

@@ -20,7 +20,7 @@ def settings_for(options: Mapping[str, Option]) -> dict[str, bytes]:
 
 
 def options_help() -> str:
-    return "".join(f"    {key.replace('-', '_')}: {text}\n" for key, text in _core.options())
+    return "".join(f"\n{key.replace('-', '_')}: {text}" for key, text in _core.options())
 
 
 def _text_of(value: Option) -> str:

@@ -15,6 +15,7 @@ std::vector<Item> outline_each(flat::File& file, const flat::Tables& tables,
   // An entry may be a mere offset to a shared table, so each draws on the file's budget.
   file.charge(tables.size() * sizeof(Item));
   std::vector<Item> items;
+  items.reserve(tables.size());
   for (int i = 0; i < tables.size(); ++i) items.push_back(outline(file, tables.at(i, "table")));
   return items;
 }
