@@ -5,6 +5,7 @@
 `plait.tflite.Interpreter` stands in for LiteRT's.
 """
 
+from plait import tflite as tflite
 from plait._arrays import TensorInfo
 from plait._core import VERSION as _VERSION
 from plait._custom import Call, CustomOp

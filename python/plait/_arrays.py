@@ -42,6 +42,12 @@ def conform(value: ArrayLike, tensor: TensorInfo, role: str) -> Array:
     return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
 
 
+def with_batch(array: Array, tensor: TensorInfo) -> Array:
+    """Many models would run without the axis, and take each row for an item."""
+    lacks_it = array.ndim + 1 == len(tensor.shape) and tensor.shape[0] == 1
+    return array[np.newaxis] if lacks_it else array
+
+
 def _converted(array: Array, tensor: TensorInfo, role: str) -> Array:
     given, wanted = array.dtype, tensor.dtype
     if np.can_cast(given, wanted, "equiv"):

@@ -9,6 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -45,7 +46,8 @@ class Engine:
         self._forget_program()
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.source, self._settings, self._custom_ops, self._libraries)
+        # A copy, or a clone in the same pickle would come back to take over the same source.
+        return type(self), (replace(self.source), self._settings, self._custom_ops, self._libraries)
 
     def compile(self) -> None:
         self._call(self._compiled)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from plait._arrays import Array, TensorInfo, conform
+from plait._arrays import Array, TensorInfo, conform, with_batch
 from plait._custom import CustomOps
 from plait._engine import Engine
 from plait._errors import InvalidArgumentError
@@ -52,15 +52,16 @@ class Signature:
         """Run once, and return a new array for each output.
 
         Give inputs by position, by keyword, or as one mapping from their names. An array of another
-        shape resizes its input. One of another type is converted only if no value changes. A
-        contiguous one of the right type is read in place, and is never written.
+        shape resizes its input, though one that lacks a batch of 1 gains it. One of another type is
+        converted only if no value changes. A contiguous one of the right type is read in place.
         """
         values: Sequence[Any] = inputs
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
             values = self._in_order((), [*inputs[0].items(), *named.items()])
         elif named or len(inputs) != len(self.inputs):
             values = self._in_order(inputs, list(named.items()))
-        return self._engine.run(self._entry, list(map(conform, values, self.inputs, self._roles)))
+        arrays = map(conform, values, self.inputs, self._roles)
+        return self._engine.run(self._entry, list(map(with_batch, arrays, self.inputs)))
 
     def _in_order(self, unnamed: Sequence[Any], named: list[tuple[str, Any]]) -> list[Any]:
         if len(unnamed) > len(self.inputs):
@@ -101,6 +102,9 @@ class Model(Signature):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._engine,)
+
+    def __copy__(self) -> Self:
+        return self.clone()
 
     def reset(self) -> None:
         """Give the model's variables, which last from run to run, their first values again."""

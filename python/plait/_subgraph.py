@@ -21,8 +21,15 @@ class Subgraph:
     """Raises what LiteRT does: ValueError for a wrong tensor, RuntimeError for a failed step."""
 
     def __init__(
-        self, engine: Engine, tensors: list["FileTensor"], inputs: list[int], outputs: list[int]
+        self,
+        engine: Engine,
+        tensors: list["FileTensor"],
+        inputs: list[int],
+        outputs: list[int],
+        *,
+        shares_state: bool,
     ) -> None:
+        """Resource variables are shared between subgraphs; the state of recurrent layers is not."""
         self.inputs = inputs
         self.outputs = outputs
         self.entry: int | None = None  # by which the engine knows it
@@ -31,6 +38,9 @@ class Subgraph:
         self._shapes = [tuple(tensor["shape"]) for tensor in tensors]
         self._values: dict[int, Array] = {}
         self._is_allocated = False
+        self._has_run = False
+        self._is_recurrent = any(tensor["is_variable"] for tensor in tensors)
+        self._shares_state = shares_state
 
     def details(self, index: int) -> Details:
         return details_of(self._tensors[self._checked(index)], index, self._shapes[index])
@@ -40,6 +50,8 @@ class Subgraph:
 
     def resize(self, index: SupportsIndex, shape: Shape, strict: bool = False) -> None:
         index = operator.index(index)
+        if index not in self.inputs and index in self.outputs:
+            return  # many programs do this, though its shape follows from the inputs'
         if index not in self.inputs:
             raise RuntimeError(f"tensor {index} is no input; the inputs are {self.inputs}")
         if min(shape, default=0) < 0:
@@ -65,19 +77,22 @@ class Subgraph:
         inputs, outputs = self._engine.source.model.edges(self.entry)
         edges = zip(self.inputs + self.outputs, inputs + outputs, shapes + forecast, strict=True)
         self._store(
-            {i: np.zeros(dims, dtype) for i, (_, dtype, *_), dims in edges if dims is not None}
+            {i: self._room(i, dims, dtype) for i, (_, dtype, *_), dims in edges if dims is not None}
         )
         self._is_allocated = True
         self.reset_variable_tensors()
 
     def reset_variable_tensors(self) -> None:
         """LiteRT resets the state of recurrent layers, but never a resource variable."""
-        if any(tensor["is_variable"] for tensor in self._tensors):
+        if self._has_run and self._is_recurrent:
             self._engine.reset()
 
     def invoke(self) -> None:
         if not self._is_allocated:
             raise RuntimeError("call allocate_tensors() first, and again after a resize")
+        if self._is_recurrent and not self._shares_state and not self._has_run:
+            self._engine = self._engine.clone()
+        self._has_run = True
         self._values = inputs = {index: self._values[index] for index in self.inputs}
         try:
             outputs = self._engine.run(self.entry, [inputs[index] for index in self.inputs])
@@ -117,7 +132,7 @@ class Subgraph:
         tensor = self._tensors[index]
         if not tensor["buffer"] or tensor["is_variable"]:
             raise ValueError(
-                f"{self._title(index)} is an intermediate tensor, which plait does not keep; "
+                f"{self._title(index)} is an intermediate tensor or a state; "
                 "only inputs, outputs and constants can be read"
             )
         dtype, shape = np.dtype(scalar_type(tensor)), self._shapes[index]
@@ -125,6 +140,11 @@ class Subgraph:
         if not is_plain or len(tensor["buffer"]) != math.prod(shape) * dtype.itemsize:
             raise ValueError(f"{self._title(index)} is not stored as a plain array")
         return np.frombuffer(bytes(tensor["buffer"]), dtype).reshape(shape)
+
+    def _room(self, index: int, shape: Shape, dtype: str) -> Array:
+        """A tensor keeps its values for as long as it keeps its shape."""
+        held = self._values.get(index)
+        return held if held is not None and held.shape == shape else np.zeros(shape, dtype)
 
     def _store(self, values: dict[int, Array]) -> None:
         self._values = values

@@ -98,7 +98,8 @@ class Interpreter:
         source = _open(model_path, model_content)
         subgraphs, signatures = source.files[source.name].outline()
         engine = Engine(source, settings, custom_ops or {}, libraries=())
-        self._graphs = [Subgraph(engine, *subgraph) for subgraph in subgraphs]
+        shares = any(each["type"] == "resource" for tensors, *_ in subgraphs for each in tensors)
+        self._graphs = [Subgraph(engine, *subgraph, shares_state=shares) for subgraph in subgraphs]
         self._main = self._graphs[0]
         self._runners: dict[str, SignatureRunner] = {}
         for entry, (key, index, inputs, outputs) in enumerate(signatures):
@@ -162,7 +163,8 @@ class Interpreter:
 
     def reset_all_variables(self) -> None:
         """Clear the state of recurrent layers. As in LiteRT, resource variables do not count."""
-        self._main.reset_variable_tensors()
+        for graph in self._graphs:
+            graph.reset_variable_tensors()
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         """For each signature, the names of its inputs and of its outputs."""

@@ -132,41 +132,47 @@ void bind_all(Session& session, const std::vector<Input>& inputs) {
   }
 }
 
-bool runs_on(Session& session, const std::vector<Input>& inputs) {
-  bool succeeded = true;
+// The bytes of all the outputs, or nothing if the model cannot run on these inputs.
+std::optional<std::string> trial_run(Session& session, const std::vector<Input>& inputs) {
+  std::optional<std::string> outputs;
   try {
     bind_all(session, inputs);
     session.run();
+    outputs.emplace();
+    for (size_t i = 0; i < session.output_count(); ++i) {
+      const std::span bytes = session.output_bytes(i);
+      outputs->append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    }
   } catch (const Error&) {
-    succeeded = false;
+    outputs.reset();
   }
   session.reset_variables();
-  return succeeded;
+  return outputs;
 }
 
-// An array with fewer axes than its input may lack the batch, or may be meant to resize the input.
-// It resizes it if the model can take that, which only a run can tell for every model.
+// An array with fewer axes than its input most likely lacks the batch. Many models run without it,
+// and take each row for an item, so it resizes the input only where that does no such harm.
 void settle_shapes(Session& session, std::vector<Input>& inputs) {
-  std::vector<std::pair<size_t, Shape>> completions;
+  std::vector<Input> completed = inputs;
+  std::vector<size_t> lacking;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (const auto shape = with_missing_axes(inputs[i].shape, session.input(i).shape)) {
-      completions.emplace_back(i, *shape);
+      completed[i].shape = *shape;
+      lacking.push_back(i);
     }
   }
-  if (completions.empty()) return;
-  const bool runs_as_given = runs_on(session, inputs);
-  for (const auto& [i, shape] : completions) {
+  if (lacking.empty()) return;
+  const auto as_given = trial_run(session, inputs);
+  const bool resizes = as_given && trial_run(session, completed).value_or(*as_given) == *as_given;
+  for (const size_t i : lacking) {
     const std::string& name = session.input(i).name;
-    if (runs_as_given) {
-      print_note(
-          format("note: resizing '{}' to the array's {}, which the model can take; if that "
-                 "only lacks axes of length 1, save it as {}",
-                 name, inputs[i].shape, shape));
-    } else {
-      print_note(format("note: feeding the {} array for '{}' as {}", inputs[i].shape, name, shape));
-      inputs[i].shape = shape;
-    }
+    const Shape &given = inputs[i].shape, &whole = completed[i].shape;
+    print_note(resizes ? format("note: resizing '{}' to the array's {}; if that only lacks axes of "
+                                "length 1, save it as {}",
+                                name, given, whole)
+                       : format("note: feeding the {} array for '{}' as {}", given, name, whole));
   }
+  if (!resizes) inputs = std::move(completed);
 }
 
 }  // namespace

@@ -223,6 +223,9 @@ class Inspect final : public Command {
 
  private:
   void refuse_idle_inputs() const {
+    if (inputs_.normalization.is_set() && inputs_.files.empty()) {
+      fail(ErrorCode::invalid_argument, "--mean and --std apply to a picture given with --input");
+    }
     const bool runs = !html_path_.empty() || !model_.trace_path.empty();
     if (runs || (inputs_.files.empty() && inputs_.signature.empty())) return;
     fail(ErrorCode::invalid_argument,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.harness import identity, one_operator, small_network
-from tflite_writer import Quantization
+from tflite_writer import Model, Quantization
 
 A = np.float32([5, 7])
 B = np.float32([1, 2])
@@ -98,6 +98,13 @@ def test_an_array_without_the_batch_still_resizes_a_model_that_can_take_it(plait
     done = plait("run", model, "--input", A)
     assert done.stdout == "output 0 'y' float32[2]: [5, 7]\n"
     assert "save it as [1, 2]" in done.stderr
+
+
+def test_a_missing_batch_is_added_where_the_model_would_misread_the_rows(plait):
+    model = Model()
+    x, y = model.main.input("x", (1, 2, 2)), model.main.output("y", (1, 2))
+    model.main.operator("SUM", [x, model.main.constant([1])], [y])
+    assert plait.outputs(model, np.float32([[1, 2], [10, 20]]))[0].tolist() == [[11, 22]]
 
 
 def test_an_array_of_another_shape_resizes_the_input(plait):

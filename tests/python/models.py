@@ -38,13 +38,24 @@ def two_signatures():
 def running_sum():
     """A recurrent cell that adds each input, of shape (1, 1), to its state."""
     model = Model()
-    graph = model.main
+    add_running_sum(model.main)
+    return model.to_bytes()
+
+
+def two_running_sums():
+    model = Model()
+    for key, graph in (("a", model.main), ("b", model.subgraph("b"))):
+        add_running_sum(graph)
+        add_signature(model, key, graph, {"x": graph.inputs[0]}, {"y": graph.outputs[0]})
+    return model.to_bytes()
+
+
+def add_running_sum(graph):
     one = np.ones((1, 1), np.float32)
     state = graph.tensor("state", (1, 1))
     graph.table.tensors[state].isVariable = True
     weights = [graph.constant(one), graph.constant(one), graph.constant(0 * one[0])]
     graph.operator("RNN", [graph.input("x", (1, 1)), *weights, state], [graph.output("y", (1, 1))])
-    return model.to_bytes()
 
 
 def counting_loop():

@@ -7,7 +7,14 @@ from numpy.testing import assert_array_equal, assert_equal
 
 from plait import tflite
 from tests.harness import one_operator, reshaped_by_data, small_network
-from tests.python.models import X, counting_loop, custom, running_sum, two_signatures
+from tests.python.models import (
+    X,
+    counting_loop,
+    custom,
+    running_sum,
+    two_running_sums,
+    two_signatures,
+)
 from tflite_writer import Model, Quantization
 
 ONE = np.ones((1, 1), np.float32)
@@ -132,6 +139,35 @@ def test_state_lasts_until_it_is_reset(module):
     assert [step(interpreter, ONE).item() for _ in range(2)] == [1, 2]
     interpreter.reset_all_variables()
     assert step(interpreter, ONE).item() == 1
+
+
+def test_each_signature_has_its_own_recurrent_state(module):
+    interpreter = allocated(module, two_running_sums())
+
+    def sums(keys):
+        return [interpreter.get_signature_runner(key)(x=ONE)["y"].item() for key in keys]
+
+    assert sums("aabab") == [1, 2, 1, 3, 2]
+    interpreter.reset_all_variables()
+    assert sums("ab") == [1, 1]
+
+
+def test_an_input_keeps_its_values_when_another_is_resized(module):
+    interpreter = allocated(module, two_signatures())
+    interpreter.set_tensor(0, np.float32([5]))
+    interpreter.resize_tensor_input(1, [2])
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(1, X)
+    interpreter.invoke()
+    assert output_of(interpreter).tolist() == [4, 7]
+
+
+def test_an_output_may_be_resized_along_with_the_input(module):
+    interpreter = allocated(module, one_operator("NEG", (1, 2)))
+    for index in (0, 1):
+        interpreter.resize_tensor_input(index, [3, 2])
+    interpreter.allocate_tensors()
+    assert step(interpreter, np.ones((3, 2), np.float32)).shape == (3, 2)
 
 
 def test_a_constant_can_be_read(module):

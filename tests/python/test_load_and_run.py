@@ -1,4 +1,6 @@
+import copy
 import os
+import pickle
 import re
 import threading
 import tomllib
@@ -10,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import plait
 from tests.harness import ROOT, identity, needs_opencl, one_operator
-from tests.python.models import X, counting_loop, running_sum, two_signatures
+from tests.python.models import X, counting_loop, custom, running_sum, two_signatures
 from tflite_writer import Quantization
 
 NEGATE = one_operator("NEG").to_bytes()
@@ -36,7 +38,7 @@ def test_tensors_are_described():
 @pytest.mark.parametrize("shape", [(), (2, 3), (0, 2)])
 def test_every_type_passes_through(dtype, shape):
     array = np.arange(1, 1 + np.prod(shape)).astype(dtype).reshape(shape)
-    (output,) = plait.load(identity((1,), dtype).to_bytes()).run(array)
+    (output,) = plait.load(identity((2,), dtype).to_bytes()).run(array)
     assert_array_equal(output, array, strict=True)
 
 
@@ -206,3 +208,19 @@ def test_a_failed_pip_install_names_the_packages_that_the_build_needs():
     headers = {word for word in group.split() if word.endswith(("-dev", "-headers"))}
     assert headers < set(settings["messages"]["after-failure"].split())
     assert "libhwy-dev" in headers
+
+
+def test_an_array_without_the_batch_gains_it():
+    (y,) = plait.load(one_operator("NEG", (1, 2)).to_bytes()).run(X)
+    assert y.tolist() == [[-1, 2]]
+
+
+def test_a_copy_has_a_state_of_its_own():
+    model = plait.load(running_sum())
+    assert [each.run([[1]])[0].item() for each in (model, copy.copy(model), model)] == [1, 1, 2]
+
+
+def test_a_model_and_its_clone_share_a_pickle():
+    model = plait.load(custom(), custom_ops={"Mine": np.negative})
+    for each in pickle.loads(pickle.dumps([model, model.clone()])):
+        assert each.run(X)[0].tolist() == [0, 4]
