@@ -14,7 +14,9 @@ elif [ "$architecture" = arm64 ]; then
   # The plug-in is linked against OpenCL's loader, whose headers suit every architecture.
   loader=$PWD/build-sysroot/opencl-arm64
   scripts/sysroot.sh "$loader" arm64 ocl-icd-libopencl1
-  set -- --preset arm -DOpenCL_LIBRARY="$loader/usr/lib/aarch64-linux-gnu/libOpenCL.so.1"
+  libraries=lib/aarch64-linux-gnu
+  set -- --preset arm -DCMAKE_INSTALL_LIBDIR:PATH=$libraries \
+    -DOpenCL_LIBRARY="$loader/usr/$libraries/libOpenCL.so.1"
 else
   echo "deb: this machine cannot build for $architecture" >&2
   exit 2
