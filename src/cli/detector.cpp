@@ -11,8 +11,7 @@ namespace {
 TensorId unconverted(const Graph& graph, TensorId id) {
   for (size_t i = graph.operations.size(); i-- > 0;) {
     const Operation& operation = graph.operations[OperationId(i)];
-    const bool keeps_values = operation.as<Reshape>() != nullptr ||
-                              operation.as<Convert>() != nullptr || operation.as<Cast>() != nullptr;
+    const bool keeps_values = operation.is_one_of<Reshape, Convert, Cast>();
     if (keeps_values && operation.outputs[0] == id) id = operation.inputs[0];
   }
   return id;

@@ -92,12 +92,15 @@ struct Operation {
     return std::get_if<Op>(&attributes);
   }
 
-  // Whether what follows it can be fused into its epilogue.
-  bool is_product() const { return as<Conv>() != nullptr || as<FullyConnected>() != nullptr; }
-  // Whether input 1 is weights, in any of the forms that ops/products.h lists.
-  bool has_weights() const {
-    return is_product() || as<TransposeConv>() != nullptr || as<BatchMatMul>() != nullptr;
+  template <class... Ops>
+  bool is_one_of() const {
+    return (std::holds_alternative<Ops>(attributes) || ...);
   }
+
+  // Whether what follows it can be fused into its epilogue.
+  bool is_product() const { return is_one_of<Conv, FullyConnected>(); }
+  // Whether input 1 is weights, in any of the forms that ops/products.h lists.
+  bool has_weights() const { return is_product() || is_one_of<TransposeConv, BatchMatMul>(); }
   bool is_in_core() const;
   bool may_run_eagerly() const;
   // Whether it must run even if nothing reads its outputs.

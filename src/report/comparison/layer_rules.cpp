@@ -15,16 +15,14 @@ std::optional<double> elementwise_scale(const StepOutput& output) {
   if (const auto* unary = operation.as<Unary>()) {
     return unary->kind > Unary::Kind::rsqrt ? kOfApproximations : 0;
   }
-  if (operation.as<Binary>() != nullptr || operation.as<Convert>() != nullptr) return 0;
+  if (operation.is_one_of<Binary, Convert>()) return 0;
   return std::nullopt;
 }
 
 // Those that a mask of infinities passes through. Elsewhere, whether an infinity becomes NaN
 // depends on the order of the arithmetic.
 bool takes_infinity(const Operation& operation) {
-  return operation.as<Unary>() != nullptr || operation.as<Binary>() != nullptr ||
-         operation.as<Select>() != nullptr || operation.as<Reshape>() != nullptr ||
-         operation.as<Softmax>() != nullptr;
+  return operation.is_one_of<Unary, Binary, Select, Reshape, Softmax>();
 }
 
 // Why back ends may differ on the step's operands. Empty if they may not.
