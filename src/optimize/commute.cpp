@@ -5,11 +5,6 @@
 namespace plait {
 namespace {
 
-template <class... Ops>
-bool is_any_of(const Operation& operation) {
-  return ((operation.as<Ops>() != nullptr) || ...);
-}
-
 class Commuter {
  public:
   using Result = std::optional<Permutation>;
@@ -114,13 +109,11 @@ class Commuter {
 
 size_t commuting_inputs(const Operation& operation) {
   if (const auto* select = operation.as<Select>()) return select->picks_rows ? 0 : 3;
-  if (is_any_of<Unary, Binary, Convert, Cast, Compare, Concat, DynamicQuantize>(operation)) {
+  if (operation.is_one_of<Unary, Binary, Convert, Cast, Compare, Concat, DynamicQuantize>()) {
     return operation.inputs.size();
   }
-  return is_any_of<Cut, Reduce, ArgReduce, Pad, MirrorPad, EdgePad, StridedSlice, SliceAxes>(
-             operation)
-             ? 1
-             : 0;
+  if (operation.is_one_of<Cut, StridedSlice, SliceAxes, Pad, MirrorPad, EdgePad>()) return 1;
+  return operation.is_one_of<Reduce, ArgReduce>() ? 1 : 0;
 }
 
 std::optional<Permutation> commute(Operation& operation, const Permutation& order,

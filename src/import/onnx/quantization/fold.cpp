@@ -7,15 +7,10 @@
 namespace plait::onnx {
 namespace {
 
-template <class... Ops>
-bool is_one_of(const Operation& operation) {
-  return ((operation.as<Ops>() != nullptr) || ...);
-}
-
 // Each element of its results is one of input 0's, whatever that stands for.
 bool only_moves(const Operation& operation) {
-  return is_one_of<Reshape, Transpose, Slice, StridedSlice, SliceAxes, Cut, Reverse, Gather,
-                   MirrorPad, EdgePad, SpaceToDepth, ResizeNearest>(operation);
+  return operation.is_one_of<Reshape, Transpose, Slice, StridedSlice, SliceAxes, Cut, Reverse,
+                             Gather, MirrorPad, EdgePad, SpaceToDepth, ResizeNearest>();
 }
 
 // The same, though it chooses by their order.
@@ -49,7 +44,7 @@ size_t quantizable_inputs(const Operation& operation) {
   if (const auto* reduce = operation.as<Reduce>())
     return reduce->kind != Reduce::Kind::product ? 1 : 0;
   if (operation.as<Concat>() != nullptr) return operation.inputs.size();
-  return is_one_of<Unary, Pool, Resize>(operation) ? 1 : 0;
+  return operation.is_one_of<Unary, Pool, Resize>() ? 1 : 0;
 }
 
 // If all that it does is to multiply a float input 0.
@@ -219,7 +214,7 @@ class QuantizationFolder {
 
   // They keep a known shape, and if they are constant and only reshaped, they stay constant.
   bool fold_move_of_weights(const Operation& move, TensorId id) {
-    if (!is_one_of<Reshape, Transpose>(move) || !has_constant_shape_operands(graph_, move))
+    if (!move.is_one_of<Reshape, Transpose>() || !has_constant_shape_operands(graph_, move))
       return false;
     Operation probe = move;
     probe.inputs[0] = id;
