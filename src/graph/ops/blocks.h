@@ -8,6 +8,7 @@ namespace plait {
 // Inputs: x, and a [rank, 2] list of how much to add before and after each axis.
 struct MirrorPad {
   static constexpr const char* kName = "MIRROR_PAD";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   bool repeat_edge = false;
@@ -20,6 +21,7 @@ struct MirrorPad {
 // Continues each axis with its outermost elements. The inputs are those of MirrorPad.
 struct EdgePad {
   static constexpr const char* kName = "EDGE_PAD";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   bool wraps = false;  // continues with the opposite end instead, for one length at most
@@ -58,6 +60,7 @@ struct SpaceToBatch {
 // Moves the elements apart. Inputs: x, their distance along each axis, and the value between them.
 struct Dilate {
   static constexpr const char* kName = "DILATE";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   static void validate(const Node& node);

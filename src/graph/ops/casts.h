@@ -21,6 +21,7 @@ T saturated(double value) {
 // is true, and a complex number gives its real part.
 struct Cast {
   static constexpr const char* kName = "CAST";
+  static constexpr int kRankChange = 0;
 
   static void validate(const Node& node) { node.expect_operands(1); }
   static Shape infer(const Node& node) { return node.input().shape; }

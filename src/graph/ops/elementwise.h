@@ -16,6 +16,7 @@ inline constexpr unsigned kAnyReal = kAnyFloat | kAnyQuantized;
 // Quantized, it is a look-up in a table of `on_quantized`.
 struct Unary {
   static constexpr const char* kName = "UNARY";
+  static constexpr int kRankChange = 0;
   enum class Kind : uint8_t {
     // These take integers too.
     identity,
@@ -133,6 +134,7 @@ struct Binary {
 // is quantized per channel.
 struct Convert {
   static constexpr const char* kName = "CONVERT";
+  static constexpr int kRankChange = 0;
 
   static void validate(const Node& node);
   static Shape infer(const Node& node);

@@ -43,6 +43,7 @@ struct Gather {
 // `axis`, where it gives the position. A negative one counts from the end.
 struct GatherElements {
   static constexpr const char* kName = "GATHER_ELEMENTS";
+  static constexpr int kRankChange = 0;
 
   int32_t axis = 0;
 
@@ -54,6 +55,7 @@ struct GatherElements {
 // indices are those of a GatherElements, or else of a Gather by tuples, which wraps.
 struct ScatterInto {
   static constexpr const char* kName = "SCATTER_INTO";
+  static constexpr int kRankChange = 0;
   enum class Kind : uint8_t { replace, add, multiply, maximum, minimum };
   static constexpr Gather kByTuples{.by_tuples = true, .wraps = true};
 
@@ -90,6 +92,7 @@ struct Scatter {
 // index that is out of range marks nothing.
 struct OneHot {
   static constexpr const char* kName = "ONE_HOT";
+  static constexpr int kRankChange = 1;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   int32_t axis = -1;
@@ -102,6 +105,7 @@ struct OneHot {
 // Reverses the start of each sequence. Inputs: x, and how long that start is in each batch.
 struct ReverseSequence {
   static constexpr const char* kName = "REVERSE_SEQUENCE";
+  static constexpr int kRankChange = 0;
 
   int32_t sequence_axis = 0;
   int32_t batch_axis = 0;

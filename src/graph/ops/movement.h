@@ -120,6 +120,7 @@ struct Concat {
 // to add, which otherwise is the real number zero.
 struct Pad {
   static constexpr const char* kName = "PAD";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   static void validate(const Node& node) {

@@ -8,6 +8,7 @@ namespace plait {
 
 struct Normalize {
   static constexpr const char* kName = "NORMALIZE";
+  static constexpr int kRankChange = 0;
   enum class Kind : uint8_t { l2, log_softmax };
   // A row of floats that is shorter than this is divided by this instead.
   static constexpr float kLeastNorm = 1e-6F;
@@ -26,6 +27,7 @@ struct Normalize {
 // x / (bias + alpha * s) ^ beta, where s sums the squares of the elements within `radius` of x.
 struct LocalResponse {
   static constexpr const char* kName = "LOCAL_RESPONSE";
+  static constexpr int kRankChange = 0;
 
   int32_t radius = 0;
   float bias = 1;
@@ -44,6 +46,7 @@ struct LocalResponse {
 // 2, each of which is optional and has one element for each of a row's.
 struct LayerNorm {
   static constexpr const char* kName = "LAYER_NORM";
+  static constexpr int kRankChange = 0;
 
   float epsilon = 0;
   bool centres = true;  // otherwise the mean is taken to be zero, which gives RMS normalization

@@ -74,6 +74,7 @@ struct Reduce {
 // The index of the first largest or smallest element. Inputs: x, and the axis.
 struct ArgReduce {
   static constexpr const char* kName = "ARG_REDUCE";
+  static constexpr int kRankChange = -1;
   static constexpr uint32_t kShapeOperands = operand_set(1);
   enum class Kind : uint8_t { max, min };
 
@@ -105,6 +106,7 @@ struct ArgReduce {
 // Running sums. Inputs: x, and the axis.
 struct CumulativeSum {
   static constexpr const char* kName = "CUMULATIVE_SUM";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   bool exclusive = false;  // an element's sum stops short of it
@@ -131,6 +133,7 @@ struct CumulativeSum {
 // the weights are WideWeights.
 struct Softmax {
   static constexpr const char* kName = "SOFTMAX";
+  static constexpr int kRankChange = 0;
 
   float beta = 1;
 

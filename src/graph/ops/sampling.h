@@ -12,6 +12,7 @@ enum class Interpolation : uint8_t { nearest, linear, cubic };
 // of them and then where it ends, in float32 from 0 to 1.
 struct Interpolate {
   static constexpr const char* kName = "INTERPOLATE";
+  static constexpr int kRankChange = 0;
   enum Input : uint8_t { kX, kTarget, kAxes, kRegion };
   static constexpr uint32_t kShapeOperands = operand_set(kTarget, kAxes);
 
@@ -63,6 +64,7 @@ struct Interpolate {
 // Coordinates run from -1 to 1, and the last axis's comes first. Nearest rounds half to even.
 struct GridSample {
   static constexpr const char* kName = "GRID_SAMPLE";
+  static constexpr int kRankChange = 0;
   enum class Beyond : uint8_t { zeros, edge, reflection };
 
   Interpolation kind = Interpolation::linear;

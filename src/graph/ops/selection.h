@@ -29,6 +29,7 @@ struct Unique {
 // largest comes first, NaN before all, and the lower index among equals.
 struct TopK {
   static constexpr const char* kName = "TOP_K";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
   static constexpr bool kEager = true;
 

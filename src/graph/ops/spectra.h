@@ -11,6 +11,7 @@ namespace plait {
 // the two lengths, powers of two, to which those axes are first cut or padded with zeros.
 struct RealFft {
   static constexpr const char* kName = "REAL_FFT";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   static void validate(const Node& node) {
@@ -39,6 +40,7 @@ struct RealFft {
 
 struct ComplexPart {
   static constexpr const char* kName = "COMPLEX_PART";
+  static constexpr int kRankChange = 0;
   enum class Kind : uint8_t { real, imaginary, magnitude };
 
   Kind kind = Kind::real;

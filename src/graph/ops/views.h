@@ -18,6 +18,7 @@ struct Transpose {
 // Inputs: x, where each axis begins, and its size there, with -1 for all the rest.
 struct Slice {
   static constexpr const char* kName = "SLICE";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1, 2);
   static constexpr bool kEager = true;
 
@@ -50,6 +51,7 @@ struct StridedSlice {
 // steps.
 struct SliceAxes {
   static constexpr const char* kName = "SLICE_AXES";
+  static constexpr int kRankChange = 0;
   enum Input : uint8_t { kX, kBegins, kEnds, kAxes, kSteps };
   static constexpr uint32_t kShapeOperands = operand_set(kBegins, kEnds, kAxes, kSteps);
   static constexpr bool kEager = true;
@@ -63,6 +65,7 @@ struct SliceAxes {
 // the parts, of which one may be -1. Without them the parts are equal.
 struct Cut {
   static constexpr const char* kName = "SPLIT";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1, 2);
 
   bool drop_axis = false;  // each part is one element thick
@@ -76,6 +79,7 @@ struct Cut {
 // Inputs: x, and the axes that change direction.
 struct Reverse {
   static constexpr const char* kName = "REVERSE";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   static void validate(const Node& node);
@@ -86,6 +90,7 @@ struct Reverse {
 // Inputs: x, and how often it repeats along each axis.
 struct Tile {
   static constexpr const char* kName = "TILE";
+  static constexpr int kRankChange = 0;
   static constexpr uint32_t kShapeOperands = operand_set(1);
 
   static void validate(const Node& node);

@@ -18,12 +18,7 @@ class RankRules {
 
   template <class Op>
   int64_t operator()(const Op& /*op*/) const {
-    if constexpr (AnyOf<Op, Unary, Convert, Cast, Softmax, Normalize, LayerNorm, LocalResponse,
-                        CumulativeSum, Pad, MirrorPad, EdgePad, Slice, SliceAxes, Reverse, Tile,
-                        Cut, Dilate, Interpolate, GridSample, GatherElements, ScatterInto, TopK,
-                        ReverseSequence, RealFft, ComplexPart>) {
-      return rank(0);
-    }
+    if constexpr (requires { Op::kRankChange; }) return rank(0) + Op::kRankChange;
     if constexpr (AnyOf<Op, Binary, Compare, Select, BatchMatMul>) return broadcast_rank();
     if constexpr (AnyOf<Op, Lstm, Rnn>) return rank(output_);
     if constexpr (AnyOf<Op, ShapeOf, Arange>) return 1;
@@ -37,8 +32,6 @@ class RankRules {
   int64_t operator()(const NonZero& /*op*/) const { return 2; }
   int64_t operator()(const SuppressByClass& /*op*/) const { return output_ == 0 ? 2 : 1; }
   int64_t operator()(const Transpose& /*op*/) const { return std::max(rank(0), length(1)); }
-  int64_t operator()(const ArgReduce& /*op*/) const { return rank(0) - 1; }
-  int64_t operator()(const OneHot& /*op*/) const { return rank(0) + 1; }
   int64_t operator()(const FullyConnected& op) const { return op.keep_dims ? rank(0) : 2; }
   int64_t operator()(const Reduce& op) const { return op.keep_dims ? rank(0) : rank_less_list(); }
 
@@ -78,8 +71,7 @@ class RankRules {
     if (operation.as<Gather>() != nullptr && rank(0) == 1 && !operation.as<Gather>()->by_tuples)
       return length(1);
     if (operation.as<Reduce>() != nullptr && rank(0) == 1 && length(1) > 0) return 1;
-    const bool broadcasts = operation.as<Binary>() != nullptr ||
-                            operation.as<Compare>() != nullptr || operation.as<Select>() != nullptr;
+    const bool broadcasts = operation.is_one_of<Binary, Compare, Select>();
     for (size_t i = 0; broadcasts && i < node_.input_count(); ++i) {
       if (length(i) > 1) return length(i);
     }
