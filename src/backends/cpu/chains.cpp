@@ -27,12 +27,9 @@ bool is_worth_repeating(const Job& expansion, const ConvGeometry& depthwise) {
 // Finds the dense convolutions whose image goes straight into another job, or comes from one.
 class Neighbours {
  public:
-  Neighbours(std::span<const Job> jobs, const Uses& uses) {
-    for (const Job& job : jobs) {
-      if (link_of(job) != Link::dense) continue;
-      if (uses.sole_reader(job.result())) writers_[job.result()] = &job;
-      if (uses.sole_reader(job.node().input_id())) readers_[job.node().input_id()] = &job;
-    }
+  void add(const Job& dense, const Uses& uses) {
+    if (uses.sole_reader(dense.result())) writers_[dense.result()] = &dense;
+    if (uses.sole_reader(dense.node().input_id())) readers_[dense.node().input_id()] = &dense;
   }
 
   const Job* before(const Job& job) const { return find(writers_, job.node().input_id()); }
@@ -54,11 +51,15 @@ class Neighbours {
 
 // A convolution between two depthwise ones joins the first, where none of its rows is repeated.
 Chains::Chains(std::span<const Job> jobs, const Uses& uses) {
-  const Neighbours neighbours(jobs, uses);
+  Neighbours neighbours;
   for (const Job& job : jobs) {
-    if (link_of(job) != Link::depthwise || !rows_divide_well(job.conv(), job.context.threads))
-      continue;
-    Chain& chain = chains_.emplace_back(Chain{.depthwise = &job});
+    const Link link = link_of(job);
+    if (link == Link::dense) neighbours.add(job, uses);
+    if (link == Link::depthwise && rows_divide_well(job.conv(), job.context.threads))
+      chains_.push_back({.depthwise = &job});
+  }
+  for (Chain& chain : chains_) {
+    const Job& job = *chain.depthwise;
     const Job* before = neighbours.before(job);
     if (before != nullptr && !members_.contains(before) &&
         is_worth_repeating(*before, job.conv())) {

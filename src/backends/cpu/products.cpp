@@ -43,6 +43,18 @@ std::optional<Blocking> widened(const Job& job) {
   return Blocking::widened(conv, job.products(conv.output_channels).lanes);
 }
 
+// For a Conv that is neither widened nor computed by Winograd's method.
+Link direct_link_of(const Job& job) {
+  const Node node = job.node();
+  if (is_dynamic_product(node)) return Link::none;
+  const ConvGeometry conv = job.conv();
+  const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
+  if (conv.is_depthwise()) return may_overflow ? Link::none : Link::depthwise;
+  const bool is_packed =
+      node.input(1).is_constant() && (!node.has_input(2) || node.input(2).is_constant());
+  return is_packed ? Link::dense : Link::none;
+}
+
 }  // namespace
 
 Refusal refuse(const Conv& conv, const Node& node) {
@@ -79,24 +91,17 @@ Refusal refuse(const Pool& pool, const Node& node) {
 Link link_of(const Job& job) {
   if (job.operation().as<Conv>() == nullptr || widened(job) || plan_winograd(job))
     return Link::none;
-  const Node node = job.node();
-  if (is_dynamic_product(node)) return Link::none;
-  const ConvGeometry conv = job.conv();
-  const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
-  if (conv.is_depthwise()) return may_overflow ? Link::none : Link::depthwise;
-  const bool is_packed =
-      node.input(1).is_constant() && (!node.has_input(2) || node.input(2).is_constant());
-  return is_packed ? Link::dense : Link::none;
+  return direct_link_of(job);
 }
 
 std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
+  if (const auto blocking = widened(job)) return dense_product(*blocking, job);
+  if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
   const ConvGeometry conv = job.conv();
-  if (link_of(job) == Link::depthwise) {
+  if (direct_link_of(job) == Link::depthwise) {
     const bool is_deep = conv.batch == 1 && conv.output_channels > conv.output_pixels();
     return is_deep ? depthwise_by_channels(job) : drive(Chain{.depthwise = &job});
   }
-  if (const auto blocking = widened(job)) return dense_product(*blocking, job);
-  if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
   if (auto step = integer_winograd_product(job)) return step;
   return dense_product(Blocking::none(flattened(conv)), job);
 }
