@@ -1,4 +1,4 @@
-#include "backends/cpu/weight_pool.h"
+#include "backends/cpu/packing/weight_pool.h"
 
 #include <gtest/gtest.h>
 

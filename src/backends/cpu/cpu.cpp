@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "backends/cpu/attention.h"
-#include "backends/cpu/chains.h"
-#include "backends/cpu/drivers.h"
+#include "backends/cpu/drivers/attention.h"
+#include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/processor.h"
+#include "backends/cpu/selection/chain_match.h"
 #include "backends/custom_step.h"
 
 namespace plait::cpu {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/cpu/drivers/split.h"
 #include "backends/cpu/instruction_sets.h"
-#include "backends/cpu/split.h"
-#include "backends/cpu/weight_pool.h"
+#include "backends/cpu/packing/weight_pool.h"
 #include "backends/fusion.h"
 #include "graph/quantized.h"
 

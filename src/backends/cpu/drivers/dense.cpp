@@ -1,0 +1,93 @@
+// The driver for a dense product on its own: shares its bands and panels among the threads.
+
+#include "backends/cpu/drivers/dense_rows.h"
+#include "backends/cpu/drivers/drivers.h"
+
+namespace plait::cpu {
+namespace {
+
+class DenseStep final : public HostStep {
+ public:
+  DenseStep(const Blocking& blocking, const Job& job)
+      : blocking_(blocking),
+        conv_(blocking_.conv),
+        rows_(blocking, job, job.context.threads),
+        tiling_(rows_.tiling()),
+        input_(job.node().input_id()),
+        output_(job.result()),
+        output_bytes_(size_of(job.node().output().dtype)),
+        output_rows_(
+            job.split(conv_.batch * blocking.height.outputs, 4 * job.node().output().elements())) {
+    info = job.group.info(job.graph, job.info(rows_.name()).kernel);
+    info.scratch_bytes = rows_.operands().scratch_bytes() + block_bytes();
+    info.thread_scratch_bytes = rows_.scratch_bytes();
+    info.scratch_threads = tiling_.parallel ? job.context.threads : 1;
+    info.multiply_adds = job.node().output().elements() * blocking.height.stored_taps *
+                         blocking.width.stored_taps * conv_.group_inputs();
+    info.writes_with_pitch = !has_blocks();
+  }
+
+  void run(const Frame& frame, Crew& crew) const override {
+    ProductOperands::Ready ready = rows_.operands().prepare(frame);
+    std::byte* const blocks = frame.scratch().host + rows_.operands().scratch_bytes();
+    if (has_blocks()) ready.epilogue.output = blocks;
+    const int64_t pieces = conv_.batch * tiling_.bands * tiling_.band_pieces;
+    Crew alone;
+    (tiling_.parallel ? crew : alone)
+        .for_each(pieces * tiling_.panel_groups, [&](size_t task, int thread) {
+          const auto index = static_cast<int64_t>(task);
+          const DenseRows::Piece piece = piece_at(index % pieces, index / pieces);
+          const int64_t row = piece.image * conv_.height.output + piece.first_row;
+          rows_.run(piece, frame.data(input_), ready.from(row * conv_.width.output + piece.begin),
+                    frame.thread_scratch(thread));
+        });
+    if (!has_blocks()) return;
+    output_rows_.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t row = begin; row < end; ++row) {
+        blocking_.extract_row(row, blocks, output_bytes_, frame.data(output_));
+      }
+    });
+  }
+
+ private:
+  bool has_blocks() const { return !blocking_.is_the_output(); }
+  size_t block_bytes() const {
+    const size_t bytes = conv_.output_pixels() * conv_.output_channels * output_bytes_;
+    return has_blocks() ? round_up(bytes, kAlignment) : 0;
+  }
+
+  std::span<const Panel> panel_group(int64_t index) const {
+    const std::span panels(rows_.layout().panels());
+    const size_t begin = panels.size() * index / tiling_.panel_groups;
+    return panels.subspan(begin, panels.size() * (index + 1) / tiling_.panel_groups - begin);
+  }
+
+  DenseRows::Piece piece_at(int64_t index, int64_t panels) const {
+    const int64_t band = index / tiling_.band_pieces;
+    const int64_t first_row = band % tiling_.bands * tiling_.band_rows;
+    const int64_t rows = std::min(tiling_.band_rows, conv_.height.output - first_row);
+    const auto bound = [&](int64_t pieces) {
+      return rows * conv_.width.output * pieces / tiling_.band_pieces;
+    };
+    const int64_t part = index % tiling_.band_pieces;
+    return {band / tiling_.bands, first_row,       rows,
+            bound(part),          bound(part + 1), panel_group(panels)};
+  }
+
+  Blocking blocking_;
+  const ConvGeometry& conv_;
+  DenseRows rows_;
+  const Tiling& tiling_;
+  TensorId input_;
+  TensorId output_;
+  size_t output_bytes_;
+  Split output_rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> dense_product(const Blocking& blocking, const Job& job) {
+  return std::make_unique<DenseStep>(blocking, job);
+}
+
+}  // namespace plait::cpu

@@ -1,0 +1,69 @@
+#include "backends/cpu/drivers/dense_rows.h"
+
+namespace plait::cpu {
+
+DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
+    : choice_(KernelChoice::of(job, blocking.conv)),
+      kernels_(choice_.kernels),
+      operands_(job, WeightLayout::dense(blocking, job.node().input(1), kernels_)),
+      reader_(layout(), job.node().input(), kernels_),
+      tiling_(choose_tiling(layout(), threads)),
+      staging_bytes_(reader_.scratch_bytes(tiling_.band_rows)),
+      pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows)),
+      segment_offsets_(reader_.segment_offsets(layout())),
+      zero_points_(layout().remaining_zero_points()) {}
+
+std::string DenseRows::name() const {
+  return format("{}{}", conv().taps() == 1 ? "product" : "convolution",
+                kernels_.plan_runs != nullptr ? " in runs" : "");
+}
+
+// The staged band, then a window sum for each of its pixels.
+size_t DenseRows::scratch_bytes() const {
+  const size_t sums = zero_points_.empty() ? 0 : pixel_offsets_.size() * sizeof(int32_t);
+  return staging_bytes_ + round_up(sums, kAlignment);
+}
+
+void DenseRows::run(const Piece& piece, const std::byte* input, const ProductOperands::Ready& ready,
+                    std::byte* scratch) const {
+  const std::byte* window =
+      reader_.read(input, ready.input_zero, piece.image, piece.first_row, piece.rows, scratch);
+  auto* sums =
+      zero_points_.empty() ? nullptr : reinterpret_cast<int32_t*>(scratch + staging_bytes_);
+  ProductArgs args{.pixel_offsets = pixel_offsets_.data() + piece.begin,
+                   .pixels = piece.end - piece.begin,
+                   .segment_offsets = segment_offsets_.data(),
+                   .segments = std::ssize(segment_offsets_),
+                   .words = layout().words(),
+                   .weight_zero_points = zero_points_.data(),
+                   .window_sums = sums,
+                   .epilogue = ready.epilogue};
+  const size_t group_bytes = conv().group_inputs() * reader_.element_bytes();
+  for (const Panel& panel : piece.panels) {
+    const std::byte* group = window + panel.group * group_bytes;
+    if (std::exchange(args.input, group) != group && sums != nullptr) {
+      kernels_.window_sums(args, layout().segment_length(), sums);
+    }
+    args.panel = ready.weights + panel.offset;
+    args.channel = panel.channel;
+    args.channels = panel.channels;
+    kernels_.dense(args);
+  }
+  operands_.follow_up(ready.epilogue, args.pixels, piece.panels.front().channel,
+                      args.channel + args.channels);
+}
+
+void DenseRows::run(int64_t first_pixel, int64_t pixels, const std::byte* input,
+                    const ProductOperands::Ready& ready, std::byte* scratch) const {
+  const int64_t width = conv().width.output;
+  const int64_t image = first_pixel / width / conv().height.output;
+  const int64_t first_row = first_pixel / width % conv().height.output;
+  const int64_t all_rows = pixels / width;
+  for (int64_t row = 0; row < all_rows; row += tiling_.band_rows) {
+    const int64_t rows = std::min(tiling_.band_rows, all_rows - row);
+    run({image, first_row + row, rows, 0, rows * width, layout().panels()}, input,
+        ready.from(row * width), scratch);
+  }
+}
+
+}  // namespace plait::cpu

@@ -1,0 +1,82 @@
+#include "backends/cpu/drivers/depthwise_rows.h"
+
+#include <cstring>
+
+namespace plait::cpu {
+namespace {
+
+int depth_for(const Tensor& weights, const ProductKernels& kernels) {
+  return kernels.depth == 4 && WeightLayout::keeps_zero_points(weights) ? 2 : kernels.depth;
+}
+
+}  // namespace
+
+DepthwiseRows::DepthwiseRows(const ConvGeometry& conv, const Job& job)
+    : conv_(conv),
+      kernels_(job.products(conv.output_channels)),
+      depth_(depth_for(job.node().input(1), kernels_)),
+      pointers_(round_up<int64_t>(conv.height.size, depth_)),
+      element_bytes_(size_of(job.node().input().dtype)),
+      zero_point_(job.node().input().zero_point()),
+      operands_(job, WeightLayout::depthwise(conv, job.node().input(1), kernels_, depth_)) {}
+
+// Beside its taps, a vector costs about as much as four more to load and to store.
+int64_t DepthwiseRows::cycles() const {
+  return conv_.output_pixels() * vectors() * (conv_.width.size * pointers_ / depth_ + 4);
+}
+
+// Short rows share the cost of a call, and of loading the weights.
+int64_t DepthwiseRows::rows_in_call() const {
+  constexpr int64_t kPixelsInCall = 64;
+  return std::max<int64_t>(kPixelsInCall / conv_.width.output, 1);
+}
+
+void DepthwiseRows::point_at_window(const RowRing& input, int64_t row, const std::byte* padding,
+                                    const std::byte** window) const {
+  const SlidingAxis& height = conv_.height;
+  for (int64_t tap = 0; tap < height.size; ++tap) {
+    const int64_t y = height.source(row, tap);
+    window[tap] = y >= 0 && y < height.input ? input[y] : padding;
+  }
+  for (int64_t tap = height.size; tap < pointers_; ++tap)
+    window[tap] = window[0];  // for weights of zero
+}
+
+void DepthwiseRows::run(const RowRing& input, const Piece& piece,
+                        const ProductOperands::Ready& ready, std::byte* scratch) const {
+  const auto& [first_row, rows, first_vector, end_vector] = piece;
+  const SlidingAxis& height = conv_.height;
+  const SlidingAxis& width = conv_.width;
+  auto* windows = reinterpret_cast<const std::byte**>(scratch);
+  std::byte* const padding = scratch + pointer_bytes();
+  if (height.source(first_row, 0) < 0 ||
+      height.source(first_row + rows - 1, height.size - 1) >= height.input) {
+    std::memset(padding, zero_point_, input_pitch());
+  }
+  DepthwiseArgs args{.windows = windows,
+                     .height = height.size,
+                     .input_width = width.input,
+                     .output_width = width.output,
+                     .channels = conv_.input_channels,
+                     .first_channel = first_vector * kernels_.lanes,
+                     .end_channel = std::min(end_vector * kernels_.lanes, conv_.input_channels),
+                     .size = width.size,
+                     .stride = width.stride,
+                     .dilation = width.dilation,
+                     .pad = width.pad,
+                     .input_zero_point = zero_point_,
+                     .weights = ready.weights};
+  const auto kernel = depth_ == kernels_.depth ? kernels_.depthwise : kernels_.depthwise_by_pairs;
+  for (int64_t row = 0; row < rows; row += args.rows) {
+    args.rows = std::min(rows_in_call(), rows - row);
+    for (int64_t i = 0; i < args.rows; ++i) {
+      point_at_window(input, first_row + row + i, padding, windows + i * pointers_);
+    }
+    args.epilogue = ready.from(row * width.output).epilogue;
+    kernel(args);
+    operands_.follow_up(args.epilogue, args.rows * width.output, args.first_channel,
+                        args.end_channel);
+  }
+}
+
+}  // namespace plait::cpu

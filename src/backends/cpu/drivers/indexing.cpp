@@ -1,0 +1,86 @@
+// The drivers for operations that are steered by indices.
+
+#include <cstring>
+
+#include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/planes.h"
+
+namespace plait::cpu {
+namespace {
+
+// Slices `begin` to `end` of the output.
+template <int Unit>
+void gather_slices(const IndexedSlices& slices, const int32_t* numbers, int64_t slice_bytes,
+                   std::byte* to, const std::byte* from, int64_t begin, int64_t end) {
+  const int64_t bytes = Unit != 0 ? Unit : slice_bytes;
+  const int64_t tuples = slices.tuples;
+  const int64_t table_bytes = product(slices.axes) * bytes;
+  for (int64_t row = begin / tuples; row * tuples < end; ++row) {
+    const int32_t* picked = numbers + row / slices.outer * tuples;
+    const std::byte* table = from + row * table_bytes;
+    const int64_t first = row * tuples;
+    for (int64_t i = std::max(begin, first); i < std::min(end, first + tuples); ++i) {
+      std::memcpy(to + i * bytes, table + picked[i - first] * bytes, bytes);
+    }
+  }
+}
+
+void dequantize_rows(const Quantization& quantization, std::span<const int32_t> rows,
+                     int64_t length, float* to, const int8_t* table) {
+  for (const int64_t row : rows) {
+    const float scale = quantization.scale(row);
+    const auto zero = static_cast<float>(quantization.zero_point(row));
+    const int8_t* from = table + row * length;
+    for (int64_t i = 0; i < length; ++i) to[i] = (static_cast<float>(from[i]) - zero) * scale;
+    to += length;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Step> drive(const Gather& gather, const Job& job) {
+  const Node node = job.node();
+  const IndexedSlices slices = gather.slices(node);
+  const int64_t count = slices.batches * slices.outer * slices.tuples;
+  const int64_t bytes = slices.inner * static_cast<int64_t>(size_of(node.output().dtype));
+  const Split split(count, count * (2 + bytes / 32), job.context.threads);
+  const auto copy = with_unit(bytes, []<int Unit>() { return &gather_slices<Unit>; });
+  StepInfo info = job.info("gather");
+  info.scratch_bytes = slices.batches * slices.tuples * sizeof(int32_t);
+  const auto name = [&operation = job.operation()] { return to_string(operation); };
+  return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
+    auto* numbers = reinterpret_cast<int32_t*>(frame.scratch().host);
+    with_context(name, [&] { slices.locate(frame.data(node.input_id(1)), numbers); });
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      if (Gather::dequantizes(node)) {
+        dequantize_rows(node.input().quantization, {numbers + begin, numbers + end}, slices.inner,
+                        frame.data<float>(node.output_id()) + begin * slices.inner,
+                        frame.data<int8_t>(node.input_id()));
+      } else {
+        copy(slices, numbers, bytes, frame.data(node.output_id()), frame.data(node.input_id()),
+             begin, end);
+      }
+    });
+  });
+}
+
+std::unique_ptr<Step> drive(const OneHot& one_hot, const Job& job) {
+  const Node node = job.node();
+  const AxisSplit y = one_hot.around_axis(node);
+  const auto size = static_cast<int64_t>(size_of(node.output().dtype));
+  const Plane all{.columns = {node.output().elements(), 0, size}, .unit = size};
+  const PlaneKernel fill = kernel_for(all);
+  return make_step(job.info("one hot"), [=](const Frame& frame, Crew& /*crew*/) {
+    const std::byte* indices = frame.data(node.input_id());
+    std::byte* output = frame.data(node.output_id());
+    fill(all, output, frame.data(node.input_id(3)));
+    for (int64_t i = 0; i < y.outer * y.inner; ++i) {
+      const auto hot = element_as<int64_t>(node.input().dtype, indices, i);
+      if (hot < 0 || hot >= y.length) continue;
+      const int64_t at = (i / y.inner * y.length + hot) * y.inner + i % y.inner;
+      std::memcpy(output + at * size, frame.data(node.input_id(2)), size);
+    }
+  });
+}
+
+}  // namespace plait::cpu

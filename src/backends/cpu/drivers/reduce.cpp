@@ -1,0 +1,89 @@
+// The driver for sums, means and extremes over any axes, which it presents to the kernel as
+// pooling.
+
+#include "backends/cpu/drivers/drivers.h"
+
+namespace plait::cpu {
+namespace {
+
+// Read from the right, a shape is: kept axes, which become the channels; reduced ones, the columns;
+// and a mix, whose reduced axes give the rows and whose kept ones give the windows.
+struct AsPooling {
+  int64_t channels = 1;
+  int64_t columns = 1;
+  Shape rows;
+  Shape windows;
+  Coordinates strides;
+  int64_t run = 1;  // this many windows in a row are evenly spaced
+  int64_t run_stride = 0;
+};
+
+AsPooling as_pooling(const Node& node) {
+  const uint32_t reduced = Reduce::axes(node);
+  AsPooling view{.rows = Reduce::along(node, reduced),
+                 .windows = Reduce::along(node, ~reduced),
+                 .strides = strides_of(node.input().shape)};
+  size_t axis = view.rows.size();
+  for (; axis > 0 && view.rows[axis - 1] == 1; --axis) {
+    view.channels *= std::exchange(view.windows[axis - 1], 1);
+  }
+  // A very long row would lose precision, and leave the cache before the next channels come.
+  constexpr int64_t kEnoughColumns = 64;
+  for (; axis > 0 && view.windows[axis - 1] == 1 && view.columns < kEnoughColumns; --axis) {
+    view.columns *= std::exchange(view.rows[axis - 1], 1);
+  }
+  for (axis = view.windows.size(); axis > 0 && view.windows[axis - 1] == 1;) --axis;
+  if (axis > 0) {
+    view.run = view.windows[axis - 1];
+    view.run_stride = view.strides[axis - 1];
+  }
+  return view;
+}
+
+auto pooling_kernel(Reduce::Kind kind, const TypedKernels& kernels) {
+  if (kind == Reduce::Kind::max) return kernels.max_pool;
+  return kind == Reduce::Kind::min ? kernels.min_pool : kernels.sum_pool;
+}
+
+}  // namespace
+
+std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
+  const Node node = job.node();
+  const AsPooling view = as_pooling(node);
+  std::vector<int64_t> row_offsets;
+  for_each_position(view.rows, [&](int64_t /*index*/, const Coordinates& position) {
+    row_offsets.push_back(offset_of(position, view.strides));
+  });
+  const PoolArgs common{.window_stride = view.run_stride,
+                        .rows = product(view.rows),
+                        .columns = view.columns,
+                        .channels = view.channels,
+                        .input_zero_point = node.input().zero_point(),
+                        .multiplier = reduce.factor(node),
+                        .limits = limits_for(node.output())};
+
+  // Threads share blocks of channels too, since a global mean has a single window.
+  constexpr int64_t kBlock = 64;
+  const int64_t blocks = divide_up(view.channels, kBlock);
+  const Split split = job.split(product(view.windows) * blocks, 2 * node.input().elements());
+  const size_t bytes = size_of(node.input().dtype);
+  return make_step(job.info("reduce"), [=, kernel = pooling_kernel(reduce.kind, job.typed())](
+                                           const Frame& frame, Crew& crew) {
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      PoolArgs args = common;
+      args.row_offsets = row_offsets.data();
+      for (int64_t item = begin; item < end; item += args.windows) {
+        const int64_t window = item / blocks;
+        args.windows = blocks > 1 ? 1 : std::min(end - item, view.run - window % view.run);
+        const int64_t start = offset_of(position_of(window, view.windows), view.strides);
+        args.input = frame.data(node.input_id()) + start * bytes;
+        args.output = frame.data(node.output_id()) + window * view.channels * bytes;
+        args.first_channel = item % blocks * kBlock;
+        args.end_channel = std::min(view.channels, args.first_channel + kBlock);
+        kernel(args);
+      }
+    });
+  });
+}
+
+}  // namespace plait::cpu

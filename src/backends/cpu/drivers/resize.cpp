@@ -1,0 +1,166 @@
+// The drivers for resizing. Input rows are widened once and kept while output rows use them.
+
+#include <cstring>
+
+#include "backends/cpu/drivers/drivers.h"
+
+namespace plait::cpu {
+namespace {
+
+// What each position along axis 1, and along axis 2, takes from the input.
+template <class Source>
+auto tabulate(const Node& node, const Source& source) {
+  std::array<std::vector<decltype(source(1, 0))>, 2> tables;
+  for (const size_t axis : {1, 2}) {
+    for (int64_t position = 0; position < node.output().shape[axis]; ++position) {
+      tables[axis - 1].push_back(source(axis, position));
+    }
+  }
+  return tables;
+}
+
+class ResizeStep final : public HostStep {
+ public:
+  ResizeStep(const std::array<std::vector<Resize::Sample>, 2>& samples, const Job& job)
+      : row_samples_(samples[0]),
+        node_(job.node()),
+        from_(node_.input().shape),
+        to_(node_.output().shape),
+        kernels_(job.typed()),
+        rows_(job.split(to_[0] * to_[1], 3 * node_.output().elements())) {
+    for (const Resize::Sample& sample : samples[1]) {
+      columns_.push_back({sample.low, sample.high, sample.weight});
+    }
+    args_ = {columns_.data(),
+             to_[2],
+             to_[3],
+             node_.input().zero_point(),
+             job.is_quantized() ? multiplier(node_.input().scale(), node_.output()) : 1.0F,
+             limits_for(node_.output())};
+    info = job.info("resize");
+    info.scratch_bytes = 2 * widened_bytes() * (rows_.is_parallel() ? job.context.threads : 1);
+  }
+
+  void run(const Frame& frame, Crew& crew) const override {
+    rows_.run(crew, [&](int64_t begin, int64_t end, int thread) {
+      run_rows(begin, end, frame, frame.scratch().host + 2 * widened_bytes() * thread);
+    });
+  }
+
+ private:
+  size_t widened_bytes() const { return round_up(to_[2] * to_[3] * sizeof(float), kAlignment); }
+
+  void run_rows(int64_t begin, int64_t end, const Frame& frame, std::byte* scratch) const {
+    const size_t pixel_bytes = to_[3] * size_of(node_.input().dtype);
+    // The two rows of a blend are neighbours, so their parities tell their slots apart.
+    std::array<int64_t, 2> held{-1, -1};
+    const auto widened = [&](int64_t row) {
+      auto* slot = reinterpret_cast<float*>(scratch + row % 2 * widened_bytes());
+      if (std::exchange(held[row % 2], row) != row) {
+        kernels_.blend_columns(args_, frame.data(node_.input_id()) + row * from_[2] * pixel_bytes,
+                               slot);
+      }
+      return slot;
+    };
+    for (int64_t row = begin; row < end; ++row) {
+      const Resize::Sample sample = row_samples_[row % to_[1]];
+      const int64_t image_row = row / to_[1] * from_[1];
+      kernels_.blend_rows(args_, widened(image_row + sample.low), widened(image_row + sample.high),
+                          sample.weight,
+                          frame.data(node_.output_id()) + row * to_[2] * pixel_bytes);
+    }
+  }
+
+  std::vector<Resize::Sample> row_samples_;
+  Node node_;
+  Shape from_;
+  Shape to_;
+  const TypedKernels& kernels_;
+  Split rows_;
+  std::vector<ColumnBlend> columns_;
+  ResizeArgs args_{};
+};
+
+std::unique_ptr<Step> copy_nearest(const std::array<std::vector<int64_t>, 2>& sources,
+                                   const Job& job) {
+  const Node node = job.node();
+  const Shape from = node.input().shape;
+  const Shape to = node.output().shape;
+  const size_t pixel_bytes = to[3] * size_of(node.input().dtype);
+
+  const auto run_rows = [=](int64_t begin, int64_t end, const Frame& frame) {
+    const size_t row_bytes = to[2] * pixel_bytes;
+    int64_t held = -1;
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t source = row / to[1] * from[1] + sources[0][row % to[1]];
+      const std::byte* input = frame.data(node.input_id()) + source * from[2] * pixel_bytes;
+      std::byte* output = frame.data(node.output_id()) + row * row_bytes;
+      if (std::exchange(held, source) == source) {
+        std::memcpy(output, output - row_bytes, row_bytes);
+        continue;
+      }
+      for (const int64_t column : sources[1]) {
+        std::memcpy(output, input + column * pixel_bytes, pixel_bytes);
+        output += pixel_bytes;
+      }
+    }
+  };
+  const Split rows = job.split(to[0] * to[1], node.output().elements());
+  return make_step(job.info("nearest resize"), [=](const Frame& frame, Crew& crew) {
+    rows.run(crew,
+             [&](int64_t begin, int64_t end, int /*thread*/) { run_rows(begin, end, frame); });
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<Step> drive(const Resize& resize, const Job& job) {
+  const Node node = job.node();
+  const auto sample = [&](size_t axis, int64_t position) {
+    return resize.sample(position, node.input().shape[axis], node.output().shape[axis]);
+  };
+  return std::make_unique<ResizeStep>(tabulate(node, sample), job);
+}
+
+std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
+  const Node node = job.node();
+  const auto source = [&](size_t axis, int64_t position) {
+    return resize.source(position, node.input().shape[axis], node.output().shape[axis]);
+  };
+  return copy_nearest(tabulate(node, source), job);
+}
+
+Refusal refuse(const Interpolate& op, const Node& node) {
+  if (op.mapping == Interpolate::Mapping::region) return "does not crop";
+  if (op.kind == Interpolation::nearest) return std::nullopt;
+  if (op.kind == Interpolation::cubic || op.antialias) return "blends only two neighbours";
+  if (node.input().dtype == DType::f32) return std::nullopt;
+  return format("has no {} kernel", node.input().dtype);
+}
+
+Refusal refuse_shapes(const Interpolate& op, const Node& node) {
+  const auto is_known = [&](size_t i) { return !node.has_input(i) || node.input(i).is_constant(); };
+  if (!is_known(Interpolate::kTarget) || !is_known(Interpolate::kAxes)) return std::nullopt;
+  const Interpolate::Axes axes = op.axes(node);
+  if (axes.size() == 4 && axes[0].is_unchanged() && axes[3].is_unchanged()) return std::nullopt;
+  return "resizes only the rows and columns of an image";
+}
+
+std::unique_ptr<Step> drive(const Interpolate& op, const Job& job) {
+  const Interpolate::Axes axes = op.axes(job.node());
+  const auto source = [&](size_t axis, int64_t position) {
+    return std::clamp<double>(op.source(axes[axis], position), 0, axes[axis].input - 1);
+  };
+  const auto nearest = [&](size_t axis, int64_t position) {
+    return op.rounded(source(axis, position));
+  };
+  const auto sample = [&](size_t axis, int64_t position) {
+    const double at = source(axis, position);
+    return Resize::Sample{static_cast<int32_t>(at), static_cast<int32_t>(std::ceil(at)),
+                          static_cast<float>(at - std::floor(at))};
+  };
+  if (op.kind == Interpolation::nearest) return copy_nearest(tabulate(job.node(), nearest), job);
+  return std::make_unique<ResizeStep>(tabulate(job.node(), sample), job);
+}
+
+}  // namespace plait::cpu

@@ -1,0 +1,31 @@
+// How a dense product is cut into tasks: bands of output rows, times groups of panels.
+#pragma once
+
+#include "backends/cpu/packing/packing.h"
+
+namespace plait::cpu {
+
+// Weights up to this size stay in the second-level cache.
+inline constexpr int64_t kResidentWeightBytes = 256 << 10;
+
+struct Tiling {
+  int64_t band_rows;
+  int64_t bands;        // in each image
+  int64_t band_pieces;  // more than one only if there are too few rows for the threads
+  int64_t panel_groups;
+  bool parallel;
+};
+
+// Whether each output pixel reads just the input pixel in its place.
+bool is_pointwise(const ConvGeometry& conv);
+
+// A product that reads each pixel once, seen as one image that is one pixel wide. Its bands can
+// then end anywhere. Any other comes back as it is.
+ConvGeometry flattened(const ConvGeometry& conv);
+
+// An estimate, for one thread.
+int64_t product_cycles(const WeightLayout& layout);
+
+Tiling choose_tiling(const WeightLayout& layout, int threads);
+
+}  // namespace plait::cpu

@@ -1,0 +1,159 @@
+#include "backends/cpu/packing/product_operands.h"
+
+#include <bit>
+#include <cstring>
+
+namespace plait::cpu {
+
+ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
+                                 std::shared_ptr<const SharedBytes> prepacked)
+    : node_(job.node()),
+      is_prepacked_(prepacked != nullptr),
+      layout_(std::move(layout)),
+      channels_(layout_.conv().output_channels),
+      input_offset_(layout_.zero_in_words(node_.input().zero_point())),
+      output_(job.result()),
+      residual_(job.group.residual),
+      packed_(std::move(prepacked)) {
+  const Tensor& weights = node_.input(1);
+  if (!packed_ && weights.is_constant()) {
+    packed_ = job.packed(weights, layout_.name(), layout_.bytes(),
+                         [&](std::byte* to) { layout_.pack(weights.constant.data(), to); });
+  }
+  const bool has_bias = node_.has_input(2);
+  const bool is_dynamic = is_dynamic_product(node_);
+  if (packed_ && !is_dynamic && (!has_bias || node_.input(2).is_constant())) {
+    initial_.resize(initial_words());
+    make_initial(sums_in(packed_->data()), has_bias ? node_.input(2).constant.data() : nullptr,
+                 initial_.data());
+  }
+  if (job.is_quantized() || is_dynamic) {
+    multipliers_.resize(padded_channels());
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      const int64_t stored = layout_.stored_channel(channel);
+      multipliers_[channel] =
+          is_dynamic ? weights.quantization.scale(stored)
+                     : product_multiplier(node_.input(0), weights, stored, node_.output());
+    }
+  }
+  epilogue_.limits = limits_for(node_.output(), job.operation().applied_activation());
+  epilogue_.sum_limits = limits_for(node_.output());
+  if (job.group.add) fuse_add(job);
+  if (job.group.prelu) fuse_prelu(job.graph.node(job.graph.operations[*job.group.prelu]).input(1));
+  if (job.group.unary) {
+    const Operation& unary = job.graph.operations[*job.group.unary];
+    unary_ = element_map(*unary.as<Unary>(), job.graph.node(unary), job.kernels);
+  }
+}
+
+void ProductOperands::fuse_add(const Job& job) {
+  const Operation& operation = job.graph.operations[*job.group.add];
+  const Node add = job.graph.node(operation);
+  epilogue_.residual_channels =
+      job.group.pad ? job.graph.tensors[residual_].shape.back() : channels_;
+  epilogue_.sum_limits = limits_for(add.output(), operation.as<Binary>()->activation);
+  if (!add.output().is_quantized()) return;
+  const bool residual_is_first = add.input_id(0) == residual_;
+  const Binary::Multipliers multipliers = Binary::multipliers(add);
+  epilogue_.residual_zero_point = add.input(residual_is_first ? 0 : 1).zero_point();
+  epilogue_.residual_multiplier = residual_is_first ? multipliers.a : multipliers.b;
+  epilogue_.own_multiplier = residual_is_first ? multipliers.b : multipliers.a;
+}
+
+void ProductOperands::fuse_prelu(const Tensor& slopes) {
+  slopes_.resize(padded_channels());
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    slopes_[channel] =
+        element_as<float>(slopes.dtype, slopes.constant.data(), channel % slopes.elements());
+  }
+}
+
+// The kernel multiplies inputs that still hold their offset, which this takes out in advance.
+void ProductOperands::make_initial(const int32_t* sums, const std::byte* bias,
+                                   void* initial) const {
+  const DType type = bias != nullptr ? node_.input(2).dtype : DType::i32;
+  auto* words = static_cast<uint32_t*>(initial);
+  std::fill_n(words, initial_words(), 0);
+  if (bias == nullptr && is_float(node_.input().dtype)) return;
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    const int64_t stored = layout_.stored_channel(channel);
+    if (is_float(type)) {
+      words[channel] = std::bit_cast<uint32_t>(element_as<float>(type, bias, stored));
+      continue;
+    }
+    const int64_t value = bias != nullptr ? limit_bias(element_as<int64_t>(type, bias, stored)) : 0;
+    if (is_wide()) {
+      words[channel] = static_cast<uint32_t>(value & ((1 << kLowBits) - 1));
+      words[padded_channels() + channel] = static_cast<uint32_t>(value >> kLowBits);
+    } else {
+      words[channel] =
+          static_cast<uint32_t>(value) - static_cast<uint32_t>(input_offset_) * sums[channel];
+    }
+  }
+}
+
+// Makes a dynamic product's initial sums, multipliers and bias.
+void ProductOperands::apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const {
+  const float scale = *frame.data<float>(node_.input_id(kDynamicScale));
+  ready.input_zero = layout_.zero_in_words(*frame.data<int8_t>(node_.input_id(kDynamicZeroPoint)));
+  std::memset(scratch, 0, kDynamicArrays * initial_bytes());
+  auto* initial = reinterpret_cast<uint32_t*>(scratch);
+  auto* multipliers = reinterpret_cast<float*>(scratch + initial_bytes());
+  auto* bias = reinterpret_cast<float*>(scratch + 2 * initial_bytes());
+  const uint32_t factor = -ready.input_zero;
+  std::transform(layout_.sums(ready.weights), layout_.sums(ready.weights) + channels_, initial,
+                 [factor](int32_t sum) { return factor * sum; });
+  std::ranges::transform(multipliers_, multipliers, [scale](float own) { return scale * own; });
+  if (node_.has_input(2)) std::copy_n(frame.data<float>(node_.input_id(2)), channels_, bias);
+  ready.epilogue.initial = initial;
+  ready.epilogue.multipliers = multipliers;
+  ready.epilogue.real_bias = bias;
+}
+
+size_t ProductOperands::scratch_bytes() const {
+  const size_t weights = packed_ ? 0 : round_up(layout_.bytes(), kAlignment);
+  if (is_dynamic_product(node_)) return weights + kDynamicArrays * initial_bytes();
+  return weights + (initial_.empty() ? initial_bytes() : 0);
+}
+
+ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
+  Ready ready{packed_ ? packed_->data() : nullptr, epilogue_, size_of(node_.output().dtype),
+              input_offset_};
+  Epilogue& epilogue = ready.epilogue;
+  std::byte* scratch = frame.scratch().host;
+  if (!packed_) {
+    layout_.pack(frame.data(node_.input_id(1)), scratch);
+    ready.weights = std::exchange(scratch, scratch + round_up(layout_.bytes(), kAlignment));
+  }
+  if (is_dynamic_product(node_)) {
+    apply_encoding(frame, scratch, ready);
+  } else {
+    if (initial_.empty())
+      make_initial(sums_in(ready.weights), frame.data(node_.input_id(2)), scratch);
+    epilogue.initial = initial_.empty() ? static_cast<const void*>(scratch) : initial_.data();
+    epilogue.initial_high = static_cast<const int32_t*>(epilogue.initial) + padded_channels();
+    epilogue.multipliers = multipliers_.data();
+  }
+  epilogue.slopes = slopes_.empty() ? nullptr : slopes_.data();
+  epilogue.residual = frame.data(residual_);
+
+  const Buffer& output = frame.buffer(output_);
+  const auto stride = static_cast<int64_t>(output.pitch / size_of(node_.output().dtype));
+  epilogue.output = output.host;
+  epilogue.output_stride = stride != 0 ? stride : channels_;
+  return ready;
+}
+
+void ProductOperands::follow_up(const Epilogue& written, int64_t pixels, int64_t begin,
+                                int64_t end) const {
+  if (!unary_) return;
+  const size_t bytes = size_of(node_.output().dtype);
+  std::byte* values = static_cast<std::byte*>(written.output) + begin * bytes;
+  if (end - begin == written.output_stride) return unary_(values, values, pixels * (end - begin));
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    std::byte* run = values + pixel * written.output_stride * bytes;
+    unary_(run, run, end - begin);
+  }
+}
+
+}  // namespace plait::cpu

@@ -1,0 +1,95 @@
+// Whether a convolution gains from Winograd's method, in which form, and in what blocks.
+
+#include <cmath>
+#include <numeric>
+
+#include "backends/cpu/drivers/tiling.h"
+#include "backends/cpu/drivers/winograd.h"
+
+namespace plait::cpu {
+namespace {
+
+bool fits(const WinogradAxis& form, const SlidingAxis& axis) {
+  return axis.size == form.taps && axis.stride == 1 && axis.dilation == 1;
+}
+
+// Rounding errors grow with the root of a sum's length, and interpolation magnifies them. This
+// keeps them to a few millionths of the largest output.
+bool is_accurate(const WinogradForm& form, const ConvGeometry& conv) {
+  constexpr float kMostGrowth = 200;
+  const float growth = form.height.error_growth * form.width.error_growth;
+  return growth * std::sqrt(static_cast<float>(conv.input_channels)) <= kMostGrowth;
+}
+
+// What weights cost, in cycles for each run. Those beyond the cache are fetched every time. They
+// are charged about four times that, for the memory and the start-up time that they take.
+int64_t weight_cycles(int64_t bytes) {
+  const int64_t resident = std::min(bytes, 2 * kResidentWeightBytes);
+  return resident / 8 + (bytes - resident) / 2;
+}
+
+// In the units of `product_cycles`, for one thread.
+int64_t winograd_cycles(const WinogradPlan& plan) {
+  constexpr int64_t kTransformCycles = 6;  // for one vector at one point
+  constexpr int64_t kCallCycles = 8;       // in the product kernel, for one vector of sums
+  const ConvGeometry& conv = plan.conv();
+  const int64_t inputs = plan.padded_inputs() / plan.layout.lanes();
+  const int64_t outputs = divide_up(conv.output_channels, plan.layout.lanes());
+  const int64_t products = (plan.tiles() + 2) * outputs * (conv.input_channels + kCallCycles) / 2;
+  return plan.points() * (products + plan.tiles() * (inputs + outputs) * kTransformCycles / 2);
+}
+
+// A block's transforms should stay in the second-level cache. But every block passes over all the
+// weights, so it grows with them to pay for the trip.
+int64_t blocks_for_cache(const WinogradPlan& plan) {
+  constexpr int64_t kLeastBytes = 256 << 10;
+  constexpr int64_t kMostBytes = 1 << 20;
+  constexpr int64_t kFewestTiles = 24;
+  const int64_t tile_bytes = plan.points() * (plan.padded_inputs() + plan.widest_panel()) * 4;
+  const int64_t budget = std::clamp(plan.weight_bytes(), kLeastBytes, kMostBytes);
+  return divide_up(plan.tiles(), std::max(budget / tile_bytes, kFewestTiles));
+}
+
+// Each thread should see only its share of whichever is larger, the weights or the tiles.
+void cut_into_tasks(WinogradPlan& plan, int threads) {
+  const int64_t workers = std::min<int64_t>(task_count(winograd_cycles(plan), threads), threads);
+  const auto panels = static_cast<int64_t>(plan.layout.panels().size());
+  const bool weights_dominate = plan.conv().output_channels > plan.tiles();
+  plan.parallel = workers > 1;
+  plan.panel_groups = weights_dominate ? std::gcd(panels, workers) : 1;
+  plan.blocks =
+      std::min(plan.strips(), round_up(blocks_for_cache(plan), workers / plan.panel_groups));
+}
+
+bool is_candidate(const Job& job) {
+  const Node node = job.node();
+  const ConvGeometry conv = job.conv();
+  return node.input().dtype == DType::f32 && node.input(1).is_constant() && conv.groups == 1 &&
+         conv.taps() > 1 && conv.multiply_adds() > 0;
+}
+
+}  // namespace
+
+std::optional<WinogradPlan> plan_winograd(const Job& job) {
+  if (!job.may_use_winograd || !is_candidate(job)) return std::nullopt;
+  const ConvGeometry conv = job.conv();
+  const WeightLayout layout = WeightLayout::dense(Blocking::none(conv), job.node().input(1),
+                                                  job.products(conv.output_channels));
+  // The estimates are rough, so a near tie goes to the direct product.
+  const auto direct_bytes = static_cast<int64_t>(layout.bytes());
+  int64_t least = product_cycles(layout) / 8 * 7 + weight_cycles(direct_bytes);
+  std::optional<WinogradPlan> best;
+  for (int index = 0; index < kWinogradFormCount; ++index) {
+    const WinogradForm& form = kWinogradForms[index];
+    if (!fits(form.height, conv.height) || !fits(form.width, conv.width)) continue;
+    const WinogradPlan plan{index, layout};
+    const int64_t cycles = winograd_cycles(plan) + weight_cycles(plan.weight_bytes());
+    if (cycles >= least || !is_accurate(form, conv)) continue;
+    least = cycles;
+    best = plan;
+  }
+  if (best) cut_into_tasks(*best, job.context.threads);
+  return best;
+}
+
+}  // namespace plait::cpu
