@@ -3,10 +3,10 @@
 #include <fstream>
 
 #include "command.h"
-#include "inputs.h"
-#include "profile.h"
+#include "input/inputs.h"
 #include "text.h"
-#include "trace.h"
+#include "timing/profile.h"
+#include "timing/trace.h"
 
 namespace plait::cli {
 namespace {

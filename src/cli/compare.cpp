@@ -4,9 +4,9 @@
 #include <map>
 
 #include "command.h"
-#include "inputs.h"
+#include "input/inputs.h"
 #include "text.h"
-#include "trace.h"
+#include "timing/trace.h"
 
 namespace plait::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "report/html.h"
 #include "report/json.h"
 #include "runtime/explain.h"
-#include "survey.h"
 #include "text.h"
-#include "trace.h"
+#include "timing/survey.h"
+#include "timing/trace.h"
 
 namespace plait::cli {
 namespace {

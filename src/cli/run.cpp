@@ -3,14 +3,14 @@
 
 #include "base/file.h"
 #include "command.h"
-#include "detections.h"
-#include "drawing.h"
-#include "inputs.h"
-#include "metadata.h"
-#include "npy.h"
+#include "input/inputs.h"
+#include "input/metadata.h"
+#include "input/npy.h"
+#include "results/detections.h"
+#include "results/drawing.h"
+#include "results/top_classes.h"
 #include "text.h"
-#include "top_classes.h"
-#include "trace.h"
+#include "timing/trace.h"
 
 namespace plait::cli {
 namespace {

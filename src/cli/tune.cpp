@@ -2,7 +2,7 @@
 #include "command.h"
 #include "runtime/compile.h"
 #include "text.h"
-#include "trace.h"
+#include "timing/trace.h"
 
 namespace plait::cli {
 namespace {

@@ -1,8 +1,8 @@
 // Makes a model's input out of a NumPy array of a type and a shape that are nearly right.
 #pragma once
 
-#include "inputs.h"
-#include "npy.h"
+#include "input/inputs.h"
+#include "input/npy.h"
 
 namespace plait::cli {
 

@@ -1,4 +1,4 @@
-#include "drawing.h"
+#include "results/drawing.h"
 
 #include <stb_easy_font.h>
 

@@ -1,9 +1,9 @@
-#include "survey.h"
+#include "timing/survey.h"
 
 #include <map>
 
 #include "runtime/explain.h"
-#include "samples.h"
+#include "timing/samples.h"
 
 namespace plait::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "metadata.h"
+#include "input/metadata.h"
 
 #include <filesystem>
 

@@ -1,4 +1,4 @@
-#include "npy.h"
+#include "input/npy.h"
 
 #include <algorithm>
 #include <charconv>

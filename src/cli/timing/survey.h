@@ -1,7 +1,7 @@
 // The runs that `inspect --html` makes, to learn which Plans run and how long their steps take.
 #pragma once
 
-#include "inputs.h"
+#include "input/inputs.h"
 #include "report/page_data.h"
 
 namespace plait::cli {

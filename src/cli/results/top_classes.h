@@ -1,8 +1,8 @@
 // A classifier's best guesses, by name, for each item in its batch.
 #pragma once
 
-#include "labels.h"
-#include "metadata.h"
+#include "input/labels.h"
+#include "input/metadata.h"
 
 namespace plait::cli {
 

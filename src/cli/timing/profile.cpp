@@ -1,4 +1,4 @@
-#include "profile.h"
+#include "timing/profile.h"
 
 #include "text.h"
 

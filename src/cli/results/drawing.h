@@ -1,8 +1,8 @@
 // Draws detections on the picture in which they were found.
 #pragma once
 
-#include "detections.h"
-#include "picture.h"
+#include "input/picture.h"
+#include "results/detections.h"
 
 namespace plait::cli {
 

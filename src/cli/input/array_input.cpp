@@ -1,4 +1,4 @@
-#include "array_input.h"
+#include "input/array_input.h"
 
 #include <cmath>
 

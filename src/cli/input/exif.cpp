@@ -1,4 +1,4 @@
-#include "exif.h"
+#include "input/exif.h"
 
 #include <cstdint>
 #include <iterator>

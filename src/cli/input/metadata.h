@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "import/tflite/metadata.h"
-#include "inputs.h"
-#include "labels.h"
+#include "input/inputs.h"
+#include "input/labels.h"
 
 namespace plait::cli {
 

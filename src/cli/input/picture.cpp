@@ -1,4 +1,4 @@
-#include "picture.h"
+#include "input/picture.h"
 
 #include <stb_image.h>
 #include <stb_image_write.h>
@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "exif.h"
-#include "extension.h"
+#include "input/exif.h"
+#include "input/extension.h"
 
 namespace plait::cli {
 namespace {

@@ -1,9 +1,9 @@
-#include "detections.h"
+#include "results/detections.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "real_values.h"
+#include "results/real_values.h"
 #include "text.h"
 
 namespace plait::cli {

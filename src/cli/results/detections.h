@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "detector.h"
-#include "inputs.h"
-#include "labels.h"
-#include "metadata.h"
+#include "input/inputs.h"
+#include "input/labels.h"
+#include "input/metadata.h"
+#include "results/detector.h"
 
 namespace plait::cli {
 

@@ -1,9 +1,9 @@
-#include "picture_input.h"
+#include "input/picture_input.h"
 
 #include <cmath>
 
-#include "metadata.h"
-#include "picture.h"
+#include "input/metadata.h"
+#include "input/picture.h"
 #include "text.h"
 
 namespace plait::cli {

@@ -1,16 +1,16 @@
-#include "inputs.h"
+#include "input/inputs.h"
 
 #include <unistd.h>
 
 #include <optional>
 #include <random>
 
-#include "array_input.h"
 #include "base/file.h"
-#include "extension.h"
-#include "npy.h"
-#include "picture.h"
-#include "picture_input.h"
+#include "input/array_input.h"
+#include "input/extension.h"
+#include "input/npy.h"
+#include "input/picture.h"
+#include "input/picture_input.h"
 #include "text.h"
 
 namespace plait::cli {

@@ -6,7 +6,7 @@
 
 #include "execute/observer.h"
 #include "report/steps.h"
-#include "samples.h"
+#include "timing/samples.h"
 
 namespace plait::cli {
 

@@ -1,4 +1,4 @@
-#include "detector.h"
+#include "results/detector.h"
 
 #include <array>
 

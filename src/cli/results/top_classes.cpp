@@ -1,9 +1,9 @@
-#include "top_classes.h"
+#include "results/top_classes.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "real_values.h"
+#include "results/real_values.h"
 #include "text.h"
 
 namespace plait::cli {

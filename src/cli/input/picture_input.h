@@ -1,7 +1,7 @@
 // Makes a model's input out of a picture: resized, normalized, and stored in the input's type.
 #pragma once
 
-#include "inputs.h"
+#include "input/inputs.h"
 
 namespace plait::cli {
 

@@ -1,7 +1,7 @@
 // The runs that the commands make for --trace.
 #pragma once
 
-#include "inputs.h"
+#include "input/inputs.h"
 
 namespace plait::cli {
 
