@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.harness")
+pytest.register_assert_rewrite("tests.harness", "tests.onnx.draft")
 
 from tests.harness import COMMAND, Plait  # noqa: E402 (only after the registration)
 
