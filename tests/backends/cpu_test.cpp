@@ -1,0 +1,117 @@
+// The special drivers of the cpu back end: that they are chosen, and that they are right.
+#include <gtest/gtest.h>
+
+#include "backends/cpu/cpu.h"
+#include "candidates.h"
+#include "support/listing.h"
+#include "support/run.h"
+#include "support/seeds.h"
+
+namespace plait::test {
+namespace {
+
+bool has_kernel(const Net& net, const Options& options, std::string_view name) {
+  const auto program = compile(net.model(), options);
+  return std::ranges::any_of(program->declared_plan()->steps, [&](const auto& step) {
+    return step.info().kernel.starts_with(name);
+  });
+}
+
+TEST(RandomAttention, IsMostlyFused) {
+  int fused = 0;
+  for (uint64_t seed = 1; seed < 50; ++seed) {
+    fused += has_kernel(random_attention(seed), {.threads = 1}, "attention") ? 1 : 0;
+  }
+  EXPECT_GT(fused, 30);
+}
+
+// Otherwise the random blocks would prove little.
+TEST(RandomBlocks, FormChainsOfEveryKind) {
+  for (const char* kernel : {"product + depthwise + product", "convolution + depthwise + product",
+                             "product + depthwise float32", "depthwise + product"}) {
+    for (const int threads : {1, 3}) {
+      int chains = 0;
+      for (uint64_t seed = 0; seed < 500 && chains < 2; ++seed) {
+        chains += has_kernel(random_blocks(DType::f32, seed), {.threads = threads}, kernel) ? 1 : 0;
+      }
+      EXPECT_EQ(chains, 2) << kernel << " on " << threads << " threads";
+    }
+  }
+}
+
+// Otherwise the subjects with small weights would prove little.
+TEST(SmallWeights, AreSummedInRunsWithAvx2) {
+  if (std::ranges::count(cpu::instruction_sets(), "avx2") == 0) GTEST_SKIP() << "needs AVX2";
+  const auto is_in_runs = [](double weight) {
+    const Tensor weights = generate({32, 128}, int8(1), [&](int64_t) { return weight; });
+    Net net;
+    net.output(
+        net.add(FullyConnected{}, {net.input(pattern({8, 128}, int8(1))), net.constant(weights)}));
+    return has_kernel(net, {.instruction_set = "avx2"}, "product in runs");
+  };
+  EXPECT_TRUE(is_in_runs(-3));
+  EXPECT_FALSE(is_in_runs(100));
+}
+
+TEST(RandomIntegerWinograd, IsChosenAndAgreesWithReference) {
+  int chosen = 0;
+  for_each_seed(12, [&](uint64_t seed) {
+    const Net net = random_integer_winograd(seed);
+    check(net, DType::i8, seed, {Options{}.planner});
+    chosen += has_kernel(net, {.instruction_set = "baseline"}, "winograd") ? 1 : 0;
+  });
+  EXPECT_GT(chosen, 0);
+}
+
+// Packing widens them with vectors, and apart from Half.
+TEST(HalfWeights, KeepEveryValue) {
+  constexpr int64_t kHalves = 1 << 16;
+  const Tensor weights = generate({kHalves, 1}, {DType::f16}, [](int64_t bits) {
+    const float value = std::bit_cast<Half>(static_cast<uint16_t>(bits));
+    return std::isnan(value) ? 0 : value;
+  });
+  Net net;
+  net.output(net.add(FullyConnected{}, {net.input(array({1, 1}, {1})), net.constant(weights)}));
+  Session session(compile(net.model(), {.threads = 1}));
+  EXPECT_TRUE(values_of(run(session, net)[0]) == values_of(weights));
+}
+
+class RandomWinograd : public testing::TestWithParam<WinogradSubject> {};
+
+TEST_P(RandomWinograd, IsChosenAndAgreesWithReference) {
+  for_each_seed(12, [](uint64_t seed) {
+    const Net net = random_winograd(GetParam(), seed);
+    for (const auto& [name, options, opened] : candidates()) {
+      if (!name.starts_with("cpu")) continue;
+      EXPECT_TRUE(has_kernel(net, options, GetParam().kernel)) << name << ", seed " << seed;
+      EXPECT_EQ(faults(net, options), "") << name << ", seed " << seed << "\n"
+                                          << listing(net.model().main());
+    }
+  });
+}
+
+TEST_P(RandomWinograd, CanBeTurnedOff) {
+  Options options{.threads = 1};
+  set_option(options, "winograd", "off");
+  EXPECT_FALSE(has_kernel(random_winograd(GetParam(), 0), options, "winograd"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomWinograd, testing::ValuesIn(winograd_subjects()));
+
+TEST(ASerialStep, TakesScratchForOneThread) {
+  const WindowAxis dilated{.dilation = 100};
+  const auto same = [](WindowAxis axis) { return Conv{{axis, axis, /*same=*/true}}; };
+  Net net;
+  net.output(net.add(same(dilated),
+                     {net.input(pattern({1, 2, 2, 8})), net.constant(pattern({8, 3, 3, 8}))}));
+  net.output(net.add(same({}),
+                     {net.input(pattern({1, 32, 32, 3})), net.constant(pattern({16, 3, 3, 3}))}));
+  const auto arena = [&](int threads) {
+    return compile(net.model(), {.threads = threads})->declared_plan()->arena_bytes;
+  };
+  EXPECT_LT(arena(16), 2 * arena(1));
+  EXPECT_EQ(faults(net, {.threads = 16}), "");
+}
+
+}  // namespace
+}  // namespace plait::test
