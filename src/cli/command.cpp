@@ -2,9 +2,11 @@
 
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "import/import.h"
+#include "text.h"
 
 namespace plait::cli {
 namespace {
@@ -19,6 +21,18 @@ bool parse_whole(std::string_view text, T& value) {
 const std::string& parse_path(const std::string& text) {
   if (text.empty()) fail(ErrorCode::invalid_argument, "expected a path; got nothing");
   return text;
+}
+
+// A rule for a kind of operator that the model lacks is no error, since one list of rules may serve
+// several models. But it may be a slip, such as TFLite's name for an operator of an ONNX model.
+void note_idle_rules(const Model& model, const Rules& rules) {
+  std::set<std::string> names;
+  for (const Origin& origin : model.operators) names.insert(origin.name);
+  for (const Rule& rule : rules.list) {
+    if (!is_operator_name(rule.name) || names.contains(rule.name)) continue;
+    print_note(format("the rule '{}' matches no operator; this model has {}", rule.text,
+                      names.empty() ? "none" : join(names)));
+  }
 }
 
 }  // namespace
@@ -36,6 +50,7 @@ void ModelArguments::declare(Flags& flags) {
 Model ModelArguments::load() const {
   Model model = import_file(path);
   for (const std::string& library : custom_libraries) model.custom_ops.load(library);
+  note_idle_rules(model, options.rules);
   return model;
 }
 

@@ -86,6 +86,13 @@ def test_a_faulty_rule_is_quoted(plait, rule, status):
     assert f"the rule '{rule}'" in message
 
 
+def test_a_rule_for_an_operator_that_the_model_lacks_gets_a_note(plait):
+    done = plait("inspect", one_operator("RELU"), "--place", "*=cpu;0=cpu;RELU=cpu;Relu=reference")
+    assert done.returncode == 0
+    note = "plait: the rule 'Relu=reference' matches no operator; this model has RELU\n"
+    assert done.stderr == note
+
+
 @pytest.mark.parametrize(
     ("rules", "backends", "reason"),
     [
