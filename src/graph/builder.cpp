@@ -15,11 +15,13 @@ TensorId GraphBuilder::real(float value) {
 }
 
 TensorId GraphBuilder::stored_scalar(int64_t value, const Tensor& model) {
-  expect_supported(!model.quantization.per_channel(), "is quantized per channel");
-  return graph_.tensors.add({.name = "filler",
-                             .dtype = model.dtype,
-                             .quantization = model.quantization,
-                             .constant = SharedBytes::copy_of(&value, size_of(model.dtype))});
+  Tensor scalar{.name = "filler",
+                .dtype = model.dtype,
+                .quantization = model.quantization,
+                .constant = SharedBytes::copy_of(&value, size_of(model.dtype))};
+  // Checked before the copy, this draws a false -Warray-bounds from GCC 14.
+  expect_supported(!scalar.quantization.per_channel(), "is quantized per channel");
+  return graph_.tensors.add(std::move(scalar));
 }
 
 TensorId GraphBuilder::reencoded(TensorId id, const Tensor& model) {
