@@ -107,6 +107,7 @@ Lineup open_lineup(const Options& options, const Backends& listed) {
   Lineup lineup{listed};
   const auto open = [&](const std::string& name) {
     if (!lineup.find(name)) lineup.all.add(open_backend(name, options));
+    return lineup.find(name).value();
   };
   if (listed.size() == 0 && options.wants_tuning()) {
     lineup.all = all_that_start(options);
@@ -114,8 +115,8 @@ Lineup open_lineup(const Options& options, const Backends& listed) {
     std::ranges::for_each(options.backends, open);
   }
   lineup.listed = lineup.all.size();
-  open("cpu");
-  open("reference");
+  lineup.host = open("cpu");
+  lineup.universal = open("reference");
   for (const Rule& rule : options.rules.list) {
     with_context([&] { return format("the rule '{}'", rule.text); }, [&] { open(rule.backend); });
   }

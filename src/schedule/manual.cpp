@@ -42,8 +42,8 @@ bool is_excused(const Graph& graph, const Operation& operation, const Lineup& li
 }
 
 // A rule for the operator as a whole is met if its planned parts follow it.
-void check_unplanned_rules(const Graph& graph, const Placement& placement, const Rules& rules,
-                           const IdVector<OperationId, Timing>& timings) {
+void check_unplanned_rules(const Graph& graph, const Placement& placement, const Lineup& lineup,
+                           const Rules& rules, const IdVector<OperationId, Timing>& timings) {
   std::set<int> followed;
   for (const bool planned : {true, false}) {
     for (const OperationId id : graph.operations.ids()) {
@@ -52,7 +52,8 @@ void check_unplanned_rules(const Graph& graph, const Placement& placement, const
       if (rule == nullptr || rule->is_for_all() || placement[id].is_fixed == planned) continue;
       const int index = operation.origins.front().index;
       if (planned) followed.insert(index);
-      const bool on_host = rule->backend == "cpu" || rule->backend == "reference";
+      const std::optional<BackendId> named = lineup.find(rule->backend);
+      const bool on_host = named == lineup.host || named == lineup.universal;
       expect_supported(on_host || followed.contains(index) || timings[id] == Timing::shape_time,
                        "the rule '{}' puts {} on {}, but it must stay on the host: {}", rule->text,
                        operation, rule->backend, placement[id].reason);
@@ -62,9 +63,9 @@ void check_unplanned_rules(const Graph& graph, const Placement& placement, const
 
 Choice unplanned(Timing timing, const Lineup& lineup) {
   if (timing == Timing::eager) {
-    return {lineup.find("reference").value(), "its shape depends on values of the run", true};
+    return {lineup.universal, "its shape depends on values of the run", true};
   }
-  return {lineup.find("cpu").value(),
+  return {lineup.host,
           timing == Timing::core ? "run by the core itself" : "worked out with the shapes", true};
 }
 
@@ -84,7 +85,7 @@ Placement place_manually(const Graph& graph, const Lineup& lineup, const Rules& 
       placement.add(by_preference(graph, operation, lineup));
     }
   }
-  check_unplanned_rules(graph, placement, rules, timings);
+  check_unplanned_rules(graph, placement, lineup, rules, timings);
   return placement;
 }
 

@@ -26,6 +26,9 @@ struct Lineup {
   // Those that the user listed, in order; the fallbacks; and any that only a rule names.
   Backends all;
   size_t listed = 0;
+  // The two fallbacks.
+  BackendId host{};       // stands for the core in what that does itself
+  BackendId universal{};  // refuses nothing, and can run an operation eagerly
 
   std::optional<BackendId> find(std::string_view name) const;
   std::string name(BackendId id) const { return all[id]->info().name; }
