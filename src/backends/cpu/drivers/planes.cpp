@@ -1,8 +1,7 @@
 #include "backends/cpu/drivers/planes.h"
 
 #include <cstring>
-
-#include "backends/cpu/squares.h"
+#include <utility>
 
 namespace plait::cpu {
 namespace {
@@ -47,13 +46,27 @@ void fill_rows(const Plane& plane, std::byte* to, const std::byte* from) {
   }
 }
 
-// A square with one vector in each row.
+// A square with one vector in each row. Interleaving its upper half with its lower half, as often
+// as the side can be halved, transposes it.
 template <class T, size_t... Lane>
 void transpose_square(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
-                      std::index_sequence<Lane...> lanes) {
-  Vector<T, sizeof...(Lane)> rows[sizeof...(Lane)];
+                      std::index_sequence<Lane...> /*lanes*/) {
+  using Vector [[gnu::vector_size(kVectorBytes)]] = T;
+  constexpr int64_t kSide = sizeof...(Lane);
+  Vector rows[kSide];
   (std::memcpy(&rows[Lane], from + int64_t{Lane} * from_stride, kVectorBytes), ...);
-  transpose_rows(rows, lanes);
+#pragma GCC unroll 4
+  for (int64_t side = kSide; side > 1; side /= 2) {
+    const Vector old[kSide] = {rows[Lane]...};
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kSide / 2; ++i) {
+      const Vector upper = old[i];
+      const Vector lower = old[i + kSide / 2];
+      rows[2 * i] = __builtin_shufflevector(upper, lower, (Lane / 2 + Lane % 2 * kSide)...);
+      rows[2 * i + 1] =
+          __builtin_shufflevector(upper, lower, ((kSide + Lane) / 2 + Lane % 2 * kSide)...);
+    }
+  }
   (std::memcpy(to + int64_t{Lane} * to_stride, &rows[Lane], kVectorBytes), ...);
 }
 

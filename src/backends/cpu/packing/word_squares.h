@@ -1,13 +1,19 @@
-// Four words of four channels at a time, for packing weights.
+// Four words of four channels at a time, for packing weights. These vectors exist on every target.
 #pragma once
 
 #include <array>
 #include <cstring>
 
-#include "backends/cpu/squares.h"
 #include "base/half.h"
 
 namespace plait::cpu {
+
+template <class T, size_t Count>
+struct VectorType {
+  typedef T type __attribute__((vector_size(Count * sizeof(T))));  // NOLINT(modernize-use-using)
+};
+template <class T, size_t Count>
+using Vector = typename VectorType<T, Count>::type;
 
 inline constexpr int64_t kSquareSide = 4;
 using Words = Vector<int32_t, kSquareSide>;
@@ -48,6 +54,17 @@ Words words_of(const Stored* from, int32_t offset, float scale) {
     if constexpr (std::is_same_v<Packed, float>) values *= scale;
     return std::bit_cast<Words>(values);
   }
+}
+
+inline Square transposed(const Square& rows) {
+  const Words low01 = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+  const Words low23 = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+  const Words high01 = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+  const Words high23 = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+  return {__builtin_shufflevector(low01, low23, 0, 1, 4, 5),
+          __builtin_shufflevector(low01, low23, 2, 3, 6, 7),
+          __builtin_shufflevector(high01, high23, 0, 1, 4, 5),
+          __builtin_shufflevector(high01, high23, 2, 3, 6, 7)};
 }
 
 // The sum of the integers in each word. Unsigned, so that adding such sums may wrap.

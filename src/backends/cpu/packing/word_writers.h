@@ -61,8 +61,7 @@ class ChannelSquares {
   template <class At>
   void write_square(const At& at, int64_t words, int32_t* to) {
     const auto row = [&](int64_t i) { return words_of<Packed>(at(i), offsets_[i], scales_[i]); };
-    Square square{row(0), row(1), row(2), row(3)};
-    transpose_rows(square.data(), std::make_index_sequence<kSquareSide>());
+    const Square square = transposed({row(0), row(1), row(2), row(3)});
 #pragma GCC unroll 4
     for (int64_t i = 0; i < kSquareSide; ++i) {
       if (i == words) break;
