@@ -174,3 +174,26 @@ def test_a_squared_query_is_no_scale_of_attention():
     x = floats(1, 1, 1)
     given = {"keys": floats(1, 1, 7), "values": floats(1, 7, 3)}
     assert_agrees(model(graph(nodes, [declared("x", x.shape)], **given)), x)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 5), (2, 3, 4, 4), (2, 0, 0), (0, 3, 3)])
+def test_det_agrees_with_numpy(shape, dtype):
+    x = floats(*shape).astype(dtype)
+    assert_agrees(one_node("Det", x, is_open=True), x, oracle=lambda _, a: [np.linalg.det(a)])
+
+
+def test_det_pivots_and_keeps_zero_and_nan(result):
+    x = [[[0, 2], [3, 0]], [[0, 1], [0, 2]], [[0, 1], [np.nan, 2]]]
+    np.testing.assert_array_equal(result("Det", x), [-6, 0, np.nan])
+
+
+def test_det_has_a_known_rank_with_an_open_batch():
+    nodes = [node("Det", "x", "d"), node("Transpose", "d")]
+    assert_agrees(model(graph(nodes, [declared("x", ["a", "b", 4, 4])])), floats(2, 3, 4, 4))
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (2, 3)])
+def test_det_refuses_what_is_not_square(shape):
+    x = np.ones(shape, np.float32)
+    assert "expected square matrices" in refusal(one_node("Det", x), x)

@@ -120,6 +120,37 @@ void compute(const ArgReduce& op, const Call& call) {
   }
 }
 
+// By Gaussian elimination, with each column's largest element as its pivot. Spoils the matrix.
+double determinant_of(double* matrix, int64_t side) {
+  const auto row = [&](int64_t i) { return matrix + i * side; };
+  double result = 1;
+  for (int64_t k = 0; k < side; ++k) {
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < side; ++i) {
+      if (std::abs(row(i)[k]) > std::abs(row(pivot)[k]) || std::isnan(row(i)[k])) pivot = i;
+    }
+    if (row(pivot)[k] == 0) return 0;
+    if (pivot != k) std::swap_ranges(row(k), row(k + 1), row(pivot));
+    result *= pivot != k ? -row(k)[k] : row(k)[k];
+    for (int64_t i = k + 1; i < side; ++i) {
+      const double factor = row(i)[k] / row(k)[k];
+      for (int64_t j = k + 1; j < side; ++j) row(i)[j] -= factor * row(k)[j];
+    }
+  }
+  return result;
+}
+
+void compute(const Determinant& /*op*/, const Call& call) {
+  const int64_t side = call.input().shape.back();
+  const std::span matrix = call.scratch<double>(side * side);
+  const RealReader read(call);
+  const RealWriter write(call);
+  for (int64_t index = 0; index < call.output().elements(); ++index) {
+    for (int64_t i = 0; i < side * side; ++i) matrix[i] = read(index * side * side + i);
+    write(index, determinant_of(matrix.data(), side));
+  }
+}
+
 // Along each row, writes `share(weight, sum of weights)`, where an element's weight is
 // `weigh(its distance below the row's largest)`.
 template <class Weigh, class Share>

@@ -126,6 +126,25 @@ struct CumulativeSum {
   }
 };
 
+// The determinant of each matrix in the last two axes. That of an empty matrix is 1.
+struct Determinant {
+  static constexpr const char* kName = "DETERMINANT";
+  static constexpr int kRankChange = -2;
+
+  static void validate(const Node& node) {
+    node.expect_operands(1);
+    expect_numeric(node.input(), kFloat32 | kFloat64);
+    expect_same_type(node.input(), node.output());
+  }
+
+  static Shape infer(const Node& node) {
+    const Shape& x = node.input().shape;
+    expect(x.size() >= 2 && x[x.size() - 2] == x.back(),
+           "the input is {}; expected square matrices", node.input());
+    return {x.begin(), x.end() - 2};
+  }
+};
+
 // exp(beta * x), normalized along the last axis.
 //
 // Quantized, each element's weight is `table[largest - x]`, an integer, so their sum is exact in
@@ -194,6 +213,6 @@ struct Softmax {
   }
 };
 
-using ReductionOps = OpList<Reduce, ArgReduce, CumulativeSum, Softmax>;
+using ReductionOps = OpList<Reduce, ArgReduce, CumulativeSum, Determinant, Softmax>;
 
 }  // namespace plait

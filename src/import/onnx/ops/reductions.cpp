@@ -91,6 +91,8 @@ void cumulative_sum(Context& op) {
   op.give(emit(CumulativeSum{op.flag("exclusive"), op.flag("reverse")}, op.inputs()));
 }
 
+void determinant(Context& op) { op.give(emit(Determinant{}, {op.input()})); }
+
 // Before opset 13, a row is all that lies from the axis on.
 void along_rows(Context& op, FunctionRef<Value(Value)> work) {
   const Value x = op.input();
@@ -122,6 +124,7 @@ constexpr Translator kReductions[] = {
     {"ArgMax", arg_reduce<ArgReduce::Kind::max>},
     {"ArgMin", arg_reduce<ArgReduce::Kind::min>},
     {"CumSum", cumulative_sum},
+    {"Det", determinant},
     {"Hardmax", hardmax},
     {"LogSoftmax", log_softmax},
     {"ReduceL1", reduce_by_sum<Unary::Kind::abs>},
