@@ -32,6 +32,8 @@ class Command {
   virtual const char* summary() const = 0;
   // Appends flags that write into this object.
   virtual void declare(Flags& flags) = 0;
+  // Looks at the flags together. An Error that it throws is wrong usage.
+  virtual void check_usage() const {}
   virtual void execute() = 0;
 };
 

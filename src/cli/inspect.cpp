@@ -211,8 +211,9 @@ class Inspect final : public Command {
     model_.declare(flags);
   }
 
+  void check_usage() const override { refuse_idle_inputs(); }
+
   void execute() override {
-    refuse_idle_inputs();
     const Model model = model_.load();
     const auto program = compile(model, model_.options);
     (json_ ? print_json : print_text)(inspect(model, *program));

@@ -62,6 +62,11 @@ int dispatch(int argc, char** argv) {
 
   for (const auto& command : commands) {
     if (!parser.got_subcommand(command->name())) continue;
+    try {
+      command->check_usage();
+    } catch (const Error& error) {
+      return complain(kWrongUsage, error.what(), "Try --help.\n");
+    }
     command->execute();
     const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
     return written ? kSuccess : complain(kFailure, "cannot write to standard output");

@@ -178,7 +178,8 @@ def test_the_data_grows_in_step_with_the_model(plait):
 
 def test_wrong_usage(plait):
     assert "cannot write 'no/file'" in plait.fails("inspect", identity((1,)), "--html", "no/file")
-    assert "only --html and --trace" in plait.fails("inspect", identity((1,)), *given(bytes(4)))
+    message = plait.fails("inspect", identity((1,)), *given(bytes(4)), status=2)
+    assert "only --html and --trace" in message
 
 
 def assert_is_inert(text):
