@@ -1,9 +1,9 @@
 #include "import/nnpackage/manifest.h"
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "import/json_document.h"
 #include "import/nnpackage/files.h"
 
 namespace plait::nnpackage {
@@ -39,9 +39,9 @@ std::string text_of(std::string_view saved) {
   return text;
 }
 
-json parse_json(std::string_view text) {
+JsonDocument parse_json(std::string_view text) {
   try {
-    return json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    return {text, /*allows_comments=*/true};
   } catch (const json::exception& error) {
     const std::string_view message = error.what();  // opens with the exception's id in brackets
     fail(ErrorCode::invalid_model, "the file is not valid JSON: {}",
@@ -126,7 +126,8 @@ std::string to_string(const Port& port) { return format("{}:0:{}", port.model, p
 
 // The version fields are not read: later versions have only added keys.
 Manifest parse_manifest(std::string_view saved) {
-  const json root = parse_json(text_of(saved));
+  const JsonDocument document = parse_json(text_of(saved));
+  const json& root = document.root();
   std::vector<std::string> models;
   for (const std::string_view path : strings_at(root, "models")) {
     models.push_back(path_within(path));
