@@ -2,12 +2,11 @@
 
 #include <unistd.h>
 
-#include <cstdio>
-#include <nlohmann/json.hpp>
-
+#include "base/disk_cache.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "import/json_document.h"
 #include "report/json.h"
 
 namespace plait::neurun {
@@ -50,25 +49,46 @@ Json as_json(const std::map<std::string, Value>& map) {
   return Json::object(members);
 }
 
-}  // namespace
+void add_missing(Series& series, const Series& others) {
+  series.insert(others.begin(), others.end());
+}
 
-Times read_times(const std::string& path) {
+template <class Value>
+void add_missing(std::map<std::string, Value>& map, const std::map<std::string, Value>& others) {
+  for (const auto& [key, value] : others) add_missing(map[key], value);
+}
+
+JsonDocument parse_object(std::string_view text) {
+  try {
+    return {text, /*allows_comments=*/false};
+  } catch (const nlohmann::json::exception&) {
+    fail(ErrorCode::invalid_argument, "expected a JSON object");
+  }
+}
+
+Times parse_times(const std::string& path, std::string_view text) {
   Times times;
-  if (access(path.c_str(), F_OK) != 0) return times;
-  const SharedBytes bytes = map_file(path);
-  if (trim(bytes.text()).empty()) return times;
+  if (trim(text).empty()) return times;
   with_context([&] { return format("{} is damaged (delete it to start anew)", path); },
-               [&] { read_json(nlohmann::json::parse(bytes.text(), nullptr, false), times); });
+               [&] { read_json(parse_object(text).root(), times); });
   return times;
 }
 
+}  // namespace
+
+Times read_times(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0 ? parse_times(path, map_file(path).text()) : Times();
+}
+
 void write_times(const std::string& path, const Times& times) {
-  const std::string draft = format("{}.{}", path, gettid());
-  write_file(draft, to_string(as_json(times)));
-  if (std::rename(draft.c_str(), path.c_str()) != 0) {
-    unlink(draft.c_str());
-    fail(ErrorCode::io, "cannot replace '{}'", path);
-  }
+  const size_t name_start = path.rfind('/') + 1;
+  const DiskCache folder(path.substr(0, name_start) + ".");
+  const bool is_written = folder.update(path.substr(name_start), [&](const std::string& stored) {
+    Times merged = times;
+    add_missing(merged, parse_times(path, stored));
+    return to_string(as_json(merged));
+  });
+  if (!is_written) fail(ErrorCode::io, "cannot write '{}'; is the disk full or read-only?", path);
 }
 
 }  // namespace plait::neurun

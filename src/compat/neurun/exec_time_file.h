@@ -17,7 +17,7 @@ using Times = std::map<std::string, TimesByOperation>;
 // A missing or empty file has none. Throws if the file is of another layout.
 Times read_times(const std::string& path);
 
-// The file appears whole or not at all.
+// Keeps what others have added to the file meanwhile. It appears whole or not at all.
 void write_times(const std::string& path, const Times& times);
 
 }  // namespace plait::neurun
