@@ -17,6 +17,14 @@ void describe(plait_session& session) {
   }
 }
 
+// So that `describe` cannot fail after a signature has been selected.
+void make_room_for_signatures(plait_session& session, const plait::Model& model) {
+  for (const plait::Signature& signature : model.signatures) {
+    session.inputs.reserve(model.graphs[signature.graph].inputs.size());
+    session.outputs.reserve(model.graphs[signature.graph].outputs.size());
+  }
+}
+
 }  // namespace
 
 plait_status plait_session_create(const plait_program* program, plait_session** session) {
@@ -24,6 +32,7 @@ plait_status plait_session_create(const plait_program* program, plait_session** 
     not_null(session, "session");
     std::unique_ptr<plait_session> made(
         new plait_session{plait::Session(not_null(program, "program")->program)});
+    make_room_for_signatures(*made, program->program->model());
     describe(*made);
     *session = made.release();
   });

@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <exception>
 #include <optional>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -71,8 +71,8 @@ class ThreadPool::Workers {
         threads_.emplace_back([this, thread] { serve(thread); });
         move_off_core(threads_.back().native_handle(), sched_getcpu());
       }
-    } catch (const std::system_error&) {
-      // The process may have no more threads. Those that started steal the others' shares.
+    } catch (const std::exception&) {
+      // The process is out of threads or memory. Those that started steal the others' shares.
     }
   }
 

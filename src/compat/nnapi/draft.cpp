@@ -68,6 +68,7 @@ void Draft::identify(std::span<const uint32_t> inputs, std::span<const uint32_t>
       require_data(listed.insert(index).second, "operand {} is listed twice", index);
     }
   }
+  definition_.outputs.reserve(outputs.size());  // or a failure could leave the inputs alone set
   definition_.inputs.assign(inputs.begin(), inputs.end());
   definition_.outputs.assign(outputs.begin(), outputs.end());
   for (const uint32_t input : inputs) operand(input).source = Operand::Source::input;

@@ -33,6 +33,8 @@ class Execution {
   void compute() {
     compute([] {}, 0);
   }
+  // In place of `compute`, if no thread can be had for that. The execution has then failed.
+  void abandon() { conclude(State::failed); }
 
   // After completion.
   const Binding& output(int32_t index) const;

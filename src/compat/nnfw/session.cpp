@@ -27,20 +27,25 @@ void Client::expect_state(unsigned allowed) const {
                                                       name_states(state()), name_states(allowed)));
 }
 
+// All that can fail comes first, so that a later load finds nothing of this package.
 void Client::load(Package package) {
+  neurun::Settings merged = settings;
   for (const auto& [key, value] : package.settings) {
     if (neurun::Settings::is_path(key)) {
       neurun::report(format("{} is ignored: a package may not choose where files go", key));
     } else {
-      settings.set(key, value, neurun::Settings::Source::package);
+      merged.set(key, value, neurun::Settings::Source::package);
     }
   }
-  package_ = std::move(package);
-  const Model& model = package_.model;
-  ports_.try_emplace(GraphId::main, model.main());
+  const Model& model = package.model;
+  std::map<GraphId, Ports> ports;
+  ports.try_emplace(GraphId::main, model.main());
   for (const Signature& each : model.signatures) {
-    ports_.try_emplace(each.graph, model.graphs[each.graph]);
+    ports.try_emplace(each.graph, model.graphs[each.graph]);
   }
+  settings = std::move(merged);
+  ports_ = std::move(ports);
+  package_ = std::move(package);
   select_main();
   state_ = kLoaded;
 }

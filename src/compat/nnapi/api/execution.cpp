@@ -31,8 +31,13 @@ ResultCode compute_after(const char* function, std::shared_ptr<Execution> execut
 Outcome launch(const char* function, const ANeuralNetworksExecution* handle,
                std::vector<Outcome> dependencies = {}, uint64_t timeout = 0) {
   execution_of(handle).start();
-  return std::async(std::launch::async, compute_after, function, handle->body,
-                    std::move(dependencies), timeout);
+  try {
+    return std::async(std::launch::async, compute_after, function, handle->body,
+                      std::move(dependencies), timeout);
+  } catch (...) {
+    handle->body->abandon();
+    throw;
+  }
 }
 
 // Calls `answer(shape)` even if the output did not fit.
