@@ -7,14 +7,22 @@ namespace plait::opencl {
 namespace {
 
 // A file for each device: a line with the format's version, then lines of `key = method`.
-constexpr std::string_view kChoicesHeader = "plait opencl methods 1\n";
+constexpr std::string_view kChoicesTitle = "plait opencl methods ";
+constexpr int kChoicesVersion = 1;
 constexpr std::string_view kEquals = " = ";
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
+// Zero if the first line is damaged.
+int64_t version_of(std::string_view text) {
+  if (!text.starts_with(kChoicesTitle)) return 0;
+  text.remove_prefix(kChoicesTitle.size());
+  return parse_integer(text.substr(0, text.find('\n'))).value_or(0);
+}
+
 std::map<std::string, std::string> parse_choices(std::string_view text) {
   std::map<std::string, std::string> names;
-  if (!text.starts_with(kChoicesHeader)) return names;
+  if (version_of(text) != kChoicesVersion) return names;
   for (const std::string_view line : split(text, "\n")) {
     const size_t end = line.find(kEquals);
     if (end != std::string_view::npos)
@@ -97,9 +105,10 @@ std::optional<Method> Choices::recall(const std::string& key,
 void Choices::store(const std::string& key, const Method& method) {
   names_[key] = method.name();
   disk_.update(file_, [&](const std::string& text) {
+    if (version_of(text) > kChoicesVersion) return text;  // a later release shares the folder
     auto names = parse_choices(text);
     names[key] = method.name();
-    std::string revised(kChoicesHeader);
+    std::string revised = format("{}{}\n", kChoicesTitle, kChoicesVersion);
     for (const auto& [each, name] : names) revised += format("{}{}{}\n", each, kEquals, name);
     return revised;
   });

@@ -67,18 +67,17 @@ void DeviceQueue::launch(cl_kernel kernel, const char* name, size_t items, size_
 }
 
 Address DeviceQueue::alarm() {
-  if (!alarm_) {
-    alarm_ = device_->allocate(sizeof fault_);
-    clear_alarm();
-  }
+  if (!alarm_) alarm_ = device_->allocate(sizeof fault_);
   return {alarm_->handle()};
 }
 
-void DeviceQueue::clear_alarm() {
-  const cl_int none = 0;
-  check(clEnqueueWriteBuffer(queue_.get(), alarm_->handle(), CL_TRUE, 0, sizeof none, &none, 0,
-                             nullptr, nullptr),
-        "clEnqueueWriteBuffer");
+void DeviceQueue::watch_alarm() {
+  static constexpr cl_int kNone = 0;
+  if (watches_alarm_) return;
+  if (!std::exchange(alarm_is_clear_, false)) {
+    write(alarm(), sizeof kNone, reinterpret_cast<const std::byte*>(&kNone), "the alarm");
+  }
+  watches_alarm_ = true;
 }
 
 int DeviceQueue::number_fault(const std::string& message) {
@@ -98,17 +97,24 @@ void DeviceQueue::finish() {
   staging_->clear();
 }
 
+// Commands may still be using the caller's arrays after a wait that failed, so it is tried again.
+void DeviceQueue::drain() {
+  const cl_int status = clFinish(queue_.get());
+  if (status != CL_SUCCESS) clFinish(queue_.get());
+  check(status, "clFinish");
+}
+
 void DeviceQueue::wait() {
   const EventHandle download = std::move(last_download_);
   if (std::exchange(watches_alarm_, false)) {
-    check(clEnqueueReadBuffer(queue_.get(), alarm_->handle(), CL_FALSE, 0, sizeof fault_, &fault_,
-                              0, nullptr, nullptr),
-          "clEnqueueReadBuffer");
-  }
-  check(clFinish(queue_.get()), "clFinish");
-  if (const cl_int fault = std::exchange(fault_, 0); fault != 0) {
-    clear_alarm();
-    fail(ErrorCode::run_failed, "{}", faults_.at(fault - 1));
+    const cl_int status = clEnqueueReadBuffer(queue_.get(), alarm_->handle(), CL_FALSE, 0,
+                                              sizeof fault_, &fault_, 0, nullptr, nullptr);
+    drain();
+    check(status, "clEnqueueReadBuffer", "the alarm");
+    if (fault_ != 0) fail(ErrorCode::run_failed, "{}", faults_.at(fault_ - 1));
+    alarm_is_clear_ = true;
+  } else {
+    drain();
   }
   if (!download) return;
   const auto status = query<cl_int>("clGetEventInfo", clGetEventInfo, download.get(),

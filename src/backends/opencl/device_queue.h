@@ -26,15 +26,15 @@ class DeviceQueue final : public Queue {
   // then throws that fault's message.
   Address alarm();
   int number_fault(const std::string& message);
-  // Says that a kernel which may do so has been enqueued.
-  void watch_alarm() { watches_alarm_ = true; }
+  // Says that a kernel which may do so is about to be enqueued.
+  void watch_alarm();
 
  private:
   void write(Address to, size_t bytes, const std::byte* from, const char* name);
   void read(Address from, size_t bytes, std::byte* to, const char* name);
   Staging& staging_for(size_t bytes);
   void wait();
-  void clear_alarm();
+  void drain();
 
   std::shared_ptr<const Device> device_;
   QueueHandle queue_;
@@ -45,6 +45,7 @@ class DeviceQueue final : public Queue {
   std::optional<DeviceMemory> alarm_;
   std::vector<std::string> faults_;
   bool watches_alarm_ = false;
+  bool alarm_is_clear_ = false;  // not known to be after any failure
   cl_int fault_ = 0;
 };
 

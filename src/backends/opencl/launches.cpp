@@ -35,10 +35,10 @@ Address Launches::scratch() const {
 }
 
 void Launches::run(Crew& /*crew*/) {
+  if (may_fail_) queue_.watch_alarm();
   for (const Launch& each : launches_) {
     queue_.launch(each.kernel.get(), each.name, each.items, each.group);
   }
-  if (may_fail_) queue_.watch_alarm();
 }
 
 void Launches::start(const Kernel& kernel, int64_t results) {
