@@ -1,9 +1,12 @@
-// This program replaces operator new, for libplait.so too, to count allocations and to refuse one.
+// This program replaces operator new, for libplait.so too, to count allocations and to refuse some.
 #pragma once
 
 #include <cstdint>
 
-int64_t allocation_count();
+#include "../support/fault.h"
 
-// The allocation that follows `successes` more fails, once. A negative number calls that off.
-void fail_allocation_after(int64_t successes);
+int64_t allocation_count();
+// Those that have not been freed.
+int64_t live_allocations();
+
+plait::test::Fault& allocation_fault();

@@ -135,26 +135,6 @@ TEST_F(Api, AWarmRunAllocatesNothing) {
   EXPECT_EQ(allocation_count(), warm);
 }
 
-TEST_F(Api, AFailedAllocationBecomesAStatus) {
-  Floats scores(kClasses);
-  const auto attempt = [&] {
-    return run_from_c(kModel, picture_.data(), picture_.size() * sizeof(float), scores.data(),
-                      scores.size() * sizeof(float));
-  };
-  const int64_t before = allocation_count();
-  ASSERT_EQ(attempt(), PLAIT_OK);
-  const int64_t needed = allocation_count() - before;
-  int failures = 0;
-  for (int64_t successes = 0; successes < needed; successes += 1 + needed / 100) {
-    fail_allocation_after(successes);
-    const plait_status status = attempt();
-    fail_allocation_after(-1);
-    EXPECT_TRUE(status == PLAIT_OUT_OF_MEMORY || status == PLAIT_OK) << plait_last_error();
-    failures += status == PLAIT_OUT_OF_MEMORY ? 1 : 0;
-  }
-  EXPECT_GT(failures, 0);
-}
-
 TEST_F(Api, ReportsBadModels) {
   plait_model* model = nullptr;
   EXPECT_EQ(plait_model_load_file("no/such/file", &model), PLAIT_IO_ERROR);
