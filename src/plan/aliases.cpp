@@ -14,7 +14,7 @@ class Aliases {
     for (const TensorId id : graph.outputs) tensors_[id].fixed = true;
     for (size_t index = 0; index < steps_.size(); ++index) {
       const StepInfo& step = steps_[index].info();
-      for (const TensorId id : step.inputs) tensors_[id].readers.push_back(index);
+      for (const TensorId id : step.inputs) tensors_[id].add_reader(index);
       for (const TensorId id : step.outputs) tensors_[id].producer = &step;
     }
   }
@@ -32,9 +32,12 @@ class Aliases {
       const StepInfo& step = steps_[index].info();
       if (step.outputs.size() != 1 || !can_move_whole(step.outputs[0])) continue;
       const TensorId root = locate(step.outputs[0]).root;
-      if (const auto host = storage_to_reuse(step, index); host && locate(*host).root != root) {
-        attach(root, locate(*host));
-      }
+      const std::optional<TensorId> viewed = input_to_view(step);
+      const auto host = viewed ? viewed : input_to_overwrite(step, index);
+      if (!host || locate(*host).root == root) continue;
+      // The other readers precede this step, so it speaks for them from now on.
+      if (!viewed) tensors_[locate(*host).root].readers.assign(1, index);
+      attach(root, locate(*host));
     }
   }
 
@@ -59,12 +62,17 @@ class Aliases {
     bool fixed = false;  // a constant, or an array of the caller's
     const StepInfo* producer = nullptr;
     std::vector<size_t> readers;  // of a root: those of every tensor inside it
+    size_t last_reader = 0;
+
+    void add_reader(size_t step) {
+      readers.push_back(step);
+      last_reader = std::max(last_reader, step);
+    }
   };
 
   void attach(TensorId root, const Location& parent) {
     tensors_[root].parent = parent;
-    std::vector<size_t>& readers = tensors_[parent.root].readers;
-    readers.insert(readers.end(), tensors_[root].readers.begin(), tensors_[root].readers.end());
+    for (const size_t reader : tensors_[root].readers) tensors_[parent.root].add_reader(reader);
   }
 
   // Whether the tensor fills its storage, and that storage is ours to place and to overwrite.
@@ -88,10 +96,14 @@ class Aliases {
     attach(piece.input, {whole.root, whole.offset + piece.offset, pitch});
   }
 
-  std::optional<TensorId> storage_to_reuse(const StepInfo& step, size_t index) const {
+  std::optional<TensorId> input_to_view(const StepInfo& step) const {
     if (step.pieces.size() == 1 && is_same_storage(step.pieces[0].input, step.outputs[0])) {
       return step.pieces[0].input;
     }
+    return std::nullopt;
+  }
+
+  std::optional<TensorId> input_to_overwrite(const StepInfo& step, size_t index) const {
     for (const TensorId input : step.overwritable) {
       if (can_overwrite(input, step, index)) return input;
     }
@@ -102,6 +114,7 @@ class Aliases {
     if (!can_move_whole(input)) return false;
     if (!is_same_storage(input, step.outputs[0])) return false;
     const TensorId root = locate(input).root;
+    if (tensors_[root].last_reader > index) return false;  // spares a tensor with many a search
     const auto reads_it_otherwise = [&](TensorId other) {
       return locate(other).root == root && std::ranges::count(step.overwritable, other) == 0;
     };

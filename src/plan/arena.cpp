@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "plan/sweep.h"
+
 namespace plait {
 namespace {
 
@@ -71,29 +73,73 @@ Lifetimes find_lifetimes(const Plan& plan, const IdVector<TensorId, Storage>& st
   return lifetimes;
 }
 
-bool ends_before(const Lifetime& earlier, const Lifetime& later, const StepOrder& order) {
-  if (order.is_total()) return earlier.uses.back() < later.uses.front();
-  return std::ranges::all_of(earlier.uses, [&](size_t use) {
-    return std::ranges::all_of(later.uses, [&](size_t next) { return order.precedes(use, next); });
-  });
+// Those uses of a block that no other speaks for, when it is asked what comes before or after it.
+struct Ends {
+  std::vector<size_t> firsts;
+  std::vector<size_t> lasts;
+};
+
+Ends ends_of(const Lifetime& lifetime, const StepOrder& order) {
+  Ends ends;
+  size_t previous = SIZE_MAX;
+  for (const size_t use : lifetime.uses) {
+    if (std::exchange(previous, use) == use) continue;
+    if (!order.precedes(lifetime.uses.front(), use)) ends.firsts.push_back(use);
+    if (!order.precedes(use, lifetime.uses.back())) ends.lasts.push_back(use);
+  }
+  return ends;
 }
 
-std::vector<Block> with_conflicts(const std::vector<Lifetime>& lifetimes, const StepOrder& order) {
+bool ends_before(const Ends& earlier, const Ends& later, const StepOrder& order) {
+  for (const size_t use : earlier.lasts) {
+    for (const size_t next : later.firsts) {
+      if (!order.precedes(use, next)) return false;
+    }
+  }
+  return true;
+}
+
+// Nothing if the conflicts are too many to plan by: they can grow as the square of the blocks.
+std::optional<std::vector<Block>> with_conflicts(const std::vector<Lifetime>& lifetimes,
+                                                 const StepOrder& order) {
+  const size_t most_conflicts = (size_t{1} << 17) + 16 * lifetimes.size();
+  size_t conflicts = 0;
   std::vector<Block> blocks;
+  std::vector<Ends> ends;
   std::vector<uint32_t> rivals;
+  size_t phase = 0;
   for (uint32_t index = 0; index < lifetimes.size(); ++index) {
+    ends.push_back(ends_of(lifetimes[index], order));
+    const size_t start = order.phase(lifetimes[index].uses.front());
+    const auto is_over = [&](uint32_t i) { return order.phase(lifetimes[i].uses.back()) < start; };
+    if (std::exchange(phase, start) != start) std::erase_if(rivals, is_over);
+
     Block block{lifetimes[index].bytes};
     for (const uint32_t other : rivals) {
-      if (ends_before(lifetimes[other], lifetimes[index], order)) continue;
+      if (ends_before(ends[other], ends[index], order)) continue;
       block.conflicts.push_back(other);
       blocks[other].conflicts.push_back(index);
     }
-    // In a total order, what ended before this block also ended before all later ones.
-    if (order.is_total()) rivals = block.conflicts;
+    conflicts += block.conflicts.size();
+    if (conflicts > most_conflicts) return std::nullopt;
     rivals.push_back(index);
     blocks.push_back(std::move(block));
   }
   return blocks;
+}
+
+ArenaLayout lay_out_arena(const std::vector<Lifetime>& lifetimes, const StepOrder& order,
+                          Planner planner) {
+  if (const auto blocks = with_conflicts(lifetimes, order)) {
+    return lay_out(*blocks, planner, kAlignment);
+  }
+  std::vector<TimedBlock> timed;
+  timed.reserve(lifetimes.size());
+  for (const auto& [bytes, uses] : lifetimes) {
+    const size_t last = planner == Planner::bump ? SIZE_MAX : order.phase(uses.back());
+    timed.push_back({bytes, order.phase(uses.front()), last});
+  }
+  return lay_out_by_sweep(timed, kAlignment);
 }
 
 size_t most_bytes_alive(const std::vector<Lifetime>& lifetimes, size_t steps) {
@@ -136,8 +182,7 @@ Plan with_arenas(Plan plan, const IdVector<TensorId, Storage>& storage, const St
   for (const PlannedStep& step : plan.steps) last = std::max(last, step.scratch_space);
   for (const SpaceId space : IdRange<SpaceId>{index_of(last) + 1}) {
     const Lifetimes lifetimes = find_lifetimes(plan, storage, space);
-    const ArenaLayout layout =
-        lay_out(with_conflicts(lifetimes.blocks, order), planner, kAlignment);
+    const ArenaLayout layout = lay_out_arena(lifetimes.blocks, order, planner);
     assign_offsets(plan, space, lifetimes, layout);
     plan.arenas.add(layout.size);
     plan.arena_bytes += layout.size;

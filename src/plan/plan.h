@@ -37,6 +37,7 @@ struct PlannedStep {
 };
 
 // Steps of one back end that follow each other with no fork or join, and are dispatched as one.
+// One without steps stands between two rounds (see step_order.h).
 struct Chain {
   std::vector<size_t> steps;
   BackendId lane;

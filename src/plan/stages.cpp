@@ -70,7 +70,9 @@ class Splitter {
   bool can_go_first(const Operation& operation) const {
     const auto is_open = [&](TensorId input) { return open_producer(input).has_value(); };
     if (operation.has_effects() || std::ranges::any_of(operation.inputs, is_open)) return false;
-    return operation.as<ReadVariable>() == nullptr ||
+    if (operation.as<ReadVariable>() == nullptr) return true;
+    constexpr size_t kMostWaiting = 256;  // each read looks at them all
+    return assignments_.size() <= kMostWaiting &&
            std::ranges::all_of(assignments_, [&](OperationId assignment) {
              return name_other_variables(operation, graph_.operations[assignment]);
            });

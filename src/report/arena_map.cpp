@@ -48,7 +48,8 @@ class ArenaReader {
       block.offset = *location.arena_offset;
       block.bytes = stored_bytes(plan_.graph->tensors[location.root], plan_.steps[step]);
     }
-    if (std::ranges::count(block.tensors, id) == 0) block.tensors.push_back(id);
+    if (!is_listed_[id]) block.tensors.push_back(id);
+    is_listed_[id] = true;
   }
 
   void note_scratch(size_t step) {
@@ -74,6 +75,7 @@ class ArenaReader {
   Domains domains_;
   SpaceId space_;
   std::vector<ArenaBlock> blocks_;
+  IdVector<TensorId, bool> is_listed_{plan_.locations.size()};
   std::map<TensorId, size_t> roots_;
   std::map<BackendId, size_t> thread_scratch_;
 };

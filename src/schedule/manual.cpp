@@ -28,17 +28,23 @@ Choice by_preference(const Graph& graph, const Operation& operation, const Lineu
   fail(ErrorCode::unsupported, "{}: {}", operation, join(refusals, "; "));
 }
 
+// The file's operators that have an operation other than a transpose.
+std::set<int> more_than_transposes(const Graph& graph) {
+  std::set<int> operators;
+  for (const Operation& operation : graph.operations) {
+    if (operation.as<Transpose>() != nullptr) continue;
+    for (const Origin& origin : operation.origins) operators.insert(origin.index);
+  }
+  return operators;
+}
+
 // A transpose that only changes the layout for another operation of its operator need not follow
 // that to a back end that has no transposes.
 bool is_excused(const Graph& graph, const Operation& operation, const Lineup& lineup,
-                const Rule& rule) {
-  if (operation.as<Transpose>() == nullptr || operation.origins.empty()) return false;
-  const auto is_served = [&](const Operation& other) {
-    return other.as<Transpose>() == nullptr &&
-           std::ranges::count(other.origins, operation.origins.front()) > 0;
-  };
-  return lineup.all[lineup.find(rule.backend).value()]->refusal(graph, operation) &&
-         std::ranges::any_of(graph.operations, is_served);
+                const Rule& rule, const std::set<int>& served) {
+  return operation.as<Transpose>() != nullptr && !operation.origins.empty() &&
+         served.contains(operation.origins.front().index) &&
+         lineup.all[lineup.find(rule.backend).value()]->refusal(graph, operation);
 }
 
 // A rule for the operator as a whole is met if its planned parts follow it.
@@ -74,12 +80,13 @@ Choice unplanned(Timing timing, const Lineup& lineup) {
 Placement place_manually(const Graph& graph, const Lineup& lineup, const Rules& rules) {
   Placement placement;
   const IdVector<OperationId, Timing> timings = find_timings(graph);
+  const std::set<int> served = rules.list.empty() ? std::set<int>{} : more_than_transposes(graph);
   for (const OperationId id : graph.operations.ids()) {
     const Operation& operation = graph.operations[id];
     const Rule* rule = rules.find(operation);
     if (timings[id] != Timing::planned) {
       placement.add(unplanned(timings[id], lineup));
-    } else if (rule != nullptr && !is_excused(graph, operation, lineup, *rule)) {
+    } else if (rule != nullptr && !is_excused(graph, operation, lineup, *rule, served)) {
       placement.add(by_rule(graph, operation, lineup, *rule));
     } else {
       placement.add(by_preference(graph, operation, lineup));

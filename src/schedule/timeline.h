@@ -9,11 +9,15 @@ namespace plait::heft {
 class Timeline {
  public:
   // Takes the first gap from `ready` on that is long enough, and returns when the work ends.
+  // If there is none nearby, the work goes last, so that a wide graph takes no quadratic time.
   double book(double ready, double duration) {
     if (ready + duration == ready) return ready;
     double start = ready;
     auto next = busy_.upper_bound(ready);
-    for (; next != busy_.end() && next->second < start + duration; ++next) start = next->first;
+    for (int tried = 0; next != busy_.end() && next->second < start + duration; ++next) {
+      if (++tried == kMostGapsTried) next = std::prev(busy_.end());
+      start = next->first;
+    }
     busy_.emplace_hint(next, start + duration, start);
     return start + duration;
   }
@@ -24,6 +28,8 @@ class Timeline {
   }
 
  private:
+  static constexpr int kMostGapsTried = 64;
+
   std::map<double, double> busy_;  // from each interval's end to its start
 };
 

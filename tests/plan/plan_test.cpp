@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "plan/sweep.h"
 #include "support/random.h"
 #include "support/run.h"
 
@@ -82,6 +83,29 @@ TEST(Planners, ConflictingBlocksNeverOverlap) {
     for (const Planner planner : {Planner::bump, Planner::first_fit, Planner::largest_first}) {
       expect_valid(blocks, lay_out(blocks, planner, alignment), alignment);
     }
+  }
+}
+
+TEST(Sweep, JoinsGapsAndTakesTheTightest) {
+  const ArenaLayout layout = lay_out_by_sweep(
+      {{10, 0, 0}, {10, 0, 0}, {1, 0, 9}, {5, 0, 0}, {1, 0, 9}, {5, 1, 1}, {20, 1, 1}}, 1);
+  EXPECT_EQ(layout.offsets, (Offsets{0, 10, 20, 21, 26, 21, 0}));
+  EXPECT_EQ(layout.size, 27);
+}
+
+TEST(Sweep, BlocksAliveTogetherNeverOverlap) {
+  for (int seed = 0; seed < 100 && !HasFailure(); ++seed) {
+    Random random(seed);
+    std::vector<TimedBlock> timed;
+    std::vector<Block> blocks;
+    for (size_t time = 0; time < 40; time += random.between(0, 1)) {
+      blocks.push_back({static_cast<size_t>(random.between(0, 300))});
+      for (uint32_t other = 0; other < timed.size(); ++other) {
+        if (timed[other].last >= time) blocks.back().conflicts.push_back(other);
+      }
+      timed.push_back({blocks.back().size, time, time + random.between(0, 9)});
+    }
+    expect_valid(blocks, lay_out_by_sweep(timed, 16), 16);
   }
 }
 

@@ -87,6 +87,14 @@ TEST(Timeline, TakesTheFirstGapThatIsLongEnough) {
   EXPECT_EQ(timeline.book(0, 1), 5);
 }
 
+TEST(Timeline, PutsWorkLastIfNoGapIsNearby) {
+  Timeline timeline;
+  for (int i = 0; i < 1000; ++i) timeline.book(0, 1);
+  EXPECT_EQ(timeline.book(1010, 1), 1011);
+  EXPECT_EQ(timeline.book(0, 1), 1012);
+  EXPECT_EQ(timeline.book(990, 1), 1001);
+}
+
 TEST(Heft, InsertsALateTaskIntoAnEarlyGap) {
   // The gpu idles while task 1 waits for task 0. Task 2 has the lowest rank, and fits in there.
   EXPECT_EQ(solve(problem_of({{{10, kNo}}, {{kNo, 10}, {0}}, {{kNo, 8}}}, {0, 1}, 0)).length, 20);
