@@ -1,5 +1,7 @@
 #include "graph/builder.h"
 
+#include "graph/limits.h"
+
 namespace plait {
 
 TensorId GraphBuilder::integers(std::span<const int32_t> values) {
@@ -31,6 +33,7 @@ TensorId GraphBuilder::reencoded(TensorId id, const Tensor& model) {
 
 void GraphBuilder::add(const Attributes& attributes, std::vector<TensorId> inputs,
                        std::vector<TensorId> outputs) {
+  check_operation_count(graph_.operations.size() + 1);
   graph_.operations.add({attributes, std::move(inputs), std::move(outputs), origins_});
 }
 

@@ -7,7 +7,9 @@ void check_shape(const Shape& shape) {
   for (const int64_t dim : shape) {
     if (dim < 0) fail(ErrorCode::invalid_model, "the shape {} has a negative dimension", shape);
     if (dim > kMaxElements || (count *= std::max<int64_t>(dim, 1)) > kMaxElements) {
-      fail(ErrorCode::unsupported, "the shape {} has more than {} elements", shape, kMaxElements);
+      fail(ErrorCode::unsupported,
+           "the shape {} has more than {} elements, which is the limit for a tensor", shape,
+           kMaxElements);
     }
   }
 }

@@ -7,6 +7,9 @@
 namespace plait {
 namespace {
 
+// More than any format has built in. Only custom operators, with names of their own, can reach it.
+constexpr size_t kMostRefusedKinds = 256;
+
 void verify_quantization(const Tensor& tensor) {
   const auto& [scales, zero_points, axis] = tensor.quantization;
   expect(scales.size() == zero_points.size(), "has {} scales but {} zero points", scales.size(),
@@ -121,7 +124,7 @@ void Refusals::add(const Origin& origin, const std::string& reason) {
   const auto same_name = [&](const Kind& kind) { return kind.first.name == origin.name; };
   if (const auto kind = std::ranges::find_if(kinds_, same_name); kind != kinds_.end()) {
     ++kind->count;
-  } else {
+  } else if (kinds_.size() < kMostRefusedKinds) {
     kinds_.push_back({origin, reason, 1});
   }
 }
@@ -144,6 +147,7 @@ void Refusals::throw_if_any() const {
     const std::string more = count > 1 ? format(" and {} more", count - 1) : "";
     message += format("\n  {} (operator {}{}): {}", first.name, first.index, more, reason);
   }
+  if (kinds_.size() == kMostRefusedKinds) message += "\n  and maybe others";
   throw Error(ErrorCode::unsupported, message);
 }
 

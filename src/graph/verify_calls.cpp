@@ -1,5 +1,6 @@
 // The verifier's checks between graphs: arguments match, and no graph calls itself.
 
+#include "graph/limits.h"
 #include "graph/verify.h"
 
 namespace plait {
@@ -24,7 +25,8 @@ class CallChecker {
   int check(GraphId id, int depth) {
     expect(model_.graphs.contains(id), "there is no subgraph {}", index_of(id));
     expect(heights_[id] != kBeingChecked, "a subgraph calls itself");
-    expect_supported(depth + heights_[id] <= kMaxNesting, "subgraphs nest over {} deep",
+    expect_supported(depth + std::max(heights_[id] - 1, 0) <= kMaxNesting,
+                     "subgraphs nest over {} deep, which is the limit; flatten the model",
                      kMaxNesting);
     if (heights_[id] == 0) {
       heights_[id] = kBeingChecked;
@@ -81,6 +83,9 @@ class CallChecker {
 }  // namespace
 
 Model verified(Model model) {
+  size_t operations = 0;
+  for (const Graph& graph : model.graphs) operations += graph.operations.size();
+  check_operation_count(operations);
   for (Graph& graph : model.graphs) graph = verified(std::move(graph));
   CallChecker calls(model);
   for (const GraphId id : model.graphs.ids()) calls.check(id, 0);

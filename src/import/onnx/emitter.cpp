@@ -1,6 +1,7 @@
 #include "import/onnx/emitter.h"
 
 #include "graph/infer.h"
+#include "graph/limits.h"
 #include "graph/verify.h"
 #include "import/onnx/lists.h"
 #include "import/onnx/quantization/fold.h"
@@ -29,14 +30,24 @@ TensorId Emitter::add_variable(Tensor initial) {
   return builder_.integers(std::array{static_cast<int32_t>(model_.variables.size() - 1)});
 }
 
+void Emitter::count(const Tensor& added) {
+  constexpr size_t kBytesPerScale = sizeof(float) + sizeof(int32_t);
+  const size_t limit = (size_t{64} << 20) + 16 * model_.file_bytes;
+  totals_.described_bytes += added.name.size() + added.quantization.scales.size() * kBytesPerScale;
+  expect(totals_.described_bytes <= limit,
+         "the file is damaged: its tensors' names and scales pass the limit of {} bytes", limit);
+}
+
 void Emitter::catch_up() {
   while (knowledge_.size() < graph_.tensors.size()) {
     const Tensor& added = graph_.tensors[TensorId(knowledge_.size())];
+    count(added);
     knowledge_.add(added.is_constant() ? Knowledge{added.rank(), true, true} : Knowledge{});
   }
   while (seen_operations_ < graph_.operations.size()) {
     const OperationId id = OperationId(seen_operations_++);
     const Operation& operation = graph_.operations[id];
+    check_operation_count(++totals_.operations);
     validate(graph_, operation);
     for (const TensorId output : operation.outputs) knowledge_[output].producer = id;
     if (!operation.is_opaque()) learn_from(operation);

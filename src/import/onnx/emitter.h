@@ -70,12 +70,21 @@ class Emitter {
   GraphId finish_subgraph(std::vector<TensorId> inputs, std::vector<TensorId> outputs);
 
  private:
+  // What all of the model's graphs have grown to.
+  struct Totals {
+    size_t operations = 0;
+    size_t described_bytes = 0;  // of names and scales, which each tensor has a copy of
+  };
+
+  void count(const Tensor& added);
   void learn_from(const Operation& operation);
   bool infer_exactly(const Operation& operation);
   void set_shape(TensorId id, const Shape& shape, bool is_exact);
 
   Model& model_;
   Emitter* outer_ = nullptr;
+  Totals own_totals_;
+  Totals& totals_ = outer_ != nullptr ? outer_->totals_ : own_totals_;
   int depth_ = 0;
   Graph graph_;
   GraphBuilder builder_{graph_};

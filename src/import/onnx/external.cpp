@@ -9,6 +9,10 @@
 namespace plait::onnx {
 namespace {
 
+// Tied weights share their bytes. Each tensor may need a copy, though, so the sharing has a bound.
+constexpr size_t kMaxSharing = 16;
+constexpr size_t kFreelySharedBytes = 16 << 20;
+
 size_t byte_count(const ExternalFiles::Entries& entries, std::string_view key, size_t otherwise) {
   const auto entry = entries.find(key);
   if (entry == entries.end()) return otherwise;
@@ -50,20 +54,22 @@ SharedBytes ExternalFiles::read(const Entries& entries) {
   expect(location != entries.end(), "its data is external, but has no location");
   const std::string path = resolve(location->second);
   SharedBytes& file = mapped_[path];
-  if (!file) file = map_file(path);
+  if (!file) {
+    file = map_file(path);
+    total_bytes_ += file.size();
+  }
   const size_t offset = byte_count(entries, "offset", 0);
   const size_t rest = file.size() - std::min(offset, file.size());
   const size_t length = byte_count(entries, "length", rest);
   expect(offset <= file.size() && length <= rest,
          "its {} bytes from offset {} lie beyond the {} of '{}'", length, offset, file.size(),
          location->second);
+  named_bytes_ += length;
+  expect_supported(named_bytes_ <= kFreelySharedBytes + kMaxSharing * total_bytes_,
+                   "the tensors name their external data over {} times, which is the limit; let "
+                   "nodes share one initializer",
+                   kMaxSharing);
   return file.slice(offset, length);
-}
-
-size_t ExternalFiles::total_bytes() const {
-  size_t total = 0;
-  for (const auto& [path, bytes] : mapped_) total += bytes.size();
-  return total;
 }
 
 }  // namespace plait::onnx

@@ -20,13 +20,15 @@ class ExternalFiles {
 
   SharedBytes read(const Entries& entries);
   // Of the files that were read.
-  size_t total_bytes() const;
+  size_t total_bytes() const { return total_bytes_; }
 
  private:
   std::string resolve(std::string_view location) const;
 
   std::optional<std::string> model_path_;
   std::map<std::string, SharedBytes, std::less<>> mapped_;  // by resolved path
+  size_t total_bytes_ = 0;
+  size_t named_bytes_ = 0;  // by all tensors, which may name the same ones
 };
 
 }  // namespace plait::onnx

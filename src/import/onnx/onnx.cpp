@@ -1,5 +1,6 @@
 #include "import/onnx/onnx.h"
 
+#include "graph/limits.h"
 #include "import/onnx/functions.h"
 #include "import/onnx/parse.h"
 #include "import/onnx/scope.h"
@@ -25,6 +26,7 @@ std::vector<Origin> number_nodes(GraphDef& main) {
   std::vector<Origin> origins;
   std::vector<GraphDef*> graphs{&main};
   for (size_t graph = 0; graph < graphs.size(); ++graph) {
+    check_operation_count(origins.size() + graphs[graph]->nodes.size());
     for (NodeDef& node : graphs[graph]->nodes) {
       check_opset(node);
       node.origin = {static_cast<int>(origins.size()), node.type, static_cast<int>(graph)};

@@ -1,5 +1,6 @@
 #include "import/tflite/subgraphs.h"
 
+#include "graph/limits.h"
 #include "import/tflite/builtins.h"
 #include "import/tflite/schema.h"
 #include "import/tflite/translators.h"
@@ -8,6 +9,8 @@ namespace plait::tflite {
 namespace {
 
 constexpr int kMaxInliningDepth = 16;
+// The states of recurrent layers, which take memory but no room in the file.
+constexpr size_t kMaxStateBytes = 256 << 20;
 
 struct OperatorCode {
   std::string name;
@@ -91,6 +94,7 @@ Graph ModelReader::read_graph(int32_t index) {
   GraphBuilder builder(graph);
   TensorTable tensors(*this, subgraph, builder);
   const flat::Tables operators = subgraph[schema::subgraph::kOperators];
+  check_operation_count(model_.operators.size() + operators.size());
   for (int i = 0; i < operators.size(); ++i) {
     const flat::Table op = operators.at(i, "operator");
     const OperatorCode code = code_of(*this, op);
@@ -148,6 +152,14 @@ void ModelReader::inline_subgraph(int32_t index, Context& outer) {
 int32_t ModelReader::named_variable(const std::string& name) {
   if (!named_variables_.contains(name)) named_variables_[name] = add_variable({.name = name});
   return named_variables_[name];
+}
+
+void ModelReader::count_state(const Tensor& tensor) {
+  expect_supported(tensor.bytes() <= kMaxStateBytes - state_bytes_,
+                   "with '{}', the variable tensors pass their limit of {} bytes; make the state "
+                   "an input and an output",
+                   tensor.name, kMaxStateBytes);
+  state_bytes_ += tensor.bytes();
 }
 
 int32_t ModelReader::add_variable(Tensor initial) {

@@ -23,6 +23,8 @@ class ModelReader {
   // The index of the resource variable with this name.
   int32_t named_variable(const std::string& name);
   int32_t add_variable(Tensor initial);
+  // Before memory is taken for a variable tensor. Throws if they have become too large together.
+  void count_state(const Tensor& tensor);
 
   flat::File& file() const { return file_; }
   Dialect dialect() const { return dialect_; }
@@ -38,6 +40,7 @@ class ModelReader {
   std::vector<int32_t> subgraphs_;  // by GraphId
   std::map<int32_t, GraphId> graph_ids_;
   std::map<std::string, int32_t> named_variables_;
+  size_t state_bytes_ = 0;
   int inlining_depth_ = 0;
 };
 

@@ -12,9 +12,6 @@
 namespace plait::tflite {
 namespace {
 
-// The state of a recurrent layer, which takes memory but no room in the file.
-constexpr size_t kMaxVariableBytes = 256 << 20;
-
 // Constants of this type are unpacked to int8.
 constexpr uint8_t kInt4Code = 17;
 
@@ -154,8 +151,7 @@ std::optional<TensorId> TensorTable::variable_handle(int32_t index) {
   if (!tables_.at(index, "tensor")[schema::tensor::kIsVariable] || is_input_[index]) return {};
   if (!handles_.contains(index)) {
     Tensor initial = tensors_[id_of(index, /*is_written=*/false)];
-    expect_supported(initial.bytes() <= kMaxVariableBytes, "the variable '{}' is over {} bytes",
-                     initial.name, kMaxVariableBytes);
+    model_.count_state(initial);
     AlignedBytes bytes(initial.bytes());
     std::memset(bytes.data(), is_8_bit(initial.dtype) ? initial.zero_point() : 0, bytes.size());
     initial.constant = std::move(bytes);

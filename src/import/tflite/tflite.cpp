@@ -10,12 +10,13 @@ constexpr uint32_t kSchemaVersion = 3;
 
 // From each name to the position of its tensor among `edge`, a subgraph's inputs or outputs.
 auto read_names(const flat::Tables& names, const std::vector<int32_t>& edge) {
+  std::map<int32_t, size_t> by_tensor;
+  for (size_t i = 0; i < edge.size(); ++i) by_tensor.emplace(edge[i], i);
   decltype(Signature::inputs) positions;
   for (int i = 0; i < names.size(); ++i) {
     const flat::Table entry = names.at(i, "name");
-    const auto found =
-        std::ranges::find(edge, static_cast<int32_t>(entry[schema::tensor_name::kIndex]));
-    if (found != edge.end()) positions[entry[schema::tensor_name::kName]] = found - edge.begin();
+    const auto found = by_tensor.find(static_cast<int32_t>(entry[schema::tensor_name::kIndex]));
+    if (found != by_tensor.end()) positions[entry[schema::tensor_name::kName]] = found->second;
   }
   return positions;
 }

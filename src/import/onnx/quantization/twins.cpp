@@ -5,22 +5,28 @@
 namespace plait::onnx {
 namespace {
 
+SharedBytes with_top_bits_flipped(const SharedBytes& bytes) {
+  AlignedBytes flipped(bytes.size());
+  std::ranges::transform(bytes.span(), flipped.data(),
+                         [](std::byte each) { return each ^ std::byte{0x80}; });
+  bytes.release_pages();
+  return flipped;
+}
+
+}  // namespace
+
 // In the other 8-bit type, with the same real values.
-Tensor with_other_sign(Tensor quantized) {
+Tensor Twins::with_other_sign(Tensor quantized) {
   const bool was_signed = quantized.dtype == DType::i8;
   quantized.dtype = was_signed ? DType::u8 : DType::i8;
   for (int32_t& zero_point : quantized.quantization.zero_points)
     zero_point += was_signed ? 128 : -128;
   if (!quantized.is_constant()) return quantized;
-  AlignedBytes flipped(quantized.bytes());
-  std::ranges::transform(quantized.constant.span(), flipped.data(),
-                         [](std::byte each) { return each ^ std::byte{0x80}; });
-  quantized.constant.release_pages();
-  quantized.constant = std::move(flipped);
+  SharedBytes& flipped = flipped_[{quantized.constant.data(), quantized.constant.size()}];
+  if (!flipped) flipped = with_top_bits_flipped(quantized.constant);
+  quantized.constant = flipped;
   return quantized;
 }
-
-}  // namespace
 
 const Twin* Twins::find(TensorId id) const {
   const auto found = twins_.find(id);
@@ -36,7 +42,9 @@ void Twins::credit(TensorId values, const Operation& dropped) {
   if (!makers_.contains(values)) return;
   std::vector<Origin>& origins = graph_.operations[makers_[values]].origins;
   for (const Origin& origin : dropped.origins) {
-    if (std::ranges::count(origins, origin) == 0) origins.push_back(origin);
+    // An operator's operations are adjacent, so a repeat is among the latest.
+    const auto latest = std::span(origins).last(std::min<size_t>(origins.size(), 16));
+    if (std::ranges::count(latest, origin) == 0) origins.push_back(origin);
   }
 }
 

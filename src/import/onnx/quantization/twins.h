@@ -49,11 +49,15 @@ class Twins {
   TensorId with_type(TensorId quantized, DType dtype, const Operation& reader);
 
  private:
+  Tensor with_other_sign(Tensor quantized);
+
   Graph& graph_;
   TwinMap twins_;
   std::map<TensorId, std::vector<Origin>> deferred_;
   std::map<TensorId, OperationId> makers_;  // of the values, however they were rearranged since
   std::map<TensorId, TensorId> other_types_;
+  // By where the bytes are, since any number of tensors may share them.
+  std::map<std::pair<const std::byte*, size_t>, SharedBytes> flipped_;
 };
 
 }  // namespace plait::onnx
