@@ -48,6 +48,7 @@ struct CompileContext {
   WeightCache& weights;
   const DiskCache& disk;
   const CustomRegistry& custom_ops;
+  const MemoryBudget& memory;  // for what a step allocates outside the arena and the weight cache
 };
 
 class Backend {

@@ -10,6 +10,21 @@ WeightCache::Entry& WeightCache::entry_for(const SharedBytes& constant, const st
   return entries_[{constant.data(), constant.size(), form}];
 }
 
+void WeightCache::expect_room_for(size_t bytes) const {
+  const Charge trial = memory_.charge(bytes, "packed weights");
+}
+
+std::shared_ptr<const void> WeightCache::keep(Entry& entry, const SharedBytes& constant,
+                                              std::shared_ptr<const void> packed,
+                                              size_t bytes) const {
+  const auto owner = std::make_shared<std::pair<Charge, std::shared_ptr<const void>>>(
+      memory_.charge(bytes, "packed weights"), std::move(packed));
+  std::shared_ptr<const void> kept(owner, owner->second.get());
+  constant.release_pages();
+  entry = {constant, kept, bytes};
+  return kept;
+}
+
 size_t WeightCache::bytes() const {
   const std::lock_guard lock(mutex_);
   size_t total = 0;

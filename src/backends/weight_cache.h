@@ -7,24 +7,28 @@
 #include <mutex>
 #include <string>
 
+#include "base/budget.h"
 #include "graph/tensor.h"
 
 namespace plait {
 
 class WeightCache {
  public:
+  WeightCache() = default;
+  explicit WeightCache(MemoryBudget memory) : memory_(std::move(memory)) {}
+
   // `form` names the back end and all that the result depends on, other than the constant's
-  // bytes. `make()` returns a Packed, which has a `size()` in bytes.
+  // bytes. `make()` returns a Packed, which has a `size()` in bytes. The budget must first have
+  // room for `expected_bytes`, which are as many as the constant's unless they are given.
   template <class Packed, class Make>
   std::shared_ptr<const Packed> get(const SharedBytes& constant, const std::string& form,
-                                    const Make& make) {
+                                    const Make& make, std::optional<size_t> expected_bytes = {}) {
     const std::lock_guard lock(mutex_);
     Entry& entry = entry_for(constant, form);
     if (auto packed = entry.packed.lock()) return std::static_pointer_cast<const Packed>(packed);
-    auto packed = std::make_shared<const Packed>(make());
-    constant.release_pages();
-    entry = {constant, packed, packed->size()};
-    return packed;
+    expect_room_for(expected_bytes.value_or(constant.size()));
+    const auto packed = std::make_shared<const Packed>(make());
+    return std::static_pointer_cast<const Packed>(keep(entry, constant, packed, packed->size()));
   }
 
   size_t bytes() const;
@@ -37,7 +41,12 @@ class WeightCache {
   };
 
   Entry& entry_for(const SharedBytes& constant, const std::string& form);
+  void expect_room_for(size_t bytes) const;
+  // Returns `packed` with an owner that also holds its charge.
+  std::shared_ptr<const void> keep(Entry& entry, const SharedBytes& constant,
+                                   std::shared_ptr<const void> packed, size_t bytes) const;
 
+  MemoryBudget memory_;
   mutable std::mutex mutex_;
   std::map<std::tuple<const std::byte*, size_t, std::string>, Entry> entries_;
   size_t sweep_at_ = 0;

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "base/cgroup.h"
 #include "base/text.h"
 
 namespace plait {
@@ -92,23 +93,8 @@ Cores big_cores(const Cores& cores, const std::string& root) {
 
 std::optional<int> cgroup_cores(const std::string& root) {
   std::optional<int> cores;
-  std::ifstream memberships(root + "/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {  // id:controllers:/group/path
-    const size_t first = line.find(':');
-    const size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    const bool unified = controllers.empty();
-    if (!unified && format(",{},", controllers).find(",cpu,") == std::string::npos) continue;
-
-    const std::string mount = root + (unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    std::string group = line.substr(second + 1) + "/";
-    for (size_t slash = 0; (slash = group.rfind('/')) != std::string::npos;) {
-      group.resize(slash);
-      if (const auto quota = quota_in(mount + group)) {
-        cores = std::min(cores.value_or(*quota), *quota);
-      }
-    }
+  for (const std::string& folder : cgroup_folders(root, "cpu")) {
+    if (const auto quota = quota_in(folder)) cores = std::min(cores.value_or(*quota), *quota);
   }
   return cores;
 }

@@ -94,7 +94,7 @@ class WhileStage final : public StageRunner {
 class VariableStage final : public StageRunner {
  public:
   VariableStage(Runner& runner, const Operation& operation)
-      : variables_(runner.variables()), operation_(operation) {}
+      : variables_(runner.variables()), memory_(runner.memory()), operation_(operation) {}
 
   void run(Scope& scope) override {
     with_context([&] { return to_string(operation_); }, [&] { access(scope); });
@@ -108,11 +108,12 @@ class VariableStage final : public StageRunner {
       return variables_.assign(handle, node.input(1), scope[node.input_id(1)]);
     }
     Result& result = scope.destination(node.output_id(), value_);
-    result.assign(node.output(), variables_.read(handle, node.output().dtype));
+    result.assign(node.output(), variables_.read(handle, node.output().dtype), memory_);
     scope[node.output_id()] = result.argument();
   }
 
   Variables& variables_;
+  const MemoryBudget& memory_;
   const Operation& operation_;
   Result value_;
 };

@@ -63,7 +63,7 @@ class EagerStage final : public StageRunner {
       const TensorId id = operation().outputs[i];
       const TensorId outer = scope.graph().operations[outer_].outputs[i];
       Result& result = scope.destination(outer, outputs_[i]);
-      result.prepare(graph_->tensors[id], graph_->tensors[id].shape);
+      result.prepare(graph_->tensors[id], graph_->tensors[id].shape, runner_.memory());
       point_at(id, result.bytes().data());
       scope[outer] = result.argument();
       any |= !result.bytes().empty();

@@ -22,8 +22,9 @@ class PlannedStage final : public StageRunner {
       const Tensor& tensor = graph.tensors[graph.outputs[i]];
       const TensorId outer = stretch_.part.outer_outputs[i];
       Result& result = scope.destination(outer, outputs_[i]);
-      result.prepare(tensor, tensor.shape);
-      if (tensor.is_constant()) result.assign(tensor, {tensor.shape, tensor.constant.data()});
+      result.prepare(tensor, tensor.shape, runner_.memory());
+      if (tensor.is_constant())
+        result.assign(tensor, {tensor.shape, tensor.constant.data()}, runner_.memory());
       bound.attach(graph.outputs[i], result.bytes().data());
       scope[outer] = result.argument();
     }

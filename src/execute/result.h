@@ -1,6 +1,7 @@
 // A tensor that outlives the Plan that writes it: an output, or a value passed between stages.
 #pragma once
 
+#include "base/budget.h"
 #include "plan/stretch.h"
 
 namespace plait {
@@ -11,9 +12,9 @@ class Result {
   void use_callers(std::byte* data, size_t capacity) { callers_ = {data, data ? capacity : 0}; }
 
   // Takes the tensor's shape and makes room for it. Own memory only ever grows.
-  void prepare(const Tensor& tensor, const Shape& shape) {
+  void prepare(const Tensor& tensor, const Shape& shape, const MemoryBudget& memory) {
     const size_t bytes = product(shape) * size_of(tensor.dtype);
-    if (callers_.data() == nullptr && bytes > own_.size()) own_ = AlignedBytes(bytes);
+    if (callers_.data() == nullptr && bytes > own_.size()) grow(tensor, bytes, memory);
     if (bytes > storage().size()) {
       fail(ErrorCode::invalid_argument,
            "output '{}' is {}{} and needs {} bytes, but its buffer has {}", tensor.name,
@@ -24,8 +25,8 @@ class Result {
   }
 
   // Copies the value, unless it is this one's already.
-  void assign(const Tensor& tensor, const Argument& value) {
-    prepare(tensor, value.shape);
+  void assign(const Tensor& tensor, const Argument& value, const MemoryBudget& memory) {
+    prepare(tensor, value.shape, memory);
     if (value.data != storage().data()) copy_bytes(storage().data(), value.data, bytes_);
   }
 
@@ -37,8 +38,12 @@ class Result {
   }
 
  private:
+  [[gnu::noinline]] void grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory) {
+    own_ = memory.allocate(bytes, format("the tensor '{}'", tensor.name).c_str());
+  }
+
   std::span<std::byte> callers_;
-  AlignedBytes own_;
+  ChargedBytes own_;
   Shape shape_;
   size_t bytes_ = 0;
 };

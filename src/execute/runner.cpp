@@ -4,10 +4,10 @@ namespace plait {
 
 Runner::Runner(const PlanSource& source)
     : source_(source),
-      workspace_(source.backends()),
+      workspace_(source.backends(), source.context().memory),
       executors_(source.backends(), source.pool()),
       plans_(source, workspace_),
-      variables_(source.model().variables),
+      variables_(source.model().variables, memory()),
       routines_(source.model().graphs.size()),
       initialized_(source.model().graphs.size()) {}
 
@@ -41,7 +41,7 @@ void Runner::call(GraphId graph, std::span<const Argument> arguments, Results re
     stage->run(scope);
     workspace_.stop_if_cancelled();
   }
-  scope.leave();
+  scope.leave(memory());
 }
 
 void Runner::count_iteration(const Operation& operation) {

@@ -39,6 +39,7 @@ class Runner {
   void execute(BoundPlan& bound) { executors_.run(bound, observer_); }
   const PlanSource& source() const { return source_; }
   Workspace& workspace() { return workspace_; }
+  const MemoryBudget& memory() const { return workspace_.memory(); }
   Variables& variables() { return variables_; }
   Observer* observer() const { return observer_; }
 

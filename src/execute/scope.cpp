@@ -12,10 +12,11 @@ void Scope::enter(std::span<const Argument> arguments, Results results) {
   results_ = results;
 }
 
-void Scope::leave() const {
+void Scope::leave(const MemoryBudget& memory) const {
   for (size_t i = 0; i < results_.size(); ++i) {
     const TensorId output = graph_.outputs[i];
-    if (results_[i] != nullptr) results_[i]->assign(graph_.tensors[output], values_[output]);
+    if (results_[i] != nullptr)
+      results_[i]->assign(graph_.tensors[output], values_[output], memory);
   }
 }
 

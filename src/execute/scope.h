@@ -15,7 +15,7 @@ class Scope {
 
   void enter(std::span<const Argument> arguments, Results results);
   // Copies the outputs that no stage wrote in place: inputs, constants, repeats.
-  void leave() const;
+  void leave(const MemoryBudget& memory) const;
 
   const Graph& graph() const { return graph_; }
   Argument& operator[](TensorId tensor) { return values_[tensor]; }

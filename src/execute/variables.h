@@ -7,8 +7,8 @@ namespace plait {
 
 class Variables {
  public:
-  explicit Variables(const std::vector<Tensor>& initial)
-      : initial_(initial), slots_(initial.size()) {}
+  Variables(const std::vector<Tensor>& initial, const MemoryBudget& memory)
+      : initial_(initial), memory_(memory), slots_(initial.size()) {}
 
   void reset() {
     for (Slot& slot : slots_) slot.dtype.reset();
@@ -30,7 +30,7 @@ class Variables {
 
   void assign(const Argument& handle, const Tensor& tensor, const Argument& value) {
     Slot& slot = slots_[index_in(handle)];
-    slot.value.assign(tensor, value);
+    slot.value.assign(tensor, value, memory_);
     slot.dtype = tensor.dtype;
   }
 
@@ -49,6 +49,7 @@ class Variables {
   }
 
   const std::vector<Tensor>& initial_;
+  const MemoryBudget& memory_;
   std::vector<Slot> slots_;
 };
 

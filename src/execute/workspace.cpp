@@ -4,8 +4,11 @@
 
 namespace plait {
 
-Workspace::Workspace(const Backends& backends)
-    : backends_(backends), queues_(backends.size()), arenas_(backends.size() + 1) {}
+Workspace::Workspace(const Backends& backends, const MemoryBudget& memory)
+    : backends_(backends),
+      memory_(memory),
+      queues_(backends.size()),
+      arenas_(backends.size() + 1) {}
 
 Queue& Workspace::queue(BackendId backend) {
   if (!queues_[backend]) queues_[backend] = backends_[backend]->open_queue();
@@ -25,19 +28,23 @@ void Workspace::finish_all() {
 }
 
 void Workspace::make_room_for(const Plan& plan, FunctionRef<void()> rebind) {
-  IdVector<SpaceId, Arena> arenas = arenas_;  // so that a failed allocation changes nothing
-  bool moved = false;
+  IdVector<SpaceId, Arena> others(arenas_.size());  // so that a failed allocation changes nothing
   for (const SpaceId space : plan.arenas.ids()) {
-    const size_t held = arenas[space].bytes;
+    const size_t held = arenas_[space].bytes;
     if (plan.arenas[space] <= held) continue;
+    Arena& larger = others[space];
     // With some to spare, or a sequence that grows by a token would move it in every run.
-    const size_t bytes = std::max(plan.arenas[space], round_up(held + held / 8, kAlignment));
+    larger.bytes = std::max(plan.arenas[space], round_up(held + held / 8, kAlignment));
+    larger.charge = memory_.charge(larger.bytes, "the arena");
     Queue host;
-    arenas[space] = {(space == SpaceId::host ? host : queue(owner_of(space))).allocate(bytes),
-                     bytes};
+    larger.memory = (space == SpaceId::host ? host : queue(owner_of(space))).allocate(larger.bytes);
+  }
+  bool moved = false;
+  for (const SpaceId space : others.ids()) {
+    if (!others[space].memory) continue;
+    std::swap(others[space], arenas_[space]);
     moved = true;
   }
-  std::swap(arenas, arenas_);
   if (moved) rebind();
 }
 

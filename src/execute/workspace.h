@@ -11,7 +11,9 @@ namespace plait {
 
 class Workspace {
  public:
-  explicit Workspace(const Backends& backends);
+  Workspace(const Backends& backends, const MemoryBudget& memory);
+
+  const MemoryBudget& memory() const { return memory_; }
 
   // Opened on first use.
   Queue& queue(BackendId backend);
@@ -35,11 +37,13 @@ class Workspace {
 
  private:
   struct Arena {
-    std::shared_ptr<Memory> memory;
+    std::unique_ptr<Memory> memory;
     size_t bytes = 0;
+    Charge charge;
   };
 
   const Backends& backends_;
+  const MemoryBudget& memory_;
   IdVector<BackendId, std::unique_ptr<Queue>> queues_;
   IdVector<SpaceId, Arena> arenas_;
   std::atomic<bool> cancelled_ = false;

@@ -8,7 +8,7 @@ Graph expand_powers(Graph graph) {
   GraphBuilder builder(graph);
   for (Operation& operation : std::exchange(graph.operations, {})) {
     const bool is_power = is_plain<Binary>(operation, Binary::Kind::power);
-    const auto exponent = is_power ? scalar_in(graph.node(operation).input(1)) : std::nullopt;
+    const float exponent = is_power ? scalar_in(graph.node(operation).input(1)).value_or(0) : 0;
     if (exponent == 2.0F) {
       operation.attributes = Unary{Unary::Kind::square};
       operation.inputs.pop_back();

@@ -53,15 +53,14 @@ class ChannelFold {
     return true;
   }
 
-  void apply(Graph& graph, Operation& product) const {
-    const std::vector<float> bias(terms_.begin(), terms_.end());
+  void apply(Graph& graph, Operation& product, const MemoryBudget& memory) const {
+    ChargedBytes bias = memory.allocate(terms_.size() * sizeof(float), "a folded constant");
+    std::ranges::copy(terms_, reinterpret_cast<float*>(bias.data()));
     product.inputs.resize(std::max<size_t>(3, product.inputs.size()));
     product.inputs[2] = graph.tensors.add(
-        {.name = "bias",
-         .shape = {weights_.length},
-         .constant = SharedBytes::copy_of(bias.data(), std::span(bias).size_bytes())});
+        {.name = "bias", .shape = {weights_.length}, .constant = std::move(bias).share()});
     if (std::ranges::count(factors_, 1.0) == weights_.length) return;
-    product.inputs[1] = graph.tensors.add(scaled(graph.tensors[product.inputs[1]]));
+    product.inputs[1] = graph.tensors.add(scaled(graph.tensors[product.inputs[1]], memory));
   }
 
  private:
@@ -76,8 +75,8 @@ class ChannelFold {
                 terms_.begin());
   }
 
-  Tensor scaled(Tensor weights) const {
-    AlignedBytes bytes(weights.bytes());
+  Tensor scaled(Tensor weights, const MemoryBudget& memory) const {
+    ChargedBytes bytes = memory.allocate(weights.bytes(), "a folded constant");
     const auto* from = reinterpret_cast<const float*>(weights.constant.data());
     auto* to = reinterpret_cast<float*>(bytes.data());
     for (int64_t outer = 0; outer < weights_.outer; ++outer) {
@@ -86,7 +85,7 @@ class ChannelFold {
       }
     }
     weights.constant.release_pages();
-    weights.constant = std::move(bytes);
+    weights.constant = std::move(bytes).share();
     return weights;
   }
 
@@ -108,7 +107,7 @@ bool absorb_reader(ChannelFold& fold, const Graph& graph, TensorId result, const
 
 }  // namespace
 
-Graph fold_channel_arithmetic(Graph graph, MayFold may_fold) {
+Graph fold_channel_arithmetic(Graph graph, MayFold may_fold, const MemoryBudget& memory) {
   const Uses uses(graph);
   auto operations = std::exchange(graph.operations, {});
   IdVector<OperationId, bool> folded(operations.size());
@@ -127,7 +126,7 @@ Graph fold_channel_arithmetic(Graph graph, MayFold may_fold) {
       product.adopt_origins(next);
       folded[*reader] = has_folded = true;
     }
-    if (has_folded) fold->apply(graph, product);
+    if (has_folded) fold->apply(graph, product, memory);
     graph.operations.add(std::move(product));
   }
   return graph;

@@ -6,6 +6,8 @@ namespace {
 
 // A few bytes in a file must not become gigabytes that stay for the Program's life.
 constexpr int64_t kAlwaysFoldedElements = 1 << 20;
+// Nor may many such operations together. Those beyond it are computed in each run, in the arena.
+constexpr int64_t kMostGrownElements = 64 << 20;
 
 bool reads_only_constants(const Graph& graph, const Operation& operation) {
   return std::ranges::all_of(operation.inputs, [&](TensorId input) {
@@ -19,11 +21,15 @@ int64_t total_elements(const Graph& graph, const std::vector<TensorId>& tensors)
   return total;
 }
 
-bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate) {
+// `grown` counts the elements by which results have outgrown their operands so far.
+bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate, int64_t& grown) {
   if (operation.is_opaque() || !reads_only_constants(graph, operation)) return false;
   infer_outputs(graph, operation);
-  const int64_t limit = std::max(kAlwaysFoldedElements, total_elements(graph, operation.inputs));
-  if (total_elements(graph, operation.outputs) > limit) return false;
+  const int64_t elements = total_elements(graph, operation.outputs);
+  if (const int64_t growth = elements - total_elements(graph, operation.inputs); growth > 0) {
+    if (elements > kAlwaysFoldedElements || grown + growth > kMostGrownElements) return false;
+    grown += growth;
+  }
   make_outputs_constant(graph, operation, evaluate);
   return true;
 }
@@ -31,8 +37,9 @@ bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate) {
 }  // namespace
 
 Graph fold_constants(Graph graph, Evaluator evaluate) {
+  int64_t grown = 0;
   for (Operation& operation : std::exchange(graph.operations, {})) {
-    if (!try_to_fold(graph, operation, evaluate)) graph.operations.add(std::move(operation));
+    if (!try_to_fold(graph, operation, evaluate, grown)) graph.operations.add(std::move(operation));
   }
   return graph;
 }

@@ -2,7 +2,7 @@
 
 namespace plait {
 
-Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold) {
+Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold, const MemoryBudget& memory) {
   graph = absorb_transposed_weights(std::move(graph));
   graph = absorb_half_weights(std::move(graph));
   graph = remove_dead_code(std::move(graph));
@@ -16,7 +16,7 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold) {
   graph = fold_gates(std::move(graph), may_fold);
   graph = fold_layer_norm(std::move(graph), may_fold);
   graph = remove_dead_code(std::move(graph));
-  graph = fold_channel_arithmetic(std::move(graph), may_fold);
+  graph = fold_channel_arithmetic(std::move(graph), may_fold, memory);
   graph = fold_activations(std::move(graph), may_fold);
   graph = fold_swish(std::move(graph), may_fold);
   graph = fold_padding(std::move(graph), may_fold);

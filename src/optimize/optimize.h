@@ -2,6 +2,7 @@
 // the graph's inputs and outputs as they are, and leaves quantized results equal bit for bit.
 #pragma once
 
+#include "base/budget.h"
 #include "graph/infer.h"
 
 namespace plait {
@@ -11,7 +12,8 @@ using MayFold = FunctionRef<bool(const Operation& folded, const Operation& host)
 inline constexpr auto kAlwaysFold = [](const Operation&, const Operation&) { return true; };
 
 // All of the below, in the order in which they help each other.
-Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold = kAlwaysFold);
+Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold = kAlwaysFold,
+               const MemoryBudget& memory = {});
 
 // Lets products read float16 weights as they lie in the file, without a float32 copy.
 Graph absorb_half_weights(Graph graph);
@@ -39,7 +41,8 @@ Graph fold_gates(Graph graph, MayFold may_fold = kAlwaysFold);
 Graph fold_layer_norm(Graph graph, MayFold may_fold = kAlwaysFold);
 
 // Moves float arithmetic with a constant for each channel into the weights and bias before it.
-Graph fold_channel_arithmetic(Graph graph, MayFold may_fold = kAlwaysFold);
+Graph fold_channel_arithmetic(Graph graph, MayFold may_fold = kAlwaysFold,
+                              const MemoryBudget& memory = {});
 
 // Gives a dynamic product the scales that its result is multiplied by.
 Graph fold_dynamic_scales(Graph graph, MayFold may_fold = kAlwaysFold);

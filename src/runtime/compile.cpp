@@ -34,13 +34,13 @@ void check_rules(const Model& model, const Rules& rules) {
   }
 }
 
-Model optimized(Model model, const Options& options) {
+Model optimized(Model model, const Options& options, const MemoryBudget& memory) {
   const auto may_fold = [&](const Operation& folded, const Operation& host) {
     return options.rules.allow_folding(folded, host);
   };
   if (!options.optimize) return model;
   for (Graph& graph : model.graphs) {
-    graph = optimize(std::move(graph), reference::ConstantEvaluator{}, may_fold);
+    graph = optimize(std::move(graph), reference::ConstantEvaluator(memory), may_fold, memory);
   }
   return model;
 }
@@ -52,8 +52,9 @@ Compilation begin_compiling(const Model& model, const Options& options, const Ba
       open_lineup(options, listed),
       ThreadPool(options.threads > 0 ? options.threads : default_threads(options.cores),
                  options.cores),
-      DiskCache(options.cache_folder.value_or(DiskCache::default_folder())), model.custom_ops});
-  return {model, options, optimized(model, options), resources};
+      DiskCache(options.cache_folder.value_or(DiskCache::default_folder())), model.custom_ops,
+      MemoryBudget(options.memory_limit)});
+  return {model, options, optimized(model, options, resources->memory), resources};
 }
 
 Schedule schedule(const Compilation& job) {

@@ -40,9 +40,9 @@ class Forecaster {
     for (const size_t i : stretch.keyed_inputs) {
       if (!values_[stretch.part.outer_inputs[i]]) return;
     }
-    const Graph exact =
-        stretch.specialize(inputs, program_.context().custom_ops, reference::ConstantEvaluator{})
-            .graph;
+    const CompileContext context = program_.context();
+    const reference::ConstantEvaluator evaluate(context.memory);
+    const Graph exact = stretch.specialize(inputs, context.custom_ops, evaluate).graph;
     for (size_t i = 0; i < exact.outputs.size(); ++i) {
       shapes_[stretch.part.outer_outputs[i]] = exact.tensors[exact.outputs[i]].shape;
       values_[stretch.part.outer_outputs[i]] = exact.tensors[exact.outputs[i]].constant;

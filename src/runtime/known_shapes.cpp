@@ -7,6 +7,9 @@
 namespace plait {
 namespace {
 
+// A shape that needs more than this stays unknown.
+constexpr size_t kMostFoldedBytes = 256 << 20;
+
 // This graph still has its dead code, which no Plan would ever work out.
 bool is_cheap_to_fold(const Graph& graph, const Operation& operation) {
   constexpr int64_t kMostElements = 1 << 16;
@@ -28,7 +31,7 @@ ShapedGraph with_known_shapes(const Model& model, GraphId id, std::span<const Sh
     is_unknown[graph.inputs[i]] = inputs.empty();
   }
   const auto timings = find_timings(graph);
-  const reference::ConstantEvaluator evaluate;
+  const reference::ConstantEvaluator evaluate{MemoryBudget(kMostFoldedBytes)};
   const auto infer = [&](const Operation& operation, Timing timing) {
     const auto is_known = [&](TensorId input) { return input == kAbsent || !is_unknown[input]; };
     if (timing == Timing::core || !std::ranges::all_of(operation.inputs, is_known) ||

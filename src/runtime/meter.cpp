@@ -42,10 +42,10 @@ double time_in_batches(FunctionRef<void()> work, FunctionRef<void()> wait) {
   return quickest;
 }
 
-AlignedBytes zeros(size_t bytes) {
-  AlignedBytes memory(bytes);
-  std::memset(memory.data(), 0, bytes);
-  return memory;
+ChargedBytes zeros(size_t bytes, const MemoryBudget& memory) {
+  ChargedBytes array = memory.allocate(bytes, "an array to time with");
+  std::memset(array.data(), 0, bytes);
+  return array;
 }
 
 Appraisal::Appraisal(const Compilation& job)
@@ -54,7 +54,7 @@ Appraisal::Appraisal(const Compilation& job)
   if (job.options.kernel_search == KernelSearch::measure) prices_.distrust_tables();
   for (const Graph& graph : job.optimized.graphs) {
     schedulers_.push_back({graph, resources_.lineup, job.options.rules, prices_, *this,
-                           reference::ConstantEvaluator{}, job.options.progress});
+                           reference::ConstantEvaluator(resources_.memory), job.options.progress});
   }
 }
 
@@ -74,13 +74,14 @@ double Appraisal::time_graph(const Graph& graph, BackendId backend) {
                                                            {graph.operations.size(), backend},
                                                            backends, resources_.context(), {}));
   expect_supported(plan->diversions.empty(), "another back end would be timed in its place");
-  std::vector<AlignedBytes> arrays;
-  Workspace workspace(backends);
+  std::vector<ChargedBytes> arrays;
+  Workspace workspace(backends, resources_.memory);
   workspace.make_room_for(*plan, [] {});
   BoundPlan bound(plan, workspace);
   for (const auto* edge : {&graph.inputs, &graph.outputs}) {
     for (const TensorId id : *edge) {
-      bound.attach(id, arrays.emplace_back(zeros(plan->graph->tensors[id].bytes())).data());
+      arrays.push_back(zeros(plan->graph->tensors[id].bytes(), resources_.memory));
+      bound.attach(id, arrays.back().data());
     }
   }
   Executors(backends, resources_.pool).run(bound, nullptr);  // uploads, and warms everything up
@@ -98,9 +99,10 @@ double Appraisal::time_transfer(BackendId backend, Direction direction, int64_t 
   // An image, so that a change of layout is part of the price.
   constexpr int64_t kChannels = 16;
   const Tensor tensor{.shape = {1, bytes / (kChannels * int64_t{sizeof(float)}), 1, kChannels}};
-  const AlignedBytes host = zeros(tensor.bytes());
+  const ChargedBytes host = zeros(tensor.bytes(), resources_.memory);
   const Backend& device = *resources_.lineup.all[backend];
   const std::unique_ptr<Queue> queue = device.open_queue();
+  const Charge charge = resources_.memory.charge(device.stored_bytes(tensor), "a trial transfer");
   const std::unique_ptr<Memory> memory = queue->allocate(device.stored_bytes(tensor));
   const Buffer buffer{memory->host(), memory.get()};
   const auto upload = [&] { queue->upload(tensor, host.data(), buffer); };

@@ -25,6 +25,6 @@ class Appraisal final : Meter {
 // Microseconds for one call of `work`, from the quickest of a few batches. `wait` ends each batch.
 double time_in_batches(FunctionRef<void()> work, FunctionRef<void()> wait);
 
-AlignedBytes zeros(size_t bytes);
+ChargedBytes zeros(size_t bytes, const MemoryBudget& memory);
 
 }  // namespace plait

@@ -68,6 +68,17 @@ void set_loop_limit(Options& options, std::string_view text) {
   options.loop_limit = *limit;
 }
 
+void set_memory_limit(Options& options, std::string_view text) {
+  const std::string size = in_upper_case(text);
+  const size_t unit = size.empty() ? std::string::npos : std::string_view("KMGT").find(size.back());
+  const size_t shift = unit == std::string::npos ? 0 : 10 * (unit + 1);
+  const auto count = parse_integer(shift > 0 ? text.substr(0, text.size() - 1) : text);
+  if (!count || *count < 1 || *count > INT64_MAX >> shift) {
+    fail(ErrorCode::invalid_argument, "expected a number of bytes, such as 65536, 512M or 2G");
+  }
+  options.memory_limit = *count << shift;
+}
+
 void set_planner(Options& options, std::string_view text) {
   options.planner = one_of<Planner>(text, {{"largest-first", Planner::largest_first},
                                            {"first-fit", Planner::first_fit},
@@ -107,6 +118,9 @@ constexpr std::array kSpecs{
     OptionSpec{"loop-limit", "N",
                "the most loop iterations and branches in one run (default: 1000000)",
                set_loop_limit},
+    OptionSpec{"memory-limit", "SIZE",
+               "the most memory that a model may take, such as 512M (default: the machine's)",
+               set_memory_limit},
     OptionSpec{"planner", "NAME", "memory planner: largest-first (default), first-fit or bump",
                set_planner},
     OptionSpec{"instruction-set", "NAME",

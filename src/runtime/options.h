@@ -32,6 +32,7 @@ struct Options {
   Layout acl_layout = Layout::nhwc;
   KernelSearch kernel_search = KernelSearch::recall;
   int64_t loop_limit = 1'000'000;
+  std::optional<size_t> memory_limit;  // in bytes; unset: the machine's memory, or the cgroup's
   Progress progress;
   Ledger* ledger = nullptr;  // needed only while compiling
 

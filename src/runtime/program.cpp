@@ -24,8 +24,8 @@ std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
   PlanKey key;
   stretch.make_key(inputs, key);
   return plans_.get(stretch.index, key, [&] {
-    auto [graph, placement] =
-        stretch.specialize(inputs, resources_->custom_ops, reference::ConstantEvaluator{});
+    auto [graph, placement] = stretch.specialize(inputs, resources_->custom_ops,
+                                                 reference::ConstantEvaluator(resources_->memory));
     return make_plan(std::move(graph), placement, backends(), context(), {executor(), planner_});
   });
 }

@@ -10,9 +10,10 @@ struct Resources {
   ThreadPool pool;
   DiskCache disk;
   CustomRegistry custom_ops;
-  WeightCache weights;
+  MemoryBudget memory;  // of those Programs and all their Sessions
+  WeightCache weights{memory};
 
-  CompileContext context() { return {pool.threads(), weights, disk, custom_ops}; }
+  CompileContext context() { return {pool.threads(), weights, disk, custom_ops, memory}; }
 };
 
 }  // namespace plait

@@ -16,17 +16,6 @@ void check_alignment(const Tensor& tensor, const void* data) {
   }
 }
 
-void check_apart(const Tensor& a, std::span<const std::byte> first, const Tensor& b,
-                 std::span<const std::byte> second) {
-  const auto start = [](auto bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); };
-  if (std::max(start(first), start(second)) <
-      std::min(start(first) + first.size(), start(second) + second.size())) {
-    fail(ErrorCode::invalid_argument,
-         "the buffers of '{}' and '{}' overlap; give each output memory of its own", a.name,
-         b.name);
-  }
-}
-
 void check_fixed_axes(const Tensor& tensor, const Shape& shape) {
   if (!tensor.fixed_axes) return;
   const auto is_fixed = [&](size_t axis) { return (*tensor.fixed_axes >> axis & 1) != 0; };
@@ -44,10 +33,11 @@ void check_fixed_axes(const Tensor& tensor, const Shape& shape) {
 }
 
 size_t position_named(const char* kind, std::string_view name, const std::vector<Tensor>& tensors,
+                      const decltype(Signature::inputs)& positions,
                       const decltype(Signature::inputs)& aliases) {
-  if (const auto alias = aliases.find(name); alias != aliases.end()) return alias->second;
-  const auto found = std::ranges::find(tensors, name, &Tensor::name);
-  if (found != tensors.end()) return found - tensors.begin();
+  for (const auto* names : {&aliases, &positions}) {
+    if (const auto found = names->find(name); found != names->end()) return found->second;
+  }
   std::vector<std::string> names;
   for (const auto& [alias, position] : aliases) names.push_back(format("'{}'", alias));
   for (const Tensor& tensor : tensors) names.push_back(format("'{}'", tensor.name));
@@ -60,10 +50,15 @@ size_t position_named(const char* kind, std::string_view name, const std::vector
 Session::Entry::Entry(const Graph& graph, GraphId id)
     : graph_id(id), results(graph.outputs.size()) {
   for (const TensorId input : graph.inputs) {
+    input_positions.emplace(graph.tensors[input].name, inputs.size());
     inputs.push_back(graph.tensors[input]);
     arguments.push_back({graph.tensors[input].shape});
   }
-  for (const TensorId output : graph.outputs) outputs.push_back(graph.tensors[output]);
+  for (const TensorId output : graph.outputs) {
+    output_positions.emplace(graph.tensors[output].name, outputs.size());
+    outputs.push_back(graph.tensors[output]);
+  }
+  extents.reserve(inputs.size() + outputs.size());
   for (Result& result : results) destinations.push_back(&result);
 }
 
@@ -90,13 +85,15 @@ void Session::select_signature(std::string_view key) {
 }
 
 size_t Session::find_input(std::string_view name) const {
-  return position_named("input", name, entry_->inputs,
-                        (signature_ != nullptr ? *signature_ : Signature{}).inputs);
+  const Positions none;
+  return position_named("input", name, entry_->inputs, entry_->input_positions,
+                        signature_ != nullptr ? signature_->inputs : none);
 }
 
 size_t Session::find_output(std::string_view name) const {
-  return position_named("output", name, entry_->outputs,
-                        (signature_ != nullptr ? *signature_ : Signature{}).outputs);
+  const Positions none;
+  return position_named("output", name, entry_->outputs, entry_->output_positions,
+                        signature_ != nullptr ? signature_->outputs : none);
 }
 
 const Tensor& Session::input(size_t index) const {
@@ -139,15 +136,33 @@ void Session::bind_output(size_t index, void* data, size_t capacity) {
 }
 
 // This also catches an output that the session owns being fed straight back as an input.
-void Session::Entry::check_overlaps() const {
-  for (size_t out = 0; out < results.size(); ++out) {
-    const auto written = results[out].storage();
-    for (size_t in = 0; in < inputs.size(); ++in) {
-      check_apart(inputs[in], {arguments[in].data, inputs[in].bytes()}, outputs[out], written);
+void Session::Entry::check_overlaps() {
+  extents.clear();
+  const auto add = [&](const Tensor& tensor, const std::byte* data, size_t bytes, bool is_written) {
+    const auto start = reinterpret_cast<uintptr_t>(data);
+    if (bytes > 0) extents.push_back({start, start + bytes, &tensor, is_written});
+  };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    add(inputs[i], arguments[i].data, inputs[i].bytes(), /*is_written=*/false);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    add(outputs[i], results[i].storage().data(), results[i].storage().size(), /*is_written=*/true);
+  }
+  std::ranges::sort(extents, {}, &Extent::start);
+
+  // An output that is not the furthest has met another already.
+  const Extent* furthest = nullptr;
+  for (const Extent& next : extents) {
+    if (furthest != nullptr && next.start < furthest->end &&
+        (furthest->is_written || next.is_written)) {
+      const auto [first, second] = std::minmax(*furthest, next, [](const auto& a, const auto& b) {
+        return std::tie(a.is_written, a.tensor) < std::tie(b.is_written, b.tensor);
+      });
+      fail(ErrorCode::invalid_argument,
+           "the buffers of '{}' and '{}' overlap; give each output memory of its own",
+           first.tensor->name, second.tensor->name);
     }
-    for (size_t other = 0; other < out; ++other) {
-      check_apart(outputs[other], results[other].storage(), outputs[out], written);
-    }
+    if (furthest == nullptr || next.end > furthest->end) furthest = &next;
   }
 }
 

@@ -39,17 +39,30 @@ class Session {
   bool has_outputs() const { return entry_->has_outputs; }
 
  private:
+  using Positions = decltype(Signature::inputs);
+
+  // The bytes of an input or an output.
+  struct Extent {
+    uintptr_t start;
+    uintptr_t end;
+    const Tensor* tensor;
+    bool is_written;
+  };
+
   // A graph that the user runs, with what is bound to it.
   struct Entry {
     Entry(const Graph& graph, GraphId id);
-    void check_overlaps() const;
+    void check_overlaps();
 
     GraphId graph_id;
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
+    Positions input_positions;  // by name
+    Positions output_positions;
     std::vector<Argument> arguments;
     std::vector<Result> results;
     std::vector<Result*> destinations;
+    std::vector<Extent> extents;  // kept, so that checking them allocates nothing
     bool overlaps_checked = false;
     bool has_outputs = false;
   };

@@ -60,7 +60,8 @@ class Trial {
       : session_(job.program(verdict.apply(job))) {
     for (size_t i = 0; i < session_.input_count(); ++i) {
       const size_t bytes = session_.input(i).bytes();
-      session_.bind_input(i, inputs_.emplace_back(zeros(bytes)).data(), bytes);
+      inputs_.push_back(zeros(bytes, job.resources->memory));
+      session_.bind_input(i, inputs_.back().data(), bytes);
     }
     session_.run();
   }
@@ -70,7 +71,7 @@ class Trial {
   }
 
  private:
-  std::vector<AlignedBytes> inputs_;
+  std::vector<ChargedBytes> inputs_;
   Session session_;
 };
 

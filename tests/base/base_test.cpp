@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/arithmetic.h"
+#include "base/budget.h"
 #include "base/cores.h"
 #include "base/file.h"
 #include "base/half.h"
@@ -119,6 +120,17 @@ TEST_F(Cgroup, Version1ReadsTheCpuControllerAlone) {
     put(format("/sys/fs/cgroup/cpu{}/cpu.cfs_period_us", group), "100000");
   }
   EXPECT_EQ(cgroup_cores(root), 2);
+}
+
+TEST_F(Cgroup, BoundsTheMachinesMemory) {
+  EXPECT_GT(machine_memory(root), 8192);
+  put("/proc/self/cgroup", "0::/job\n");
+  put("/sys/fs/cgroup/job/memory.max", "max\n");
+  put("/sys/fs/cgroup/memory.max", "8192\n");
+  EXPECT_EQ(machine_memory(root), 8192);
+  put("/proc/self/cgroup", "3:memory:/job\n");
+  put("/sys/fs/cgroup/memory/job/memory.limit_in_bytes", "4096\n");
+  EXPECT_EQ(machine_memory(root), 4096);
 }
 
 struct BigCores : InFolder {

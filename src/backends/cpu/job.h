@@ -38,8 +38,8 @@ struct Job {
   std::shared_ptr<const SharedBytes> packed(const Tensor& weights, const std::string& form,
                                             size_t bytes,
                                             FunctionRef<void(std::byte*)> fill) const {
-    return context.weights.get<SharedBytes>(weights.constant, form,
-                                            [&] { return pool.add(bytes, fill); });
+    return context.weights.get<SharedBytes>(
+        weights.constant, form, [&] { return pool.add(bytes, fill); }, bytes);
   }
 
   // For the main operation alone, with its input's type after the kernel's name.

@@ -52,15 +52,16 @@ PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
     upload_decodings();
     return;
   }
+  const auto make = [&] {
+    const DeviceMemory stored = job.device.store(weights.constant.data(), weights.bytes());
+    DeviceMemory packed = job.device.allocate(bytes());
+    upload_decodings();
+    job.workshop.run(
+        [&](Launches& launches) { pack({stored.handle()}, {packed.handle()}, launches); });
+    return packed;
+  };
   packed_ = job.context.weights.get<DeviceMemory>(
-      weights.constant, format_of(packing_, weights, !job.quantized()), [&] {
-        const DeviceMemory stored = job.device.store(weights.constant.data(), weights.bytes());
-        DeviceMemory packed = job.device.allocate(bytes());
-        upload_decodings();
-        job.workshop.run(
-            [&](Launches& launches) { pack({stored.handle()}, {packed.handle()}, launches); });
-        return packed;
-      });
+      weights.constant, format_of(packing_, weights, !job.quantized()), make, bytes());
 }
 
 int64_t PackedWeights::blocks() const {

@@ -5,13 +5,17 @@
 #pragma once
 
 #include "backends/host_call.h"
+#include "base/budget.h"
 #include "graph/quantized.h"
 
 namespace plait::reference {
 
 // Working memory that lasts from run to run and only ever grows. It is outside the arena, since an
 // eager operation has no Plan, and so that a kernel can ask for it as it goes.
-using Scratch = std::vector<AlignedBytes>;
+struct Scratch {
+  MemoryBudget memory;
+  std::vector<ChargedBytes> blocks;
+};
 
 class Call : public Node {
  public:
@@ -32,9 +36,10 @@ class Call : public Node {
   // Uninitialized, and apart from all that this call has asked for before. Not for use in a loop.
   template <class T>
   std::span<T> scratch(size_t count) const {
-    if (used_ == scratch_.size()) scratch_.emplace_back();
-    AlignedBytes& block = scratch_[used_++];
-    if (block.size() < checked_multiply(count, sizeof(T))) block = AlignedBytes(count * sizeof(T));
+    if (used_ == scratch_.blocks.size()) scratch_.blocks.emplace_back();
+    ChargedBytes& block = scratch_.blocks[used_++];
+    const size_t bytes = checked_multiply(count, sizeof(T));
+    if (block.size() < bytes) block = scratch_.memory.allocate(bytes, "scratch");
     return {reinterpret_cast<T*>(block.data()), count};
   }
 

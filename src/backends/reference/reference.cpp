@@ -39,8 +39,9 @@ std::vector<TensorId> overwritable_inputs(const Graph& graph, const Operation& o
 // Reads shapes from the graph as it runs, which is what lets an eager operation change them.
 class ReferenceTask final : public Task {
  public:
-  ReferenceTask(const Graph& graph, const Operation& operation, const Frame& frame)
-      : graph_(graph), operation_(operation), frame_(frame) {}
+  ReferenceTask(const Graph& graph, const Operation& operation, const Frame& frame,
+                const MemoryBudget& memory)
+      : graph_(graph), operation_(operation), frame_(frame), scratch_{memory} {}
 
   void run(Crew& /*crew*/) override { run_operation(graph_, operation_, frame_, scratch_); }
 
@@ -53,8 +54,8 @@ class ReferenceTask final : public Task {
 
 class ReferenceStep final : public Step {
  public:
-  ReferenceStep(const Graph& graph, OperationId id)
-      : graph_(graph), operation_(graph.operations[id]) {
+  ReferenceStep(const Graph& graph, OperationId id, const MemoryBudget& memory)
+      : graph_(graph), operation_(graph.operations[id]), memory_(memory) {
     info = StepInfo::of(graph, id, "reference");
     if (operation_.may_run_eagerly()) return;  // its shapes may not be known yet
     info.multiply_adds = multiply_adds_of(graph, operation_);
@@ -63,12 +64,13 @@ class ReferenceStep final : public Step {
   }
 
   std::unique_ptr<Task> bind(const Frame& frame, Queue& /*queue*/) const override {
-    return std::make_unique<ReferenceTask>(graph_, operation_, frame);
+    return std::make_unique<ReferenceTask>(graph_, operation_, frame, memory_);
   }
 
  private:
   const Graph& graph_;
   const Operation& operation_;
+  const MemoryBudget& memory_;
 };
 
 class ReferenceBackend final : public Backend {
@@ -84,8 +86,9 @@ class ReferenceBackend final : public Backend {
     Steps steps;
     for (const OperationId id : partition.operations) {
       const bool is_custom = partition.graph.operations[id].as<Custom>() != nullptr;
-      steps.push_back(is_custom ? custom_step(partition.graph, id, context)
-                                : std::make_unique<ReferenceStep>(partition.graph, id));
+      steps.push_back(is_custom
+                          ? custom_step(partition.graph, id, context)
+                          : std::make_unique<ReferenceStep>(partition.graph, id, context.memory));
     }
     return steps;
   }
@@ -104,11 +107,11 @@ std::vector<SharedBytes> ConstantEvaluator::operator()(const Graph& graph,
   }
   std::vector<SharedBytes> results;
   for (const TensorId output : operation.outputs) {
-    AlignedBytes bytes(graph.tensors[output].bytes());
+    ChargedBytes bytes = memory_.allocate(graph.tensors[output].bytes(), "a folded constant");
     buffers_[output].host = bytes.data();
-    results.emplace_back(std::move(bytes));
+    results.push_back(std::move(bytes).share());
   }
-  Scratch scratch;
+  Scratch scratch{memory_};
   if (std::ranges::any_of(results, &SharedBytes::size))
     run_operation(graph, operation, Frame(buffers_, {}), scratch);
   return results;

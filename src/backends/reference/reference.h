@@ -12,9 +12,12 @@ std::shared_ptr<const Backend> make_backend();
 // is for one thread, and keeps its table of addresses, which is as long as the graph.
 class ConstantEvaluator {
  public:
+  explicit ConstantEvaluator(MemoryBudget memory = {}) : memory_(std::move(memory)) {}
+
   std::vector<SharedBytes> operator()(const Graph& graph, const Operation& operation) const;
 
  private:
+  MemoryBudget memory_;
   mutable Buffers buffers_;
 };
 

@@ -93,14 +93,16 @@ class MatMulStep final : public HostStep {
 
   void pack_constant(const Job& job) {
     const SharedBytes& b = node_.input(1).constant;
-    packed_ = job.context.weights.get<AlignedBytes>(b, "batch of " + layout_.name(), [&] {
-      const size_t matrices = b.size() / b_bytes();
-      AlignedBytes packed(matrices * packed_b_bytes());
+    const size_t matrices = b.size() / b_bytes();
+    const size_t bytes = matrices * packed_b_bytes();
+    const auto pack = [&] {
+      AlignedBytes packed(bytes);
       for (size_t i = 0; i < matrices; ++i) {
         layout_.pack(b.data() + i * b_bytes(), packed.data() + i * packed_b_bytes());
       }
       return packed;
-    });
+    };
+    packed_ = job.context.weights.get<AlignedBytes>(b, "batch of " + layout_.name(), pack, bytes);
   }
 
   template <size_t Bytes>
