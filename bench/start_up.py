@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench.runtime import Array, RefusedError, Runtime
@@ -17,10 +17,14 @@ _PAGE_MIB = 1 / 256
 
 
 def first_result(
-    runtime: Runtime, model: Path, inputs: Sequence[Array], threads: int
+    runtime: Runtime,
+    model: Path,
+    inputs: Sequence[Array],
+    threads: int,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> tuple[float, float]:
     """The milliseconds from opening the file, and the growth of the resident peak in MiB."""
-    job = pickle.dumps((runtime, model.absolute(), inputs, threads))
+    job = pickle.dumps((runtime, model.absolute(), inputs, threads, clock))
     command = [sys.executable, "-m", "bench.start_up"]
     child = subprocess.run(command, input=job, capture_output=True, cwd=_ROOT)
     if child.returncode != 0:
@@ -31,17 +35,17 @@ def first_result(
 
 
 def _measure(
-    runtime: Runtime, model: Path, inputs: Sequence[Array], threads: int
+    runtime: Runtime, model: Path, inputs: Sequence[Array], threads: int, clock: Callable[[], float]
 ) -> tuple[float, float]:
     # Otherwise a runtime could grow unseen into whatever heap its imports have freed.
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text(_RESET_PEAK)
     before = _status_mib("VmRSS")
-    start = time.perf_counter()
+    start = clock()
     with runtime.open(model, inputs, threads) as session:
         session.run()
         session.outputs()
-        milliseconds = (time.perf_counter() - start) * 1e3
+        milliseconds = (clock() - start) * 1e3
         # At least a page, since ratios are taken.
         return milliseconds, max(_status_mib("VmHWM") - before, _PAGE_MIB)
 
