@@ -3,6 +3,7 @@ project(plait VERSION 0.1.0 DESCRIPTION "An on-device neural-network runtime" LA
 
 option(PLAIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(PLAIT_FUZZ "Build the fuzzer, and record coverage for it (needs Clang)" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Settings.cmake)

@@ -10,6 +10,9 @@ INPUT ?= $(DEMO)/star.png
 BIG_FIVE := build/big_five
 SPEED_SET ?= ../shared/models/speed_set.txt
 
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= tables inputs nnpackage nnapi tflite onnx
+
 ONNX_DIR ?= build-onnx
 ONNX_TIMED := minilm resnet18 resnet50 vit_base whisper_encoder distilgpt2 minilm_int8 resnet18_int8
 ONNX_CHECKED := $(ONNX_TIMED) resnet18_int8_qoperator
@@ -38,7 +41,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -118,6 +121,13 @@ test-oclgrind: ## Run a few cases of the opencl tests under Oclgrind's race and 
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON
 	cmake --build --preset release --target backends_test opencl_test
 	scripts/test_oclgrind.sh
+
+fuzz: ## Fuzz the parsers and NNAPI [FUZZ_SECONDS=600, for each of FUZZ_TARGETS="tflite onnx ..."]
+	@$(SETUP) build test sanitize python
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	PYTHONPATH=tools $(PYTHON) -m tests.fuzz.seeds build-fuzz/seeds
+	tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 operator-table: build ## Write the tables of docs/operators.md again, and pin ONNX's node tests
 	@$(SETUP) test python

@@ -14,6 +14,7 @@ stage "core models, 3 threads" check_models --group core -- --threads 3
 stage "all models, reference back end" check_models -- --backends reference
 stage "all models' share of time in reference" "$python" .ci/check_profiles.py "$plait" "$shared/models"
 stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" "$shared/models" core
+stage "corrupted models" "$python" .ci/check_corrupted.py "$plait" "$shared/models" --count 200
 
 # check_acl PLAIT BACKEND TYPES FLAG...: the tiny models' outputs, and that their operators of those
 # types ran on that back end.

@@ -40,6 +40,11 @@ if(PLAIT_SANITIZE)
   add_link_options(-fsanitize=${PLAIT_SANITIZE})
 endif()
 
+# The micro-kernels go without coverage: they are slow to compile, and parse nothing.
+if(PLAIT_FUZZ)
+  add_compile_options($<$<NOT:$<BOOL:$<TARGET_PROPERTY:PLAIT_KERNELS>>>:-fsanitize=fuzzer-no-link>)
+endif()
+
 find_program(PLAIT_CCACHE ccache)
 if(PLAIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Paths relative to the checkout let several checkouts share one cache.

@@ -5,7 +5,7 @@ string(REGEX MATCH "aarch64|arm64" is_arm ${CMAKE_SYSTEM_PROCESSOR})
 function(plait_kernel_unit name source)
   set(target plait_kernels_${name})
   add_library(${target} OBJECT ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/${source})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF PLAIT_KERNELS ON)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
   # Highway's assertions would need its library, of which only the headers are used.
   target_compile_definitions(${target} PRIVATE PLAIT_TABLE=k${name}Kernels HWY_COMPILE_ONLY_STATIC
