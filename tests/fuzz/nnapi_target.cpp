@@ -161,7 +161,7 @@ class Client {
     const int file = memfd_create("memory", 0);
     insist(ftruncate(file, kMemoryBytes) == 0, "a file can be made in memory");
     const size_t bytes = script_.rarely() ? script_.integer(256) : kMemoryBytes;
-    const int protection = (PROT_READ | PROT_WRITE) - script_.integer(4);
+    const int protection = (PROT_READ | PROT_WRITE) ^ script_.integer(4);
     ANeuralNetworksMemory_createFromFd(bytes, protection, file, offset, memories_.next());
     close(file);
   }

@@ -12,7 +12,7 @@ namespace plait::fuzz {
 
 class StoredFile {
  public:
-  explicit StoredFile(FunctionRef<void(const DiskCache&)> write) : disk_(folder_.path()) {
+  explicit StoredFile(void (*write)(const DiskCache&)) : disk_(folder_.path()) {
     write(disk_);
     const std::filesystem::directory_iterator first(folder_.path());
     insist(first != end(first), "a file was stored");
