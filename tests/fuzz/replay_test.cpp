@@ -1,6 +1,7 @@
 // Every finding, through the target that found it.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/file.h"
