@@ -41,7 +41,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx bench bench-onnx bench-scheduler bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx bench bench-onnx bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -176,6 +176,10 @@ bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
 	cmake --preset release -DPLAIT_BUILD_TESTS=ON
 	cmake --build --preset release --target scheduler_bench
 	build/bench/scheduler_bench
+
+bench-scale: build ## Time loading and planning on graphs of up to 100,000 operators
+	@$(SETUP) python
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tools $(PYTHON) -m bench.scale
 
 bench-arm-loops: build-arm ## Count the NEON loops' spills, and estimate their speed
 	@$(SETUP) mca python

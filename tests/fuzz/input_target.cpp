@@ -1,10 +1,10 @@
 // The files that the command reads beside a model. Each parser gets every input.
-#include "exif.h"
 #include "fuzz/targets.h"
 #include "import/tflite/metadata.h"
 #include "import/tflite/tflite.h"
-#include "labels.h"
-#include "npy.h"
+#include "input/exif.h"
+#include "input/labels.h"
+#include "input/npy.h"
 
 namespace plait::fuzz {
 namespace {
