@@ -16,13 +16,13 @@ INPUTS = [declared("x", X.shape)]
 
 
 def test_all_that_is_lacking_is_listed_at_once():
-    hidden = graph([node("Det", "x", "d")], outputs=["d"])
+    hidden = graph([node("Unheard", "x", "d")], outputs=["d"])
     nodes = [node("Frobnicate", "x", "a"), node("Frobnicate", "a", "b"), node("Relu", "b", "c")]
     nodes += [node("If", "c", "e", then_branch=hidden, else_branch=hidden)]
     nodes += [node("Relu", "x", "f", domain="other"), node("LRN", "x", size=2)]
     message = refusal(model(graph(nodes, INPUTS)))
     assert "Frobnicate (operator 0 and 1 more): not implemented" in message
-    assert "Det (operator 6 and 1 more): not implemented" in message
+    assert "Unheard (operator 6 and 1 more): not implemented" in message
     assert "Relu (operator 4): not implemented, in the domain other" in message
     assert "LRN (operator 5): its size is 2" in message
 
