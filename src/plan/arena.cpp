@@ -128,18 +128,75 @@ std::optional<std::vector<Block>> with_conflicts(const std::vector<Lifetime>& li
   return blocks;
 }
 
+// The sweep tells time by phases, and so reuses nothing within one. Blocks that follow each other
+// there, as along a branch, are therefore first put into one slot.
+class Slots {
+ public:
+  explicit Slots(const StepOrder& order) : order_(order) {}
+
+  const std::vector<TimedBlock>& all() const { return slots_; }
+
+  // Both take the blocks by first use, and return the slot. This one is never given up.
+  size_t keep(const Lifetime& block) {
+    slots_.push_back({block.bytes, order_.phase(block.uses.front()), SIZE_MAX});
+    return slots_.size() - 1;
+  }
+
+  size_t share(const Lifetime& block) {
+    Ends ends = ends_of(block, order_);
+    const auto found = best_vacancy(block, ends);
+    const size_t slot = found != recent_.end() ? found->slot : keep(block);
+    if (found != recent_.end()) recent_.erase(found);
+    if (recent_.size() == kMostRecent) recent_.erase(recent_.begin());
+    recent_.push_back({slot, std::move(ends)});
+    slots_[slot].size = std::max(slots_[slot].size, block.bytes);
+    slots_[slot].last = order_.phase(block.uses.back());
+    return slot;
+  }
+
+ private:
+  // Looking no further back keeps the time linear.
+  static constexpr size_t kMostRecent = 64;
+
+  struct Tenant {
+    size_t slot;
+    Ends ends;
+  };
+
+  std::vector<Tenant>::iterator best_vacancy(const Lifetime& block, const Ends& ends) {
+    const auto misfit = [&](const Tenant& tenant) {
+      const size_t size = slots_[tenant.slot].size;
+      return std::max(size, block.bytes) - std::min(size, block.bytes);
+    };
+    const size_t phase = order_.phase(block.uses.front());
+    auto best = recent_.end();
+    for (auto each = recent_.begin(); each != recent_.end(); ++each) {
+      if (slots_[each->slot].last != phase || !ends_before(each->ends, ends, order_)) continue;
+      if (best == recent_.end() || misfit(*each) < misfit(*best)) best = each;
+    }
+    return best;
+  }
+
+  const StepOrder& order_;
+  std::vector<TimedBlock> slots_;
+  std::vector<Tenant> recent_;  // the last block in each of the slots that were last taken
+};
+
 ArenaLayout lay_out_arena(const std::vector<Lifetime>& lifetimes, const StepOrder& order,
                           Planner planner) {
   if (const auto blocks = with_conflicts(lifetimes, order)) {
     return lay_out(*blocks, planner, kAlignment);
   }
-  std::vector<TimedBlock> timed;
-  timed.reserve(lifetimes.size());
-  for (const auto& [bytes, uses] : lifetimes) {
-    const size_t last = planner == Planner::bump ? SIZE_MAX : order.phase(uses.back());
-    timed.push_back({bytes, order.phase(uses.front()), last});
+  Slots slots(order);
+  std::vector<size_t> offsets;
+  offsets.reserve(lifetimes.size());
+  for (const Lifetime& lifetime : lifetimes) {
+    offsets.push_back(planner == Planner::bump ? slots.keep(lifetime) : slots.share(lifetime));
   }
-  return lay_out_by_sweep(timed, kAlignment);
+  ArenaLayout layout = lay_out_by_sweep(slots.all(), kAlignment);
+  for (size_t& slot : offsets) slot = layout.offsets[slot];
+  layout.offsets = std::move(offsets);
+  return layout;
 }
 
 size_t most_bytes_alive(const std::vector<Lifetime>& lifetimes, size_t steps) {

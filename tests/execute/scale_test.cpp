@@ -102,6 +102,24 @@ TEST(Scale, DepthDoesNotGrowTheArena) {
   EXPECT_EQ(arena_of(kManyOperations), arena_of(10));
 }
 
+// Long branches have too many pairs of blocks that may be alive together to list them.
+TEST(Scale, LongBranchesReuseTheirBlocks) {
+  const auto branches = [](size_t length) {
+    Net net;
+    for (int branch = 0; branch < 3; ++branch) net.output(count_up(net, length).back());
+    return net;
+  };
+  const auto arena_of = [](const Net& net) {
+    const auto program = on_two_lanes(net, {.executor = Executor::parallel},
+                                      backends_of({simulated_device("device")}));
+    expect_exact_run(program, net);
+    EXPECT_EQ(audit(*program->declared_plan(), program->backends()), "");
+    const Options options{.backends = {"reference"}, .executor = Executor::dataflow};
+    return compile(net.model(), options)->declared_plan()->arena_bytes;
+  };
+  EXPECT_EQ(arena_of(branches(kStepsPerRound / 3)), arena_of(branches(10)));
+}
+
 // The device works only when it is waited for, so a round that does not wait gives wrong results.
 TEST(Scale, BlocksAreSharedSafelyAcrossRounds) {
   for (const Net& net : {deep_net(kStepsPerRound + 100), wide_net(kStepsPerRound + 100)}) {
