@@ -33,8 +33,8 @@ SharedBytes aligned(const SharedBytes& bytes) {
 
 }  // namespace
 
-File::File(const SharedBytes& bytes)
-    : bytes_(aligned(bytes)), budget_(kBaseBudget + kBudgetPerByte * bytes.size()) {}
+File::File(const SharedBytes& bytes, size_t overdrawn)
+    : bytes_(aligned(bytes)), budget_(kBaseBudget - overdrawn + kBudgetPerByte * bytes.size()) {}
 
 Table File::root() { return {*this, follow(0)}; }
 
@@ -45,10 +45,15 @@ SharedBytes File::range(uint64_t offset, uint64_t size) const {
 
 void File::charge(size_t bytes) {
   if (bytes > budget_) {
-    fail(ErrorCode::invalid_model, "the file is damaged: it describes far more than it holds");
+    fail(ErrorCode::invalid_model,
+         "the file is damaged: it describes far more than it holds, past the limit of {} MiB + {} "
+         "times its size",
+         kBaseBudget >> 20, kBudgetPerByte);
   }
   budget_ -= bytes;
 }
+
+size_t File::overdrawn() const { return kBaseBudget - std::min(kBaseBudget, budget_); }
 
 void File::check(bool sound) const {
   if (sound) return;

@@ -109,7 +109,9 @@ class Tables {
 // Outlives the tables that are read from it.
 class File {
  public:
-  explicit File(const SharedBytes& bytes);
+  // A file may ask for memory in proportion to its size, and overdraw that by a fixed amount.
+  // Files that are read together share that amount, of which they have used `overdrawn` so far.
+  explicit File(const SharedBytes& bytes, size_t overdrawn = 0);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
 
@@ -118,6 +120,7 @@ class File {
   SharedBytes range(uint64_t offset, uint64_t size) const;
   // Accounts for memory that is spent because of what the file says.
   void charge(size_t bytes);
+  size_t overdrawn() const;
 
  private:
   friend class Table;

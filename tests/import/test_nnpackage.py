@@ -329,3 +329,12 @@ def test_a_damaged_zip_never_gives_a_wrong_answer(plait):
         damaged[place] ^= 1 << place % 8
         done = plait("run", bytes(damaged), "--input", x)
         assert (done.returncode, done.stdout) in [(0, report), (1, "")], f"byte {place}"
+
+
+def test_the_models_share_the_limit_on_variable_tensors(plait):
+    model = with_constant("ADD", 10)
+    state = model.main.output("state", (129 << 20,), np.int8)
+    model.main.table.tensors[state].isVariable = True
+    message = plait.fails("inspect", zipped(package(model, model, **CHAIN)))
+    assert "1.tflite" in message
+    assert "the variable tensors pass their limit" in message

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from onnx import AttributeProto, TensorProto, helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from PIL import Image
 
 from tests.harness import needs_opencl
@@ -264,6 +264,14 @@ def test_functions_may_neither_recurse_nor_explode():
         for i in range(40)
     ]
     assert "once inlined" in refusal(model(main, functions=doubling))
+
+
+def test_a_constant_in_a_function_counts_at_each_call():
+    constant = node("Constant", "", "c", value=numpy_helper.from_array(floats(1 << 18)))
+    adding = function("Adding", "in", [constant, node("Add", "in,c", "out")])
+    calls = [call("Adding", "x", f"y{i}") for i in range(256)]
+    main = graph(calls, [declared("x", [1])], ["y0"])
+    assert "once inlined" in refusal(model(main, functions=[adding]))
 
 
 def test_heft_prices_operators_whose_shapes_the_file_leaves_out(plait):

@@ -1,5 +1,6 @@
 #include "import/nnpackage/nnpackage.h"
 
+#include "graph/limits.h"
 #include "import/nnpackage/connect.h"
 
 namespace plait::nnpackage {
@@ -50,13 +51,16 @@ bool is_whole_package(const Model& model, const Manifest& manifest) {
 
 }  // namespace
 
-Package read_package(Files& files, Model (*read_model)(const SharedBytes&)) {
+Package read_package(Files& files, FunctionRef<Model(const SharedBytes&)> read_model) {
   const Manifest manifest = read_manifest(files);
   std::vector<Model> models;
+  size_t operations = 0;
   for (const std::string& path : manifest.models) {
     const std::optional<SharedBytes> bytes = files.read(path);
     if (!bytes) fail(ErrorCode::invalid_model, "the package lacks its model '{}'", path);
     models.push_back(with_context([&] { return path; }, [&] { return read_model(*bytes); }));
+    for (const Graph& graph : models.back().graphs) operations += graph.operations.size();
+    check_operation_count(operations);
   }
   Model model = is_whole_package(models[0], manifest) ? std::move(models[0])
                                                       : connect_models(std::move(models), manifest);

@@ -52,6 +52,12 @@ class Instance {
     charge(sizeof attribute + attribute.name.size() + attribute.reference.size());
     charge(sizeof(int64_t) * (attribute.integers.size() + attribute.reals.size()));
     for (const std::string& text : attribute.texts) charge(kTextBytes + text.size());
+    if (attribute.tensor) charge(*attribute.tensor);
+  }
+
+  // Calls share its bytes, but each copies them if they turn out to be misaligned.
+  void charge(const TensorDef& tensor) {
+    charge(sizeof tensor + sizeof(int64_t) * tensor.dims.size() + tensor.bytes.size());
   }
 
   void bind(std::string_view formal, std::string_view actual) {
@@ -89,7 +95,7 @@ class Instance {
     auto graph = std::make_shared<GraphDef>(original);
     graph->nodes = copy(std::move(graph->nodes));
     for (TensorDef& tensor : graph->initializers) {
-      charge(sizeof tensor + sizeof(int64_t) * tensor.dims.size());
+      charge(tensor);
       rename(tensor.name);
     }
     for (auto* values : {&graph->inputs, &graph->outputs, &graph->values}) {

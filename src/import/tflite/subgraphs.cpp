@@ -57,8 +57,8 @@ void translate(Context& op, const OperatorCode& code) {
 
 }  // namespace
 
-ModelReader::ModelReader(flat::File& file, Dialect dialect, Model& model)
-    : file_(file), dialect_(dialect), model_(model) {
+ModelReader::ModelReader(flat::File& file, Dialect dialect, Model& model, size_t& state_bytes)
+    : file_(file), dialect_(dialect), model_(model), state_bytes_(state_bytes) {
   graph_for(0);
 }
 

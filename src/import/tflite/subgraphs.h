@@ -11,7 +11,7 @@ class Context;
 
 class ModelReader {
  public:
-  ModelReader(flat::File& file, Dialect dialect, Model& model);
+  ModelReader(flat::File& file, Dialect dialect, Model& model, size_t& state_bytes);
 
   // The graph that this subgraph of the file will become.
   GraphId graph_for(int32_t subgraph);
@@ -40,7 +40,7 @@ class ModelReader {
   std::vector<int32_t> subgraphs_;  // by GraphId
   std::map<int32_t, GraphId> graph_ids_;
   std::map<std::string, int32_t> named_variables_;
-  size_t state_bytes_ = 0;
+  size_t& state_bytes_;
   int inlining_depth_ = 0;
 };
 

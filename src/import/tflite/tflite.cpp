@@ -40,8 +40,8 @@ bool recognizes(const SharedBytes& bytes) {
   return has_identifier(bytes, "TFL3") || has_identifier(bytes, "CIR0");
 }
 
-Model read_model(const SharedBytes& bytes) {
-  flat::File file(bytes);
+Model read_model(const SharedBytes& bytes, Spent& spent) {
+  flat::File file(bytes, spent.overdrawn_bytes);
   const flat::Table root = file.root();
   const bool is_circle = has_identifier(bytes, "CIR0");
   // Most of circle's tools leave the version out.
@@ -51,14 +51,20 @@ Model read_model(const SharedBytes& bytes) {
                    is_circle ? 0 : kSchemaVersion);
 
   Model model{.format = is_circle ? "circle" : "TFLite", .file_bytes = bytes.size()};
-  ModelReader reader(file, is_circle ? Dialect::circle : Dialect::tflite, model);
+  ModelReader reader(file, is_circle ? Dialect::circle : Dialect::tflite, model, spent.state_bytes);
   const flat::Tables signatures = root[schema::model::kSignatures];
   for (int i = 0; i < signatures.size(); ++i) {
     model.signatures.push_back(read_signature(signatures.at(i, "signature"), reader));
   }
   reader.read_graphs();
   expect(!model.main().outputs.empty() || !model.signatures.empty(), "the model has no output");
+  spent.overdrawn_bytes = file.overdrawn();
   return verified(std::move(model));
+}
+
+Model read_model(const SharedBytes& bytes) {
+  Spent spent;
+  return read_model(bytes, spent);
 }
 
 }  // namespace plait::tflite
