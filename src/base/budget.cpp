@@ -10,6 +10,11 @@
 #include "base/error.h"
 
 namespace plait {
+namespace {
+
+size_t sum_or_most(size_t a, size_t b) { return a + std::min(b, SIZE_MAX - a); }
+
+}  // namespace
 
 struct MemoryAccount {
   // The machine is asked only once a model outgrows this, which spares a small one the time.
@@ -30,6 +35,11 @@ Charge::~Charge() {
   if (account_) account_->used -= bytes_;
 }
 
+void Charge::absorb(Charge other) noexcept {
+  if (!account_) account_ = other.account_;
+  bytes_ += std::exchange(other.bytes_, 0);
+}
+
 SharedBytes ChargedBytes::share() && {
   const auto owner = std::make_shared<ChargedBytes>(std::move(*this));
   return {owner, {owner->data(), owner->size()}};
@@ -45,7 +55,7 @@ Charge MemoryBudget::charge(size_t bytes, const char* purpose) const {
   if (!account_) return charge;
   size_t used = account_->used;
   do {
-    const size_t total = used + std::min(bytes, SIZE_MAX - used);
+    const size_t total = sum_or_most(used, bytes);
     if (const size_t limit = account_->limit_for(total); total > limit) {
       fail(ErrorCode::out_of_memory,
            "{} bytes for {}, with {} in use, would pass the memory limit of {}; raise "
@@ -62,6 +72,11 @@ ChargedBytes MemoryBudget::allocate(size_t bytes, const char* purpose) const {
   ChargedBytes memory{charge(bytes, purpose)};
   memory.bytes = AlignedBytes(bytes);
   return memory;
+}
+
+bool MemoryBudget::has_room_for(size_t bytes) const {
+  const size_t total = sum_or_most(used(), bytes);
+  return !account_ || total <= account_->limit_for(total);
 }
 
 size_t MemoryBudget::used() const { return account_ ? account_->used.load() : 0; }

@@ -25,6 +25,9 @@ class Charge {
   }
   ~Charge();
 
+  // Takes over another charge on the same budget.
+  void absorb(Charge other) noexcept;
+
  private:
   friend class MemoryBudget;
 
@@ -52,6 +55,7 @@ class MemoryBudget {
   [[nodiscard]] Charge charge(size_t bytes, const char* purpose) const;
   ChargedBytes allocate(size_t bytes, const char* purpose) const;
 
+  bool has_room_for(size_t bytes) const;
   size_t used() const;
 
  private:

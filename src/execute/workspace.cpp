@@ -35,13 +35,16 @@ void Workspace::make_room_for(const Plan& plan, FunctionRef<void()> rebind) {
     Arena& larger = others[space];
     // With some to spare, or a sequence that grows by a token would move it in every run.
     larger.bytes = std::max(plan.arenas[space], round_up(held + held / 8, kAlignment));
-    larger.charge = memory_.charge(larger.bytes, "the arena");
+    if (!memory_.has_room_for(larger.bytes - held)) larger.bytes = plan.arenas[space];
+    // Only the growth counts, since the old arena goes before anything is written to the new one.
+    larger.charge = memory_.charge(larger.bytes - held, "the arena");
     Queue host;
     larger.memory = (space == SpaceId::host ? host : queue(owner_of(space))).allocate(larger.bytes);
   }
   bool moved = false;
   for (const SpaceId space : others.ids()) {
     if (!others[space].memory) continue;
+    others[space].charge.absorb(std::move(arenas_[space].charge));
     std::swap(others[space], arenas_[space]);
     moved = true;
   }

@@ -1,4 +1,5 @@
 #include "graph/infer.h"
+#include "graph/uses.h"
 #include "optimize/optimize.h"
 
 namespace plait {
@@ -37,9 +38,19 @@ bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate, i
 }  // namespace
 
 Graph fold_constants(Graph graph, Evaluator evaluate) {
+  const Uses uses(graph);
+  IdVector<TensorId, size_t> folded_reads(graph.tensors.size());
   int64_t grown = 0;
   for (Operation& operation : std::exchange(graph.operations, {})) {
-    if (!try_to_fold(graph, operation, evaluate, grown)) graph.operations.add(std::move(operation));
+    if (!try_to_fold(graph, operation, evaluate, grown)) {
+      graph.operations.add(std::move(operation));
+      continue;
+    }
+    // A chain of operations on a weight must not hold a copy for each link.
+    for (const TensorId input : operation.inputs) {
+      if (input == kAbsent || !uses.producer(input) || uses.is_output(input)) continue;
+      if (++folded_reads[input] == uses.readers(input).size()) graph.tensors[input].constant = {};
+    }
   }
   return graph;
 }

@@ -67,6 +67,28 @@ def test_the_memory_limit_covers(purpose):
     np.testing.assert_array_equal(limited[0], run(*HUNGRY[purpose], backends=backend)[0])
 
 
+LONG = 1 << 28
+TABLES = {
+    "linear resize": [node("Resize", "x,,,wide", mode="linear")],
+    "nearest resize": [node("Resize", "x,,,wide")],
+    "convolution": [node("Expand", "x,wide", "e"), node("Conv", "e,x", strides=[1, 2])],
+    "pool": [node("MaxPool", "x", kernel_shape=[1, 1 << 20], pads=[0, (1 << 20) - 1] * 2)],
+}
+
+
+@pytest.mark.parametrize("kernel", TABLES)
+def test_the_memory_limit_covers_tables_that_follow_a_shape(kernel):
+    hungry = onnx_model(TABLES[kernel], floats(2, 2, 1, 1), wide=ints(2, 2, 1, LONG))
+    assert "for a kernel's table" in refusal(*hungry, **{"memory-limit": "16M"})
+
+
+def test_a_chain_of_folded_operations_holds_no_more_than_two_links():
+    nodes = [node("Neg", f"w{i}", f"w{i + 1}") for i in range(40)] + [node("Add", "x,w40")]
+    np.testing.assert_array_equal(
+        run(*onnx_model(nodes, ONE, w0=X), **{"memory-limit": "2M"})[0], X + 1
+    )
+
+
 def test_an_output_may_fill_the_memory_limit_exactly(plait):
     plait.succeeds("run", identity(X.shape), "--input", X, "--memory-limit", "1M")
     message = plait.fails("run", identity(X.shape), "--input", X, "--memory-limit", (1 << 20) - 1)

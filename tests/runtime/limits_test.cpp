@@ -70,6 +70,15 @@ TEST(MemoryLimit, LeavesASessionUsableAtASmallerShape) {
   EXPECT_EQ(faults(session, two_products(4)), "");
 }
 
+TEST(MemoryLimit, LetsAnArenaGrowUpToIt) {
+  const auto program = compile(two_products(1).model(), {.threads = 1, .memory_limit = 280 << 10});
+  {
+    Session growing(program);
+    for (const int64_t rows : {500, 501, 512}) EXPECT_EQ(faults(growing, two_products(rows)), "");
+  }
+  EXPECT_EQ(program->context().memory.used(), program->packed_weight_bytes());
+}
+
 TEST(OperationLimit, HoldsForAllGraphsTogether) {
   EXPECT_NO_THROW(check_operation_count(kMaxOperations));
   Model model;

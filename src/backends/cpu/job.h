@@ -6,6 +6,7 @@
 #include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/packing/weight_pool.h"
 #include "backends/fusion.h"
+#include "backends/step_table.h"
 #include "graph/quantized.h"
 
 namespace plait::cpu {

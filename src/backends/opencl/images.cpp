@@ -11,7 +11,7 @@ Input pool_multipliers(const Pool& op, const PoolGeometry& pool, const Job& job)
   const auto most = [&](const SlidingAxis& axis) {
     return op.counts_padding ? axis.size : std::min(axis.size, axis.input);
   };
-  std::vector<float> multipliers(most(pool.height) * most(pool.width) + 1);
+  StepTable<float> multipliers(most(pool.height) * most(pool.width) + 1, job.context.memory);
   for (int64_t taps = 0; taps < multipliers.size(); ++taps) {
     multipliers[taps] = op.quantized_multiplier(job.node(), taps);
   }
@@ -41,10 +41,11 @@ std::unique_ptr<Step> drive(const Resize& op, const Job& job) {
   static_assert(sizeof(Resize::Sample) == 12, "images.cl repeats its layout");
   const Tensor& x = job.node().input();
   const Tensor& y = job.node().output();
-  std::vector<Resize::Sample> samples;
+  StepTable<Resize::Sample> samples(y.shape[1] + y.shape[2], job.context.memory);
+  auto next = samples.begin();
   for (const size_t axis : {1, 2}) {
     for (int64_t position = 0; position < y.shape[axis]; ++position) {
-      samples.push_back(op.sample(position, x.shape[axis], y.shape[axis]));
+      *next++ = op.sample(position, x.shape[axis], y.shape[axis]);
     }
   }
   const auto sizes = [&](size_t axis) {

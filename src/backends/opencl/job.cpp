@@ -40,6 +40,13 @@ Input Job::tensor(TensorId id) const {
               bytes, "opencl", [&] { return device.store(bytes.data(), bytes.size()); })};
 }
 
+Input Job::table(const void* items, size_t bytes) const {
+  Charge charge = charge_for_table(bytes, context.memory);
+  const auto owner = std::make_shared<std::pair<DeviceMemory, Charge>>(device.store(items, bytes),
+                                                                       std::move(charge));
+  return {.held = {owner, &owner->first}};
+}
+
 Output Job::output() const {
   const TensorId id = graph.operations[group.last()].outputs[0];
   return {id, &graph.tensors[id]};

@@ -4,6 +4,7 @@
 #include "backends/fusion.h"
 #include "backends/opencl/choices.h"
 #include "backends/opencl/workshop.h"
+#include "backends/step_table.h"
 
 namespace plait::opencl {
 
@@ -37,9 +38,9 @@ struct Job {
   // Uploads an array that was made on the host.
   template <class Array>
   Input table(const Array& items) const {
-    return {.held = std::make_shared<DeviceMemory>(
-                device.store(items.data(), items.size() * sizeof(items[0])))};
+    return table(items.data(), items.size() * sizeof(items[0]));
   }
+  Input table(const void* items, size_t bytes) const;
 };
 
 // A size or an index, which the verifier has bounded.

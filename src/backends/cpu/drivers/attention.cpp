@@ -24,7 +24,7 @@ class HeadProduct {
         layout_(WeightLayout::dense(
             Blocking::matrix(depth, columns, matrices.row_stride, matrices.column_stride),
             job.graph.tensors[matrices.tensor], kernels_)),
-        zeros_(columns + kAlignment / sizeof(float)) {
+        zeros_(columns + kAlignment / sizeof(float), job.context.memory) {
     for (int64_t row = 0; row < kBlockRows; ++row) {
       row_offsets_[row] = row * stride * int64_t{sizeof(float)};
     }
@@ -69,7 +69,7 @@ class HeadProduct {
   const HeadMatrices& matrices_;
   const ProductKernels& kernels_;
   WeightLayout layout_;
-  std::vector<float> zeros_;
+  StepTable<float> zeros_;
   std::array<int64_t, kBlockRows> row_offsets_{};
 };
 

@@ -15,11 +15,14 @@ namespace plait::cpu {
 // A matrix for each head, within one tensor. All is counted in elements.
 struct HeadMatrices {
   TensorId tensor = kAbsent;
-  std::vector<int64_t> offsets;
+  Shape heads;
+  Coordinates head_strides;
   int64_t row_stride = 0;
   int64_t column_stride = 0;
 
-  int64_t row_at(int64_t head, int64_t row) const { return offsets[head] + row * row_stride; }
+  int64_t row_at(int64_t head, int64_t row) const {
+    return offset_of(position_of(head, heads), head_strides) + row * row_stride;
+  }
 };
 
 // A Binary or a Select. The operand that has no tensor is the scores.

@@ -27,22 +27,24 @@ size_t BandReader::scratch_bytes(int64_t rows) const {
   return round_up(checked_add(bytes, sizeof(int32_t)), kAlignment);
 }
 
-std::vector<int64_t> BandReader::pixel_offsets(int64_t rows) const {
-  std::vector<int64_t> offsets;
-  offsets.reserve(rows * conv_.width.output);
+StepTable<int64_t> BandReader::pixel_offsets(int64_t rows, const MemoryBudget& memory) const {
+  StepTable<int64_t> offsets(rows * conv_.width.output, memory);
   for (int64_t y = 0; y < rows; ++y) {
     for (int64_t x = 0; x < conv_.width.output; ++x) {
-      offsets.push_back(offset_of(y * conv_.height.stride, x * conv_.width.stride));
+      offsets[y * conv_.width.output + x] =
+          offset_of(y * conv_.height.stride, x * conv_.width.stride);
     }
   }
   return offsets;
 }
 
-std::vector<int64_t> BandReader::segment_offsets(const WeightLayout& layout) const {
-  std::vector<int64_t> offsets;
-  for (int64_t tap = 0; tap < conv_.taps(); tap += layout.segment_taps()) {
-    offsets.push_back(offset_of(tap / conv_.width.size * conv_.height.dilation,
-                                tap % conv_.width.size * conv_.width.dilation));
+StepTable<int64_t> BandReader::segment_offsets(const WeightLayout& layout,
+                                               const MemoryBudget& memory) const {
+  StepTable<int64_t> offsets(divide_up(conv_.taps(), layout.segment_taps()), memory);
+  for (int64_t segment = 0; segment < std::ssize(offsets); ++segment) {
+    const int64_t tap = segment * layout.segment_taps();
+    offsets[segment] = offset_of(tap / conv_.width.size * conv_.height.dilation,
+                                 tap % conv_.width.size * conv_.width.dilation);
   }
   return offsets;
 }

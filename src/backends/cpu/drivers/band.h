@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backends/cpu/packing/packing.h"
+#include "backends/step_table.h"
 
 namespace plait::cpu {
 
@@ -16,8 +17,8 @@ class BandReader {
   size_t element_bytes() const { return staged_bytes_; }
   // For a band of this many output rows.
   size_t scratch_bytes(int64_t rows) const;
-  std::vector<int64_t> pixel_offsets(int64_t rows) const;
-  std::vector<int64_t> segment_offsets(const WeightLayout& layout) const;
+  StepTable<int64_t> pixel_offsets(int64_t rows, const MemoryBudget& memory) const;
+  StepTable<int64_t> segment_offsets(const WeightLayout& layout, const MemoryBudget& memory) const;
 
   // Returns where the window of the band's first pixel starts. `zero` is the staged padding.
   const std::byte* read(const std::byte* input, int32_t zero, int64_t image, int64_t first_row,

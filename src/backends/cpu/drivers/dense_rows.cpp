@@ -9,8 +9,8 @@ DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
       reader_(layout(), job.node().input(), kernels_),
       tiling_(choose_tiling(layout(), threads)),
       staging_bytes_(reader_.scratch_bytes(tiling_.band_rows)),
-      pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows)),
-      segment_offsets_(reader_.segment_offsets(layout())),
+      pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows, job.context.memory)),
+      segment_offsets_(reader_.segment_offsets(layout(), job.context.memory)),
       zero_points_(layout().remaining_zero_points()) {}
 
 std::string DenseRows::name() const {

@@ -47,8 +47,8 @@ class DenseRows {
   BandReader reader_;
   Tiling tiling_;
   size_t staging_bytes_;
-  std::vector<int64_t> pixel_offsets_;
-  std::vector<int64_t> segment_offsets_;
+  StepTable<int64_t> pixel_offsets_;
+  StepTable<int64_t> segment_offsets_;
   std::vector<int32_t> zero_points_;
 };
 

@@ -9,14 +9,14 @@ namespace {
 
 // See FftArgs.
 struct FftTables {
-  std::vector<float> cosines;
-  std::vector<float> sines;
-  std::vector<int32_t> reversed;
+  StepTable<float> cosines;
+  StepTable<float> sines;
+  StepTable<int32_t> reversed;
 };
 
-FftTables fft_tables(int64_t half) {
-  FftTables tables{std::vector<float>(half + 1), std::vector<float>(half + 1),
-                   std::vector<int32_t>(half)};
+FftTables fft_tables(int64_t half, const MemoryBudget& memory) {
+  FftTables tables{StepTable<float>(half + 1, memory), StepTable<float>(half + 1, memory),
+                   StepTable<int32_t>(half, memory)};
   for (int64_t k = 0; k <= half; ++k) {
     const double angle = -std::numbers::pi * static_cast<double>(k) / static_cast<double>(half);
     tables.cosines[k] = static_cast<float>(std::cos(angle));
@@ -40,7 +40,7 @@ std::unique_ptr<Step> drive(const RealFft& /*fft*/, const Job& job) {
   StepInfo info = job.info("fft");
   info.scratch_bytes =
       work_floats * sizeof(float) * (split.is_parallel() ? job.context.threads : 1);
-  return make_step(std::move(info), [=, tables = fft_tables(width / 2),
+  return make_step(std::move(info), [=, tables = fft_tables(width / 2, job.context.memory),
                                      kernel = job.kernels.real_fft](const Frame& frame,
                                                                     Crew& crew) {
     split.run(crew, [&](int64_t begin, int64_t end, int thread) {

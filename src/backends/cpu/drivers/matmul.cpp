@@ -43,8 +43,9 @@ class MatMulStep final : public HostStep {
                job.context.threads),
         limits_(limits_for(node_.output())),
         zero_points_(layout_.remaining_zero_points()),
-        multipliers_(sizes_.columns + kAlignment / sizeof(float)) {
-    for (int64_t row = 0; row < band_rows_; ++row) row_offsets_.push_back(row * row_pitch());
+        multipliers_(sizes_.columns + kAlignment / sizeof(float), job.context.memory),
+        row_offsets_(band_rows_, job.context.memory) {
+    for (int64_t row = 0; row < band_rows_; ++row) row_offsets_[row] = row * row_pitch();
     for (int64_t column = 0; job.is_quantized() && column < sizes_.columns; ++column) {
       multipliers_[column] =
           product_multiplier(node_.input(0), node_.input(1), column, node_.output());
@@ -198,8 +199,8 @@ class MatMulStep final : public HostStep {
   Split items_;
   Limits limits_;
   std::vector<int32_t> zero_points_;
-  std::vector<float> multipliers_;
-  std::vector<int64_t> row_offsets_;
+  StepTable<float> multipliers_;
+  StepTable<int64_t> row_offsets_;
   std::shared_ptr<const AlignedBytes> packed_;  // null unless b is constant
 };
 

@@ -13,15 +13,18 @@ struct Run {
   int64_t columns;
 };
 
-std::vector<Run> runs_along(const SlidingAxis& width) {
-  std::vector<Run> runs;
+StepTable<Run> runs_along(const SlidingAxis& width, const MemoryBudget& memory) {
+  const auto columns = [&](int64_t x) { return width.end_tap(x) - width.first_tap(x); };
+  const auto starts_run = [&](int64_t x) {
+    return x == 0 || columns(x) != width.size || columns(x - 1) != width.size;
+  };
+  size_t count = 0;
+  for (int64_t x = 0; x < width.output; ++x) count += starts_run(x);
+  StepTable<Run> runs(count, memory);
+  size_t started = 0;
   for (int64_t x = 0; x < width.output; ++x) {
-    const int64_t columns = width.end_tap(x) - width.first_tap(x);
-    if (columns == width.size && !runs.empty() && runs.back().columns == columns) {
-      ++runs.back().count;
-    } else {
-      runs.push_back({x, 1, width.source(x, width.first_tap(x)), columns});
-    }
+    if (starts_run(x)) runs[started++] = {x, 0, width.source(x, width.first_tap(x)), columns(x)};
+    ++runs[started - 1].count;
   }
   return runs;
 }
@@ -34,12 +37,13 @@ class PoolStep final : public HostStep {
         geometry_(pool.geometry(node_)),
         kernel_(pool.kind == Pool::Kind::max ? job.typed().max_pool : job.typed().sum_pool),
         limits_(limits_for(node_.output(), pool.activation)),
-        runs_(runs_along(geometry_.width)),
+        runs_(runs_along(geometry_.width, job.context.memory)),
         rows_(job.split(geometry_.batch * geometry_.height.output,
-                        node_.output().elements() * pool.height * pool.width)) {
+                        node_.output().elements() * pool.height * pool.width)),
+        row_offsets_(std::min(geometry_.height.size, geometry_.height.input), job.context.memory) {
     info = job.info(pool.kind == Pool::Kind::max ? "max pool" : "average pool");
-    for (int64_t y = 0; y < std::min(geometry_.height.size, geometry_.height.input); ++y) {
-      row_offsets_.push_back(y * geometry_.width.input * geometry_.channels);
+    for (int64_t y = 0; y < std::ssize(row_offsets_); ++y) {
+      row_offsets_[y] = y * geometry_.width.input * geometry_.channels;
     }
   }
 
@@ -84,9 +88,9 @@ class PoolStep final : public HostStep {
   PoolGeometry geometry_;
   void (*kernel_)(const PoolArgs&);
   Limits limits_;
-  std::vector<Run> runs_;
+  StepTable<Run> runs_;
   Split rows_;
-  std::vector<int64_t> row_offsets_;
+  StepTable<int64_t> row_offsets_;
 };
 
 }  // namespace

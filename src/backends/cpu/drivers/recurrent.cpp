@@ -24,8 +24,8 @@ class CellMatrix {
         layout_(WeightLayout::dense(Blocking::none(geometry()), weights_, kernels_)),
         packed_(job.packed(weights_, layout_.name(), layout_.bytes(),
                            [&](std::byte* to) { layout_.pack(weights_.constant.data(), to); })),
-        row_offsets_(most_rows),
-        zeros_(initial_bytes() / sizeof(float)) {
+        row_offsets_(most_rows, job.context.memory),
+        zeros_(initial_bytes() / sizeof(float), job.context.memory) {
     for (int64_t row = 0; row < most_rows; ++row) row_offsets_[row] = row * row_bytes();
   }
 
@@ -95,8 +95,8 @@ class CellMatrix {
   int64_t inputs_;
   WeightLayout layout_;
   std::shared_ptr<const SharedBytes> packed_;
-  std::vector<int64_t> row_offsets_;
-  std::vector<float> zeros_;
+  StepTable<int64_t> row_offsets_;
+  StepTable<float> zeros_;
 };
 
 // A fixed-point function whose graph is symmetric about its value at zero, by the magnitude of its

@@ -50,9 +50,9 @@ auto pooling_kernel(Reduce::Kind kind, const TypedKernels& kernels) {
 std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
   const Node node = job.node();
   const AsPooling view = as_pooling(node);
-  std::vector<int64_t> row_offsets;
-  for_each_position(view.rows, [&](int64_t /*index*/, const Coordinates& position) {
-    row_offsets.push_back(offset_of(position, view.strides));
+  StepTable<int64_t> row_offsets(product(view.rows), job.context.memory);
+  for_each_position(view.rows, [&](int64_t index, const Coordinates& position) {
+    row_offsets[index] = offset_of(position, view.strides);
   });
   const PoolArgs common{.window_stride = view.run_stride,
                         .rows = product(view.rows),

@@ -9,11 +9,13 @@ namespace {
 
 // What each position along axis 1, and along axis 2, takes from the input.
 template <class Source>
-auto tabulate(const Node& node, const Source& source) {
-  std::array<std::vector<decltype(source(1, 0))>, 2> tables;
+auto tabulate(const Job& job, const Source& source) {
+  std::array<StepTable<decltype(source(1, 0))>, 2> tables;
   for (const size_t axis : {1, 2}) {
-    for (int64_t position = 0; position < node.output().shape[axis]; ++position) {
-      tables[axis - 1].push_back(source(axis, position));
+    auto& table = tables[axis - 1];
+    table = {static_cast<size_t>(job.node().output().shape[axis]), job.context.memory};
+    for (int64_t position = 0; position < std::ssize(table); ++position) {
+      table[position] = source(axis, position);
     }
   }
   return tables;
@@ -21,16 +23,17 @@ auto tabulate(const Node& node, const Source& source) {
 
 class ResizeStep final : public HostStep {
  public:
-  ResizeStep(const std::array<std::vector<Resize::Sample>, 2>& samples, const Job& job)
+  ResizeStep(const std::array<StepTable<Resize::Sample>, 2>& samples, const Job& job)
       : row_samples_(samples[0]),
         node_(job.node()),
         from_(node_.input().shape),
         to_(node_.output().shape),
         kernels_(job.typed()),
-        rows_(job.split(to_[0] * to_[1], 3 * node_.output().elements())) {
-    for (const Resize::Sample& sample : samples[1]) {
-      columns_.push_back({sample.low, sample.high, sample.weight});
-    }
+        rows_(job.split(to_[0] * to_[1], 3 * node_.output().elements())),
+        columns_(samples[1].size(), job.context.memory) {
+    std::ranges::transform(samples[1], columns_.begin(), [](const Resize::Sample& sample) {
+      return ColumnBlend{sample.low, sample.high, sample.weight};
+    });
     args_ = {columns_.data(),
              to_[2],
              to_[3],
@@ -71,17 +74,17 @@ class ResizeStep final : public HostStep {
     }
   }
 
-  std::vector<Resize::Sample> row_samples_;
+  StepTable<Resize::Sample> row_samples_;
   Node node_;
   Shape from_;
   Shape to_;
   const TypedKernels& kernels_;
   Split rows_;
-  std::vector<ColumnBlend> columns_;
+  StepTable<ColumnBlend> columns_;
   ResizeArgs args_{};
 };
 
-std::unique_ptr<Step> copy_nearest(const std::array<std::vector<int64_t>, 2>& sources,
+std::unique_ptr<Step> copy_nearest(const std::array<StepTable<int64_t>, 2>& sources,
                                    const Job& job) {
   const Node node = job.node();
   const Shape from = node.input().shape;
@@ -119,7 +122,7 @@ std::unique_ptr<Step> drive(const Resize& resize, const Job& job) {
   const auto sample = [&](size_t axis, int64_t position) {
     return resize.sample(position, node.input().shape[axis], node.output().shape[axis]);
   };
-  return std::make_unique<ResizeStep>(tabulate(node, sample), job);
+  return std::make_unique<ResizeStep>(tabulate(job, sample), job);
 }
 
 std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
@@ -127,7 +130,7 @@ std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
   const auto source = [&](size_t axis, int64_t position) {
     return resize.source(position, node.input().shape[axis], node.output().shape[axis]);
   };
-  return copy_nearest(tabulate(node, source), job);
+  return copy_nearest(tabulate(job, source), job);
 }
 
 Refusal refuse(const Interpolate& op, const Node& node) {
@@ -159,8 +162,8 @@ std::unique_ptr<Step> drive(const Interpolate& op, const Job& job) {
     return Resize::Sample{static_cast<int32_t>(at), static_cast<int32_t>(std::ceil(at)),
                           static_cast<float>(at - std::floor(at))};
   };
-  if (op.kind == Interpolation::nearest) return copy_nearest(tabulate(job.node(), nearest), job);
-  return std::make_unique<ResizeStep>(tabulate(job.node(), sample), job);
+  if (op.kind == Interpolation::nearest) return copy_nearest(tabulate(job, nearest), job);
+  return std::make_unique<ResizeStep>(tabulate(job, sample), job);
 }
 
 }  // namespace plait::cpu

@@ -26,9 +26,9 @@ std::unique_ptr<Step> map_elements(const Job& job, std::string_view name, int64_
 // The kernel's kinds are the graph's, in the same order.
 static_assert(index_of(UnaryKind::erf) == index_of(Unary::Kind::erf));
 
-ElementMap look_up_16_bits(const Unary& unary, const Node& node) {
+ElementMap look_up_16_bits(const Unary& unary, const Node& node, const MemoryBudget& memory) {
   const Rounding rounding = rounding_for(node.output(), unary.activation);
-  std::vector<int16_t> results(1 << 16);
+  StepTable<int16_t> results(1 << 16, memory);
   for (size_t bits = 0; bits < results.size(); ++bits) {
     results[bits] =
         static_cast<int16_t>(unary.on_quantized(node, rounding, static_cast<int16_t>(bits)));
@@ -101,23 +101,23 @@ ElementMap cast_of_masks(DType from, DType to) {
 
 }  // namespace
 
-ElementMap element_map(const Unary& unary, const Node& node, const Kernels& kernels) {
-  if (node.input().dtype == DType::i16) return look_up_16_bits(unary, node);
+ElementMap element_map(const Unary& unary, const Node& node, const Job& job) {
+  if (node.input().dtype == DType::i16) return look_up_16_bits(unary, node, job.context.memory);
   if (node.input().is_quantized()) {
-    return [table = unary.table(node), kernel = kernels.look_up](const void* input, void* output,
-                                                                 int64_t count) {
+    return [table = unary.table(node), kernel = job.kernels.look_up](const void* input,
+                                                                     void* output, int64_t count) {
       kernel(table.data(), input, output, count);
     };
   }
   const UnaryArgs args{static_cast<UnaryKind>(unary.kind), unary.slope,
                        limits_for(node.output(), unary.activation)};
-  return [args, kernel = kernels.unary](const void* input, void* output, int64_t count) {
+  return [args, kernel = job.kernels.unary](const void* input, void* output, int64_t count) {
     kernel(args, input, output, count);
   };
 }
 
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
-  ElementMap map = element_map(unary, job.node(), job.kernels);
+  ElementMap map = element_map(unary, job.node(), job);
   if (job.is_quantized()) return map_elements(job, "look-up", 8, std::move(map));
   const bool is_cheap = unary.kind <= Unary::Kind::round || unary.kind == Unary::Kind::leaky_relu;
   return map_elements(job, "unary", is_cheap ? 1 : 8, std::move(map));

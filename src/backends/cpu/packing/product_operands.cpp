@@ -23,12 +23,12 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
   const bool has_bias = node_.has_input(2);
   const bool is_dynamic = is_dynamic_product(node_);
   if (packed_ && !is_dynamic && (!has_bias || node_.input(2).is_constant())) {
-    initial_.resize(initial_words());
+    initial_ = {initial_words(), job.context.memory};
     make_initial(sums_in(packed_->data()), has_bias ? node_.input(2).constant.data() : nullptr,
                  initial_.data());
   }
   if (job.is_quantized() || is_dynamic) {
-    multipliers_.resize(padded_channels());
+    multipliers_ = {padded_channels(), job.context.memory};
     for (int64_t channel = 0; channel < channels_; ++channel) {
       const int64_t stored = layout_.stored_channel(channel);
       multipliers_[channel] =
@@ -39,10 +39,10 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
   epilogue_.limits = limits_for(node_.output(), job.operation().applied_activation());
   epilogue_.sum_limits = limits_for(node_.output());
   if (job.group.add) fuse_add(job);
-  if (job.group.prelu) fuse_prelu(job.graph.node(job.graph.operations[*job.group.prelu]).input(1));
+  if (job.group.prelu) fuse_prelu(job);
   if (job.group.unary) {
     const Operation& unary = job.graph.operations[*job.group.unary];
-    unary_ = element_map(*unary.as<Unary>(), job.graph.node(unary), job.kernels);
+    unary_ = element_map(*unary.as<Unary>(), job.graph.node(unary), job);
   }
 }
 
@@ -60,8 +60,9 @@ void ProductOperands::fuse_add(const Job& job) {
   epilogue_.own_multiplier = residual_is_first ? multipliers.b : multipliers.a;
 }
 
-void ProductOperands::fuse_prelu(const Tensor& slopes) {
-  slopes_.resize(padded_channels());
+void ProductOperands::fuse_prelu(const Job& job) {
+  const Tensor& slopes = job.graph.node(job.graph.operations[*job.group.prelu]).input(1);
+  slopes_ = {padded_channels(), job.context.memory};
   for (int64_t channel = 0; channel < channels_; ++channel) {
     slopes_[channel] =
         element_as<float>(slopes.dtype, slopes.constant.data(), channel % slopes.elements());

@@ -61,7 +61,7 @@ class ProductOperands {
   }
 
   void fuse_add(const Job& job);
-  void fuse_prelu(const Tensor& slopes);
+  void fuse_prelu(const Job& job);
   void make_initial(const int32_t* sums, const std::byte* bias, void* initial) const;
   void apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const;
 
@@ -74,9 +74,9 @@ class ProductOperands {
   TensorId residual_;
   Epilogue epilogue_{};
   std::shared_ptr<const SharedBytes> packed_;  // null unless the weights are constant
-  std::vector<int32_t> initial_;               // empty unless the bias is too; words of any type
-  std::vector<float> multipliers_;             // of a dynamic product, the weights' scales
-  std::vector<float> slopes_;
+  StepTable<int32_t> initial_;                 // empty unless the bias is too; words of any type
+  StepTable<float> multipliers_;               // of a dynamic product, the weights' scales
+  StepTable<float> slopes_;
   ElementMap unary_;
 };
 

@@ -54,11 +54,7 @@ struct StridedView {
   HeadMatrices matrices(const Shape& batch) const {
     Coordinates full = Coordinates::filled(batch.size() + 2 - shape.size(), 0);
     for (size_t i = 0; i < shape.size(); ++i) full.push_back(shape[i] == 1 ? 0 : strides[i]);
-    HeadMatrices result{tensor, {}, full[batch.size()], full.back()};
-    for_each_position(batch, [&](int64_t /*head*/, const Coordinates& position) {
-      result.offsets.push_back(offset_of(position, full));
-    });
-    return result;
+    return {tensor, batch, full, full[batch.size()], full.back()};
   }
 };
 
@@ -185,7 +181,7 @@ class AttentionMatch {
   void add_scale(OperationId id) {
     ScoreChange& scale = found_.scales.emplace_back(ScoreChange{id});
     for (const TensorId input : operation(id).inputs) {
-      scale.operands.push_back(input == scaled_by(id) ? HeadMatrices{} : HeadMatrices{input, {0}});
+      scale.operands.push_back(input == scaled_by(id) ? HeadMatrices{} : HeadMatrices{input});
     }
   }
 
