@@ -7,7 +7,7 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   if(PLAIT_OPENCL AND NOT TARGET plait_opencl)
     message(FATAL_ERROR "The opencl plug-in needs opencl-headers and ocl-icd-opencl-dev. To do "
-                        "without it, give pip -C cmake.define.PLAIT_OPENCL=OFF")
+                        "without it, give pip --config-settings cmake.define.PLAIT_OPENCL=OFF")
   endif()
 elseif(PLAIT_PYTHON)
   set(Python_EXECUTABLE ${PLAIT_PYTHON})
