@@ -47,7 +47,8 @@ endif()
 
 find_program(PLAIT_CCACHE ccache)
 if(PLAIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Paths relative to the checkout let several checkouts share one cache.
+  # Paths relative to the checkout let several checkouts share one cache. The locale is ignored
+  # because Python sets one where there is none, and the wheel would then be compiled anew.
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
-                                  CCACHE_NOHASHDIR=1 ${PLAIT_CCACHE})
+                                  CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=locale ${PLAIT_CCACHE})
 endif()
