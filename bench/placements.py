@@ -39,7 +39,7 @@ Report = dict[str, Any]
 def inspect(library: Path, model: Path, settings: Mapping[str, str]) -> Report:
     """It also measures whatever the placement needs, so that later starts recall it."""
     flags = [f"--{key}={value}" for key, value in settings.items()]
-    command = [library.parents[1] / "bin/plait", "inspect", model, "--json", *flags]
+    command = [str(library.parents[1] / "bin/plait"), "inspect", str(model), "--json", *flags]
     report: Report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return report
 
