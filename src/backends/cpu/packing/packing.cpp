@@ -65,16 +65,19 @@ std::string WeightLayout::name() const {
   const Quantization& quantization = weights_->quantization;
   std::string name = format("cpu {} {} {} {} {} {} {} {} {} {}", *weights_, conv().filter.output,
                             conv().filter.input, conv().groups, lanes_, depth_, segment_taps_,
-                            panels_.size(), panel_bytes_, join(quantization.zero_points));
+                            panels_.size(), panel_bytes_, quantization.zero_points.size());
   for (const BlockAxis& axis : {blocking_.height, blocking_.width}) {
     name += format(" {} {} {}", axis.pixels, axis.per_tap, axis.per_pixel);
   }
   if (arrange_ != nullptr) name += " arranged";
   if (plan_runs_ != nullptr) name += " in runs";
-  if (depth_ == 1) {
-    name.append(reinterpret_cast<const char*>(quantization.scales.data()),
-                quantization.scales.size() * sizeof(float));
-  }
+  // As bytes, since spelling out a number for each channel takes as long as the packing.
+  const auto append = [&](const auto& items) {
+    name.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof items[0]);
+  };
+  name += ':';
+  append(quantization.zero_points);
+  if (depth_ == 1) append(quantization.scales);
   return name;
 }
 
