@@ -40,7 +40,7 @@ StepTable<int64_t> BandReader::pixel_offsets(int64_t rows, const MemoryBudget& m
 
 StepTable<int64_t> BandReader::segment_offsets(const WeightLayout& layout,
                                                const MemoryBudget& memory) const {
-  StepTable<int64_t> offsets(divide_up(conv_.taps(), layout.segment_taps()), memory);
+  StepTable<int64_t> offsets(layout.segments(), memory);
   for (int64_t segment = 0; segment < std::ssize(offsets); ++segment) {
     const int64_t tap = segment * layout.segment_taps();
     offsets[segment] = offset_of(tap / conv_.width.size * conv_.height.dilation,
