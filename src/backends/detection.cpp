@@ -163,6 +163,7 @@ class Detector {
     }
     int64_t count = 0;
     for (Contenders contenders(heap_, candidates); count < limit && !contenders.empty();) {
+      call_.poll();
       const Contender next = contenders.pop();
       const Box corners = decode(next.box);
       const auto hides = [&](const Detection& pick) {
@@ -257,6 +258,7 @@ class SoftSuppressor {
       if (score > least_score_) heap_[candidates++] = {score, box, 0};
     }
     for (Contenders contenders(heap_, candidates); count_ < limit && !contenders.empty();) {
+      call_.poll();
       const Contender next = contenders.pop();
       const float score = remaining_score(next);
       if (score == next.score) {

@@ -11,8 +11,9 @@ namespace plait {
 class HostCall : public Node {
  public:
   // `scratch` is aligned, and as large as the kernel asks.
-  HostCall(const Node& node, const Frame& frame, std::byte* scratch)
-      : Node(node), scratch_(scratch) {
+  HostCall(const Node& node, const Frame& frame, std::byte* scratch,
+           const Cancellation& cancellation)
+      : Node(node), poll(cancellation), scratch_(scratch) {
     for (size_t i = 0; i < input_count(); ++i) inputs_.at(i) = frame.data(input_id(i));
     for (size_t i = 0; i < output_count(); ++i) outputs_.at(i) = frame.data(output_id(i));
   }
@@ -39,6 +40,9 @@ class HostCall : public Node {
     scratch_ += room_for<T>(count);
     return reinterpret_cast<T*>(part);
   }
+
+  // Throws if the run is cancelled. For loops that may take long.
+  Poll poll;
 
  private:
   std::array<const std::byte*, 10> inputs_{};

@@ -2,11 +2,18 @@
 
 namespace plait {
 
+void WeightCache::sweep() {
+  const std::lock_guard lock(mutex_);
+  drop_unused();
+}
+
+void WeightCache::drop_unused() {
+  std::erase_if(entries_, [](const auto& entry) { return entry.second.packed.expired(); });
+  sweep_at_ = 2 * entries_.size() + 1;
+}
+
 WeightCache::Entry& WeightCache::entry_for(const SharedBytes& constant, const std::string& form) {
-  if (entries_.size() >= sweep_at_) {
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.packed.expired(); });
-    sweep_at_ = 2 * entries_.size() + 1;
-  }
+  if (entries_.size() >= sweep_at_) drop_unused();
   return entries_[{constant.data(), constant.size(), form}];
 }
 

@@ -32,6 +32,8 @@ class WeightCache {
   }
 
   size_t bytes() const;
+  // Lets go of the constants whose packed forms are no longer in use.
+  void sweep();
 
  private:
   struct Entry {
@@ -40,6 +42,7 @@ class WeightCache {
     size_t bytes = 0;
   };
 
+  void drop_unused();
   Entry& entry_for(const SharedBytes& constant, const std::string& form);
   void expect_room_for(size_t bytes) const;
   // Returns `packed` with an owner that also holds its charge.

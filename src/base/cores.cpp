@@ -76,6 +76,8 @@ Cores parse_cores(std::string_view list) {
 Cores big_cores(const Cores& cores, const std::string& root) {
   // Cores of one design that differ only in their clock stay above this.
   constexpr int kLittlePercent = 75;
+  // Little cores of one design may be rated a little apart, from one cluster to the next.
+  constexpr int kSameClassPercent = 115;
   std::vector<int> capacities;
   for (const int core : cores) {
     capacities.push_back(capacity_of(core, root));
@@ -86,7 +88,8 @@ Cores big_cores(const Cores& cores, const std::string& root) {
   if (int64_t{slowest} * 100 > int64_t{fastest} * kLittlePercent) return cores;
   Cores big;
   for (size_t i = 0; i < cores.size(); ++i) {
-    if (capacities[i] > slowest) big.push_back(cores[i]);
+    if (int64_t{capacities[i]} * 100 > int64_t{slowest} * kSameClassPercent)
+      big.push_back(cores[i]);
   }
   return big;
 }

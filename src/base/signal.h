@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <climits>
 #include <cstdint>
 
@@ -28,7 +27,7 @@ class Signal {
   }
 
   // Returns once the count differs from `seen`: by spinning for `patience`, then by sleeping.
-  void wait_past(uint32_t seen, std::chrono::microseconds patience) {
+  void wait_past(uint32_t seen, Patience patience) {
     if (spin_until(patience, [&] { return count() != seen; })) return;
     sleepers_.fetch_add(1);
     while (count() == seen) syscall(SYS_futex, &count_, FUTEX_WAIT_PRIVATE, seen, nullptr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <thread>
 
 namespace plait {
 
@@ -13,19 +14,27 @@ inline void relax_core() {
 #endif
 }
 
-// Returns whether `done()` became true within about `patience`.
+// How long a wait lasts, and after how much of that it offers its core to any thread that is ready
+// to run there. That may be the very one that it waits for.
+struct Patience {
+  std::chrono::microseconds total;
+  std::chrono::microseconds before_yielding = total;
+};
+
+// Returns whether `done()` became true in about that time.
 template <class Predicate>
-bool spin_until(std::chrono::microseconds patience, const Predicate& done) {
+bool spin_until(Patience patience, const Predicate& done) {
   constexpr int kPollsPerClockRead = 64;
-  std::chrono::steady_clock::time_point deadline;
+  std::chrono::steady_clock::time_point start;
   for (bool first = true;; first = false) {
     for (int poll = 0; poll < kPollsPerClockRead; ++poll) {
       if (done()) return true;
       relax_core();
     }
     const auto now = std::chrono::steady_clock::now();
-    if (first) deadline = now + patience;
-    if (now >= deadline) return false;
+    if (first) start = now;
+    if (now - start >= patience.total) return false;
+    if (now - start >= patience.before_yielding) std::this_thread::yield();
   }
 }
 

@@ -20,6 +20,8 @@ namespace {
 constexpr std::chrono::microseconds kPatience{200};
 // Within a run another loop is all but sure to come, though maybe after one slow task.
 constexpr std::chrono::microseconds kPatienceWithinRun{3000};
+// Longer than most gaps between two loops, so that yielding seldom delays the next.
+constexpr std::chrono::microseconds kWorkersSpinWithoutYielding{50};
 
 // Linux often starts or wakes a thread on its waker's core, above all in a virtual machine, whose
 // idle cores look taken. The two then take turns for many milliseconds. This moves the thread off
@@ -64,7 +66,7 @@ class alignas(kAlignment) Share {
 
 class ThreadPool::Workers {
  public:
-  explicit Workers(int count) : shares_(count) {
+  explicit Workers(int count) : is_crowded_(count > std::ssize(allowed_cores())), shares_(count) {
     threads_.reserve(count);
     try {
       for (int thread = 1; thread < count; ++thread) {
@@ -85,8 +87,9 @@ class ThreadPool::Workers {
   pid_t process() const { return process_; }
   void end_run() { in_run_.store(false, std::memory_order_relaxed); }
 
-  void run(size_t count, const Crew::Task& task) {
+  void run(size_t count, const Crew::Task& task, const Cancellation& cancellation) {
     task_ = &task;
+    cancellation_ = &cancellation;
     in_run_.store(true, std::memory_order_relaxed);
     poster_core_.store(sched_getcpu(), std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);
@@ -96,10 +99,16 @@ class ThreadPool::Workers {
     posted_.advance();
     work(0);
     const auto finished = [&] { return unfinished_.load(std::memory_order_acquire) == 0; };
-    while (!spin_until(kPatience, finished)) std::this_thread::yield();
+    while (!spin_until(patience(kPatience, kPatience), finished)) std::this_thread::yield();
   }
 
  private:
+  // With more threads than cores, one that spins is sure to keep another from its work.
+  Patience patience(std::chrono::microseconds total,
+                    std::chrono::microseconds before_yielding = kWorkersSpinWithoutYielding) const {
+    return {total, is_crowded_ ? std::chrono::microseconds::zero() : before_yielding};
+  }
+
   void serve(int thread) {
     for (;;) {
       const uint32_t seen = posted_.count();
@@ -108,10 +117,10 @@ class ThreadPool::Workers {
         move_off_core(pthread_self(), core);
       }
       work(thread);
-      spin_until(kPatienceWithinRun, [&] {
+      spin_until(patience(kPatienceWithinRun), [&] {
         return posted_.count() != seen || !in_run_.load(std::memory_order_relaxed);
       });
-      posted_.wait_past(seen, kPatience);
+      posted_.wait_past(seen, patience(kPatience));
     }
   }
 
@@ -120,17 +129,21 @@ class ThreadPool::Workers {
     size_t done = 0;
     for (size_t distance = 0; distance < shares_.size(); ++distance) {
       Share& share = shares_[(thread + distance) % shares_.size()];
-      for (; const auto index = share.claim(distance == 0); ++done) (*task_)(*index, thread);
+      for (; const auto index = share.claim(distance == 0); ++done) {
+        if (!cancellation_->is_due()) (*task_)(*index, thread);
+      }
     }
     if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
   }
 
   const pid_t process_ = getpid();
+  const bool is_crowded_;
   std::vector<Share> shares_;
   std::vector<std::thread> threads_;
   std::atomic<bool> stopping_ = false;
   alignas(kAlignment) Signal posted_;
   const Crew::Task* task_ = nullptr;
+  const Cancellation* cancellation_ = nullptr;
   std::atomic<bool> in_run_ = false;
   std::atomic<int> poster_core_ = -1;
   alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
@@ -171,14 +184,15 @@ Crew::~Crew() {
   pool_->borrower_.store(0, std::memory_order_release);
 }
 
-void Crew::for_each(size_t count, Task task) {
+void Crew::for_each(size_t count, Task task, const Cancellation& cancellation) {
   const bool shareable = count > 1 && count <= UINT32_MAX;
   if (shareable && pool_ != nullptr && workers_ == nullptr) workers_ = pool_->borrow();
   if (shareable && workers_ != nullptr) {
-    workers_->run(count, task);
+    workers_->run(count, task, cancellation);
   } else {
-    for (size_t index = 0; index < count; ++index) task(index, 0);
+    for (size_t index = 0; index < count && !cancellation.is_due(); ++index) task(index, 0);
   }
+  cancellation.throw_if_due();
 }
 
 }  // namespace plait

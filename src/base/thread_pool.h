@@ -4,7 +4,8 @@
 // spin between loops and fall asleep soon after the run. Each thread starts on its own
 // contiguous share of a loop, so it meets the same rows of the image from layer to layer, and
 // steals from the others' ends when done. A loop waits for its tasks, not for the workers: one
-// that is asleep or descheduled costs only its help.
+// that is asleep or descheduled costs only its help. A thread that spins yields its core after a
+// while, or at once if there are more threads than cores.
 #pragma once
 
 #include <sys/types.h>
@@ -13,6 +14,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/cancellation.h"
 #include "base/cores.h"
 #include "base/function_ref.h"
 
@@ -52,17 +54,28 @@ class Crew {
   // `thread` is below the pool's thread count, and no two running tasks share it.
   using Task = FunctionRef<void(size_t index, int thread)>;
 
+  // These two are the caller alone.
   Crew() = default;
-  explicit Crew(ThreadPool& pool)
-      : confinement_(pool.cores()), pool_(pool.threads() > 1 ? &pool : nullptr) {}
+  explicit Crew(const Cancellation& cancellation) : cancellation_(cancellation) {}
+  explicit Crew(ThreadPool& pool, const Cancellation& cancellation = kNeverCancelled)
+      : cancellation_(cancellation),
+        confinement_(pool.cores()),
+        pool_(pool.threads() > 1 ? &pool : nullptr) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
 
   // Calls `task` once for each index below `count`, in any order. Tasks must not throw.
-  void for_each(size_t count, Task task);
+  // Once the run is cancelled it starts no more of them, and throws when those in progress are
+  // done.
+  void for_each(size_t count, Task task) { for_each(count, task, cancellation_); }
+  // The same, heeding another Cancellation than the run's.
+  void for_each(size_t count, Task task, const Cancellation& cancellation);
+
+  const Cancellation& cancellation() const { return cancellation_; }
 
  private:
+  const Cancellation& cancellation_ = kNeverCancelled;
   Confinement confinement_{Cores()};
   ThreadPool* pool_ = nullptr;
   ThreadPool::Workers* workers_ = nullptr;

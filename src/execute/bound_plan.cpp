@@ -37,7 +37,7 @@ void BoundPlan::attach(TensorId tensor, const std::byte* data) {
 }
 
 void BoundPlan::run_step(size_t step, Crew& crew, Observer* observer) {
-  workspace_.stop_if_cancelled();
+  workspace_.cancellation().throw_if_due();
   if (observer == nullptr) return tasks_[step]->run(crew);
   const auto start = Clock::now();
   tasks_[step]->run(crew);

@@ -16,6 +16,7 @@ class BoundPlans {
 
   // The reference lasts until the next call.
   BoundPlan& get(const Stretch& stretch, std::span<const Argument> inputs);
+  void clear() { by_stretch_.clear(); }
 
  private:
   void rebind_all();

@@ -36,6 +36,8 @@ class IfStage final : public StageRunner {
     for (size_t i = 0; i < outputs.size(); ++i) scope[outputs[i]] = results_[i]->argument();
   }
 
+  bool calls_graphs() const override { return true; }
+
  private:
   Runner& runner_;
   const Operation& operation_;
@@ -74,6 +76,8 @@ class WhileStage final : public StageRunner {
     }
     for (size_t i = 0; i < carried_.size(); ++i) scope[operation_.outputs[i]] = carried_[i];
   }
+
+  bool calls_graphs() const override { return true; }
 
  private:
   bool goes_on() {

@@ -31,7 +31,7 @@ class EagerStage final : public StageRunner {
     infer_outputs(*graph_, operation());
     if (!make_outputs(scope)) return;
     const auto start = runner_.observer() != nullptr ? Clock::now() : Clock::time_point();
-    Crew alone;
+    Crew alone(runner_.workspace().cancellation());
     task_->run(alone);
     if (Observer* observer = runner_.observer()) {
       observer->step_ran(plan_, plan_.steps[0], start, Clock::now());

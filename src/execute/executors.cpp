@@ -32,7 +32,7 @@ void Executors::run(BoundPlan& bound, Observer* observer) {
 // The host waits once for each partition, as it moves on to another back end.
 void Executors::run_linear(BoundPlan& bound, Observer* observer) {
   const std::vector<PlannedStep>& steps = bound.plan().steps;
-  Crew crew(pool_);
+  Crew crew(pool_, bound.workspace().cancellation());
   for (size_t step = 0; step < steps.size(); ++step) {
     if (step > 0 && steps[step].backend != steps[step - 1].backend) {
       bound.workspace().queue(steps[step - 1].backend).finish();
@@ -43,7 +43,7 @@ void Executors::run_linear(BoundPlan& bound, Observer* observer) {
 
 void Executors::run_dataflow(BoundPlan& bound, Observer* observer) {
   Dispatcher& dispatcher = bound.dispatcher();
-  Crew crew(pool_);
+  Crew crew(pool_, bound.workspace().cancellation());
   dispatcher.restart();
   while (const auto chain = dispatcher.take()) {
     bound.run_chain(*chain, crew, observer);

@@ -6,7 +6,7 @@ namespace plait {
 namespace {
 
 // Short, since a lane that spins takes a core from one that works.
-constexpr std::chrono::microseconds kPatience{30};
+constexpr Patience kPatience{std::chrono::microseconds(30)};
 
 }  // namespace
 
@@ -82,7 +82,7 @@ void Lanes::run_chain(size_t index, std::unique_lock<std::mutex>& lock) {
   const Chain& chain = bound_->plan().chains[index];
   ++at_work_;
   attempt(lock, [&] {
-    Crew crew(pool_);
+    Crew crew(pool_, bound_->workspace().cancellation());
     bound_->run_chain(index, crew, observer_ != nullptr ? this : nullptr);
   });
   bound_->dispatcher().complete(index);

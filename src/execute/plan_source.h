@@ -1,6 +1,7 @@
 // What running needs of a Program, which lives in a later layer.
 #pragma once
 
+#include "execute/tenancy.h"
 #include "graph/model.h"
 #include "plan/plan.h"
 #include "plan/stages.h"
@@ -16,9 +17,12 @@ class PlanSource {
   virtual ThreadPool& pool() const = 0;
   // The most loop iterations and branches that one run may make in all.
   virtual int64_t loop_limit() const = 0;
-  // Safe from any thread.
+  virtual Tenancy& tenancy() const = 0;
+  // Both are safe from any thread.
   virtual std::shared_ptr<const Plan> plan(const Stretch& stretch,
                                            std::span<const Argument> inputs) const = 0;
+  // A Plan that no Session has bound goes, and with it the packed weights that are its alone.
+  virtual void forget_plans() const = 0;
 
  protected:
   ~PlanSource() = default;

@@ -11,7 +11,7 @@ class Result {
   // Null goes back to memory of the Result's own.
   void use_callers(std::byte* data, size_t capacity) { callers_ = {data, data ? capacity : 0}; }
 
-  // Takes the tensor's shape and makes room for it. Own memory only ever grows.
+  // Takes the tensor's shape and makes room for it. Own memory grows until it is freed.
   void prepare(const Tensor& tensor, const Shape& shape, const MemoryBudget& memory) {
     const size_t bytes = product(shape) * size_of(tensor.dtype);
     if (callers_.data() == nullptr && bytes > own_.size()) grow(tensor, bytes, memory);
@@ -30,6 +30,12 @@ class Result {
     if (value.data != storage().data()) copy_bytes(storage().data(), value.data, bytes_);
   }
 
+  // The value is lost.
+  void free() {
+    own_ = {};
+    bytes_ = 0;
+  }
+
   Argument argument() const { return {shape_, storage().data()}; }
   const Shape& shape() const { return shape_; }
   std::span<std::byte> bytes() const { return {storage().data(), bytes_}; }
@@ -39,6 +45,7 @@ class Result {
 
  private:
   [[gnu::noinline]] void grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory) {
+    free();  // first, so that the two are never counted together
     own_ = memory.allocate(bytes, format("the tensor '{}'", tensor.name).c_str());
   }
 

@@ -1,6 +1,19 @@
 #include "execute/runner.h"
 
 namespace plait {
+namespace {
+
+bool fits_in_memory(FunctionRef<void()> work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    return false;
+  }
+}
+
+}  // namespace
 
 Runner::Runner(const PlanSource& source)
     : source_(source),
@@ -9,39 +22,103 @@ Runner::Runner(const PlanSource& source)
       plans_(source, workspace_),
       variables_(source.model().variables, memory()),
       routines_(source.model().graphs.size()),
-      initialized_(source.model().graphs.size()) {}
+      initialized_(source.model().graphs.size()),
+      tenant_(source.tenancy(), workspace_.cancellation(),
+              [this](bool is_idle) { evict(is_idle); }) {}
 
 void Runner::run(GraphId graph, std::span<const Argument> arguments, Results results,
                  Observer* observer) {
-  workspace_.set_cancelled(false);
+  if (needs_reset_) {
+    fail(ErrorCode::run_failed,
+         "an earlier run failed or was cancelled after it had changed the model's state; reset the "
+         "variables before running again");
+  }
+  workspace_.cancellation().withdraw();
   observer_ = observer;
-  iterations_ = 0;
-  call(graph, arguments, results);
+  variables_.is_changed = false;
+  const Tenant::Stay stay(tenant_);
+  try {
+    call_from_start(graph, arguments, results);
+  } catch (...) {
+    needs_reset_ = variables_.is_changed;
+    throw;
+  }
+}
+
+// Earlier runs may have left the outputs, and the tensors between stages, larger than this one
+// needs them. They cannot go while it is under way, so it starts over without them.
+void Runner::call_from_start(GraphId graph, std::span<const Argument> arguments, Results results) {
+  const auto attempt = [&] {
+    iterations_ = 0;
+    call(graph, arguments, results);
+  };
+  if (!std::exchange(has_run_, true)) return attempt();
+  try {
+    return attempt();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    evict(/*is_idle=*/true);
+    variables_.free_unassigned();
+    for (Result* result : results) result->free();
+    if (variables_.is_changed) throw;
+  }
+  attempt();
 }
 
 void Runner::set_time_limits(const TimeLimits& limits) {
-  workspace_.set_deadline(limits.deadline);
+  workspace_.cancellation().set_deadline(limits.deadline);
   loop_time_ = limits.loop;
 }
 
 void Runner::reset_variables() {
   variables_.reset();
   for (const GraphId id : initialized_.ids()) initialized_[id] = false;
+  needs_reset_ = false;
 }
 
 void Runner::call(GraphId graph, std::span<const Argument> arguments, Results results) {
-  workspace_.stop_if_cancelled();
-  auto& [scope, stages] = routine(graph);
-  for (const GraphId initializer : scope.graph().initializers) {
-    if (!initialized_[initializer]) call(initializer, {}, {});
-    initialized_[initializer] = true;
+  const Cancellation& cancellation = workspace_.cancellation();
+  cancellation.throw_if_due();
+  for (const GraphId initializer : source_.model().graphs[graph].initializers) {
+    if (!initialized_[initializer]) initialize(initializer);
   }
+  std::unique_ptr<Routine>& called = routines_[graph];
+  if (!called) with_room([&] { called = make_routine(graph); });
+  Scope& scope = called->scope;
   scope.enter(arguments, results);
-  for (const std::unique_ptr<StageRunner>& stage : stages) {
-    stage->run(scope);
-    workspace_.stop_if_cancelled();
+  for (const std::unique_ptr<StageRunner>& stage : called->stages) {
+    const auto run_stage = [&] { stage->run(scope); };
+    stage->calls_graphs() ? run_stage() : with_room(run_stage);
+    cancellation.throw_if_due();
   }
-  scope.leave(memory());
+  with_room([&] { scope.leave(memory()); });
+}
+
+// What it assigns is where the state begins, and so no change to it.
+void Runner::initialize(GraphId initializer) {
+  const bool was_changed = variables_.is_changed;
+  call(initializer, {}, {});
+  initialized_[initializer] = true;
+  variables_.is_changed = was_changed;
+}
+
+// The Program's Plans go last, since packing their weights again takes longest.
+void Runner::with_room(FunctionRef<void()> work) {
+  tenant_.give_way();
+  if (fits_in_memory(work)) return;
+  tenant_.take_turn([&] {
+    if (fits_in_memory(work)) return;
+    evict(/*is_idle=*/false);
+    source_.forget_plans();
+    work();
+  });
+}
+
+void Runner::evict(bool is_idle) {
+  plans_.clear();
+  workspace_.free_arenas();
+  if (!is_idle) return;
+  for (std::unique_ptr<Routine>& routine : routines_) routine.reset();
 }
 
 void Runner::count_iteration(const Operation& operation) {
@@ -57,8 +134,7 @@ void Runner::check_loop_time(const Operation& loop, Clock::time_point start) con
        std::chrono::duration<double, std::milli>(*loop_time_).count());
 }
 
-Runner::Routine& Runner::routine(GraphId graph) {
-  if (routines_[graph]) return *routines_[graph];
+std::unique_ptr<Runner::Routine> Runner::make_routine(GraphId graph) {
   const Graph& body = source_.model().graphs[graph];
   auto made = std::make_unique<Routine>(Routine{Scope(body)});
   for (const Stage& stage : source_.stages(graph)) {
@@ -70,7 +146,7 @@ Runner::Routine& Runner::routine(GraphId graph) {
       made->stages.push_back(planned_stage(*this, stage.stretch));
     }
   }
-  return *(routines_[graph] = std::move(made));
+  return made;
 }
 
 }  // namespace plait

@@ -18,11 +18,12 @@ class Runner {
  public:
   explicit Runner(const PlanSource& source);
 
+  // A run that fails after it has changed a variable makes later ones fail too, until a reset.
   void run(GraphId graph, std::span<const Argument> arguments, Results results, Observer* observer);
   // The variables go back to how they began, and the initializers will run again.
   void reset_variables();
-  // From any thread. The run in progress fails before its next step.
-  void cancel() { workspace_.set_cancelled(true); }
+  // From any thread. The run in progress fails soon after.
+  void cancel() { workspace_.cancellation().request(); }
   // For all later runs.
   void set_time_limits(const TimeLimits& limits);
 
@@ -50,7 +51,12 @@ class Runner {
     std::vector<std::unique_ptr<StageRunner>> stages;
   };
 
-  Routine& routine(GraphId graph);
+  std::unique_ptr<Routine> make_routine(GraphId graph);
+  void initialize(GraphId initializer);
+  void call_from_start(GraphId graph, std::span<const Argument> arguments, Results results);
+  // Calls `work`, and again after evicting if memory was short.
+  void with_room(FunctionRef<void()> work);
+  void evict(bool is_idle);
 
   const PlanSource& source_;
   Workspace workspace_;
@@ -62,6 +68,9 @@ class Runner {
   Observer* observer_ = nullptr;
   int64_t iterations_ = 0;
   std::optional<Clock::duration> loop_time_;
+  bool has_run_ = false;
+  bool needs_reset_ = false;
+  Tenant tenant_;  // last, so that no other thread evicts a Runner that is half made or half gone
 };
 
 // One in each file of this folder that is named after it.

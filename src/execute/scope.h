@@ -35,6 +35,8 @@ class StageRunner {
  public:
   virtual ~StageRunner() = default;
   virtual void run(Scope& scope) = 0;
+  // If it does not, a `run` that failed may be repeated.
+  virtual bool calls_graphs() const { return false; }
 };
 
 }  // namespace plait

@@ -14,6 +14,8 @@ class Variables {
     for (Slot& slot : slots_) slot.dtype.reset();
   }
 
+  void reset(size_t index) { slots_.at(index).dtype.reset(); }
+
   Argument read(const Argument& handle, DType dtype) const {
     const size_t index = index_in(handle);
     const Tensor& initial = initial_[index];
@@ -30,9 +32,20 @@ class Variables {
 
   void assign(const Argument& handle, const Tensor& tensor, const Argument& value) {
     Slot& slot = slots_[index_in(handle)];
+    is_changed = true;
     slot.value.assign(tensor, value, memory_);
     slot.dtype = tensor.dtype;
   }
+
+  // What a reset has left behind for the next assignment.
+  void free_unassigned() {
+    for (Slot& slot : slots_) {
+      if (!slot.dtype) slot.value.free();
+    }
+  }
+
+  // Every assignment sets it, even one that fails.
+  bool is_changed = false;
 
  private:
   struct Slot {

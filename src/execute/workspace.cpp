@@ -51,6 +51,10 @@ void Workspace::make_room_for(const Plan& plan, FunctionRef<void()> rebind) {
   if (moved) rebind();
 }
 
+void Workspace::free_arenas() {
+  for (Arena& arena : arenas_) arena = {};
+}
+
 Buffer Workspace::arena(SpaceId space, size_t offset) const {
   Memory* memory = arenas_[space].memory.get();
   if (memory == nullptr) return {};

@@ -3,6 +3,7 @@
 // Nothing in an arena outlives the run of one Plan, so all of a Session's Plans share them.
 #pragma once
 
+#include "base/cancellation.h"
 #include "base/function_ref.h"
 #include "execute/observer.h"
 #include "plan/plan.h"
@@ -24,16 +25,10 @@ class Workspace {
   // `rebind` before it lets the old memory go.
   void make_room_for(const Plan& plan, FunctionRef<void()> rebind);
   Buffer arena(SpaceId space, size_t offset) const;
+  // Voids every binding.
+  void free_arenas();
 
-  // The one thing here that any thread may touch.
-  void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
-  void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
-  void stop_if_cancelled() const {
-    if (cancelled_.load(std::memory_order_relaxed))
-      fail(ErrorCode::cancelled, "the run was cancelled");
-    if (deadline_ && Clock::now() >= *deadline_)
-      fail(ErrorCode::cancelled, "the run missed its deadline");
-  }
+  Cancellation& cancellation() { return cancellation_; }
 
  private:
   struct Arena {
@@ -46,8 +41,7 @@ class Workspace {
   const MemoryBudget& memory_;
   IdVector<BackendId, std::unique_ptr<Queue>> queues_;
   IdVector<SpaceId, Arena> arenas_;
-  std::atomic<bool> cancelled_ = false;
-  std::optional<Clock::time_point> deadline_;
+  Cancellation cancellation_;
 };
 
 }  // namespace plait

@@ -20,6 +20,11 @@ class PlanCache {
     return plans.get(key, [&] { return std::make_shared<const Plan>(make()); });
   }
 
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    plans_.clear();
+  }
+
  private:
   using Plans = Recent<PlanKey, std::shared_ptr<const Plan>>;
   static constexpr size_t kPlansPerStretch = 32;

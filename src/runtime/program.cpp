@@ -16,7 +16,8 @@ Program::Program(Model optimized, Schedule schedule, const Options& options,
   for (const GraphId id : model_.graphs.ids()) {
     stages_.add(split_into_stages(model_.graphs[id], placement(id), stretches));
   }
-  declared_plan_ = plan_for_declared_shapes();
+  declared_plan();  // into the cache, so that weights are packed, and a model refused, before any
+                    // run
 }
 
 std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
@@ -30,7 +31,12 @@ std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
   });
 }
 
-std::shared_ptr<const Plan> Program::plan_for_declared_shapes() const {
+void Program::forget_plans() const {
+  plans_.clear();
+  resources_->weights.sweep();
+}
+
+std::shared_ptr<const Plan> Program::declared_plan() const {
   const Stages& stages = stages_[GraphId::main];
   const auto only = std::ranges::find(stages, Timing::planned, &Stage::timing);
   if (std::ranges::count(stages, Timing::planned, &Stage::timing) != 1 ||

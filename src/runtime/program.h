@@ -27,8 +27,10 @@ class Program final : public PlanSource {
   CompileContext context() const override { return resources_->context(); }
   ThreadPool& pool() const override { return resources_->pool; }
   int64_t loop_limit() const override { return loop_limit_; }
+  Tenancy& tenancy() const override { return tenancy_; }
   std::shared_ptr<const Plan> plan(const Stretch& stretch,
                                    std::span<const Argument> inputs) const override;
+  void forget_plans() const override;
 
   const Graph& graph() const { return model_.main(); }
   const Placement& placement(GraphId graph = GraphId::main) const {
@@ -39,11 +41,9 @@ class Program final : public PlanSource {
   size_t packed_weight_bytes() const { return resources_->weights.bytes(); }
   // The main graph's Plan for the shapes that the file declares. Null unless that graph is a single
   // stretch whose shapes follow from those of its inputs, and the declared ones suit it.
-  const std::shared_ptr<const Plan>& declared_plan() const { return declared_plan_; }
+  std::shared_ptr<const Plan> declared_plan() const;
 
  private:
-  std::shared_ptr<const Plan> plan_for_declared_shapes() const;
-
   std::shared_ptr<Resources> resources_;
   Model model_;
   Schedule schedule_;
@@ -51,7 +51,7 @@ class Program final : public PlanSource {
   int64_t loop_limit_;
   IdVector<GraphId, Stages> stages_;
   mutable PlanCache plans_;
-  std::shared_ptr<const Plan> declared_plan_;
+  mutable Tenancy tenancy_;
 };
 
 }  // namespace plait

@@ -22,6 +22,19 @@ TEST(WeightPool, KeepsEachItemWhateverTheEstimate) {
   }
 }
 
+TEST(WeightPool, GivesBackTheMemoryOfAnItemWhoseNeighboursStay) {
+  constexpr size_t kBytes = 200'000;
+  WeightPool pool(3 * kBytes + 1000);
+  std::vector<SharedBytes> items(3);
+  for (SharedBytes& item : items) {
+    item = pool.add(kBytes, [](std::byte* to) { std::memset(to, 'a', kBytes); });
+  }
+  const std::byte* middle = items[1].data() + kBytes / 2;
+  items.erase(items.begin() + 1);
+  EXPECT_EQ(*middle, std::byte{0}) << "a fresh page";
+  for (const SharedBytes& item : items) EXPECT_EQ(item.text(), std::string(kBytes, 'a'));
+}
+
 TEST(WeightPool, PutsItemsSideBySide) {
   WeightPool pool(1000);
   const SharedBytes first = pool.add(100, [](std::byte*) {});

@@ -149,6 +149,8 @@ TEST_F(BigCores, AreAllButTheSlowestClass) {
   EXPECT_EQ(among({381, 381, 381, 381, 1024, 1024}), (Cores{4, 5}));
   EXPECT_EQ(among({325, 325, 870, 870, 1024}), (Cores{2, 3, 4}));
   EXPECT_EQ(big_cores({0, 1}, root), (Cores{0, 1})) << "only little ones are allowed";
+  EXPECT_EQ(among({718, 718, 997, 731, 731, 1017, 1024}), (Cores{2, 5, 6}))
+      << "two little clusters";
 }
 
 TEST_F(BigCores, AreAllIfTheyAreAlikeOrUnrated) {

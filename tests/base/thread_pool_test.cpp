@@ -75,6 +75,23 @@ TEST(ThreadPool, ServesCompetingThreads) {
   }
 }
 
+TEST(ThreadPool, StartsNoMoreTasksOnceCancelled) {
+  for (const int threads : {1, 3}) {
+    ThreadPool pool(threads);
+    Cancellation cancellation;
+    Crew crew(pool, cancellation);
+    std::atomic<int> started = 0;
+    const auto cancel = [&](size_t /*index*/, int /*thread*/) {
+      ++started;
+      cancellation.request();
+    };
+    EXPECT_THROW(crew.for_each(1000, cancel), Error);
+    EXPECT_LE(started, threads);
+    cancellation.withdraw();
+    EXPECT_TRUE(visits_each_index_once(crew, 100));
+  }
+}
+
 TEST(ThreadPool, RestartsItsWorkersAfterFork) {
   ThreadPool pool(3);
   Crew parent(pool);

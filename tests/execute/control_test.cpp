@@ -8,6 +8,7 @@
 
 #include "graph/builder.h"
 #include "graph/verify.h"
+#include "support/errors.h"
 #include "support/run.h"
 
 namespace plait::test {
@@ -128,6 +129,48 @@ TEST(Variables, LastAcrossRunsAndSignaturesUntilAReset) {
   session.select_signature("");
   EXPECT_EQ(run_for_scalars(session), (Values{10, 12})) << "its input is still bound";
   EXPECT_THROW(session.select_signature("poke"), Error);
+}
+
+// The first output is read before the assignment, and the second after it.
+void fail_at_output(Session& session, size_t output) {
+  float too_small = 0;
+  session.bind_output(output, &too_small, 1);
+  EXPECT_ERROR(session.run(), "but its buffer has 1");
+  session.bind_output(output, nullptr, 0);
+}
+
+TEST(Variables, NeedAResetAfterARunThatChangedThemAndFailed) {
+  const float step = 2;
+  Session session(compile(accumulator()));
+  session.bind_input(0, &step, sizeof step);
+  fail_at_output(session, 0);
+  EXPECT_EQ(run_for_scalars(session), (Values{10, 12})) << "only the initializer had run";
+  fail_at_output(session, 0);
+  EXPECT_EQ(run_for_scalars(session), (Values{12, 14}));
+
+  fail_at_output(session, 1);
+  for (const char* key : {"peek", ""}) {
+    session.select_signature(key);
+    EXPECT_ERROR(session.run(), "reset the variables");
+  }
+  session.reset_variables();
+  EXPECT_EQ(run_for_scalars(session), (Values{10, 12}));
+}
+
+TEST(Variables, OutlastAnEviction) {
+  const auto program = compile(accumulator(), {.memory_limit = 1 << 20});
+  const float step = 2;
+  Session session(program);
+  session.bind_input(0, &step, sizeof step);
+  EXPECT_EQ(run_for_scalars(session), (Values{10, 12}));
+  {
+    Session greedy(program);
+    const std::vector<float> steps(1 << 20);
+    greedy.resize_input(0, {std::ssize(steps)});
+    greedy.bind_input(0, steps.data(), steps.size() * sizeof(float));
+    EXPECT_EQ(failure_of(greedy), ErrorCode::out_of_memory);
+  }
+  EXPECT_EQ(run_for_scalars(session), (Values{12, 14}));
 }
 
 Net convolutions(int64_t height, int64_t width) {

@@ -6,6 +6,8 @@
 #pragma GCC visibility pop
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <mutex>
 #include <set>
 
@@ -59,6 +61,28 @@ OpenclCalls& opencl_calls() {
 
 #define LOADERS(function) reinterpret_cast<decltype(&::function)>(loaders(#function))
 
+namespace {
+
+size_t group_limit_of(cl_kernel kernel) {
+  if (!opencl_calls().kernel_group_limit) return SIZE_MAX;
+  cl_program program = nullptr;
+  cl_device_id device = nullptr;
+  std::array<char, 1024> options{};
+  LOADERS(clGetKernelInfo)(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, nullptr);
+  LOADERS(clGetProgramInfo)(program, CL_PROGRAM_DEVICES, sizeof device, &device, nullptr);
+  const auto build_info = LOADERS(clGetProgramBuildInfo);
+  build_info(program, device, CL_PROGRAM_BUILD_OPTIONS, options.size(), options.data(), nullptr);
+  return opencl_calls().kernel_group_limit(options.data());
+}
+
+cl_int answer_with(const std::string& text, void* value, size_t* size) {
+  if (size != nullptr) *size = text.size() + 1;
+  if (value != nullptr) std::copy_n(text.c_str(), text.size() + 1, static_cast<char*>(value));
+  return CL_SUCCESS;
+}
+
+}  // namespace
+
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 #pragma GCC visibility push(default)
 extern "C" {
@@ -91,6 +115,7 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint waits, const cl_event* wait_list, cl_event* event) {
+  if (*local > group_limit_of(kernel)) return CL_INVALID_WORK_GROUP_SIZE;
   return unless_struck(LOADERS(clEnqueueNDRangeKernel), queue, kernel, dimensions, offset, global,
                        local, waits, wait_list, event);
 }
@@ -123,6 +148,22 @@ void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, 
                                      event, status);
 }
 
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info what, size_t room, void* value,
+                                size_t* size) {
+  const cl_int status = LOADERS(clGetKernelWorkGroupInfo)(kernel, device, what, room, value, size);
+  if (what == CL_KERNEL_WORK_GROUP_SIZE) {
+    size_t& items = *static_cast<size_t*>(value);
+    items = std::min(items, group_limit_of(kernel));
+  }
+  return status;
+}
+
+cl_int clFlush(cl_command_queue queue) {
+  ++opencl_calls().flushes;
+  return unless_struck(LOADERS(clFlush), queue);
+}
+
 // A lost device does nothing more, whereas after one failed wait the commands go on.
 cl_int clFinish(cl_command_queue queue) {
   const bool fails = opencl_calls().fault.strikes();
@@ -145,8 +186,13 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void* value,
                        size_t* size) {
+  const OpenclCalls& calls = opencl_calls();
+  if (what == CL_DEVICE_PROFILE && !calls.profile.empty())
+    return answer_with(calls.profile, value, size);
+  if (what == CL_DEVICE_EXTENSIONS && !calls.extensions.empty())
+    return answer_with(calls.extensions, value, size);
   const cl_int status = LOADERS(clGetDeviceInfo)(device, what, room, value, size);
-  if (what == CL_DEVICE_TYPE && opencl_calls().passes_for_gpu) {
+  if (what == CL_DEVICE_TYPE && calls.passes_for_gpu) {
     *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
   }
   return status;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <climits>
+#include <functional>
+#include <string>
 
 #include "support/fault.h"
 
@@ -12,6 +14,12 @@ struct OpenclCalls {
   Fault fault;
   int builds_left = INT_MAX;
   bool passes_for_gpu = false;
+  // Strings that the device reports in place of its own, if they are not empty.
+  std::string profile;
+  std::string extensions;
+  // If set, the largest work-group that a kernel allows, by the options that it was built with.
+  std::function<size_t(const std::string& options)> kernel_group_limit;
+  std::atomic<int> flushes = 0;
 
   // Buffers, kernels, queues and events that have not been released.
   std::atomic<int> objects = 0;

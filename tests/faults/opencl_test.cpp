@@ -124,5 +124,75 @@ TEST(Opencl, ASearchReplacesADamagedTableButNotALaterOne) {
   calls.builds_left = INT_MAX;
 }
 
+class ModestGpu : public testing::Test {
+ protected:
+  ModestGpu() { calls.passes_for_gpu = true; }
+  ~ModestGpu() override {
+    calls.passes_for_gpu = false;
+    calls.profile = calls.extensions = "";
+    calls.kernel_group_limit = nullptr;
+  }
+
+  // On a back end of its own, which has yet to ask for any limit.
+  static std::string faults_on_it(const Net& net) {
+    return faults(net, {.threads = 1, .cache_folder = ""}, opencl_backend(KernelSearch::recall));
+  }
+
+  OpenclCalls& calls = opencl_calls();
+};
+
+// Its tiles and its long reduction would have groups of 256, and its other kernels groups of 64.
+Net kernels_with_teams() {
+  Net net;
+  const TensorId x = net.input(pattern({1, 16, 16, 64}));
+  net.output(net.add(Conv{}, {x, net.constant(pattern({64, 3, 3, 64}))}));
+  const TensorId rows = net.input(pattern({2, 1001}));
+  net.output(net.add(Reduce{}, {rows, net.integers({1})}));
+  net.output(net.add(Softmax{}, {rows}));
+  net.output(net.add(BatchMatMul{.transpose_b = true}, {rows, rows}));
+  return net;
+}
+
+TEST_F(ModestGpu, GetsNoLargerGroupsThanEachKernelAllows) {
+  for (const size_t limit : {128, 64, 24}) {
+    calls.kernel_group_limit = [=](const std::string& /*options*/) { return limit; };
+    EXPECT_EQ(faults_on_it(kernels_with_teams()), "") << limit;
+  }
+}
+
+// Only binding shows that the product writes into the middle of the joined rows.
+TEST_F(ModestGpu, MayAllowLessForUnalignedOperands) {
+  int asked = 0;
+  calls.kernel_group_limit = [&](const std::string& options) -> size_t {
+    if (options.find("ALIGNED_OUTPUT=0") == std::string::npos) return SIZE_MAX;
+    ++asked;
+    return 32;
+  };
+  Net net;
+  const TensorId x = net.input(pattern({1, 16, 16, 3}));
+  const TensorId y = net.add(Conv{}, {x, net.constant(pattern({64, 1, 1, 3}))});
+  net.output(net.add(Concat{3}, {x, y}));
+  EXPECT_EQ(faults_on_it(net), "");
+  EXPECT_GT(asked, 0);
+}
+
+TEST_F(ModestGpu, WithAnEmbeddedProfileNeeds64BitIntegers) {
+  calls.profile = "EMBEDDED_PROFILE";
+  calls.extensions = "cl_khr_fp16";
+  EXPECT_ERROR(opencl_backend(KernelSearch::recall), "embedded profile without 64-bit integers");
+  calls.extensions = "cl_khr_fp16 cles_khr_int64";
+  EXPECT_NO_THROW(opencl_backend(KernelSearch::recall));
+}
+
+TEST_F(ModestGpu, IsFlushedDuringALongPartition) {
+  Net net;
+  TensorId x = net.input(pattern({2, 4}));
+  for (int i = 0; i < 50; ++i) x = net.add(Softmax{}, {x});
+  net.output(x);
+  calls.flushes = 0;
+  EXPECT_EQ(faults_on_it(net), "");
+  EXPECT_EQ(calls.flushes, 3);
+}
+
 }  // namespace
 }  // namespace plait::test

@@ -43,7 +43,9 @@ void choose_method(const DiskCache& disk) {
   const SlidingAxis axis{.input = 4, .output = 4, .size = 1, .stride = 1, .dilation = 1};
   const opencl::Problem problem{{1, axis, axis, 8, 8, 1}, DType::f32};
   opencl::Choices(mock_device(), KernelSearch::measure, disk)
-      .choose(problem, [](const opencl::Method& /*method*/) { return 1.0; });
+      .choose(
+          problem, [](const opencl::Method& /*method*/) { return true; },
+          [](const opencl::Method& /*method*/) { return 1.0; });
 }
 
 void build_program(const DiskCache& disk) {
@@ -115,6 +117,7 @@ cl_int clBuildProgram(cl_program, cl_uint, const cl_device_id*, const char*,
 
 cl_int clGetProgramInfo(cl_program, cl_program_info what, size_t room, void* to, size_t* size) {
   if (what == CL_PROGRAM_BINARY_SIZES) return answer(kDriverBinary.size(), room, to, size);
+  if (what == CL_PROGRAM_KERNEL_NAMES) return answer("", room, to, size);
   kDriverBinary.copy(*static_cast<char**>(to), kDriverBinary.size());
   return CL_SUCCESS;
 }

@@ -70,6 +70,21 @@ def test_without_a_driver_only_opencl_fails(plait, monkeypatch, tmp_path):
     assert y.tolist() == [0, 2]
 
 
+def test_a_driver_without_a_writable_folder_is_not_called_missing(plait, monkeypatch, tmp_path):
+    (tmp_path / "vendors").mkdir()
+    (tmp_path / "vendors/pocl.icd").write_text("libpocl.so.2\n")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "vendors"))
+    monkeypatch.setenv("HOME", str(plait.folder / plait.file(b"a file, not a folder")))
+    for name in ("OCL_ICD_FILENAMES", "POCL_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    message = plait.fails("inspect", one_operator("RELU"), *ON_OPENCL)
+    assert "'Portable Computing Language'" in message
+    assert "XDG_CACHE_HOME" in message
+    assert "install" not in message
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    check_relu(plait)
+
+
 @pytest.mark.parametrize("limit", [1, 12])
 def test_a_device_with_small_work_groups(plait, monkeypatch, limit):
     """Only PoCL heeds the variable; another driver runs this with its own limit."""

@@ -57,7 +57,7 @@ TEST(MemoryLimit, IsSharedBySessionsWhichReturnTheirPart) {
   {
     Session first(program);
     EXPECT_EQ(faults(first, net), "");
-    EXPECT_ERROR(run(second, net), "for the arena");
+    EXPECT_GT(memory.used(), program->packed_weight_bytes());
   }
   EXPECT_EQ(memory.used(), program->packed_weight_bytes());
   EXPECT_EQ(faults(second, net), "");

@@ -209,5 +209,14 @@ TEST(Sessions, ShareOneProgramAcrossThreads) {
   }
 }
 
+TEST(Session, KeepsSubnormalNumbers) {
+  Net net;
+  const TensorId tiny = net.input(generate({64, 64}, {}, [](int64_t) { return 0x1p-140; }));
+  const TensorId huge = net.constant(generate({64, 64}, {}, [](int64_t) { return 0x1p127; }));
+  net.output(net.add(FullyConnected{}, {tiny, huge}));
+  Session session(compile(net.model(), {.threads = 2}));
+  EXPECT_EQ(values_of(run(session, net).at(0)), Values(64 * 64, 0x1p-7));
+}
+
 }  // namespace
 }  // namespace plait::test

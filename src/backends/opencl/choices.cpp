@@ -72,20 +72,24 @@ Choices::Choices(const Device& device, KernelSearch search, const DiskCache& dis
       file_(format("opencl-methods-{}.txt", fingerprint(device.description()))),
       names_(parse_choices(disk.read(file_).value_or(""))) {}
 
-Method Choices::choose(const Problem& problem, Timer time) {
-  const std::vector<Method> methods = methods_for(problem, device_);
+Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
+  std::vector<Method> methods = methods_for(problem, device_);
   const std::string key = problem.key();
   if (search_ == KernelSearch::vary) {
     const size_t draw = std::hash<std::string>{}(key);
-    const Method& method = methods[draw / 2 % methods.size()];
-    return draw % 2 == 0 ? method : specialize(method);
+    std::ranges::rotate(methods, methods.begin() + draw / 2 % methods.size());
+    if (draw % 2 == 1) std::ranges::transform(methods, methods.begin(), specialize);
+    return *std::ranges::find_if(methods, is_allowed);
   }
-  if (const auto stored = recall(key, methods)) return *stored;
+  if (const auto stored = recall(key, methods); stored && is_allowed(*stored)) return *stored;
   // Local memory and barriers only slow a CPU down.
   if (device_.is_cpu()) return {};
-  if (search_ == KernelSearch::recall) return methods.front();
-  const Method general = fastest(methods, time);
-  const Method best = fastest(std::array{general, specialize(general)}, time);
+  if (search_ == KernelSearch::recall) return *std::ranges::find_if(methods, is_allowed);
+  const auto time_if_allowed = [&](const Method& method) {
+    return is_allowed(method) ? time(method) : kNever;
+  };
+  const Method general = fastest(methods, time_if_allowed);
+  const Method best = fastest(std::array{general, specialize(general)}, time_if_allowed);
   store(key, best);
   return best;
 }

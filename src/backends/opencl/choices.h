@@ -13,10 +13,14 @@ class Choices {
   // Gives a method's microseconds, and may throw.
   using Timer = FunctionRef<double(const Method&)>;
 
+  // Says whether the driver allows a method, as it always does one without a tiling. That takes a
+  // build, so few are asked about.
+  using Filter = FunctionRef<bool(const Method&)>;
+
   // Reads what is stored. The device and the cache outlive it.
   Choices(const Device& device, KernelSearch search, const DiskCache& disk);
 
-  Method choose(const Problem& problem, Timer time);
+  Method choose(const Problem& problem, Filter is_allowed, Timer time);
 
  private:
   std::optional<Method> recall(const std::string& key, std::span<const Method> methods) const;

@@ -51,24 +51,35 @@ std::vector<cl_device_id> find_devices(cl_platform_id platform) {
   return devices;
 }
 
+[[noreturn]] void fail_without_device(const std::vector<std::string>& drivers) {
+  if (!drivers.empty()) {
+    fail(ErrorCode::unsupported,
+         "OpenCL finds no device through {}; the hardware may be missing or closed to "
+         "this user, or the driver may need a folder that it can write: set "
+         "XDG_CACHE_HOME to one if HOME is read-only",
+         join(drivers));
+  }
+  fail(ErrorCode::unsupported,
+       "there is no OpenCL driver; install your GPU's (on Debian nvidia-opencl-icd, "
+       "intel-opencl-icd or mesa-opencl-icd), or pocl-opencl-icd for the CPU");
+}
+
 std::vector<Candidate> find_candidates() {
   // Drivers start on their first call, and not all of them do that safely on two threads.
   static std::mutex starting;
   const std::lock_guard lock(starting);
   std::vector<Candidate> all;
+  std::vector<std::string> drivers;
   for (cl_platform_id platform : find_platforms()) {
     const auto maker =
         query<std::string>("clGetPlatformInfo", clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+    drivers.push_back(format("'{}'", trim(maker)));
     for (cl_device_id device : find_devices(platform)) {
       const auto name = ask<std::string>(device, CL_DEVICE_NAME);
       all.push_back({platform, device, format("{} ({})", trim(name), trim(maker))});
     }
   }
-  if (all.empty()) {
-    fail(ErrorCode::unsupported,
-         "no OpenCL driver offers a device; install your GPU's driver (on Debian "
-         "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or pocl-opencl-icd for the CPU");
-  }
+  if (all.empty()) fail_without_device(drivers);
   return all;
 }
 
@@ -107,6 +118,12 @@ size_t largest_group_of(cl_device_id device) {
   return std::min(extents.at(0), ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
 }
 
+// Every kernel takes its operands' offsets in them.
+bool has_64_bit_integers(cl_device_id device) {
+  return ask<std::string>(device, CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" ||
+         ask<std::string>(device, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") != std::string::npos;
+}
+
 void expect_usable(const Candidate& chosen) {
   const auto require = [&](bool met, const char* lack) {
     if (!met) fail(ErrorCode::unsupported, "the OpenCL device {} {}", chosen.name, lack);
@@ -116,6 +133,7 @@ void expect_usable(const Candidate& chosen) {
           "is older than OpenCL 1.2");
   require(ask<cl_bool>(chosen.device, CL_DEVICE_COMPILER_AVAILABLE) != 0, "has no compiler");
   require(ask<cl_bool>(chosen.device, CL_DEVICE_ENDIAN_LITTLE) != 0, "is big-endian");
+  require(has_64_bit_integers(chosen.device), "has an embedded profile without 64-bit integers");
 }
 
 }  // namespace

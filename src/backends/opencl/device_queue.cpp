@@ -64,6 +64,7 @@ void DeviceQueue::launch(cl_kernel kernel, const char* name, size_t items, size_
   check(clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &global, &group, 0, nullptr,
                                nullptr),
         "clEnqueueNDRangeKernel", name);
+  if (++launches_ % kLaunchesPerFlush == 0) check(clFlush(queue_.get()), "clFlush");
 }
 
 Address DeviceQueue::alarm() {
@@ -99,6 +100,7 @@ void DeviceQueue::finish() {
 
 // Commands may still be using the caller's arrays after a wait that failed, so it is tried again.
 void DeviceQueue::drain() {
+  launches_ = 0;
   const cl_int status = clFinish(queue_.get());
   if (status != CL_SUCCESS) clFinish(queue_.get());
   check(status, "clFinish");

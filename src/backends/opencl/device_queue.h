@@ -30,6 +30,10 @@ class DeviceQueue final : public Queue {
   void watch_alarm();
 
  private:
+  // Some drivers start nothing until they are flushed, so the device would idle while the host
+  // enqueues a long partition, and would then get it as one job that a watchdog may kill.
+  static constexpr size_t kLaunchesPerFlush = 16;
+
   void write(Address to, size_t bytes, const std::byte* from, const char* name);
   void read(Address from, size_t bytes, std::byte* to, const char* name);
   Staging& staging_for(size_t bytes);
@@ -39,6 +43,7 @@ class DeviceQueue final : public Queue {
   std::shared_ptr<const Device> device_;
   QueueHandle queue_;
   bool stages_;
+  size_t launches_ = 0;  // since the last wait
   std::optional<Staging> staging_;
   // Results leave the device through downloads, so the latest one tells whether a command failed.
   EventHandle last_download_;

@@ -110,24 +110,46 @@ std::string Layer::shapes() const {
                 fields_of(first().product_));
 }
 
-Kernel Layer::kernel(const Method& method, Alignment alignment) const {
-  Variant variant{.quantized = problem_.dtype == DType::i8,
-                  .shares = "functions.cl epilogue.cl windows.cl",
-                  .shapes = method.specialized ? shapes() : ""};
-  const auto build = [&](std::string_view file, const char* name) {
-    variant.file = file;
-    variant.definitions += definitions(alignment);
-    return workshop_->kernel(variant, name, *disk_);
-  };
+Variant Layer::variant(const Method& method, Alignment alignment) const {
+  Variant chosen{.quantized = problem_.dtype == DType::i8,
+                 .shares = "functions.cl epilogue.cl windows.cl",
+                 .shapes = method.specialized ? shapes() : ""};
   if (method.tiling != nullptr) {
-    variant.group = variant.team = method.tiling->group();
-    variant.definitions = method.tiling->definitions();
-    return build("tiled.cl", "tiled");
+    chosen.file = "tiled.cl";
+    chosen.group = chosen.team = method.tiling->group();
+    chosen.definitions = method.tiling->definitions();
+  } else if (problem_.is_depthwise()) {
+    chosen.file = "depthwise.cl";
+  } else {
+    chosen.file = "dense.cl";
+    chosen.team = in_teams() ? team_ : 1;
+    alignment.input = false;  // it gains nothing from that, and so needs fewer programs
   }
-  if (problem_.is_depthwise()) return build("depthwise.cl", "depthwise");
-  variant.team = in_teams() ? team_ : 1;
-  alignment.input = false;  // it gains nothing from that, and so needs fewer programs
-  return build("dense.cl", "dense");
+  chosen.definitions += definitions(alignment);
+  return chosen;
+}
+
+bool Layer::can_use(const Method& method) const { return fits(method, {}); }
+
+// Without a tiling, work-groups of any size will do.
+bool Layer::fits(const Method& method, Alignment alignment) const {
+  return method.tiling == nullptr || workshop_->fits(variant(method, alignment), *disk_);
+}
+
+// For when the chosen method's program for this alignment does not fit. It needs no more scratch.
+Method Layer::stand_in(Alignment alignment) const {
+  for (const Method& method : methods_for(problem_, workshop_->device())) {
+    const bool computes_all = method.tiling != nullptr || !inner_;
+    if (method.parts == 1 && computes_all && fits(method, alignment)) return method;
+  }
+  fail(ErrorCode::unsupported, "the OpenCL driver allows no tiling's work-groups for {}",
+       problem_.key());
+}
+
+Kernel Layer::kernel(const Method& method, Alignment alignment) const {
+  const char* plain = problem_.is_depthwise() ? "depthwise" : "dense";
+  return workshop_->kernel(variant(method, alignment), method.tiling != nullptr ? "tiled" : plain,
+                           *disk_);
 }
 
 Layer::Alignment Layer::alignment_in(const Launches& launches) const {
@@ -140,12 +162,14 @@ Layer::Alignment Layer::alignment_in(const Launches& launches) const {
                     launches.frame().buffer(y_.id).pitch % block_bytes == 0};
 }
 
-void Layer::record(const Method& method, Launches& launches) const {
+void Layer::record(const Method& chosen, Launches& launches) const {
   const auto launch = [&](const Kernel& which, int64_t results, const auto&... operands) {
     launches.add(which, results, product_, operands..., ending_.epilogue, ending_.bias,
                  ending_.factors, ending_.table, ending_.residual, y_);
   };
-  const Kernel main = kernel(method, alignment_in(launches));
+  const Alignment alignment = alignment_in(launches);
+  const Method method = fits(chosen, alignment) ? chosen : stand_in(alignment);
+  const Kernel main = kernel(method, alignment);
   const Address weights = weights_.prepare(launches);
   if (method.tiling == nullptr) {
     return launch(main, problem_.is_depthwise() ? vectors() : dense_tiles(), x_, weights);

@@ -16,6 +16,8 @@ class Layer {
   Layer after(const Layer& depthwise) const;
 
   const Problem& problem() const { return problem_; }
+  // Whether the driver allows the method's work-groups. Asking builds its program.
+  bool can_use(const Method& method) const;
   std::unique_ptr<Step> step(const Method& method) const;
 
  private:
@@ -34,9 +36,12 @@ class Layer {
 
   std::string definitions(Alignment alignment) const;
   std::string shapes() const;
+  Variant variant(const Method& method, Alignment alignment) const;
+  bool fits(const Method& method, Alignment alignment) const;
+  Method stand_in(Alignment alignment) const;
   Kernel kernel(const Method& method, Alignment alignment) const;
   Alignment alignment_in(const Launches& launches) const;
-  void record(const Method& method, Launches& launches) const;
+  void record(const Method& chosen, Launches& launches) const;
 
   Problem problem_;
   PackedWeights weights_;

@@ -15,11 +15,16 @@ Steps steps_of(std::unique_ptr<Step> step) {
   return steps;
 }
 
+Method method_for(const Layer& layer, const Job& job, Choices::Timer time) {
+  const auto is_allowed = [&](const Method& method) { return layer.can_use(method); };
+  return job.choices.choose(layer.problem(), is_allowed, time);
+}
+
 std::unique_ptr<Step> best_step(const Layer& layer, const Job& job) {
   const auto time = [&](const Method& method) {
     return job.workshop.time(steps_of(layer.step(method)), job.graph);
   };
-  return layer.step(job.choices.choose(layer.problem(), time));
+  return layer.step(method_for(layer, job, time));
 }
 
 std::optional<ConvGeometry> convolution_of(const Job& job) {
@@ -96,7 +101,7 @@ Steps drive_pair(const Job& first, const Job& second) {
   const auto time = [&](const Method& method) {
     return first.workshop.time(steps_by(method), first.graph);
   };
-  return steps_by(first.choices.choose(both.problem(), time));
+  return steps_by(method_for(both, first, time));
 }
 
 }  // namespace plait::opencl

@@ -36,7 +36,7 @@ class Builder {
 
   ProgramHandle build(const DiskCache& disk) const {
     const std::string name = format("opencl-{}.bin", key_);
-    if (ProgramHandle cached = from_cache(disk.read(name).value_or(""))) return cached;
+    if (ProgramHandle cached = from_cache(disk.read_private(name).value_or(""))) return cached;
     ProgramHandle program = from_source();
     if (!disk.folder().empty()) {
       const std::string binary = binary_of(program.get());
@@ -58,8 +58,8 @@ class Builder {
     if (status == CL_BUILD_PROGRAM_FAILURE) {
       const auto log = query<std::string>("clGetProgramBuildInfo", clGetProgramBuildInfo,
                                           program.get(), device_, CL_PROGRAM_BUILD_LOG);
-      fail(ErrorCode::run_failed, "OpenCL: clBuildProgram ({} {}) failed:\n  {}", file_, options_,
-           join(split(log, "\n"), "\n  "));
+      throw Error(ErrorCode::run_failed, format("OpenCL: clBuildProgram ({} {}) failed:\n  {}",
+                                                file_, options_, join(split(log, "\n"), "\n  ")));
     }
     check(status, "clBuildProgram", file_.c_str());
     return program;
@@ -97,12 +97,28 @@ class Builder {
   std::string key_;
 };
 
+int largest_group_in(cl_program program, cl_device_id device) {
+  const auto names =
+      query<std::string>("clGetProgramInfo", clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+  size_t largest = INT32_MAX;
+  for (const std::string_view name : split(names, ";")) {
+    const auto kernel =
+        create<KernelHandle>("clCreateKernel", clCreateKernel, program, std::string(name).c_str());
+    largest = std::min(largest, query<size_t>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo,
+                                              kernel.get(), device, CL_KERNEL_WORK_GROUP_SIZE));
+  }
+  return static_cast<int>(std::max<size_t>(largest, 1));
+}
+
 }  // namespace
 
-SharedProgram Programs::get(const Variant& variant, const DiskCache& disk) {
+BuiltProgram Programs::get(const Variant& variant, const DiskCache& disk) {
   const std::lock_guard lock(mutex_);
-  SharedProgram& program = built_[variant];
-  if (!program) program = Builder(device_, variant).build(disk);
+  BuiltProgram& program = built_[variant];
+  if (!program.handle) {
+    const SharedProgram handle = Builder(device_, variant).build(disk);
+    program = {handle, largest_group_in(handle.get(), device_.id())};
+  }
   return program;
 }
 

@@ -26,16 +26,23 @@ struct Variant {
 
 using SharedProgram = std::shared_ptr<std::remove_pointer_t<cl_program>>;
 
+struct BuiltProgram {
+  SharedProgram handle;
+  // The most work-items that all of its kernels allow in a group. It is below the device's limit if
+  // one of them needs many registers.
+  int largest_group = 0;
+};
+
 class Programs {
  public:
   explicit Programs(const Device& device) : device_(device) {}
 
-  SharedProgram get(const Variant& variant, const DiskCache& disk);
+  BuiltProgram get(const Variant& variant, const DiskCache& disk);
 
  private:
   const Device& device_;
   std::mutex mutex_;
-  std::map<Variant, SharedProgram> built_;
+  std::map<Variant, BuiltProgram> built_;
 };
 
 }  // namespace plait::opencl

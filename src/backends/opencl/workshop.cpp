@@ -1,5 +1,6 @@
 #include "backends/opencl/workshop.h"
 
+#include <bit>
 #include <chrono>
 
 namespace plait::opencl {
@@ -25,8 +26,18 @@ double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& que
 
 }  // namespace
 
-Kernel Workshop::kernel(const Variant& variant, const char* name, const DiskCache& disk) {
-  return {programs_.get(variant, disk), name, variant.team, variant.group_on(*device_)};
+bool Workshop::fits(const Variant& variant, const DiskCache& disk) {
+  return variant.group_on(*device_) <= programs_.get(variant, disk).largest_group;
+}
+
+Kernel Workshop::kernel(Variant variant, const char* name, const DiskCache& disk) {
+  for (;;) {
+    const BuiltProgram program = programs_.get(variant, disk);
+    const int group = variant.group_on(*device_);
+    if (group <= program.largest_group) return {program.handle, name, variant.team, group};
+    variant.group = static_cast<int>(std::bit_floor<unsigned>(program.largest_group));
+    variant.team = std::min(variant.team, variant.group);
+  }
 }
 
 DeviceQueue& Workshop::queue() {

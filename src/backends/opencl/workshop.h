@@ -13,7 +13,10 @@ class Workshop {
 
   const Device& device() const { return *device_; }
 
-  Kernel kernel(const Variant& variant, const char* name, const DiskCache& disk);
+  // Whether, once built, its kernels allow work-groups as large as it asks for.
+  bool fits(const Variant& variant, const DiskCache& disk);
+  // One that does not fit is built again with smaller groups and teams, which a tiling cannot bear.
+  Kernel kernel(Variant variant, const char* name, const DiskCache& disk);
 
   // Runs the launches that `record` adds, on memory of the caller's, and waits for them.
   void run(FunctionRef<void(Launches&)> record);

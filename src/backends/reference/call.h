@@ -1,7 +1,8 @@
 // What a reference kernel works with: an operation's operands together with their bytes.
 //
 // Reader and Writer let one loop serve float and quantized tensors alike. They look at the type for
-// every element, which is a price that only convolutions cannot pay.
+// every element, which is a price that only convolutions cannot pay. They also poll, so a loop
+// that uses either can be cancelled.
 #pragma once
 
 #include "backends/host_call.h"
@@ -19,8 +20,12 @@ struct Scratch {
 
 class Call : public Node {
  public:
-  Call(const Node& node, const Frame& frame, Scratch& scratch)
-      : Node(node), frame_(frame), scratch_(scratch) {}
+  Call(const Node& node, const Frame& frame, Scratch& scratch, const Cancellation& cancellation)
+      : Node(node),
+        poll(cancellation),
+        frame_(frame),
+        scratch_(scratch),
+        cancellation_(cancellation) {}
 
   // Null for an absent operand.
   template <class T = std::byte>
@@ -45,26 +50,33 @@ class Call : public Node {
 
   // For a kernel that is shared with other back ends.
   HostCall on_host(size_t scratch_bytes) const {
-    return {*this, frame_, scratch<std::byte>(scratch_bytes).data()};
+    return {*this, frame_, scratch<std::byte>(scratch_bytes).data(), cancellation_};
   }
+
+  // Throws if the run is cancelled. For loops that may take long.
+  Poll poll;
 
  private:
   const Frame& frame_;
   Scratch& scratch_;
+  const Cancellation& cancellation_;
   mutable size_t used_ = 0;
 };
 
 // A float's value, or a quantized value less its zero point, which a float holds exactly.
 class Reader {
  public:
-  explicit Reader(const Call& call, size_t i = 0) : tensor_(call.input(i)), data_(call.in(i)) {}
+  explicit Reader(const Call& call, size_t i = 0)
+      : poll_(call.poll), tensor_(call.input(i)), data_(call.in(i)) {}
 
   float operator()(int64_t index, int64_t channel = 0) const {
+    poll_();
     return element_as<float>(tensor_.dtype, data_, index) -
            static_cast<float>(tensor_.quantization.zero_point(channel));
   }
 
  private:
+  const Poll& poll_;
   const Tensor& tensor_;
   const std::byte* data_;
 };
@@ -80,6 +92,7 @@ class Writer {
   bool quantized() const { return is_8_bit(dtype_) || dtype_ == DType::i16; }
 
   void operator()(int64_t index, float value) const {
+    call_.poll();
     if (dtype_ == DType::i16) {
       call_.out<int16_t>()[index] = static_cast<int16_t>(rounding_(value));
     } else if (quantized()) {

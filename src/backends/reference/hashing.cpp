@@ -32,6 +32,7 @@ bool projected_bit(const Call& call, float seed, std::span<std::byte> key) {
   std::memcpy(key.data(), &seed, sizeof seed);
   double sum = 0;
   for (int64_t i = 0; i < call.input(HashProjection::kItems).shape[0]; ++i) {
+    call.poll();
     std::copy_n(call.in(HashProjection::kItems) + i * size, size, key.data() + sizeof seed);
     const auto hash = static_cast<double>(static_cast<int64_t>(fingerprint(key)));
     sum += weights != nullptr ? weights[i] * hash : hash;

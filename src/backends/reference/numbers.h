@@ -9,15 +9,18 @@ namespace plait::reference {
 class RealReader {
  public:
   explicit RealReader(const Call& call, size_t i = 0)
-      : tensor_(call.input(i)),
+      : poll_(call.poll),
+        tensor_(call.input(i)),
         data_(call.in(i)),
         unit_(tensor_.is_quantized() ? tensor_.scale() : 1) {}
 
   double operator()(int64_t index) const {
+    poll_();
     return (element_as<double>(tensor_.dtype, data_, index) - tensor_.zero_point()) * unit_;
   }
 
  private:
+  const Poll& poll_;
   const Tensor& tensor_;
   const std::byte* data_;
   double unit_;
@@ -46,11 +49,13 @@ class RealWriter {
 
 // A boolean reads as 0 or 1.
 inline int64_t read_integer(const Call& call, size_t input, int64_t index) {
+  call.poll();
   return element_as<int64_t>(call.input(input).dtype, call.in(input), index);
 }
 
 // Wraps into the output's type, and then clamps.
 inline void write_integer(const Call& call, int64_t index, int64_t value, Activation clamp = {}) {
+  call.poll();
   with_type(call.output().dtype, [&]<class T>() {
     T& element = call.out<T>()[index];
     element = static_cast<T>(value);

@@ -40,6 +40,7 @@ class PlainCellMath final : public CellMath {
     for (int64_t row = 0; row < count; ++row, rows += inputs) {
       const T* weights = call_.in<T>(matrix);
       for (int64_t output = 0; output < outputs; ++output, weights += inputs) {
+        call_.poll();
         Wide sum = 0;
         for (int64_t i = 0; i < inputs; ++i) sum += (rows[i] - zero) * weights[i];
         *sums++ = static_cast<Sum>(sum);

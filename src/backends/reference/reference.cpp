@@ -7,8 +7,8 @@ namespace plait::reference {
 namespace {
 
 void run_operation(const Graph& graph, const Operation& operation, const Frame& frame,
-                   Scratch& scratch) {
-  const Call call(graph.node(operation), frame, scratch);
+                   Scratch& scratch, const Cancellation& cancellation) {
+  const Call call(graph.node(operation), frame, scratch, cancellation);
   const auto run = [&]<class Op>(const Op& op) {
     if constexpr (!std::is_same_v<Op, Custom> && !requires { Op::kInCore; }) evaluate(op, call);
   };
@@ -43,7 +43,9 @@ class ReferenceTask final : public Task {
                 const MemoryBudget& memory)
       : graph_(graph), operation_(operation), frame_(frame), scratch_{memory} {}
 
-  void run(Crew& /*crew*/) override { run_operation(graph_, operation_, frame_, scratch_); }
+  void run(Crew& crew) override {
+    run_operation(graph_, operation_, frame_, scratch_, crew.cancellation());
+  }
 
  private:
   const Graph& graph_;
@@ -113,7 +115,7 @@ std::vector<SharedBytes> ConstantEvaluator::operator()(const Graph& graph,
   }
   Scratch scratch{memory_};
   if (std::ranges::any_of(results, &SharedBytes::size))
-    run_operation(graph, operation, Frame(buffers_, {}), scratch);
+    run_operation(graph, operation, Frame(buffers_, {}), scratch, kNeverCancelled);
   return results;
 }
 

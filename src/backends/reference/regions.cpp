@@ -149,6 +149,7 @@ void compute(const PoolRegions& op, const Call& call) {
     const BinGrid grid(op, cells_of_region(op, call, box));
     float* bins = call.out<float>() + box * product(shape, 1);
     for_each_position({shape[1], shape[2], shape[3]}, [&](int64_t i, const Coordinates& at) {
+      call.poll();
       bins[i] = grid.pool(Plane(call, image, at[2]), at[0], at[1]);
     });
   }
@@ -248,6 +249,7 @@ float decay_of(const KeepBoxes& op, float overlap) {
 Candidates keep_in_image(const KeepBoxes& op, const Call& call, int64_t first, int64_t end,
                          Candidates room) {
   const auto survives = [&](float overlap, float& score) {
+    call.poll();
     score *= decay_of(op, overlap);
     return score >= op.least_score;
   };
@@ -306,7 +308,10 @@ void compute(const ProposeBoxes& op, const Call& call) {
   const auto is_small = [&](const Candidate& each) {
     return !(each.box.width() > op.least_size && each.box.height() > op.least_size);
   };
-  const auto survives = [&](float overlap, float /*score*/) { return overlap < op.overlap; };
+  const auto survives = [&](float overlap, float /*score*/) {
+    call.poll();
+    return overlap < op.overlap;
+  };
   for (int64_t image = 0; image < call.input().shape[0]; ++image) {
     const Candidates best = candidates_in_image(op, call, image, room);
     const Candidates large(best.begin(), std::remove_if(best.begin(), best.end(), is_small));

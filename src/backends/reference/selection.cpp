@@ -4,6 +4,7 @@
 #include "backends/box.h"
 #include "backends/detection.h"
 #include "backends/reference/families.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -46,6 +47,7 @@ int64_t order_key(const Call& call, int64_t index) {
 void rank_elements(const Call& call, int64_t first, std::span<Ranked> ranked, int64_t sorted,
                    const TopK& order = {}) {
   for (int64_t i = 0; i < std::ssize(ranked); ++i) {
+    call.poll();
     const int64_t key = order_key(call, first + i);
     ranked[i] = {order.smallest ? ~key : key, order.later_first ? -i : i};
   }
@@ -109,8 +111,8 @@ T empty_segment(SegmentReduce::Kind kind) {
 template <class T, class Wrapping>
 T join_segment(SegmentReduce::Kind kind, T a, T b) {
   using enum SegmentReduce::Kind;
-  if (kind == maximum) return std::max(a, b);
-  if (kind == minimum) return std::min(a, b);
+  if (kind == maximum) return maximum_of(a, b);
+  if (kind == minimum) return minimum_of(a, b);
   const auto wide = static_cast<Wrapping>(a);
   return static_cast<T>(kind == product ? wide * b : wide + b);
 }
@@ -170,6 +172,7 @@ void compute(const SuppressByClass& op, const Call& call) {
     std::sort(ranked.begin(), end);
     int64_t picked = 0;
     for (auto next = ranked.begin(); next != end && picked < limit; ++next) {
+      call.poll();
       const Box box =
           upright_box(call.in<float>() + (at[0] * shape[2] + next->index) * 4, op.centred);
       const auto hides = [&](const Box& pick) {

@@ -38,11 +38,14 @@ void compute(const RealFft& /*op*/, const Call& call) {
     for (int64_t row = 0; row < height; ++row) {
       for (int64_t i = 0; i < width; ++i) {
         const bool inside = row < x.length && i < x.inner;
-        line[i] = inside ? call.in<float>()[(image * x.length + row) * x.inner + i] : 0;
+        const float sample = inside ? call.in<float>()[(image * x.length + row) * x.inner + i] : 0;
+        line[i] = std::isfinite(sample) ? Phasor(sample) : Phasor(NAN, NAN);
       }
+      call.poll();
       fourier(line.data(), width, 1, &rows[row * width]);
     }
     for (int64_t column = 0; column < kept; ++column) {
+      call.poll();
       fourier(&rows[column], height, width, line.data());
       for (int64_t row = 0; row < height; ++row) {
         call.out<Complex64>()[(image * height + row) * kept + column] =

@@ -14,6 +14,9 @@ class PlanWatcher final : public Observer {
  public:
   explicit PlanWatcher(const Backends& backends) : backends_(backends) {}
 
+  // A Plan that ran short of memory starts again.
+  void plan_starts(const Stretch& /*stretch*/, BoundPlan& /*bound*/) override { steps_left_ = 0; }
+
   void step_ran(const Plan& plan, const PlannedStep& step, Clock::time_point start,
                 Clock::time_point end) override {
     // One Plan ends before the next begins, and each of its steps runs once.

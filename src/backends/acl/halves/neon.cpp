@@ -47,7 +47,8 @@ class CrewScheduler final : public arm::IScheduler {
       }
     };
     Crew alone;
-    (scope_crew != nullptr ? *scope_crew : alone).for_each(lanes, run_lane);
+    // A function that was cut short might later take its half-packed weights for ready.
+    (scope_crew != nullptr ? *scope_crew : alone).for_each(lanes, run_lane, kNeverCancelled);
     if (failure) std::rethrow_exception(failure);
   }
 };

@@ -32,14 +32,14 @@ class DenseStep final : public HostStep {
     std::byte* const blocks = frame.scratch().host + rows_.operands().scratch_bytes();
     if (has_blocks()) ready.epilogue.output = blocks;
     const int64_t pieces = conv_.batch * tiling_.bands * tiling_.band_pieces;
-    Crew alone;
+    Crew alone(crew.cancellation());
     (tiling_.parallel ? crew : alone)
         .for_each(pieces * tiling_.panel_groups, [&](size_t task, int thread) {
           const auto index = static_cast<int64_t>(task);
           const DenseRows::Piece piece = piece_at(index % pieces, index / pieces);
           const int64_t row = piece.image * conv_.height.output + piece.first_row;
           rows_.run(piece, frame.data(input_), ready.from(row * conv_.width.output + piece.begin),
-                    frame.thread_scratch(thread));
+                    frame.thread_scratch(thread), crew.cancellation());
         });
     if (!has_blocks()) return;
     output_rows_.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {

@@ -8,6 +8,7 @@ DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
       operands_(job, WeightLayout::dense(blocking, job.node().input(1), kernels_)),
       reader_(layout(), job.node().input(), kernels_),
       tiling_(choose_tiling(layout(), threads)),
+      slice_pixels_(pixels_in_slice(layout())),
       staging_bytes_(reader_.scratch_bytes(tiling_.band_rows)),
       pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows, job.context.memory)),
       segment_offsets_(reader_.segment_offsets(layout(), job.context.memory)),
@@ -25,9 +26,19 @@ size_t DenseRows::scratch_bytes() const {
 }
 
 void DenseRows::run(const Piece& piece, const std::byte* input, const ProductOperands::Ready& ready,
-                    std::byte* scratch) const {
+                    std::byte* scratch, const Cancellation& cancellation) const {
   const std::byte* window =
       reader_.read(input, ready.input_zero, piece.image, piece.first_row, piece.rows, scratch);
+  if (piece.end - piece.begin <= slice_pixels_) return multiply(piece, window, ready, scratch);
+  for (Piece slice = piece; slice.begin < piece.end && !cancellation.is_due();
+       slice.begin = slice.end) {
+    slice.end = std::min(slice.begin + slice_pixels_, piece.end);
+    multiply(slice, window, ready.from(slice.begin - piece.begin), scratch);
+  }
+}
+
+void DenseRows::multiply(const Piece& piece, const std::byte* window,
+                         const ProductOperands::Ready& ready, std::byte* scratch) const {
   auto* sums =
       zero_points_.empty() ? nullptr : reinterpret_cast<int32_t*>(scratch + staging_bytes_);
   ProductArgs args{.pixel_offsets = pixel_offsets_.data() + piece.begin,

@@ -35,17 +35,21 @@ class DenseRows {
 
   // In both, `ready` is at the first pixel to compute.
   void run(const Piece& piece, const std::byte* input, const ProductOperands::Ready& ready,
-           std::byte* scratch) const;
+           std::byte* scratch, const Cancellation& cancellation = kNeverCancelled) const;
   // The pixels are whole rows of one image.
   void run(int64_t first_pixel, int64_t pixels, const std::byte* input,
            const ProductOperands::Ready& ready, std::byte* scratch) const;
 
  private:
+  void multiply(const Piece& piece, const std::byte* window, const ProductOperands::Ready& ready,
+                std::byte* scratch) const;
+
   KernelChoice choice_;
   const ProductKernels& kernels_;
   ProductOperands operands_;
   BandReader reader_;
   Tiling tiling_;
+  int64_t slice_pixels_;
   size_t staging_bytes_;
   StepTable<int64_t> pixel_offsets_;
   StepTable<int64_t> segment_offsets_;

@@ -84,6 +84,7 @@ class CellMatrix {
     };
     const Split split(std::ssize(panels), count * layout_.words() * outputs_ / kernels_.lanes,
                       threads_);
+    crew.cancellation().throw_if_due();
     split.is_parallel() ? split.run(crew, multiply_panels)
                         : multiply_panels(0, std::ssize(panels), 0);
   }
@@ -189,7 +190,7 @@ std::unique_ptr<Step> cell_step(const Op& op, const Job& job, std::string_view k
   info.multiply_adds = cell.multiply_adds();
   return make_step(std::move(info), [op, node, staging, ready = std::move(prepared)](
                                         const Frame& frame, Crew& crew) {
-    HostCall call(node, frame, frame.scratch().host + staging);
+    HostCall call(node, frame, frame.scratch().host + staging, crew.cancellation());
     run_cell(op, call, PackedCellMath(ready, crew, frame.scratch().host));
   });
 }

@@ -8,6 +8,10 @@
 
 namespace plait::cpu {
 
+// A run can be cancelled only between tasks, so none should take much longer than this, even on
+// one thread. It is some hundredths of a second, beside which starting a task costs nothing.
+inline constexpr int64_t kMostCyclesPerTask = 30'000'000;
+
 // How many tasks work of about this many cycles deserves. One, if handing it over and moving its
 // data between caches would cost more than it saves; else a few for each thread, to even out.
 inline int64_t task_count(int64_t cycles, int threads) {
@@ -22,11 +26,14 @@ inline int64_t task_count(int64_t cycles, int threads) {
 // Equal, contiguous ranges of some items.
 class Split {
  public:
-  // Beyond one for each thread, there are at most `most_tasks`.
+  // Beyond one for each thread, there are at most `most_tasks`, unless they would be too long.
   Split(int64_t items, int64_t cycles, int threads, int64_t most_tasks = INT64_MAX)
-      : items_(items),
-        tasks_(std::min({items, task_count(cycles, threads),
-                         std::max<int64_t>(most_tasks / threads, 1) * threads})) {}
+      : items_(items) {
+    const int64_t for_threads =
+        std::min(task_count(cycles, threads), std::max<int64_t>(most_tasks / threads, 1) * threads);
+    const int64_t for_cancelling = round_up<int64_t>(cycles / kMostCyclesPerTask, threads);
+    tasks_ = std::min(items, std::max(for_threads, for_cancelling));
+  }
 
   int64_t most_items() const { return divide_up(items_, tasks_); }
 

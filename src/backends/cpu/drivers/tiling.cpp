@@ -57,6 +57,11 @@ int64_t product_cycles(const WeightLayout& layout) {
   return (conv.output_pixels() + 2) * vectors * (layout.segments() * layout.words() + 4) / 2;
 }
 
+int64_t pixels_in_slice(const WeightLayout& layout) {
+  const int64_t cycles_per_pixel = product_cycles(layout) / (layout.conv().output_pixels() + 2) + 1;
+  return round_up(kMostCyclesPerTask / cycles_per_pixel + 1, kStreamedBandPixels);
+}
+
 Tiling choose_tiling(const WeightLayout& layout, int threads) {
   const ConvGeometry& conv = layout.conv();
   const auto panels = static_cast<int64_t>(layout.panels().size());

@@ -26,6 +26,10 @@ ConvGeometry flattened(const ConvGeometry& conv);
 // An estimate, for one thread.
 int64_t product_cycles(const WeightLayout& layout);
 
+// A band is at least a whole row, and that of a long sound may take seconds. So it is computed in
+// slices of so many pixels, between which the run can be cancelled.
+int64_t pixels_in_slice(const WeightLayout& layout);
+
 Tiling choose_tiling(const WeightLayout& layout, int threads);
 
 }  // namespace plait::cpu

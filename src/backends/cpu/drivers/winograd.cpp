@@ -3,7 +3,9 @@
 
 #include "backends/cpu/drivers/winograd.h"
 
+#include "backends/cpu/drivers/uneven_tiles.h"
 #include "backends/cpu/packing/product_operands.h"
+#include "graph/extremes.h"
 
 namespace plait::cpu {
 namespace {
@@ -14,17 +16,25 @@ std::string name_of(const WinogradForm& form) {
 }
 
 // Each panel is packed as for a direct product, which leaves the taps in planes, then transformed.
-void transform_weights(const WinogradPlan& plan, const WinogradKernels& kernels,
-                       const Tensor& weights, std::byte* transformed) {
-  const AlignedBytes taps(plan.layout.bytes_of(plan.layout.panels().front()));
+// The largest absolute weight follows the last panel.
+void transform_weights(const WinogradPlan& plan, const WinogradKernels& transforms, const Job& job,
+                       float* transformed) {
+  const AlignedBytes panel_taps(plan.layout.bytes_of(plan.layout.panels().front()));
+  const auto* taps = reinterpret_cast<const float*>(panel_taps.data());
   std::vector<int32_t> unused_sums(plan.widest_panel());
+  float largest = 0;
   for (const Panel& panel : plan.layout.panels()) {
-    plan.layout.pack_panel(panel, weights.constant.data(), taps.data(), unused_sums.data());
-    kernels.transform_filter(
-        reinterpret_cast<const float*>(taps.data()),
-        reinterpret_cast<float*>(transformed) + plan.weights_before(panel.channel),
-        plan.conv().input_channels * panel.width);
+    const int64_t plane = plan.conv().input_channels * panel.width;
+    plan.layout.pack_panel(panel, job.node().input(1).constant.data(), panel_taps.data(),
+                           unused_sums.data());
+    transforms.transform_filter(taps, transformed + plan.weights_before(panel.channel), plane);
+    largest = maximum_of(largest, job.kernels.largest_size(taps, 1, 0, plan.conv().taps() * plane));
   }
+  transformed[plan.weights_before(plan.conv().output_channels)] = largest;
+}
+
+float largest_weight(const WinogradPlan& plan, const SharedBytes& transformed) {
+  return *reinterpret_cast<const float*>(transformed.data() + plan.weight_bytes());
 }
 
 // A block's transforms in scratch, as [point][tile][channel].
@@ -48,7 +58,9 @@ class WinogradStep final : public HostStep {
         conv_(plan_.conv()),
         products_(job.products(conv_.output_channels)),
         transforms_(products_.winograd[plan.form_index]),
-        operands_(job, plan.layout, cached_weights(job)),
+        weights_(cached_weights(job)),
+        operands_(job, plan.layout, weights_),
+        uneven_(plan_, operands_, largest_weight(plan, *weights_), job),
         input_(job.node().input_id()),
         has_follow_up_(job.group.unary.has_value()),
         inputs_(PointPlanes::of(plan, plan.padded_inputs())),
@@ -60,7 +72,8 @@ class WinogradStep final : public HostStep {
     }
     info = job.group.info(job.graph, job.info(name_of(plan.form())).kernel);
     info.scratch_bytes = operands_.scratch_bytes();
-    info.thread_scratch_bytes = inputs_.bytes + sums_.bytes;
+    info.thread_scratch_bytes =
+        mark_bytes() + std::max(inputs_.bytes + sums_.bytes, uneven_.scratch_bytes());
     info.scratch_threads = plan.parallel ? job.context.threads : 1;
     info.multiply_adds = conv_.multiply_adds();
     info.writes_with_pitch = true;
@@ -69,16 +82,12 @@ class WinogradStep final : public HostStep {
   void run(const Frame& frame, Crew& crew) const override {
     const ProductOperands::Ready ready = operands_.prepare(frame);
     const auto* input = reinterpret_cast<const float*>(frame.data(input_));
-    Crew alone;
+    Crew alone(crew.cancellation());
     (plan_.parallel ? crew : alone)
         .for_each(plan_.blocks * plan_.panel_groups, [&](size_t task, int thread) {
           const auto index = static_cast<int64_t>(task);
           const Block block = block_at(index % plan_.blocks, frame.thread_scratch(thread));
-          transform_input(block, input);
-          for (const Panel& panel : panel_group(index / plan_.blocks)) {
-            multiply(block, panel, ready.weights);
-            transform_output(block, panel, ready);
-          }
+          run_block(block, panel_group(index / plan_.blocks), input, ready);
         });
   }
 
@@ -87,20 +96,36 @@ class WinogradStep final : public HostStep {
   struct Block {
     int64_t first;
     int64_t tiles;
+    bool* is_uneven;  // for each
     float* inputs;
     float* sums;
   };
 
+  size_t mark_bytes() const { return round_up<size_t>(plan_.most_block_tiles(), kAlignment); }
+
+  void run_block(const Block& block, std::span<const Panel> panels, const float* input,
+                 const ProductOperands::Ready& ready) const {
+    transform_input(block, input);
+    for (const Panel& panel : panels) {
+      multiply(block, panel, ready.weights);
+      transform_output(block, panel, ready);
+    }
+    if (std::count(block.is_uneven, block.is_uneven + block.tiles, true) == 0) return;
+    for (const Panel& panel : panels) compute_uneven(block, panel, input, ready);
+  }
+
   std::shared_ptr<const SharedBytes> cached_weights(const Job& job) const {
-    const Tensor& weights = job.node().input(1);
-    return job.packed(weights, name_of(plan_.form()) + plan_.layout.name(), plan_.weight_bytes(),
-                      [&](std::byte* to) { transform_weights(plan_, transforms_, weights, to); });
+    return job.packed(job.node().input(1), name_of(plan_.form()) + plan_.layout.name(),
+                      plan_.weight_bytes() + sizeof(float), [&](std::byte* to) {
+                        transform_weights(plan_, transforms_, job, reinterpret_cast<float*>(to));
+                      });
   }
 
   Block block_at(int64_t index, std::byte* scratch) const {
     const int64_t first = plan_.tiles_before(index);
-    return {first, plan_.tiles_before(index + 1) - first, reinterpret_cast<float*>(scratch),
-            reinterpret_cast<float*>(scratch + inputs_.bytes)};
+    std::byte* const planes = scratch + mark_bytes();
+    return {first, plan_.tiles_before(index + 1) - first, reinterpret_cast<bool*>(scratch),
+            reinterpret_cast<float*>(planes), reinterpret_cast<float*>(planes + inputs_.bytes)};
   }
 
   std::span<const Panel> panel_group(int64_t index) const {
@@ -109,7 +134,8 @@ class WinogradStep final : public HostStep {
     return panels.subspan(index * count, count);
   }
 
-  // Calls `visit(image, run)` for each row of tiles in the block, placed as in the output.
+  // Calls `visit(image, run, marks)` for each row of tiles in the block, placed as in the output.
+  // The marks are its part of `is_uneven`.
   template <class Visit>
   void for_each_run(const Block& block, const PointPlanes& planes, float* transformed,
                     const Visit& visit) const {
@@ -119,26 +145,37 @@ class WinogradStep final : public HostStep {
     int64_t column = block.first % columns;
     for (int64_t done = 0; done < block.tiles; ++row, column = 0) {
       const int64_t tiles = std::min(columns - column, block.tiles - done);
-      visit(row / rows, TileRun{.row = row % rows * plan_.form().height.outputs,
-                                .column = column * plan_.form().width.outputs,
-                                .tiles = tiles,
-                                .height = conv_.height.output,
-                                .width = conv_.width.output,
-                                .transformed = transformed + done * planes.tile_stride,
-                                .tile_stride = planes.tile_stride,
-                                .point_stride = planes.point_stride});
+      visit(row / rows,
+            TileRun{.row = row % rows * plan_.form().height.outputs,
+                    .column = column * plan_.form().width.outputs,
+                    .tiles = tiles,
+                    .height = conv_.height.output,
+                    .width = conv_.width.output,
+                    .transformed = transformed + done * planes.tile_stride,
+                    .tile_stride = planes.tile_stride,
+                    .point_stride = planes.point_stride},
+            block.is_uneven + done);
       done += tiles;
     }
   }
 
+  const float* image_at(const float* input, int64_t image) const {
+    return input + image * conv_.height.input * conv_.width.input * conv_.input_channels;
+  }
+
+  UnevenTiles::Tile tile_at(const float* image, const TileRun& run, int64_t tile) const {
+    return {image, run.row, run.column + tile * plan_.form().width.outputs};
+  }
+
   void transform_input(const Block& block, const float* input) const {
-    for_each_run(block, inputs_, block.inputs, [&](int64_t image, TileRun run) {
+    for_each_run(block, inputs_, block.inputs, [&](int64_t image, TileRun run, bool* marks) {
+      uneven_.mark(tile_at(image_at(input, image), run, 0), std::span(marks, run.tiles));
       run.row -= conv_.height.pad;
       run.column -= conv_.width.pad;
       run.height = conv_.height.input;
       run.width = conv_.width.input;
       run.channels = conv_.input_channels;
-      transforms_.transform_input(run, input + image * run.height * run.width * run.channels);
+      transforms_.transform_input(run, image_at(input, image));
     });
   }
 
@@ -165,12 +202,34 @@ class WinogradStep final : public HostStep {
 
   void transform_output(const Block& block, const Panel& panel,
                         const ProductOperands::Ready& ready) const {
-    for_each_run(block, sums_, block.sums, [&](int64_t image, TileRun run) {
+    for_each_run(block, sums_, block.sums, [&](int64_t image, TileRun run, const bool* marks) {
       const ProductOperands::Ready in_image = ready.from(image * run.height * run.width);
       run.channel = panel.channel;
       run.channels = panel.channels;
-      transforms_.transform_output(run, in_image.epilogue);
-      if (has_follow_up_) follow_up(run, in_image);
+      // An uneven tile is left unwritten, since the output may lie over the residual that it needs.
+      for (int64_t first = 0; first < run.tiles;) {
+        TileRun even = run;
+        even.column += first * plan_.form().width.outputs;
+        even.tiles = std::find(marks + first, marks + run.tiles, true) - (marks + first);
+        even.transformed += first * run.tile_stride;
+        transforms_.transform_output(even, in_image.epilogue);
+        if (has_follow_up_ && even.tiles > 0) follow_up(even, in_image);
+        first += even.tiles + 1;
+      }
+    });
+  }
+
+  // It takes over the scratch of the transforms, which are done with.
+  void compute_uneven(const Block& block, const Panel& panel, const float* input,
+                      const ProductOperands::Ready& ready) const {
+    auto* const scratch = reinterpret_cast<std::byte*>(block.inputs);
+    uneven_.pack(panel, scratch);
+    for_each_run(block, sums_, block.sums, [&](int64_t image, TileRun run, const bool* marks) {
+      for (int64_t tile = 0; tile < run.tiles; ++tile) {
+        if (!marks[tile]) continue;
+        uneven_.compute(tile_at(image_at(input, image), run, tile), panel,
+                        ready.from(image * run.height * run.width), scratch);
+      }
     });
   }
 
@@ -187,7 +246,9 @@ class WinogradStep final : public HostStep {
   const ConvGeometry& conv_;
   const ProductKernels& products_;
   const WinogradKernels& transforms_;
+  std::shared_ptr<const SharedBytes> weights_;
   ProductOperands operands_;
+  UnevenTiles uneven_;
   TensorId input_;
   bool has_follow_up_;
   PointPlanes inputs_;

@@ -1,10 +1,36 @@
 #include "backends/cpu/packing/weight_pool.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/arithmetic.h"
 
 namespace plait::cpu {
+namespace {
+
+// One item's hold on its block. A later Plan may share the item's neighbours and so keep the block,
+// whereas the memory limit takes the item to be gone. So its pages go back to the system.
+struct PoolItem {
+  std::shared_ptr<AlignedBytes> block;
+  std::span<std::byte> bytes;
+
+  PoolItem(std::shared_ptr<AlignedBytes> whole, std::span<std::byte> part)
+      : block(std::move(whole)), bytes(part) {}
+  PoolItem(const PoolItem&) = delete;
+  PoolItem& operator=(const PoolItem&) = delete;
+
+  ~PoolItem() {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    void* start = bytes.data();
+    size_t size = bytes.size();
+    if (block.use_count() == 1 || std::align(page, page, start, size) == nullptr) return;
+    madvise(start, size / page * page, MADV_DONTNEED);
+  }
+};
+
+}  // namespace
 
 // Past the estimate the blocks are small, since a huge page counts whole once it is touched.
 size_t WeightPool::next_block_bytes() const {
@@ -23,7 +49,8 @@ SharedBytes WeightPool::add(size_t bytes, FunctionRef<void(std::byte*)> fill) {
   used_ += room;
   added_ += room;
   fill(start);
-  return {block_, {start, bytes}};
+  const auto item = std::make_shared<PoolItem>(block_, std::span(start, bytes));
+  return {item, item->bytes};
 }
 
 }  // namespace plait::cpu
