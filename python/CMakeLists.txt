@@ -29,8 +29,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(plait_python NB_DOMAIN plait NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
 target_link_libraries(plait_python PRIVATE plait_runtime)
-target_include_directories(plait_python SYSTEM PRIVATE ${PLAIT_FMT_INCLUDE}
-                           ${PLAIT_PROTOZERO_INCLUDE})
+target_include_directories(plait_python SYSTEM PRIVATE ${PLAIT_FMT_INCLUDE})
 target_compile_definitions(plait_python PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_link_options(plait_python PRIVATE LINKER:--exclude-libs,ALL)
 # nanobind's own sources are not ours to warn of, or to lint.

@@ -46,7 +46,8 @@ typedef const char* (*plait_custom_function)(const plait_custom_call* call);
 struct plait_custom_op {
   const char* name;
   /* Called once for each set of input shapes, to check the operands and set the outputs' shapes.
-   * An output that it does not set, or all if it is NULL, has the shape that the file declares. */
+   * An output that it does not set, or all if it is NULL, has the shape that the file declares.
+   * That holds only for the file's own input shapes, so any others are then refused. */
   plait_custom_function infer;
   plait_custom_function run;
   void* user_data;

@@ -74,8 +74,16 @@ PLAIT_API const void* plait_tensor_data(const plait_tensor* tensor);
 
 /* ---- Models ---- */
 
-/* Maps the file, which must not change while the model, or anything made from it, lives. */
+/* The files that an ONNX model may take its tensors from, and so may return as outputs. */
+typedef enum plait_external_data {
+  PLAIT_EXTERNAL_DATA_OWN = 0, /* not hidden, and named after the model or filled by its tensors */
+  PLAIT_EXTERNAL_DATA_FOLDER = 1 /* any in the model's folder or below */
+} plait_external_data;
+
+/* No later change to the file affects the model. It may read its own external data. */
 PLAIT_API plait_status plait_model_load_file(const char* path, plait_model** model);
+PLAIT_API plait_status plait_model_load_file_allowing(const char* path, plait_external_data allowed,
+                                                      plait_model** model);
 /* Copies the bytes. */
 PLAIT_API plait_status plait_model_load_memory(const void* data, size_t bytes, plait_model** model);
 PLAIT_API void plait_model_destroy(plait_model* model);
@@ -139,10 +147,11 @@ PLAIT_API plait_status plait_session_bind_input(plait_session* session, size_t i
 PLAIT_API plait_status plait_session_bind_output(plait_session* session, size_t index, void* data,
                                                  size_t capacity);
 /* A run allocates nothing if the session has recently met all of its shapes.
- * A failed run leaves the outputs and variables unspecified, and the session usable. */
+ * A failed run leaves the outputs unspecified. If it had changed a variable, later runs fail too,
+ * until plait_session_reset_variables. */
 PLAIT_API plait_status plait_session_run(plait_session* session);
 /* The one call that any thread may make at any time. The run in progress, if there is one, ends
- * with PLAIT_CANCELLED before its next step. */
+ * with PLAIT_CANCELLED soon after. */
 PLAIT_API void plait_session_cancel(plait_session* session);
 /* Gives the model's variables, which otherwise last from run to run, their first values again. */
 PLAIT_API void plait_session_reset_variables(plait_session* session);

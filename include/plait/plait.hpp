@@ -128,8 +128,10 @@ class Tensor {
 
 class Model {
  public:
-  static Model from_file(const std::string& path) {
-    return Model(detail::make(plait_model_load_file, plait_model_destroy, path.c_str()));
+  static Model from_file(const std::string& path,
+                         plait_external_data allowed = PLAIT_EXTERNAL_DATA_OWN) {
+    return Model(
+        detail::make(plait_model_load_file_allowing, plait_model_destroy, path.c_str(), allowed));
   }
   static Model from_memory(const void* data, size_t bytes) {
     return Model(detail::make(plait_model_load_memory, plait_model_destroy, data, bytes));

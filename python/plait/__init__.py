@@ -10,6 +10,7 @@ from plait._arrays import TensorInfo
 from plait._core import VERSION as _VERSION
 from plait._custom import Call, CustomOp
 from plait._errors import (
+    CancelledError,
     Error,
     FileError,
     InvalidArgumentError,
@@ -23,6 +24,7 @@ from plait._model import Model, Signature, load
 __version__: str = _VERSION
 __all__ = [
     "Call",
+    "CancelledError",
     "CustomOp",
     "Error",
     "FileError",

@@ -40,9 +40,6 @@ class Content:
     def of_file(path: bytes, /) -> Content: ...
     def __len__(self) -> int: ...
     def __bytes__(self) -> bytes: ...
-    def data_files(self, path: bytes, /) -> dict[bytes, Content]:
-        """The external data of this model, which has been imported from `path`."""
-
     def outline(
         self,
     ) -> tuple[
@@ -55,7 +52,9 @@ class Model:
     @staticmethod
     def of_content(content: Content, /) -> Model: ...
     @staticmethod
-    def of_file(path: bytes, /) -> Model: ...
+    def of_file(path: bytes, external_data: str, /) -> tuple[Model, dict[bytes, Content]]:
+        """With all that was read, by paths from the package's folder or else the model's."""
+
     def has_state(self) -> bool: ...
     def is_main(self, entry: int, /) -> bool: ...
     def signatures(self) -> list[tuple[str, _Names, _Names]]:
@@ -79,10 +78,20 @@ class Program:
     def session(self) -> Session: ...
 
 @final
+class Cancellation:
+    """Lets any thread end one run, even before it has begun."""
+
+    def request(self) -> None: ...
+
+@final
 class Session:
     """For one thread at a time."""
 
-    def run(self, entry: _Entry, arrays: list[NDArray[Any]], /) -> list[NDArray[Any]]:
+    def run(
+        self, entry: _Entry, arrays: list[NDArray[Any]], cancellation: Cancellation, /
+    ) -> list[NDArray[Any]]:
         """The arrays are contiguous, aligned and of the inputs' types."""
 
     def reset(self) -> None: ...
+    def reset_recurrent_state(self, entry: _Entry, /) -> None:
+        """That of one graph's layers. Resource variables keep their values."""

@@ -1,6 +1,7 @@
 """Custom operators written in Python."""
 
 import operator
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
@@ -32,7 +33,10 @@ class CustomOp(ABC):
     """A kernel for an operator that a model names but plait lacks. Any thread may call it."""
 
     def infer(self, call: Call) -> Sequence[Sequence[int]]:
-        """The shape of each output, once for each set of input shapes. By default, the file's."""
+        """The shape of each output, once for each set of input shapes.
+
+        By default the file's, and then inputs of other shapes than the file's are refused.
+        """
         return [output.shape for output in call.outputs]
 
     @abstractmethod
@@ -46,6 +50,10 @@ CustomOps: TypeAlias = Mapping[str, CustomOp | Callable[..., Results]]
 class _Function(CustomOp):
     def __init__(self, function: Callable[..., Results]) -> None:
         self._function = function
+
+    def infer(self, call: Call) -> Sequence[Sequence[int]]:
+        """A function never sees these, so its results are a true check of them."""
+        return super().infer(call)
 
     def run(self, call: Call) -> Results:
         return self._function(*call.arrays)
@@ -61,7 +69,7 @@ class Failures:
         self._recent: deque[tuple[str, BaseException]] = deque(maxlen=64)
 
     def record(self, exception: BaseException) -> str:
-        reason = ascii(exception).replace("\0", "")
+        reason = re.sub(r"[^!-~]+", " ", ascii(exception))  # which the core repeats unescaped
         self._recent.append((reason, exception))
         return reason
 
@@ -115,7 +123,7 @@ class _Kernel:
         self._failures = owner.failures
         self._threads_inside = owner.threads_inside
 
-    def infer(self, *operands: Any) -> list[Shape] | str:
+    def infer(self, *operands: Any) -> list[Shape | None] | str:
         return self._guarded(self._infer, *operands)
 
     def run(self, *operands: Any) -> list[Array] | str:
@@ -139,7 +147,9 @@ class _Kernel:
         finally:
             self._threads_inside.discard(threading.get_ident())
 
-    def _infer(self, call: Call) -> list[Shape]:
+    def _infer(self, call: Call) -> list[Shape | None]:
+        if getattr(self._op.infer, "__func__", None) is CustomOp.infer:
+            return [None] * len(call.outputs)  # the core knows whether the file's shapes hold
         shapes = self._op.infer(call)
         _check_count(len(shapes), "shapes", call)
         return [tuple(map(operator.index, shape)) for shape in shapes]

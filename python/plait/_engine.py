@@ -7,6 +7,7 @@ one session, and they take turns.
 import os
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -16,10 +17,12 @@ from typing import Any, Self, TypeVar
 from plait import _core
 from plait._arrays import Array, Shape
 from plait._custom import CustomOps, Kernels
-from plait._errors import Error, RunError
+from plait._errors import Error, OutOfMemoryError, RunError
 from plait._source import PathLike, Source
 
 _Result = TypeVar("_Result")
+# Each keeps its working memory, which a burst of threads should not leave behind for good.
+_MOST_IDLE_SESSIONS = max(4, os.cpu_count() or 1)
 
 
 class Engine:
@@ -49,6 +52,11 @@ class Engine:
         # A copy, or a clone in the same pickle would come back to take over the same source.
         return type(self), (replace(self.source), self._settings, self._custom_ops, self._libraries)
 
+    @property
+    def needs_reset(self) -> bool:
+        """Whether a failed run or a fork may have left the state in doubt."""
+        return self._last_run_failed or self._state_is_lost
+
     def compile(self) -> None:
         self._call(self._compiled)
 
@@ -56,17 +64,31 @@ class Engine:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         twin._forget_sessions()
+        if not self._has_state:
+            twin._idle = self._idle
         return twin
 
     def forecast(self, entry: int | None, shapes: list[Shape]) -> list[Shape | None]:
         return self._call(lambda: self._compiled().forecast(entry, shapes))
 
     def run(self, entry: int | None, arrays: list[Array]) -> list[Array]:
-        return self._call(self._run, entry, arrays)
+        cancellation = _core.Cancellation()
+        try:
+            self._cancellations.add(cancellation)
+            return self._call(self._run, entry, arrays, cancellation)
+        finally:
+            self._cancellations.discard(cancellation)
+
+    def cancel(self) -> None:
+        for cancellation in self._cancellations.copy():
+            cancellation.request()
 
     def reset(self) -> None:
         if self._has_state:
             self._call(self._reset)
+
+    def reset_recurrent_state(self, entry: int | None) -> None:
+        self._call(self._reset_recurrent_state, entry)
 
     def after_fork(self) -> None:
         """A GPU driver is lost in a fork, and so are threads, with whatever they had locked."""
@@ -82,12 +104,14 @@ class Engine:
         self._forget_sessions()
 
     def _forget_sessions(self) -> None:
-        self._idle: list[_core.Session] = []
+        self._idle: deque[_core.Session] = deque(maxlen=_MOST_IDLE_SESSIONS)
+        self._cancellations: set[_core.Cancellation] = set()  # one for each run in progress
         self._turn: AbstractContextManager[Any] = (
             threading.Lock() if self._has_state else nullcontext()
         )
         self._has_run: bool = False
         self._state_is_lost = False
+        self._last_run_failed = False
         _engines.add(self)
 
     def _call(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -113,23 +137,43 @@ class Engine:
             self._program = program
         return self._program
 
-    def _run(self, entry: int | None, arrays: list[Array]) -> list[Array]:
+    def _run(
+        self, entry: int | None, arrays: list[Array], cancellation: _core.Cancellation
+    ) -> list[Array]:
         if self._state_is_lost:
             raise RunError("the model's state did not survive the fork; reset it first")
+        had_sessions = bool(self._idle)
+        try:
+            return self._run_in_a_session(entry, arrays, cancellation)
+        except OutOfMemoryError:
+            if self._has_state or not had_sessions:
+                raise
+        self._idle.clear()  # their buffers count against the memory limit
+        return self._run_in_a_session(entry, arrays, cancellation)
+
+    def _run_in_a_session(
+        self, entry: int | None, arrays: list[Array], cancellation: _core.Cancellation
+    ) -> list[Array]:
         try:
             session = self._idle.pop()
         except IndexError:
             session = self._compiled().session()
         try:
-            self._has_run = True
-            return session.run(entry, arrays)
+            self._has_run = self._last_run_failed = True
+            outputs = session.run(entry, arrays, cancellation)
+            self._last_run_failed = False
+            return outputs
         finally:
             self._idle.append(session)
 
     def _reset(self) -> None:
-        self._has_run = self._state_is_lost = False
+        self._has_run = self._state_is_lost = self._last_run_failed = False
         for session in self._idle:
             session.reset()
+
+    def _reset_recurrent_state(self, entry: int | None) -> None:
+        for session in self._idle:
+            session.reset_recurrent_state(entry)
 
 
 _engines: weakref.WeakSet[Engine] = weakref.WeakSet()

@@ -33,6 +33,10 @@ class RunError(Error, RuntimeError):
     """A kernel or a device failed, or a loop passed its limit."""
 
 
+class CancelledError(RunError):
+    """The run was ended by `cancel`."""
+
+
 # The extension raises these, by plait_status.
 BY_STATUS: dict[int, type[Error]] = {
     1: InvalidArgumentError,
@@ -41,5 +45,5 @@ BY_STATUS: dict[int, type[Error]] = {
     4: UnsupportedError,
     5: OutOfMemoryError,
     6: RunError,
-    7: RunError,
+    7: CancelledError,
 }

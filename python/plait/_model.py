@@ -16,7 +16,7 @@ from plait._custom import CustomOps
 from plait._engine import Engine
 from plait._errors import InvalidArgumentError
 from plait._options import Option, options_help, settings_for
-from plait._source import Bytes, PathLike, open_source
+from plait._source import Bytes, ExternalData, PathLike, open_source
 
 
 class Signature:
@@ -110,6 +110,10 @@ class Model(Signature):
         """Give the model's variables, which last from run to run, their first values again."""
         self._engine.reset()
 
+    def cancel(self) -> None:
+        """Make the runs that other threads have begun raise CancelledError, but not a clone's."""
+        self._engine.cancel()
+
     def clone(self) -> Self:
         """A model that shares this one's compiled weights, but has a fresh state of its own."""
         return type(self)(self._engine.clone())
@@ -120,16 +124,19 @@ def load(
     *,
     custom_ops: CustomOps | None = None,
     custom_libraries: PathLike | Sequence[PathLike] = (),
+    external_data: ExternalData = "own",
     **options: Option,
 ) -> Model:
     """Open and compile a TFLite, circle or ONNX model or an nnpackage, from its path or its bytes.
 
     custom_ops: functions or instances of CustomOp, by the names of their operators
     custom_libraries: shared libraries of custom operators
+    external_data: the files that an ONNX model may read: "own", or any in its "folder"
     """
     one_library = isinstance(custom_libraries, str | os.PathLike)
     libraries: Any = [custom_libraries] if one_library else custom_libraries
-    engine = Engine(open_source(model), settings_for(options), custom_ops or {}, libraries)
+    source = open_source(model, external_data)
+    engine = Engine(source, settings_for(options), custom_ops or {}, libraries)
     engine.compile()
     return Model(engine)
 

@@ -1,7 +1,7 @@
 """A model together with the files that it came from, so that it can be pickled.
 
-The files are mapped while loading, which takes no memory, and so a pickle holds the model that was
-loaded even if they have since been deleted or replaced.
+These are the very bytes that were imported, so a pickle holds the model that was loaded even if its
+files have since been changed or deleted.
 """
 
 import errno
@@ -10,13 +10,14 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from plait import _core
 from plait._errors import InvalidArgumentError, MissingFileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
+ExternalData: TypeAlias = Literal["own", "folder"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Source:
         return restore, (self.name, {name: bytes(file) for name, file in self.files.items()})
 
 
-def open_source(model: PathLike | Bytes) -> Source:
+def open_source(model: PathLike | Bytes, external_data: ExternalData = "own") -> Source:
     if isinstance(model, bytes | bytearray | memoryview):
         return _of_content(_core.Content.copy_of(model))
     if "\0" in os.fspath(model):
@@ -39,43 +40,31 @@ def open_source(model: PathLike | Bytes) -> Source:
     except FileNotFoundError:
         raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(model)) from None
     except OSError:
-        return _of_file(Path(model))  # which says what is wrong
+        return _of_path(Path(model), external_data)  # which says what is wrong
     path = Path(model)
     if path.is_fifo():  # it can be read only once
         return _of_content(_core.Content.of_file(bytes(path)))
-    return _of_folder(path) if path.is_dir() else _of_file(path)
+    return _of_path(path, external_data)
 
 
 def restore(name: str, files: dict[str, bytes]) -> Source:
     """Stored pickles call this by its name."""
     if list(files) == [name]:
         return open_source(files[name])
-    # The model outlives the folder, since it maps the files.
+    # The model outlives the folder, which holds nothing but what it was once allowed to read.
     with tempfile.TemporaryDirectory(prefix="plait-") as folder:
         for relative, content in files.items():
             path = Path(folder, relative)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        return open_source(Path(folder, name))
+        return open_source(Path(folder, name), "folder")
 
 
 def _of_content(content: _core.Content) -> Source:
     return Source(_core.Model.of_content(content), "model", {"model": content})
 
 
-def _of_file(path: Path) -> Source:
-    model = _core.Model.of_file(bytes(path))
-    content = _core.Content.of_file(bytes(path))
-    data = {os.fsdecode(name): file for name, file in content.data_files(bytes(path)).items()}
-    return Source(model, path.name, {path.name: content, **data})
-
-
-def _of_folder(path: Path) -> Source:
-    model = _core.Model.of_file(bytes(path))
-    root = path.resolve()
-    files = {
-        str(file.relative_to(root)): _core.Content.of_file(bytes(file))
-        for file in root.rglob("*")
-        if os.access(file, os.R_OK) and file.is_file() and file.resolve().is_relative_to(root)
-    }
-    return Source(model, ".", files)
+def _of_path(path: Path, external_data: ExternalData) -> Source:
+    model, files = _core.Model.of_file(bytes(path), str(external_data))
+    name = "." if path.is_dir() else path.name
+    return Source(model, name, {os.fsdecode(each): file for each, file in files.items()})

@@ -84,8 +84,20 @@ class Subgraph:
 
     def reset_variable_tensors(self) -> None:
         """LiteRT resets the state of recurrent layers, but never a resource variable."""
-        if self._has_run and self._is_recurrent:
+        if not (self._has_run and self._is_recurrent):
+            return
+        if self._shares_state:
+            self._engine.reset_recurrent_state(self.entry)
+        else:
             self._engine.reset()
+
+    def recover(self) -> None:
+        """After a failed run no variable can be trusted, so then all of them are reset."""
+        if self._engine.needs_reset:
+            self._engine.reset()
+
+    def cancel(self) -> None:
+        self._engine.cancel()
 
     def invoke(self) -> None:
         if not self._is_allocated:

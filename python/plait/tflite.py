@@ -162,9 +162,18 @@ class Interpreter:
         return view
 
     def reset_all_variables(self) -> None:
-        """Clear the state of recurrent layers. As in LiteRT, resource variables do not count."""
+        """Clear the state of recurrent layers. As in LiteRT, resource variables do not count.
+
+        After a failed run they do: a model with state then needs this call to run again.
+        """
         for graph in self._graphs:
+            graph.recover()
             graph.reset_variable_tensors()
+
+    def cancel(self) -> None:
+        """The one call for other threads. The run in progress raises RuntimeError."""
+        for graph in self._graphs:
+            graph.cancel()
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         """For each signature, the names of its inputs and of its outputs."""

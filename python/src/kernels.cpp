@@ -60,6 +60,7 @@ const char* call_kernel(const plait_custom_call& call, const char* method,
 
 const char* infer_in_python(const plait_custom_call* call) {
   return call_kernel(*call, "infer", [&](size_t i, nb::handle dims) {
+    if (dims.is_none()) return;
     const Shape shape = shape_from(dims);
     call->set_output_shape(call, i, shape.data(), shape.size());
   });

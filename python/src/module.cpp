@@ -5,7 +5,6 @@
 #include <nanobind/stl/string.h>
 
 #include "base/file.h"
-#include "data_files.h"
 #include "import/import.h"
 #include "kernels.h"
 #include "outline.h"
@@ -65,18 +64,28 @@ SharedBytes map_content(const nb::bytes& path) {
   return content;
 }
 
-nb::dict map_data_files(const SharedBytes& model, const nb::bytes& path) {
-  nb::dict files;
-  for (const auto& [location, content] : data_files(model, text_of(path))) {
-    files[nb::bytes(location.data(), location.size())] = nb::cast(content, nb::rv_policy::copy);
-  }
-  return files;
+nb::bytes bytes_of(const SharedBytes& content) {
+  if (const auto file = content.mapped_file()) file->check();
+  return to_python(content.span());
 }
 
-Model import_without_gil(FunctionRef<Model()> import) {
+Model model_of_content(const SharedBytes& content) {
   Model model;
-  without_gil([&] { model = import(); });
+  without_gil([&] { model = import_model(content); });
   return model;
+}
+
+nb::tuple model_of_file(const nb::bytes& path, const std::string& external_data) {
+  Package package;
+  without_gil([&, name = text_of(path)] {
+    package = import_package(name, parse_external_data(external_data));
+  });
+  nb::dict files;
+  for (const auto& [name, content] : package.files) {
+    content.release_pages();  // of what was unpacked from it, which only a pickle needs again
+    files[nb::bytes(name.data(), name.size())] = nb::cast(content, nb::rv_policy::copy);
+  }
+  return nb::make_tuple(std::move(package.model), files);
 }
 
 nb::list describe_tensors(const Graph& graph, const std::vector<TensorId>& ids) {
@@ -152,7 +161,8 @@ nb::list forecast_shapes(const ProgramHandle& self, Entry entry, const nb::list&
   return outputs;
 }
 
-nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arrays) {
+nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arrays,
+                     Cancellation& cancellation) {
   Session& session = *self.session;
   session.select_signature(entry ? self.program->model().signatures.at(*entry).key : "");
   std::vector<Buffer> buffers;
@@ -161,7 +171,7 @@ nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arr
     if (buffer.shape() != session.input(i).shape) session.resize_input(i, buffer.shape());
     session.bind_input(i, buffer.data(), buffer.bytes());
   }
-  run_interruptibly(session);
+  cancellation.run(session);
   nb::list outputs;
   for (size_t i = 0; i < session.output_count(); ++i) {
     const Tensor& tensor = session.output(i);
@@ -170,26 +180,34 @@ nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arr
   return outputs;
 }
 
+// A recurrent layer's variable has a first value, and a resource variable has none.
+void reset_recurrent_state(const SessionHandle& self, Entry entry) {
+  const Model& model = self.program->model();
+  const Graph& graph = model.graphs[graph_of(model, entry)];
+  for (const Operation& operation : graph.operations) {
+    if (operation.as<AssignVariable>() == nullptr) continue;
+    const Node node = graph.node(operation);
+    if (!node.input().is_constant() || node.input().elements() != 1) continue;
+    const auto index = static_cast<size_t>(node.integer(0));
+    if (index < model.variables.size() && model.variables[index].is_constant()) {
+      self.session->reset_variable(index);
+    }
+  }
+}
+
 void define_content(nb::module_& module) {
   nb::class_<SharedBytes>(module, "Content")
       .def_static("copy_of", copy_content)
       .def_static("of_file", map_content)
       .def("__len__", &SharedBytes::size)
-      .def("__bytes__", [](const SharedBytes& self) { return to_python(self.span()); })
-      .def("data_files", map_data_files)
+      .def("__bytes__", bytes_of)
       .def("outline", outline_of);
 }
 
 void define_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
-      .def_static("of_content",
-                  [](const SharedBytes& content) {
-                    return import_without_gil([&] { return import_model(content); });
-                  })
-      .def_static("of_file",
-                  [](const nb::bytes& path) {
-                    return import_without_gil([name = text_of(path)] { return import_file(name); });
-                  })
+      .def_static("of_content", model_of_content)
+      .def_static("of_file", model_of_file)
       .def("has_state", [](const Model& self) { return !self.variables.empty(); })
       .def("is_main",
            [](const Model& self, size_t at) { return graph_of(self, at) == GraphId::main; })
@@ -209,8 +227,12 @@ void define_runtime(nb::module_& module) {
       .def("uses_device", uses_device)
       .def("forecast", forecast_shapes, nb::arg().none(), nb::arg())
       .def("session", open_session);
+  nb::class_<Cancellation>(module, "Cancellation")
+      .def(nb::init<>())
+      .def("request", &Cancellation::request);
   nb::class_<SessionHandle>(module, "Session")
-      .def("run", run_session, nb::arg().none(), nb::arg())
+      .def("run", run_session, nb::arg().none(), nb::arg(), nb::arg())
+      .def("reset_recurrent_state", reset_recurrent_state, nb::arg().none())
       .def("reset", [](const SessionHandle& self) { self.session->reset_variables(); });
 }
 

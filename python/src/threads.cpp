@@ -75,12 +75,23 @@ void with_gil(FunctionRef<void()> work) {
   });
 }
 
-void run_interruptibly(Session& session) {
+void Cancellation::request() {
+  is_requested_ = true;
+  if (running_ != nullptr) running_->cancel();
+}
+
+void Cancellation::run(Session& session) {
+  running_ = &session;
+  const std::unique_ptr<Session*, void (*)(Session**)> until_the_end(
+      &running_, [](Session** running) { *running = nullptr; });
   std::optional<Interruption> interruption;
   // Python raises KeyboardInterrupt in the main thread alone.
   if (gettid() == getpid() && Interruption::is_wanted()) interruption.emplace(session);
   try {
-    without_gil([&] { session.run(); });
+    without_gil([&] {
+      if (is_requested_) fail(ErrorCode::cancelled, "the run was cancelled");
+      session.run();
+    });
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled && PyErr_CheckSignals() != 0) throw nb::python_error();
     throw;

@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <memory>
 
 #include "base/function_ref.h"
@@ -17,8 +18,17 @@ void without_gil(FunctionRef<void()> work);
 // From any thread. `work` must not throw.
 void with_gil(FunctionRef<void()> work);
 
-// Runs without the GIL. If Ctrl-C is set to raise KeyboardInterrupt, it also cancels the run.
-void run_interruptibly(Session& session);
+// Lets other threads end one run, even before it has begun. Both methods need the GIL.
+class Cancellation {
+ public:
+  void request();
+  // Runs without the GIL. If Ctrl-C is set to raise KeyboardInterrupt, it also cancels the run.
+  void run(Session& session);
+
+ private:
+  std::atomic<bool> is_requested_ = false;
+  Session* running_ = nullptr;
+};
 
 // A child of fork() leaks what its parent made, since destroying it might wait for a GPU driver.
 template <class T>

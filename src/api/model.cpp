@@ -19,9 +19,16 @@ plait_model* new_model(plait::Model imported) {
 }  // namespace
 
 plait_status plait_model_load_file(const char* path, plait_model** model) {
+  return plait_model_load_file_allowing(path, PLAIT_EXTERNAL_DATA_OWN, model);
+}
+
+plait_status plait_model_load_file_allowing(const char* path, plait_external_data allowed,
+                                            plait_model** model) {
+  using enum plait::ExternalData;
   return guarded([&] {
     not_null(model, "model");
-    *model = new_model(plait::import_file(not_null(path, "path")));
+    *model = new_model(plait::import_file(not_null(path, "path"),
+                                          allowed == PLAIT_EXTERNAL_DATA_FOLDER ? folder : own));
   });
 }
 

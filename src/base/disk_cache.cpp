@@ -1,62 +1,44 @@
 #include "base/disk_cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/descriptor.h"
+#include "base/file.h"
+
 namespace plait {
 namespace {
 
-class Descriptor {
- public:
-  Descriptor(const std::string& path, int flags)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (is_open()) close(number_);
-  }
-
-  bool is_open() const { return number_ >= 0; }
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
-
-const std::string& with_folders_made(const std::string& path) {
+Descriptor open_or_make_folder(const std::string& path) {
   for (size_t end = 0; end != std::string::npos;) {
     end = path.find('/', end + 1);
     mkdir(path.substr(0, end).c_str(), 0700);
   }
-  return path;
+  return {path, O_RDONLY | O_DIRECTORY};
 }
 
-// Makes the folder, and keeps other writers out of it. The kernel lets go if the process dies.
-class FolderLock {
- public:
-  explicit FolderLock(const std::string& folder)
-      : folder_(with_folders_made(folder), O_RDONLY | O_DIRECTORY),
-        held_(folder_.is_open() && TEMP_FAILURE_RETRY(flock(folder_.number(), LOCK_EX)) == 0) {}
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  // Closing would not do: a child that another thread has forked meanwhile shares the lock.
-  ~FolderLock() {
-    if (held_) flock(folder_.number(), LOCK_UN);
-  }
+// Its permissions, unless it belongs to someone other than this user and root.
+std::optional<mode_t> mode_if_ours(const Descriptor& file) {
+  struct stat status {};
+  if (!file.is_open() || fstat(file.number(), &status) != 0) return std::nullopt;
+  if (status.st_uid != geteuid() && status.st_uid != 0) return std::nullopt;
+  return status.st_mode;
+}
 
-  bool held() const { return held_; }
+// A file's own permissions matter only to those who can enter its folder.
+bool is_private(const Descriptor& folder, const Descriptor& file) {
+  const std::optional<mode_t> outer = mode_if_ours(folder);
+  const std::optional<mode_t> inner = mode_if_ours(file);
+  constexpr mode_t kOthersWrite = S_IWGRP | S_IWOTH;
+  if (!outer || !inner || (*outer & kOthersWrite) != 0) return false;
+  return (*inner & kOthersWrite) == 0 || (*outer & (S_IXGRP | S_IXOTH)) == 0;
+}
 
- private:
-  Descriptor folder_;
-  bool held_;
-};
+constexpr int kToRead = O_RDONLY | O_NONBLOCK;
 
 struct Stored {
   std::optional<std::string> content;
@@ -64,8 +46,7 @@ struct Stored {
 };
 
 // Read and not mapped, so that a failing disk gives an error and not a signal.
-Stored look_up(const std::string& path) {
-  const Descriptor file(path, O_RDONLY | O_NONBLOCK);
+Stored look_up(const Descriptor& file) {
   if (!file.is_open()) return {.is_unreadable = errno != ENOENT};
   struct stat status {};
   if (fstat(file.number(), &status) != 0) return {.is_unreadable = true};
@@ -88,12 +69,7 @@ bool is_within_size_limit(size_t bytes) {
 
 bool write_to_disk(const std::string& path, std::string_view content) {
   const Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL);
-  if (!file.is_open()) return false;
-  while (!content.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(file.number(), content.data(), content.size()));
-    if (count <= 0) return false;
-    content.remove_prefix(count);
-  }
+  if (!file.is_open() || !write_all(file.number(), content)) return false;
   return fsync(file.number()) == 0 || errno == EINVAL;  // not every file system can
 }
 
@@ -122,12 +98,20 @@ std::string DiskCache::default_folder() {
 }
 
 std::optional<std::string> DiskCache::read(const std::string& name) const {
-  return folder_.empty() ? std::nullopt : look_up(folder_ + "/" + name).content;
+  return folder_.empty() ? std::nullopt : look_up({folder_ + "/" + name, kToRead}).content;
+}
+
+// What is judged is what was opened, so nothing can be swapped in between.
+std::optional<std::string> DiskCache::read_private(const std::string& name) const {
+  const Descriptor folder(folder_, O_RDONLY | O_DIRECTORY);
+  const Descriptor file(folder, name, kToRead | O_NOFOLLOW);
+  return is_private(folder, file) ? look_up(file).content : std::nullopt;
 }
 
 bool DiskCache::write(const std::string& name, std::string_view content) const {
   if (folder_.empty()) return false;
-  const FolderLock lock(folder_);
+  const Descriptor folder = open_or_make_folder(folder_);
+  const FileLock lock(folder);
   return lock.held() && replace_file(folder_, name, content);
 }
 
@@ -135,9 +119,10 @@ bool DiskCache::write(const std::string& name, std::string_view content) const {
 bool DiskCache::update(const std::string& name,
                        FunctionRef<std::string(const std::string&)> revise) const {
   if (folder_.empty()) return false;
-  const FolderLock lock(folder_);
+  const Descriptor folder = open_or_make_folder(folder_);
+  const FileLock lock(folder);
   if (!lock.held()) return false;
-  const Stored stored = look_up(folder_ + "/" + name);
+  const Stored stored = look_up({folder_ + "/" + name, kToRead});
   return !stored.is_unreadable && replace_file(folder_, name, revise(stored.content.value_or("")));
 }
 

@@ -21,6 +21,8 @@ class DiskCache {
 
   const std::string& folder() const { return folder_; }
   std::optional<std::string> read(const std::string& name) const;
+  // For code: nothing if another user could have written the file.
+  std::optional<std::string> read_private(const std::string& name) const;
   // Both return whether the file was written.
   bool write(const std::string& name, std::string_view content) const;
   // Replaces a file with `revise(its content)`, which is empty if there is no file. No other update

@@ -1,4 +1,5 @@
 // The one error type. Its message names the cause and, where there is one, the remedy.
+// It may repeat names from a model, so it is always made printable: see base/printable.h.
 #pragma once
 
 #include <stdexcept>
@@ -21,7 +22,8 @@ enum class ErrorCode {
 
 class Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  // The message may go on in indented lines, as a list does.
+  Error(ErrorCode code, const std::string& message);
 
   ErrorCode code() const { return code_; }
 
@@ -29,9 +31,17 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
+namespace detail {
+
+[[noreturn]] void throw_line(ErrorCode code, const std::string& line);
+[[noreturn]] void throw_within(const std::string& context, const Error& error);
+
+}  // namespace detail
+
+// The message is one line, whatever the arguments hold.
 template <class... Args>
 [[noreturn, gnu::cold]] void fail(ErrorCode code, Pattern<Args...> pattern, const Args&... args) {
-  throw Error(code, format(pattern, args...));
+  detail::throw_line(code, format(pattern, args...));
 }
 
 // Calls `work`. If that fails, the message gains what `where()` returns as a prefix.
@@ -40,7 +50,7 @@ decltype(auto) with_context(const Where& where, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    fail(error.code(), "{}: {}", where(), error.what());
+    detail::throw_within(format("{}", where()), error);
   }
 }
 

@@ -4,13 +4,22 @@
 #include <string>
 #include <string_view>
 
+#include "base/function_ref.h"
 #include "base/memory.h"
 
 namespace plait {
 
-// Maps a file read-only; a pipe is read to its end instead. An empty file gives zero bytes.
+// A file's bytes, which no later change to it alters. They are mapped if that can be done safely
+// (see mapped_file.h), and are read otherwise. A pipe is read to its end.
 SharedBytes map_file(const std::string& path);
 
 void write_file(const std::string& path, std::string_view content);
+
+// Calls `edit` with the file's descriptor, while any other such call waits. Makes the file if need
+// be. `edit` returns false if a system call failed.
+void edit_file(const std::string& path, FunctionRef<bool(int)> edit);
+
+// False if the system refuses, with the reason in errno.
+bool write_all(int descriptor, std::string_view content);
 
 }  // namespace plait

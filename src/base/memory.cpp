@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 
 namespace plait {
 namespace {
@@ -37,11 +38,14 @@ SharedBytes::SharedBytes(AlignedBytes bytes) : bytes_(bytes.data(), bytes.size()
   owner_ = std::make_shared<AlignedBytes>(std::move(bytes));
 }
 
-SharedBytes SharedBytes::mapped(std::shared_ptr<const void> owner,
-                                std::span<const std::byte> bytes) {
-  SharedBytes file(std::move(owner), bytes);
-  file.is_mapped_ = true;
-  return file;
+SharedBytes SharedBytes::mapped(const std::shared_ptr<const MappedFile>& file) {
+  SharedBytes whole(file, file->bytes());
+  whole.is_mapped_ = true;
+  return whole;
+}
+
+std::shared_ptr<const MappedFile> SharedBytes::mapped_file() const {
+  return is_mapped_ ? std::static_pointer_cast<const MappedFile>(owner_) : nullptr;
 }
 
 void SharedBytes::release_pages() const {

@@ -9,6 +9,8 @@
 
 namespace plait {
 
+class MappedFile;
+
 // A cache line, and the widest vector.
 inline constexpr size_t kAlignment = 64;
 
@@ -43,8 +45,7 @@ class SharedBytes {
       : owner_(std::move(owner)), bytes_(bytes) {}
 
   static SharedBytes copy_of(const void* data, size_t size);
-  // The bytes are a read-only mapping of a file.
-  static SharedBytes mapped(std::shared_ptr<const void> owner, std::span<const std::byte> bytes);
+  static SharedBytes mapped(const std::shared_ptr<const MappedFile>& file);
 
   // The caller has checked the range.
   SharedBytes slice(size_t offset, size_t size) const {
@@ -55,6 +56,8 @@ class SharedBytes {
 
   // A file's bytes leave the process's memory until they are read again. Others stay.
   void release_pages() const;
+  // Null unless the bytes lie in one.
+  std::shared_ptr<const MappedFile> mapped_file() const;
 
   const std::byte* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }

@@ -44,11 +44,16 @@ void ModelArguments::declare(Flags& flags) {
       {"--custom-ops", "LIBRARY", "A shared library of custom operators; may repeat",
        [this](const std::string& text) { custom_libraries.push_back(parse_path(text)); },
        /*repeats=*/true});
+  flags.push_back({"--external-data", "own|folder",
+                   "The files that an ONNX model may read (default: its own)",
+                   [this](const std::string& text) { external_data = parse_external_data(text); }});
   flags.push_back(path_flag("--trace", "FILE", "Write a Chrome trace of the steps", trace_path));
 }
 
-Model ModelArguments::load() const {
-  Model model = import_file(path);
+Model ModelArguments::load() {
+  Package package = import_package(path, external_data);
+  tflite_file = package.tflite_file;
+  Model model = std::move(package.model);
   for (const std::string& library : custom_libraries) model.custom_ops.load(library);
   note_idle_rules(model, options.rules);
   return model;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/model.h"
+#include "import/external_data.h"
 #include "progress.h"
 #include "runtime/options.h"
 
@@ -47,13 +48,15 @@ std::unique_ptr<Command> devices_command();
 // The arguments of every command that compiles a model.
 struct ModelArguments {
   std::string path;
+  ExternalData external_data = ExternalData::own;
   Options options{.progress = progress_bar()};
   std::vector<std::string> custom_libraries;
   std::string trace_path;
+  SharedBytes tflite_file;  // once loaded, for its metadata; empty if the model has no such file
 
   void declare(Flags& flags);
   // The model, with the libraries' operators registered.
-  Model load() const;
+  Model load();
 };
 
 Flag option_flag(const OptionSpec& spec, Options& options);

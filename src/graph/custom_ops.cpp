@@ -16,12 +16,51 @@ plait_operand operand_for(const Tensor& tensor) {
           const_cast<std::byte*>(tensor.constant.data())};
 }
 
+std::string input_shapes_of(const Node& node) {
+  std::vector<Shape> shapes;
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    if (node.has_input(i)) shapes.push_back(node.input(i).shape);
+  }
+  return join(shapes);
+}
+
+std::string all_shapes_of(const Node& node) {
+  std::string shapes = input_shapes_of(node) + " to ";
+  for (size_t i = 0; i < node.output_count(); ++i) shapes += to_string(node.output(i).shape);
+  return shapes;
+}
+
 }  // namespace
+
+void CustomRegistry::take_declarations(const IdVector<GraphId, Graph>& graphs,
+                                       const std::vector<Origin>& operators) {
+  for (const Graph& graph : graphs) {
+    for (const Operation& operation : graph.operations) {
+      const auto* custom = operation.as<Custom>();
+      if (custom == nullptr) continue;
+      declared_shapes_[custom->name].insert(all_shapes_of(graph.node(operation)));
+    }
+  }
+  for (const Origin& origin : operators) {
+    if (!declared_shapes_.contains(origin.name)) built_in_.insert(origin.name);
+  }
+}
+
+// A model that was built rather than imported has declared nothing.
+bool CustomRegistry::is_as_declared(const std::string& name, const Node& node) const {
+  const auto declared = declared_shapes_.find(name);
+  return declared == declared_shapes_.end() || declared->second.contains(all_shapes_of(node));
+}
 
 void CustomRegistry::add(const plait_custom_op& op) {
   if (op.name == nullptr || op.run == nullptr) {
     fail(ErrorCode::invalid_argument, "a custom operator needs a name and a run function");
   }
+  expect_supported(!built_in_.contains(op.name),
+                   "a kernel for '{}' would never be called: that operator is built in, and was "
+                   "translated when the model was opened; leave the kernel out, or rename the "
+                   "operator in the model",
+                   op.name);
   if (!ops_.emplace(op.name, op).second) {
     fail(ErrorCode::invalid_argument, "the custom operator '{}' is registered twice", op.name);
   }
@@ -46,15 +85,19 @@ const plait_custom_op& CustomRegistry::at(const std::string& name) const {
 }
 
 CustomCall::CustomCall(const CustomRegistry& registry, const Custom& op, const Node& node)
-    : kernel_(registry.at(op.name)), operands_(node.input_count() + node.output_count()) {
+    : registry_(registry),
+      op_(op),
+      node_(node),
+      kernel_(registry.at(op.name)),
+      operands_(node.input_count() + node.output_count()) {
   for (size_t i = 0; i < node.input_count(); ++i) {
     if (node.has_input(i)) operands_[i] = operand_for(node.input(i));
     pointers_.push_back(node.has_input(i) ? &operands_[i] : nullptr);
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
     pointers_.push_back(&(operands_[node.input_count() + i] = operand_for(node.output(i))));
-    call_.shapes.push_back(node.output(i).shape);
   }
+  call_.shapes.resize(node.output_count());
   static_cast<plait_custom_call&>(call_) = {kernel_.user_data,
                                             op.options.data(),
                                             op.options.size(),
@@ -79,7 +122,16 @@ std::vector<Shape> CustomCall::infer() {
   const char* refusal = kernel_.infer != nullptr ? kernel_.infer(&call_) : nullptr;
   if (refusal == nullptr) refusal = call_.misuse;
   if (refusal != nullptr) fail(ErrorCode::invalid_model, "{}", refusal);
-  return call_.shapes;
+  std::vector<Shape> shapes;
+  for (const std::optional<Shape>& shape : call_.shapes) {
+    const size_t index = shapes.size();
+    expect(shape || registry_.is_as_declared(op_.name, node_),
+           "its kernel sets no shape for output {}, and the file's {} is not meant for inputs of "
+           "{}; the kernel needs an `infer` that sets it",
+           index, node_.output(index).shape, input_shapes_of(node_));
+    shapes.push_back(shape.value_or(node_.output(index).shape));
+  }
+  return shapes;
 }
 
 void CustomCall::run() {

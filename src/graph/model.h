@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "base/mapped_file.h"
 #include "graph/custom_ops.h"
 #include "graph/graph.h"
 
@@ -26,10 +27,18 @@ struct Model {
   std::vector<Origin> operators;  // all of the file's, whatever rewrites do to them
   size_t file_bytes = 0;
   CustomRegistry custom_ops;
+  std::vector<std::weak_ptr<const MappedFile>> mapped_files;  // in which constants may lie
 
   // What runs unless a signature is chosen.
   Graph& main() { return graphs[GraphId::main]; }
   const Graph& main() const { return graphs[GraphId::main]; }
+
+  // Throws if the content of a file could not be kept. Allocates nothing otherwise.
+  void check_files() const {
+    for (const auto& each : mapped_files) {
+      if (const auto file = each.lock()) file->check();
+    }
+  }
 };
 
 }  // namespace plait

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/printable.h"
 #include "graph/infer.h"
 
 namespace plait {
@@ -145,7 +146,8 @@ void Refusals::throw_if_any() const {
   std::string message = "the model has operators that plait cannot run:";
   for (const auto& [first, reason, count] : kinds_) {
     const std::string more = count > 1 ? format(" and {} more", count - 1) : "";
-    message += format("\n  {} (operator {}{}): {}", first.name, first.index, more, reason);
+    message +=
+        "\n  " + printable(format("{} (operator {}{}): {}", first.name, first.index, more, reason));
   }
   if (kinds_.size() == kMostRefusedKinds) message += "\n  and maybe others";
   throw Error(ErrorCode::unsupported, message);

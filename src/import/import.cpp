@@ -1,5 +1,7 @@
 #include "import/import.h"
 
+#include <filesystem>
+
 #include "base/file.h"
 #include "import/foreign.h"
 #include "import/nnpackage/nnpackage.h"
@@ -11,6 +13,25 @@
 namespace plait {
 namespace {
 
+// Remembers what is read from a folder.
+class RecordedFiles final : public nnpackage::Files {
+ public:
+  explicit RecordedFiles(nnpackage::Files& folder) : folder_(folder) {}
+
+  std::optional<SharedBytes> read(const std::string& path) override {
+    if (const auto known = record_.find(path); known != record_.end()) return known->second;
+    std::optional<SharedBytes> bytes = folder_.read(path);
+    if (bytes) record_.emplace(path, *bytes);
+    return bytes;
+  }
+
+  const NamedFiles& record() const { return record_; }
+
+ private:
+  nnpackage::Files& folder_;
+  NamedFiles record_;
+};
+
 Package read_package(nnpackage::Files& files) {
   tflite::Spent spent;
   return nnpackage::read_package(files, [&](const SharedBytes& bytes) {
@@ -21,29 +42,62 @@ Package read_package(nnpackage::Files& files) {
 }
 
 // A zip is known by its start, not by its end as usual: a TFLite file may have one appended.
-Package read_package_or_model(const SharedBytes& bytes, const std::optional<std::string>& path) {
+Package read_package_or_model(const SharedBytes& bytes, onnx::ExternalFiles& external) {
   if (nnpackage::starts_as_zip(bytes)) return read_package(*nnpackage::open_zip(bytes));
-  if (tflite::recognizes(bytes)) return {tflite::read_model(bytes)};
-  if (onnx::recognizes(bytes)) return {onnx::read_model(bytes, path)};
+  if (tflite::recognizes(bytes)) return {.model = tflite::read_model(bytes), .tflite_file = bytes};
+  if (onnx::recognizes(bytes)) return {onnx::read_model(bytes, external)};
   fail(ErrorCode::invalid_model, "expected a TFLite, circle or ONNX model, but {}",
        describe_foreign(bytes));
 }
 
-}  // namespace
-
-Model import_model(const SharedBytes& bytes) {
-  return read_package_or_model(bytes, std::nullopt).model;
+Package read_folder(nnpackage::Files& folder) {
+  RecordedFiles files(folder);
+  Package package = read_package(files);
+  package.files = files.record();
+  return package;
 }
 
-Model import_file(const std::string& path) { return import_package(path).model; }
+Package read_file(const SharedBytes& bytes, const std::string& path, ExternalData allowed) {
+  onnx::ExternalFiles external(path, allowed);
+  Package package = read_package_or_model(bytes, external);
+  package.files = external.files();
+  package.files[std::filesystem::path(path).filename()] = bytes;
+  return package;
+}
 
-Package import_package(const std::string& path) {
+Package finished(Package package) {
+  Model& model = package.model;
+  model.custom_ops.take_declarations(model.graphs, model.operators);
+  for (const auto& [name, bytes] : package.files) {
+    if (const auto file = bytes.mapped_file()) model.mapped_files.emplace_back(file);
+  }
+  return package;
+}
+
+}  // namespace
+
+ExternalData parse_external_data(std::string_view text) {
+  if (text == "own") return ExternalData::own;
+  if (text == "folder") return ExternalData::folder;
+  fail(ErrorCode::invalid_argument, "external-data is '{}'; expected own or folder", text);
+}
+
+Model import_model(const SharedBytes& bytes) {
+  onnx::ExternalFiles none;
+  return finished(read_package_or_model(bytes, none)).model;
+}
+
+Model import_file(const std::string& path, ExternalData allowed) {
+  return import_package(path, allowed).model;
+}
+
+Package import_package(const std::string& path, ExternalData allowed) {
   const auto where = [&] { return path; };
   if (const auto folder = nnpackage::open_folder(path)) {
-    return with_context(where, [&] { return read_package(*folder); });
+    return finished(with_context(where, [&] { return read_folder(*folder); }));
   }
   const SharedBytes bytes = map_file(path);
-  return with_context(where, [&] { return read_package_or_model(bytes, path); });
+  return finished(with_context(where, [&] { return read_file(bytes, path, allowed); }));
 }
 
 bool is_operator_name(std::string_view name) {

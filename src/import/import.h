@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "import/external_data.h"
 #include "import/package.h"
 
 namespace plait {
@@ -10,9 +11,9 @@ namespace plait {
 // The model is verified, and its constants point into `bytes`.
 Model import_model(const SharedBytes& bytes);
 // A model file, or an nnpackage as a folder or a zip.
-Model import_file(const std::string& path);
-// The same, with the package's settings. A model file has none.
-Package import_package(const std::string& path);
+Model import_file(const std::string& path, ExternalData allowed = ExternalData::own);
+// The same, with the files that were read and the package's settings. A model file has none.
+Package import_package(const std::string& path, ExternalData allowed = ExternalData::own);
 
 // Whether some format has a built-in operator of this name.
 bool is_operator_name(std::string_view name);

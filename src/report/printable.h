@@ -1,33 +1,15 @@
-// Names come from untrusted files, so in all that is shown, control characters and bytes that are
-// not UTF-8 turn into escapes such as \x1b, and what would reorder or hide text into \u202e.
+// Measuring and cutting the text that is shown, by characters.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
+#include "base/printable.h"
 
 namespace plait {
 
-struct Character {
-  std::string_view bytes;
-  uint32_t code;  // at most 0xffff, unless it is printable
-  bool is_printable;
-};
-
-// `text` must not be empty. What is malformed, or a C1 control, is taken a byte at a time.
-Character first_character(std::string_view text);
-
-// The length of that character; 0 if it is not printable.
+// The length of the first character; 0 if it is not printable.
 size_t printable_length(std::string_view text);
 
 // No more than `count` of them.
 std::string_view first_characters(std::string_view text, size_t count);
-
-std::string printable(std::string_view text);
-
-// A line break stays, but only before an indented line, as in a list, so that a name cannot pass
-// for a message of its own.
-std::string printable_message(std::string_view text);
 
 // In characters.
 size_t width_of(std::string_view text);

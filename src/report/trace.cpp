@@ -18,26 +18,30 @@ void Trace::step_ran(const Plan& plan, const PlannedStep& step, Clock::time_poin
   events_.push_back({StepSummary::of(plan, step, backends_), step.backend, start, end});
 }
 
-void Trace::write(const std::string& path) const {
-  std::vector<Json> records;
-  for (const BackendId id : backends_.ids()) records.push_back(lane_json(id));
-  for (const Event& event : events_) records.push_back(event_json(event));
-  write_file(path, format("{}\n", Json::object({{"traceEvents", Json::array(records)}})));
+std::vector<Json> Trace::records(int process) const {
+  std::vector<Json> all;
+  for (const BackendId id : backends_.ids()) all.push_back(lane_json(id, process));
+  for (const Event& event : events_) all.push_back(event_json(event, process));
+  return all;
 }
 
-Json Trace::lane_json(BackendId lane) const {
+void Trace::write(const std::string& path) const {
+  write_file(path, format("{}\n", Json::object({{"traceEvents", Json::array(records(1))}})));
+}
+
+Json Trace::lane_json(BackendId lane, int process) const {
   return Json::object({{"ph", "M"},
                        {"name", "thread_name"},
-                       {"pid", 1},
+                       {"pid", process},
                        {"tid", thread_of(lane)},
                        {"args", Json::object({{"name", backends_[lane]->info().name}})}});
 }
 
-Json Trace::event_json(const Event& event) const {
+Json Trace::event_json(const Event& event, int process) const {
   return Json::object({{"ph", "X"},
                        {"name", event.step.title()},
                        {"cat", event.step.is_transfer ? "transfer" : "operator"},
-                       {"pid", 1},
+                       {"pid", process},
                        {"tid", thread_of(event.lane)},
                        {"ts", Microseconds(event.start - began_).count()},
                        {"dur", Microseconds(event.end - event.start).count()},

@@ -16,7 +16,8 @@ class Trace final : public Observer {
   void step_ran(const Plan& plan, const PlannedStep& step, Clock::time_point start,
                 Clock::time_point end) override;
 
-  // Not during a run.
+  // Neither during a run. A viewer shows the records of each process apart.
+  std::vector<Json> records(int process) const;
   void write(const std::string& path) const;
 
  private:
@@ -27,8 +28,8 @@ class Trace final : public Observer {
     Clock::time_point end;
   };
 
-  Json lane_json(BackendId lane) const;
-  Json event_json(const Event& event) const;
+  Json lane_json(BackendId lane, int process) const;
+  Json event_json(const Event& event, int process) const;
 
   const Backends& backends_;
   Clock::time_point began_ = Clock::now();

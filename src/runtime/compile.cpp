@@ -46,6 +46,7 @@ Model optimized(Model model, const Options& options, const MemoryBudget& memory)
 }
 
 Compilation begin_compiling(const Model& model, const Options& options, const Backends& listed) {
+  model.check_files();
   check_custom_operators(model);
   check_rules(model, options.rules);
   const std::shared_ptr<Resources> resources(new Resources{

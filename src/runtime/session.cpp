@@ -176,6 +176,7 @@ void Session::run(Observer* observer) {
   }
   if (!entry_->overlaps_checked) entry_->check_overlaps();
   entry_->overlaps_checked = true;
+  program_->model().check_files();
   try {
     runner_.run(entry_->graph_id, entry_->arguments, entry_->destinations, observer);
   } catch (const Error& error) {
@@ -184,6 +185,7 @@ void Session::run(Observer* observer) {
     fail(ErrorCode::invalid_argument, "the model cannot take the inputs {}: {}",
          join(entry_->inputs), error.what());
   }
+  program_->model().check_files();  // the process may have been stopped meanwhile
   for (size_t i = 0; i < entry_->outputs.size(); ++i)
     entry_->outputs[i].shape = entry_->results[i].shape();
   entry_->has_outputs = true;

@@ -32,6 +32,8 @@ class Session {
   void cancel() { runner_.cancel(); }
   void set_time_limits(const TimeLimits& limits) { runner_.set_time_limits(limits); }
   void reset_variables() { runner_.reset_variables(); }
+  // One of the model's, by its index. No initializer runs again.
+  void reset_variable(size_t index) { runner_.variables().reset(index); }
 
   // The shape and the bytes from the latest run, which must have succeeded.
   const Tensor& output(size_t index) const;

@@ -93,6 +93,9 @@ TEST_F(CustomOp, FromCWithTheShapesThatTheFileDeclares) {
             PLAIT_OK);
   plait::Session session = start();
   EXPECT_EQ(peaks(session, signal_), Floats{0});
+  EXPECT_TRUE(fails(PLAIT_INVALID_ARGUMENT, "sets no shape for output 0", [&] {
+    peaks(session, {1, 2, 3, 4, 5, 6, 7, 8, 9});
+  }));
   EXPECT_EQ(calls, 1);
 }
 

@@ -168,6 +168,7 @@ const Row kRows[] = {
     {CALL(nnfw_set_execute_config(s, NNFW_RUN_CONFIG_PROFILE, nullptr)), "PF", kError},
     {CALL(nnfw_set_execute_config(s, NNFW_RUN_CONFIG(9), nullptr)), "PF", kError},
     {CALL(nnfw_reset_execute_config(s)), "PF"},
+    {CALL(nnfw_reset_variables(s)), "PF"},
     {CALL(nnfw_run(s)), "PF", kOk, 'F'},
     {CALL((set_input(s, 1), nnfw_run(s))), "PF", kError},
     {CALL((set_output(s, 1), nnfw_run(s))), "PF", kShort},

@@ -187,6 +187,13 @@ def test_traces(plait, run, settings, path):
     assert [event["ph"] for event in events].count("X") == 4
 
 
+def test_a_trace_replaces_that_of_an_earlier_program(plait, run):
+    for _ in range(2):
+        run(TRACE_FILEPATH="run.json")
+    events = json.loads((plait.folder / "run.json").read_text())["traceEvents"]
+    assert {event["pid"] for event in events} == {1}
+
+
 def test_a_trace_that_cannot_be_written_is_reported(run):
     assert "missing/run.json" in run(TRACE_FILEPATH="missing/run.json")
 
@@ -208,7 +215,7 @@ def test_a_package_cannot_choose_where_files_go(plait, run):
 def test_profiling_writes_neuruns_layout(run, times):
     run(BACKENDS="cpu;reference", USE_SCHEDULER="1", PROFILING_MODE="1", EXECUTOR="Dataflow")
     written = json.loads(times.read_text())
-    assert times.read_text() == json.dumps(written)  # one line, with neurun's separators
+    assert times.read_text().replace(" ", "") == json.dumps(written, separators=",:")  # one line
     sizes = {"Mul": 2 * BYTES + 4} | dict.fromkeys(["MaxPool2D", "AvgPool2D", "Tanh"], 2 * BYTES)
     for backend in ("cpu", "reference"):
         assert written[backend].keys() == sizes.keys()

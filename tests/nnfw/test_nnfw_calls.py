@@ -9,10 +9,11 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tests.harness import LIBRARIES, identity, one_operator, reshaped_by_data
 from tests.nnfw.packages import save_package, with_constant, with_scale
+from tests.python.models import running_sum
 from tflite_writer import Model, Quantization
 
 ERROR, INSUFFICIENT_OUTPUT_SIZE = 1, 5
-FLOAT32 = 0
+FLOAT32, INT32, QUANT8, UINT8 = 0, 1, 2, 4
 CHANNELS_FIRST = 2
 PREPARE_PROFILE, INTERNAL_OUTPUT_ALLOC = 0, 1
 RUN_TRACE, RUN_PROFILE = 1, 2
@@ -61,10 +62,12 @@ class Session:
     def resize(self, shape, index=0):
         self.set_input_tensorinfo(index, ctypes.byref(Info(FLOAT32, len(shape), shape)))
 
-    def bind(self, side, array, index=0):
+    def bind(self, side, array, index=0, code=None, status=0):
         self.buffers.append(array)
+        if code is None:
+            code = INT32 if array.dtype == np.int32 else FLOAT32
         data, length = ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
-        getattr(self, f"set_{side}")(index, FLOAT32, data, length)
+        getattr(self, f"set_{side}")(index, code, data, length, status=status)
         return array
 
     def omit(self, side, index):
@@ -88,7 +91,7 @@ def load(plait, monkeypatch):
         sessions.append(Session())
         if workspace:
             sessions[-1].set_workspace(workspace)
-        path = plait.file(model) if isinstance(model, Model) else str(model)
+        path = plait.file(model) if isinstance(model, Model | bytes) else str(model)
         sessions[-1].load_model_from_file(path)
         return sessions[-1]
 
@@ -225,6 +228,30 @@ def test_plain_integers_cannot_stand_for_floats(load):
     assert session.info("input") == session.info("output") == (1, (2,))
 
 
+@pytest.mark.parametrize("side", ["input", "output"])
+def test_a_buffer_of_another_type_is_refused(prepared, capfd, side):
+    session = prepared(identity((2,), np.uint8, Quantization(0.5, 128)))
+    session.bind(side, F([1, 2]), status=ERROR)
+    assert "must hold QUANT8_ASYMM, not FLOAT32; for floats, call" in capfd.readouterr().err
+    for code in (QUANT8, UINT8):
+        session.bind(side, np.uint8([1, 2]), code=code)
+    prepared(identity((2,))).bind(side, np.int32([1, 2]), status=ERROR)
+    halves = prepared(identity((2,), np.float16))
+    halves.bind(side, F([1, 2]), status=ERROR)
+    halves.bind(side, np.float16([1, 2]), code=UINT8)
+
+
+def test_state_moves_once_for_a_retried_run_and_can_be_reset(prepared):
+    session = prepared(running_sum())
+    assert session.compute(F([1])).item() == 1
+    session.bind("output", np.zeros(0, F))
+    session.run(status=INSUFFICIENT_OUTPUT_SIZE)
+    session.run(status=INSUFFICIENT_OUTPUT_SIZE)
+    assert [session.compute(F([1])).item() for _ in range(2)] == [2, 3]
+    session.reset_variables()
+    assert session.compute(F([1])).item() == 1
+
+
 def test_the_library_can_own_the_outputs(load):
     session = load(with_constant("ADD", 10))
     session.set_prepare_config(INTERNAL_OUTPUT_ALLOC, None)
@@ -260,6 +287,19 @@ def test_each_signature_has_its_own_names_and_shapes(load):
     assert session.compute(F([5, 6, 7]), F([1])).tolist() == [4, 5, 6]
     session.set_signature_run("add")
     assert session.compute().tolist() == [11, 12]
+
+
+def test_a_kernel_is_refused_for_a_resized_or_a_built_in_operator(load, capfd):
+    kernel = ctypes.CFUNCTYPE(None)(lambda: None)
+    session = load(with_scale(2))
+    session.register_custom_op_info("Scale", ctypes.byref(kernel))
+    session.resize((3,))
+    session.prepare(status=ERROR)
+    assert "is not meant for inputs of [3]" in capfd.readouterr().err
+    session = load(with_constant("ADD", 10))
+    session.register_custom_op_info("ADD", ctypes.byref(kernel))
+    session.prepare(status=ERROR)
+    assert "is built in" in capfd.readouterr().err
 
 
 def test_the_first_kernel_for_a_name_holds(load):
@@ -322,6 +362,18 @@ def test_chosen_runs_are_traced_into_the_workspace(plait, load):
     session.close()
     events = json.loads((plait.folder / "space/trace.chrome.json").read_text())["traceEvents"]
     assert [event["ph"] for event in events].count("X") == 2
+
+
+def test_sessions_share_a_trace_file(plait, load, monkeypatch):
+    monkeypatch.setenv("TRACE_FILEPATH", "run.json")
+    for runs in (1, 2, 3):
+        session = load(with_constant("ADD", 10))
+        session.prepare()
+        for _ in range(runs):
+            session.compute(F([1, 2]))
+        session.close()
+    events = json.loads((plait.folder / "run.json").read_text())["traceEvents"]
+    assert [event["pid"] for event in events if event["ph"] == "X"] == [1, 2, 2, 3, 3, 3]
 
 
 def test_profiling_by_call(plait, load):

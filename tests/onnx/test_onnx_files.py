@@ -63,7 +63,7 @@ def nested(depth):
         (one_node("Conv", floats(1, 4, 3), floats(2, 2, 1)), "in 1 groups"),
         (one_node("Expand", X, ints(2**20, 2**20, 1, 1)), "more than 2147483647 elements"),
         (one_node("Einsum", X, equation="ij->k"), "a label that no input has"),
-        (model(graph([node("Relu", "z"), node("Relu", "y", "z")], INPUTS)), "'z' is read before"),
+        (model(graph([node("Relu", "z"), node("Relu", "y", "z")], INPUTS)), "'y' is read before"),
         (model(graph([node("Relu", "x"), node("Neg", "x")], INPUTS)), "'y' gets its value twice"),
         (model(graph([], INPUTS)), "'y' is read before"),
         (model(graph([], INPUTS, [])), "has no output"),
@@ -167,7 +167,9 @@ def folder(plait):
     (inside / "sub").mkdir(parents=True)
     for place in (plait.folder / "outside", inside / "w", inside / "sub/w"):
         place.write_bytes(X[0].tobytes())
-    (inside / "padded").write_bytes(b"abc" + X[0].tobytes() + b"de")
+    for name in ("m.data", "padded"):
+        (inside / name).write_bytes(b"abc" + X[0].tobytes() + b"de")
+    (inside / "aligned").write_bytes(bytes(4096) + X[0].tobytes())
     (inside / "near").symlink_to("sub/w")
     (inside / "far").symlink_to("../outside")
     (inside / "up").symlink_to("..")
@@ -180,7 +182,9 @@ def folder(plait):
         {"location": "w"},
         {"location": "./sub/w"},
         {"location": "near"},
-        {"location": "padded", "offset": 3, "length": 12},
+        {"location": "m.data", "offset": 3, "length": 12},
+        {"location": "m.data", "offset": 3},
+        {"location": "aligned", "offset": 4096},
     ],
 )
 def test_external_data(plait, folder, entries):
@@ -203,7 +207,7 @@ def test_external_data(plait, folder, entries):
         ({"location": "w", "offset": 4, "length": 12}, "lie beyond"),
         ({"location": "w", "offset": 2**63 - 1}, "lie beyond"),
         ({"location": "w", "length": -1}, "expected a number of bytes"),
-        ({"location": "padded"}, "takes 12 bytes, but has 17"),
+        ({"location": "m.data", "length": 17}, "takes 12 bytes, but has 17"),
     ],
 )
 def test_bad_external_data(plait, folder, entries, message):
@@ -218,6 +222,83 @@ def test_a_model_and_its_data_may_both_be_links_into_one_folder(plait, folder):
     (plait.folder / "blob").write_bytes(with_external(location="far"))
     (folder / "m.onnx").symlink_to("../blob")
     np.testing.assert_array_equal(plait.outputs("model/m.onnx", X)[0], X + X[0])
+
+
+@pytest.mark.parametrize(
+    ("location", "offset", "reason"),
+    [
+        ("padded", 3, "do not fill it"),
+        ("padded", 5, "do not fill it"),
+        ("aligned", 0, "do not fill it"),
+        ("m.link", 3, "do not fill it"),
+        (".secret", 0, "hidden"),
+        (".git/m.data", 0, "hidden"),
+        ("m.secret", 0, "hidden"),
+    ],
+)
+def test_other_files_than_its_own_need_the_option(plait, folder, location, offset, reason):
+    (folder / ".git").mkdir()
+    for name in (".secret", ".git/m.data"):
+        (folder / name).write_bytes(X[0].tobytes())
+    (folder / "m.link").symlink_to("padded")
+    (folder / "m.secret").symlink_to(".secret")
+    (folder / "m.onnx").write_bytes(with_external(location=location, offset=offset))
+    message = plait.fails("inspect", "model/m.onnx")
+    assert reason in message and "--external-data folder" in message
+    (y,) = plait.outputs("model/m.onnx", X, flags=["--external-data", "folder"])
+    stored = np.frombuffer((folder / location).read_bytes(), np.float32, 3, offset)
+    np.testing.assert_array_equal(y, X + stored)
+
+
+def test_no_option_leads_outside_the_folder(plait, folder):
+    (folder / "m.onnx").write_bytes(with_external(location="far"))
+    assert "outside" in plait.fails("inspect", "model/m.onnx", "--external-data", "folder")
+
+
+def test_the_option_from_c(folder):
+    (folder / "m.onnx").write_bytes(with_external(location="padded", offset=3))
+    api = ctypes.CDLL(str(LIBRARIES / "libplait.so"))
+    path, handle = bytes(folder / "m.onnx"), ctypes.c_void_p()
+    assert api.plait_model_load_file(path, ctypes.byref(handle)) != 0
+    assert api.plait_model_load_file_allowing(path, 1, ctypes.byref(handle)) == 0
+    api.plait_model_destroy(handle)
+
+
+def hugging_face_cache(root, shared):
+    """The model's path. The files that `shared` names lie in the store of all repositories."""
+    hub = root / ".cache/hub"
+    snapshot, blobs = hub / "models--a--b/snapshots/1/onnx", hub / "models--a--b/blobs"
+    for each in (snapshot, blobs, hub / "blobs/aa", hub / "blobs/bb"):
+        each.mkdir(parents=True)
+    (hub / "blobs/.huggingface-shared-blobs").write_text("1\n")
+    files = [
+        ("m.onnx", "aa11", with_external(location="m.onnx_data")),
+        ("m.onnx_data", "bb22", X[0].tobytes() + b"more"),
+    ]
+    for name, blob, content in files:
+        if name in shared:
+            (blobs / blob).symlink_to(f"../../blobs/{blob[:2]}/{blob}")
+        (blobs / blob).write_bytes(content)
+        (snapshot / name).symlink_to(f"../../../blobs/{blob}")
+    return snapshot / "m.onnx"
+
+
+@pytest.mark.parametrize("shared", [[], ["m.onnx"], ["m.onnx_data"], ["m.onnx", "m.onnx_data"]])
+def test_the_layouts_of_the_hugging_face_cache(plait, shared):
+    path = hugging_face_cache(plait.folder, shared)
+    np.testing.assert_array_equal(plait.outputs(str(path), X)[0], X + X[0])
+
+
+def test_a_shared_store_needs_its_mark_and_a_blob_of_the_models_repository(plait):
+    path = hugging_face_cache(plait.folder, ["m.onnx", "m.onnx_data"])
+    mark, data = path.parents[4] / "blobs/.huggingface-shared-blobs", path.with_name("m.onnx_data")
+    mark.unlink()
+    assert "by a symbolic link" in plait.fails("inspect", str(path))
+    mark.touch()
+    blob = data.resolve()
+    data.unlink()
+    data.symlink_to(blob)
+    assert "by a symbolic link" in plait.fails("inspect", str(path))
 
 
 def test_a_model_given_as_bytes_has_no_external_data():

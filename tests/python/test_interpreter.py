@@ -1,5 +1,7 @@
 """A test that takes `module` runs on LiteRT too, which vouches for what it expects."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
@@ -9,13 +11,15 @@ from plait import tflite
 from tests.harness import one_operator, reshaped_by_data, small_network
 from tests.python.models import (
     X,
+    add_running_sum,
+    add_signature,
     counting_loop,
     custom,
     running_sum,
     two_running_sums,
     two_signatures,
 )
-from tflite_writer import Model, Quantization
+from tflite_writer import Model, Quantization, schema
 
 ONE = np.ones((1, 1), np.float32)
 
@@ -150,6 +154,71 @@ def test_each_signature_has_its_own_recurrent_state(module):
     assert sums("aabab") == [1, 2, 1, 3, 2]
     interpreter.reset_all_variables()
     assert sums("ab") == [1, 1]
+
+
+def both_kinds_of_state():
+    """`recur` has a recurrent layer, and `count` adds `steps[i]` to a resource variable."""
+    model = Model()
+    main, count, start = model.main, model.subgraph("count"), model.subgraph("start")
+    add_running_sum(main)
+    extra = main.input("extra", (1,))
+    main.operator("NEG", [extra], [main.output("minus", (1,))])
+    add_signature(
+        model, "recur", main, {"x": main.inputs[0], "extra": extra}, {"y": main.outputs[0]}
+    )
+
+    def handle(graph):
+        tensor = graph.tensor("handle", (), np.int32)
+        graph.table.tensors[tensor].type = schema.TensorType.RESOURCE
+        graph.operator("VAR_HANDLE", [], [tensor], container="", shared_name="total")
+        return tensor
+
+    start.operator("ASSIGN_VARIABLE", [handle(start), start.constant([0.0])], [])
+    count.operator("CALL_ONCE", [], [], init_subgraph_index=start.index)
+    i, new = count.input("i", (1,), np.int32), count.output("new", (1,))
+    total, old, amount = handle(count), count.tensor("old", (1,)), count.tensor("amount", (1,))
+    count.operator("READ_VARIABLE", [total], [old])
+    count.operator("GATHER", [count.constant([1.0, 2.0]), i], [amount])
+    count.operator("ADD", [old, amount], [new])
+    count.operator("ASSIGN_VARIABLE", [total, new], [])
+    add_signature(model, "count", count, {"i": i}, {"total": new})
+    return model
+
+
+def runners_of(interpreter):
+    recur, count = map(interpreter.get_signature_runner, ("recur", "count"))
+    return (
+        lambda length: recur(x=ONE, extra=np.zeros(length, np.float32))["y"].item(),
+        lambda i: count(i=np.int32([i]))["total"].item(),
+    )
+
+
+def test_a_resize_or_a_reset_leaves_resource_variables_alone(module):
+    interpreter = allocated(module, both_kinds_of_state())
+    recur, count = runners_of(interpreter)
+    assert [count(0), recur(1), recur(1), count(0)] == [1, 1, 2, 2]
+    assert [recur(5), count(0)] == [1, 3]
+    interpreter.reset_all_variables()
+    assert [recur(5), count(0)] == [1, 4]
+
+
+def test_a_reset_after_a_failed_run_clears_all_state():
+    interpreter = allocated(tflite, both_kinds_of_state())
+    recur, count = runners_of(interpreter)
+    assert [count(1), recur(1)] == [2, 1]
+    with pytest.raises(RuntimeError, match="GATHER"):
+        count(9)
+    interpreter.reset_all_variables()
+    assert [count(0), recur(1)] == [1, 1]
+
+
+def test_another_thread_can_cancel():
+    interpreter = allocated(tflite, counting_loop(), loop_limit=2**40)
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(step, interpreter, np.int32(0))
+        while wait([run], 0.01).not_done:
+            interpreter.cancel()
+    assert "cancelled" in str(run.exception())
 
 
 def test_an_input_keeps_its_values_when_another_is_resized(module):

@@ -9,6 +9,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from onnx import TensorProto, helper
 
 import plait
 from tests.harness import ROOT, identity, needs_opencl, one_operator
@@ -224,3 +225,31 @@ def test_a_model_and_its_clone_share_a_pickle():
     model = plait.load(custom(), custom_ops={"Mine": np.negative})
     for each in pickle.loads(pickle.dumps([model, model.clone()])):
         assert each.run(X)[0].tolist() == [0, 4]
+
+
+def onnx_model(operator="Neg", name="x", constants=()):
+    edges = [[helper.make_tensor_value_info(each, TensorProto.FLOAT, [2])] for each in (name, "y")]
+    node = helper.make_node(operator, [name, *(each.name for each in constants)], ["y"])
+    graph = helper.make_graph([node], "g", *edges, constants)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
+
+
+def test_foreign_external_data_needs_the_option_and_then_travels_in_a_pickle(tmp_path):
+    weights = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=[2], data_location="EXTERNAL")
+    weights.external_data.add(key="location", value="shared")
+    (tmp_path / "shared").write_bytes(X.tobytes() + b"another model's")
+    (path := tmp_path / "m.onnx").write_bytes(onnx_model("Add", constants=[weights]))
+    with pytest.raises(plait.InvalidModelError, match="external_data='folder'"):
+        plait.load(path)
+    with pytest.raises(plait.InvalidArgumentError, match="expected own or folder"):
+        plait.load(path, external_data="all")
+    model = plait.load(path, external_data="folder")
+    assert_array_equal(pickle.loads(pickle.dumps(model)).run(X), [2 * X])
+
+
+def test_names_reach_messages_escaped_and_whole():
+    name, escaped = "a\0b\x1b[2J\n  c\u202e", re.escape(r"a\x00b\x1b[2J\x0a  c\u202e")
+    with pytest.raises(plait.UnsupportedError, match=rf"run:\n  {escaped} \(operator 0\)"):
+        plait.load(onnx_model(operator=name))
+    with pytest.raises(plait.InvalidArgumentError, match=f"input '{escaped}': the model declares"):
+        plait.load(onnx_model(name=name)).run([1, 2, 3])

@@ -144,3 +144,21 @@ def test_an_operator_that_refuses_zeros_survives_tuning():
 
     model = load(reciprocal, backends="auto", cache_dir="")
     assert_array_equal(model.run(X), [1 / X + abs(X)])
+
+
+def test_without_infer_other_shapes_than_the_files_are_refused():
+    class Fill(plait.CustomOp):
+        def run(self, call):
+            return np.full(call.outputs[0].shape, call.arrays[0].sum())
+
+    model = load(Fill(), shape=(1,))
+    with pytest.raises(plait.InvalidArgumentError, match=r"sets no shape for output 0.*\[3\]"):
+        model.run([1, 2, 3])
+    assert_array_equal(model.run([2]), [[4]])
+
+
+def test_a_kernel_for_a_built_in_operator_of_the_model_is_refused():
+    with pytest.raises(plait.UnsupportedError, match="'ABS' would never be called"):
+        plait.load(custom(), custom_ops={"Mine": np.square, "ABS": np.sign})
+    model = plait.load(custom(), custom_ops={"Mine": np.square, "Absent": np.sign})
+    assert_array_equal(model.run(X), [X * X + abs(X)])

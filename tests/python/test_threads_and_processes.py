@@ -67,6 +67,45 @@ def test_the_gil_is_released_and_ctrl_c_ends_a_run():
     """)
 
 
+def test_cancel_ends_the_runs_in_progress_and_no_others():
+    inside, may_go_on = threading.Barrier(4, timeout=60), threading.Event()
+
+    def wait(x):
+        if not may_go_on.is_set():
+            inside.wait()
+            may_go_on.wait(60)
+        return x
+
+    model = plait.load(custom(), custom_ops={"Mine": wait})
+    with ThreadPoolExecutor(3) as pool:
+        *own, clones = [pool.submit(each.run, X) for each in (model, model, model.clone())]
+        inside.wait()
+        model.cancel()
+        may_go_on.set()
+    assert [type(each.exception()) for each in own] == [plait.CancelledError] * 2
+    assert_array_equal(clones.result(), [X + abs(X)])
+    model.cancel()
+    assert_array_equal(model.run(X), [X + abs(X)])
+
+
+def test_idle_sessions_give_up_their_memory_before_a_run_is_refused():
+    inside = threading.Barrier(4, timeout=60)
+
+    class Meet(plait.CustomOp):
+        def infer(self, call):
+            return [call.inputs[0].shape]
+
+        def run(self, call):
+            if call.arrays[0][0] == 0:
+                inside.wait()
+            return call.arrays[0]
+
+    model = plait.load(custom(), custom_ops={"Mine": Meet()}, memory_limit="13M")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(model.run, [np.zeros(1 << 18, np.float32)] * 4))
+    assert model.run(np.ones(1 << 20, np.float32))[0].min() == 2
+
+
 def test_the_interpreter_exits_while_daemon_threads_run():
     script("""
         def run_for_ever(model, inputs, started):

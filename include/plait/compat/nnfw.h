@@ -104,8 +104,9 @@ NNFW_STATUS nnfw_apply_tensorinfo(nnfw_session* session, uint32_t index, nnfw_te
 NNFW_STATUS nnfw_set_input_layout(nnfw_session* session, uint32_t index, NNFW_LAYOUT layout);
 NNFW_STATUS nnfw_set_output_layout(nnfw_session* session, uint32_t index, NNFW_LAYOUT layout);
 
-/* Prepared or finished. The buffer serves every later run, and may be longer than needed. `type` is
- * ignored. NULL with a length of 0 omits an output, or an input that nothing reads. */
+/* Prepared or finished. The buffer serves every later run, and may be longer than needed. `type`
+ * must be the tensor's, or UINT8 for the bytes of one that has no NNFW_TYPE.
+ * NULL with a length of 0 omits an output, or an input that nothing reads. */
 NNFW_STATUS nnfw_set_input(nnfw_session* session, uint32_t index, NNFW_TYPE type,
                            const void* buffer, size_t length);
 NNFW_STATUS nnfw_set_output(nnfw_session* session, uint32_t index, NNFW_TYPE type, void* buffer,

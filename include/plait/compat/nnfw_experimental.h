@@ -21,7 +21,7 @@ typedef struct {
   size_t ninputs;
   nnfw_operand* inputs; /* not to be written */
   size_t noutputs;
-  nnfw_operand* outputs; /* of the shapes that the file declares */
+  nnfw_operand* outputs; /* of the file's shapes, so a resize of its inputs is refused */
 } nnfw_custom_kernel_params;
 
 /* `userdata` is a copy of the operator's own bytes in the model file. */
@@ -32,7 +32,8 @@ typedef struct {
   nnfw_custom_eval eval_function;
 } custom_kernel_registration_info;
 
-/* Any state, but only a call before nnfw_prepare has an effect. The first for each `id` holds. */
+/* Any state, but only a call before nnfw_prepare has an effect. The first for each `id` holds.
+ * nnfw_prepare refuses a kernel for an operator of the model that is built in. */
 NNFW_STATUS nnfw_register_custom_op_info(nnfw_session* session, const char* id,
                                          custom_kernel_registration_info* info);
 
@@ -59,6 +60,10 @@ NNFW_STATUS nnfw_get_output(nnfw_session* session, uint32_t index, nnfw_tensorin
 NNFW_STATUS nnfw_configure_signature(nnfw_session* session, const char* signature);
 /* Prepared or finished. Chooses the one to run; until then it is the model's first graph. */
 NNFW_STATUS nnfw_set_signature_run(nnfw_session* session, const char* signature);
+
+/* Prepared or finished. Gives the variables their first values again, which a model with state
+ * needs after a failed run. This call is plait's own: neurun and onert lack it. */
+NNFW_STATUS nnfw_reset_variables(nnfw_session* session);
 
 /* Settings */
 

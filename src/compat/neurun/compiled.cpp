@@ -4,8 +4,8 @@
 #include "compat/neurun/exec_time.h"
 #include "compat/neurun/log.h"
 #include "compat/neurun/options.h"
+#include "compat/neurun/trace_file.h"
 #include "report/dot.h"
-#include "report/trace.h"
 #include "runtime/explain.h"
 
 namespace plait::neurun {
@@ -65,7 +65,7 @@ Compiled::Compiled(const Model& model, const Settings& settings) {
 
 Compiled::~Compiled() {
   try {
-    if (trace_) trace_->write(trace_path_);
+    if (trace_) add_to_trace_file(*trace_, trace_path_);
   } catch (const std::exception& error) {
     report(error.what());
   }

@@ -24,7 +24,7 @@ const char* call_kernel(const plait_custom_call* call) {
       !describe({call->outputs, call->output_count}, outputs)) {
     return "an operand has a type or a rank that nnfw_tensorinfo cannot describe";
   }
-  // The kernel may write to its options, and the file is mapped read-only.
+  // The kernel may write to its options, and the model's bytes are read-only.
   const auto* bytes = static_cast<const char*>(call->options);
   std::vector<char> options(bytes, bytes + call->option_bytes);
   nnfw_custom_kernel_params params{inputs.size(), inputs.data(), outputs.size(), outputs.data()};

@@ -113,16 +113,16 @@ NNFW_STATUS nnfw_set_output_layout(nnfw_session* session, uint32_t index, NNFW_L
                   [&] { session->ports().output(index).set_layout(layout); });
 }
 
-NNFW_STATUS nnfw_set_input(nnfw_session* session, uint32_t index, NNFW_TYPE /*type*/,
+NNFW_STATUS nnfw_set_input(nnfw_session* session, uint32_t index, NNFW_TYPE type,
                            const void* buffer, size_t length) {
   return in_state(__func__, session, kReady,
-                  [&] { session->ports().input(index).set_buffer(buffer, length); });
+                  [&] { session->ports().input(index).set_buffer(type, buffer, length); });
 }
 
-NNFW_STATUS nnfw_set_output(nnfw_session* session, uint32_t index, NNFW_TYPE /*type*/, void* buffer,
+NNFW_STATUS nnfw_set_output(nnfw_session* session, uint32_t index, NNFW_TYPE type, void* buffer,
                             size_t length) {
   return in_state(__func__, session, kReady,
-                  [&] { session->ports().output(index).set_buffer(buffer, length); });
+                  [&] { session->ports().output(index).set_buffer(type, buffer, length); });
 }
 
 NNFW_STATUS nnfw_run(nnfw_session* session) {

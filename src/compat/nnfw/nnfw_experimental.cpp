@@ -87,6 +87,10 @@ NNFW_STATUS nnfw_set_signature_run(nnfw_session* session, const char* signature)
                   [&] { session->select_signature(not_null(signature, "signature")); });
 }
 
+NNFW_STATUS nnfw_reset_variables(nnfw_session* session) {
+  return in_state(__func__, session, kReady, [&] { session->reset_variables(); });
+}
+
 NNFW_STATUS nnfw_set_backends_per_operation(nnfw_session* session, const char* backend_settings) {
   return in_state(__func__, session, kLoaded, [&] {
     not_null(backend_settings, "backend_settings", NNFW_STATUS_ERROR);

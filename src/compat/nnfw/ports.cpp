@@ -3,6 +3,7 @@
 #include "backends/nchw.h"
 #include "graph/verify.h"
 #include "status.h"
+#include "tensor_info.h"
 
 namespace plait::nnfw {
 namespace {
@@ -12,7 +13,7 @@ std::byte* room_in(AlignedBytes& memory, size_t bytes) {
   return memory.data();
 }
 
-bool is_read(const Graph& graph, TensorId id) {
+bool has_reader(const Graph& graph, TensorId id) {
   const auto reads = [&](const Operation& each) { return std::ranges::count(each.inputs, id) > 0; };
   return std::ranges::count(graph.outputs, id) > 0 || std::ranges::any_of(graph.operations, reads);
 }
@@ -44,8 +45,11 @@ void take_type(Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-void Port::set_buffer(const void* data, size_t length) {
-  if (length > 0) not_null(data, "buffer", NNFW_STATUS_ERROR);
+void Port::set_buffer(NNFW_TYPE type, const void* data, size_t length) {
+  if (length > 0) {
+    not_null(data, "buffer", NNFW_STATUS_ERROR);
+    check_buffer_type(tensor, type);
+  }
   buffer_.emplace(static_cast<std::byte*>(const_cast<void*>(data)), length);
 }
 
@@ -57,7 +61,7 @@ void Port::set_layout(NNFW_LAYOUT layout) {
 }
 
 Input::Input(const Graph& graph, TensorId id)
-    : Port(graph.tensors[id]), is_read_(is_read(graph, id)) {}
+    : Port(graph.tensors[id]), is_read_(has_reader(graph, id)) {}
 
 const std::byte* Input::values() {
   const size_t bytes = tensor.bytes();
@@ -147,6 +151,16 @@ void Ports::bind_inputs(Session& session) {
     session.resize_input(i, inputs_[i].tensor.shape);
     session.bind_input(i, inputs_[i].values(), inputs_[i].tensor.bytes());
   }
+}
+
+std::string Ports::input_image() {
+  std::string image;
+  for (Input& input : inputs_) {
+    image += to_string(input.tensor.shape);
+    if (!input.is_read()) continue;
+    image.append(reinterpret_cast<const char*>(input.values()), input.tensor.bytes());
+  }
+  return image;
 }
 
 void Ports::deliver_outputs(const Session& session, bool needs_buffers) {

@@ -13,7 +13,7 @@ class Port {
  public:
   Tensor tensor;
 
-  void set_buffer(const void* data, size_t length);
+  void set_buffer(NNFW_TYPE type, const void* data, size_t length);
   void set_layout(NNFW_LAYOUT layout);
 
  protected:
@@ -30,6 +30,7 @@ class Input : public Port {
 
   // The caller's values, aligned and in the model's layout.
   const std::byte* values();
+  bool is_read() const { return is_read_; }
 
  private:
   bool is_read_;
@@ -65,6 +66,8 @@ class Ports {
   void take_output_shapes(const Graph& graph);
 
   void bind_inputs(Session& session);
+  // The shapes and the bytes of all inputs, by which a repeated call is known.
+  std::string input_image();
   void deliver_outputs(const Session& session, bool needs_buffers);
 
  private:

@@ -46,6 +46,8 @@ void Client::load(Package package) {
   settings = std::move(merged);
   ports_ = std::move(ports);
   package_ = std::move(package);
+  package_.files.clear();
+  package_.tflite_file = {};
   select_main();
   state_ = kLoaded;
 }
@@ -94,16 +96,25 @@ void Client::set_tracing(bool is_on) {
   compiled_->update_tracing(settings);
 }
 
-void Client::run() {
+// False if this is a retry with larger buffers, which must not move the variables on again.
+bool Client::begin_run() {
   ports().bind_inputs(*session_);
-  compiled_->run(*session_);
+  const bool is_retry =
+      undelivered_ && *undelivered_ == std::pair(graph_id(), ports().input_image());
+  undelivered_.reset();
+  return !is_retry;
+}
+
+void Client::run() {
+  if (begin_run()) compiled_->run(*session_);
   finish();
 }
 
 // The thread touches no port, so they may be asked about, and resized, while it runs.
 void Client::run_async() {
-  ports().bind_inputs(*session_);
-  run_ = std::async(std::launch::async, [this] { compiled_->run(*session_); });
+  run_ = std::async(std::launch::async, [this, is_needed = begin_run()] {
+    if (is_needed) compiled_->run(*session_);
+  });
 }
 
 void Client::await() {
@@ -113,8 +124,18 @@ void Client::await() {
 }
 
 void Client::finish() {
-  ports().deliver_outputs(*session_, !keeps_outputs);
+  try {
+    ports().deliver_outputs(*session_, !keeps_outputs);
+  } catch (const StatusError&) {
+    if (!package_.model.variables.empty()) undelivered_.emplace(graph_id(), ports().input_image());
+    throw;
+  }
   state_ = kFinished;
+}
+
+void Client::reset_variables() {
+  session_->reset_variables();
+  undelivered_.reset();
 }
 
 const void* Client::output_data(size_t index) {

@@ -49,11 +49,13 @@ class Client {
   void run();
   void run_async();
   void await();
+  void reset_variables();
   const void* output_data(size_t index);
 
  private:
   GraphId graph_id() const { return signature_ != nullptr ? signature_->graph : GraphId::main; }
   void select_main();
+  bool begin_run();
   void finish();
 
   State state_ = kCreated;
@@ -62,6 +64,8 @@ class Client {
   std::map<GraphId, Ports> ports_;
   std::unique_ptr<neurun::Compiled> compiled_;
   std::unique_ptr<Session> session_;
+  // The graph and the inputs of a run that moved the variables on, but whose outputs did not fit.
+  std::optional<std::pair<GraphId, std::string>> undelivered_;
   std::future<void> run_;  // last, so that it is waited for before anything is destroyed
 };
 

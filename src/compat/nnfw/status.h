@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/function_ref.h"
+#include "base/printable.h"
 #include "nnfw.h"
 
 namespace plait::nnfw {
@@ -10,7 +11,7 @@ namespace plait::nnfw {
 // A failure with a status of its own. Any other gives ERROR or OUT_OF_MEMORY.
 struct StatusError : std::runtime_error {
   StatusError(NNFW_STATUS code, const std::string& message)
-      : std::runtime_error(message), status(code) {}
+      : std::runtime_error(printable(message)), status(code) {}
 
   NNFW_STATUS status;
 };

@@ -16,7 +16,26 @@ std::optional<NNFW_TYPE> type_for(DType dtype) {
   }
 }
 
+std::string name_of(NNFW_TYPE type) {
+  constexpr const char* kNames[] = {
+      "FLOAT32", "INT32", "QUANT8_ASYMM",        "BOOL",
+      "UINT8",   "INT64", "QUANT8_ASYMM_SIGNED", "QUANT16_SYMM_SIGNED"};
+  const auto code = static_cast<unsigned>(type);
+  return code < std::size(kNames) ? kNames[code] : format("type {}", static_cast<int>(type));
+}
+
 }  // namespace
+
+void check_buffer_type(const Tensor& tensor, NNFW_TYPE type) {
+  const NNFW_TYPE expected = type_for(tensor.dtype).value_or(NNFW_TYPE_TENSOR_UINT8);
+  if (type == expected || (type == NNFW_TYPE_TENSOR_UINT8 && tensor.dtype == DType::u8)) return;
+  const bool can_convert = type == NNFW_TYPE_TENSOR_FLOAT32 && tensor.is_quantized();
+  fail(ErrorCode::invalid_argument, "'{}' is {}, so its buffer must hold {}, not {}{}", tensor.name,
+       tensor, name_of(expected), name_of(type),
+       can_convert
+           ? "; for floats, call nnfw_set_input_type or nnfw_set_output_type before nnfw_prepare"
+           : "");
+}
 
 std::optional<nnfw_tensorinfo> tensor_info(DType dtype, std::span<const int64_t> dims) {
   const std::optional<NNFW_TYPE> type = type_for(dtype);

@@ -58,11 +58,11 @@ Tensor declared_input(const ValueDef& declared) {
   if (!declared.dims) return tensor;
   const std::vector<int64_t>& dims = *declared.dims;
   tensor.shape = placeholder_shape(dims);
-  tensor.open_shape = std::ranges::count(dims, ValueDef::kOpen) > 0;
-  uint8_t fixed = 0;
-  for (size_t axis = 0; axis < dims.size(); ++axis)
-    fixed |= int{dims[axis] != ValueDef::kOpen} << axis;
-  tensor.fixed_axes = fixed;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    tensor.open_axes |= int{dims[axis] == ValueDef::kOpen} << axis;
+  }
+  tensor.open_shape = tensor.open_axes != 0;
+  tensor.fixed_axes = ~tensor.open_axes & ((1 << dims.size()) - 1);
   return tensor;
 }
 
@@ -123,9 +123,9 @@ bool recognizes(const SharedBytes& bytes) {
          std::string_view("\x12\x1a\x22\x28\x32\x3a\x42").find(head[2]) != std::string_view::npos;
 }
 
-Model read_model(const SharedBytes& bytes, std::optional<std::string> path) {
-  ExternalFiles external(std::move(path));
+Model read_model(const SharedBytes& bytes, ExternalFiles& external) {
   GraphDef graph = with_functions_inlined(parse(bytes, external));
+  external.check_coverage();
   expect(!graph.outputs.empty(), "the model has no output");
   Model model{.format = "ONNX",
               .operators = number_nodes(graph),

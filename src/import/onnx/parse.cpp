@@ -254,8 +254,9 @@ class Parser {
       }
     }
     if (is_external) {
-      tensor.bytes = with_context([&] { return format("tensor '{}'", tensor.name); },
-                                  [&] { return external_.read(whereabouts); });
+      tensor.bytes =
+          with_context([&] { return format("tensor '{}'", tensor.name); },
+                       [&] { return external_.read(whereabouts, stored_bytes(tensor)); });
     } else if (tensor.bytes.size() == 0) {
       tensor.bytes = listed.bytes(tensor.type);
     }

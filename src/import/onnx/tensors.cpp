@@ -60,6 +60,15 @@ size_t listed_size(ElementType type) {
   return info_of(type) != nullptr ? info_of(type)->listed_size : 1;
 }
 
+size_t stored_bytes(const TensorDef& stored) {
+  const ElementInfo* info = info_of(stored.type);
+  size_t bytes = info != nullptr && info->dtype ? size_of(*info->dtype) : 0;
+  for (const int64_t dim : stored.dims) {
+    if (__builtin_mul_overflow(bytes, dim, &bytes)) return 0;
+  }
+  return bytes;
+}
+
 Tensor constant_of(const TensorDef& stored) {
   const auto decode = [&] {
     Tensor tensor{stored.name, dtype_of(stored.type), {stored.dims.begin(), stored.dims.end()}};

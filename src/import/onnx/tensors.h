@@ -10,6 +10,8 @@ DType dtype_of(ElementType type);
 // How many bytes of a tensor each number of its list stands for.
 size_t listed_size(ElementType type);
 
+// By its type and shape; 0 if `constant_of` would refuse those.
+size_t stored_bytes(const TensorDef& stored);
 // It points into the file if it is aligned there.
 Tensor constant_of(const TensorDef& stored);
 // Each open dimension has the placeholder 1.
