@@ -8,6 +8,7 @@ option(PLAIT_FUZZ "Build the fuzzer, and record coverage for it (needs Clang)" O
 include(GNUInstallDirs)
 include(cmake/Settings.cmake)
 include(cmake/Layer.cmake)
+include(cmake/Libraries.cmake)
 include(cmake/Plugin.cmake)
 
 # All that a user needs: the command, the library and the plug-ins.

@@ -8,9 +8,10 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "plait runs TFLite and ONNX models as they are, on the CPU or a GPU.
 This package has the command, the libraries and their headers.")
+# Each is loaded only when it is needed: for a sound, and for the GPU.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libsndfile1)
 if(TARGET plait_opencl)
-  # Only the plug-in needs it, and a user of the CPU never loads that.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", ocl-icd-libopencl1")
 endif()
 
 # Left alone, CPack would name the architecture of the machine that builds.

@@ -2,16 +2,19 @@
 # Usage: scripts/setup.sh GROUP...
 #
 # Installs the missing Debian packages of each group; the group `python` also fills .venv,
-# and `export` fills $EXPORT_VENV with PyTorch and its ONNX exporters.
+# `export` fills $EXPORT_VENV with PyTorch and its ONNX exporters, and `arm` unpacks the Arm builds of
+# the libraries that are linked in.
 # With PLAIT_NO_APT=1 the system's packages are left to you.
 set -eu
 cd "$(dirname "$0")/.."
+
+linked_in="libjson-c-dev libminizip-dev zlib1g-dev libjpeg62-turbo-dev libpng-dev libwebp-dev"
 
 packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev \
-        libcli11-dev libstb-dev nlohmann-json3-dev opencl-headers ocl-icd-opencl-dev ;;
+        libcli11-dev libstb-dev libsndfile1-dev opencl-headers ocl-icd-opencl-dev $linked_in ;;
     test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd pkgconf ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
     oclgrind) echo oclgrind ;;
@@ -71,6 +74,11 @@ fill_venv() {
   cp "$requirements" "$venv/requirements.txt"
 }
 
+# Those of Debian 12, since later ones need a later C library than its cross compiler has.
+unpack_arm_libraries() {
+  PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh build-sysroot/libraries-arm64 arm64 $linked_in
+}
+
 wanted=
 for group; do
   wanted="$wanted $(packages_of "$group")"
@@ -78,6 +86,7 @@ done
 [ -n "${PLAIT_NO_APT:-}" ] || install_packages $wanted
 for group; do
   case $group in
+    arm) [ -n "${PLAIT_NO_APT:-}" ] || unpack_arm_libraries ;;
     python) fill_venv .venv scripts/requirements.txt ;;
     export) fill_venv "${EXPORT_VENV:-build-onnx/venv}" bench/onnx_set/requirements.txt ;;
   esac

@@ -4,18 +4,18 @@ find_package(Threads REQUIRED)
 find_path(PLAIT_FMT_INCLUDE fmt/core.h REQUIRED)
 find_path(PLAIT_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_path(PLAIT_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
-find_path(PLAIT_JSON_INCLUDE nlohmann/json.hpp REQUIRED)
 find_path(PLAIT_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
-                    ${PLAIT_FLATBUFFERS_INCLUDE} ${PLAIT_JSON_INCLUDE} ${PLAIT_PROTOZERO_INCLUDE})
+                    ${PLAIT_FLATBUFFERS_INCLUDE} ${PLAIT_PROTOZERO_INCLUDE})
+plait_system_library(json HEADER json-c/json_object.h ARCHIVE json-c)
+plait_system_library(zip HEADER minizip/unzip.h zlib.h ARCHIVE minizip z)
 
 plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS ${PLAIT_SMALL})
 plait_layer(graph USES plait_base)
 target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
-plait_layer(import SMALL USES plait_graph)
-set_source_files_properties(import/nnpackage/manifest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+plait_layer(import SMALL USES plait_graph HIDES system::json system::zip)
 plait_layer(backends FLAT EXCLUDE "plugin_entry.cpp" USES plait_graph)
 plait_build_id(build_id)
 set_source_files_properties(backends/build_id.cpp PROPERTIES COMPILE_DEFINITIONS

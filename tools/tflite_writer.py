@@ -127,7 +127,7 @@ class Subgraph:
         name = name or f"constant_{len(self.table.tensors)}"
         index = self.tensor(name, array.shape, array.dtype, quantization)
         self.table.tensors[index].buffer = len(self._model.buffers)
-        self._model.buffers.append(_AlignedBuffer(array.tobytes()))
+        self._model.buffers.append(AlignedBuffer(array.tobytes()))
         return index
 
     def operator(
@@ -232,7 +232,7 @@ class _CircleOptions:
 
 
 @dataclass
-class _AlignedBuffer:
+class AlignedBuffer:
     """Stands in for the generated BufferT, which ignores the alignment that the format asks for."""
 
     data: bytes

@@ -84,7 +84,7 @@ def draw(rng: np.random.Generator, name: str, size: int) -> Floats:
 
 
 def dataset(rng: np.random.Generator, count: int, size: int) -> tuple[Floats, Labels]:
-    """Pictures in [-1, 1], the range to which `plait run` scales them, and their classes."""
+    """Pictures in [-1, 1], as the model's metadata says, and their classes."""
     labels = rng.integers(len(NAMES), size=count)
     pictures = np.stack([draw(rng, NAMES[label], size).astype(np.float32) for label in labels])
     return pictures * 2 - 1, labels

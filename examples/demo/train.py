@@ -12,6 +12,8 @@ from PIL import Image
 import shapes
 from network import Convolution, Dense, Layer, MaxPool, Mean, Softmax, predict, to_tflite
 from shapes import Floats, Labels
+from tflite_metadata import AXIS_LABELS, described, metadata, normalization, rgb_picture, tensor
+from tflite_writer import Model
 
 SIZE = 32
 TRAINING_PICTURES = 20_000
@@ -57,6 +59,15 @@ def train(
         print(f"epoch {epoch + 1} of {EPOCHS}", flush=True)
 
 
+def save(model: Model, folder: Path) -> None:
+    """With metadata that says how to scale a picture's pixels, and what the classes are called."""
+    labels = "\n".join(shapes.NAMES) + "\n"
+    picture = tensor("picture", content=rgb_picture(), units=[normalization([127.5], [127.5])])
+    content = metadata([picture], [tensor("scores", files=[("labels.txt", AXIS_LABELS)])])
+    (folder / "model.tflite").write_bytes(described(model, content, {"labels.txt": labels}))
+    (folder / "labels.txt").write_text(labels)
+
+
 def main() -> None:
     learning, held_out, showcase = np.random.default_rng(0).spawn(3)
     layers = make_network(learning)
@@ -67,8 +78,7 @@ def main() -> None:
     print(f"accuracy on {len(labels)} held-out pictures: {accuracy:.1%}")
 
     folder = Path(__file__).parent
-    to_tflite(layers, pictures[:1]).save(folder / "model.tflite")
-    (folder / "labels.txt").write_text("\n".join(shapes.NAMES) + "\n")
+    save(to_tflite(layers, pictures[:1]), folder)
     picture = shapes.draw(showcase, "star", 4 * SIZE)
     Image.fromarray(np.round(picture * 255).astype(np.uint8)).save(folder / "star.png")
 

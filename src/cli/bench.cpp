@@ -84,7 +84,7 @@ class Bench final : public Command {
   const char* summary() const override { return "Time a model; inputs not given are random"; }
 
   void declare(Flags& flags) override {
-    inputs_.declare(flags);
+    inputs_.declare(flags, model_);
     flags.push_back({"--seconds", "S", "How long to measure; default 2",
                      [this](const std::string& seconds) { set_duration(parse_number(seconds)); }});
     flags.push_back(switch_flag("--profile", "Then time each step, for as long again", profile_));

@@ -108,7 +108,7 @@ class Compare final : public Command {
   }
 
   void declare(Flags& flags) override {
-    inputs_.declare(flags);
+    inputs_.declare(flags, model_);
     flags.push_back({"--tolerance", "E", "The relative error allowed in floats; default 1e-4",
                      [this](const std::string& error) { set_tolerance(parse_number(error)); }});
     flags.push_back(
@@ -119,7 +119,7 @@ class Compare final : public Command {
   }
 
   void execute() override {
-    const Model model = model_.load();
+    const Model model = with_repeating_draws(model_.load());
     const auto program = compile(model, model_.options);
     Session session(program);
     const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::randomize);

@@ -207,7 +207,7 @@ class Inspect final : public Command {
                               "Draw the graph before and after lowering, for Graphviz", dot_path_));
     flags.push_back(path_flag("--html", "FILE", "Time the model, and write a page that explains it",
                               html_path_));
-    inputs_.declare(flags);
+    inputs_.declare(flags, model_);
     model_.declare(flags);
   }
 
@@ -225,7 +225,8 @@ class Inspect final : public Command {
  private:
   void refuse_idle_inputs() const {
     if (inputs_.normalization.is_set() && inputs_.files.empty()) {
-      fail(ErrorCode::invalid_argument, "--mean and --std apply to a picture given with --input");
+      fail(ErrorCode::invalid_argument,
+           "--normalize, --mean and --std apply to a picture given with --input");
     }
     const bool runs = !html_path_.empty() || !model_.trace_path.empty();
     if (runs || (inputs_.files.empty() && inputs_.signature.empty())) return;

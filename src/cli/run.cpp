@@ -6,6 +6,7 @@
 #include "input/inputs.h"
 #include "input/metadata.h"
 #include "input/npy.h"
+#include "input/picture/picture.h"
 #include "results/detections.h"
 #include "results/drawing.h"
 #include "results/top_classes.h"
@@ -56,10 +57,10 @@ const FedPicture* first_picture(const std::vector<Input>& inputs) {
 class Run final : public Command {
  public:
   const char* name() const override { return "run"; }
-  const char* summary() const override { return "Run a model on arrays or pictures"; }
+  const char* summary() const override { return "Run a model on arrays, pictures or sounds"; }
 
   void declare(Flags& flags) override {
-    inputs_.declare(flags);
+    inputs_.declare(flags, model_);
     flags.push_back(path_flag("--output-dir", "DIR", "Save output_0.npy, output_1.npy, ... here",
                               output_folder_));
     flags.push_back(path_flag(
@@ -80,7 +81,7 @@ class Run final : public Command {
     std::optional<Labels> labels;
     if (!labels_path_.empty()) labels.emplace(map_file(labels_path_).text(), labels_path_);
     session.select_signature(inputs_.signature);
-    const ModelMetadata metadata(model_.path, session);
+    const ModelMetadata metadata(model_, session);
     const std::vector<Input> inputs = feed(session, metadata);
 
     for (int64_t i = 1; i < invokes_; ++i) session.run();
@@ -92,14 +93,14 @@ class Run final : public Command {
       report_detections(*detector, session, metadata, labels, first_picture(inputs));
     } else {
       refuse_detection_flags();
-      labels ? print_top_classes(session, *labels) : print_labelled_outputs(session, metadata);
+      labels ? print_top_classes(session, metadata, *labels)
+             : print_labelled_outputs(session, metadata);
     }
   }
 
  private:
   std::vector<Input> feed(Session& session, const ModelMetadata& metadata) const {
-    std::vector<Input> inputs =
-        bind_inputs(session, inputs_, MissingInputs::refuse, metadata.normalizations());
+    std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::refuse, &metadata);
     if (!drawing_path_.empty() && first_picture(inputs) == nullptr) {
       fail(ErrorCode::invalid_argument, "--draw needs a picture to draw on, and no input is one");
     }
@@ -117,11 +118,11 @@ class Run final : public Command {
         labels ? labels->names(detector.class_count) : declared_names(detector, metadata);
     const float threshold =
         threshold_ ? static_cast<float>(*threshold_) : default_threshold(detector, metadata);
-    note_missing_calibration(metadata, detector.scores);
-    const auto items = read_detections(detector, session, names, threshold, picture);
+    const std::optional<Calibration> calibration = declared_calibration(detector, metadata);
+    const auto items = read_detections(detector, session, names, calibration, threshold, picture);
     print_detections(items, threshold, picture);
     if (drawing_path_.empty()) return;
-    Picture drawing = decode_picture(picture->file.text(), 3);
+    Picture drawing = decode_picture(picture->file.text());
     if (!items.empty()) draw_detections(drawing, items[0]);
     write_picture(drawing_path_, drawing);
   }

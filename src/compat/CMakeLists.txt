@@ -1,7 +1,6 @@
 # Libraries that stand in for neurun's. Each has the whole core linked in and hidden.
 
 plait_layer(compat/neurun USES plait_report)
-set_source_files_properties(neurun/exec_time_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_subdirectory(nnfw)
 
 plait_layer(compat/nnapi/translate USES plait_graph)

@@ -1,51 +1,53 @@
-// A parsed JSON text that can be given up while memory is short.
-//
-// nlohmann::json's destructor allocates for a list or an object that is not empty, and ends the
-// process if that fails. So this takes its value apart first, also after a parse that broke off.
+// Reads JSON, with json-c. Unlike a tree of C++ containers, its values are freed without
+// allocating, so a document can be given up while memory is short.
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
+
+struct json_object;
 
 namespace plait {
 
-class JsonDocument {
+// A part of a document, which must outlive it. Asked for another type than its own, it has nothing.
+class JsonValue {
  public:
-  // Throws nlohmann::json::exception if the text is not JSON.
-  JsonDocument(std::string_view text, bool allows_comments) : JsonDocument() {
-    auto input = nlohmann::detail::input_adapter(text.begin(), text.end());
-    // json::parse would keep the unfinished value to itself.
-    nlohmann::detail::parser<nlohmann::json, decltype(input)>(
-        std::move(input),  // NOLINT(performance-move-const-arg): it takes an rvalue
-        nullptr, /*allow_exceptions_=*/true, allows_comments)
-        .parse(/*strict=*/true, root_);
-  }
-  JsonDocument(const JsonDocument&) = delete;
-  JsonDocument& operator=(const JsonDocument&) = delete;
+  explicit JsonValue(json_object* value) : value_(value) {}
 
-  // Walks down through last elements, and keeps the way back in the place of each.
-  ~JsonDocument() {  // NOLINT(bugprone-exception-escape): every access is to an element that exists
-    nlohmann::json parent;
-    for (;;) {
-      if (root_.is_structured() && !root_.empty()) {
-        parent.swap(root_.back());
-        parent.swap(root_);
-      } else if (!parent.is_null()) {
-        root_ = std::move(parent);
-        parent = std::move(root_.back());
-        root_.erase(std::prev(root_.end()));
-      } else {
-        return;
-      }
-    }
-  }
+  bool is_null() const { return value_ == nullptr; }
+  bool is_array() const;
+  bool is_object() const;
 
-  const nlohmann::json& root() const { return root_; }
+  std::optional<bool> boolean() const;
+  // Beyond the range of the type, the nearest.
+  std::optional<int64_t> integer() const;
+  std::optional<double> number() const;
+  std::optional<std::string_view> string() const;
+
+  // An array's items. A lone value counts as a list of one, and null as an empty one.
+  std::vector<JsonValue> list() const;
+  std::vector<std::string> keys() const;
+  // Null if there is no such member.
+  JsonValue operator[](const std::string& key) const;
 
  private:
-  JsonDocument() = default;  // once it has run, an exception in the parse calls the destructor
+  json_object* value_;
+};
 
-  nlohmann::json root_;
+class JsonDocument {
+ public:
+  // `saved` is as `decode_text` takes it, and may have comments. Throws invalid_model, with the
+  // line, if it is not JSON.
+  explicit JsonDocument(std::string_view saved);
+
+  JsonValue root() const { return JsonValue(root_.get()); }
+
+ private:
+  std::unique_ptr<json_object, int (*)(json_object*)> root_;
 };
 
 }  // namespace plait

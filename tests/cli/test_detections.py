@@ -5,19 +5,21 @@ import pytest
 from flatbuffers import flexbuffers
 from PIL import ExifTags, Image
 
-from tests.cli.described import (
+from tests.cli.test_pictures import encoded
+from tests.harness import identity
+from tflite_metadata import (
+    CALIBRATION,
     CENTRE,
     CORNER,
     EDGES,
     VALUE_LABELS,
     box,
+    calibration,
     described,
     metadata,
     tensor,
     threshold,
 )
-from tests.cli.test_pictures import encoded
-from tests.harness import identity
 from tflite_writer import Model, Quantization
 
 GREY = 90
@@ -34,7 +36,7 @@ def detector(order=(0, 1, 2, 3), quantized=False, **changes):
     """Finds each of the anchors, whatever the picture."""
     model = Model()
     graph = model.main
-    graph.input("picture", (1, 8, 8, 3))
+    graph.input("picture", (1, 8, 8, 3), np.uint8)
     operands = [graph.constant(each) for each in (np.zeros((1, 3, 4), "f4"), SCORES, ANCHORS)]
     results = [graph.tensor(name, ()) for name in "abcd"]
     options = {f"{axis}_scale": 1.0 for axis in "yxhw"} | {
@@ -56,7 +58,7 @@ def detector(order=(0, 1, 2, 3), quantized=False, **changes):
 
 def constant_outputs(*arrays):
     model = Model()
-    model.main.input("picture", (1, 10, 20, 3))
+    model.main.input("picture", (1, 10, 20, 3), np.uint8)
     model.main.outputs.extend(model.main.constant(np.float32(each)) for each in arrays)
     return model
 
@@ -76,6 +78,13 @@ def test_an_output_may_be_quantized(plait):
     assert found(plait, detector(quantized=True), "--labels", LABELS) == [BIRD, CAT]
 
 
+def test_scores_are_calibrated_by_class_before_the_threshold(plait):
+    scores = tensor(units=[calibration(), threshold(0.25)], files=[("fit.csv", CALIBRATION)])
+    content = metadata([], [tensor(), tensor(), scores, tensor()])
+    model = described(detector(), content, {"fit.csv": "0.6,0,0\n\n0.4,0,0\n"})
+    assert found(plait, model, "--labels", LABELS) == [CAT.replace("0.6250", "0.3000")]
+
+
 def test_the_threshold_counts_as_reached_and_padding_never_shows(plait):
     flags = ["--labels", LABELS, "--threshold"]
     assert found(plait, detector(), *flags, 0.875) == [BIRD]
@@ -89,7 +98,7 @@ def test_several_classes_of_one_box(plait):
 
 
 def test_without_a_picture_or_labels_boxes_and_classes_are_the_models_own(plait):
-    array = np.zeros((1, 8, 8, 3), np.float32)
+    array = np.zeros((1, 8, 8, 3), np.uint8)
     assert (
         found(plait, detector(), picture=array)[0] == "0.8750 class 2 0.6000 0.3000 0.8000 0.9000"
     )
@@ -179,9 +188,9 @@ def test_the_drawing_is_upright_and_of_the_pictures_size(plait, name, kind):
 @pytest.mark.parametrize(
     ("model", "flags", "message"),
     [
-        (identity((1, 8, 8, 3)), [PHOTO, "--draw", "a.png"], "apply to detections"),
-        (identity((1, 8, 8, 3)), [PHOTO, "--threshold", 0.5], "apply to detections"),
-        (detector(), [bytes(768), "--draw", "a.png"], "--draw needs a picture"),
+        (identity((1, 8, 8, 3), np.uint8), [PHOTO, "--draw", "a.png"], "apply to detections"),
+        (identity((1, 8, 8, 3), np.uint8), [PHOTO, "--threshold", 0.5], "apply to detections"),
+        (detector(), [bytes(192), "--draw", "a.png"], "--draw needs a picture"),
         (detector(), [PHOTO, "--draw", "gone/a.png"], "gone/a.png"),
         (detector(), [PHOTO, "--labels", b"cat"], "expected 3, or each after its class's number"),
     ],

@@ -1,9 +1,13 @@
+import gzip
 import io
+import pickle
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.harness import identity, one_operator, small_network
+from tflite_metadata import zipped
 from tflite_writer import Model, Quantization
 
 A = np.float32([5, 7])
@@ -166,6 +170,79 @@ def test_an_input_of_the_wrong_type_or_size(plait, content, message):
 def test_a_file_named_as_an_array_is_never_raw_bytes(plait):
     name = plait.file(A.tobytes(), "x.npy")
     assert "expected a NumPy" in plait.fails("run", identity((2,)), "--input", name)
+
+
+def npz(*arrays, save=np.savez, **named):
+    stream = io.BytesIO()
+    save(stream, *arrays, **named)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        [npz(A, B)],
+        [npz(A, B, save=np.savez_compressed)],
+        [npz(**{"b=c": B, "target": B, "a": A})],
+        [npz(first=A), npz(B.astype(np.float64))],
+        [B, npz(a=A)],
+    ],
+    ids=["in order", "compressed", "by name", "one in each", "names first"],
+)
+def test_the_arrays_of_an_npz_file_find_their_inputs(plait, inputs):
+    assert plait.outputs(difference(), *inputs)[0].tolist() == [4, 5]
+
+
+def test_a_named_input_takes_only_its_own_array(plait):
+    first, second = plait.file(npz(**{"a": A, "b=c": A})), plait.file(npz(**{"a": B, "b=c": B}))
+    assert plait.outputs(difference(), second, f"a={first}")[0].tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (npz(p=A, q=B), "an .npz file with the arrays p, q; name them after the inputs"),
+        (npz(A, B, B), "too many inputs: got 3"),
+        (npz(A, B)[:-30], "truncated or corrupt"),
+        (npz(A, B).replace(A.tobytes(), B.tobytes()), "arr_0.npy: its checksum is wrong"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_npz_file_that_does_not_suit(plait, content, message):
+    assert message in plait.fails("run", difference(), "--input", content)
+
+
+def picture_as(kind):
+    stream = io.BytesIO()
+    Image.new("RGB", (4, 4)).save(stream, kind)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "kind"),
+    [
+        *[(picture_as(kind), None, kind) for kind in ("GIF", "TIFF", "PPM", "PDF")],
+        (b"\0\0\0\x18ftypheic" + bytes(8), None, "HEIC"),
+        (b"fLaC" + bytes(8), None, "FLAC"),
+        (b"ID3\4" + bytes(8), None, "MP3"),
+        (gzip.compress(b"abc"), None, "gzip"),
+        (pickle.dumps(A), None, "pickle"),
+        (zipped({"archive/data.pkl": b""}), None, "zip archive"),
+        (b"1.5,2.5\n", None, "numbers as text"),
+        (bytes(8), "x.CSV", ".CSV"),
+        (bytes(8), "x.jpg", ".jpg"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_well_known_format_is_named_even_if_its_size_fits(plait, content, name, kind):
+    content += bytes(len(content) % 2)
+    model = identity((len(content) // 2,), np.int16)
+    assert kind in plait.fails("run", model, "--input", plait.file(content, name))
+
+
+@pytest.mark.parametrize("content", [b"BM\1\2\3\4\5\6\7\10", b"P5\n\xff\xfe\1\2\3", b"12,34,56"])
+def test_bytes_that_only_start_like_a_format_are_raw(plait, content):
+    assert plait.outputs(identity((len(content),), np.uint8), content)[0].tobytes() == content
 
 
 def test_run_prints_a_preview_of_each_output(plait):

@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.cli.described import (
+from tests.cli.test_pictures import PIXELS, SHAPE, encoded
+from tests.harness import identity
+from tflite_metadata import (
     AXIS_LABELS,
+    CALIBRATION,
+    IDENTITY,
+    INVERSE_LOGISTIC,
+    LOG,
     calibration,
     described,
     metadata,
@@ -13,8 +19,6 @@ from tests.cli.described import (
     tensor,
     zipped,
 )
-from tests.cli.test_pictures import PIXELS, SHAPE, encoded
-from tests.harness import identity
 from tflite_writer import Quantization
 
 SCORES = np.float32([[0.25, 0.75]])
@@ -81,9 +85,50 @@ def test_no_damaged_word_stops_a_run(plait):
         assert plait.succeeds("run", model, "--input", SCORES).startswith(PREVIEW)
 
 
-def test_calibration_is_said_to_be_left_out(plait):
-    model = classifier(metadata([], [tensor(files=LISTED, units=[calibration()])]))
-    assert "ignoring the score calibration" in plait("run", model, "--input", SCORES).stderr
+def calibrated(lines, *options, labels=LISTED):
+    scores = tensor(files=[*labels, ("fit.csv", CALIBRATION)], units=[calibration(*options)])
+    return classifier(metadata([], [scores]), FILES | ({"fit.csv": lines} if lines else {}))
+
+
+def ranked(plait, model, *flags):
+    text = plait.succeeds("run", model, "--input", SCORES, *flags)
+    return [" ".join(line.split()) for line in text.splitlines() if line.startswith(" ")]
+
+
+@pytest.mark.parametrize(
+    ("transform", "function"),
+    [(IDENTITY, lambda x: x), (LOG, np.log), (INVERSE_LOGISTIC, lambda x: np.log(x / (1 - x)))],
+)
+def test_scores_are_ranked_after_their_calibration(plait, transform, function):
+    cat, dog = [0.9, 0.5] / (1 + np.exp(-([2, 0.5] * function(SCORES[0]) + [3, -1])))
+    model = calibrated("0.9,2,3\r\n0.5, 5e-1, -1, 0.5\r\n", transform)
+    assert ranked(plait, model) == [f"{cat:.4f} cat", f"{dog:.4f} dog"]
+    assert ranked(plait, model, "--labels", b"a\nb") == [f"{cat:.4f} a", f"{dog:.4f} b"]
+    np.testing.assert_array_equal(plait.outputs(model, SCORES)[0], SCORES)
+
+
+def test_a_class_without_parameters_or_below_its_least_score_gets_the_default(plait):
+    model = calibrated("\n1,1,1,0.8", IDENTITY, 0.125, labels=[])
+    assert ranked(plait, model) == ["0.1250 class 0", "0.1250 class 1"]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (calibrated(None), "'fit.csv' is not packed"),
+        (calibrated("1,1,1"), "it has 1 lines for 2 classes"),
+        (calibrated("1,1,1\n" * 3), "it has 3 lines for 2 classes"),
+        (calibrated("1,1,1\n1,1"), "line 2: expected a scale"),
+        (calibrated("1,1,x\n"), "line 1: expected a number"),
+        (calibrated("\n", 7), "its transformation, 7, is unknown"),
+        (classifier(metadata([], [tensor(units=[calibration()])])), "names no file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_calibration_that_cannot_be_applied_is_refused(plait, model, message):
+    error = plait.fails("run", model, "--input", SCORES)
+    assert "cannot calibrate the scores" in error
+    assert message in error
 
 
 def test_the_labels_of_a_segmentation_are_not_ranked(plait):
@@ -129,10 +174,9 @@ def test_an_integer_input_with_a_declared_normalization(plait, dtype, quantizati
 
 
 @pytest.mark.parametrize(("mean", "std"), [([1, 2], [1]), ([1], [0]), ([np.nan], [1])])
-def test_a_senseless_normalization_gives_way_to_the_default(plait, mean, std):
-    done = plait("run", normalized(mean, std), "--input", encoded())
-    assert "ignoring the normalization" in done.stderr
-    assert "scaled to [-1, 1] (the default" in done.stdout
+def test_a_senseless_normalization_is_refused(plait, mean, std):
+    error = plait.fails("run", normalized(mean, std), "--input", encoded())
+    assert "the model's metadata asks for" in error
 
 
 def test_an_array_is_never_normalized(plait):

@@ -1,4 +1,6 @@
 import io
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -17,7 +19,7 @@ def encoded(kind="PNG", pixels=PIXELS, **options):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize(("kind", "tolerance"), [("PNG", 0), ("BMP", 0), ("JPEG", 3)])
+@pytest.mark.parametrize(("kind", "tolerance"), [("PNG", 0), ("BMP", 0), ("JPEG", 3), ("WEBP", 1)])
 def test_formats_decode_as_in_pillow(plait, kind, tolerance):
     content = encoded(kind, subsampling=0)
     (y,) = plait.outputs(identity(SHAPE, np.uint8), content)
@@ -31,6 +33,7 @@ def test_formats_decode_as_in_pillow(plait, kind, tolerance):
         *[("BMP", mode, {}) for mode in ("1", "L", "P", "RGBA")],
         *[("JPEG", mode, {"progressive": True}) for mode in ("L", "RGB", "CMYK")],
         ("JPEG", "L", {}),
+        *[("WEBP", mode, {"lossless": True}) for mode in ("RGB", "RGBA")],
     ],
 )
 @pytest.mark.parametrize("target", ["RGB", "L"])
@@ -49,9 +52,8 @@ def test_every_kind_of_pixel_decodes_as_in_pillow(plait, kind, mode, options, ta
     [
         (np.dstack([PIXELS, np.full_like(PIXELS[..., 0], 255)]), PIXELS, ""),
         (np.dstack([PIXELS, PIXELS[..., 0]]), PIXELS, "has transparent pixels"),
-        (PIXELS[..., 0] * np.uint16(256) + PIXELS[..., 1], PIXELS[..., [0] * 3], "has 16 bits"),
     ],
-    ids=["opaque", "transparent", "16 bits"],
+    ids=["opaque", "transparent"],
 )
 def test_what_decoding_loses_gets_a_note(plait, pixels, expected, note):
     model, content = identity(SHAPE, np.uint8), encoded(pixels=pixels)
@@ -60,15 +62,119 @@ def test_what_decoding_loses_gets_a_note(plait, pixels, expected, note):
     assert note in notes if note else notes == ""
 
 
-@pytest.mark.parametrize("kind", ["PNG", "BMP", "JPEG"])
-def test_a_truncated_picture_is_refused(plait, kind):
-    name = plait.file(encoded(kind)[:-150], f"cut.{kind}")
-    assert "expected a JPEG, PNG or BMP" in plait.fails("run", identity(SHAPE), "--input", name)
+def test_all_of_16_bits_are_fed(plait):
+    grey = PIXELS[..., 0] * np.uint16(256) + PIXELS[..., 1]
+    (y,) = plait.outputs(identity((*grey.shape, 1)), encoded(pixels=grey), flags=["--std", 255])
+    np.testing.assert_allclose(y[..., 0], grey / 65535, rtol=1e-6)
+
+
+def jpeg_parts(content):
+    """The segments before the scan, and the rest."""
+    segments, at = [content[:2]], 2
+    while content[at + 1] != 0xDA:
+        segments.append(content[at : at + 2 + int.from_bytes(content[at + 2 : at + 4])])
+        at += len(segments[-1])
+    return segments, content[at:]
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda segment: b"" if segment[1] == 0xC4 else segment,
+        lambda segment: segment + b"\0\0" if segment[1] == 0xC4 else segment,
+        lambda segment: b"\xff" + segment if segment[1] == 0xE1 else segment,
+    ],
+    ids=["a webcam's, without Huffman tables", "padded", "a fill byte before the EXIF"],
+)
+def test_a_jpeg_as_cameras_write_it(plait, rewrite):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    clean = encoded("JPEG", exif=exif)
+    segments, scan = jpeg_parts(clean)
+    odd = b"".join(map(rewrite, segments)) + scan
+    assert odd != clean
+    model = identity((30, 21, 3), np.uint8)
+    np.testing.assert_array_equal(plait.outputs(model, odd), plait.outputs(model, clean))
+
+
+def png_of(width, height, rows, interlaced=False, after=()):
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, interlaced)
+    pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    content = b"\x89PNG\r\n\x1a\n"
+    for chunk in (b"IHDR" + header, b"IDAT" + pixels, *after, b"IEND"):
+        content += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return content
+
+
+def test_an_interlaced_png_with_its_exif_at_the_end(plait):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+    rows = [row for y, x, dy, dx in [*passes, (1, 0, 2, 1)] for row in PIXELS[y::dy, x::dx]]
+    content = png_of(30, 21, rows, interlaced=True, after=[b"eXIf" + exif.tobytes()[6:]])
+    (y,) = plait.outputs(identity(PIXELS.shape, np.uint8), content)
+    np.testing.assert_array_equal(y, PIXELS[::-1, ::-1])
+
+
+def bmp_of(header, rows):
+    return b"BM" + struct.pack("<III", 0, 0, 14 + len(header)) + header + rows
+
+
+def bmp_header(height, bits, compression=0):
+    return struct.pack("<IiiHHI20x", 40, 2, height, 1, bits, compression)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        bmp_of(bmp_header(-2, 16), struct.pack("<4H", 0x7C00, 0x3E0, 0x1F, 0)),
+        bmp_of(
+            bmp_header(2, 16, 3) + struct.pack("<3I", 0xF800, 0x7E0, 0x1F),
+            struct.pack("<4H", 0x1F, 0, 0xF800, 0x7E0),
+        ),
+        bmp_of(
+            struct.pack("<I4H", 12, 2, 2, 1, 4) + bytes.fromhex("000000 0000ff 00ff00 ff0000"),
+            bytes.fromhex("30000000 12000000"),
+        ),
+    ],
+    ids=["16 bits from the top", "masks", "OS/2 with 4 bits"],
+)
+def test_rarer_kinds_of_bmp(plait, content):
+    (y,) = plait.outputs(identity((2, 2, 3), np.uint8), content)
+    np.testing.assert_array_equal(y.reshape(4, 3), 255 * np.eye(4, 3))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "JPEG", "WEBP"])
+@pytest.mark.parametrize("end", [20, -150])
+def test_a_truncated_picture_is_refused(plait, kind, end):
+    message = plait.fails("run", identity(SHAPE, np.uint8), "--input", encoded(kind)[:end])
+    assert f"THE {kind} PICTURE IS TRUNCATED" in message.upper()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (png_of(100_000, 100_000, []), "the picture is 100000x100000"),
+        (bmp_of(bmp_header(1, 8, 1), bytes(8)), "the BMP picture is compressed"),
+        (encoded("WEBP", save_all=True, append_images=[Image.new("RGB", (30, 21))]), "animated"),
+        (encoded("JPEG")[:-150] + b"\xff\xd9", "premature end of data"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_pictures_that_are_refused(plait, content, message):
+    assert message in plait.fails("run", identity(SHAPE, np.uint8), "--input", content)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_large_photo_is_never_in_memory_whole(plait, kind):
+    Image.new("RGB", (6000, 4000), "teal").save(plait.folder / "photo", kind, compress_level=1)
+    report = plait.json("bench", identity(SHAPE, np.uint8), "--input", "photo", "--seconds", 0)
+    assert report["peak_rss_bytes"] < 6000 * 4000
 
 
 @pytest.mark.parametrize("orientation", range(10))
 @pytest.mark.parametrize("byte_order", "<>")
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 def test_a_photo_is_turned_upright(plait, orientation, byte_order, kind):
     exif = Image.Exif()
     exif.endian = byte_order
@@ -91,7 +197,7 @@ def test_resizing_filters_as_in_pillow(plait, height, width):
 @pytest.mark.parametrize(
     ("dtype", "quantization", "words", "expected"),
     [
-        (np.float32, None, "scaled to [-1, 1]", PIXELS / 127.5 - 1),
+        (np.int32, None, "as they are", PIXELS),
         (np.uint8, Quantization(0.1, 7), "as they are", PIXELS),
         (np.int8, Quantization(0.1, 7), "minus 128", PIXELS - 128.0),
     ],
@@ -119,7 +225,7 @@ def test_channels_follow_the_model(plait):
 
 
 def test_open_dimensions_take_the_pictures_size(plait):
-    assert plait.outputs(identity((1, -1, -1, 3)), encoded())[0].shape == SHAPE
+    assert plait.outputs(identity((1, -1, -1, 3), np.uint8), encoded())[0].shape == SHAPE
 
 
 @pytest.mark.parametrize(
@@ -138,7 +244,8 @@ def test_a_picture_or_normalization_that_does_not_suit(plait, shape, content, fl
 
 def test_the_demo_sees_a_star(plait):
     demo = ROOT / "examples/demo"
-    text = plait.succeeds(
-        "run", demo / "model.tflite", "--input", demo / "star.png", "--labels", demo / "labels.txt"
-    )
+    arguments = ["run", demo / "model.tflite", "--input", demo / "star.png"]
+    text = plait.succeeds(*arguments, "--labels", demo / "labels.txt")
+    assert "(pixel - 127.5) / 127.5 (from the model's metadata)" in text
     assert text.splitlines()[2].split()[1] == "star"
+    assert plait.succeeds(*arguments).splitlines()[3].split()[1] == "star"

@@ -4,7 +4,8 @@ set(cli ${PROJECT_SOURCE_DIR}/src/cli)
 add_library(plait_fuzz_targets OBJECT
             input_target.cpp model_targets.cpp nnapi_model.cpp nnapi_target.cpp onnx_mutator.cpp
             opencl_files.cpp table_target.cpp targets.cpp tflite_mutator.cpp
-            ${cli}/input/exif.cpp ${cli}/input/labels.cpp ${cli}/input/npy.cpp ${cli}/text.cpp)
+            ${cli}/input/label_table.cpp ${cli}/input/labels.cpp ${cli}/input/npy.cpp
+            ${cli}/input/picture/bmp.cpp ${cli}/input/picture/exif.cpp ${cli}/text.cpp)
 target_include_directories(plait_fuzz_targets PUBLIC .. PRIVATE ${cli})
 target_compile_definitions(plait_fuzz_targets PRIVATE
                            PLAIT_DEMO_MODEL="${PROJECT_SOURCE_DIR}/examples/demo/model.tflite"

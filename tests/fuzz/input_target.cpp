@@ -2,9 +2,10 @@
 #include "fuzz/targets.h"
 #include "import/tflite/metadata.h"
 #include "import/tflite/tflite.h"
-#include "input/exif.h"
 #include "input/labels.h"
 #include "input/npy.h"
+#include "input/picture/decoder.h"
+#include "input/picture/exif.h"
 
 namespace plait::fuzz {
 namespace {
@@ -26,12 +27,21 @@ void read_packed_labels(const SharedBytes& model) {
   }
 }
 
+void read_bmp(std::string_view content) {
+  const std::unique_ptr<cli::Decoder> decoder = cli::open_bmp(content);
+  if (decoder->size().height == 0) return;  // the file then sets no bound on the width
+  std::vector<cli::Pixel> row(decoder->size().width);
+  for (int64_t y = 0; y < decoder->size().height; ++y) decoder->read_row(row);
+}
+
 }  // namespace
 
 void fuzz_inputs(const SharedBytes& input) {
   cli::orientation_of(input.text());
   if (cli::is_npy(input.text())) {
     cli::parse_npy(input);
+  } else if (input.text().starts_with("BM")) {
+    read_bmp(input.text());
   } else if (tflite::recognizes(input)) {
     read_packed_labels(input);
   } else {

@@ -206,6 +206,7 @@ def test_a_connection_that_does_not_fit(plait, second):
     [
         '\ufeff{\r\n\t"models": ["0.tflite"]\r\n}\r\n',
         '{"major-version": 1, "minor-version": 3.0, "models": ["0.tflite"]}',
+        '{"models": ["0.tflite",],}',
         '{"Models": ["0.TFLITE"], "MODEL-TYPES": ["TFLite"]}',
         '{"models": ".\\\\0.tflite", "configs": null}  // a comment',
         '{"models": ["metadata/../0.tflite"], "configs": ["never written.cfg"]}',
@@ -221,13 +222,15 @@ def test_a_manifest_as_people_save_it(plait, saved, text):
     ("content", "message"),
     [
         (b"", "not valid JSON"),
-        (b'{\n"models": ["0.tflite",]}', "line 2"),
-        (b'{"models": 1e999}', "not valid JSON"),
+        (b'{\n"models": ["0.tflite" "1.tflite"]}', "line 2"),
+        (b'{"models": ["0.tflite"]} {}', "more follows its end"),
+        (b'{"a": {"models": ["0.tflite"]} // cut off', "not valid JSON"),
+        (b'{"models": 1e999}', "'models' must list strings"),
         (b"[]", "expected an object"),
-        (b"[" * 100_000 + b"]" * 100_000, "expected an object"),
+        (b"[" * 100_000 + b"]" * 100_000, "nesting too deep"),
         ("{}".encode("utf-16-le"), "save it as UTF-8"),
-        ("{}".encode("utf-16")[:-1], "damaged UTF-16"),
-        ("{\udc00}".encode("utf-16", "surrogatepass"), "damaged UTF-16"),
+        ("{}".encode("utf-16")[:-1], "cannot be read as UTF-16"),
+        ("{\udc00}".encode("utf-16", "surrogatepass"), "cannot be read as UTF-16"),
         (b" " * (2 << 20), "has over 1048576 bytes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -290,6 +293,13 @@ def test_every_byte_comes_out_of_a_zip(plait, method, level):
     np.testing.assert_array_equal(y, values, strict=True)
 
 
+def test_a_zip_with_64_bit_sizes_is_refused(plait, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 8)
+    archive = zipped(package())
+    assert b"PK\6\6" in archive
+    assert "ZIP64" in plait.fails("inspect", archive)
+
+
 def test_zips_that_are_refused(plait):
     files = package()
     whole = zipped(files)
@@ -300,11 +310,11 @@ def test_zips_that_are_refused(plait):
         (zipped({**files, "../evil": b""}), "leads outside"),
         (zipped(files, zipfile.ZIP_BZIP2), "method 12"),
         (with_last_entry_field(whole, 8, 0x8_0001), "encrypted"),
-        (with_last_entry_field(whole, 16, 0), "checksum"),
-        (with_last_entry_field(whole, 24, 100), "more than its stated 100 bytes"),
-        (with_last_entry_field(whole, 24, 10_000), "expected 10000"),
+        (with_last_entry_field(whole, 16, 0), "corrupt"),
+        (zipped(files, zipfile.ZIP_STORED).replace(b"TFL3", b"TFL4"), "checksum"),
+        (with_last_entry_field(whole, 24, 100), "corrupt"),
+        (with_last_entry_field(whole, 24, 10_000), "corrupt"),
         (with_last_entry_field(whole, 24, 1 << 31), "zip bomb"),
-        (with_last_entry_field(whole, 24, 0xFFFF_FFFF), "ZIP64"),
         (with_last_entry_field(whole, 38, 0o120777 << 16), "symbolic link"),
         (with_last_entry_field(whole, 42, 1), "corrupt"),
     ]:

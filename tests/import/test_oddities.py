@@ -177,3 +177,14 @@ def test_a_transposed_convolution_does_not_crop_a_resized_input(plait):
     graph.operator("TRANSPOSE_CONV", operands, [graph.output("y", ())], **options)
     larger = np.ones((1, 9, 3, 1), np.float32)
     assert "cannot give the shape" in plait.fails("run", model, "--input", larger)
+
+
+@pytest.mark.parametrize("padding", [1, 8])
+def test_a_buffer_may_be_longer_than_its_tensor(plait, padding):
+    model = Model()
+    graph = model.main
+    operands = [graph.input("x", (2,)), graph.constant(np.float32([10, 20]))]
+    graph.operator("ADD", operands, [graph.output("y", (2,))])
+    graph.outputs.append(operands[1])
+    model.table.buffers[-1].data += b"\xff" * padding
+    np.testing.assert_array_equal(plait.outputs(model, np.float32([1, 2])), [[11, 22], [10, 20]])

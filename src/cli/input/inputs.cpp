@@ -1,16 +1,18 @@
 #include "input/inputs.h"
 
-#include <unistd.h>
-
 #include <optional>
 #include <random>
 
-#include "base/file.h"
+#include "import/foreign.h"
 #include "input/array_input.h"
+#include "input/assignment.h"
 #include "input/extension.h"
+#include "input/metadata.h"
 #include "input/npy.h"
-#include "input/picture.h"
+#include "input/picture/picture.h"
 #include "input/picture_input.h"
+#include "input/raw_input.h"
+#include "input/sound_input.h"
 #include "text.h"
 
 namespace plait::cli {
@@ -28,86 +30,28 @@ std::vector<double> parse_colours(std::string_view list) {
   return values;
 }
 
-std::string list_inputs(const Session& session) {
-  std::vector<std::string> inputs;
-  for (size_t i = 0; i < session.input_count(); ++i) {
-    inputs.push_back(format("'{}' {}", session.input(i).name, session.input(i)));
+void set_once(std::vector<double>& target, const std::vector<double>& values) {
+  if (!target.empty()) {
+    fail(ErrorCode::invalid_argument, "expected --normalize, or --mean and --std, but not both");
   }
-  return inputs.empty() ? "none" : join(inputs);
+  target = values;
 }
 
-// Names and paths may both hold '=', so this looks for the longest name that the argument opens
-// with.
-std::optional<std::string> input_name(const Session& session, const std::string& argument) {
-  std::optional<std::string> found;
-  const auto consider = [&](const std::string& name) {
-    if ((!found || name.size() > found->size()) && argument.starts_with(name + "=")) found = name;
-  };
-  for (size_t i = 0; i < session.input_count(); ++i) consider(session.input(i).name);
-  if (const Signature* signature = session.signature()) {
-    for (const auto& [name, position] : signature->inputs) consider(name);
+// The content decides, whatever the file's name.
+Input read_input(const InputFile& file, size_t index, const Tensor& tensor,
+                 const Normalization& given, FunctionRef<const ModelMetadata&()> metadata) {
+  const std::string_view content = file.content.text();
+  if (is_picture(content)) {
+    return picture_input(file.content, tensor, given,
+                         [&] { return metadata().normalization(index); });
   }
-  const size_t equals = argument.find('=');
-  if (!found && equals != std::string::npos && access(argument.c_str(), F_OK) != 0) {
-    fail(ErrorCode::invalid_argument, "there is no input '{}' and no file '{}'; the inputs are: {}",
-         argument.substr(0, equals), argument, list_inputs(session));
+  if (known_format(content) == kWavFormat) {
+    return sound_input(file.content, tensor, metadata().sound(index));
   }
-  return found;
-}
-
-using Paths = std::vector<std::optional<std::string>>;
-
-// A file for each input: those with a name first, then the others, in order, for what remains.
-Paths assign_files(const Session& session, const std::vector<std::string>& arguments) {
-  Paths paths(session.input_count());
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : arguments) {
-    const std::optional<std::string> name = input_name(session, argument);
-    if (!name) {
-      unnamed.push_back(argument);
-      continue;
-    }
-    std::optional<std::string>& path = paths[session.find_input(*name)];
-    if (path) fail(ErrorCode::invalid_argument, "the input '{}' is given twice", *name);
-    path = argument.substr(name->size() + 1);
+  if (is_npy(content) || (has_extension(file.name, {".npy"}) && known_format(content).empty())) {
+    return array_input(parse_npy(file.content), tensor);
   }
-  auto next = paths.begin();
-  for (const std::string& path : unnamed) {
-    next = std::find(next, paths.end(), std::nullopt);
-    if (next == paths.end()) {
-      fail(ErrorCode::invalid_argument, "too many inputs: got {}, expected {}: {}",
-           arguments.size(), paths.size(), list_inputs(session));
-    }
-    *next = path;
-  }
-  return paths;
-}
-
-Input raw_input(const SharedBytes& file, const Tensor& tensor) {
-  if (file.size() != tensor.bytes()) {
-    fail(ErrorCode::invalid_argument,
-         "expected {} raw bytes for {}, an .npy file, or a JPEG, PNG or BMP picture, but the file "
-         "is {} bytes of something else",
-         tensor.bytes(), tensor, file.size());
-  }
-  return {tensor.shape, SharedBytes::copy_of(file.data(), file.size())};
-}
-
-// Content decides; but a file that is named as an array or a picture is never taken as raw bytes.
-Input read_input(const std::string& path, const Tensor& tensor, const Normalization& given,
-                 const Normalization& declared) {
-  const SharedBytes file = map_file(path);
-  return with_context(
-      [&] { return format("'{}' as input '{}'", path, tensor.name); },
-      [&] {
-        if (is_npy(file.text()) || has_extension(path, {".npy"})) {
-          return array_input(parse_npy(file), tensor);
-        }
-        if (is_picture(file.text()) || has_extension(path, {".jpg", ".jpeg", ".png", ".bmp"})) {
-          return picture_input(file, tensor, given, declared);
-        }
-        return raw_input(file, tensor);
-      });
+  return raw_input(file, tensor);
 }
 
 // Floats lie in [-1, 1). Plain wide integers are often indices, so they are 0 or 1.
@@ -177,16 +121,27 @@ void settle_shapes(Session& session, std::vector<Input>& inputs) {
 
 }  // namespace
 
-void InputArguments::declare(Flags& flags) {
+void InputArguments::declare(Flags& flags, const ModelArguments& for_model) {
+  model = &for_model;
   flags.push_back({"--signature", "KEY", "Run this signature of the model",
                    [this](const std::string& key) { signature = key; }});
   flags.push_back({"--input", "[NAME=]FILE",
-                   "An .npy file, a JPEG, PNG or BMP picture, or raw bytes; once for each input",
+                   "An .npy or .npz file, a JPEG, PNG, WebP or BMP picture, a WAV sound, or raw "
+                   "bytes; once for each input",
                    [this](const std::string& file) { files.push_back(file); }, /*repeats=*/true});
-  flags.push_back({"--mean", "M|R,G,B", "Subtract this from a picture's pixels (0 to 255)",
-                   [this](const std::string& list) { normalization.mean = parse_colours(list); }});
+  flags.push_back({"--normalize", "imagenet|unit|signed|none",
+                   "Scale a picture's pixels by ImageNet's mean and std, to [0, 1], to [-1, 1], or "
+                   "not at all",
+                   [this](const std::string& name) {
+                     const Normalization named = named_normalization(name);
+                     set_once(normalization.mean, named.mean);
+                     set_once(normalization.deviation, named.deviation);
+                   }});
+  flags.push_back(
+      {"--mean", "M|R,G,B", "Instead, subtract this from the pixels (0 to 255)",
+       [this](const std::string& list) { set_once(normalization.mean, parse_colours(list)); }});
   flags.push_back({"--std", "S|R,G,B", "Then divide them by this", [this](const std::string& list) {
-                     normalization.deviation = parse_colours(list);
+                     set_once(normalization.deviation, parse_colours(list));
                      if (std::ranges::count(normalization.deviation, 0.0) > 0) {
                        fail(ErrorCode::invalid_argument, "expected a number other than 0");
                      }
@@ -194,25 +149,34 @@ void InputArguments::declare(Flags& flags) {
 }
 
 std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
-                               MissingInputs missing, std::span<const Normalization> declared) {
+                               MissingInputs missing, const ModelMetadata* metadata) {
   session.select_signature(arguments.signature);
-  const Paths paths = assign_files(session, arguments.files);
+  std::optional<ModelMetadata> read_here;
+  const auto get_metadata = [&]() -> const ModelMetadata& {
+    if (metadata == nullptr) metadata = &read_here.emplace(*arguments.model, session);
+    return *metadata;
+  };
   std::vector<Input> inputs;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const Tensor& tensor = session.input(i);
-    const std::optional<std::string>& path = paths[i];
-    if (!path && missing == MissingInputs::refuse) {
+  for (const std::optional<InputFile>& file : assign_files(session, arguments.files)) {
+    const size_t index = inputs.size();
+    const Tensor& tensor = session.input(index);
+    if (file) {
+      const InputFile& given = *file;
+      inputs.push_back(with_context(
+          [&] { return format("'{}' as input '{}'", given.name, tensor.name); },
+          [&] { return read_input(given, index, tensor, arguments.normalization, get_metadata); }));
+    } else if (missing == MissingInputs::randomize) {
+      inputs.push_back(random_input(tensor, index));
+    } else {
       fail(ErrorCode::invalid_argument,
            "the input '{}' is missing; expected --input for each of: {}", tensor.name,
            list_inputs(session));
     }
-    inputs.push_back(path ? read_input(*path, tensor, arguments.normalization,
-                                       declared.empty() ? Normalization() : declared[i])
-                          : random_input(tensor, i));
   }
   const auto came_from_picture = [](const Input& input) { return input.picture.has_value(); };
   if (arguments.normalization.is_set() && std::ranges::none_of(inputs, came_from_picture)) {
-    fail(ErrorCode::invalid_argument, "--mean and --std apply to pictures, and no input is one");
+    fail(ErrorCode::invalid_argument,
+         "--normalize, --mean and --std apply to pictures, and no input is one");
   }
   settle_shapes(session, inputs);
   bind_all(session, inputs);

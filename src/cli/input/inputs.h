@@ -2,34 +2,26 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "command.h"
+#include "input/normalization.h"
+#include "input/picture/decoder.h"
 #include "runtime/session.h"
 
 namespace plait::cli {
 
-// A pixel becomes (pixel - mean) / deviation. Each has no value, one, or one for each colour.
-struct Normalization {
-  std::vector<double> mean;
-  std::vector<double> deviation;
-
-  bool is_set() const { return !mean.empty() || !deviation.empty(); }
-};
+class ModelMetadata;
 
 struct InputArguments {
   std::string signature;
   std::vector<std::string> files;  // each [NAME=]FILE
   Normalization normalization;
+  const ModelArguments* model = nullptr;  // set along with the flags
 
-  void declare(Flags& flags);
-};
-
-struct PictureSize {
-  int64_t width;
-  int64_t height;
+  // `for_model` must outlive this.
+  void declare(Flags& flags, const ModelArguments& for_model);
 };
 
 struct FedPicture {
@@ -41,16 +33,16 @@ struct FedPicture {
 struct Input {
   Shape shape;
   SharedBytes data;  // aligned
-  std::string note;  // for a picture, what was done to it
+  std::string note;  // for a picture or a sound, what was done to it
   std::optional<FedPicture> picture;
 };
 
 enum class MissingInputs : uint8_t { refuse, randomize };
 
 // Selects the signature, then resizes and binds each of the session's inputs. The result must
-// outlive its runs. `declared` has the model's own normalization for each input, or is empty.
+// outlive its runs. Unless the caller has the `metadata`, it is read when a file needs it.
 [[nodiscard]] std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
                                              MissingInputs missing,
-                                             std::span<const Normalization> declared = {});
+                                             const ModelMetadata* metadata = nullptr);
 
 }  // namespace plait::cli

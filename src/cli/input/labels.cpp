@@ -1,7 +1,5 @@
 #include "input/labels.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -10,42 +8,19 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "import/saved_text.h"
+#include "input/label_table.h"
 #include "text.h"
 
 namespace plait::cli {
 namespace {
 
-std::string utf8_from_utf16(std::string from, const std::string& source) {
-  std::string to(2 * from.size(), '\0');
-  char* in = from.data();
-  char* out = to.data();
-  size_t in_left = from.size();
-  size_t out_left = to.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) != -1) {
-    iconv(converter, &in, &in_left, &out, &out_left);
-    iconv_close(converter);
-  }
-  if (in_left > 0) {
-    fail(ErrorCode::invalid_argument, "'{}' cannot be read as UTF-16; save it as UTF-8", source);
-  }
-  return to.substr(0, to.size() - out_left);
-}
-
 // Without the blank lines at the end.
-std::vector<std::string> label_lines(std::string_view text, const std::string& source) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  std::string converted;
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    text = converted = utf8_from_utf16(std::string(text), source);
-  }
-  if (text.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::invalid_argument,
-         "'{}' is not text, or is UTF-16 without a byte-order mark; save it as UTF-8", source);
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+std::vector<std::string> label_lines(std::string_view saved) {
+  const std::string decoded = decode_text(saved);
+  std::string_view text = decoded;
   text = text.substr(0, text.find_last_not_of(" \t\r\n\f\v\x1a") + 1);
-  if (text.empty()) fail(ErrorCode::invalid_argument, "'{}' is empty; expected labels", source);
+  if (text.empty()) fail(ErrorCode::invalid_argument, "the file is empty; expected labels");
 
   std::vector<std::string> lines;
   while (!text.empty()) {
@@ -57,26 +32,11 @@ std::vector<std::string> label_lines(std::string_view text, const std::string& s
   return lines;
 }
 
-// As a spreadsheet quotes a cell.
-std::string unquoted(std::string_view cell) {
-  if (cell.size() < 2 || cell.front() != '"' || cell.back() != '"') return std::string(cell);
-  std::string text;
-  for (size_t i = 1; i + 1 < cell.size(); i += cell[i] == '"' && cell[i + 1] == '"' ? 2 : 1) {
-    text += cell[i];
-  }
-  return text;
-}
-
-// A spreadsheet pads short rows, and empty ones, with separators.
-std::string_view without_empty_cells(std::string_view row) {
-  return row.substr(0, row.find_last_not_of(",; \t") + 1);
-}
-
 // From "0 person", "0: person" or "0,person", but not from "7-Eleven" or "3D printer".
 std::optional<std::pair<int64_t, std::string>> numbered_label(std::string_view line) {
   const size_t end = std::min(line.find_first_of(" \t:,;"), line.size());
-  const std::optional<int64_t> number = parse_integer(unquoted(line.substr(0, end)));
-  if (!number || *number < 0 || *number > INT32_MAX) return std::nullopt;
+  const std::optional<int64_t> number = class_number(line.substr(0, end));
+  if (!number) return std::nullopt;
   std::string_view name = trim(without_empty_cells(line.substr(end)));
   if (name.find_first_of(":,;") == 0) name = trim(name.substr(1));
   return std::pair(*number, unquoted(name));
@@ -122,6 +82,28 @@ bool has_column_names(const std::vector<std::string>& lines) {
   return next && next->first <= 1 && lines[0].find_first_of(",;\t") != std::string::npos;
 }
 
+// From "person 0". Names may well end in numbers, so these must be exactly those of the classes.
+ClassNames labels_before_numbers(std::span<const std::string> lines) {
+  ClassNames names;
+  for (const std::string_view line : lines) {
+    const size_t space = line.rfind(' ');
+    const std::optional<int64_t> number = class_number(line.substr(space + 1));
+    if (space == std::string_view::npos || !number || *number >= std::ssize(lines)) return {};
+    if (!names.emplace(*number, trim(line.substr(0, space))).second) return {};
+  }
+  return are_mostly_one_name(names) ? ClassNames() : names;
+}
+
+// Without names if the lines have no numbers.
+LabelTable find_label_table(const std::vector<std::string>& lines) {
+  if (auto table = table_by_header(lines)) return *std::move(table);
+  const bool has_header = has_column_names(lines);
+  ClassNames names = numbered_labels(std::span(lines).subspan(has_header ? 1 : 0));
+  if (!names.empty()) return {names, has_header ? std::optional<size_t>(0) : std::nullopt};
+  if (auto table = table_with_numbers_last(lines)) return *std::move(table);
+  return {labels_before_numbers(lines)};
+}
+
 bool counts_up(const std::vector<std::string>& lines) {
   int64_t expected = 1;
   return std::ranges::all_of(lines, [&](const std::string& line) {
@@ -164,18 +146,17 @@ std::string name_of_class(const ClassNames& names, int64_t index) {
   return found != names.end() ? found->second : format("class {}", index);
 }
 
-Labels::Labels(std::string_view text, std::string source)
-    : source_(std::move(source)),
-      lines_(label_lines(text, source_)),
-      numbered_(numbered_labels(std::span(lines_).subspan(has_column_names(lines_) ? 1 : 0))) {
-  if (numbered_.empty()) {
-    if (const auto stray = stray_line(lines_)) {
-      print_note(format("note: taking the numbers in '{}' for parts of the names, since {}",
-                        source_, *stray));
-    }
-  } else if (has_column_names(lines_)) {
-    print_note(
-        format("note: taking the first line of '{}', '{}', for a header", source_, lines_[0]));
+Labels::Labels(std::string_view text, std::string source) : source_(std::move(source)) {
+  const LabelTable table = with_context(
+      [&] { return source_; }, [&] { return find_label_table(lines_ = label_lines(text)); });
+  numbered_ = table.names;
+  if (table.header) {
+    print_note(format("note: taking line {} of '{}', '{}', for a header", *table.header + 1,
+                      source_, lines_[*table.header]));
+    lines_.clear();
+  } else if (const auto stray = numbered_.empty() ? stray_line(lines_) : std::nullopt) {
+    print_note(format("note: taking the numbers in '{}' for parts of the names, since {}", source_,
+                      *stray));
   }
   if (!numbers_count_from_0()) return;
   lines_.clear();
@@ -194,6 +175,7 @@ bool Labels::numbers_are_one_ahead(int64_t classes) const {
 }
 
 bool Labels::lines_fit(int64_t classes) const {
+  if (lines_.empty()) return false;
   const int64_t count = std::ssize(lines_);
   return classes == count || classes == (is_background(lines_[0]) ? count - 1 : count + 1);
 }

@@ -1,4 +1,4 @@
-// The names of a model's classes, from a file with one on each line, maybe after its number.
+// The names of a model's classes, from a file with one on each line, maybe with its number.
 #pragma once
 
 #include <map>
@@ -36,8 +36,9 @@ class Labels {
   ClassNames names_by_number(int64_t classes, int64_t first) const;
 
   std::string source_;
-  std::vector<std::string> lines_;  // without their numbers, if those only count from 0
-  ClassNames numbered_;             // empty unless the lines have numbers
+  // Without their numbers, if those only count from 0. Empty if a header rules out their order.
+  std::vector<std::string> lines_;
+  ClassNames numbered_;  // empty unless the lines have numbers
 };
 
 }  // namespace plait::cli

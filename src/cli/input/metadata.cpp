@@ -1,13 +1,12 @@
 #include "input/metadata.h"
 
-#include <filesystem>
-
-#include "base/file.h"
-#include "import/tflite/tflite.h"
+#include "import/saved_text.h"
 #include "text.h"
 
 namespace plait::cli {
 namespace {
+
+constexpr const char* kMetadataSource = "the model's metadata";
 
 void expect_described(const std::vector<tflite::TensorMetadata>& described, size_t count,
                       const char* what) {
@@ -17,14 +16,11 @@ void expect_described(const std::vector<tflite::TensorMetadata>& described, size
 
 }  // namespace
 
-ModelMetadata::ModelMetadata(const std::string& path, const Session& session) {
+ModelMetadata::ModelMetadata(const ModelArguments& model, const Session& session)
+    : path_(model.path), file_(model.tflite_file) {
   const Signature* signature = session.signature();
-  if (signature != nullptr && signature->graph != GraphId::main) return;
-  // A pipe cannot be read a second time.
-  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return;
+  if (!file_ || (signature != nullptr && signature->graph != GraphId::main)) return;
   try {
-    file_ = map_file(path);
-    if (!tflite::recognizes(file_)) return;
     tflite::Metadata tensors = tflite::read_metadata(file_);
     expect_described(tensors.inputs, session.input_count(), "inputs");
     expect_described(tensors.outputs, session.output_count(), "outputs");
@@ -34,14 +30,24 @@ ModelMetadata::ModelMetadata(const std::string& path, const Session& session) {
   }
 }
 
-std::vector<Normalization> ModelMetadata::normalizations() const {
-  std::vector<Normalization> all;
-  all.reserve(tensors_.inputs.size());
-  for (const tflite::TensorMetadata& input : tensors_.inputs) {
-    all.push_back(
-        {{input.mean.begin(), input.mean.end()}, {input.deviation.begin(), input.deviation.end()}});
+std::optional<DeclaredNormalization> ModelMetadata::normalization(size_t input) const {
+  if (!tensors_.inputs.empty()) {
+    const tflite::TensorMetadata& tensor = tensors_.inputs[input];
+    const Normalization stated{{tensor.mean.begin(), tensor.mean.end()},
+                               {tensor.deviation.begin(), tensor.deviation.end()}};
+    if (stated.is_set()) return DeclaredNormalization{stated, kMetadataSource};
   }
-  return all;
+  return normalization_beside(path_);
+}
+
+DeclaredSound ModelMetadata::sound(size_t input) const {
+  if (!tensors_.inputs.empty()) {
+    const tflite::TensorMetadata& tensor = tensors_.inputs[input];
+    if (tensor.sample_rate != 0 || tensor.channels != 0) {
+      return {tensor.sample_rate, tensor.channels, /*is_standardized=*/false, kMetadataSource};
+    }
+  }
+  return sound_beside(path_);
 }
 
 std::optional<ClassNames> ModelMetadata::class_names(const std::string& file,
@@ -52,22 +58,31 @@ std::optional<ClassNames> ModelMetadata::class_names(const std::string& file,
     note_from_metadata(format("the labels, '{}'", file));
     return names;
   } catch (const Error& error) {
-    note_unusable_metadata("labels", format("{}; --labels takes others", error.what()));
+    print_note(format("note: ignoring the labels in {}: {}; --labels takes others", kMetadataSource,
+                      error.what()));
     return std::nullopt;
   }
 }
 
-void note_missing_calibration(const ModelMetadata& metadata, size_t output) {
-  if (metadata.outputs().empty() || !metadata.outputs()[output].wants_calibration) return;
-  note_unusable_metadata("score calibration", "the scores are printed as the model gives them");
+std::optional<Calibration> ModelMetadata::calibration(size_t output,
+                                                      std::optional<int64_t> classes) const {
+  if (tensors_.outputs.empty()) return std::nullopt;
+  const std::optional<tflite::ScoreCalibration>& stated = tensors_.outputs[output].calibration;
+  if (!stated) return std::nullopt;
+  const tflite::ScoreCalibration& options = *stated;
+  return with_context(
+      [] { return format("cannot calibrate the scores as {} asks", kMetadataSource); },
+      [&] {
+        if (options.file.empty()) fail(ErrorCode::invalid_model, "it names no file of parameters");
+        const SharedBytes saved = tflite::read_associated_file(file_, options.file);
+        Calibration calibration(options, decode_text(saved.text()), classes);
+        note_from_metadata(format("the score calibration, '{}'", options.file));
+        return calibration;
+      });
 }
 
 void note_from_metadata(std::string_view what) {
-  print_note(format("note: from the model's metadata: {}", what));
-}
-
-void note_unusable_metadata(std::string_view what, std::string_view reason) {
-  print_note(format("note: ignoring the {} in the model's metadata: {}", what, reason));
+  print_note(format("note: from {}: {}", kMetadataSource, what));
 }
 
 }  // namespace plait::cli

@@ -1,9 +1,7 @@
 #include "input/picture_input.h"
 
-#include <cmath>
-
-#include "input/metadata.h"
-#include "input/picture.h"
+#include "input/elements.h"
+#include "input/picture/picture.h"
 #include "text.h"
 
 namespace plait::cli {
@@ -15,102 +13,88 @@ struct Encoding {
   bool quantizes;  // whether the normalized values are real numbers, not yet stored ones
   std::string description;
 
-  // Before rounding. Channels are the fastest axis of `index`.
-  double element(double pixel, size_t index, const Tensor& tensor) const {
-    const auto& [mean, deviation] = normalization;
-    const double value = (pixel - mean[index % mean.size()]) / deviation[index % deviation.size()];
-    return quantizes ? value / tensor.scale() + tensor.zero_point() : value;
+  // Before rounding.
+  double element(double pixel, size_t colour, const Tensor& tensor) const {
+    const double value = normalization.apply(pixel, colour);
+    return quantizes ? stored_value(tensor, value) : value;
   }
 };
 
-std::string formula_of(const Normalization& normalization) {
-  const auto listed = [](const std::vector<double>& values) {
-    return join(std::vector<float>(values.begin(), values.end()), ",");
-  };
-  return format("(pixel - {}) / {}", listed(normalization.mean), listed(normalization.deviation));
+Encoding normalizing(const Tensor& tensor, const Normalization& normalization) {
+  return {normalization, true,
+          to_string(normalization) + (tensor.is_quantized() ? ", then quantized" : "")};
 }
 
-Encoding normalizing(const Tensor& tensor, Normalization normalization) {
-  if (normalization.mean.empty()) normalization.mean = {0};
-  if (normalization.deviation.empty()) normalization.deviation = {1};
-  return {normalization, tensor.is_quantized(),
-          formula_of(normalization) + (tensor.is_quantized() ? ", then quantized" : "")};
-}
-
-Encoding default_encoding(const Tensor& tensor) {
-  if (tensor.dtype == DType::i8) return {{{128}, {1}}, false, "pixels minus 128"};
-  if (tensor.dtype == DType::u8 || (!is_float(tensor.dtype) && !tensor.is_quantized())) {
-    return {{{0}, {1}}, false, "pixels as they are"};
-  }
-  return {{{127.5}, {127.5}}, tensor.is_quantized(), "pixels scaled to [-1, 1]"};
+Encoding pixel_encoding(const Tensor& tensor, bool is_bgr = false) {
+  const std::string order = is_bgr ? ", as BGR" : "";
+  if (tensor.dtype == DType::i8) return {{{128}, {}, is_bgr}, false, "pixels minus 128" + order};
+  return {{{}, {}, is_bgr}, false, "pixels as they are" + order};
 }
 
 // An 8-bit input is usually quantized so as to undo the normalization, but for the rounding of its
 // scale and zero point. The pixels themselves are then the better values: none merge or clip.
-bool is_default_in_disguise(const Encoding& encoding, const Tensor& tensor, int channels) {
+bool is_pixels_in_disguise(const Encoding& encoding, const Tensor& tensor, int channels) {
   constexpr double kMostSteps = 1.01;
   if (!is_8_bit(tensor.dtype)) return false;
-  const Encoding usual = default_encoding(tensor);
-  for (int channel = 0; channel < channels; ++channel) {
+  const Encoding usual = pixel_encoding(tensor);
+  for (int colour = 0; colour < channels; ++colour) {
     for (const double pixel : {0, 255}) {
       const double steps =
-          encoding.element(pixel, channel, tensor) - usual.element(pixel, channel, tensor);
+          encoding.element(pixel, colour, tensor) - usual.element(pixel, colour, tensor);
       if (std::abs(steps) > kMostSteps) return false;
     }
   }
   return true;
 }
 
-// Null, with a note, if it is of no use.
-std::optional<Encoding> declared_encoding(const Tensor& tensor, const Normalization& declared,
-                                          int channels) {
-  const auto is_sound = [&](const std::vector<double>& values) {
-    return (values.size() <= 1 || values.size() == channels) &&
-           std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-  };
-  if (!is_sound(declared.mean) || !is_sound(declared.deviation) ||
-      std::ranges::count(declared.deviation, 0.0) > 0) {
-    note_unusable_metadata("normalization",
-                           "expected one finite value, or one for each channel, and no std of 0; "
-                           "give --mean and --std");
-    return std::nullopt;
-  }
-  const Encoding encoding = normalizing(tensor, declared);
-  // An input of plain integers takes pixels, and normalizes them itself.
-  const bool takes_pixels = (!is_float(tensor.dtype) && !tensor.is_quantized()) ||
-                            is_default_in_disguise(encoding, tensor, channels);
-  note_from_metadata(
-      format("the normalization of '{}', {}{}", tensor.name, formula_of(encoding.normalization),
-             takes_pixels ? "; this input takes pixels, and so has it built in" : ""));
-  return takes_pixels ? default_encoding(tensor) : encoding;
+// An 8-bit input's range is that of the normalized pixels, so the pixels fill it rightly, unless
+// the colours were normalized differently. This tells the range that ImageNet's statistics give.
+bool has_range_of_unequal_colours(const Tensor& tensor) {
+  constexpr double kMostSteps = 4;
+  const Encoding imagenet = normalizing(tensor, named_normalization("imagenet"));
+  const IntegerRange range = range_of(tensor.dtype);
+  // Red reaches lowest, and blue highest.
+  return std::abs(imagenet.element(0, 0, tensor) - range.min) < kMostSteps &&
+         std::abs(imagenet.element(255, 2, tensor) - range.max) < kMostSteps;
 }
 
-Encoding choose_encoding(const Tensor& tensor, const Normalization& given,
-                         const Normalization& declared, int channels) {
-  if (given.is_set()) return normalizing(tensor, given);
-  const std::optional<Encoding> from_model =
-      declared.is_set() ? declared_encoding(tensor, declared, channels) : std::nullopt;
-  Encoding encoding = from_model.value_or(default_encoding(tensor));
-  encoding.description +=
-      format(" ({}; --mean and --std change it)", from_model ? "from the metadata" : "the default");
+Encoding declared_encoding(const Tensor& tensor, const DeclaredNormalization& declared,
+                           int channels) {
+  const auto& [normalization, source] = declared;
+  if (!normalization.suits(channels)) {
+    ask_for_normalization(format(
+        "{} asks for {}, but expected one finite value, or one for each channel, and no std of 0",
+        source, normalization));
+  }
+  Encoding encoding = normalizing(tensor, normalization);
+  const bool takes_pixels = is_pixels_in_disguise(encoding, tensor, channels);
+  print_note(format("note: from {}: the normalization of '{}', {}{}", source, tensor.name,
+                    normalization,
+                    takes_pixels ? "; this input takes pixels, and so has it built in" : ""));
+  if (takes_pixels) encoding = pixel_encoding(tensor, normalization.is_bgr);
+  encoding.description += format(" (from {})", source);
   return encoding;
 }
 
-AlignedBytes encode(const Picture& picture, const Tensor& tensor, const Encoding& encoding) {
-  const auto& [mean, deviation] = encoding.normalization;
-  if (std::max(mean.size(), deviation.size()) > picture.channels) {
-    fail(ErrorCode::invalid_argument, "expected one value for --mean and --std: the input is grey");
+Encoding choose_encoding(const Tensor& tensor, const Normalization& given,
+                         FunctionRef<std::optional<DeclaredNormalization>()> declared,
+                         int channels) {
+  if (given.is_set()) {
+    if (given.suits(channels)) return normalizing(tensor, given);
+    fail(ErrorCode::invalid_argument, "expected one value for the mean and std: the input is grey");
   }
-  const IntegerRange range = range_of(tensor.dtype == DType::i64 ? DType::i32 : tensor.dtype);
-  AlignedBytes bytes(picture.values.size() * size_of(tensor.dtype));
-  with_type(tensor.dtype, [&]<class T>() {
-    for (size_t i = 0; i < picture.values.size(); ++i) {
-      double value = encoding.element(picture.values[i], i, tensor);
-      if (std::is_integral_v<T>) value = std::clamp<double>(std::rint(value), range.min, range.max);
-      reinterpret_cast<T*>(bytes.data())[i] = static_cast<T>(value);
+  // An input of plain integers takes pixels, and normalizes them itself.
+  if (is_float(tensor.dtype) || tensor.is_quantized()) {
+    if (const auto found = declared()) return declared_encoding(tensor, *found, channels);
+    if (!is_8_bit(tensor.dtype) || has_range_of_unequal_colours(tensor)) {
+      ask_for_normalization(
+          "neither the model's metadata nor a preprocessor_config.json or timm's config.json "
+          "beside it says how to normalize pixels");
     }
-  });
-  return bytes;
+  }
+  Encoding encoding = pixel_encoding(tensor);
+  encoding.description += " (the default for integers)";
+  return encoding;
 }
 
 // Where an input has its pixels and its channels.
@@ -119,11 +103,6 @@ struct ImageAxes {
   size_t channels;
   int channel_count;
 };
-
-bool is_open(const Tensor& tensor, size_t axis) {
-  if (tensor.fixed_axes) return (*tensor.fixed_axes >> axis & 1) == 0;
-  return tensor.open_shape && tensor.shape[axis] == 1;  // the placeholder
-}
 
 // The channels are last, unless only the axis before the pixels can be them.
 ImageAxes image_axes(const Tensor& tensor) {
@@ -146,38 +125,34 @@ ImageAxes image_axes(const Tensor& tensor) {
        tensor);
 }
 
-AlignedBytes in_planes(const AlignedBytes& pixels, size_t channels, size_t size) {
-  AlignedBytes planes(pixels.size());
-  const size_t area = pixels.size() / size / channels;
-  for (size_t i = 0; i < area * channels; ++i) {
-    copy_bytes(planes.data() + (i % channels * area + i / channels) * size,
-               pixels.data() + i * size, size);
-  }
-  return planes;
+double luminance(const Pixel& pixel) {
+  return (299.0 * pixel[0] + 587.0 * pixel[1] + 114.0 * pixel[2]) / 1000;
 }
 
-void note_losses(std::string_view content, const Picture& picture, const Tensor& tensor) {
-  if (picture.lost_transparency) {
-    print_note(
-        format("note: the picture for '{}' has transparent pixels, which are fed with the "
-               "colours that they hide; flatten it onto a background to choose another",
-               tensor.name));
-  }
-  if (has_16_bits(content)) {
-    print_note(
-        format("note: the picture for '{}' has 16 bits a channel, of which the upper 8 are "
-               "fed; an .npy file keeps them all",
-               tensor.name));
-  }
+AlignedBytes encode_pixels(PictureReader& reader, PictureSize size, const Tensor& tensor,
+                           const ImageAxes& axes, const Encoding& encoding) {
+  const int channels = axes.channel_count;
+  const int64_t area = size.width * size.height;
+  const bool in_planes = axes.channels < axes.height;
+  AlignedBytes bytes(area * channels * size_of(tensor.dtype));
+  reader.read(size, [&](int64_t position, const Pixel& pixel) {
+    for (int colour = 0; colour < channels; ++colour) {
+      const int channel = encoding.normalization.is_bgr ? channels - 1 - colour : colour;
+      const int64_t index = in_planes ? channel * area + position : position * channels + channel;
+      const double value = channels == 1 ? luminance(pixel) : pixel[colour];
+      store_nearest(tensor.dtype, bytes.data(), index, encoding.element(value, colour, tensor));
+    }
+  });
+  return bytes;
 }
 
 }  // namespace
 
 Input picture_input(const SharedBytes& file, const Tensor& tensor, const Normalization& given,
-                    const Normalization& declared) {
+                    FunctionRef<std::optional<DeclaredNormalization>()> declared) {
   const ImageAxes axes = image_axes(tensor);
-  const Picture original = decode_picture(file.text(), axes.channel_count);
-  note_losses(file.text(), original, tensor);
+  PictureReader reader(file.text(), /*as_grey=*/axes.channel_count == 1);
+  const PictureSize original = reader.size();
   Shape shape = tensor.shape;
   shape[axes.channels] = axes.channel_count;
   int64_t& height = shape[axes.height];
@@ -187,13 +162,17 @@ Input picture_input(const SharedBytes& file, const Tensor& tensor, const Normali
   check_shape(shape);
 
   const Encoding encoding = choose_encoding(tensor, given, declared, axes.channel_count);
-  AlignedBytes bytes = encode(resized(original, height, width), tensor, encoding);
-  if (axes.channels < axes.height)
-    bytes = in_planes(bytes, axes.channel_count, size_of(tensor.dtype));
+  AlignedBytes bytes = encode_pixels(reader, {width, height}, tensor, axes, encoding);
+  if (reader.has_transparency()) {
+    print_note(
+        format("note: the picture for '{}' has transparent pixels, which are fed with the "
+               "colours that they hide; flatten it onto a background to choose another",
+               tensor.name));
+  }
   return {shape, std::move(bytes),
           format("a {}x{} picture, fed at {}x{} with {}", original.width, original.height, width,
                  height, encoding.description),
-          FedPicture{file, {original.width, original.height}, {width, height}}};
+          FedPicture{file, original, {width, height}}};
 }
 
 }  // namespace plait::cli

@@ -54,21 +54,28 @@ ClassNames declared_names(const Detector& detector, const ModelMetadata& metadat
   return {};
 }
 
+std::optional<Calibration> declared_calibration(const Detector& detector,
+                                                const ModelMetadata& metadata) {
+  // On any output, as the labels are.
+  for (size_t i = 0; i < metadata.outputs().size(); ++i) {
+    if (auto calibration = metadata.calibration(i, detector.class_count)) return calibration;
+  }
+  return std::nullopt;
+}
+
 float default_threshold(const Detector& detector, const ModelMetadata& metadata) {
   constexpr float kEvenOdds = 0.5F;
   if (metadata.outputs().empty()) return kEvenOdds;
-  // The threshold of calibrated scores says nothing of the model's own.
   const tflite::TensorMetadata& scores = metadata.outputs()[detector.scores];
-  if (!scores.least_score || !std::isfinite(*scores.least_score) || scores.wants_calibration) {
-    return kEvenOdds;
-  }
+  if (!scores.least_score || !std::isfinite(*scores.least_score)) return kEvenOdds;
   note_from_metadata(format("the score threshold, {}", *scores.least_score));
   return *scores.least_score;
 }
 
 std::vector<Detections> read_detections(const Detector& detector, const Session& session,
-                                        const ClassNames& names, float threshold,
-                                        const FedPicture* picture) {
+                                        const ClassNames& names,
+                                        const std::optional<Calibration>& calibration,
+                                        float threshold, const FedPicture* picture) {
   const std::vector<double> boxes = real_values(session, detector.boxes);
   const std::vector<double> classes = real_values(session, detector.classes);
   const std::vector<double> scores = real_values(session, detector.scores);
@@ -81,11 +88,13 @@ std::vector<Detections> read_detections(const Detector& detector, const Session&
     for (int64_t slot = item * slots; slot < item * slots + used; ++slot) {
       const double* stored = &boxes[4 * slot];
       const bool is_padding = std::count(stored, stored + 4, 0.0) == 4;
-      if (is_padding || !(static_cast<float>(scores[slot]) >= threshold)) continue;
-      const Edges box = edges_of(stored, detector.format);
+      if (is_padding) continue;
       const int64_t index = nearest_integer(classes[slot]);
+      const double score = calibration ? calibration->apply(index, scores[slot]) : scores[slot];
+      if (!(static_cast<float>(score) >= threshold)) continue;
+      const Edges box = edges_of(stored, detector.format);
       items[item].push_back(
-          {scores[slot], index, name_of_class(names, index),
+          {score, index, name_of_class(names, index),
            picture != nullptr ? on_picture(box, detector.format.in_pixels, *picture) : box});
     }
     std::ranges::stable_sort(items[item], std::greater(), &Detection::score);

@@ -10,7 +10,7 @@
 namespace plait::cli {
 namespace {
 
-using Colour = std::array<float, 3>;
+using Colour = std::array<uint8_t, Picture::kChannels>;
 
 // All light, for the black text on them.
 constexpr Colour kClassColours[] = {{255, 214, 10},  {64, 224, 255}, {255, 130, 200},

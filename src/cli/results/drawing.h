@@ -1,7 +1,7 @@
 // Draws detections on the picture in which they were found.
 #pragma once
 
-#include "input/picture.h"
+#include "input/picture/encoder.h"
 #include "results/detections.h"
 
 namespace plait::cli {

@@ -46,9 +46,15 @@ void print_best(std::span<const double> scores, const ClassNames& names) {
   print_table("><", std::move(rows));
 }
 
-void print_classes_of(const Session& session, size_t index, const ClassNames& names) {
+void print_classes_of(const Session& session, const ModelMetadata& metadata, size_t index,
+                      const ClassNames& names) {
   const Tensor& output = session.output(index);
-  const std::vector<double> scores = real_values(session, index);
+  std::vector<double> scores = real_values(session, index);
+  if (const auto calibration = metadata.calibration(index, classes_of(output))) {
+    for (int64_t i = 0; i < std::ssize(scores); ++i) {
+      scores[i] = calibration->apply(i % classes_of(output), scores[i]);
+    }
+  }
   for (int64_t item = 0; item < batch_of(output); ++item) {
     print_line("top classes of '{}'{}:", output.name,
                batch_of(output) > 1 ? format(", item {}", item) : "");
@@ -63,18 +69,20 @@ bool is_one_score_a_class(const Tensor& output) {
 
 }  // namespace
 
-void print_top_classes(const Session& session, const Labels& labels) {
+void print_top_classes(const Session& session, const ModelMetadata& metadata,
+                       const Labels& labels) {
   const size_t index = find_scores(session, labels);
-  print_classes_of(session, index, labels.names(classes_of(session.output(index))));
+  print_classes_of(session, metadata, index, labels.names(classes_of(session.output(index))));
 }
 
 void print_labelled_outputs(const Session& session, const ModelMetadata& metadata) {
   for (size_t i = 0; i < metadata.outputs().size(); ++i) {
+    if (!is_one_score_a_class(session.output(i))) continue;
     const std::string& file = metadata.outputs()[i].axis_labels;
-    if (file.empty() || !is_one_score_a_class(session.output(i))) continue;
-    if (const auto names = metadata.class_names(file, classes_of(session.output(i)))) {
-      note_missing_calibration(metadata, i);
-      print_classes_of(session, i, *names);
+    const std::optional<ClassNames> names =
+        file.empty() ? std::nullopt : metadata.class_names(file, classes_of(session.output(i)));
+    if (names || metadata.outputs()[i].calibration) {
+      print_classes_of(session, metadata, i, names.value_or(ClassNames()));
     }
   }
 }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <array>
+
 #include "base/disk_cache.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -16,23 +18,26 @@ void expect_layout(bool condition, const char* expected) {
   if (!condition) fail(ErrorCode::invalid_argument, "expected {}", expected);
 }
 
-void read_json(const nlohmann::json& json, Series& series) {
-  const auto is_count = [](const nlohmann::json& number) {
-    return number.is_number_unsigned() && number.get<uint64_t>() <= INT64_MAX / 2;
+void read_json(JsonValue json, Series& series) {
+  const auto count_of = [](JsonValue number) {
+    const int64_t count = number.integer().value_or(-1);
+    expect_layout(count >= 0 && count <= INT64_MAX / 2,
+                  "[size, time] in whole numbers, neither of them negative");
+    return count;
   };
   expect_layout(json.is_array(), "a list of [size, time]");
-  for (const nlohmann::json& pair : json) {
-    expect_layout(pair.is_array() && pair.size() == 2 && is_count(pair[0]) && is_count(pair[1]),
-                  "[size, time] in whole numbers, neither of them negative");
-    series[pair[0].get<int64_t>()] = pair[1].get<int64_t>();
+  for (const JsonValue item : json.list()) {
+    const std::vector<JsonValue> pair = item.list();
+    expect_layout(pair.size() == 2, "[size, time]");
+    series[count_of(pair[0])] = count_of(pair[1]);
   }
 }
 
 template <class Value>
-void read_json(const nlohmann::json& json, std::map<std::string, Value>& map) {
+void read_json(JsonValue json, std::map<std::string, Value>& map) {
   expect_layout(json.is_object(), "a JSON object");
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    with_context([&] { return item.key(); }, [&] { read_json(item.value(), map[item.key()]); });
+  for (const std::string& key : json.keys()) {
+    with_context([&] { return key; }, [&] { read_json(json[key], map[key]); });
   }
 }
 
@@ -58,19 +63,15 @@ void add_missing(std::map<std::string, Value>& map, const std::map<std::string, 
   for (const auto& [key, value] : others) add_missing(map[key], value);
 }
 
-JsonDocument parse_object(std::string_view text) {
-  try {
-    return {text, /*allows_comments=*/false};
-  } catch (const nlohmann::json::exception&) {
-    fail(ErrorCode::invalid_argument, "expected a JSON object");
-  }
-}
-
 Times parse_times(const std::string& path, std::string_view text) {
   Times times;
   if (trim(text).empty()) return times;
-  with_context([&] { return format("{} is damaged (delete it to start anew)", path); },
-               [&] { read_json(parse_object(text).root(), times); });
+  try {
+    read_json(JsonDocument(text).root(), times);
+  } catch (const Error& error) {
+    fail(ErrorCode::invalid_argument, "{} is damaged (delete it to start anew): {}", path,
+         error.what());
+  }
   return times;
 }
 

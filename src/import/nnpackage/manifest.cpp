@@ -1,71 +1,33 @@
 #include "import/nnpackage/manifest.h"
 
-#include <filesystem>
+#include <algorithm>
 
 #include "base/text.h"
+#include "graph/node.h"
 #include "import/json_document.h"
 #include "import/nnpackage/files.h"
+#include "import/saved_text.h"
 
 namespace plait::nnpackage {
 namespace {
 
-using nlohmann::json;
-
 // Each is read anew, even if all are one file.
 constexpr size_t kMaxModels = 256;
 
-// `saved` starts with its byte-order mark.
-std::string from_utf16(std::string_view saved) {
-  expect(saved.size() % 2 == 0, "the file is damaged UTF-16");
-  const size_t high = saved[0] == '\xff' ? 1 : 0;
-  std::u16string units;
-  for (size_t i = 2; i < saved.size(); i += 2) {
-    units += char16_t(uint8_t(saved[i + high]) << 8 | uint8_t(saved[i + 1 - high]));
-  }
-  try {
-    return std::filesystem::path(units);  // the library's one converter that is not deprecated
-  } catch (const std::system_error&) {
-    fail(ErrorCode::invalid_model, "the file is damaged UTF-16");
-  }
-}
-
-// In UTF-8, without a byte-order mark. Windows PowerShell saves UTF-16.
-std::string text_of(std::string_view saved) {
-  constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-  if (saved.starts_with(kUtf8Mark)) saved.remove_prefix(kUtf8Mark.size());
-  const bool is_utf16 = saved.starts_with("\xff\xfe") || saved.starts_with("\xfe\xff");
-  std::string text = is_utf16 ? from_utf16(saved) : std::string(saved);
-  expect(text.find('\0') == std::string::npos, "the file is no text; save it as UTF-8");
-  return text;
-}
-
-JsonDocument parse_json(std::string_view text) {
-  try {
-    return {text, /*allows_comments=*/true};
-  } catch (const json::exception& error) {
-    const std::string_view message = error.what();  // opens with the exception's id in brackets
-    fail(ErrorCode::invalid_model, "the file is not valid JSON: {}",
-         message.substr(message.find(' ') + 1));
-  }
-}
-
-// A key matches in any letter case. A lone value counts as a list of one, and none as an empty one.
-std::span<const json> list_at(const json& object, std::string_view key) {
+// A key matches in any letter case.
+std::vector<JsonValue> list_at(JsonValue object, std::string_view key) {
   expect(object.is_object(), "expected an object with the key '{}'", key);
-  std::vector<std::string> keys;
-  for (const auto& member : object.items()) keys.push_back(member.key());
+  const std::vector<std::string> keys = object.keys();
   const std::optional<size_t> found = find_name(keys, key);
-  if (!found) return {};
-  const json& value = object[keys[*found]];
-  if (value.is_array()) return value.get_ref<const json::array_t&>();
-  return {&value, value.is_null() ? 0U : 1U};
+  return found ? object[keys[*found]].list() : std::vector<JsonValue>();
 }
 
-std::vector<std::string_view> strings_at(const json& object, std::string_view key) {
+std::vector<std::string_view> strings_at(JsonValue object, std::string_view key) {
   std::vector<std::string_view> strings;
-  for (const json& item : list_at(object, key)) {
-    expect(item.is_string(), "'{}' must list strings", key);
-    strings.push_back(trim(item.get_ref<const std::string&>()));
+  for (const JsonValue item : list_at(object, key)) {
+    const std::optional<std::string_view> text = item.string();
+    if (!text) fail(ErrorCode::invalid_model, "'{}' must list strings", key);
+    strings.push_back(trim(*text));
   }
   return strings;
 }
@@ -83,15 +45,15 @@ Port parse_port(std::string_view text) {
   return {numbers[0], numbers[2]};
 }
 
-std::vector<Port> ports_at(const json& object, std::string_view key) {
+std::vector<Port> ports_at(JsonValue object, std::string_view key) {
   std::vector<Port> ports;
   for (const std::string_view text : strings_at(object, key)) ports.push_back(parse_port(text));
   return ports;
 }
 
-std::vector<Connection> connections_of(const json& root) {
+std::vector<Connection> connections_of(JsonValue root) {
   std::vector<Connection> connections;
-  for (const json& entry : list_at(root, "model-connect")) {
+  for (const JsonValue entry : list_at(root, "model-connect")) {
     const std::vector<Port> from = ports_at(entry, "from");
     expect(from.size() == 1, "each entry of 'model-connect' needs one 'from'");
     for (const Port& to : ports_at(entry, "to")) connections.push_back({from[0], to});
@@ -100,7 +62,7 @@ std::vector<Connection> connections_of(const json& root) {
 }
 
 // A model is recognized by its content, so its type serves only to explain a refusal.
-void check_model_types(const json& root) {
+void check_model_types(JsonValue root) {
   for (const std::string_view type : strings_at(root, "model-types")) {
     const std::string upper = in_upper_case(type);
     expect_supported(upper == "TFLITE" || upper == "CIRCLE",
@@ -108,7 +70,7 @@ void check_model_types(const json& root) {
   }
 }
 
-std::string settings_path(const json& root) {
+std::string settings_path(JsonValue root) {
   const std::vector<std::string_view> names = strings_at(root, "configs");
   if (names.empty() || names[0].empty()) return {};
   return path_within(names[0], "metadata");
@@ -126,8 +88,8 @@ std::string to_string(const Port& port) { return format("{}:0:{}", port.model, p
 
 // The version fields are not read: later versions have only added keys.
 Manifest parse_manifest(std::string_view saved) {
-  const JsonDocument document = parse_json(text_of(saved));
-  const json& root = document.root();
+  const JsonDocument document(saved);
+  const JsonValue root = document.root();
   std::vector<std::string> models;
   for (const std::string_view path : strings_at(root, "models")) {
     models.push_back(path_within(path));
@@ -141,7 +103,7 @@ Manifest parse_manifest(std::string_view saved) {
 
 PackageSettings parse_settings(std::string_view saved) {
   PackageSettings settings;
-  const std::string text = text_of(saved);
+  const std::string text = decode_text(saved);
   for (const std::string_view whole_line : split(text, "\r\n")) {
     const std::string_view line = trim(whole_line.substr(0, whole_line.find('#')));
     if (line.empty()) continue;

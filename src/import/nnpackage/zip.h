@@ -1,4 +1,4 @@
-// Zip archives, which are read in memory and never unpacked to disk.
+// The files of a package that is a zip archive.
 #pragma once
 
 #include "import/nnpackage/files.h"

@@ -29,11 +29,26 @@ void read_process_unit(const flat::Table& unit, TensorMetadata& tensor) {
       tensor.mean = options[schema::normalization::kMean];
       tensor.deviation = options[schema::normalization::kDeviation];
       break;
-    case schema::process_unit::kCalibration: tensor.wants_calibration = true; break;
+    case schema::process_unit::kCalibration:
+      tensor.calibration = {
+          static_cast<ScoreCalibration::Transform>(options[schema::calibration::kTransform]),
+          options[schema::calibration::kDefaultScore]};
+      break;
     case schema::process_unit::kThreshold:
       tensor.least_score = options[schema::threshold::kLeastScore];
       break;
     default: break;
+  }
+}
+
+void read_content(const flat::Table& content, TensorMetadata& tensor) {
+  const uint8_t tag = content[schema::content::kPropertiesTag];
+  if (tag == schema::bounding_box::kTag) {
+    tensor.box = read_box_format(content[schema::content::kProperties]);
+  } else if (tag == schema::audio::kTag) {
+    const flat::Table audio = content[schema::content::kProperties];
+    tensor.sample_rate = audio[schema::audio::kSampleRate];
+    tensor.channels = audio[schema::audio::kChannels];
   }
 }
 
@@ -56,10 +71,10 @@ TensorMetadata read_tensor_metadata(const flat::Table& table, flat::File& file) 
       .axis_labels = first_file_of_type(files, schema::associated_file::kAxisLabels),
       .value_labels = first_file_of_type(files, schema::associated_file::kValueLabels)};
   for (int i = 0; i < units.size(); ++i) read_process_unit(units.at(i, "process unit"), tensor);
-  const flat::Table content = table[schema::tensor_metadata::kContent];
-  if (content[schema::content::kPropertiesTag] == schema::bounding_box::kTag) {
-    tensor.box = read_box_format(content[schema::content::kProperties]);
+  if (tensor.calibration) {
+    tensor.calibration->file = first_file_of_type(files, schema::associated_file::kCalibration);
   }
+  read_content(table[schema::tensor_metadata::kContent], tensor);
   return tensor;
 }
 

@@ -24,13 +24,25 @@ struct BoxFormat {
   bool in_pixels = false;                         // of the input, rather than fractions of it
 };
 
+// A score x becomes a sigmoid of transform(x), whose parameters differ from class to class.
+struct ScoreCalibration {
+  enum class Transform : uint8_t { identity, log, inverse_logistic };
+
+  Transform transform = Transform::identity;
+  float default_score = 0;  // for a class without parameters, and for a score that is too low
+  std::string file;         // with a line of parameters for each class
+};
+
 // All as the file states it: nothing has been checked against the tensor.
 struct TensorMetadata {
   std::string name;
   std::vector<float> mean;
   std::vector<float> deviation;
   std::optional<float> least_score;
-  bool wants_calibration = false;
+  std::optional<ScoreCalibration> calibration;
+  // Of a sound. Both are 0 if they are not stated.
+  uint32_t sample_rate = 0;
+  uint32_t channels = 0;
   std::optional<BoxFormat> box;
   // The names of label files. Of several, which differ in language, the first.
   std::string axis_labels;   // one label for each position along an axis

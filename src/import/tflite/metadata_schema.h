@@ -43,6 +43,12 @@ constexpr Scalar<uint8_t> kKind{1};         // 0 for unknown, or else a BoxForma
 constexpr Scalar<uint8_t> kCoordinates{2};  // 0 for fractions, 1 for pixels
 }  // namespace bounding_box
 
+namespace audio {
+constexpr uint8_t kTag = 4;  // among the properties of a content
+constexpr Scalar<uint32_t> kSampleRate{0};
+constexpr Scalar<uint32_t> kChannels{1};
+}  // namespace audio
+
 namespace process_unit {
 enum Tag : uint8_t { kNormalization = 1, kCalibration, kThreshold };
 constexpr Scalar<uint8_t> kOptionsTag{0};
@@ -54,12 +60,17 @@ constexpr Vector<float> kMean{0};
 constexpr Vector<float> kDeviation{1};
 }  // namespace normalization
 
+namespace calibration {
+constexpr Scalar<uint8_t> kTransform{0};  // a ScoreCalibration::Transform
+constexpr Scalar<float> kDefaultScore{1};
+}  // namespace calibration
+
 namespace threshold {
 constexpr Scalar<float> kLeastScore{0};
 }  // namespace threshold
 
 namespace associated_file {
-enum Type : uint8_t { kAxisLabels = 2, kValueLabels };
+enum Type : uint8_t { kAxisLabels = 2, kValueLabels, kCalibration };
 constexpr String kName{0};
 constexpr Scalar<uint8_t> kType{2};
 }  // namespace associated_file

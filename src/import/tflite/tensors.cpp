@@ -94,8 +94,13 @@ void read_shape(const flat::Table& table, Tensor& tensor) {
   const std::vector<int32_t> dims = table[schema::tensor::kShape];
   for (const int32_t dim : dims) tensor.shape.push_back(dim == kOpen ? 1 : dim);
   check_shape(tensor.shape);
-  tensor.open_shape = std::ranges::count(dims, kOpen) > 0 ||
-                      std::ranges::count(table[schema::tensor::kShapeSignature], kOpen) > 0;
+  const std::vector<int32_t> signature = table[schema::tensor::kShapeSignature];
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    const bool is_open =
+        dims[axis] == kOpen || (axis < signature.size() && signature[axis] == kOpen);
+    tensor.open_axes |= int{is_open} << axis;
+  }
+  tensor.open_shape = tensor.open_axes != 0 || std::ranges::count(signature, kOpen) > 0;
 }
 
 }  // namespace
@@ -220,8 +225,9 @@ SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& ten
   }
   if (!bytes) return {};
   const size_t size = is_int4 ? (tensor.bytes() + 1) / 2 : tensor.bytes();
-  expect(bytes.size() == size, "is {}, which takes {} bytes, but its buffer has {}", tensor, size,
+  expect(bytes.size() >= size, "is {}, which takes {} bytes, but its buffer has {}", tensor, size,
          bytes.size());
+  bytes = bytes.slice(0, size);  // some writers pad a buffer
   if (is_int4) {
     charge_expansion(tensor.bytes());
     return unpack_int4(bytes, tensor.bytes());

@@ -12,7 +12,9 @@ struct Orientation {
   bool transpose = false;
 };
 
-// Nothing to do, unless `content` is a JPEG or PNG with a sound orientation tag.
-Orientation orientation_of(std::string_view content);
+inline constexpr std::string_view kExifHeader{"Exif\0\0", 6};
+
+// `exif` is a TIFF structure, maybe after that header. Nothing to do, unless it has a sound tag.
+Orientation orientation_of(std::string_view exif);
 
 }  // namespace plait::cli
