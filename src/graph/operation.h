@@ -18,6 +18,7 @@
 #include "graph/ops/normalizations.h"
 #include "graph/ops/products.h"
 #include "graph/ops/quantizers.h"
+#include "graph/ops/random.h"
 #include "graph/ops/recurrent.h"
 #include "graph/ops/reductions.h"
 #include "graph/ops/regions.h"
@@ -55,6 +56,7 @@ using Attributes = detail::VariantOf<  //
     NormalizationOps,                  //
     ProductOps,                        //
     QuantizerOps,                      //
+    RandomOps,                         //
     RecurrentOps,                      //
     ReductionOps,                      //
     RegionOps,                         //
@@ -106,7 +108,7 @@ struct Operation {
   // Whether it must run even if nothing reads its outputs.
   bool has_effects() const { return is_in_core() && as<ReadVariable>() == nullptr; }
   // Whether its results cannot be worked out ahead, nor its operands given another type.
-  bool is_opaque() const { return is_in_core() || as<Custom>() != nullptr; }
+  bool is_opaque() const { return is_in_core() || is_one_of<Custom, RandomWords>(); }
   // Whether the output shapes depend on the value of that input.
   bool is_shape_operand(size_t input) const;
   // Null if it applies none.

@@ -42,6 +42,7 @@ struct Tensor {
   SharedBytes constant;  // aligned for `dtype`
   // For a graph input: the file leaves a dimension open, so `shape` may be one that cannot run.
   bool open_shape = false;
+  uint8_t open_axes = 0;  // bit i is set if the file says so of axis i
   // For a graph input whose declaration is binding: its rank cannot change, nor the length of axis
   // i if bit i is set.
   std::optional<uint8_t> fixed_axes;

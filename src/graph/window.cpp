@@ -19,11 +19,10 @@ SlidingAxis Window::slide(const WindowAxis& axis, int64_t input, int64_t size) c
   if (same) {
     sliding.output = divide_up(input, sliding.stride);
     sliding.pad = std::max<int64_t>(0, sliding.span(sliding.output) - input + int{pads_early}) / 2;
-  } else if (input == 0) {
-    expect_supported(axis.pad_before == 0 && axis.pad_after == 0, "pads an image with no pixel");
   } else {
     const int64_t padded = input + axis.pad_before + axis.pad_after;
     const int64_t room = padded - sliding.extent() + (rounds_up ? sliding.stride - 1 : 0);
+    if (input == 0 && room < 0) return sliding;
     expect(room >= 0, "a window of {} does not fit an input of {}", sliding.extent(), padded);
     sliding.output = room / sliding.stride + 1;
     if (rounds_up && sliding.source(sliding.output - 1, 0) >= input) --sliding.output;

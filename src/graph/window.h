@@ -64,7 +64,8 @@ struct Window {
   bool rounds_up = false;
 
   void validate() const;
-  // `axis` is `height` or `width`. Throws if the window is larger than the padded input.
+  // `axis` is `height` or `width`. Throws if the window is larger than the padded input, unless
+  // the input is empty.
   SlidingAxis slide(const WindowAxis& axis, int64_t input, int64_t size) const;
   bool operator==(const Window&) const = default;
 };

@@ -42,14 +42,17 @@ class ChannelFold {
     if (is_factor ? !takes_factors_ : kind != add && kind != subtract) return false;
     const std::span values(reinterpret_cast<const float*>(operand.constant.data()),
                            operand.elements());
-    const auto is_tame = [&](float x) { return std::isfinite(kind == divide ? 1 / x : x); };
-    if (!std::ranges::all_of(values, is_tame)) return false;
-    for (size_t i = 0; i < terms_.size(); ++i) {
+    std::vector<double> factors = factors_;
+    std::vector<double> terms = terms_;
+    for (size_t i = 0; i < terms.size(); ++i) {
       const double value = values[i % values.size()];
       const double factor = kind == multiply ? value : kind == divide ? 1 / value : 1;
-      factors_[i] *= factor;
-      terms_[i] = terms_[i] * factor + (kind == add ? value : kind == subtract ? -value : 0);
+      factors[i] *= factor;
+      terms[i] = terms[i] * factor + (kind == add ? value : kind == subtract ? -value : 0);
+      if (!is_tame(factor, terms_[i]) || !is_tame(factors[i], terms[i])) return false;
     }
+    factors_ = std::move(factors);
+    terms_ = std::move(terms);
     return true;
   }
 
@@ -73,6 +76,11 @@ class ChannelFold {
     if (!node.has_input(2)) return;
     std::copy_n(reinterpret_cast<const float*>(node.input(2).constant.data()), weights.length,
                 terms_.begin());
+  }
+
+  // A larger factor could overflow a weight, or undo an overflow or underflow before it.
+  static bool is_tame(double factor, double term) {
+    return std::abs(factor) <= 0x1p24 && std::abs(term) <= kLargestMovedTerm;
   }
 
   Tensor scaled(Tensor weights, const MemoryBudget& memory) const {

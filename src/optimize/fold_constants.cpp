@@ -23,8 +23,7 @@ int64_t total_elements(const Graph& graph, const std::vector<TensorId>& tensors)
 }
 
 // `grown` counts the elements by which results have outgrown their operands so far.
-bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate, int64_t& grown) {
-  if (operation.is_opaque() || !reads_only_constants(graph, operation)) return false;
+bool fold_if_small(Graph& graph, const Operation& operation, Evaluator evaluate, int64_t& grown) {
   infer_outputs(graph, operation);
   const int64_t elements = total_elements(graph, operation.outputs);
   if (const int64_t growth = elements - total_elements(graph, operation.inputs); growth > 0) {
@@ -33,6 +32,17 @@ bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate, i
   }
   make_outputs_constant(graph, operation, evaluate);
   return true;
+}
+
+// An operation that fails is left to fail in the run, since it may lie in a branch never taken.
+bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate, int64_t& grown) {
+  if (operation.is_opaque() || !reads_only_constants(graph, operation)) return false;
+  try {
+    return fold_if_small(graph, operation, evaluate, grown);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::cancelled) throw;
+    return false;
+  }
 }
 
 }  // namespace

@@ -60,6 +60,11 @@ struct Formula {
   const GatedFunction* gate = nullptr;
   std::set<OperationId> parts;
 
+  bool is_tame() const {
+    const auto is_small = [](double term) { return std::abs(term) <= kLargestMovedTerm; };
+    return std::ranges::all_of(plain, is_small) && std::ranges::all_of(gated, is_small);
+  }
+
   bool is_whole_function() const {
     return gate != nullptr && is_near(plain, gate->plain) && is_near(gated, gate->gated);
   }
@@ -150,7 +155,7 @@ Graph fold_gates(Graph graph, MayFold may_fold) {
   Algebra algebra(graph);
   for (const OperationId id : graph.operations.ids()) {
     MaybeFormula formula = algebra.result_of(id);
-    if (!formula) continue;
+    if (!formula || !formula->is_tame()) continue;
     Operation& operation = graph.operations[id];
     if (!formula->is_whole_function()) {
       algebra.remember(operation.outputs[0], std::move(*formula));

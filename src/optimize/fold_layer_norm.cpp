@@ -8,7 +8,7 @@
 namespace plait {
 namespace {
 
-// A row of one element would broadcast, which LayerNorm's operands do not.
+// With one element it would broadcast, which the fast back ends leave to `reference`.
 bool is_vector_constant(const Tensor& tensor) {
   return is_row_constant(tensor) && tensor.rank() == 1 && tensor.elements() > 1;
 }

@@ -8,6 +8,10 @@
 
 namespace plait {
 
+// Adding a large number rounds away low bits, which some models do on purpose: x + 2^23 - 2^23 is a
+// whole number. So no rewrite moves arithmetic across a term that is larger than this.
+inline constexpr double kLargestMovedTerm = 256;
+
 // The value of a float32 constant that has no axes, and so changes no shape by broadcasting.
 inline std::optional<float> scalar_in(const Tensor& tensor) {
   if (!tensor.is_constant() || tensor.dtype != DType::f32 || tensor.rank() > 0) return std::nullopt;

@@ -18,6 +18,16 @@ bool is_trifle(const Graph& specialized, const Graph& original, const Operation&
          std::ranges::all_of(operation.outputs, is_small) && !operation.is_opaque();
 }
 
+// A broadcast that turns out to change nothing needs no copy.
+Operation simplified(const Graph& graph, Operation operation) {
+  const Node node = graph.node(operation);
+  if (operation.as<BroadcastTo>() != nullptr && node.input().shape == node.output().shape) {
+    operation.attributes = Reshape{Reshape::Kind::same};
+    operation.inputs.pop_back();
+  }
+  return operation;
+}
+
 }  // namespace
 
 void Stretch::make_key(std::span<const Argument> inputs, PlanKey& key) const {
@@ -51,7 +61,7 @@ Specialized Stretch::specialize(std::span<const Argument> inputs, const CustomRe
     if (timings[id] == Timing::shape_time || is_trifle(graph, part.graph, operation)) {
       make_outputs_constant(graph, operation, evaluate);
     } else {
-      graph.operations.add(operation);
+      graph.operations.add(simplified(graph, operation));
       result.placement.add(placement[id]);
     }
   }

@@ -8,6 +8,7 @@
 #include "support/listing.h"
 #include "support/opencl.h"
 #include "support/run.h"
+#include "support/special_values.h"
 #include "support/stepwise.h"
 
 namespace plait::test {
@@ -47,21 +48,26 @@ std::vector<Candidate> candidates_for(const std::string& name) {
   return {{name, {.threads = 3, .backends = {name}, .cache_folder = ""}}};
 }
 
-// What would fall from `cpu` or `opencl` to another back end.
-std::string refusals(const Net& net, bool on_opencl) {
-  const auto program = compile(net.model(), {.threads = 1});
-  Backends backends = on_opencl && is_tested("opencl") ? opencl_backend() : Backends{};
-  backends.add(cpu::make_backend());
+bool is_float_product(const Graph& graph, const Operation& operation) {
+  const Node node = graph.node(operation);
+  return operation.has_weights() && node.input(0).dtype == DType::f32 &&
+         node.input(1).dtype == DType::f32;
+}
+
+// `cpu` must run all of a net itself. So must `opencl`, or else at least its products.
+std::string fallbacks(const Net& net, bool on_opencl) {
   std::string text;
-  for (const Operation& operation : program->graph().operations) {
-    if (operation.as<ShapeOf>() != nullptr) continue;  // never a step
-    for (const auto& backend : backends) {
-      if (const auto reason = backend->refusal(program->graph(), operation)) {
-        text += format("{} refuses {}: {}\n", backend->info().name, operation, *reason);
-      }
-    }
+  for (const char* name : {"cpu", "opencl"}) {
+    if (!is_tested(name)) continue;
+    const Candidate candidate = candidates_for(name).front();
+    text += candidate.fallbacks_in(net, /*products_only=*/candidate.name == "opencl" && !on_opencl);
   }
   return text;
+}
+
+void expect_no_faults(const std::string& report, const Net& net, uint64_t seed) {
+  EXPECT_TRUE(report.empty()) << "PLAIT_TEST_SEED=" << seed << "\n"
+                              << report << listing(net.model().main());
 }
 
 }  // namespace
@@ -78,6 +84,23 @@ bool Candidate::runs_all_of(const Net& net) const {
     return program->backends()[step.backend]->info().name == options.backends[0];
   };
   return plan != nullptr && !plan->steps.empty() && std::ranges::all_of(plan->steps, is_there);
+}
+
+std::string Candidate::fallbacks_in(const Net& net, bool products_only) const {
+  const auto program = compile(net.model(), options, opened);
+  const auto& plan = program->declared_plan();
+  if (plan == nullptr) return "";  // its shapes arrive as data
+  std::string text;
+  for (const PlannedStep& step : plan->steps) {
+    const std::string backend = program->backends()[step.backend]->info().name;
+    if (backend == options.backends[0]) continue;
+    for (const OperationId id : step.info().operations) {
+      const Operation& operation = plan->graph->operations[id];
+      if (products_only && !is_float_product(*plan->graph, operation)) continue;
+      text += format("{} leaves {} to {}\n", name, operation, backend);
+    }
+  }
+  return text;
 }
 
 std::vector<Candidate> candidates() {
@@ -100,9 +123,35 @@ void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner
         report += format("{}, planner {}: {}", candidate.name, index_of(planner), wrong);
     }
   }
-  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype))) report = refusals(net, on_opencl);
-  EXPECT_TRUE(report.empty()) << "PLAIT_TEST_SEED=" << seed << "\n"
-                              << report << listing(net.model().main());
+  if (report.empty() && (dtype == DType::f32 || is_8_bit(dtype)))
+    report = fallbacks(net, on_opencl);
+  expect_no_faults(report, net, seed);
+}
+
+void check_special_values(const Net& net, uint64_t seed) {
+  const std::vector<SpoiltNet> variants = SpoiltNet::variants_of(net, seed);
+  std::string report;
+  for (const Candidate& candidate : candidates()) {
+    if (candidate.is_acl()) continue;
+    Session session(compile(net.model(), candidate.options, candidate.opened));
+    for (const SpoiltNet& variant : variants) {
+      const std::string wrong = variant.faults_in(run(session, variant.net()));
+      if (!wrong.empty()) report += format("{}, {}", candidate.name, wrong);
+    }
+  }
+  expect_no_faults(report, net, seed);
+}
+
+bool check_emptied(const Net& net, uint64_t seed) {
+  const std::optional<Net> empty = emptied(net, seed);
+  if (!empty) return false;
+  std::string report;
+  for (const Candidate& candidate : candidates()) {
+    const std::string wrong = candidate.faults_in(*empty);
+    if (!wrong.empty()) report += format("{}, with an empty input: {}", candidate.name, wrong);
+  }
+  expect_no_faults(report, *empty, seed);
+  return true;
 }
 
 }  // namespace plait::test

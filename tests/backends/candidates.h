@@ -21,6 +21,8 @@ struct Candidate {
   std::string faults_in(const Net& net) const;
   // Whether the net is computed, with no step on any other back end.
   bool runs_all_of(const Net& net) const;
+  // A line for each operation, or each float product, that the Plan gives to another back end.
+  std::string fallbacks_in(const Net& net, bool products_only = false) const;
 };
 
 std::vector<Candidate> candidates();
@@ -32,5 +34,12 @@ void check(const Net& net, DType dtype, uint64_t seed, const std::vector<Planner
 // Keeps GoogleTest from dumping a parameter's bytes.
 inline void PrintTo(const OperationSubject& subject, std::ostream* out) { *out << subject.name; }
 inline void PrintTo(const WinogradSubject& subject, std::ostream* out) { *out << subject.kernel; }
+
+// The same on each SpoiltNet of it. The Compute Library promises nothing for those, and is left
+// out.
+void check_special_values(const Net& net, uint64_t seed);
+
+// The same with an empty input. Returns false if the net cannot have one.
+bool check_emptied(const Net& net, uint64_t seed);
 
 }  // namespace plait::test

@@ -37,6 +37,15 @@ TEST(EveryCandidate, TakesSomeOperation) {
     EXPECT_TRUE(takes_some(candidate)) << candidate.name;
 }
 
+TEST(ABackEndThatFallsBack, IsNoticed) {
+  Net net;
+  net.output(net.add(Unary{Unary::Kind::abs}, {net.input(pattern({4}))}));
+  Candidate candidate{"cpu", {.backends = {"cpu"}}};
+  EXPECT_EQ(candidate.fallbacks_in(net), "");
+  set_option(candidate.options, "place", "*=reference");
+  EXPECT_NE(candidate.fallbacks_in(net), "");
+}
+
 class RandomGraph : public testing::TestWithParam<DType> {};
 
 TEST_P(RandomGraph, AgreesWithReferenceUnderEveryPlanner) {

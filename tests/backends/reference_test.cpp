@@ -185,11 +185,11 @@ TEST(ReferenceReduce, AlongAnyAxes) {
   EXPECT_EQ(result(sum, {array({0, 2, 2}, {}), outer}), (Values{0, 0}));
 }
 
-TEST(ReferenceArgReduce, TakesTheFirstAndPassesOverNan) {
+TEST(ReferenceArgReduce, TakesTheFirstExtremeOrNan) {
   const Tensor x = array({2, 3}, {1, 7, 7, 4, NAN, 2});
-  EXPECT_EQ(result(ArgReduce{}, {x, vector({1}, {i32})}, Encoding{i64}), (Values{1, 0}));
+  EXPECT_EQ(result(ArgReduce{}, {x, vector({1}, {i32})}, Encoding{i64}), (Values{1, 1}));
   EXPECT_EQ(result(ArgReduce{ArgReduce::Kind::min}, {x, vector({0}, {i32})}, Encoding{i32}),
-            (Values{0, 0, 1}));
+            (Values{0, 1, 1}));
 }
 
 TEST(ReferenceSoftmax, NormalizesEachRowAtAnyMagnitude) {

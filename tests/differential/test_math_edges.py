@@ -85,10 +85,10 @@ def test_the_lowest_integer_over_minus_one_wraps(run, dtype):
 
 @pytest.mark.parametrize(
     ("operator", "b", "cause"),
-    [("DIV", 0, "by zero"), ("FLOOR_MOD", 0, "by zero"), ("POW", -1, "to the power -1")],
+    [("DIV", 0, "by zero"), ("FLOOR_MOD", 0, "by zero"), ("POW", -1, "0 to the power -1")],
 )
 def test_undefined_integer_arithmetic_fails(plait, backend, operator, b, cause):
-    x, y = np.int32([5, 6]), np.int32([1, b])
+    x, y = np.int32([5, 0]), np.int32([1, b])
     inputs = ["--input", x, "--input", y]
     message = plait.fails("run", model_of(operator, x, y), *inputs, "--backends", backend)
     assert cause in message

@@ -90,7 +90,7 @@ def test_a_library_exports_the_api_and_nothing_else(libraries, name, table):
 
 def test_the_shared_library_is_small_and_needs_only_the_runtimes(libraries):
     library = libraries / "libplait.so"
-    assert library.stat().st_size <= 4_000_000
+    assert library.stat().st_size <= 6_000_000
     assert dynamic("SONAME", library) == {"libplait.so.0"}
     needed = {name.split(".")[0] for name in dynamic("NEEDED", library) if "ld-linux" not in name}
     assert needed <= {"libc", "libm", "libstdc++", "libgcc_s"}

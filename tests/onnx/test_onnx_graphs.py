@@ -147,7 +147,8 @@ def test_a_loop_ends_by_count_or_by_condition(turns, flag):
 
 def test_a_loop_may_lack_either():
     assert len(run(summing_loop(turns=""), np.array(1), np.array(True), ROWS)[1]) == 3
-    assert len(run(summing_loop(condition=""), np.array(5), np.array(False), ROWS)[1]) == 5
+    for turns in (2, 5):  # the body's condition ends it after three
+        assert_agrees(summing_loop(condition=""), np.array(turns), np.array(False), ROWS)
 
 
 def test_a_carried_value_may_grow():

@@ -80,3 +80,15 @@ def test_each_turn_of_a_loop_draws_anew():
 
 def test_a_negative_length_is_refused():
     assert "negative" in refusal(model(graph([node("RandomNormal", "", shape=[-1, -2])])))
+
+
+@pytest.mark.parametrize(("seed", "repeats"), [({}, False), ({"seed": 4.0}, True)])
+@pytest.mark.parametrize("operator", ["RandomNormal", "RandomUniform"])
+def test_sessions_repeat_each_other_only_with_a_seed(operator, seed, repeats):
+    noise = model(graph([node(operator, "", shape=[8], **seed)]))
+    assert np.array_equal(run(noise), run(noise)) == repeats
+
+
+def test_compare_gives_both_sides_the_same_numbers(plait):
+    noise = one_node("RandomNormalLike", MANY).SerializeToString()
+    plait.succeeds("compare", noise)

@@ -129,6 +129,23 @@ def resize(draw):
     draw.check("Resize", x, None, *targets, oracle=run_in_evaluator, **attributes)
 
 
+def resize_by_inexact_factors(draw):
+    """float32 holds none of these, so the order of the arithmetic decides the nearest pixel."""
+    x = draw.floats(1, draw.between(1, 3), *draw.between(7, 40, 2))
+    factors = (1 / 3, 0.2, 0.3, 0.6, 2 / 3, 0.7, 1.1, 1.2, 4 / 3, 1.4, 1.7, 2.2, 10 / 3)
+    scales = np.float32([1, 1, draw.pick(*factors), draw.pick(*factors)])
+    mode = draw.pick("nearest", "nearest", "linear")
+    if draw.between(0, 4) == 0:
+        return draw.check("Resize", x, scales, opset=10, mode=mode)
+    mappings = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
+    attributes = {
+        "coordinate_transformation_mode": draw.pick(*mappings, "half_pixel_symmetric"),
+        "nearest_mode": draw.pick("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
+    }
+    targets = (None, (x.shape * scales).astype(np.int64)) if draw.flag() else (scales,)
+    return draw.check("Resize", x, None, *targets, mode=mode, **attributes)
+
+
 def grid_sample(draw):
     x = draw.floats(2, 3, *draw.between(2, 5, 2))
     draw.check(
@@ -223,7 +240,20 @@ def recurrent(draw):
 
 @pytest.mark.parametrize(
     "generate",
-    [conv, conv_transpose, pool, resize, grid_sample, slice_, pad, reduce, gemm, einsum, recurrent],
+    [
+        conv,
+        conv_transpose,
+        pool,
+        resize,
+        resize_by_inexact_factors,
+        grid_sample,
+        slice_,
+        pad,
+        reduce,
+        gemm,
+        einsum,
+        recurrent,
+    ],
 )
 def test_random_attributes(generate):
     for seed in range(SEEDS):

@@ -85,9 +85,10 @@ TEST_F(Rewrites, FoldedQuantizedPaddingIsStillTheZeroPoint) {
   EXPECT_EQ(left({conv(pad(image(int8(1, 5))))}), "CONV");
 }
 
-TEST_F(Rewrites, FoldedPaddingAroundAnEmptyImageIsRefusedRatherThanLost) {
-  net.output(conv(pad(net.input(pattern({1, 0, 4, 2})))));
-  EXPECT_ERROR(compile(net.model()), "pads an image with no pixel");
+TEST_F(Rewrites, FoldedPaddingAroundAnEmptyImageIsNotLost) {
+  const TensorId y = conv(pad(net.input(pattern({1, 0, 4, 2}))));
+  ASSERT_GT(net[y].elements(), 0);
+  EXPECT_EQ(left({y}), "CONV");
 }
 
 TEST_F(Rewrites, OtherPaddingStays) {

@@ -202,10 +202,10 @@ TEST(Tolerance, MatchesNanAndInfinity) {
   EXPECT_EQ(finding({2, 0, -1}, adding(0.1)), Finding::bad);
   EXPECT_EQ(finding({2, 0, -1}, [](Values& y) { y[1] = INFINITY; }), Finding::bad);
   EXPECT_EQ(finding({2, 0, -1}, [](Values& y) { y[2] = 0; }), Finding::bad);
-  EXPECT_EQ(finding({2, 0, NAN}, [](Values& y) { y[2] = 0; }), Finding::unjudged);
+  EXPECT_EQ(finding({2, 0, NAN}, [](Values& y) { y[2] = 0; }), Finding::bad);
 }
 
-TEST(Tolerance, JudgesAnInfiniteMaskButNotAnInfiniteFactor) {
+TEST(Tolerance, JudgesLayersWithInfiniteOperands) {
   Net net;
   const TensorId x = net.input(array({1, 2}, {1, -INFINITY}));
   net.output(net.add(Softmax{}, {x}));
@@ -215,7 +215,7 @@ TEST(Tolerance, JudgesAnInfiniteMaskButNotAnInfiniteFactor) {
     return compare_net(net, {faulty}).layers[victim].alone.finding;
   };
   EXPECT_EQ(finding(0), Finding::bad);
-  EXPECT_EQ(finding(1), Finding::unjudged);
+  EXPECT_EQ(finding(1), Finding::bad);
 }
 
 TEST(Deviation, SeesTheLowBitsOfWideIntegers) {

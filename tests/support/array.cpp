@@ -48,6 +48,10 @@ double magnitude_of(const Tensor& tensor) {
 }
 
 std::string difference(const Tensor& actual, const Tensor& expected, double tolerance) {
+  return difference(actual, expected, Values(expected.elements(), tolerance));
+}
+
+std::string difference(const Tensor& actual, const Tensor& expected, const Values& tolerances) {
   if (actual.shape != expected.shape || actual.dtype != expected.dtype) {
     return format("is {}; expected {}", actual, expected);
   }
@@ -59,15 +63,16 @@ std::string difference(const Tensor& actual, const Tensor& expected, double tole
   std::vector<int64_t> wrong;
   for (int64_t i = 0; i < got.size(); ++i) {
     const bool same = got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]));
-    const bool near = is_float(actual.dtype) && std::abs(got[i] - wanted[i]) <= tolerance;
-    if (!same && !near) wrong.push_back(i);
+    const bool near = is_float(actual.dtype) && std::abs(got[i] - wanted[i]) <= tolerances[i];
+    if (!same && !near && !std::isnan(tolerances[i])) wrong.push_back(i);
   }
   // A double cannot tell all 64-bit integers apart.
-  if (wrong.empty()) return actual.dtype == DType::i64 ? "differs in its low bits" : "";
+  if (wrong.empty())
+    return actual.dtype == DType::i64 && got == wanted ? "differs in its low bits" : "";
   return format(
       "{} of {} elements differ by more than {:g}, from {} ({:.8g}; expected {:.8g}) to {}",
-      wrong.size(), got.size(), tolerance, position_of(wrong[0], actual.shape), got[wrong[0]],
-      wanted[wrong[0]], position_of(wrong.back(), actual.shape));
+      wrong.size(), got.size(), tolerances[wrong[0]], position_of(wrong[0], actual.shape),
+      got[wrong[0]], wanted[wrong[0]], position_of(wrong.back(), actual.shape));
 }
 
 }  // namespace plait::test

@@ -32,5 +32,7 @@ double magnitude_of(const Tensor& tensor);
 // How `actual` departs from `expected`, or "" if it does not. Integers must be equal, and floats
 // within `tolerance` of each other or both NaN.
 std::string difference(const Tensor& actual, const Tensor& expected, double tolerance = 0);
+// The same with a tolerance for each element. One that is NaN allows anything.
+std::string difference(const Tensor& actual, const Tensor& expected, const Values& tolerances);
 
 }  // namespace plait::test

@@ -72,13 +72,33 @@ std::vector<TensorId> Net::add_many(const Attributes& attributes, std::vector<Te
   }
   operation.origins = {{static_cast<int>(operation_count()), to_string(operation)}};
   validate(graph_, operation);
+  work_out(operation);
+  return graph_.operations[graph_.operations.add(std::move(operation))].outputs;
+}
+
+void Net::work_out(const Operation& operation) {
   infer_outputs(graph_, operation);
   const reference::ConstantEvaluator evaluator;
   make_outputs_constant(graph_, operation, evaluator);
   for (const TensorId result : operation.outputs) {
     if (is_float((*this)[result].dtype)) notes_[result].tolerance = tolerance_of(operation);
   }
-  return graph_.operations[graph_.operations.add(std::move(operation))].outputs;
+}
+
+Net Net::with_inputs(FunctionRef<Tensor(TensorId input)> value_of) const {
+  Net other = *this;
+  for (const TensorId id : inputs()) {
+    other.graph_.tensors[id] = value_of(id);
+    other.graph_.tensors[id].name = (*this)[id].name;
+  }
+  for (const Operation& operation : graph_.operations) other.work_out(operation);
+  return other;
+}
+
+bool Net::is_filter(TensorId id) const {
+  return std::ranges::any_of(graph_.operations, [&](const Operation& operation) {
+    return operation.is_one_of<Conv, TransposeConv>() && operation.inputs[1] == id;
+  });
 }
 
 double Net::tolerance_of(const Operation& operation) const {

@@ -33,6 +33,12 @@ class Net {
   const std::vector<TensorId>& outputs() const { return graph_.outputs; }
   size_t operation_count() const { return graph_.operations.size(); }
 
+  // The same graph, worked out again for other inputs. Throws if their shapes do not suit it.
+  Net with_inputs(FunctionRef<Tensor(TensorId input)> value_of) const;
+
+  // Whether some convolution takes it as its filter.
+  bool is_filter(TensorId id) const;
+
   // Verified, and without the values of inputs and results.
   Model model() const;
 
@@ -43,6 +49,7 @@ class Net {
   };
 
   TensorId record(Tensor value, Note note);
+  void work_out(const Operation& operation);
   double tolerance_of(const Operation& operation) const;
 
   Graph graph_;  // every tensor holds its value as a constant

@@ -96,8 +96,12 @@ class CpuBackend final : public Backend {
   }
 
   Refusal refusal_of_shapes(const Graph& graph, const Operation& operation) const override {
-    const auto* op = operation.as<Interpolate>();
-    return op != nullptr ? refuse_shapes(*op, graph.node(operation)) : std::nullopt;
+    const auto judge = [&](const auto& op) -> Refusal {
+      const Node node = graph.node(operation);
+      if constexpr (requires { refuse_shapes(op, node); }) return refuse_shapes(op, node);
+      return std::nullopt;
+    };
+    return std::visit(judge, operation.attributes);
   }
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {

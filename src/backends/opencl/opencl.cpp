@@ -65,6 +65,12 @@ class OpenclBackend final : public Backend {
                       operation.attributes);
   }
 
+  Refusal refusal_of_shapes(const Graph& graph, const Operation& operation) const override {
+    const bool broadcasts =
+        operation.as<LayerNorm>() != nullptr && !LayerNorm::has_equal_rows(graph.node(operation));
+    return broadcasts ? "does not broadcast its operands" : Refusal{};
+  }
+
   Steps compile(const Partition& partition, const CompileContext& context) const override {
     Choices choices(*device_, search_, context.disk);
     const std::vector<Group> groups = fuse(partition, {.unary = true});

@@ -1,5 +1,6 @@
 #include "backends/reference/families.h"
 #include "backends/reference/numbers.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -13,6 +14,11 @@ void compute(const Unary& op, const Call& call) {
   } else if (is_8_bit(call.input().dtype)) {
     const auto table = op.table(call);
     for (int64_t i = 0; i < count; ++i) call.out<uint8_t>()[i] = table[call.in<uint8_t>()[i]];
+  } else if (call.input().is_quantized()) {
+    const Rounding rounding = rounding_for(call.output(), op.activation);
+    for (int64_t i = 0; i < count; ++i) {
+      write_integer(call, i, op.on_quantized(call, rounding, read_integer(call, 0, i)));
+    }
   } else {
     const RealReader read(call);
     const RealWriter write(call, op.activation);
@@ -32,8 +38,8 @@ Real combine(Binary::Kind kind, Real a, Real b) {
     case Binary::Kind::add: return a + b;
     case Binary::Kind::subtract: return a - b;
     case Binary::Kind::multiply: return a * b;
-    case Binary::Kind::maximum: return std::max(a, b);
-    case Binary::Kind::minimum: return std::min(a, b);
+    case Binary::Kind::maximum: return maximum_of(a, b);
+    case Binary::Kind::minimum: return minimum_of(a, b);
     case Binary::Kind::divide: return a / b;
     case Binary::Kind::squared_difference: return (a - b) * (a - b);
     case Binary::Kind::floor_divide: return std::floor(a / b);
@@ -106,7 +112,7 @@ void compute(const Convert& /*op*/, const Call& call) {
   const Reader read(call);
   for_each_position(y.shape, [&](int64_t index, const Coordinates& position) {
     const int64_t channel = channels.per_channel() ? position[channels.axis] : 0;
-    const float value = read(index, channel) * Convert::factor(call, channel);
+    const float value = Convert::apply(call, read(index, channel), channel);
     with_type(y.dtype, [&]<class T>() {
       call.out<T>()[index] = std::is_integral_v<T> ? T(quantize(value, y, channel)) : T(value);
     });

@@ -12,6 +12,7 @@ using OneOf = typename detail::VariantOf<Family>::type;
 // Some output is not empty, though other outputs and inputs may be.
 void evaluate(const OneOf<ProductOps>& operation, const Call& call);
 void evaluate(const OneOf<QuantizerOps>& operation, const Call& call);
+void evaluate(const OneOf<RandomOps>& operation, const Call& call);
 void evaluate(const OneOf<VolumeOps>& operation, const Call& call);
 void evaluate(const OneOf<RecurrentOps>& operation, const Call& call);
 void evaluate(const OneOf<SelectionOps>& operation, const Call& call);

@@ -1,4 +1,5 @@
 #include "backends/reference/families.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -21,9 +22,10 @@ Pooled pool_window(Pool::Kind kind, const PoolGeometry& pool, const Reader& read
     const int64_t line = at[0] * height.input + height.source(at[1], row);
     for (int64_t column = width.first_tap(at[2]); column < end_column; ++column) {
       const double x = read((line * width.input + width.source(at[2], column)) * channels + at[3]);
-      if (pooled.taps == 0 || x > pooled.value) pooled.largest_tap = row * width.size + column;
-      pooled.value =
-          is_max ? std::max(pooled.value, x) : pooled.value + (kind == Pool::Kind::l2 ? x * x : x);
+      if (pooled.taps == 0 || is_new_maximum(x, pooled.value))
+        pooled.largest_tap = row * width.size + column;
+      pooled.value = is_max ? maximum_of(pooled.value, x)
+                            : pooled.value + (kind == Pool::Kind::l2 ? x * x : x);
       ++pooled.taps;
     }
   }
@@ -72,8 +74,6 @@ void compute(const MaxUnpool& op, const Call& call) {
   });
 }
 
-float blend(float a, float b, float weight) { return a + (b - a) * weight; }
-
 void compute(const Resize& op, const Call& call) {
   const Shape& from = call.input().shape;
   const Shape& to = call.output().shape;
@@ -85,10 +85,10 @@ void compute(const Resize& op, const Call& call) {
     const Resize::Sample columns = op.sample(at[2], from[2], to[2]);
     const auto along_row = [&](int64_t row) {
       const int64_t start = (at[0] * from[1] + row) * from[2] * from[3] + at[3];
-      return blend(read(start + columns.low * from[3]), read(start + columns.high * from[3]),
-                   columns.weight);
+      return Resize::blend(read(start + columns.low * from[3]),
+                           read(start + columns.high * from[3]), columns.weight);
     };
-    write(index, blend(along_row(rows.low), along_row(rows.high), rows.weight) * factor);
+    write(index, Resize::blend(along_row(rows.low), along_row(rows.high), rows.weight) * factor);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "backends/reference/families.h"
 #include "backends/reference/numbers.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -62,8 +63,8 @@ T updated(ScatterInto::Kind kind, T old, T update) {
       case ScatterInto::Kind::replace: break;
       case ScatterInto::Kind::add: return static_cast<T>(Wrapping(old) + Wrapping(update));
       case ScatterInto::Kind::multiply: return static_cast<T>(Wrapping(old) * Wrapping(update));
-      case ScatterInto::Kind::maximum: return std::max(old, update);
-      case ScatterInto::Kind::minimum: return std::min(old, update);
+      case ScatterInto::Kind::maximum: return maximum_of(old, update);
+      case ScatterInto::Kind::minimum: return minimum_of(old, update);
     }
   }
   return update;

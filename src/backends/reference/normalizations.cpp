@@ -50,13 +50,19 @@ void compute(const LocalResponse& op, const Call& call) {
 }
 
 void compute(const LayerNorm& op, const Call& call) {
-  const int64_t length = call.input().shape.back();
+  const auto row_length = [](const Tensor& rows) {
+    return rows.rank() > 0 ? rows.shape.back() : 1;
+  };
+  const int64_t length = row_length(call.input());
+  const int64_t width = row_length(call.output());
   const RealReader read(call);
   const RealWriter write(call);
   const auto operand = [&](size_t input, int64_t i, double otherwise) {
-    return call.has_input(input) ? RealReader(call, input)(i) : otherwise;
+    if (!call.has_input(input)) return otherwise;
+    return RealReader(call, input)(i % call.input(input).elements());
   };
-  for (int64_t first = 0, count = call.input().elements(); first < count; first += length) {
+  for (int64_t row = 0, rows = call.output().elements() / width; row < rows; ++row) {
+    const int64_t first = row * length;
     const auto mean_of = [&](const auto& term) {
       double sum = 0;
       for (int64_t i = first; i < first + length; ++i) sum += term(read(i));
@@ -65,8 +71,9 @@ void compute(const LayerNorm& op, const Call& call) {
     const double mean = op.centres ? mean_of([](double x) { return x; }) : 0;
     const double variance = mean_of([&](double x) { return (x - mean) * (x - mean); });
     const double deviation = std::sqrt(variance + op.epsilon);
-    for (int64_t i = 0; i < length; ++i) {
-      write(first + i, (read(first + i) - mean) / deviation * operand(1, i, 1) + operand(2, i, 0));
+    for (int64_t i = 0; i < width; ++i) {
+      const double standard = (read(first + i % length) - mean) / deviation;
+      write(row * width + i, standard * operand(1, i, 1) + operand(2, i, 0));
     }
   }
 }

@@ -65,11 +65,12 @@ class ProductSum {
   Sum sum_ = 0;
 };
 
-// The same for plain int32.
+// The same for plain integers, which wrap as the unsigned `Word` does.
+template <class Word>
 class IntegerSum {
  public:
   IntegerSum(const Call& call, int64_t /*channel*/)
-      : x_(call.in<uint32_t>(0)), weights_(call.in<uint32_t>(1)) {}
+      : x_(call.in<Word>(0)), weights_(call.in<Word>(1)) {}
 
   void add(int64_t count, int64_t x, int64_t x_stride, int64_t weight, int64_t weight_stride) {
     for (int64_t i = 0; i < count; ++i) {
@@ -77,12 +78,12 @@ class IntegerSum {
     }
   }
 
-  int32_t result() const { return static_cast<int32_t>(sum_); }
+  int64_t result() const { return static_cast<int64_t>(sum_); }
 
  private:
-  const uint32_t* x_;
-  const uint32_t* weights_;
-  uint32_t sum_ = 0;
+  const Word* x_;
+  const Word* weights_;
+  Word sum_ = 0;
 };
 
 // Takes the result of either.
@@ -92,7 +93,7 @@ class SumWriter {
       : call_(call), activation_(activation), write_(call, activation) {}
 
   void operator()(int64_t index, float value) const { write_(index, value); }
-  void operator()(int64_t index, int32_t value) const {
+  void operator()(int64_t index, int64_t value) const {
     write_integer(call_, index, value, activation_);
   }
 
@@ -114,7 +115,9 @@ void with_product_sum(const Call& call, const Visitor& visitor) {
     case DType::i8: return int8_or(int8_t{}, uint8_t{});
     case DType::u8: return int8_or(uint8_t{}, uint8_t{});
     case DType::i16: return int8_or(int16_t{}, int16_t{});
-    case DType::i32: return visitor.template operator()<IntegerSum>();
+    case DType::i32:
+    case DType::u32: return visitor.template operator()<IntegerSum<uint32_t>>();
+    case DType::i64: return visitor.template operator()<IntegerSum<uint64_t>>();
     case DType::f16: return visitor.template operator()<ProductSum<Half, Half>>();
     default: return weights == DType::f16 ? int8_or(0.0F, Half{}) : int8_or(0.0F, 0.0F);
   }

@@ -1,5 +1,6 @@
 #include "backends/reference/families.h"
 #include "backends/reference/numbers.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -52,7 +53,7 @@ void compute(const Reduce& op, const Call& call) {
   const auto take_in = [&](double so_far, double term) {
     if (op.adds()) return so_far + term;
     if (op.kind == Reduce::Kind::product) return so_far * term;
-    return op.kind == Reduce::Kind::max ? std::max(so_far, term) : std::min(so_far, term);
+    return op.kind == Reduce::Kind::max ? maximum_of(so_far, term) : minimum_of(so_far, term);
   };
   const auto reduce = [&](const auto& read, const auto& finish) {
     const auto step = [&](double so_far, int64_t i) { return take_in(so_far, read(i)); };
@@ -100,7 +101,9 @@ int64_t find_extreme(ArgReduce::Kind kind, const T* x, int64_t length, int64_t s
   for (int64_t i = 1; i < length; ++i) {
     const T candidate = x[i * stride];
     const T so_far = x[best * stride];
-    if (kind == ArgReduce::Kind::max ? candidate > so_far : candidate < so_far) best = i;
+    const bool is_better = kind == ArgReduce::Kind::max ? is_new_maximum(candidate, so_far)
+                                                        : is_new_minimum(candidate, so_far);
+    if (is_better) best = i;
   }
   return best;
 }

@@ -53,16 +53,17 @@ class Interpolator {
  private:
   // Returns false if a region leaves the input there.
   bool locate(const Coordinates& at) {
+    at_ = at;
     const auto* region = call_.in<float>(Interpolate::kRegion);
     const int64_t listed = call_.input(Interpolate::kTarget).elements();
     for (size_t i = 0; i < axes_.size(); ++i) {
       const Interpolate::Axis& axis = axes_[i];
       if (region == nullptr || axis.listed < 0) {
-        sources_[i] = axis.is_unchanged() ? static_cast<double>(at[i]) : op_.source(axis, at[i]);
+        if (!axis.is_unchanged()) sources_[i] = op_.source(axis, at[i]);
         continue;
       }
       sources_[i] = op_.source(axis, at[i], region[axis.listed], region[listed + axis.listed]);
-      if (!(sources_[i] >= 0 && sources_[i] <= static_cast<double>(axis.input - 1))) return false;
+      if (!(sources_[i] >= 0 && sources_[i] <= static_cast<float>(axis.input - 1))) return false;
     }
     return true;
   }
@@ -71,22 +72,36 @@ class Interpolator {
     return index * axes_[axis].input + std::clamp<int64_t>(position, 0, axes_[axis].input - 1);
   }
 
+  // Whether each position along the axis stays where it is.
+  bool keeps(size_t axis) const {
+    const bool is_cropped = call_.has_input(Interpolate::kRegion) && axes_[axis].listed >= 0;
+    return axes_[axis].is_unchanged() && !is_cropped;
+  }
+
   int64_t nearest() const {
     int64_t index = 0;
-    for (size_t i = 0; i < axes_.size(); ++i) index = step_into(i, index, op_.rounded(sources_[i]));
+    for (size_t i = 0; i < axes_.size(); ++i) {
+      index = step_into(i, index, keeps(i) ? at_[i] : op_.nearest(axes_[i], sources_[i]));
+    }
     return index;
   }
 
   // `index` is of the slice that the axes before this one have chosen.
   double blend(size_t axis, int64_t index) const {
     if (axis == axes_.size()) return read_(index);
-    const double width = op_.antialias ? std::max(1.0, axes_[axis].from / axes_[axis].to) : 1;
+    const auto value_at = [&](int64_t at) { return blend(axis + 1, step_into(axis, index, at)); };
+    if (keeps(axis)) return value_at(at_[axis]);
+    if (op_.blends_neighbours()) {
+      const auto [low, high, weight] = Resize::Sample::at(sources_[axis], axes_[axis].input);
+      return value_at(low) * (1 - double{weight}) + value_at(high) * weight;
+    }
+    const double width = op_.antialias ? std::max(1.0, 1.0 / axes_[axis].scale) : 1;
     double sum = 0;
     double weights = 0;
     const BlendFilter filter{op_.kind, sources_[axis], op_.cubic_slope, width};
     filter.for_each_tap([&](int64_t position, double weight) {
       if (op_.excludes_outside && (position < 0 || position >= axes_[axis].input)) return;
-      sum += weight * blend(axis + 1, step_into(axis, index, position));
+      sum += weight * value_at(position);
       weights += weight;
     });
     return sum / weights;
@@ -96,7 +111,8 @@ class Interpolator {
   const Call& call_;
   Interpolate::Axes axes_;
   RealReader read_;
-  std::array<double, kMaxRank> sources_{};
+  Coordinates at_;  // in the output
+  std::array<float, kMaxRank> sources_{};
 };
 
 void compute(const Interpolate& op, const Call& call) { Interpolator(op, call).run(); }

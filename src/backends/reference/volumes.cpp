@@ -1,5 +1,6 @@
 #include "backends/reference/families.h"
 #include "backends/reference/numbers.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -74,7 +75,7 @@ void find_maxima(const Pool3D& op, const Call& call) {
     int64_t position = -1;
     for_each_inner_tap(axes, at, [&](const Coordinates& from) {
       const T value = call.in<T>()[offset_of(from, strides)];
-      if (position >= 0 && !(value > largest)) return;
+      if (position >= 0 && !is_new_maximum(value, largest)) return;
       largest = value;
       position = offset_of(from, counted);
     });

@@ -13,7 +13,6 @@ unsigned types_for(Binary::Kind kind) {
     case multiply: return kAnyReal | kInteger | kComplex | kBool;
     case maximum:
     case minimum: return kAnyReal | kInteger | kBool;
-    case prelu:
     case atan2: return kAnyReal;
     case bitwise_and:
     case bitwise_or:
@@ -35,7 +34,11 @@ int64_t wrapping_sum(int64_t a, int64_t b) {
 }
 
 int64_t wrapping_power(int64_t base, int64_t exponent) {
-  if (exponent < 0) fail(ErrorCode::run_failed, "raises an integer to the power {}", exponent);
+  if (exponent < 0) {
+    if (base == 0) fail(ErrorCode::run_failed, "raises the integer 0 to the power {}", exponent);
+    if (base != 1 && base != -1) return 0;
+    return exponent % 2 != 0 ? base : 1;
+  }
   int64_t result = 1;
   for (; exponent > 0; exponent /= 2, base = wrapping_product(base, base)) {
     if (exponent % 2 != 0) result = wrapping_product(result, base);
@@ -70,7 +73,7 @@ double Unary::apply(double x) const {
     case Kind::zero: return 0;
     case Kind::abs: return std::abs(x);
     case Kind::negate: return -x;
-    case Kind::sign: return int{x > 0} - int{x < 0};
+    case Kind::sign: return std::isnan(x) ? x : int{x > 0} - int{x < 0};
     case Kind::square: return x * x;
     case Kind::ceil: return std::ceil(x);
     case Kind::floor: return std::floor(x);
@@ -119,8 +122,9 @@ int64_t Unary::on_integer(int64_t x) const {
 
 int32_t Unary::on_quantized(const Node& node, const Rounding& rounding, int64_t stored) const {
   const Tensor& x = node.input();
-  const double y = apply(static_cast<double>(stored - x.zero_point()) * x.scale());
-  return rounding(multiplier(y, node.output()));
+  // In float32, as a dequantization, the float operation and a quantization would have it.
+  const float real = static_cast<float>(stored - x.zero_point()) * x.scale();
+  return rounding(static_cast<float>(apply(real)) / node.output().scale());
 }
 
 std::array<uint8_t, 256> Unary::table(const Node& node) const {
@@ -159,6 +163,7 @@ int64_t Binary::on_integers(int64_t a, int64_t b, int bits) const {
     case Kind::maximum: return std::max(a, b);
     case Kind::minimum: return std::min(a, b);
     case Kind::squared_difference: return wrapping_product(difference, difference);
+    case Kind::prelu: return a < 0 ? wrapping_product(a, b) : a;
     case Kind::power: return wrapping_power(a, b);
     case Kind::bitwise_and: return a & b;
     case Kind::bitwise_or: return a | b;
@@ -196,7 +201,8 @@ float Convert::factor(const Node& node, int64_t channel) {
   const auto unit = [&](const Tensor& tensor) -> double {
     return tensor.is_quantized() ? tensor.quantization.scale(channel) : 1;
   };
-  return static_cast<float>(unit(node.input()) / unit(node.output()));
+  const double output = unit(node.output());
+  return static_cast<float>(divides(node) ? output : unit(node.input()) / output);
 }
 
 }  // namespace plait

@@ -81,7 +81,8 @@ struct Unary {
 //   prelu                              a * multipliers.a if a >= 0, otherwise as multiply
 //   the others                         as add, and then times multipliers.product
 //
-// On booleans, `maximum` is or, and `minimum` and `multiply` are and.
+// `maximum` and `minimum` keep a NaN. On booleans, `maximum` is or, and `minimum` and `multiply`
+// are and.
 struct Binary {
   static constexpr const char* kName = "BINARY";
   enum class Kind : uint8_t {
@@ -125,20 +126,28 @@ struct Binary {
   static Multipliers multipliers(const Node& node, Kind kind = Kind::add);
 
   // For integers of `bits` bits, before they are narrowed to that and before the activation.
-  // Throws on a division by zero or a negative power.
+  // A negative power truncates, as a quotient does. Throws on a division by zero.
   int64_t on_integers(int64_t a, int64_t b, int bits) const;
 };
 
 // The same real values in the output's encoding: quantizes, dequantizes, requantizes, or changes a
-// float's width. The input, less its zero point, is multiplied once by `factor`. At most one side
-// is quantized per channel.
+// float's width. At most one side is quantized per channel.
 struct Convert {
   static constexpr const char* kName = "CONVERT";
   static constexpr int kRankChange = 0;
 
   static void validate(const Node& node);
   static Shape infer(const Node& node);
+  // A float is divided by the output's scale, since the reciprocal would move values across ties.
+  // Any other input, less its zero point, is multiplied by the ratio of the scales.
+  static bool divides(const Node& node) {
+    return !node.input().is_quantized() && node.output().is_quantized();
+  }
+  // The divisor, or the multiplier.
   static float factor(const Node& node, int64_t channel = 0);
+  static float apply(const Node& node, float value, int64_t channel) {
+    return divides(node) ? value / factor(node, channel) : value * factor(node, channel);
+  }
 };
 
 using ElementwiseOps = OpList<Unary, Binary, Convert>;

@@ -1,6 +1,8 @@
 // Operations that resample the rows and columns of an NHWC image, one channel at a time.
 #pragma once
 
+#include <cmath>
+
 #include "graph/node.h"
 #include "graph/quantized.h"
 #include "graph/window.h"
@@ -14,7 +16,8 @@ struct PoolGeometry {
   int64_t channels;
 };
 
-// Padding never wins a maximum, and is not counted in an average unless `counts_padding`.
+// Padding never wins a maximum, and is not counted in an average unless `counts_padding`. A NaN
+// always wins.
 struct Pool {
   static constexpr const char* kName = "POOL";
   enum class Kind : uint8_t { max, average, l2 };  // l2 is the root of the mean square
@@ -52,6 +55,10 @@ struct Pool {
 
   Shape infer(const Node& node) const {
     const PoolGeometry pool = geometry(node);
+    for (const SlidingAxis& axis : {pool.height, pool.width}) {
+      expect_supported(axis.input > 0 || axis.output == 0, "pools padding alone, in the empty {}",
+                       node.input());
+    }
     return {pool.batch, pool.height.output, pool.width.output, pool.channels};
   }
 
@@ -112,8 +119,8 @@ struct MaxUnpool {
 
 // Bilinear resizing. Inputs: x, and the new height and width.
 //
-// Each blend is `a + (b - a) * weight` in float32, first along the width and then the height.
-// Quantized values enter it less their zero point, and the result is requantized.
+// It blends in float32, first along the width and then the height. Quantized values enter less
+// their zero point, and the result is requantized.
 struct Resize {
   static constexpr const char* kName = "RESIZE";
   static constexpr uint32_t kShapeOperands = operand_set(1);
@@ -126,7 +133,24 @@ struct Resize {
     int32_t low;
     int32_t high;
     float weight;
+
+    // Neither has the weight 0, which would make NaN of an infinity.
+    static Sample only(int64_t position) {
+      return {static_cast<int32_t>(position), static_cast<int32_t>(position), 0.5F};
+    }
+
+    static Sample at(float source, int64_t input) {
+      if (input == 1 || source >= static_cast<float>(input - 1)) return only(input - 1);
+      source = std::max(source, 0.0F);
+      const auto low = static_cast<int32_t>(source);
+      return {low, low + 1, source - static_cast<float>(low)};
+    }
   };
+
+  // The first form keeps a flat picture flat. The second serves where the difference overflows.
+  static float blend(float a, float b, float weight) {
+    return std::isfinite(b - a) ? a + (b - a) * weight : a * (1 - weight) + b * weight;
+  }
 
   void validate(const Node& node) const {
     node.expect_operands(2);
@@ -140,19 +164,17 @@ struct Resize {
     node.expect_rank(0, 4);
     node.expect_elements(1, 2);
     const Shape& x = node.input(0).shape;
-    expect(x[1] > 0 && x[2] > 0, "the input {} has no pixel", x);
-    return {x[0], node.integer(1, 0), node.integer(1, 1), x[3]};
+    const Shape y{x[0], node.integer(1, 0), node.integer(1, 1), x[3]};
+    expect((x[1] > 0 && x[2] > 0) || y[1] == 0 || y[2] == 0, "the input {} has no pixel", x);
+    return y;
   }
 
   Sample sample(int64_t position, int64_t input, int64_t output) const {
+    if (input == output) return Sample::only(position);
     const int64_t corner = align_corners && output > 1 ? 1 : 0;
     const float ratio = static_cast<float>(input - corner) / static_cast<float>(output - corner);
     const float shift = half_pixel_centers ? 0.5F : 0.0F;
-    const float source = std::max(0.0F, (static_cast<float>(position) + shift) * ratio - shift);
-    const int64_t low = std::min(static_cast<int64_t>(source), input - 1);
-    const int64_t high = std::min(low + 1, input - 1);
-    return {static_cast<int32_t>(low), static_cast<int32_t>(high),
-            source - static_cast<float>(low)};
+    return Sample::at((static_cast<float>(position) + shift) * ratio - shift, input);
   }
 };
 

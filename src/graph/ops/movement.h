@@ -40,7 +40,7 @@ struct Reshape {
     expect(!takes_one || list.size() == 1, "has the axes {}; expected one", list);
     if (kind == Kind::expand || kind == Kind::unsqueeze) return expanded(x, list);
     if (kind == Kind::flatten) return flattened(x, list[0]);
-    if (kind == Kind::to_shape_keeping) return completed(x, with_kept_lengths(x, list));
+    if (kind == Kind::to_shape_keeping) return completed_keeping(x, list);
     return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
   }
 
@@ -54,13 +54,22 @@ struct Reshape {
     return shape;
   }
 
-  static Shape with_kept_lengths(const Shape& x, Shape wanted) {
+  // Kept axes take no part in finding the length of a -1, so an empty batch does not hide it.
+  static Shape completed_keeping(const Shape& x, Shape wanted) {
+    Shape filled_x = x;
+    Shape filled = wanted;
     for (size_t axis = 0; axis < wanted.size(); ++axis) {
       if (wanted[axis] != 0) continue;
       expect(axis < x.size(), "cannot keep the length of axis {} of {}", axis, x);
       wanted[axis] = x[axis];
+      filled[axis] = filled_x[axis] = std::max<int64_t>(x[axis], 1);
     }
-    return wanted;
+    int64_t* open = std::find(wanted.begin(), wanted.end(), -1);
+    if (open != wanted.end() && filled_x != x) {
+      check_shape(filled_x);
+      *open = completed(filled_x, filled)[open - wanted.begin()];
+    }
+    return completed(x, wanted);
   }
 
   static Shape flattened(const Shape& x, int64_t axis) {

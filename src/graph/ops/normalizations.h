@@ -43,7 +43,7 @@ struct LocalResponse {
 };
 
 // x less its mean, over the root of: its variance plus epsilon. Then times input 1 and plus input
-// 2, each of which is optional and has one element for each of a row's.
+// 2, each of which is optional and broadcasts against a row. A scalar x is a row of one element.
 struct LayerNorm {
   static constexpr const char* kName = "LAYER_NORM";
   static constexpr int kRankChange = 0;
@@ -61,11 +61,20 @@ struct LayerNorm {
   }
 
   static Shape infer(const Node& node) {
-    const Shape shape = Softmax::infer(node);
+    Shape shape = node.input().shape;
     for (const size_t i : {1, 2}) {
-      if (node.has_input(i)) node.expect_elements(i, shape.back());
+      if (node.has_input(i)) shape = broadcast(shape, {node.input(i).elements()});
     }
     return shape;
+  }
+
+  // Whether nothing broadcasts, which is all that the fast back ends take.
+  static bool has_equal_rows(const Node& node) {
+    const Shape& x = node.input().shape;
+    const auto fits = [&](size_t i) {
+      return !node.has_input(i) || node.input(i).elements() == x.back();
+    };
+    return !x.empty() && fits(1) && fits(2);
   }
 };
 

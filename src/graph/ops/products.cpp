@@ -58,7 +58,9 @@ void validate_dynamic_product(const Node& node) {
 }
 
 void validate_types(const Node& node, bool may_widen = false) {
-  if (is_plain(node.input(), DType::i32)) return validate_integer_types(node);
+  if (is_numeric(node.input(), kInteger) && size_of(node.input().dtype) >= 4) {
+    return validate_integer_types(node);
+  }
   expect_numeric(node.input(0), kFloat32 | kFloat16 | kQuantized8 | kQuantized16);
   const bool widens = is_8_bit(node.input(0).dtype) && is_numeric(node.output(), kQuantized16);
   if (!may_widen || !widens) expect_same_type(node.input(0), node.output());
@@ -80,7 +82,8 @@ SlidingAxis implied_axis(const WindowAxis& axis, bool same, int64_t positions, i
                            : int64_t{axis.pad_before} + axis.pad_after;
   sliding.input = sliding.span(positions) - cut;
   sliding.pad = same ? cut / 2 : axis.pad_before;
-  expect(sliding.input > 0, "the padding leaves no output");
+  if (positions == 0) sliding.input = same ? 0 : std::max<int64_t>(sliding.input, 0);
+  expect(sliding.input > 0 || positions == 0, "the padding leaves no output");
   return sliding;
 }
 
@@ -125,11 +128,11 @@ TransposeConv::Geometry TransposeConv::geometry(const Node& node) const {
   const Shape& x = node.input(0).shape;
   const Shape& w = node.input(1).shape;
   expect(x[3] > 0 && w[3] == x[3], "the filter {} does not fit the input {}", w, x);
-  expect(x[1] > 0 && x[2] > 0, "the input {} has no pixel", x);
   if (!node.has_input(3)) {
     return {x[0], implied_axis(window.height, window.same, x[1], w[1]),
             implied_axis(window.width, window.same, x[2], w[2]), x[3], w[0]};
   }
+  expect(x[1] > 0 && x[2] > 0, "the input {} has no pixel", x);
   node.expect_elements(3, 4);
   const Shape y = node.integers(3);
   check_shape(y);

@@ -5,12 +5,12 @@
 //   float16               float16                             float32 or float16
 //   quantized 8-bit       quantized int8 or uint8             int32
 //   quantized int16       quantized int8 or int16             int32 or int64
-//   plain int32           plain int32                         none
+//   int32, uint32, int64  the same plain type                 none
 //   plain int8            quantized int8 or uint8             float32
 //
 // Quantized weights have one scale and zero point, or one for each output channel. Beside a float x
 // they stand for their float32 values: x is never quantized on the fly. An integer bias is in units
-// of input scale times weight scale. With int16 the sum is exact in 64 bits. Plain int32 wraps.
+// of input scale times weight scale. With int16 the sum is exact in 64 bits. Plain integers wrap.
 //
 // The last row is a dynamic product, which only Conv and FullyConnected can be. The scale and zero
 // point of x are two more inputs, as DynamicQuantize gives them, and the output is float32:

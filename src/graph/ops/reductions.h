@@ -8,7 +8,7 @@
 namespace plait {
 
 // Inputs: x, and the axes, which may repeat. Plain integers wrap around, and their mean truncates.
-// `max` and `min` pass over NaN; on booleans they are any and all.
+// `max` and `min` keep a NaN; on booleans they are any and all.
 struct Reduce {
   static constexpr const char* kName = "REDUCE";
   static constexpr uint32_t kShapeOperands = operand_set(1);
@@ -71,7 +71,7 @@ struct Reduce {
   }
 };
 
-// The index of the first largest or smallest element. Inputs: x, and the axis.
+// The index of the first largest or smallest element, or of the first NaN. Inputs: x, and the axis.
 struct ArgReduce {
   static constexpr const char* kName = "ARG_REDUCE";
   static constexpr int kRankChange = -1;

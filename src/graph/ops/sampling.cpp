@@ -7,30 +7,36 @@ namespace {
 
 void aim_at_target(const Node& node, Interpolate::Axis& axis) {
   const Tensor& target = node.input(Interpolate::kTarget);
-  axis.to = element_as<double>(target.dtype, target.constant.data(), axis.listed);
+  const auto input = static_cast<float>(axis.input);
   if (target.dtype == DType::f32) {
-    expect(axis.to > 0 && std::isfinite(axis.to), "has the factor {}", axis.to);
-    axis.output = saturated<int64_t>(static_cast<float>(axis.to * static_cast<double>(axis.input)));
+    axis.scale = element_as<float>(target.dtype, target.constant.data(), axis.listed);
+    expect(axis.scale > 0 && std::isfinite(axis.scale), "has the factor {}", axis.scale);
+    axis.output = axis.is_unchanged() ? axis.input : saturated<int64_t>(axis.scale * input);
   } else {
     axis.output = node.integer(Interpolate::kTarget, axis.listed);
-    axis.from = static_cast<double>(axis.input);
+    if (axis.input > 0) axis.scale = static_cast<float>(axis.output) / input;
   }
   expect(axis.input > 0 || axis.output == 0, "cannot enlarge the empty {}", node.input());
 }
 
 void share_one_scale(Interpolate::Axes& axes, bool least) {
-  std::optional<Interpolate::Axis> chosen;
+  std::optional<float> chosen;
   for (const Interpolate::Axis& axis : axes) {
     if (axis.listed < 0 || axis.input == 0) continue;
-    if (!chosen || (axis.to * chosen->from < chosen->to * axis.from) == least) chosen = axis;
+    if (!chosen || (axis.scale < *chosen) == least) chosen = axis.scale;
   }
   for (Interpolate::Axis& axis : axes) {
     if (axis.listed < 0 || !chosen) continue;
-    axis.to = chosen->to;
-    axis.from = chosen->from;
-    axis.output =
-        saturated<int64_t>(std::round(static_cast<double>(axis.input) * axis.to / axis.from));
+    axis.scale = *chosen;
+    axis.output = saturated<int64_t>(std::round(static_cast<float>(axis.input) * axis.scale));
   }
+}
+
+// Centred: what rounding took from the output's length is shared between both ends.
+float symmetric_source(const Interpolate::Axis& axis, int64_t position) {
+  const auto input = static_cast<float>(axis.input);
+  const float offset = input / 2 * (1 - static_cast<float>(axis.output) / (axis.scale * input));
+  return static_cast<float>(offset + (static_cast<double>(position) + 0.5) / axis.scale - 0.5);
 }
 
 }  // namespace
@@ -63,6 +69,11 @@ Interpolate::Axes Interpolate::axes(const Node& node) const {
   if (fit != Fit::stretch && node.input(kTarget).dtype != DType::f32) {
     share_one_scale(all, fit == Fit::within);
   }
+  // ONNX Runtime and PyTorch copy a tensor that keeps its shape, whatever the factors.
+  const auto keeps_length = [](const Axis& axis) { return axis.output == axis.input; };
+  if (std::ranges::all_of(all, keeps_length)) {
+    for (Axis& axis : all) axis.scale = 1;
+  }
   return all;
 }
 
@@ -72,33 +83,39 @@ Shape Interpolate::infer(const Node& node) const {
   return shape;
 }
 
-double Interpolate::source(const Axis& axis, int64_t position, double start, double end) const {
-  const auto at = static_cast<double>(position);
-  const auto input = static_cast<double>(axis.input);
-  const auto output = static_cast<double>(axis.output);
-  const auto unscaled = [&](double length) { return length * axis.from / axis.to; };
+float Interpolate::source(const Axis& axis, int64_t position, float start, float end) const {
+  const auto at = static_cast<float>(position);
+  const auto last = static_cast<float>(axis.input - 1);
+  const auto steps = static_cast<float>(axis.output - 1);
   switch (mapping) {
     case Mapping::half_pixel: break;
-    case Mapping::half_pixel_symmetric: return unscaled(at + 0.5 - output / 2) + (input - 1) / 2;
-    case Mapping::half_pixel_or_first: return output > 1 ? unscaled(at + 0.5) - 0.5 : 0;
-    case Mapping::corners: return output > 1 ? at * (input - 1) / (output - 1) : 0;
-    case Mapping::asymmetric: return unscaled(at);
-    case Mapping::asymmetric_half_pixel: return unscaled(at + 0.5);
+    case Mapping::half_pixel_symmetric: return symmetric_source(axis, position);
+    case Mapping::half_pixel_or_first:
+      if (steps == 0) return 0;
+      break;
+    case Mapping::corners: return steps > 0 ? at * last / steps : 0;
+    case Mapping::asymmetric: return at / axis.scale;
+    case Mapping::asymmetric_half_pixel: return (at + 0.5F) / axis.scale;
     case Mapping::region:
-      if (output == 1) return (start + end) / 2 * (input - 1);
-      return start * (input - 1) + at * (end - start) * (input - 1) / (output - 1);
+      if (steps == 0) return (start + end) / 2 * last;
+      return start * last + at * (end - start) * last / steps;
   }
-  return unscaled(at + 0.5) - 0.5;
+  return (at + 0.5F) / axis.scale - 0.5F;
 }
 
-int64_t Interpolate::rounded(double source) const {
-  switch (tie) {
-    case Tie::half_down: return saturated<int64_t>(std::ceil(source - 0.5));
-    case Tie::half_up: return saturated<int64_t>(std::floor(source + 0.5));
-    case Tie::floor: return saturated<int64_t>(std::floor(source));
-    case Tie::ceil: break;
-  }
-  return saturated<int64_t>(std::ceil(source));
+int64_t Interpolate::nearest(const Axis& axis, float source) const {
+  constexpr double kTieWidth = 1e-6;  // a half that was rounded is still a tie
+  const auto rounded = [&]() -> double {
+    switch (tie) {
+      case Tie::half_down: return std::ceil(source - 0.5 - kTieWidth);
+      case Tie::half_up: return std::floor(source + 0.5 + kTieWidth);
+      case Tie::floor: return std::floor(source);
+      case Tie::ceil: return std::ceil(source);
+      case Tie::by_scale: break;
+    }
+    return axis.scale < 1 ? std::ceil(source) : std::floor(source);
+  };
+  return std::clamp<int64_t>(saturated<int64_t>(rounded()), 0, axis.input - 1);
 }
 
 void GridSample::validate(const Node& node) {

@@ -26,19 +26,18 @@ struct Interpolate {
     asymmetric_half_pixel,  // the output's outer edge is on the input's first element
     region,                 // as `corners`, with the region for the input
   };
-  enum class Tie : uint8_t { half_down, half_up, floor, ceil };
+  // `by_scale` is `ceil` on an axis that shrinks, and `floor` on any other.
+  enum class Tie : uint8_t { half_down, half_up, floor, ceil, by_scale };
   // With lengths: each axis has its own factor, or all share the least or the greatest.
   enum class Fit : uint8_t { stretch, within, around };
 
-  // The scale is the fraction `to / from`, so that a position that is whole comes out whole.
   struct Axis {
     int64_t input = 0;
     int64_t output = 0;
-    double to = 1;
-    double from = 1;
+    float scale = 1;
     int64_t listed = -1;  // where among the axes that change
 
-    bool is_unchanged() const { return to == from; }
+    bool is_unchanged() const { return scale == 1; }
   };
   using Axes = InlineVector<Axis, kMaxRank>;
 
@@ -56,8 +55,14 @@ struct Interpolate {
   Shape infer(const Node& node) const;
 
   // Where in the input an output position lies. `start` and `end` are those of the region.
-  double source(const Axis& axis, int64_t position, double start = 0, double end = 1) const;
-  int64_t rounded(double source) const;
+  //
+  // It is worked out in float32, step by step as ONNX Runtime does. More precision would be worse:
+  // the float32 nearest to 1/3 is too large, so position 1 would come out just short of 3.
+  float source(const Axis& axis, int64_t position, float start = 0, float end = 1) const;
+  // The position that `nearest` takes for that source.
+  int64_t nearest(const Axis& axis, float source) const;
+  // Whether a blend takes just the two positions around its source, as Resize does.
+  bool blends_neighbours() const { return kind == Interpolation::linear && !antialias; }
 };
 
 // Reads x, [batch, channels, axes...], at the points of a grid, [batch, any axes..., coordinates].

@@ -8,7 +8,8 @@
 namespace plait {
 
 // Transforms the last two axes, and keeps the columns that symmetry does not imply. Inputs: x, and
-// the two lengths, powers of two, to which those axes are first cut or padded with zeros.
+// the two lengths, powers of two, to which those axes are first cut or padded with zeros. One
+// sample that is not finite makes its whole spectrum NaN.
 struct RealFft {
   static constexpr const char* kName = "REAL_FFT";
   static constexpr int kRankChange = 0;

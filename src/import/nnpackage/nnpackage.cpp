@@ -54,18 +54,23 @@ bool is_whole_package(const Model& model, const Manifest& manifest) {
 Package read_package(Files& files, FunctionRef<Model(const SharedBytes&)> read_model) {
   const Manifest manifest = read_manifest(files);
   std::vector<Model> models;
+  SharedBytes last_file;
   size_t operations = 0;
   for (const std::string& path : manifest.models) {
     const std::optional<SharedBytes> bytes = files.read(path);
     if (!bytes) fail(ErrorCode::invalid_model, "the package lacks its model '{}'", path);
     models.push_back(with_context([&] { return path; }, [&] { return read_model(*bytes); }));
+    last_file = *bytes;
     for (const Graph& graph : models.back().graphs) operations += graph.operations.size();
     check_operation_count(operations);
   }
-  Model model = is_whole_package(models[0], manifest) ? std::move(models[0])
-                                                      : connect_models(std::move(models), manifest);
+  const bool is_single = is_whole_package(models[0], manifest);
+  Model model = is_single ? std::move(models[0]) : connect_models(std::move(models), manifest);
   model.format = "nnpackage";
-  return {std::move(model), read_settings(files, manifest.settings), manifest.models.size()};
+  return {.model = std::move(model),
+          .settings = read_settings(files, manifest.settings),
+          .model_count = manifest.models.size(),
+          .tflite_file = is_single ? last_file : SharedBytes()};
 }
 
 }  // namespace plait::nnpackage

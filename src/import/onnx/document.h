@@ -62,7 +62,7 @@ struct NodeDef {
 };
 
 struct GraphDef {
-  std::vector<NodeDef> nodes;  // each after those that it reads from
+  std::vector<NodeDef> nodes;  // in the file's order, which need not be that of their data
   std::vector<TensorDef> initializers;
   std::vector<ValueDef> inputs;
   std::vector<ValueDef> outputs;

@@ -1,5 +1,6 @@
 #include "import/onnx/scope.h"
 
+#include "import/onnx/order.h"
 #include "import/onnx/tensors.h"
 #include "import/onnx/translators.h"
 
@@ -98,10 +99,10 @@ bool Scope::try_to_translate(const NodeDef& node) {
 }
 
 void Scope::translate_nodes() {
-  for (const NodeDef& node : graph_.nodes) {
-    if (try_to_translate(node)) continue;
+  for (const NodeDef* node : nodes_in_data_order(graph_)) {
+    if (try_to_translate(*node)) continue;
     emitter_.drop_unchecked();
-    for (const std::string& name : node.outputs) values_[name] = {};
+    for (const std::string& name : node->outputs) values_[name] = {};
   }
 }
 

@@ -131,6 +131,8 @@ Value cast(Value x, DType dtype) {
   return x.dtype() == dtype ? x : emit_as(dtype, Cast{}, {x});
 }
 
+Value as_reals(Value x) { return is_numeric(x.tensor(), kInteger) ? cast(x, DType::f64) : x; }
+
 Value widened(Value x) {
   if (!x || x.dtype() != DType::f16) return x;
   return remembered(x.emitter().widened, x, [&] { return emit_as(DType::f32, Convert{}, {x}); });

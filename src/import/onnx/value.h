@@ -87,6 +87,8 @@ Value logical_not(Value x);
 Value where(Value condition, Value then, Value otherwise);
 
 Value cast(Value x, DType dtype);
+// Integers as float64, for a formula that needs fractions. Its result is cast back.
+Value as_reals(Value x);
 // float16 as float32, and any other type as it is.
 Value widened(Value x);
 // The other way. Widening the result gives x back, so that only what leaves the graph is rounded.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "graph/builder.h"
 #include "report/comparison/baseline.h"
 #include "report/comparison/layers.h"
 
@@ -67,6 +68,20 @@ std::string Comparison::fault() const {
                   evidence(output.accumulated));
   }
   return failure.empty() ? "" : format("no layer is bad alone, but a whole run fails: {}", failure);
+}
+
+Model with_repeating_draws(Model model) {
+  for (Graph& graph : model.graphs) {
+    for (const OperationId id : graph.operations.ids()) {
+      Operation& operation = graph.operations[id];
+      if (operation.as<RandomWords>() == nullptr) continue;
+      if (graph.node(operation).has_input(RandomWords::kState)) continue;
+      operation.inputs.resize(RandomWords::kState);
+      operation.inputs.push_back(
+          GraphBuilder(graph).integers({static_cast<int32_t>(index_of(id))}));
+    }
+  }
+  return model;
 }
 
 Comparison compare(const Model& model, const std::shared_ptr<const Program>& program,

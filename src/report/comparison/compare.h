@@ -44,6 +44,9 @@ struct Comparison {
   std::string fault() const;
 };
 
+// Random operators without a seed then draw the same numbers in every run, as a comparison needs.
+Model with_repeating_draws(Model model);
+
 // `program` was compiled from `model`. Throws if the reference cannot run on the inputs.
 Comparison compare(const Model& model, const std::shared_ptr<const Program>& program,
                    const Experiment& experiment);

@@ -30,6 +30,16 @@ int64_t integer_at(const Tensor& array, int64_t index) {
   return element_as<int64_t>(array.dtype, array.constant.data(), index);
 }
 
+// In magnitude. Zero for an array of integers.
+double largest_finite(const Tensor& array) {
+  double largest = 0;
+  for (int64_t i = 0, count = is_inexact(array.dtype) ? part_count(array) : 0; i < count; ++i) {
+    const double size = std::abs(part_at(array, i));
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  return largest;
+}
+
 std::string describe_part(const Tensor& actual, const Tensor& expected, int64_t part) {
   const auto text = [part](const Tensor& array) {
     return is_inexact(array.dtype) ? format("{:.8g}", part_at(array, part))
@@ -69,19 +79,7 @@ Deviation deviation(const Tensor& actual, const Tensor& expected, double least_s
 }
 
 Deviation deviation(const Tensor& actual, const Tensor& expected) {
-  return deviation(actual, expected, extremes_of(expected).largest_finite);
-}
-
-Extremes extremes_of(const Tensor& array) {
-  Extremes extremes;
-  if (!is_inexact(array.dtype)) return extremes;
-  for (int64_t i = 0, count = part_count(array); i < count; ++i) {
-    const double size = std::abs(part_at(array, i));
-    extremes.has_nan |= std::isnan(size);
-    extremes.has_infinity |= std::isinf(size);
-    if (std::isfinite(size)) extremes.largest_finite = std::max(extremes.largest_finite, size);
-  }
-  return extremes;
+  return deviation(actual, expected, largest_finite(expected));
 }
 
 }  // namespace plait

@@ -25,13 +25,4 @@ Deviation deviation(const Tensor& actual, const Tensor& expected, double least_s
 // The same, relative to the largest finite expected value.
 Deviation deviation(const Tensor& actual, const Tensor& expected);
 
-struct Extremes {
-  double largest_finite = 0;  // in magnitude
-  bool has_nan = false;
-  bool has_infinity = false;
-};
-
-// All zero for an array of integers.
-Extremes extremes_of(const Tensor& array);
-
 }  // namespace plait

@@ -19,25 +19,6 @@ std::optional<double> elementwise_scale(const StepOutput& output) {
   return std::nullopt;
 }
 
-// Those that a mask of infinities passes through. Elsewhere, whether an infinity becomes NaN
-// depends on the order of the arithmetic.
-bool takes_infinity(const Operation& operation) {
-  return operation.is_one_of<Unary, Binary, Select, Reshape, Softmax>();
-}
-
-// Why back ends may differ on the step's operands. Empty if they may not.
-std::string unspecified_operands(const StepOutput& output, const Oracle& oracle) {
-  for (const OperationId id : output.step.operations) {
-    const Operation& operation = output.graph.operations[id];
-    for (const TensorId input : operation.inputs) {
-      const Extremes extremes = input != kAbsent ? extremes_of(oracle[input]) : Extremes{};
-      if (extremes.has_nan) return "an operand holds NaN";
-      if (extremes.has_infinity && !takes_infinity(operation)) return "an operand is infinite";
-    }
-  }
-  return "";
-}
-
 Judgement judge_floats(const StepOutput& output, const Oracle& oracle, double tolerance) {
   const Tensor& expected = oracle[output.id];
   const double allowed = tolerance_for(expected.dtype, tolerance);
@@ -59,16 +40,9 @@ Judgement judge_alone(const StepOutput& output, std::string_view backend, const 
   const Tensor& expected = oracle[output.id];
   const bool is_transfer = output.step.operations.empty();
   if (is_transfer) return Judgement::of(deviation(output.value, expected, 0), 0);
-  Judgement judgement =
-      is_inexact(expected.dtype)
-          ? judge_floats(output, oracle, tolerance)
-          : Judgement::of(deviation(output.value, expected),
-                          expected.is_quantized() ? quantized_leeway(backend) : 0);
-  if (judgement.finding == Finding::bad) {
-    const std::string reason = unspecified_operands(output, oracle);
-    if (!reason.empty()) judgement.excuse_because(reason);
-  }
-  return judgement;
+  if (is_inexact(expected.dtype)) return judge_floats(output, oracle, tolerance);
+  return Judgement::of(deviation(output.value, expected),
+                       expected.is_quantized() ? quantized_leeway(backend) : 0);
 }
 
 }  // namespace plait

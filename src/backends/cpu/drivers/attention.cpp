@@ -174,9 +174,20 @@ class AttentionStep final : public HostStep {
       sums[row] = 1;
     }
 
-    float* results = frame.data<float>(it_.results.tensor) + scores.start_in(it_.results);
-    values_.multiply(scores.data, scores.rows, values, results, it_.results.row_stride);
-    kernels_.divide_rows(results, scores.rows, it_.width, it_.results.row_stride, sums.data());
+    weigh_values(scores, sums.data(), values, frame);
+  }
+
+  // Dividing the results is cheaper than dividing the weights, but huge values can overflow first.
+  void weigh_values(const Block& weights, const float* sums, const float* values,
+                    const Frame& frame) const {
+    float* results = frame.data<float>(it_.results.tensor) + weights.start_in(it_.results);
+    const int64_t stride = it_.results.row_stride;
+    values_.multiply(weights.data, weights.rows, values, results, stride);
+    if (std::isfinite(kernels_.largest_size(results, weights.rows, stride, it_.width))) {
+      return kernels_.divide_rows(results, weights.rows, it_.width, stride, sums);
+    }
+    kernels_.divide_rows(weights.data, weights.rows, it_.length, it_.length, sums);
+    values_.multiply(weights.data, weights.rows, values, results, stride);
   }
 
   Attention it_;

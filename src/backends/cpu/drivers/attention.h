@@ -44,7 +44,7 @@ struct Attention {
   HeadMatrices keys;                // depth x length
   HeadMatrices values;              // length x width
   HeadMatrices results;             // rows x width, with adjacent columns
-  std::vector<ScoreChange> scales;  // by one number, which can be applied to the keys instead
+  std::vector<ScoreChange> scales;  // by a constant that shrinks; applied to the keys instead
   std::vector<ScoreChange> changes;
   float beta;
   bool zeroes_nan;  // weights, as a row has whose every score is masked

@@ -24,6 +24,7 @@ std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
 std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
 std::unique_ptr<Step> dense_product(const Blocking& blocking, const Job& job);
+std::unique_ptr<Step> blocked_product(const Blocking& blocking, const Job& job);
 
 // What a job can be in a Chain.
 enum class Link : uint8_t { none, depthwise, dense };
@@ -51,6 +52,7 @@ Refusal refuse(const Reduce& op, const Node& node);
 Refusal refuse(const Softmax& op, const Node& node);
 Refusal refuse(const Normalize& op, const Node& node);
 Refusal refuse(const LayerNorm& op, const Node& node);
+Refusal refuse_shapes(const LayerNorm& op, const Node& node);
 Refusal refuse(const RealFft& op, const Node& node);
 
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job);

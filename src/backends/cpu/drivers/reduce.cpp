@@ -60,6 +60,7 @@ std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
                         .channels = view.channels,
                         .input_zero_point = node.input().zero_point(),
                         .multiplier = reduce.factor(node),
+                        .is_mean = reduce.kind == Reduce::Kind::mean,
                         .limits = limits_for(node.output())};
 
   // Threads share blocks of channels too, since a global mean has a single window.

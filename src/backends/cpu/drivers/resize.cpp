@@ -136,7 +136,7 @@ std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
 Refusal refuse(const Interpolate& op, const Node& node) {
   if (op.mapping == Interpolate::Mapping::region) return "does not crop";
   if (op.kind == Interpolation::nearest) return std::nullopt;
-  if (op.kind == Interpolation::cubic || op.antialias) return "blends only two neighbours";
+  if (!op.blends_neighbours()) return "blends only two neighbours";
   if (node.input().dtype == DType::f32) return std::nullopt;
   return format("has no {} kernel", node.input().dtype);
 }
@@ -151,16 +151,12 @@ Refusal refuse_shapes(const Interpolate& op, const Node& node) {
 
 std::unique_ptr<Step> drive(const Interpolate& op, const Job& job) {
   const Interpolate::Axes axes = op.axes(job.node());
-  const auto source = [&](size_t axis, int64_t position) {
-    return std::clamp<double>(op.source(axes[axis], position), 0, axes[axis].input - 1);
+  const auto nearest = [&](size_t i, int64_t position) {
+    return axes[i].is_unchanged() ? position : op.nearest(axes[i], op.source(axes[i], position));
   };
-  const auto nearest = [&](size_t axis, int64_t position) {
-    return op.rounded(source(axis, position));
-  };
-  const auto sample = [&](size_t axis, int64_t position) {
-    const double at = source(axis, position);
-    return Resize::Sample{static_cast<int32_t>(at), static_cast<int32_t>(std::ceil(at)),
-                          static_cast<float>(at - std::floor(at))};
+  const auto sample = [&](size_t i, int64_t position) {
+    return axes[i].is_unchanged() ? Resize::Sample::only(position)
+                                  : Resize::Sample::at(op.source(axes[i], position), axes[i].input);
   };
   if (op.kind == Interpolation::nearest) return copy_nearest(tabulate(job, nearest), job);
   return std::make_unique<ResizeStep>(tabulate(job, sample), job);

@@ -1,6 +1,7 @@
 // The drivers for softmax, normalizations and arg-max, which take a row at a time.
 
 #include "backends/cpu/drivers/drivers.h"
+#include "graph/extremes.h"
 
 namespace plait::cpu {
 namespace {
@@ -14,10 +15,13 @@ void scan(const T* input, const AxisSplit& axis, bool largest, int64_t first,
   for (int32_t& best : indices) {
     const T* values = input + first / axis.inner * axis.length * axis.inner + first % axis.inner;
     best = 0;
+    T so_far = values[0];
     for (int32_t i = 1; i < axis.length; ++i) {
       const T value = values[i * axis.inner];
-      const T so_far = values[best * axis.inner];
-      if (largest ? value > so_far : value < so_far) best = i;
+      if (largest ? is_new_maximum(value, so_far) : is_new_minimum(value, so_far)) {
+        best = i;
+        so_far = value;
+      }
     }
     ++first;
   }

@@ -59,9 +59,9 @@ std::unique_ptr<Step> convert_by_element(const Job& job) {
   return make_step(job.info("convert"), [=, &from, &to](const Frame& frame, Crew& /*crew*/) {
     for (int64_t i = 0; i < from.elements(); ++i) {
       const int64_t channel = i / channels.inner % channels.length;
-      const float value = (element_as<float>(from.dtype, frame.data(node.input_id()), i) -
-                           static_cast<float>(from.quantization.zero_point(channel))) *
-                          Convert::factor(node, channel);
+      const float number = element_as<float>(from.dtype, frame.data(node.input_id()), i) -
+                           static_cast<float>(from.quantization.zero_point(channel));
+      const float value = Convert::apply(node, number, channel);
       with_type(to.dtype, [&]<class T>() {
         frame.data<T>(node.output_id())[i] = std::is_integral_v<T> ? T(rounding(value)) : T(value);
       });

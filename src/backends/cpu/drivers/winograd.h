@@ -2,7 +2,8 @@
 //
 // The output is cut into small tiles. Once a tile's input and the filter are transformed, each
 // point of the transform is a pointwise product, which the ordinary kernel computes for a block of
-// tiles at a time. The price: an infinite or NaN input spoils every tile that reads it.
+// tiles at a time. Tiles with values of very different sizes take the plain sum: see
+// uneven_tiles.h.
 #pragma once
 
 #include "backends/cpu/job.h"

@@ -6,27 +6,6 @@
 namespace plait::cpu {
 namespace {
 
-// Combines `term(index, extent)` over a row, in every lane apart. Several chains hide the latency.
-template <class Combine, class Term>
-PLAIT_INLINE Floats fold_row(int64_t length, Floats neutral, const Combine& combine,
-                             const Term& term) {
-  constexpr int kChains = kLanes > 1 ? 4 : 1;
-  Floats chains[kChains];
-  PLAIT_UNROLL for (Floats& chain : chains) chain = neutral;
-  int64_t i = 0;
-  for (; i + kChains * kLanes <= length; i += kChains * kLanes) {
-    PLAIT_UNROLL for (int v = 0; v < kChains; ++v) {
-      chains[v] = combine(chains[v], term(i + v * kLanes, Whole{}));
-    }
-  }
-  Floats total = chains[0];
-  PLAIT_UNROLL for (int v = 1; v < kChains; ++v) total = combine(total, chains[v]);
-  for_each_vector(i, length, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
-    total = combine(total, or_else(term(at, extent), extent, neutral));
-  });
-  return total;
-}
-
 // `sums` first holds each row's largest score.
 inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float beta,
                               float* sums) {

@@ -27,8 +27,8 @@ PLAIT_INLINE Floats combine(Vector a, Vector b, const BinaryMultipliers& multipl
     case BinaryKind::add: return x + y;
     case BinaryKind::subtract: return x - y;
     case BinaryKind::multiply: return product;
-    case BinaryKind::maximum: return hn::IfThenElse(x < y, y, x);
-    case BinaryKind::minimum: return hn::IfThenElse(y < x, y, x);
+    case BinaryKind::maximum: return larger(x, y);
+    case BinaryKind::minimum: return smaller(x, y);
     case BinaryKind::divide: return scaled(x / y, multipliers.product);
     case BinaryKind::squared_difference: return scaled((x - y) * (x - y), multipliers.product);
     case BinaryKind::prelu: break;
@@ -78,7 +78,7 @@ PLAIT_INLINE Floats hard_swish(Floats x) {
 }
 
 PLAIT_INLINE Floats sign(Floats x) {
-  return hn::IfThenElseZero(hn::Abs(x) > splat(0.0F), hn::CopySign(splat(1.0F), x));
+  return hn::IfThenElse(hn::Abs(x) > splat(0.0F), hn::CopySign(splat(1.0F), x), hn::Abs(x));
 }
 
 // From 2^23 up every float is whole.
@@ -171,7 +171,9 @@ void convert_as(const ConvertArgs& args, const void* input, void* output, int64_
   for_each_vector(0, count, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
     auto value = load(static_cast<const From*>(input) + i, extent);
     if constexpr (kIsQuantized<From>) value = hn::And(value, mask) - zero_point;
-    write(to_float(value) * factor, static_cast<To*>(output) + i, extent);
+    constexpr bool kDivides = !kIsQuantized<From> && kIsQuantized<To>;  // see graph's Convert
+    const Floats result = kDivides ? to_float(value) / factor : to_float(value) * factor;
+    write(result, static_cast<To*>(output) + i, extent);
   });
 }
 

@@ -6,6 +6,12 @@
 namespace plait::cpu {
 namespace {
 
+// Highway's reductions across lanes leave NaN open.
+PLAIT_INLINE Floats unless_nan_in(Floats lanes, Floats extreme) {
+  return hn::AllTrue(kFloats, hn::Eq(lanes, lanes)) ? extreme : splat(__builtin_nanf(""));
+}
+PLAIT_INLINE Ints unless_nan_in(Ints /*lanes*/, Ints extreme) { return extreme; }
+
 template <class T>
 struct Largest {
   static auto neutral() {
@@ -15,9 +21,10 @@ struct Largest {
       return splat(-__builtin_inff());
     }
   }
-  // Ignores a NaN in `next`.
-  static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return hn::Max(next, so_far); }
-  static auto across(VectorOf<T> lanes) { return hn::MaxOfLanes(hn::DFromV<VectorOf<T>>(), lanes); }
+  static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return larger(so_far, next); }
+  static auto across(VectorOf<T> lanes) {
+    return unless_nan_in(lanes, hn::MaxOfLanes(hn::DFromV<VectorOf<T>>(), lanes));
+  }
 };
 
 template <class T>
@@ -29,8 +36,10 @@ struct Smallest {
       return splat(__builtin_inff());
     }
   }
-  static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return hn::Min(next, so_far); }
-  static auto across(VectorOf<T> lanes) { return hn::MinOfLanes(hn::DFromV<VectorOf<T>>(), lanes); }
+  static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return smaller(so_far, next); }
+  static auto across(VectorOf<T> lanes) {
+    return unless_nan_in(lanes, hn::MinOfLanes(hn::DFromV<VectorOf<T>>(), lanes));
+  }
 };
 
 template <class T>
@@ -101,6 +110,21 @@ HWY_NOINLINE Floats combine_halves(const PoolArgs& args, Patch<T> patch, Lanes l
                        combine_halves<Rule>(args, rest, lanes));
 }
 
+// Rounding can put the mean of equal values beside them, and a normalization would magnify that
+// difference up to 1. So a mean that is suspiciously near the first value is held within their
+// range.
+template <class Lanes>
+PLAIT_INLINE Floats within_range(Floats mean, const PoolArgs& args, const Patch<float>& patch,
+                                 Lanes lanes) {
+  if (patch.rows * patch.columns == 0) return mean;
+  const Patch<float> corner{patch.origin, patch.row_offsets, 1, 1};
+  const Floats gap = hn::Abs(mean - combine_pixels<Total<float>>(args, corner, lanes));
+  const auto is_near = hn::And(gap > splat(0.0F), gap < hn::Abs(mean) * splat(0x1p-12F));
+  if (hn::AllFalse(kFloats, is_near)) return mean;
+  return clamp(mean, combine_pixels<Smallest<float>>(args, patch, lanes),
+               combine_pixels<Largest<float>>(args, patch, lanes));
+}
+
 template <class Rule, class T>
 void pool(const PoolArgs& shared) {
   const PoolArgs args = shared;
@@ -109,21 +133,24 @@ void pool(const PoolArgs& shared) {
   const auto combined = [&](const T* window, auto lanes) PLAIT_INLINE_LAMBDA {
     const Patch<T> patch{window, args.row_offsets, args.rows, args.columns};
     if constexpr (hwy::IsSame<Rule, Total<float>>()) {
-      if (args.rows * args.columns > kLongestSum) return combine_halves<Rule>(shared, patch, lanes);
+      const Floats sum = args.rows * args.columns > kLongestSum
+                             ? combine_halves<Rule>(shared, patch, lanes)
+                             : combine_pixels<Rule>(args, patch, lanes);
+      return args.is_mean ? within_range(sum * multiplier, args, patch, lanes) : sum * multiplier;
+    } else {
+      return to_float(combine_pixels<Rule>(args, patch, lanes)) * multiplier;
     }
-    return to_float(combine_pixels<Rule>(args, patch, lanes));
   };
   for (int64_t index = 0; index < args.windows; ++index) {
     const T* window = static_cast<const T*>(args.input) + index * args.window_stride;
     T* pixel = static_cast<T*>(args.output) + index * args.channels;
     if (args.channels == 1) {
-      write(combined(window, AlongRows{}) * multiplier, pixel, Part{1});
+      write(combined(window, AlongRows{}), pixel, Part{1});
       continue;
     }
     for_each_vector(args.first_channel, args.end_channel,
                     [&](int64_t channel, auto extent) PLAIT_INLINE_LAMBDA {
-                      write(combined(window + channel, extent) * multiplier, pixel + channel,
-                            extent);
+                      write(combined(window + channel, extent), pixel + channel, extent);
                     });
   }
 }

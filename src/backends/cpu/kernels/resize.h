@@ -6,7 +6,13 @@
 namespace plait::cpu {
 namespace {
 
-PLAIT_INLINE Floats blend(Floats a, Floats b, Floats weight) { return a + (b - a) * weight; }
+template <class T>
+PLAIT_INLINE Floats blend(Floats a, Floats b, Floats weight) {
+  const Floats usual = a + (b - a) * weight;
+  const auto is_finite = hn::Abs(b - a) < splat(__builtin_inff());
+  if (kIsQuantized<T> || HWY_LIKELY(hn::AllTrue(kFloats, is_finite))) return usual;
+  return hn::IfThenElse(is_finite, usual, a * (splat(1.0F) - weight) + b * weight);
+}
 
 template <class T>
 void blend_columns(const ResizeArgs& args, const void* row, float* blended) {
@@ -17,7 +23,7 @@ void blend_columns(const ResizeArgs& args, const void* row, float* blended) {
     const T* high = static_cast<const T*>(row) + args.columns[x].high * channels;
     const Floats weight = splat(args.columns[x].weight);
     for_each_vector(0, channels, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-      store(blend(to_float(read(low + i, extent)), to_float(read(high + i, extent)), weight),
+      store(blend<T>(to_float(read(low + i, extent)), to_float(read(high + i, extent)), weight),
             blended + i, extent);
     });
   }
@@ -29,7 +35,7 @@ void blend_rows(const ResizeArgs& args, const float* top, const float* bottom, f
   const Writer write(args.limits);
   const Floats multiplier = splat(args.multiplier);
   for_each_vector(0, args.width * args.channels, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    const Floats value = blend(load(top + i, extent), load(bottom + i, extent), splat(weight));
+    const Floats value = blend<T>(load(top + i, extent), load(bottom + i, extent), splat(weight));
     write(kIsQuantized<T> ? value * multiplier : value, static_cast<T*>(row) + i, extent);
   });
 }

@@ -7,14 +7,14 @@
 namespace plait::cpu {
 namespace {
 
-// In every lane.
+// In every lane. It may pass over a NaN, which spoils a softmax by itself.
 template <class T>
 PLAIT_INLINE auto largest_in(const T* row, int64_t length) {
   auto largest = Largest<T>::neutral();
   for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    largest = Largest<T>::combine(largest, or_else(load(row + i, extent), extent, largest));
+    largest = hn::Max(or_else(load(row + i, extent), extent, largest), largest);
   });
-  return Largest<T>::across(largest);
+  return hn::MaxOfLanes(hn::DFromV<decltype(largest)>(), largest);
 }
 
 // In every lane. A long row is halved, since a float sum drifts as it grows.
@@ -109,6 +109,43 @@ inline void l2_normalize(const float* row, float* output, int64_t length, float 
   });
 }
 
+// As integers, absolute values keep their order, and NaN comes after them all.
+inline float largest_size(const float* first, int64_t rows, int64_t stride, int64_t length) {
+  const auto later = [](Floats a, Floats b) PLAIT_INLINE_LAMBDA {
+    return hn::BitCast(kFloats, hn::Max(hn::BitCast(kInts, a), hn::BitCast(kInts, b)));
+  };
+  Floats largest = splat(0.0F);
+  for (int64_t row = 0; row < rows; ++row) {
+    largest = fold_row(length, largest, later, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+      return hn::Abs(load(first + row * stride + i, extent));
+    });
+  }
+  return hn::GetLane(hn::BitCast(kFloats, hn::MaxOfLanes(kInts, hn::BitCast(kInts, largest))));
+}
+
+// Whether float32 is enough for a row. It is not if the squares leave its range, or if the row is
+// so flat that the mean's rounding error would show.
+PLAIT_INLINE bool suits_float32(float mean, float variance, float epsilon) {
+  const float spread = variance + epsilon;
+  return (variance > mean * mean * 0x1p-12F || mean == 0) && spread > 0x1p-100F &&
+         spread < kInfinity;
+}
+
+HWY_NOINLINE inline void layer_norm_in_float64(const LayerNormArgs& args, const float* x,
+                                               float* y) {
+  const auto count = static_cast<double>(args.length);
+  double sum = 0;
+  for (int64_t i = 0; args.centres && i < args.length; ++i) sum += x[i];
+  const double mean = sum / count;
+  double squares = 0;
+  for (int64_t i = 0; i < args.length; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  const double factor = 1 / __builtin_sqrt(squares / count + args.epsilon);
+  for (int64_t i = 0; i < args.length; ++i) {
+    const double scaled = (x[i] - mean) * factor * (args.gamma != nullptr ? args.gamma[i] : 1);
+    y[i] = static_cast<float>(scaled + (args.beta != nullptr ? args.beta[i] : 0));
+  }
+}
+
 // The variance is of the centred values, since the mean square less the squared mean would cancel.
 // As in `softmax_rows`, each pass goes over several rows.
 inline void layer_norm(const LayerNormArgs& shared, const float* input, float* output,
@@ -121,6 +158,7 @@ inline void layer_norm(const LayerNormArgs& shared, const float* input, float* o
     const int64_t batch = lesser(kAbreast, rows - first);
     const float* const x = input + first * length;
     Floats means[kAbreast];
+    Floats variances[kAbreast];
     Floats factors[kAbreast];
     for (int64_t row = 0; row < batch; ++row) {
       const auto itself = [](Floats value) { return value; };
@@ -130,10 +168,14 @@ inline void layer_norm(const LayerNormArgs& shared, const float* input, float* o
       const auto square = [mean = means[row]](Floats value) {
         return (value - mean) * (value - mean);
       };
-      const Floats variance = sum_of(x + row * length, length, square) / count;
-      factors[row] = splat(1.0F) / hn::Sqrt(variance + splat(args.epsilon));
+      variances[row] = sum_of(x + row * length, length, square) / count;
+      factors[row] = splat(1.0F) / hn::Sqrt(variances[row] + splat(args.epsilon));
     }
     for (int64_t row = 0; row < batch; ++row) {
+      if (!suits_float32(hn::GetLane(means[row]), hn::GetLane(variances[row]), args.epsilon)) {
+        layer_norm_in_float64(shared, x + row * length, output + (first + row) * length);
+        continue;
+      }
       for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
         Floats y = (load(x + row * length + i, extent) - means[row]) * factors[row];
         if (args.gamma != nullptr) y = y * load(args.gamma + i, extent);

@@ -255,6 +255,27 @@ PLAIT_INLINE void map_vectors(const float* input, float* output, int64_t count,
   });
 }
 
+// Combines `term(index, extent)` over a row, in every lane apart. Several chains hide the latency.
+template <class Combine, class Term>
+PLAIT_INLINE Floats fold_row(int64_t length, Floats neutral, const Combine& combine,
+                             const Term& term) {
+  constexpr int kChains = kLanes > 1 ? 4 : 1;
+  Floats chains[kChains];
+  PLAIT_UNROLL for (Floats& chain : chains) chain = neutral;
+  int64_t i = 0;
+  for (; i + kChains * kLanes <= length; i += kChains * kLanes) {
+    PLAIT_UNROLL for (int v = 0; v < kChains; ++v) {
+      chains[v] = combine(chains[v], term(i + v * kLanes, Whole{}));
+    }
+  }
+  Floats total = chains[0];
+  PLAIT_UNROLL for (int v = 1; v < kChains; ++v) total = combine(total, chains[v]);
+  for_each_vector(i, length, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
+    total = combine(total, or_else(term(at, extent), extent, neutral));
+  });
+  return total;
+}
+
 // ---- Arithmetic ----
 
 // In all three NaN passes through.
@@ -279,6 +300,16 @@ PLAIT_INLINE Floats at_most(Floats value, Floats high) {
 PLAIT_INLINE Floats clamp(Floats value, Floats low, Floats high) {
   return at_most(at_least(value, low), high);
 }
+
+// These keep a NaN on either side.
+PLAIT_INLINE Floats larger(Floats a, Floats b) {
+  return kIsNeon ? at_least(a, b) : hn::IfThenElse(hn::Eq(b, b), at_least(a, b), b);
+}
+PLAIT_INLINE Floats smaller(Floats a, Floats b) {
+  return kIsNeon ? at_most(a, b) : hn::IfThenElse(hn::Eq(b, b), at_most(a, b), b);
+}
+PLAIT_INLINE Ints larger(Ints a, Ints b) { return hn::Max(a, b); }
+PLAIT_INLINE Ints smaller(Ints a, Ints b) { return hn::Min(a, b); }
 
 }  // namespace
 }  // namespace plait::cpu

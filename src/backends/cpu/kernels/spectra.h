@@ -60,12 +60,15 @@ inline void butterflies(const FftArgs& args) {
 
 inline void untangle(const FftArgs& args, float* spectrum) {
   const Floats half = splat(0.5F);
+  // The first element holds the sums of the samples, so this is NaN unless all of them are finite.
+  const Complexes sums = Complexes::at(args.work, 0);
+  const Floats zero = (sums.real - sums.real) + (sums.imaginary - sums.imaginary);
   for (int64_t k = 0; k <= args.half; ++k) {
     const Complexes z = Complexes::at(args.work, k & (args.half - 1));
     const Complexes mirror = Complexes::at(args.work, (args.half - k) & (args.half - 1));
     const Complexes even{(z.real + mirror.real) * half, (z.imaginary - mirror.imaginary) * half};
     const Complexes odd{(z.imaginary + mirror.imaginary) * half, (mirror.real - z.real) * half};
-    (even + odd.turned(args, k)).put(spectrum, k);
+    (even + odd.turned(args, k) + Complexes{zero, zero}).put(spectrum, k);
   }
 }
 

@@ -104,6 +104,7 @@ struct PoolArgs {
 
   int32_t input_zero_point;
   float multiplier;
+  bool is_mean;  // of floats: equal values then give exactly that value
   Limits limits;
   void* output;
 };
@@ -338,6 +339,8 @@ struct Kernels {
   // Each byte becomes its entry among 256.
   void (*look_up)(const uint8_t* table, const void* input, void* output, int64_t count);
   void (*convert)(const ConvertArgs&, const void* input, void* output, int64_t count);
+  // The largest absolute value in some rows: 0 if there is none, and NaN if one is.
+  float (*largest_size)(const float* first, int64_t rows, int64_t stride, int64_t length);
   // The range must hold zero already. NaN is passed over.
   void (*widen_range)(const float* input, int64_t count, Range& range);
   // The steps are the inputs divided by the scale.

@@ -54,6 +54,7 @@ constinit const Kernels PLAIT_TABLE{
     .unary = unary,
     .look_up = look_up,
     .convert = convert,
+    .largest_size = largest_size,
     .widen_range = widen_range,
     .quantize = quantize,
     .flip_sign = flip_sign,

@@ -2,7 +2,8 @@
 //
 // Each pixel of the block gets its own copy of the filter, shifted or thinned out and padded with
 // zeros. That makes an ordinary convolution of a transposed one, and fills the vectors of one that
-// has few output channels. The price: an infinite or NaN input spoils the whole block.
+// has few output channels. An infinite or NaN input spoils the whole block, which
+// drivers/blocked.cpp then mends.
 #pragma once
 
 #include <optional>
@@ -50,6 +51,8 @@ struct Blocking {
 
   int64_t pixels() const { return height.pixels * width.pixels; }
   bool is_the_output() const { return pixels() == 1 && height.skipped == 0 && width.skipped == 0; }
+  // Whether some pixel's filter has a tap that the stored one lacks.
+  bool has_zeros() const { return conv.taps() * pixels() > height.stored_taps * width.stored_taps; }
   int64_t stored_channels() const { return conv.output_channels / pixels(); }
 
   // Copies one row of the output, counted through all images, out of the blocks.

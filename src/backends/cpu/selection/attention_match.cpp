@@ -150,7 +150,8 @@ class AttentionMatch {
 
   StridedView dense(TensorId id) const { return {id, shape_of(id), strides_of(shape_of(id))}; }
 
-  // What the operation multiplies or divides by one number, or kAbsent.
+  // What the operation shrinks by one constant factor, or kAbsent. Any other factor could make the
+  // keys overflow, so it stays where the model has it.
   TensorId scaled_by(OperationId id) const {
     const auto* binary = operation(id).as<Binary>();
     if (binary == nullptr || !binary->activation.is_identity()) return kAbsent;
@@ -159,9 +160,11 @@ class AttentionMatch {
     const Node node = node_of(id);
     if (node.input_id(0) == node.input_id(1)) return kAbsent;
     const size_t side = multiplies && node.input(1).elements() > 1 ? 1 : 0;
-    const bool fits =
-        node.input(1 - side).elements() == 1 && node.input(side).shape == node.output().shape;
-    return fits ? node.input_id(side) : kAbsent;
+    const Tensor& number = node.input(1 - side);
+    if (!number.is_constant() || number.elements() != 1) return kAbsent;
+    const float size = std::abs(element_as<float>(number.dtype, number.constant.data(), 0));
+    const bool shrinks = multiplies ? size <= 1 : size >= 1;
+    return shrinks && node.input(side).shape == node.output().shape ? node.input_id(side) : kAbsent;
   }
 
   StridedView view_of(TensorId id, bool through_scales, int steps = kLongestPath) const {

@@ -74,6 +74,10 @@ Refusal refuse(const LayerNorm& /*op*/, const Node& node) {
   return unless_numeric(node.input(), kFloat32);
 }
 
+Refusal refuse_shapes(const LayerNorm& /*op*/, const Node& node) {
+  return LayerNorm::has_equal_rows(node) ? Refusal{} : "does not broadcast its operands";
+}
+
 Refusal refuse(const RealFft& /*op*/, const Node& node) {
   constexpr int64_t kMaxWidth = 1 << 14;  // each thread needs two vectors for each sample
   if (node.input(1).is_constant() && node.input(1).elements() == 2 && RealFft::height(node) == 1 &&

@@ -95,7 +95,7 @@ Link link_of(const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
-  if (const auto blocking = widened(job)) return dense_product(*blocking, job);
+  if (const auto blocking = widened(job)) return blocked_product(*blocking, job);
   if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
   const ConvGeometry conv = job.conv();
   if (direct_link_of(job) == Link::depthwise) {
@@ -112,7 +112,7 @@ std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
 
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {
   const TransposeConv::Geometry conv = op.geometry(job.node());
-  std::unique_ptr<Step> step = dense_product(Blocking::transposed(conv), job);
+  std::unique_ptr<Step> step = blocked_product(Blocking::transposed(conv), job);
   step->info.kernel = job.info("transposed convolution").kernel;
   step->info.multiply_adds = conv.multiply_adds();
   return step;

@@ -1,10 +1,13 @@
 // ArgReduce, of any type. An item makes one index.
 
-bool is_greater(int type, global const uchar* data, uint a, uint b) {
+// Whether element `next` replaces the best so far. The first NaN stays.
+bool is_better(int type, global const uchar* data, uint next, uint best, bool is_max) {
   if (type == kF32 || type == kF16) {
-    return load_as_float(type, data, a) > load_as_float(type, data, b);
+    const float a = load_as_float(type, data, next), b = load_as_float(type, data, best);
+    return !isnan(b) && !(is_max ? a <= b : a >= b);
   }
-  return load_as_long(type, data, a) > load_as_long(type, data, b);
+  const long a = load_as_long(type, data, next), b = load_as_long(type, data, best);
+  return is_max ? a > b : a < b;
 }
 
 KERNEL arg_reduce(uint count, int from, INPUT(x), uint length, uint inner, int is_max, int to,
@@ -14,11 +17,7 @@ KERNEL arg_reduce(uint count, int from, INPUT(x), uint length, uint inner, int i
   const uint first = index / inner * length * inner + index % inner;
   uint best = 0;
   for (uint i = 1; i < length; ++i) {
-    const uint candidate = first + i * inner;
-    const uint so_far = first + best * inner;
-    if (is_greater(from, IN(uchar, x), is_max ? candidate : so_far, is_max ? so_far : candidate)) {
-      best = i;
-    }
+    if (is_better(from, IN(uchar, x), first + i * inner, first + best * inner, is_max)) best = i;
   }
   if (to == kI64) {
     OUT(long, y)[place(index, rows)] = best;

@@ -44,6 +44,14 @@ typedef float Number;
 #define CLAMPED(value, limits) \
   ((value) < (limits).low ? (limits).low : (value) > (limits).high ? (limits).high : (value))
 
+// For any type. They keep a NaN on either side.
+#define LARGER(a, b) ((a) < (b) || (b) != (b) ? (b) : (a))
+#define SMALLER(a, b) ((b) < (a) || (b) != (b) ? (b) : (a))
+
+// Whether a mean lies so near one of its terms that all of them may be equal. Its rounding error is
+// then worth removing, since a normalization would magnify it up to 1.
+bool may_be_flat(float mean, float term) { return fabs(mean - term) < fabs(mean) * 0x1p-12f; }
+
 Element encode(float value, struct Limits limits) {
 #if QUANTIZED
   return (char)((int)ROUNDED(value, limits) + limits.zero);

@@ -21,8 +21,8 @@ float combine(float a, float b, struct BinaryTerms terms) {
   switch (terms.code) {
     case kAdd: return left + right;
     case kSubtract: return left - right;
-    case kMaximum: return left < right ? right : left;
-    case kMinimum: return right < left ? right : left;
+    case kMaximum: return LARGER(left, right);
+    case kMinimum: return SMALLER(left, right);
     case kPrelu: return a >= 0 ? left : product;
     case kDivide: return a / b;
     case kSquaredDifference: return (a - b) * (a - b);

@@ -26,7 +26,7 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   for (uint tap = MEMBER; tap < size.x * size.y; tap += TEAM) {
     const uint source = corner + tap / size.y * width.input + tap % size.y;
     const Number next = NUMBER(IN(Element, x)[source * rows.length + channel], zero);
-    largest = largest < next ? next : largest;
+    largest = LARGER(largest, next);
     if (!is_max) add_to(&total, next);
   }
   Number value = is_max ? largest : total.sum;
@@ -36,7 +36,7 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int member = 1; member < TEAM && MEMBER == 0; ++member) {
     const Number other = shares[TEAMMATE(member)];
-    value = !is_max ? value + other : value < other ? other : value;
+    value = is_max ? LARGER(value, other) : value + other;
   }
 #endif
   if (MEMBER != 0 || TEAM_INDEX >= count) return;
@@ -59,7 +59,9 @@ struct Sample {
   float weight;
 };
 
-float blend(float a, float b, float weight) { return a + (b - a) * weight; }
+float blend(float a, float b, float weight) {
+  return isfinite(b - a) ? a + (b - a) * weight : a * (1 - weight) + b * weight;
+}
 
 float blend_row(global const Element* row, struct Sample columns, int channels, int zero) {
   return blend(NUMBER(row[columns.low * channels], zero),

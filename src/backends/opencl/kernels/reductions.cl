@@ -1,10 +1,9 @@
 // Reduce and Softmax. A team takes one result or one row. Its members' shares are added in a fixed
 // order, so every run gives the same bits. A team past the end still meets each barrier.
 
-// The extremes pass over NaN.
 Number folded(int code, Number so_far, Number term) {
   if (code == kSum) return so_far + term;
-  return (code == kLargest ? so_far < term : term < so_far) ? term : so_far;
+  return code == kLargest ? LARGER(so_far, term) : SMALLER(so_far, term);
 }
 
 KERNEL reduce(uint count, int code, INPUT(x), int zero, struct Walk kept, uint terms,
@@ -31,7 +30,16 @@ KERNEL reduce(uint count, int code, INPUT(x), int zero, struct Walk kept, uint t
   for (int member = 1; member < TEAM; ++member) {
     result = folded(code, result, shares[TEAMMATE(member)]);
   }
-  OUT(Element, y)[place(index, rows)] = encode((float)result * factor, limits);
+  float value = (float)result * factor;
+#if !QUANTIZED
+  const bool is_mean = code == kSum && factor < 1;
+  if (is_mean && value != first[0] && may_be_flat(value, first[0])) {
+    uint equals = 1;
+    while (equals < terms && first[offset_at(&reduced, equals)] == first[0]) ++equals;
+    if (equals == terms) value = first[0];
+  }
+#endif
+  OUT(Element, y)[place(index, rows)] = encode(value, limits);
 }
 
 // Quantized, `factor` is Softmax::reciprocal_unit. Otherwise it is beta, and there is no table.

@@ -32,19 +32,42 @@ KERNEL softmax_row(uint count, INPUT(x), float beta, OUTPUT(y), struct Rows rows
   EACH_ELEMENT(i) result[i] = exp(beta * (row[i] - largest)) * reciprocal;
 }
 
+// The mean of a row's elements, each times `unit` and less `shift`, or of their squares.
+float mean_of(global const float* row, struct Rows rows, float unit, float2 shift, bool squares,
+              local float* shares) {
+  struct Total total = {0, 0};
+  EACH_ELEMENT(i) {
+    const float term = row[i] * unit - shift.x - shift.y;
+    add_to(&total, squares ? term * term : term);
+  }
+  return combined(total.sum, false, shares) / rows.length;
+}
+
 KERNEL layer_norm(uint count, INPUT(x), INPUT(gamma), INPUT(beta), float epsilon, int centres,
                   OUTPUT(y), struct Rows rows) {
   local float shares[GROUP];
   global const float* row = IN(float, x) + get_group_id(0) * rows.length;
   global float* result = OUT(float, y) + get_group_id(0) * rows.pitch;
-  struct Total total = {0, 0};
-  EACH_ELEMENT(i) add_to(&total, centres ? row[i] : 0);
-  const float mean = combined(total.sum, false, shares) / rows.length;
-  struct Total squares = {0, 0};
-  EACH_ELEMENT(i) add_to(&squares, (row[i] - mean) * (row[i] - mean));
-  const float factor = rsqrt(combined(squares.sum, false, shares) / rows.length + epsilon);
+  const float first = row[0];
+
+  // A power of two brings the squares into float32's range.
+  float size = sqrt(fabs(epsilon));
+  EACH_ELEMENT(i) size = fmax(size, fabs(row[i]));
+  size = combined(size, true, shares);
+  const float unit = size > 0x1p48f ? 0x1p-76f : size < 0x1p-40f ? 0x1p80f : 1;
+
+  // The mean is kept in two parts, so that a flat row loses all of it.
+  float2 mean = 0;
+  mean.x = mean_of(row, rows, unit, mean, false, shares);
+  if (may_be_flat(mean.x, first * unit)) mean.x = first * unit;
+  mean.y = mean_of(row, rows, unit, mean, false, shares);
+  if (!centres) mean = 0;
+
+  const float spread = mean_of(row, rows, unit, mean, true, shares) + epsilon * unit * unit;
+  const float factor = spread == 0 && epsilon > 0 ? 0 : rsqrt(spread);
   EACH_ELEMENT(i) {
-    const float scaled = (row[i] - mean) * factor * (gamma_buffer ? IN(float, gamma)[i] : 1);
-    result[i] = scaled + (beta_buffer ? IN(float, beta)[i] : 0);
+    const float standard = (row[i] * unit - mean.x - mean.y) * factor;
+    result[i] = standard * (gamma_buffer ? IN(float, gamma)[i] : 1) +
+                (beta_buffer ? IN(float, beta)[i] : 0);
   }
 }

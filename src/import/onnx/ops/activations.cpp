@@ -74,10 +74,11 @@ void celu(Context& op) {
 void mish(Context& op) { op.give(op.input() * unary(Unary::Kind::tanh, softplus(op.input()))); }
 
 void shrink(Context& op) {
-  const Value x = op.input();
-  const Value shrunk = x - unary(Unary::Kind::sign, x) * op.real("bias", 0);
-  op.give(
-      where(less(x.like(op.real("lambd", 0.5F)), unary(Unary::Kind::abs, x)), shrunk, x.like(0)));
+  const Value x = as_reals(op.input());
+  const float bias = op.real("bias", 0);
+  const float bound = op.real("lambd", 0.5F);
+  const Value above = where(less(x.like(bound), x), x + -bias, x.like(0));
+  op.give(cast(where(less(x, x.like(-bound)), x + bias, above), op.input().dtype()));
 }
 
 Value swished(Value x, float alpha) {

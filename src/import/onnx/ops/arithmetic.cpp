@@ -65,6 +65,11 @@ void subtraction(Context& op) {
       x, *axis, [](Value rows) { return emit(Normalize{Normalize::Kind::log_softmax}, {rows}); }));
 }
 
+// Before opset 13 it takes integers too.
+void error_function(Context& op) {
+  op.give(cast(unary(Unary::Kind::erf, as_reals(op.input())), op.input().dtype()));
+}
+
 void reciprocal(Context& op) { op.give(op.input().like(1) / op.input()); }
 
 void modulo(Context& op) {
@@ -163,7 +168,7 @@ constexpr Translator kArithmetic[] = {
     {"Cosh", one_operand<Unary::Kind::cosh>},
     {"Div", two_operands<Binary::Kind::divide>},
     {"Equal", comparison<Compare::Kind::equal>},
-    {"Erf", one_operand<Unary::Kind::erf>},
+    {"Erf", error_function},
     {"Exp", one_operand<Unary::Kind::exp>},
     {"Expm1", one_operand<Unary::Kind::expm1>},
     {"Floor", one_operand<Unary::Kind::floor>},

@@ -159,28 +159,48 @@ class StandardAttention {
 
 void attention(Context& op) { StandardAttention(op).translate(); }
 
-// A number of keys for each batch, or a 1 for each key that counts: [batch, keys] or [batch,
-// queries, keys].
+// Where each batch's keys end. With twice as many numbers, the second half is where they start.
+// With 3 * batches + 2, the rest are running sums that say nothing new.
+Value allowed_by_bounds(Value bounds, Value keys) {
+  const Value batches = length_of(keys, 0);
+  const Value count = length_of(bounds, 0);
+  const Value has_starts = cast(equal(count, batches * 2), DType::i64);
+  const Value used = where(equal(count, batches * 3 + 2), batches, count);
+  const Value rows =
+      reshaped(sliced(bounds, 0, bounds.list({0}), used), joined({has_starts + 1, batches}));
+  const Value ends = gathered(rows, rows.index(0));
+  const Value starts = gathered(rows, has_starts) * has_starts;
+  const Value positions = counting(length_of(keys, 2));
+  return minimum(less_equal(for_each_batch(starts), positions),
+                 less(positions, for_each_batch(ends)));
+}
+
+// Those bounds, or a 1 for each key that counts: [batch, keys] or [batch, queries, keys].
 Value allowed_by_mask(Value mask, Value keys) {
   const size_t rank = mask.known_rank();
   expect_supported(rank >= 1 && rank <= 3, "has a mask of {} dimensions", rank);
-  if (rank > 1)
-    return unsqueezed(less(mask.like(0), mask), rank == 2 ? Integers{1, 2} : Integers{1});
-  const Value counts = reshaped(cast(mask, DType::i64), length_of(keys, 0));
-  return less(counting(length_of(keys, 2)), for_each_batch(counts));
+  if (rank == 1) return allowed_by_bounds(cast(mask, DType::i64), keys);
+  return unsqueezed(less(mask.like(0), mask), rank == 2 ? Integers{1, 2} : Integers{1});
+}
+
+// A query sees the past, and the new keys up to its own position. As in ONNX Runtime, the last one
+// sees all keys, even if they outnumber the queries.
+Value allowed_by_causality(Value queries, Value keys, Value past_length) {
+  const Value distances = key_distances(queries, keys, past_length);
+  const Value count = length_of(queries, 2);
+  const Value is_last = unsqueezed(equal(counting(count) + 1, count), {1});
+  return maximum(less_equal(distances, distances.like(0)), is_last);
 }
 
 // What ONNX Runtime's two operators share, once the past has joined the keys and values.
-Value attended(Context& op, const Values& heads, Value mask, Value extra_bias) {
+Value attended(Context& op, const Values& heads, Value past, Value mask, Value extra_bias) {
   const Value queries = heads[0];
   const Value keys = heads[1];
   ScoreBias bias(queries);
   const float masked_out = op.real("mask_filter_value", -10000);
   if (mask) bias.allow(allowed_by_mask(mask, keys), masked_out);
   if (op.flag("unidirectional")) {
-    const Value distances =
-        key_distances(queries, keys, length_of(keys, 2) - length_of(queries, 2));
-    bias.allow(less_equal(distances, distances.like(0)));
+    bias.allow(allowed_by_causality(queries, keys, past ? length_of(past, -2) : keys.index(0)));
   }
   bias.add(extra_bias);
   const Value weights =
@@ -208,7 +228,7 @@ void projecting_attention(Context& op) {
                                      op.integer("num_heads")));
     if (past && i > 0) heads[i] = joined({gathered(past, past.index(i - 1)), heads[i]}, 2);
   }
-  op.give(attended(op, heads, op.optional_input(kMask), op.optional_input(kScoreBias)));
+  op.give(attended(op, heads, past, op.optional_input(kMask), op.optional_input(kScoreBias)));
   if (op.wants(1)) op.give(joined({unsqueezed(heads[1], {0}), unsqueezed(heads[2], {0})}), 1);
 }
 
@@ -230,7 +250,8 @@ void multi_head_attention(Context& op) {
     const Value past = i > 0 ? op.optional_input(kPastKeys + i - 1) : Value();
     heads.push_back(past ? joined({past, x}, 2) : x);
   }
-  op.give(attended(op, heads, op.optional_input(kMask), op.optional_input(kScoreBias)));
+  op.give(attended(op, heads, op.optional_input(kPastKeys), op.optional_input(kMask),
+                   op.optional_input(kScoreBias)));
   for (const size_t i : {kKeys, kValues}) op.give(heads[i], i);
 }
 

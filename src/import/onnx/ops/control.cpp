@@ -69,26 +69,39 @@ Values stored_inputs(Context& op, size_t first, size_t end) {
   return values;
 }
 
-// The first `carried` results go on to the next turn.
-Turn turn_of(std::span<const Value> results, size_t carried) {
+// With 0 for an open length. Left out if the declaration does not fit the value.
+Value declared_shape(Context& op, const ValueDef& declared, Value value) {
+  if (!declared.dims || value.rank() != declared.dims->size()) return {};
+  Integers lengths = *declared.dims;
+  std::ranges::replace(lengths, ValueDef::kOpen, 0);
+  return constant(op.emitter(), DType::i64, {std::ssize(lengths)}, lengths.data());
+}
+
+// The results are the body's last outputs. The first `carried` of them go on to the next turn.
+Turn turn_of(Context& op, std::span<const Value> results, size_t carried) {
   expect(results.size() >= carried, "its body gives too few outputs");
-  return {{results.begin(), results.begin() + carried}, {results.begin() + carried, results.end()}};
+  Turn turn{{results.begin(), results.begin() + carried},
+            {results.begin() + carried, results.end()}};
+  const auto declared = std::span(op.graph("body").outputs).last(turn.collected.size());
+  for (size_t i = 0; i < declared.size(); ++i) {
+    turn.collected_shapes.push_back(declared_shape(op, declared[i], turn.collected[i]));
+  }
+  return turn;
 }
 
 void loop(Context& op) {
-  const Value goes_on = op.optional_input(1);
   const auto body = [&](Value counter, const Values& carried) {
     const Bool8 yes(true);
     Values arguments{counter, constant(counter.emitter(), DType::boolean, {}, &yes)};
     arguments.insert(arguments.end(), carried.begin(), carried.end());
     const Values results = subgraph_results(op, op.graph("body"), counter.emitter(), arguments);
     expect(!results.empty(), "its body gives no condition");
-    Turn turn = turn_of(std::span(results).subspan(1), carried.size());
-    if (goes_on) turn.goes_on = results[0];  // a loop without a condition ignores the body's too
+    Turn turn = turn_of(op, std::span(results).subspan(1), carried.size());
+    turn.goes_on = results[0];  // even without a first condition, as in ONNX Runtime
     return turn;
   };
-  const Values results =
-      looped(op, op.optional_input(0), goes_on, stored_inputs(op, 2, op.input_count()), body);
+  const Values results = looped(op, op.optional_input(0), op.optional_input(1),
+                                stored_inputs(op, 2, op.input_count()), body);
   for (size_t i = 0; i < results.size(); ++i) op.give_stored(results[i], i);
 }
 
@@ -114,7 +127,8 @@ void scan(Context& op) {
       arguments.push_back(gathered(
           sequences[i], in.is_reversed(i) ? counter.like(-1) - counter : counter, in.axis(i)));
     }
-    return turn_of(subgraph_results(op, op.graph("body"), counter.emitter(), arguments), states);
+    return turn_of(op, subgraph_results(op, op.graph("body"), counter.emitter(), arguments),
+                   states);
   };
   const Values results =
       looped(op, length_of(sequences[0], in.axis(0)), {}, stored_inputs(op, 0, states), body);

@@ -61,6 +61,22 @@ Value spread_over(const Term& term, const std::string& order) {
                     axes_labelled({{}, order}, filtered(order, term.labels, false)));
 }
 
+// An axis of length 1 broadcasts, even if it is summed over. A product of matrices would refuse it.
+Term broadcast_along(const Term& term, std::string_view labels, const Term& other) {
+  Values lengths;
+  bool may_grow = false;
+  for (size_t axis = 0; axis < term.labels.size(); ++axis) {
+    const Shape* shape = term.value.shape();
+    const bool may_be_short = shape == nullptr || (*shape)[axis] == 1;
+    const bool follows = has_label(labels, term.labels[axis]) && may_be_short;
+    const auto other_axis = static_cast<int64_t>(other.labels.find(term.labels[axis]));
+    lengths.push_back(follows ? length_of(other.value, other_axis) : term.value.list({1}));
+    may_grow |= follows;
+  }
+  if (!may_grow) return term;
+  return {emit(BroadcastTo{.mutual = true}, {term.value, joined(lengths)}), term.labels};
+}
+
 // Sums over the labels that the two share and nothing later needs. Neither has another such.
 Term contracted(const Term& a, const Term& b, std::string_view needed) {
   const std::string shared = filtered(a.labels, b.labels);
@@ -74,10 +90,12 @@ Term contracted(const Term& a, const Term& b, std::string_view needed) {
         {spread_over(a, order + depth) * spread_over(b, order + depth), order + depth}, order);
   }
   const bool transposes = b.labels.back() == depth.back();
-  const Value y = matrix_product(
-      as_matrices(a, batch, rows, depth),
-      transposes ? as_matrices(b, batch, columns, depth) : as_matrices(b, batch, depth, columns),
-      transposes);
+  const Term left = broadcast_along(a, depth, b);
+  const Term right = broadcast_along(b, depth, a);
+  const Value y = matrix_product(as_matrices(left, batch, rows, depth),
+                                 transposes ? as_matrices(right, batch, columns, depth)
+                                            : as_matrices(right, batch, depth, columns),
+                                 transposes);
   if (rows.size() == 1 && columns.size() == 1) return {y, order};
   const auto lengths = [](const Term& term, std::string_view labels) {
     return gathered(shape_of(term.value), term.value.list(axes_labelled(term, labels)));

@@ -25,12 +25,10 @@ class LoopBuilder {
     slots_[slot].next = next.within(body_).id();
   }
 
-  void collect(Value item, Value counter) {
-    Shape shape{0};
-    for (const int64_t dim : item.tensor().shape)
-      shape.push_back(item.shape() != nullptr ? dim : 0);
-    const Value empty = constant<char>(op_.emitter(), item.dtype(), shape, nullptr);
-    const Value stack = carry(empty, item.rank() ? Rank(shape.size()) : std::nullopt);
+  // `shape` is optional.
+  void collect(Value item, Value shape, Value counter) {
+    const Value stack =
+        carry(empty_stack(item, shape), item.rank() ? Rank(*item.rank() + 1) : std::nullopt);
     set_next(slots_.size() - 1, emit(Append{}, {stack, item, counter}));
   }
 
@@ -67,6 +65,21 @@ class LoopBuilder {
     Rank rank;
   };
 
+  // A length that nothing tells is 0.
+  Value empty_stack(Value item, Value shape) const {
+    const auto empty = [&](const Shape& lengths) {
+      return constant<char>(op_.emitter(), item.dtype(), lengths, nullptr);
+    };
+    if (shape && item.shape() == nullptr) {
+      return reshaped(empty({0}), joined({shape.list({0}), shape}));
+    }
+    Shape lengths{0};
+    for (const int64_t length : item.tensor().shape) {
+      lengths.push_back(item.shape() != nullptr ? length : 0);
+    }
+    return empty(lengths);
+  }
+
   Context& op_;
   Emitter body_;
   std::vector<Slot> slots_;
@@ -98,7 +111,10 @@ Values looped(Context& op, Value turns, Value goes_on, const Values& initial, Lo
   loop.set_next(kCounter, next);
   loop.set_next(kCondition, has_turn(next, turns, turn.goes_on));
   for (size_t i = 0; i < initial.size(); ++i) loop.set_next(kFirstCarried + i, turn.carried[i]);
-  for (const Value item : turn.collected) loop.collect(item, counter);
+  for (size_t i = 0; i < turn.collected.size(); ++i) {
+    const bool has_shape = i < turn.collected_shapes.size();
+    loop.collect(turn.collected[i], has_shape ? turn.collected_shapes[i] : Value(), counter);
+  }
 
   const Values results = loop.finish(kCondition);
   const auto wanted =

@@ -10,6 +10,9 @@ struct Turn {
   Values carried;
   Values collected;  // each is stacked along a new first axis
   Value goes_on;     // optional
+  // For each of `collected`, if it is known: the shape that it would have, as a value of the graph
+  // around the loop. After no turn, nothing else can tell the shape of its stack.
+  Values collected_shapes;
 };
 
 // `counter` is an int64 scalar of the body's graph, as are the carried values.

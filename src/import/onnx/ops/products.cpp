@@ -30,10 +30,20 @@ Value with_matrices_transposed(Value x) {
 
 void matmul(Context& op) { op.give(matrix_product(op.input(0), op.input(1))); }
 
+// The factors may be fractions. The result is truncated once, at the end.
+Value scaled_integers(Value product, float alpha, Value addend, float beta) {
+  const Value scaled = as_reals(product) * alpha;
+  return cast(addend ? scaled + as_reals(addend) * beta : scaled, product.dtype());
+}
+
 Value gemm_of(Context& op) {
   const Value a = op.flag("transA") ? with_matrices_transposed(op.input(0)) : op.input(0);
   const float alpha = op.real("alpha", 1);
   const float beta = op.real("beta", 1);
+  if (is_numeric(a.tensor(), kInteger) && (alpha != 1 || beta != 1)) {
+    const Value product = matrix_product(a, op.input(1), op.flag("transB"));
+    return scaled_integers(product, alpha, op.optional_input(2), beta);
+  }
   const Value addend = op.optional_input(2) && beta != 0 ? op.input(2) * beta : Value();
   if (alpha == 1) return matrix_product(a, op.input(1), op.flag("transB"), addend);
   const Value scaled = matrix_product(a, op.input(1), op.flag("transB")) * alpha;

@@ -1,5 +1,4 @@
-// Operators that draw random numbers, by SplitMix64: its nth word is a hash of the state plus n
-// strides, so a whole tensor is ordinary arithmetic. Each operator keeps its state in a variable.
+// Operators that draw random numbers. One with a seed keeps its state in a variable.
 
 #include <bit>
 #include <numbers>
@@ -13,10 +12,6 @@ namespace {
 constexpr int kFractionBits = 24;  // as many as a float32 holds
 constexpr double kLeastFraction = 1.0 / (1 << kFractionBits);
 
-Value times_word(Value words, uint64_t factor) {
-  return words * words.index(std::bit_cast<int64_t>(factor));
-}
-
 // The `count` bits from bit `first` up.
 Value bits_of(Value words, int first, int count) {
   return binary(Binary::Kind::bitwise_and,
@@ -24,31 +19,22 @@ Value bits_of(Value words, int first, int count) {
                 words.index((int64_t{1} << count) - 1));
 }
 
-Value hashed(Value words) {
-  const auto stirred = [](Value x, int shift) {
-    return binary(Binary::Kind::bitwise_xor, x, bits_of(x, shift, 64 - shift));
-  };
-  words = times_word(stirred(words, 30), 0xbf58476d1ce4e5b9);
-  words = times_word(stirred(words, 27), 0x94d049bb133111eb);
-  return stirred(words, 31);
-}
-
-// Without a seed, the operator's number sets it apart from the others.
-int64_t first_state(Context& op) {
-  if (op.attribute("seed") != nullptr) return std::bit_cast<uint32_t>(op.real("seed", 0));
-  return (int64_t{op.origin().index} + 1) << 32;
-}
-
-// The operator's next words.
-Value drawn_words(Context& op, Value shape) {
-  constexpr uint64_t kStride = 0x9e3779b97f4a7c15;
+// The state for this run, which moves on by `count` words. Left out if there is no seed.
+Value seeded_state(Context& op, Value count) {
+  if (op.attribute("seed") == nullptr) return {};
   Emitter& emitter = op.emitter();
-  const Value handle(emitter, emitter.add_variable(shape.index(first_state(op)).tensor()));
+  const Value seed = count.index(std::bit_cast<uint32_t>(op.real("seed", 0)));
+  const Value handle(emitter, emitter.add_variable(seed.tensor()));
   const Value state = emit_as(DType::i64, ReadVariable{}, {handle});
   emitter.set_rank(state.id(), 0);
+  const Value stride = count.index(std::bit_cast<int64_t>(RandomWords::kStride));
+  emit_all(AssignVariable{}, {handle, state + count * stride}, {});
+  return state;
+}
+
+Value drawn_words(Context& op, Value shape) {
   const Value count = reduced(Reduce::Kind::product, shape, {0}, false);
-  emit_all(AssignVariable{}, {handle, state + times_word(count, kStride)}, {});
-  return reshaped(hashed(state + times_word(counting(count) + 1, kStride)), shape);
+  return reshaped(emit(RandomWords{}, {count, seeded_state(op, count)}), shape);
 }
 
 // A number in [0, 1) from each word. `part` is 0 or 1, and the two are independent.

@@ -42,14 +42,15 @@ using CellStep = FunctionRef<Values(Value sums, const Values& states)>;
 Values stepped_through(Context& op, const Cell& cell, CellStep step) {
   const Value sums = matrix_product(cell.x, cell.weights, true, cell.bias);
   const Value steps = squeezed(length_of(cell.x, 0), {0});
+  const Values output_shape{shape_of(cell.states[0])};
   const auto body = [&](Value counter, const Values& states) {
     const Value time = cell.is_reversed ? (steps + -1) - counter : counter;
     Values next = step(gathered(sums, time), states);
-    if (!cell.lengths) return Turn{next, {next[0]}};
+    if (!cell.lengths) return Turn{next, {next[0]}, {}, output_shape};
     const Value is_running = less(time, unsqueezed(cast(cell.lengths, DType::i64), {1}));
     const Value output = where(is_running, next[0], next[0].like(0));
     for (size_t i = 0; i < next.size(); ++i) next[i] = where(is_running, next[i], states[i]);
-    return Turn{next, {output}};
+    return Turn{next, {output}, {}, output_shape};
   };
   Values results = looped(op, steps, {}, cell.states, body);
   std::rotate(results.begin(), results.end() - 1, results.end());

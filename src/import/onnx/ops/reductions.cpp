@@ -56,21 +56,21 @@ void reduce_plainly(Context& op) {
 template <Unary::Kind Before, Unary::Kind After = Unary::Kind::identity>
 void reduce_by_sum(Context& op) {
   const Reduction reduce(op);
-  const Value x = reduce.x();
+  const Value x = After == Unary::Kind::identity ? reduce.x() : as_reals(reduce.x());
   const Value sum = reduce.sum(Before == Unary::Kind::identity ? x : unary(Before, x));
-  op.give(After == Unary::Kind::identity ? sum : unary(After, sum));
+  op.give(After == Unary::Kind::identity ? sum : cast(unary(After, sum), reduce.x().dtype()));
 }
 
 // Less the largest element, unless that is infinite.
 void reduce_log_sum_exp(Context& op) {
   const Reduction reduce(op);
-  const Value x = reduce.x();
+  const Value x = as_reals(reduce.x());
   const Value top = reduce.of(Reduce::Kind::max, x, true);
   const Value is_finite =
       less(unary(Unary::Kind::abs, top), x.like(std::numeric_limits<double>::infinity()));
   const Value shift = where(is_finite, top, x.like(0));
-  op.give(unary(Unary::Kind::log, reduce.sum(unary(Unary::Kind::exp, x - shift))) +
-          reduce.sum(shift));
+  const Value rest = unary(Unary::Kind::log, reduce.sum(unary(Unary::Kind::exp, x - shift)));
+  op.give(cast(rest + reduce.sum(shift), reduce.x().dtype()));
 }
 
 Value index_of_extreme(ArgReduce::Kind kind, Value x, int64_t axis) {
@@ -115,7 +115,9 @@ void log_softmax(Context& op) {
 
 void hardmax(Context& op) {
   along_rows(op, [](Value rows) {
-    const Value best = index_of_extreme(ArgReduce::Kind::max, rows, -1);
+    // The copy of the largest never wins, but gives an empty row an index too.
+    const Value filled = joined({rows, reduced(Reduce::Kind::max, rows, {-1})}, -1);
+    const Value best = index_of_extreme(ArgReduce::Kind::max, filled, -1);
     return emit_as(rows.dtype(), OneHot{}, {best, length_of(rows, -1), rows.like(1), rows.like(0)});
   });
 }

@@ -15,7 +15,7 @@ std::optional<Attributes> as_plain_resize(const Interpolate& resize) {
   using enum Interpolate::Mapping;
   const bool is_centred = resize.mapping == half_pixel || resize.mapping == half_pixel_or_first;
   if (resize.kind == Interpolation::nearest && resize.mapping == asymmetric &&
-      resize.tie == Interpolate::Tie::floor) {
+      (resize.tie == Interpolate::Tie::floor || resize.tie == Interpolate::Tie::by_scale)) {
     return ResizeNearest{};
   }
   if (resize.kind == Interpolation::linear &&
@@ -53,6 +53,9 @@ Value resized_image(const Interpolate& resize, Value image, Value target, Value 
 
 Value resized(const Interpolate& resize, Value x, Value target, Value axes = {},
               Value region = {}) {
+  if (resize.blends_neighbours() && is_numeric(x.tensor(), kInteger)) {  // truncated
+    return cast(resized(resize, cast(x, DType::f32), target, axes, region), x.dtype());
+  }
   const size_t rank =
       x.rank().value_or(!axes && target.shape() != nullptr ? product(*target.shape()) : 0);
   if (rank != 3 && rank != 4) return emit(resize, {x, target, axes, region});
@@ -70,8 +73,9 @@ void upsample(Context& op) {
   const Value scales =
       listed.empty() ? op.input(1)
                      : constant(op.emitter(), DType::f32, {std::ssize(listed)}, listed.data());
-  op.give(resized({interpolation_of(op), Interpolate::Mapping::asymmetric, Interpolate::Tie::floor},
-                  op.input(), scales));
+  op.give(
+      resized({interpolation_of(op), Interpolate::Mapping::asymmetric, Interpolate::Tie::by_scale},
+              op.input(), scales));
 }
 
 void resize(Context& op) {

@@ -36,9 +36,17 @@ bool commutes_with_rounding(const Graph& graph, const Operation& operation) {
          (unary != nullptr && unary->kind == Unary::Kind::identity);
 }
 
+// The least change of its input can move its result by many steps.
+bool is_step_function(const Operation& operation) {
+  using enum Unary::Kind;
+  const auto* unary = operation.as<Unary>();
+  return unary != nullptr && (unary->kind == floor || unary->kind == ceil || unary->kind == round);
+}
+
 // How many of its first inputs are values, if it can compute on quantized ones. Otherwise 0.
 // Softmax could, but is faster on floats even with the two conversions.
 size_t quantizable_inputs(const Operation& operation) {
+  if (is_step_function(operation)) return 0;
   if (const auto* binary = operation.as<Binary>())
     return binary->kind <= Binary::Kind::divide ? 2 : 0;
   if (const auto* reduce = operation.as<Reduce>())
@@ -137,7 +145,9 @@ class QuantizationFolder {
     }
     if (only_selects(operation) || pads_with_zeros(graph_, operation))
       return fold_move(operation, *twin);
-    return fold_arithmetic(operation) || fold_scaling(operation);
+    if (fold_arithmetic(operation)) return true;
+    note_scaling(operation);
+    return false;
   }
 
   // A quantized tensor itself, or an older one with the same bytes and encoding.
@@ -273,18 +283,18 @@ class QuantizationFolder {
     return true;
   }
 
-  // A positive constant factor only changes the scale, so what follows can still be folded.
-  bool fold_scaling(const Operation& operation) {
+  // A positive constant factor only changes the scale, so what follows can still be folded. The
+  // operation stays for those that read floats, since the new scale rounds otherwise.
+  void note_scaling(const Operation& operation) {
     const TensorId values = twins_.simple(operation.inputs[0]);
     const std::optional<double> factor = constant_factor(graph_, operation);
-    if (values == kAbsent || !factor) return false;
+    if (values == kAbsent || !factor) return;
     const auto scale = static_cast<float>(twins_[values].scale() * *factor);
-    if (!std::isnormal(scale) || scale < 0) return false;
+    if (!std::isnormal(scale) || scale < 0) return;
     const TensorId result = twins_.reencoded(values, twins_[values]);
     graph_.tensors[result].quantization.scales = {scale};
     twins_.add({Reshape{Reshape::Kind::same}, {values}, {result}, operation.origins});
-    twins_.defer(operation, result);
-    return true;
+    twins_.note(operation.outputs[0], {result});
   }
 
   TensorId requantized(TensorId id, const Tensor& wanted, const Operation& reader) {
