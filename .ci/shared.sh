@@ -14,6 +14,12 @@ stage "core models, 3 threads" check_models --group core -- --threads 3
 stage "all models, reference back end" check_models -- --backends reference
 stage "all models' share of time in reference" "$python" .ci/check_profiles.py "$plait" "$shared/models"
 stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" "$shared/models" core
+check_corners() { "$python" "$shared/tools/check_corners.py" "$plait" "$shared/corners" "$@"; }
+stage "corners" check_corners
+stage "corners, reference back end" check_corners --backends reference
+for fault in onnx_saved_over winograd_spreads_bad_values memory_limit_stale_plans everyday_input_files; do
+  stage "no fault: $fault" env PYTHONPATH="$PWD/build/python" "$python" "$shared/faults/$fault.py" "$PWD/$plait"
+done
 stage "corrupted models" "$python" .ci/check_corrupted.py "$plait" "$shared/models" --count 200
 
 # check_acl PLAIT BACKEND TYPES FLAG...: the tiny models' outputs, and that their operators of those
@@ -36,6 +42,7 @@ stage "tiny models, acl_cl and cpu" \
   over_pocl check_acl "$plait" acl_cl CONV_2D --place CONV_2D=acl_cl --executor parallel
 
 export XDG_CACHE_HOME=$PWD/build/cache  # plait's cache, and PoCL's
+stage "corners, opencl" check_corners --backends opencl
 stage "core models, opencl" check_models --group core -- --backends opencl
 stage "core models' placement on opencl" \
   "$python" .ci/check_plans.py "$plait" "$shared/models" core --backend opencl
