@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 from plait import _core
 from plait._arrays import Array, Shape
 from plait._custom import CustomOps, Kernels
-from plait._errors import Error, OutOfMemoryError, RunError
+from plait._errors import Error, RunError
 from plait._source import PathLike, Source
 
 _Result = TypeVar("_Result")
@@ -122,8 +122,8 @@ class Engine:
             with self._turn:
                 return work(*arguments)
         except Error as error:
-            failure = self._kernels.failures.behind(error)
-            if failure is error:
+            if (failure := self._kernels.failures.behind(error)) is error:
+                del failure  # or the traceback would keep this frame, and it the traceback
                 raise
         finally:
             calls.pop()
@@ -142,18 +142,6 @@ class Engine:
     ) -> list[Array]:
         if self._state_is_lost:
             raise RunError("the model's state did not survive the fork; reset it first")
-        had_sessions = bool(self._idle)
-        try:
-            return self._run_in_a_session(entry, arrays, cancellation)
-        except OutOfMemoryError:
-            if self._has_state or not had_sessions:
-                raise
-        self._idle.clear()  # their buffers count against the memory limit
-        return self._run_in_a_session(entry, arrays, cancellation)
-
-    def _run_in_a_session(
-        self, entry: int | None, arrays: list[Array], cancellation: _core.Cancellation
-    ) -> list[Array]:
         try:
             session = self._idle.pop()
         except IndexError:

@@ -171,6 +171,9 @@ nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arr
     if (buffer.shape() != session.input(i).shape) session.resize_input(i, buffer.shape());
     session.bind_input(i, buffer.data(), buffer.bytes());
   }
+  // Even after a failure, which may have left some of them half written.
+  const std::unique_ptr<Session, void (*)(Session*)> once_copied(
+      &session, [](Session* done) { done->give_up_outputs(); });
   cancellation.run(session);
   nb::list outputs;
   for (size_t i = 0; i < session.output_count(); ++i) {

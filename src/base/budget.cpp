@@ -79,6 +79,8 @@ bool MemoryBudget::has_room_for(size_t bytes) const {
   return !account_ || total <= account_->limit_for(total);
 }
 
+bool MemoryBudget::has_chosen_limit() const { return account_ && account_->chosen_limit; }
+
 size_t MemoryBudget::used() const { return account_ ? account_->used.load() : 0; }
 
 size_t machine_memory(const std::string& root) {

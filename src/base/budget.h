@@ -55,6 +55,7 @@ class MemoryBudget {
   [[nodiscard]] Charge charge(size_t bytes, const char* purpose) const;
   ChargedBytes allocate(size_t bytes, const char* purpose) const;
 
+  bool has_chosen_limit() const;
   bool has_room_for(size_t bytes) const;
   size_t used() const;
 

@@ -26,6 +26,11 @@ Runner::Runner(const PlanSource& source)
       tenant_(source.tenancy(), workspace_.cancellation(),
               [this](bool is_idle) { evict(is_idle); }) {}
 
+Tenant::Stay Runner::begin() {
+  workspace_.cancellation().withdraw();
+  return Tenant::Stay(tenant_);
+}
+
 void Runner::run(GraphId graph, std::span<const Argument> arguments, Results results,
                  Observer* observer) {
   if (needs_reset_) {
@@ -33,10 +38,8 @@ void Runner::run(GraphId graph, std::span<const Argument> arguments, Results res
          "an earlier run failed or was cancelled after it had changed the model's state; reset the "
          "variables before running again");
   }
-  workspace_.cancellation().withdraw();
   observer_ = observer;
   variables_.is_changed = false;
-  const Tenant::Stay stay(tenant_);
   try {
     call_from_start(graph, arguments, results);
   } catch (...) {
@@ -46,23 +49,37 @@ void Runner::run(GraphId graph, std::span<const Argument> arguments, Results res
 }
 
 // Earlier runs may have left the outputs, and the tensors between stages, larger than this one
-// needs them. They cannot go while it is under way, so it starts over without them.
+// needs them. They cannot go while it is under way, so it starts over without them. A run with
+// state cannot, so under a chosen limit it does without them from the start.
 void Runner::call_from_start(GraphId graph, std::span<const Argument> arguments, Results results) {
   const auto attempt = [&] {
     iterations_ = 0;
     call(graph, arguments, results);
   };
-  if (!std::exchange(has_run_, true)) return attempt();
+  const bool is_first = results_.empty();
+  const bool has_state = !source_.model().variables.empty();
+  const bool were_spent = are_results_spent_.exchange(false);
+  const bool is_new = results_.try_emplace(graph, results).second;
+  const bool differs = std::exchange(has_other_shapes_, false) || is_new;
+  if (differs && has_state && memory().has_chosen_limit()) free_values(results, were_spent);
   try {
     return attempt();
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory) throw;
-    evict(/*is_idle=*/true);
-    variables_.free_unassigned();
-    for (Result* result : results) result->free();
+    if (error.code() != ErrorCode::out_of_memory || is_first) throw;
+    evict(/*is_idle=*/false);
+    free_values(results, were_spent);
     if (variables_.is_changed) throw;
   }
   attempt();
+}
+
+void Runner::free_values(Results own, bool are_all_spent) {
+  for (std::unique_ptr<Routine>& routine : routines_) routine.reset();
+  for (const auto& [graph, results] : results_) {
+    if (are_all_spent || results.data() == own.data())
+      std::ranges::for_each(results, &Result::free);
+  }
+  variables_.free_unassigned();
 }
 
 void Runner::set_time_limits(const TimeLimits& limits) {
@@ -119,6 +136,8 @@ void Runner::evict(bool is_idle) {
   workspace_.free_arenas();
   if (!is_idle) return;
   for (std::unique_ptr<Routine>& routine : routines_) routine.reset();
+  if (!are_results_spent_) return;
+  for (const auto& [graph, results] : results_) std::ranges::for_each(results, &Result::free);
 }
 
 void Runner::count_iteration(const Operation& operation) {

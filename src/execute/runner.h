@@ -1,6 +1,8 @@
 // Runs a model's graphs stage by stage, and holds all that a Session needs to do so.
 #pragma once
 
+#include <map>
+
 #include "execute/bound_plans.h"
 #include "execute/executors.h"
 #include "execute/scope.h"
@@ -18,8 +20,15 @@ class Runner {
  public:
   explicit Runner(const PlanSource& source);
 
-  // A run that fails after it has changed a variable makes later ones fail too, until a reset.
+  // Comes before each run, and its result lasts until that is over.
+  Tenant::Stay begin();
+  // A graph's `results` are the same in each run, and outlive the Runner. A run that fails after it
+  // has changed a variable makes later ones fail too, until a reset.
   void run(GraphId graph, std::span<const Argument> arguments, Results results, Observer* observer);
+  // Between runs: all results so far have been read, so an eviction may free them.
+  void give_up_results() { are_results_spent_ = true; }
+  // Between runs: the next one has inputs of other shapes.
+  void expect_other_shapes() { has_other_shapes_ = true; }
   // The variables go back to how they began, and the initializers will run again.
   void reset_variables();
   // From any thread. The run in progress fails soon after.
@@ -57,6 +66,7 @@ class Runner {
   // Calls `work`, and again after evicting if memory was short.
   void with_room(FunctionRef<void()> work);
   void evict(bool is_idle);
+  void free_values(Results own, bool are_all_spent);
 
   const PlanSource& source_;
   Workspace workspace_;
@@ -68,7 +78,9 @@ class Runner {
   Observer* observer_ = nullptr;
   int64_t iterations_ = 0;
   std::optional<Clock::duration> loop_time_;
-  bool has_run_ = false;
+  std::map<GraphId, Results> results_;  // of the graphs that have been run
+  std::atomic<bool> are_results_spent_ = false;
+  bool has_other_shapes_ = false;
   bool needs_reset_ = false;
   Tenant tenant_;  // last, so that no other thread evicts a Runner that is half made or half gone
 };

@@ -109,6 +109,7 @@ void Session::resize_input(size_t index, const Shape& shape) {
   } catch (const Error& error) {
     fail(ErrorCode::invalid_argument, "input '{}': {}", tensor.name, error.what());
   }
+  if (shape != tensor.shape) runner_.expect_other_shapes();
   entry_->inputs[index].shape = shape;
   entry_->arguments[index] = {shape};
 }
@@ -174,9 +175,10 @@ void Session::run(Observer* observer) {
            entry_->inputs[i].name, entry_->inputs[i]);
     }
   }
+  program_->model().check_files();
+  const Tenant::Stay stay = runner_.begin();  // no other Session frees the results from here on
   if (!entry_->overlaps_checked) entry_->check_overlaps();
   entry_->overlaps_checked = true;
-  program_->model().check_files();
   try {
     runner_.run(entry_->graph_id, entry_->arguments, entry_->destinations, observer);
   } catch (const Error& error) {
@@ -189,6 +191,11 @@ void Session::run(Observer* observer) {
   for (size_t i = 0; i < entry_->outputs.size(); ++i)
     entry_->outputs[i].shape = entry_->results[i].shape();
   entry_->has_outputs = true;
+}
+
+void Session::give_up_outputs() {
+  for (auto& [graph, entry] : entries_) entry.has_outputs = false;
+  runner_.give_up_results();
 }
 
 const Tensor& Session::output(size_t index) const {

@@ -38,6 +38,8 @@ class Session {
   // The shape and the bytes from the latest run, which must have succeeded.
   const Tensor& output(size_t index) const;
   std::span<const std::byte> output_bytes(size_t index) const;
+  // Those of all signatures have been read, and may be evicted under the memory limit.
+  void give_up_outputs();
   bool has_outputs() const { return entry_->has_outputs; }
 
  private:
@@ -70,8 +72,8 @@ class Session {
   };
 
   std::shared_ptr<const Program> program_;
-  Runner runner_;
   std::map<GraphId, Entry> entries_;
+  Runner runner_;  // after the entries, whose results it may free
   Entry* entry_ = nullptr;
   const Signature* signature_ = nullptr;
 };

@@ -13,6 +13,8 @@ from onnx import TensorProto, helper
 
 import plait
 from tests.harness import ROOT, identity, needs_opencl, one_operator
+from tests.onnx.models import declared, graph, node
+from tests.onnx.models import model as model_of
 from tests.python.models import X, counting_loop, custom, running_sum, two_signatures
 from tflite_writer import Quantization
 
@@ -253,3 +255,24 @@ def test_names_reach_messages_escaped_and_whole():
         plait.load(onnx_model(operator=name))
     with pytest.raises(plait.InvalidArgumentError, match=f"input '{escaped}': the model declares"):
         plait.load(onnx_model(name=name)).run([1, 2, 3])
+
+
+def model_with_state():
+    """Each output is as long as one input. The random operator has the state, and ends a stage."""
+    nodes = [
+        node("RandomUniform", "", "noise", shape=[1], seed=1.0),
+        node("Add", "a,noise"),
+        node("NonZero", "noise", "places"),
+        node("Cast", "places", "zero", to=TensorProto.FLOAT),
+        node("Add", "b,zero", "z"),
+    ]
+    inputs = [declared("a", ["m"]), declared("b", ["n"])]
+    return model_of(graph(nodes, inputs, ["y", "z"])).SerializeToString()
+
+
+def test_no_earlier_run_or_clone_leaves_too_little_memory():
+    short, long = np.ones(1, np.float32), np.ones(1 << 20, np.float32)
+    first = plait.load(model_with_state(), memory_limit="6M")
+    for each in (first, first.clone(), first):
+        for inputs in [(long, short), (short, long)]:
+            assert [y.size for y in each.run(*inputs)] == [x.size for x in inputs]
