@@ -52,11 +52,8 @@ Stored look_up(const Descriptor& file) {
   if (fstat(file.number(), &status) != 0) return {.is_unreadable = true};
   if (!S_ISREG(status.st_mode)) return {};
   std::string content(status.st_size, '\0');
-  for (size_t done = 0; done < content.size();) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(read(file.number(), &content[done], content.size() - done));
-    if (count <= 0) return {.is_unreadable = true};
-    done += count;
+  if (read_all(file.number(), std::as_writable_bytes(std::span(content))) != status.st_size) {
+    return {.is_unreadable = true};
   }
   return {std::move(content)};
 }

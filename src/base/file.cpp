@@ -43,14 +43,9 @@ SharedBytes read_to_end(const OpenFile& file) {
 // Fewer bytes if the file ends sooner.
 SharedBytes read_up_to(const OpenFile& file, size_t size) {
   AlignedBytes content(size);
-  size_t done = 0;
-  while (done < size) {
-    const ssize_t count = read(file.number(), content.data() + done, size - done);
-    if (count == 0) break;
-    if (count > 0) done += count;
-    if (count < 0 && errno != EINTR) file.fail_to("read");
-  }
-  return SharedBytes(std::move(content)).slice(0, done);
+  const ssize_t count = read_all(file.number(), {content.data(), size});
+  if (count < 0) file.fail_to("read");
+  return SharedBytes(std::move(content)).slice(0, count);
 }
 
 }  // namespace
@@ -77,6 +72,17 @@ void edit_file(const std::string& path, FunctionRef<bool(int)> edit) {
   const OpenFile file(path, O_RDWR | O_CREAT);
   const FileLock lock(file);
   if (!edit(file.number())) file.fail_to("write");
+}
+
+ssize_t read_all(int descriptor, std::span<std::byte> into) {
+  ssize_t done = 0;
+  while (done < std::ssize(into)) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(descriptor, &into[done], into.size() - done, done));
+    if (count <= 0) return count < 0 ? count : done;
+    done += count;
+  }
+  return done;
 }
 
 bool write_all(int descriptor, std::string_view content) {

@@ -4,18 +4,19 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "base/error.h"
+#include "base/file.h"
 
 namespace plait {
 namespace {
@@ -64,14 +65,13 @@ Descriptor lease_on(int file) {
   return is_granted ? std::move(lease) : Descriptor();
 }
 
-bool read_from_start(int file, std::span<std::byte> into) {
-  for (size_t done = 0; done < into.size();) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(pread(file, &into[done], into.size() - done, static_cast<off_t>(done)));
-    if (count <= 0) return false;
-    done += count;
-  }
-  return true;
+bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool has_same_content(const struct stat& a, const struct stat& b) {
+  return a.st_size == b.st_size && a.st_mtim.tv_sec == b.st_mtim.tv_sec &&
+         a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
 }
 
 }  // namespace
@@ -88,8 +88,9 @@ class MappedFile::Watcher {
   bool add(MappedFile& file, const Descriptor& source) {
     const std::lock_guard lock(mutex_);
     watched_.push_back({&file});
-    file.take_over(lease_on(source.number()));
-    if (!file.is_leased() || !file.map(source)) return false;
+    Descriptor lease = lease_on(source.number());
+    if (!lease.is_open() || !file.map(source)) return false;
+    file.take_over(std::move(lease));
     if (!thread_) return start();
     if (thread_id_ != 0) claim(file);
     return true;
@@ -160,7 +161,7 @@ class MappedFile::Watcher {
   // Sends the lease's signal to the thread, and makes up for one that came before.
   void claim(const MappedFile& file) const {
     const f_owner_ex owner{F_OWNER_TID, thread_id_};
-    if (file.is_leased()) fcntl(file.lease_, F_SETOWN_EX, &owner);
+    if (file.is_own(file.lease_)) fcntl(file.lease_, F_SETOWN_EX, &owner);
     if (file.is_wanted_by_a_writer()) file.detach();
   }
 
@@ -169,7 +170,7 @@ class MappedFile::Watcher {
     mutex_.lock();
     for (auto& [file, lease] : watched_) {
       if (!file->is_leased()) continue;
-      lease = lease_on(file->lease_);
+      if (file->is_own(file->lease_)) lease = lease_on(file->lease_);
       if (lease.is_open() && !file->is_wanted_by_a_writer()) continue;
       lease = {};
       file->detach();
@@ -199,7 +200,8 @@ class MappedFile::Watcher {
 std::shared_ptr<const MappedFile> MappedFile::of(const Descriptor& file, const std::string& path) {
   if (!is_on_local_file_system(file)) return nullptr;
   Watcher& watcher = Watcher::instance();
-  auto mapped = std::make_shared<MappedFile>(path);
+  std::error_code ignored;
+  auto mapped = std::make_shared<MappedFile>(std::filesystem::absolute(path, ignored));
   return watcher.add(*mapped, file) ? mapped : nullptr;
 }
 
@@ -215,32 +217,37 @@ void MappedFile::check() const {
   }
   if (!is_lost_) return;
   fail(ErrorCode::io,
-       "'{}' was opened for writing while this process was stopped or out of memory, and so could "
-       "not keep its content; load the model again",
+       "'{}' was opened for writing while this process could not keep its content, since it was "
+       "stopped, was out of memory or had closed all descriptors; load the model again",
        path_);
 }
 
 // Under the lease, so that the size holds.
 bool MappedFile::map(const Descriptor& file) {
-  struct stat status {};
-  if (fstat(file.number(), &status) != 0) return false;
-  const auto size = static_cast<size_t>(status.st_size);
+  if (fstat(file.number(), &status_) != 0) return false;
+  const auto size = static_cast<size_t>(status_.st_size);
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
   if (start == MAP_FAILED) return false;
   bytes_ = {static_cast<std::byte*>(start), size};
   return true;
 }
 
+// A daemon closes every descriptor, after which the number may name a file of the program's.
+bool MappedFile::is_own(int descriptor) const {
+  struct stat status {};
+  return descriptor >= 0 && fstat(descriptor, &status) == 0 && is_same_file(status, status_);
+}
+
 bool MappedFile::is_wanted_by_a_writer() const {
-  return is_leased() && fcntl(lease_, F_GETLEASE) != F_RDLCK;
+  return is_leased() && (!is_own(lease_) || fcntl(lease_, F_GETLEASE) != F_RDLCK);
 }
 
 // The copy is shared memory, which keeps its bytes when its pages are released, as a file does.
-bool MappedFile::replace_by_copy() const {
+bool MappedFile::replace_by_copy(int file) const {
   const size_t size = bytes_.size();
   void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (copy == MAP_FAILED) return false;
-  const bool is_whole = read_from_start(lease_, {static_cast<std::byte*>(copy), size});
+  const bool is_whole = read_all(file, {static_cast<std::byte*>(copy), size}) == status_.st_size;
   mprotect(copy, size, PROT_READ);
   if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, bytes_.data()) != MAP_FAILED) {
     return is_whole;
@@ -251,14 +258,21 @@ bool MappedFile::replace_by_copy() const {
 
 void MappedFile::detach() const {
   if (!is_leased()) return;
-  const bool is_copied = replace_by_copy();
-  const bool had_expired = fcntl(lease_, F_SETLEASE, F_UNLCK) != 0 && errno == EAGAIN;
-  is_lost_ = !is_copied || had_expired;
+  if (is_own(lease_)) {
+    const bool is_copied = replace_by_copy(lease_);
+    const bool had_expired = fcntl(lease_, F_SETLEASE, F_UNLCK) != 0 && errno == EAGAIN;
+    is_lost_ = !is_copied || had_expired;
+  } else if (const Descriptor file(path_, O_RDONLY | O_NONBLOCK); is_own(file.number())) {
+    // With the lease closed, only the time stamp tells. A file that has lost its name is safe.
+    struct stat status {};
+    is_lost_ = !replace_by_copy(file.number()) || fstat(file.number(), &status) != 0 ||
+               !has_same_content(status, status_);
+  }
   take_over({});
 }
 
 void MappedFile::take_over(Descriptor lease) const {
-  if (const int old = lease_.exchange(lease.release()); old >= 0) close(old);
+  if (const int old = lease_.exchange(lease.release()); old != lease_ && is_own(old)) close(old);
 }
 
 }  // namespace plait

@@ -13,6 +13,8 @@
 // and `check` then says so.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <atomic>
 #include <ctime>
 #include <memory>
@@ -42,12 +44,15 @@ class MappedFile {
 
   bool map(const Descriptor& file);
   bool is_leased() const { return lease_ >= 0; }
+  bool is_own(int descriptor) const;
+  // Or else no longer protected from one.
   bool is_wanted_by_a_writer() const;
-  bool replace_by_copy() const;
+  bool replace_by_copy(int file) const;
   void detach() const;
   void take_over(Descriptor lease) const;
 
   std::string path_;
+  struct stat status_ {};
   std::span<std::byte> bytes_;
   // These two change under the watcher's lock. The lease has a descriptor of its own, since the
   // mapping's lives on in every child of fork().

@@ -78,6 +78,19 @@ TEST_F(ChangingFile, HoldsNoDescriptorOnceDropped) {
   EXPECT_TRUE(descriptors().empty());
 }
 
+TEST_F(ChangingFile, OutlivesTheClosingOfItsDescriptor) {
+  auto file = map_file(path_).mapped_file();
+  if (!file) GTEST_SKIP() << "this file system grants no leases";
+  const int number = descriptors().at(0);
+  const Descriptor log(folder_.path() + "/log", O_WRONLY | O_CREAT);
+  ASSERT_EQ(dup2(log.number(), number), number);
+  file->check();
+  write_file(path_, "short");
+  EXPECT_EQ(file->bytes().back(), std::byte{'t'});
+  file.reset();
+  EXPECT_EQ(close(number), 0) << "the program's own file was left open";
+}
+
 // The system takes the lease from a process that has been stopped for too long.
 TEST_F(ChangingFile, ALostLeaseIsAnError) {
   const auto file = map_file(path_).mapped_file();

@@ -250,6 +250,14 @@ def test_other_files_than_its_own_need_the_option(plait, folder, location, offse
     np.testing.assert_array_equal(y, X + stored)
 
 
+def test_a_link_beside_a_linked_model_lends_no_name(plait, folder):
+    (plait.folder / "real.onnx").write_bytes(with_external(location="m.notes"))
+    (plait.folder / "notes").write_bytes(X[0].tobytes() + b"and more")
+    (folder / "m.onnx").symlink_to("../real.onnx")
+    (folder / "m.notes").symlink_to("../notes")
+    assert "do not fill it" in plait.fails("inspect", "model/m.onnx")
+
+
 def test_no_option_leads_outside_the_folder(plait, folder):
     (folder / "m.onnx").write_bytes(with_external(location="far"))
     assert "outside" in plait.fails("inspect", "model/m.onnx", "--external-data", "folder")

@@ -75,8 +75,9 @@ Whereabouts locate(const fs::path& model, const fs::path& relative) {
          "'{}' leads outside the model's folder, by a symbolic link", relative.native());
   expect(fs::is_regular_file(target), "'{}' is not an ordinary file", relative.native());
   const fs::path reached = is_inside ? target.lexically_relative(folder) : target.filename();
+  const bool is_blob = !is_inside && folder_linked_from(model).filename() == "blobs";
   return {target, is_hidden(relative) || is_hidden(reached),
-          is_named_after(model, relative) && (!is_inside || is_named_after(model, target))};
+          is_named_after(model, relative) && (is_blob || is_named_after(model, target))};
 }
 
 Whereabouts resolve_location(const std::optional<std::string>& model, std::string_view location) {
@@ -129,8 +130,10 @@ ExternalFiles::File& ExternalFiles::open(std::string_view location) {
 void ExternalFiles::check_coverage() {
   for (auto& [path, file] : by_path_) {
     if (file.foreign_location.empty() || is_covered(file.bytes.text(), file.ranges)) continue;
-    refuse_foreign(file.foreign_location,
-                   "its name does not begin with the model's, and the tensors do not fill it");
+    refuse_foreign(
+        file.foreign_location,
+        "its name does not begin with the model's, and the tensors do not fill it, as when "
+        "onnx.save has appended to an older file");
   }
 }
 
