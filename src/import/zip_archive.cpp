@@ -10,9 +10,6 @@
 namespace plait {
 namespace {
 
-// An archive can unpack to a thousand times its size, but weights shrink far less.
-size_t max_unpacked_bytes(size_t archive_bytes) { return (size_t{64} << 20) + 100 * archive_bytes; }
-
 void expect_sound_archive(bool sound) { expect(sound, "the zip archive is truncated or corrupt"); }
 
 // What minizip takes for a file.
@@ -66,8 +63,10 @@ void expect_readable(const unz_file_info64& entry) {
 
 class Minizip final : public ZipArchive {
  public:
-  explicit Minizip(SharedBytes bytes)
-      : file_{std::move(bytes)}, archive_(file_.open_archive(), unzClose) {
+  Minizip(SharedBytes bytes, size_t most_growth)
+      : file_{std::move(bytes)},
+        archive_(file_.open_archive(), unzClose),
+        most_bytes_((size_t{64} << 20) + most_growth * file_.bytes.size()) {
     if (!is_open()) return;
     unz_global_info64 directory{};
     unzGetGlobalInfo64(archive_.get(), &directory);
@@ -87,7 +86,7 @@ class Minizip final : public ZipArchive {
     const unz_file_info64 info = current_entry();
     expect_readable(info);
     const size_t size = info.uncompressed_size;
-    expect_supported(size <= max_unpacked_bytes(file_.bytes.size()) - unpacked_bytes_,
+    expect_supported(size <= most_bytes_ - unpacked_bytes_,
                      "an archive of {} bytes would unpack to {}, as a zip bomb does; if you trust "
                      "it, unpack it and open what it holds",
                      file_.bytes.size(), unpacked_bytes_ + size);
@@ -126,6 +125,7 @@ class Minizip final : public ZipArchive {
 
   MemoryFile file_;
   std::unique_ptr<void, int (*)(unzFile)> archive_;
+  size_t most_bytes_;
   std::vector<std::string> names_;
   std::vector<unz64_file_pos> places_;  // in the directory
   size_t unpacked_bytes_ = 0;
@@ -133,14 +133,14 @@ class Minizip final : public ZipArchive {
 
 }  // namespace
 
-std::unique_ptr<ZipArchive> ZipArchive::find(SharedBytes bytes) {
-  auto archive = std::make_unique<Minizip>(std::move(bytes));
+std::unique_ptr<ZipArchive> ZipArchive::find(SharedBytes bytes, size_t most_growth) {
+  auto archive = std::make_unique<Minizip>(std::move(bytes), most_growth);
   if (!archive->is_open()) return nullptr;
   return archive;
 }
 
-std::unique_ptr<ZipArchive> ZipArchive::open(SharedBytes bytes) {
-  std::unique_ptr<ZipArchive> archive = find(std::move(bytes));
+std::unique_ptr<ZipArchive> ZipArchive::open(SharedBytes bytes, size_t most_growth) {
+  std::unique_ptr<ZipArchive> archive = find(std::move(bytes), most_growth);
   expect_sound_archive(archive != nullptr && !archive->names().empty());
   return archive;
 }

@@ -11,11 +11,15 @@ namespace plait {
 
 class ZipArchive {
  public:
+  // How many times its size an archive may unpack to. Weights shrink far less than zeros do.
+  static constexpr size_t kGrowthOfWeights = 100;
+  static constexpr size_t kGrowthOfZeros = 1100;
+
   // Other data may come before the archive. Null if `bytes` do not end as one. Throws if its
   // directory is damaged.
-  static std::unique_ptr<ZipArchive> find(SharedBytes bytes);
+  static std::unique_ptr<ZipArchive> find(SharedBytes bytes, size_t most_growth = kGrowthOfWeights);
   // The same, but throws where that gives null, or finds no entry.
-  static std::unique_ptr<ZipArchive> open(SharedBytes bytes);
+  static std::unique_ptr<ZipArchive> open(SharedBytes bytes, size_t most_growth = kGrowthOfWeights);
 
   virtual ~ZipArchive() = default;
 

@@ -123,3 +123,29 @@ def test_scores_are_dequantized_for_each_item_of_a_batch(plait):
 def test_labels_that_do_not_fit(plait, labels, message):
     model = identity(SCORES.shape)
     assert message in plait.fails("run", model, "--input", SCORES, "--labels", labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        b",name,label\n0,dog,1\n1,cat,0\n",
+        b"{1: 'dog',\n 0: \"cat\"}",
+        b'{\n  "1": "dog",\n  "0": "cat"\n}\n',
+    ],
+)
+def test_data_frames_and_dictionaries_go_by_their_numbers(plait, labels):
+    assert [name for _, name in top(plait, labels, np.float32([[2, 1]]))] == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (b"id,name,label\n0,dog,1\n1,cat,0\n", "both 'id' and 'label'"),
+        (b"dog,1,red\ncat,0,blue\n", "column 2 holds numbers"),
+        (b"dog,11\ncat,10\n", "column 2 holds numbers"),
+        (b'{"0": "cat", "1": "dog"}', "one entry such as"),
+    ],
+)
+def test_a_table_that_could_mean_two_things_is_refused(plait, labels, message):
+    scores = np.float32([[2, 1]])
+    assert message in plait.fails("run", identity((1, 2)), "--input", scores, "--labels", labels)

@@ -246,6 +246,6 @@ def test_the_demo_sees_a_star(plait):
     demo = ROOT / "examples/demo"
     arguments = ["run", demo / "model.tflite", "--input", demo / "star.png"]
     text = plait.succeeds(*arguments, "--labels", demo / "labels.txt")
-    assert "(pixel - 127.5) / 127.5 (from the model's metadata)" in text
+    assert "pixels scaled to [-1, 1] (from the model's metadata)" in text
     assert text.splitlines()[2].split()[1] == "star"
     assert plait.succeeds(*arguments).splitlines()[3].split()[1] == "star"

@@ -59,27 +59,68 @@ ClassNames read_label_rows(std::span<const std::string> lines, size_t first, con
   return names;
 }
 
-std::optional<LabelTable> table_under(std::span<const std::string> lines, size_t header,
-                                      char separator) {
-  const std::vector<std::string> titles = cells_of(lines[header], separator);
-  const auto number = find_column(
+// Those of a column. Empty unless each row has one that a class can have.
+std::set<int64_t> numbers_in(std::span<const std::string> rows, char separator, size_t column) {
+  std::set<int64_t> numbers;
+  for (const std::string& row : rows) {
+    if (without_empty_cells(row).empty()) continue;
+    const std::vector<std::string> cells = cells_of(row, separator);
+    const auto number = column < cells.size() ? class_number(cells[column]) : std::nullopt;
+    if (!number) return {};
+    numbers.insert(*number);
+  }
+  return numbers;
+}
+
+struct LabelColumns {
+  size_t number;
+  size_t name;
+};
+
+// A column such as "label" may hold either.
+std::optional<LabelColumns> columns_under(const std::vector<std::string>& titles,
+                                          std::span<const std::string> rows, char separator) {
+  auto number = find_column(
       titles, {"CLASSID", "CLASSINDEX", "CLASSIDX", "LABELID", "CATEGORYID", "ID", "INDEX", "IDX"});
   const auto name = find_column(titles, {"DISPLAYNAME", "CLASSNAME", "LABELNAME", "CATEGORYNAME",
                                          "NAME", "LABEL", "CLASS", "CATEGORY"});
+  const auto either = find_column(titles, {"LABEL", "CLASS", "CATEGORY"});
+  if (either && either != name && !numbers_in(rows, separator, *either).empty()) {
+    const auto cell = [&](const std::string& row, size_t column) {
+      const std::vector<std::string> cells = cells_of(row, separator);
+      return column < cells.size() ? cells[column] : "";
+    };
+    const auto agrees = [&, other = number.value_or(*either)](const std::string& row) {
+      return cell(row, other) == cell(row, *either);
+    };
+    if (number && !std::ranges::all_of(rows, agrees)) {
+      fail(ErrorCode::invalid_argument,
+           "both '{}' and '{}' may be the classes' numbers; remove one of those columns",
+           titles[*number], titles[*either]);
+    }
+    number = either;
+  }
   if (!number || !name) return std::nullopt;
-  const auto parse = [&, at = std::pair(*number, *name)](std::string_view line) {
+  return LabelColumns{*number, *name};
+}
+
+std::optional<LabelTable> table_under(std::span<const std::string> lines, size_t header,
+                                      char separator) {
+  const std::vector<std::string> titles = cells_of(lines[header], separator);
+  const auto rows = lines.subspan(header + 1);
+  const std::optional<LabelColumns> found = columns_under(titles, rows, separator);
+  if (!found) return std::nullopt;
+  const auto parse = [&, at = *found](std::string_view line) {
     std::vector<std::string> cells = cells_of(line, separator);
     // A last name may hold the separator without quotes.
-    while (at.second + 1 == titles.size() && cells.size() > titles.size()) {
-      if (!cells[at.second + 1].empty())
-        cells[at.second] += separator + (' ' + cells[at.second + 1]);
-      cells.erase(cells.begin() + static_cast<ptrdiff_t>(at.second) + 1);
+    while (at.name + 1 == titles.size() && cells.size() > titles.size()) {
+      if (!cells[at.name + 1].empty()) cells[at.name] += separator + (' ' + cells[at.name + 1]);
+      cells.erase(cells.begin() + static_cast<ptrdiff_t>(at.name) + 1);
     }
     cells.resize(titles.size());
-    return LabelRow{class_number(cells[at.first]), cells[at.second]};
+    return LabelRow{class_number(cells[at.number]), cells[at.name]};
   };
   // Such a column may instead hold identifiers, as "n01440764".
-  const auto rows = lines.subspan(header + 1);
   if (std::ranges::none_of(rows, [&](const auto& row) { return parse(row).number.has_value(); })) {
     return std::nullopt;
   }
@@ -124,6 +165,24 @@ std::optional<LabelTable> table_by_header(std::span<const std::string> lines) {
     }
   }
   return std::nullopt;
+}
+
+// Years and counts are parts of the names. They neither start at 0 or 1, nor follow each other.
+void refuse_unexplained_numbers(std::span<const std::string> lines) {
+  constexpr size_t kMostColumns = 8;
+  for (const char separator : kCellSeparators) {
+    for (size_t column = 1; column < kMostColumns; ++column) {
+      std::set<int64_t> numbers = numbers_in(lines, separator, column);
+      if (numbers.empty()) numbers = numbers_in(lines.subspan(1), separator, column);  // a header
+      if (numbers.size() < 2) continue;
+      const int64_t first = *numbers.begin();
+      if (first > 1 && *numbers.rbegin() - first >= std::ssize(numbers)) continue;
+      fail(ErrorCode::invalid_argument,
+           "column {} holds numbers, which may be the classes'; add a header such as 'name,id', or "
+           "leave one name on each line",
+           column + 1);
+    }
+  }
 }
 
 std::optional<LabelTable> table_with_numbers_last(std::span<const std::string> lines) {

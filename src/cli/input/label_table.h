@@ -32,4 +32,7 @@ std::optional<LabelTable> table_by_header(std::span<const std::string> lines);
 // Of rows such as "person,0" or "person: 0". Null unless most lines are such. Throws if one is not.
 std::optional<LabelTable> table_with_numbers_last(std::span<const std::string> lines);
 
+// For lines that fit neither: throws if they are a table with a column that may number the classes.
+void refuse_unexplained_numbers(std::span<const std::string> lines);
+
 }  // namespace plait::cli

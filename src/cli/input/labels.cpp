@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "import/saved_text.h"
 #include "input/label_table.h"
+#include "report/printable.h"
 #include "text.h"
 
 namespace plait::cli {
@@ -94,13 +95,37 @@ ClassNames labels_before_numbers(std::span<const std::string> lines) {
   return are_mostly_one_name(names) ? ClassNames() : names;
 }
 
+// From a dictionary as Python prints it, or as JSON, with an entry such as `0: 'tench',` on each
+// line.
+ClassNames labels_in_braces(const std::vector<std::string>& lines) {
+  ClassNames names;
+  for (std::string_view line : lines) {
+    line.remove_prefix(std::min(line.find_first_not_of("{} \t"), line.size()));
+    line = line.substr(0, line.find_last_not_of(",} \t") + 1);
+    if (line.empty()) continue;
+    const size_t colon = line.find(':');
+    const std::optional<int64_t> number = class_number(line.substr(0, colon));
+    const std::string_view name = trim(line.substr(colon + 1));
+    const bool is_quoted = name.size() >= 2 && (name[0] == '"' || name[0] == '\'') &&
+                           name.find(name[0], 1) == name.size() - 1;
+    if (!number || !is_quoted || !names.emplace(*number, name.substr(1, name.size() - 2)).second) {
+      fail(ErrorCode::invalid_argument,
+           "expected one entry such as 0: \"cat\" on each line; got '{}'",
+           first_characters(line, 60));
+    }
+  }
+  return names;
+}
+
 // Without names if the lines have no numbers.
 LabelTable find_label_table(const std::vector<std::string>& lines) {
+  if (lines[0].starts_with('{') && lines.back().ends_with('}')) return {labels_in_braces(lines)};
   if (auto table = table_by_header(lines)) return *std::move(table);
   const bool has_header = has_column_names(lines);
   ClassNames names = numbered_labels(std::span(lines).subspan(has_header ? 1 : 0));
   if (!names.empty()) return {names, has_header ? std::optional<size_t>(0) : std::nullopt};
   if (auto table = table_with_numbers_last(lines)) return *std::move(table);
+  refuse_unexplained_numbers(lines);
   return {labels_before_numbers(lines)};
 }
 

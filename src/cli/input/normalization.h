@@ -13,6 +13,7 @@ struct Normalization {
   std::vector<double> deviation;
   bool is_bgr = false;  // the colours are then put in the reverse order
 
+  bool operator==(const Normalization&) const = default;
   bool is_set() const { return !mean.empty() || !deviation.empty(); }
   // Whether its values are usable, and suit that many channels.
   bool suits(size_t channels) const;

@@ -11,7 +11,8 @@ std::optional<Npz> Npz::open(const InputFile& file) {
   Npz npz;
   npz.path_ = file.name;
   npz.archive_ =
-      with_context([&] { return file.name; }, [&] { return ZipArchive::open(file.content); });
+      with_context([&] { return file.name; },
+                   [&] { return ZipArchive::open(file.content, ZipArchive::kGrowthOfZeros); });
   for (const std::string& entry : npz.archive_->names()) {
     if (!entry.ends_with(kExtension)) return std::nullopt;
     npz.names_.push_back(entry.substr(0, entry.size() - kExtension.size()));

@@ -20,9 +20,14 @@ struct Encoding {
   }
 };
 
-Encoding normalizing(const Tensor& tensor, const Normalization& normalization) {
-  return {normalization, true,
-          to_string(normalization) + (tensor.is_quantized() ? ", then quantized" : "")};
+Encoding normalizing(const Tensor& tensor, const Normalization& normalization,
+                     const std::string& formula) {
+  return {normalization, true, formula + (tensor.is_quantized() ? ", then quantized" : "")};
+}
+
+std::string by_range_if_usual(const Normalization& normalization) {
+  return normalization == named_normalization("signed") ? "pixels scaled to [-1, 1]"
+                                                        : to_string(normalization);
 }
 
 Encoding pixel_encoding(const Tensor& tensor, bool is_bgr = false) {
@@ -51,7 +56,7 @@ bool is_pixels_in_disguise(const Encoding& encoding, const Tensor& tensor, int c
 // the colours were normalized differently. This tells the range that ImageNet's statistics give.
 bool has_range_of_unequal_colours(const Tensor& tensor) {
   constexpr double kMostSteps = 4;
-  const Encoding imagenet = normalizing(tensor, named_normalization("imagenet"));
+  const Encoding imagenet{named_normalization("imagenet"), /*quantizes=*/true};
   const IntegerRange range = range_of(tensor.dtype);
   // Red reaches lowest, and blue highest.
   return std::abs(imagenet.element(0, 0, tensor) - range.min) < kMostSteps &&
@@ -66,10 +71,10 @@ Encoding declared_encoding(const Tensor& tensor, const DeclaredNormalization& de
         "{} asks for {}, but expected one finite value, or one for each channel, and no std of 0",
         source, normalization));
   }
-  Encoding encoding = normalizing(tensor, normalization);
+  const std::string formula = by_range_if_usual(normalization);
+  Encoding encoding = normalizing(tensor, normalization, formula);
   const bool takes_pixels = is_pixels_in_disguise(encoding, tensor, channels);
-  print_note(format("note: from {}: the normalization of '{}', {}{}", source, tensor.name,
-                    normalization,
+  print_note(format("note: from {}: the normalization of '{}', {}{}", source, tensor.name, formula,
                     takes_pixels ? "; this input takes pixels, and so has it built in" : ""));
   if (takes_pixels) encoding = pixel_encoding(tensor, normalization.is_bgr);
   encoding.description += format(" (from {})", source);
@@ -80,7 +85,7 @@ Encoding choose_encoding(const Tensor& tensor, const Normalization& given,
                          FunctionRef<std::optional<DeclaredNormalization>()> declared,
                          int channels) {
   if (given.is_set()) {
-    if (given.suits(channels)) return normalizing(tensor, given);
+    if (given.suits(channels)) return normalizing(tensor, given, to_string(given));
     fail(ErrorCode::invalid_argument, "expected one value for the mean and std: the input is grey");
   }
   // An input of plain integers takes pixels, and normalizes them itself.

@@ -73,8 +73,10 @@ Normalization from_image_processor(JsonValue settings) {
     fail(ErrorCode::unsupported, "'{}' is not supported; give --mean and --std", key);
   }
   const double scale = pixel_scale(settings);
-  // A processor that never normalizes saves do_rescale, but no do_normalize.
-  const bool only_rescales = !settings["do_rescale"].is_null() && settings["image_mean"].is_null();
+  // A processor that never normalizes saves its other steps, but no do_normalize.
+  const bool lists_steps =
+      !settings["do_rescale"].is_null() || !settings["do_flip_channels"].is_null();
+  const bool only_rescales = lists_steps && settings["image_mean"].is_null();
   Normalization found = switch_at(settings, "do_normalize", !only_rescales)
                             ? statistics_at(settings, "image_", scale)
                             : Normalization{{0}, {1 / scale}};

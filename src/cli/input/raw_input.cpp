@@ -1,5 +1,8 @@
 #include "input/raw_input.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "import/foreign.h"
 #include "input/extension.h"
 
@@ -17,8 +20,11 @@ bool is_named_as_a_format(const std::string& path) {
 // Bytes alone can be such characters by chance, as in a dark picture; wider numbers hardly can.
 bool is_numbers_as_text(std::string_view content, const Tensor& tensor) {
   constexpr size_t kFewestBytes = 8;
+  const auto is_letter = [](unsigned char c) {
+    return std::isprint(c) != 0 || std::isspace(c) != 0;
+  };
   return size_of(tensor.dtype) > 1 && content.size() >= kFewestBytes &&
-         content.find_first_not_of("0123456789+-.eE[],; \t\r\n") == std::string_view::npos &&
+         std::ranges::all_of(content, is_letter) &&
          content.find_first_of("0123456789") != std::string_view::npos &&
          content.find_first_of(",; \t\r\n") != std::string_view::npos;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/shared_library.h"
+#include "input/binary.h"
 
 namespace plait::cli {
 namespace {
@@ -42,9 +43,17 @@ struct SoundStream {
   }
 };
 
+// libsndfile would read what is there. A writer to a pipe states a huge size, or none.
+bool is_cut_short(std::string_view content) {
+  constexpr size_t kUnknownSize = 0x7fff0000;
+  const size_t stated = number_at(content, 4, 4, std::endian::little);
+  return content.starts_with("RIFF") && stated > content.size() && stated < kUnknownSize;
+}
+
 }  // namespace
 
 Sound decode_wav(std::string_view content) {
+  if (is_cut_short(content)) fail(ErrorCode::invalid_argument, "the WAV sound is truncated");
   SoundStream stream{content};
   SF_VIRTUAL_IO calls{SoundStream::size, SoundStream::seek, SoundStream::read, nullptr,
                       SoundStream::tell};

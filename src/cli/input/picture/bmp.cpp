@@ -1,9 +1,9 @@
-// Uncompressed BMP, whose rows are read where they lie in the file.
+// Uncompressed BMP. It needs no library, since its rows are read where they lie in the file.
 #include <cstdlib>
 #include <vector>
 
 #include "base/error.h"
-#include "input/picture/binary.h"
+#include "input/binary.h"
 #include "input/picture/decoder.h"
 
 namespace plait::cli {

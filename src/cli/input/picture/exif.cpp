@@ -2,7 +2,7 @@
 
 #include <iterator>
 
-#include "input/picture/binary.h"
+#include "input/binary.h"
 
 namespace plait::cli {
 namespace {

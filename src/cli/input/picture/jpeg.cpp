@@ -22,10 +22,20 @@ namespace {
        message.data());
 }
 
+// Only the end marker may be lacking. A single Huffman scan that is cut short draws another
+// warning.
+bool may_end_early(j_common_ptr codec) {
+  const auto& picture = *reinterpret_cast<j_decompress_ptr>(codec);
+  return picture.progressive_mode == FALSE && picture.arith_code == FALSE &&
+         picture.input_scan_number == 1 && picture.comps_in_scan == picture.num_components;
+}
+
 // libjpeg only warns where it makes pixels up. Its other warnings, as of padding, are harmless.
 void judge_jpeg_warning(j_common_ptr codec, int /*level*/) {
   switch (codec->err->msg_code) {
     case JWRN_JPEG_EOF:
+      if (may_end_early(codec)) break;
+      [[fallthrough]];
     case JWRN_HIT_MARKER:
     case JWRN_HUFF_BAD_CODE:
     case JWRN_ARITH_BAD_CODE:

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "input/picture/binary.h"
+#include "input/binary.h"
 #include "input/picture/decoder.h"
 #include "input/picture/encoder.h"
 
