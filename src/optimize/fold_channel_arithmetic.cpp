@@ -1,5 +1,7 @@
 // A batch normalization is a factor and a term for each channel, and a bias is a term.
 
+#include <limits>
+
 #include "graph/uses.h"
 #include "optimize/formulas.h"
 
@@ -51,6 +53,7 @@ class ChannelFold {
       terms[i] = terms[i] * factor + (kind == add ? value : kind == subtract ? -value : 0);
       if (!is_tame(factor, terms_[i]) || !is_tame(factors[i], terms[i])) return false;
     }
+    if (is_factor && overflows_a_weight(factors)) return false;
     factors_ = std::move(factors);
     terms_ = std::move(terms);
     return true;
@@ -68,7 +71,8 @@ class ChannelFold {
 
  private:
   ChannelFold(const Node& node, AxisSplit weights, size_t least_rank)
-      : weights_(weights),
+      : stored_(node.input(1).constant),
+        weights_(weights),
         least_rank_(least_rank),
         takes_factors_(!node.input(1).is_quantized()),
         factors_(weights.length, 1),
@@ -78,7 +82,20 @@ class ChannelFold {
                 terms_.begin());
   }
 
-  // A larger factor could overflow a weight, or undo an overflow or underflow before it.
+  bool overflows_a_weight(const std::vector<double>& factors) const {
+    const double largest =
+        std::abs(std::ranges::max(factors, {}, [](double x) { return std::abs(x); }));
+    if (largest <= 1) return false;
+    const auto limit = static_cast<float>(std::numeric_limits<float>::max() / largest / 2);
+    int overflows = 0;  // a sum, so that the loop is vectorized
+    for (const float weight : std::span(reinterpret_cast<const float*>(stored_.data()),
+                                        stored_.size() / sizeof(float))) {
+      overflows += int{std::abs(weight) > limit};
+    }
+    return overflows > 0;
+  }
+
+  // A larger factor could undo an overflow or an underflow before it.
   static bool is_tame(double factor, double term) {
     return std::abs(factor) <= 0x1p24 && std::abs(term) <= kLargestMovedTerm;
   }
@@ -97,12 +114,46 @@ class ChannelFold {
     return weights;
   }
 
+  SharedBytes stored_;
   AxisSplit weights_;  // around their output channels
   size_t least_rank_;  // of the result, which an operand must not raise
   bool takes_factors_;
   std::vector<double> factors_;
   std::vector<double> terms_;
 };
+
+bool is_step_function(const Graph& graph, const Operation& operation) {
+  if (const auto* unary = operation.as<Unary>()) return unary->makes_whole();
+  if (const auto* binary = operation.as<Binary>()) {
+    using enum Binary::Kind;
+    return binary->kind == floor_divide || binary->kind == floor_modulo ||
+           binary->kind == remainder;
+  }
+  return operation.as<Compare>() != nullptr ||
+         (operation.as<Cast>() != nullptr && !is_float(graph.node(operation).output().dtype));
+}
+
+// The tensors that reach a step function through element-wise arithmetic and moves alone. A change
+// in their last bit can move its result by a whole step: 82 / 41 is 2, but 82 * (1 / 41) is less.
+IdVector<TensorId, bool> feeding_step_functions(const Graph& graph) {
+  IdVector<TensorId, bool> feeds(graph.tensors.size());
+  for (auto next = graph.operations.end(); next != graph.operations.begin();) {
+    const Operation& operation = *--next;
+    const bool passes_on = operation.is_one_of<Unary, Binary, Reshape, Transpose, Cast>() &&
+                           feeds[operation.outputs[0]];
+    if (!passes_on && !is_step_function(graph, operation)) continue;
+    for (const TensorId input : operation.inputs) {
+      if (input != kAbsent) feeds[input] = true;
+    }
+  }
+  return feeds;
+}
+
+bool is_scaling(const Operation& operation) {
+  const auto* binary = operation.as<Binary>();
+  return binary != nullptr &&
+         (binary->kind == Binary::Kind::multiply || binary->kind == Binary::Kind::divide);
+}
 
 // Whether the fold has taken on `next`, which reads the product's result.
 bool absorb_reader(ChannelFold& fold, const Graph& graph, TensorId result, const Operation& next) {
@@ -117,6 +168,7 @@ bool absorb_reader(ChannelFold& fold, const Graph& graph, TensorId result, const
 
 Graph fold_channel_arithmetic(Graph graph, MayFold may_fold, const MemoryBudget& memory) {
   const Uses uses(graph);
+  const IdVector<TensorId, bool> must_be_exact = feeding_step_functions(graph);
   auto operations = std::exchange(graph.operations, {});
   IdVector<OperationId, bool> folded(operations.size());
   for (const OperationId id : operations.ids()) {
@@ -128,6 +180,7 @@ Graph fold_channel_arithmetic(Graph graph, MayFold may_fold, const MemoryBudget&
       const auto reader = uses.sole_reader(product.outputs[0]);
       if (!reader || !may_fold(operations[*reader], product)) break;
       const Operation& next = operations[*reader];
+      if (must_be_exact[product.outputs[0]] && is_scaling(next)) break;
       if (!absorb_reader(*fold, graph, product.outputs[0], next)) break;
       *product.activation() = next.applied_activation();
       product.outputs = next.outputs;

@@ -101,11 +101,23 @@ TEST(FlatRows, NormalizeToZero) {
 
 TEST(FlatRows, AreTheirOwnMeans) {
   for (const Shape& shape : {Shape{1, 777, 1}, {2, 3001, 1}, {2, 99, 37}}) {
-    const auto level = [&](int64_t i) { return 41.7 + static_cast<double>(i % shape[2]); };
-    Net net;
-    net.output(net.add(Reduce{}, {net.input(generate(shape, {}, level)), net.integers({1})}));
-    expect_everywhere(net, generate({shape[0], shape[2]}, {}, level), 0);
+    for (const double first : {41.7, -kLargestFloat}) {
+      const auto level = [&](int64_t i) {
+        return i % shape[2] == 0 ? first : 0.1 * (i % shape[2]);
+      };
+      Net net;
+      net.output(net.add(Reduce{}, {net.input(generate(shape, {}, level)), net.integers({1})}));
+      expect_everywhere(net, generate({shape[0], shape[2]}, {}, level), 0);
+    }
   }
+}
+
+TEST(AnAveragePool, OfHugeValuesIsFinite) {
+  const auto level = [](int64_t i) { return i % 5 == 0 ? 0x1p127 : 1; };
+  Net net;
+  net.output(
+      net.add(Pool{Pool::Kind::average, 2, 2}, {net.input(generate({1, 2, 3, 5}, {}, level))}));
+  expect_everywhere(net, generate({1, 1, 2, 5}, {}, level), 0);
 }
 
 TEST(Rows, NormalizeAlikeAtAnyScaleAndOffset) {

@@ -69,6 +69,34 @@ def test_adding_and_taking_away_a_large_number_rounds(first, large):
     assert_gives(chain(x, *nodes, w=weights, large=F(large)), x, x + F(large) - F(large))
 
 
+@pytest.mark.parametrize("step", [node("Floor", "b"), node("Cast", "b", to=TensorProto.INT32)])
+@pytest.mark.parametrize("divisor", [41, 47, 55])
+def test_a_divisor_before_a_step_function_is_not_folded(step, divisor):
+    x = np.arange(1, 9, dtype=F).reshape(1, 8) * divisor
+    nodes = [node("MatMul", "x,w", "a"), node("Div", "a,k", "b"), step]
+    assert_gives(chain(x, *nodes, w=np.eye(8, dtype=F), k=F(divisor)), x)
+
+
+def test_a_factor_that_would_overflow_a_weight_is_not_folded():
+    x, nodes = F([[2.0**-100, 0]]), [node("MatMul", "x,w", "a"), node("Mul", "a,k")]
+    assert_gives(chain(x, *nodes, w=np.eye(2, dtype=F) * F(2.0**120), k=F(2.0**20)), x)
+
+
+@pytest.mark.parametrize("scales", [(0.1, 0.2), (0.3, 0.6), (0.05, 0.3), (0.013, 0.021)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_requantizing_meets_every_tie(scales, dtype):
+    x = np.arange(256).astype(np.uint8)
+    nodes = [node("DequantizeLinear", "x,a,zero", "real"), node("QuantizeLinear", "real,b,other")]
+    constants = {"a": F(scales[0]), "b": F(scales[1]), "zero": np.uint8(7), "other": dtype(3)}
+    assert_gives(chain(x, *nodes, **constants), x)
+
+
+@pytest.mark.parametrize("bounds", [(0, 0.3, 0.1), (1, 2.2, 0.2), (0, 0.6, 0.2), (0.1, 0.8, 0.1)])
+def test_a_range_of_floats_has_the_length_of_onnx_runtimes(bounds):
+    start = np.array(bounds[0], F)
+    assert_agrees(one_node("Range", start, F(bounds[1]), F(bounds[2])), start)
+
+
 def test_a_factor_that_overflows_is_not_folded_away():
     x = F([[1, -2, 0, 1e-20]])
     nodes = [node("MatMul", "x,w", "a"), node("Mul", "a,k", "b"), node("Div", "b,k")]

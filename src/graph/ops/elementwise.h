@@ -61,6 +61,10 @@ struct Unary {
   Activation activation;  // after `identity`, this is ReLU and its kin
   float slope = 0;        // of `leaky_relu`, below zero
 
+  bool makes_whole() const {
+    return kind == Kind::ceil || kind == Kind::floor || kind == Kind::round;
+  }
+
   void validate(const Node& node) const;
   static Shape infer(const Node& node) { return node.input().shape; }
 

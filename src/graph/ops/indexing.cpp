@@ -56,12 +56,13 @@ Tuples tuples_of(const Scatter& op, const Node& node) {
 }
 
 // The number of steps, which may be far too many, or negative if they lead away from the limit.
-double steps_to_limit(const Node& node) {
+double steps_to_limit(const Arange& op, const Node& node) {
   if (node.output().dtype == DType::f32) {
     const auto value = [&](size_t i) {
       return element_as<float>(DType::f32, node.input(i).constant.data(), 0);
     };
-    const float steps = (value(1) - value(0)) / value(2);
+    const double steps = op.counts_in_float64 ? (double{value(1)} - value(0)) / value(2)
+                                              : (value(1) - value(0)) / value(2);
     return steps < 0 ? -1 : std::ceil(steps);
   }
   const int64_t start = node.integer(0);
@@ -226,7 +227,7 @@ void Arange::validate(const Node& node) {
 
 Shape Arange::infer(const Node& node) const {
   for (const size_t i : {0, 1, 2}) node.expect_elements(i, 1);
-  const double steps = steps_to_limit(node);
+  const double steps = steps_to_limit(*this, node);
   const auto step = element_as<double>(node.output().dtype, node.input(2).constant.data(), 0);
   if (steps < 0 && step != 0 && may_lead_away) return {0};
   expect(steps >= 0, "the step does not lead from the start to the limit");

@@ -121,6 +121,7 @@ struct Arange {
   static constexpr bool kEager = true;
 
   bool may_lead_away = false;  // a step that leads away from the limit gives nothing, not an error
+  bool counts_in_float64 = false;  // so 0.3 / 0.1 is just over 3, as in ONNX Runtime
 
   static void validate(const Node& node);
   Shape infer(const Node& node) const;

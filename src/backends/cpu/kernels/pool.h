@@ -12,8 +12,13 @@ PLAIT_INLINE Floats unless_nan_in(Floats lanes, Floats extreme) {
 }
 PLAIT_INLINE Ints unless_nan_in(Ints /*lanes*/, Ints extreme) { return extreme; }
 
+// A Rule folds terms, which by default are the values themselves.
+struct PlainTerms {
+  static auto term(auto value) { return value; }
+};
+
 template <class T>
-struct Largest {
+struct Largest : PlainTerms {
   static auto neutral() {
     if constexpr (kIsQuantized<T>) {
       return splat(INT32_MIN);
@@ -28,7 +33,7 @@ struct Largest {
 };
 
 template <class T>
-struct Smallest {
+struct Smallest : PlainTerms {
   static auto neutral() {
     if constexpr (kIsQuantized<T>) {
       return splat(INT32_MAX);
@@ -43,10 +48,16 @@ struct Smallest {
 };
 
 template <class T>
-struct Total {
+struct Total : PlainTerms {
   static auto neutral() { return splat(WordOf<T>{0}); }
   static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return so_far + next; }
   static auto across(VectorOf<T> lanes) { return hn::SumOfLanes(hn::DFromV<VectorOf<T>>(), lanes); }
+};
+
+// A float sum that cannot overflow.
+struct SmallTotal : Total<float> {
+  static constexpr float kScale = 0x1p-32F;
+  static Floats term(Floats value) { return value * splat(kScale); }
 };
 
 // A window, or part of one.
@@ -70,7 +81,7 @@ PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const Patch<T>& patch, Ex
     const T* pixels = patch.origin + patch.row_offsets[row];
     auto partial = Rule::neutral();
     for (int64_t column = 0; column < patch.columns; ++column) {
-      partial = Rule::combine(partial, read(pixels + column * args.channels, extent));
+      partial = Rule::combine(partial, Rule::term(read(pixels + column * args.channels, extent)));
     }
     result = Rule::combine(result, partial);
   }
@@ -86,7 +97,7 @@ PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const Patch<T>& patch, Al
   auto result = Rule::neutral();
   for (int64_t row = 0; row < patch.rows; ++row) {
     for_each_vector(0, patch.columns, [&](int64_t column, auto extent) PLAIT_INLINE_LAMBDA {
-      const auto values = read(patch.origin + patch.row_offsets[row] + column, extent);
+      const auto values = Rule::term(read(patch.origin + patch.row_offsets[row] + column, extent));
       result = Rule::combine(result, or_else(values, extent, Rule::neutral()));
     });
   }
@@ -125,6 +136,16 @@ PLAIT_INLINE Floats within_range(Floats mean, const PoolArgs& args, const Patch<
                combine_pixels<Largest<float>>(args, patch, lanes));
 }
 
+// A sum can overflow where the mean does not. The lanes that did are summed again, scaled down.
+template <class Lanes>
+HWY_NOINLINE Floats mean_of_huge_values(Floats mean, const PoolArgs& args, Patch<float> patch,
+                                        Lanes lanes) {
+  const Floats small = combine_halves<SmallTotal>(args, patch, lanes) * splat(args.multiplier);
+  const Floats largest = splat(__FLT_MAX__);
+  const Floats again = clamp(small / splat(SmallTotal::kScale), hn::Neg(largest), largest);
+  return hn::IfThenElse(is_finite(mean), mean, hn::IfThenElse(is_finite(small), again, small));
+}
+
 template <class Rule, class T>
 void pool(const PoolArgs& shared) {
   const PoolArgs args = shared;
@@ -136,7 +157,11 @@ void pool(const PoolArgs& shared) {
       const Floats sum = args.rows * args.columns > kLongestSum
                              ? combine_halves<Rule>(shared, patch, lanes)
                              : combine_pixels<Rule>(args, patch, lanes);
-      return args.is_mean ? within_range(sum * multiplier, args, patch, lanes) : sum * multiplier;
+      Floats result = sum * multiplier;
+      if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(result))) && args.multiplier < 1) {
+        result = mean_of_huge_values(result, shared, patch, lanes);
+      }
+      return args.is_mean ? within_range(result, args, patch, lanes) : result;
     } else {
       return to_float(combine_pixels<Rule>(args, patch, lanes)) * multiplier;
     }

@@ -9,9 +9,8 @@ namespace {
 template <class T>
 PLAIT_INLINE Floats blend(Floats a, Floats b, Floats weight) {
   const Floats usual = a + (b - a) * weight;
-  const auto is_finite = hn::Abs(b - a) < splat(__builtin_inff());
-  if (kIsQuantized<T> || HWY_LIKELY(hn::AllTrue(kFloats, is_finite))) return usual;
-  return hn::IfThenElse(is_finite, usual, a * (splat(1.0F) - weight) + b * weight);
+  if (kIsQuantized<T> || HWY_LIKELY(hn::AllTrue(kFloats, is_finite(b - a)))) return usual;
+  return hn::IfThenElse(is_finite(b - a), usual, a * (splat(1.0F) - weight) + b * weight);
 }
 
 template <class T>

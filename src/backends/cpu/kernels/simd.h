@@ -301,6 +301,8 @@ PLAIT_INLINE Floats clamp(Floats value, Floats low, Floats high) {
   return at_most(at_least(value, low), high);
 }
 
+PLAIT_INLINE auto is_finite(Floats value) { return hn::Abs(value) < splat(__builtin_inff()); }
+
 // These keep a NaN on either side.
 PLAIT_INLINE Floats larger(Floats a, Floats b) {
   return kIsNeon ? at_least(a, b) : hn::IfThenElse(hn::Eq(b, b), at_least(a, b), b);

@@ -52,6 +52,12 @@ typedef float Number;
 // then worth removing, since a normalization would magnify it up to 1.
 bool may_be_flat(float mean, float term) { return fabs(mean - term) < fabs(mean) * 0x1p-12f; }
 
+// A sum can overflow where the mean does not. It is then taken again, with each term times this.
+#define SHRINK 0x1p-32f
+float grown_back(float mean) {
+  return isfinite(mean) ? clamp(mean / SHRINK, -FLT_MAX, FLT_MAX) : mean;
+}
+
 Element encode(float value, struct Limits limits) {
 #if QUANTIZED
   return (char)((int)ROUNDED(value, limits) + limits.zero);

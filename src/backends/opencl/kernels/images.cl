@@ -47,7 +47,15 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
 #if QUANTIZED
   const float result = (float)value * IN(float, multipliers)[taps];
 #else
-  const float result = is_max ? value : value / taps;
+  float result = is_max ? value : value / taps;
+  if (!is_max && !isfinite(result)) {
+    struct Total small = {0, 0};
+    for (uint tap = 0; tap < size.x * size.y; ++tap) {
+      const uint source = corner + tap / size.y * width.input + tap % size.y;
+      add_to(&small, IN(float, x)[source * rows.length + channel] * SHRINK);
+    }
+    result = grown_back(small.sum / taps);
+  }
 #endif
   OUT(Element, y)[pixel * rows.pitch + channel] = encode(result, limits);
 }

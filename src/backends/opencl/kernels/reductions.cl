@@ -33,6 +33,11 @@ KERNEL reduce(uint count, int code, INPUT(x), int zero, struct Walk kept, uint t
   float value = (float)result * factor;
 #if !QUANTIZED
   const bool is_mean = code == kSum && factor < 1;
+  if (is_mean && !isfinite(value)) {
+    struct Total small = {0, 0};
+    for (uint i = 0; i < terms; ++i) add_to(&small, first[offset_at(&reduced, i)] * SHRINK);
+    value = grown_back(small.sum * factor);
+  }
   if (is_mean && value != first[0] && may_be_flat(value, first[0])) {
     uint equals = 1;
     while (equals < terms && first[offset_at(&reduced, equals)] == first[0]) ++equals;

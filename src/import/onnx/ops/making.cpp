@@ -60,7 +60,7 @@ void make_range(Context& op) {
   const DType dtype = operands[0].dtype();
   for (Value& operand : operands)
     operand = dtype == DType::i16 ? cast(operand, DType::i32) : operand;
-  op.give(cast(emit(Arange{.may_lead_away = true}, operands), dtype));
+  op.give(cast(emit(Arange{.may_lead_away = true, .counts_in_float64 = true}, operands), dtype));
 }
 
 // For the matrices of x: each element's column less its row.

@@ -36,17 +36,22 @@ bool commutes_with_rounding(const Graph& graph, const Operation& operation) {
          (unary != nullptr && unary->kind == Unary::Kind::identity);
 }
 
-// The least change of its input can move its result by many steps.
-bool is_step_function(const Operation& operation) {
-  using enum Unary::Kind;
-  const auto* unary = operation.as<Unary>();
-  return unary != nullptr && (unary->kind == floor || unary->kind == ceil || unary->kind == round);
+// Whether one multiplication by the ratio of the scales rounds every 8-bit value as the float
+// operators do, which multiply and then divide. It does not if some value lands on a tie.
+bool has_exact_ratio(const Tensor& from, const Tensor& to) {
+  const auto ratio = static_cast<float>(double{from.scale()} / to.scale());
+  for (int step = 1; step < 256; ++step) {
+    const auto value = static_cast<float>(step);
+    if (std::rint(value * ratio) != std::rint(value * from.scale() / to.scale())) return false;
+  }
+  return true;
 }
 
 // How many of its first inputs are values, if it can compute on quantized ones. Otherwise 0.
 // Softmax could, but is faster on floats even with the two conversions.
 size_t quantizable_inputs(const Operation& operation) {
-  if (is_step_function(operation)) return 0;
+  // The least change of a step function's input can move its result by many steps.
+  if (const auto* unary = operation.as<Unary>(); unary != nullptr && unary->makes_whole()) return 0;
   if (const auto* binary = operation.as<Binary>())
     return binary->kind <= Binary::Kind::divide ? 2 : 0;
   if (const auto* reduce = operation.as<Reduce>())
@@ -173,7 +178,7 @@ class QuantizationFolder {
       twins_.credit(twin, conversion);
       return true;
     }
-    conversion.inputs[0] = twin;
+    conversion = requantization(twin, node.output_id(), conversion);
     return false;
   }
 
@@ -300,8 +305,19 @@ class QuantizationFolder {
   TensorId requantized(TensorId id, const Tensor& wanted, const Operation& reader) {
     if (same_encoding(twins_[id], wanted)) return id;
     const TensorId result = twins_.reencoded(id, wanted);
-    twins_.add({Convert{}, {id}, {result}, reader.origins});
+    twins_.add(requantization(id, result, reader));
     return result;
+  }
+
+  // The identity is a table, which is slower than a conversion.
+  Operation requantization(TensorId from, TensorId to, const Operation& reader) {
+    if (!is_8_bit(twins_[from].dtype) || has_exact_ratio(twins_[from], twins_[to])) {
+      return {Convert{}, {from}, {to}, reader.origins};
+    }
+    return {Unary{Unary::Kind::identity},
+            {twins_.with_type(from, twins_[to].dtype, reader)},
+            {to},
+            reader.origins};
   }
 
   Graph& graph_;
