@@ -19,6 +19,7 @@ struct TimeLimits {
 class Runner {
  public:
   explicit Runner(const PlanSource& source);
+  ~Runner() { give_up_results(); }
 
   // Comes before each run, and its result lasts until that is over.
   Tenant::Stay begin();

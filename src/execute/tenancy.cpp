@@ -11,8 +11,10 @@ Tenant::Tenant(Tenancy& tenancy, const Cancellation& cancellation, std::function
   tenancy_.tenants_.push_back(this);
 }
 
+// Its memory goes first, since whoever has the turn cannot evict it afterwards.
 Tenant::~Tenant() {
   const std::lock_guard lock(tenancy_.mutex_);
+  evict_(/*is_idle=*/true);
   std::erase(tenancy_.tenants_, this);
 }
 
