@@ -17,9 +17,15 @@ namespace {
 
 constexpr double kLargestFloat = std::numeric_limits<float>::max();
 
-void check_both(const Net& net, uint64_t seed) {
-  check_special_values(net, seed);
-  check_emptied(net, seed);
+// Each net is run with every kind of special value, and with an empty input.
+void check_nets(uint64_t count, FunctionRef<Net(uint64_t seed)> make, bool has_floats = true) {
+  constexpr uint64_t kVariants = 5;
+  const auto check_seed = [&](uint64_t seed) {
+    const Net net = make(seed);
+    if (has_floats) check_special_values(net, seed);
+    check_emptied(net, seed);
+  };
+  for_each_seed(count, check_seed, has_floats ? kVariants : 1);
 }
 
 // With the exact right values, which a tolerance that grows with the inputs would not demand.
@@ -34,36 +40,34 @@ void expect_everywhere(const Net& net, const Tensor& expected, double tolerance)
 class SpecialOperands : public testing::TestWithParam<OperationSubject> {};
 
 TEST_P(SpecialOperands, AgreeWithReference) {
-  for_each_seed(GetParam().dtype == DType::f32 ? 30 : 10, [](uint64_t seed) {
-    const Net net = random_operation(GetParam(), seed);
-    if (GetParam().dtype == DType::f32) check_special_values(net, seed);
-    check_emptied(net, seed);
-  });
+  const bool has_floats = GetParam().dtype == DType::f32;
+  const auto make = [](uint64_t seed) { return random_operation(GetParam(), seed); };
+  check_nets(has_floats ? 30 : 10, make, has_floats);
 }
 
 INSTANTIATE_TEST_SUITE_P(, SpecialOperands, testing::ValuesIn(operation_subjects()),
                          [](const auto& test) { return test.param.name; });
 
 TEST(SpecialInputs, OfRandomGraphs) {
-  for_each_seed(50, [](uint64_t seed) { check_both(random_graph(DType::f32, seed), seed); });
+  check_nets(50, [](uint64_t seed) { return random_graph(DType::f32, seed); });
 }
 
 TEST(SpecialInputs, OfChains) {
-  for_each_seed(50, [](uint64_t seed) { check_both(random_blocks(DType::f32, seed), seed); });
+  check_nets(50, [](uint64_t seed) { return random_blocks(DType::f32, seed); });
 }
 
 TEST(SpecialInputs, OfNchwGraphs) {
-  for_each_seed(30, [](uint64_t seed) { check_both(random_nchw_graph(DType::f32, seed), seed); });
+  check_nets(30, [](uint64_t seed) { return random_nchw_graph(DType::f32, seed); });
 }
 
 TEST(SpecialInputs, OfAttention) {
-  for_each_seed(50, [](uint64_t seed) { check_both(random_attention(seed), seed); });
+  check_nets(50, [](uint64_t seed) { return random_attention(seed); });
 }
 
 class SpecialWinogradInputs : public testing::TestWithParam<WinogradSubject> {};
 
 TEST_P(SpecialWinogradInputs, AgreeWithReference) {
-  for_each_seed(5, [](uint64_t seed) { check_both(random_winograd(GetParam(), seed), seed); });
+  check_nets(5, [](uint64_t seed) { return random_winograd(GetParam(), seed); });
 }
 
 INSTANTIATE_TEST_SUITE_P(, SpecialWinogradInputs, testing::ValuesIn(winograd_subjects()));

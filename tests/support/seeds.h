@@ -8,15 +8,19 @@
 
 #include <cstdlib>
 
+#include "base/arithmetic.h"
 #include "base/function_ref.h"
 
 namespace plait::test {
 
-// Stops at the first seed that fails.
-inline void for_each_seed(uint64_t count, FunctionRef<void(uint64_t)> check) {
+// Stops at the first seed that fails. A seed that makes several `variants` counts as that many of
+// PLAIT_TEST_CASES.
+inline void for_each_seed(uint64_t count, FunctionRef<void(uint64_t)> check,
+                          uint64_t variants = 1) {
   if (PLAIT_SANITIZED) count = count * 2 / 5;  // a case takes ten times as long
   if (const char* seed = std::getenv("PLAIT_TEST_SEED")) return check(std::stoull(seed));
-  if (const char* cases = std::getenv("PLAIT_TEST_CASES")) count = std::stoull(cases);
+  if (const char* cases = std::getenv("PLAIT_TEST_CASES"))
+    count = divide_up<uint64_t>(std::stoull(cases), variants);
   for (uint64_t seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) check(seed);
 }
 

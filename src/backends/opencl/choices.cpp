@@ -77,7 +77,8 @@ Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   const std::string key = problem.key();
   if (search_ == KernelSearch::vary) {
     const size_t draw = std::hash<std::string>{}(key);
-    std::ranges::rotate(methods, methods.begin() + draw / 2 % methods.size());
+    std::rotate(methods.begin(),
+                methods.begin() + static_cast<ptrdiff_t>(draw / 2 % methods.size()), methods.end());
     if (draw % 2 == 1) std::ranges::transform(methods, methods.begin(), specialize);
     return *std::ranges::find_if(methods, is_allowed);
   }

@@ -29,7 +29,7 @@ bool Npz::has_order() const {
 }
 
 InputFile Npz::read(size_t array) const {
-  const std::string name = format("{}/{}", path_, archive_->names()[array]);
+  std::string name = format("{}/{}", path_, archive_->names()[array]);
   return {name, with_context([&] { return name; }, [&] { return archive_->read(array); })};
 }
 
