@@ -6,11 +6,13 @@
 namespace plait::cpu {
 namespace {
 
-// Highway's reductions across lanes leave NaN open.
-PLAIT_INLINE Floats unless_nan_in(Floats lanes, Floats extreme) {
-  return hn::AllTrue(kFloats, hn::Eq(lanes, lanes)) ? extreme : splat(__builtin_nanf(""));
+// Highway's reductions across lanes leave NaN open, and the portable ones never give an infinity
+// that is the neutral value.
+PLAIT_INLINE Floats mended(Floats extreme, Floats lanes, Floats neutral) {
+  if (!hn::AllTrue(kFloats, hn::Eq(lanes, lanes))) return splat(__builtin_nanf(""));
+  return hn::AllTrue(kFloats, hn::Eq(lanes, neutral)) ? neutral : extreme;
 }
-PLAIT_INLINE Ints unless_nan_in(Ints /*lanes*/, Ints extreme) { return extreme; }
+PLAIT_INLINE Ints mended(Ints extreme, Ints /*lanes*/, Ints /*neutral*/) { return extreme; }
 
 // A Rule folds terms, which by default are the values themselves.
 struct PlainTerms {
@@ -28,7 +30,7 @@ struct Largest : PlainTerms {
   }
   static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return larger(so_far, next); }
   static auto across(VectorOf<T> lanes) {
-    return unless_nan_in(lanes, hn::MaxOfLanes(hn::DFromV<VectorOf<T>>(), lanes));
+    return mended(hn::MaxOfLanes(hn::DFromV<VectorOf<T>>(), lanes), lanes, neutral());
   }
 };
 
@@ -43,7 +45,7 @@ struct Smallest : PlainTerms {
   }
   static auto combine(VectorOf<T> so_far, VectorOf<T> next) { return smaller(so_far, next); }
   static auto across(VectorOf<T> lanes) {
-    return unless_nan_in(lanes, hn::MinOfLanes(hn::DFromV<VectorOf<T>>(), lanes));
+    return mended(hn::MinOfLanes(hn::DFromV<VectorOf<T>>(), lanes), lanes, neutral());
   }
 };
 
