@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "runtime/backends.h"
-#include "runtime/meter.h"
+#include "runtime/tuning/meter.h"
 #include "support/run.h"
 #include "support/simulated.h"
 

@@ -7,7 +7,7 @@ BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan, Workspace& workspace)
       workspace_(workspace),
       buffers_(plan_->locations.size()),
       views_(plan_->locations.size()),
-      dispatcher_(plan_->chains) {
+      dispatcher_(plan_->strands) {
   for (const TensorId id : plan_->locations.ids()) {
     const Location& location = plan_->locations[id];
     if (location.root == kAbsent) continue;
@@ -45,8 +45,8 @@ void BoundPlan::run_step(size_t step, Crew& crew, Observer* observer) {
   observer->step_ran(*plan_, plan_->steps[step], start, Clock::now());
 }
 
-void BoundPlan::run_chain(size_t chain, Crew& crew, Observer* observer) {
-  const Chain& chosen = plan_->chains[chain];
+void BoundPlan::run_strand(size_t strand, Crew& crew, Observer* observer) {
+  const Strand& chosen = plan_->strands[strand];
   for (const size_t step : chosen.steps) run_step(step, crew, observer);
   if (chosen.hands_over) workspace_.queue(chosen.lane).finish();
 }

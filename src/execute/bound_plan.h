@@ -24,7 +24,7 @@ class BoundPlan {
   void attach(TensorId tensor, const std::byte* data);
 
   void run_step(size_t step, Crew& crew, Observer* observer);
-  void run_chain(size_t chain, Crew& crew, Observer* observer);
+  void run_strand(size_t strand, Crew& crew, Observer* observer);
 
  private:
   std::shared_ptr<const Plan> plan_;

@@ -4,30 +4,30 @@
 
 namespace plait {
 
-Dispatcher::Dispatcher(const std::vector<Chain>& chains)
-    : chains_(chains), waiting_(chains.size()) {
-  for (const Chain& chain : chains) {
-    while (!ready_.contains(chain.lane)) ready_.add({});
-    ready_[chain.lane].push_back(0);  // only to make room
+Dispatcher::Dispatcher(const std::vector<Strand>& strands)
+    : strands_(strands), waiting_(strands.size()) {
+  for (const Strand& strand : strands) {
+    while (!ready_.contains(strand.lane)) ready_.add({});
+    ready_[strand.lane].push_back(0);  // only to make room
   }
 }
 
 void Dispatcher::restart() {
   for (std::vector<size_t>& heap : ready_) heap.clear();
-  remaining_ = chains_.size();
-  for (size_t chain = 0; chain < chains_.size(); ++chain) {
-    waiting_[chain] = chains_[chain].predecessors;
-    if (waiting_[chain] == 0) release(chain);
+  remaining_ = strands_.size();
+  for (size_t strand = 0; strand < strands_.size(); ++strand) {
+    waiting_[strand] = strands_[strand].predecessors;
+    if (waiting_[strand] == 0) release(strand);
   }
 }
 
 bool Dispatcher::is_less_urgent(size_t a, size_t b) const {
-  return std::pair(chains_[a].urgency, b) < std::pair(chains_[b].urgency, a);
+  return std::pair(strands_[a].urgency, b) < std::pair(strands_[b].urgency, a);
 }
 
-void Dispatcher::release(size_t chain) {
-  std::vector<size_t>& heap = ready_[chains_[chain].lane];
-  heap.push_back(chain);
+void Dispatcher::release(size_t strand) {
+  std::vector<size_t>& heap = ready_[strands_[strand].lane];
+  heap.push_back(strand);
   std::ranges::push_heap(heap, std::bind_front(&Dispatcher::is_less_urgent, this));
 }
 
@@ -39,14 +39,14 @@ std::optional<size_t> Dispatcher::take(std::optional<BackendId> lane) {
   }
   if (best == nullptr) return std::nullopt;
   std::ranges::pop_heap(*best, std::bind_front(&Dispatcher::is_less_urgent, this));
-  const size_t chain = best->back();
+  const size_t strand = best->back();
   best->pop_back();
-  return chain;
+  return strand;
 }
 
-void Dispatcher::complete(size_t chain) {
+void Dispatcher::complete(size_t strand) {
   --remaining_;
-  for (const size_t next : chains_[chain].successors) {
+  for (const size_t next : strands_[strand].successors) {
     if (--waiting_[next] == 0) release(next);
   }
 }

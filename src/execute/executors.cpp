@@ -45,16 +45,16 @@ void Executors::run_dataflow(BoundPlan& bound, Observer* observer) {
   Dispatcher& dispatcher = bound.dispatcher();
   Crew crew(pool_, bound.workspace().cancellation());
   dispatcher.restart();
-  while (const auto chain = dispatcher.take()) {
-    bound.run_chain(*chain, crew, observer);
-    dispatcher.complete(*chain);
+  while (const auto strand = dispatcher.take()) {
+    bound.run_strand(*strand, crew, observer);
+    dispatcher.complete(*strand);
   }
 }
 
 void Executors::run_parallel(BoundPlan& bound, Observer* observer) {
-  const std::vector<Chain>& chains = bound.plan().chains;
-  const auto changes_lane = [](const Chain& a, const Chain& b) { return a.lane != b.lane; };
-  if (std::ranges::adjacent_find(chains, changes_lane) == chains.end()) {
+  const std::vector<Strand>& strands = bound.plan().strands;
+  const auto changes_lane = [](const Strand& a, const Strand& b) { return a.lane != b.lane; };
+  if (std::ranges::adjacent_find(strands, changes_lane) == strands.end()) {
     return run_dataflow(bound, observer);
   }
   abandon_lanes_after_fork();

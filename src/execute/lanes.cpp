@@ -45,16 +45,16 @@ void Lanes::run(BoundPlan& bound, Observer* observer) {
 }
 
 void Lanes::start_threads(const Plan& plan) {
-  const auto on_host = std::ranges::find_if(plan.chains, [&](const Chain& chain) {
-    return lanes_[index_of(chain.lane)].uses_host_cores;
+  const auto on_host = std::ranges::find_if(plan.strands, [&](const Strand& strand) {
+    return lanes_[index_of(strand.lane)].uses_host_cores;
   });
-  callers_lane_ = (on_host != plan.chains.end() ? *on_host : plan.chains.front()).lane;
-  for (const Chain& chain : plan.chains) {
-    Lane& lane = lanes_[index_of(chain.lane)];
-    if (chain.lane == callers_lane_ || lane.thread.joinable()) continue;
+  callers_lane_ = (on_host != plan.strands.end() ? *on_host : plan.strands.front()).lane;
+  for (const Strand& strand : plan.strands) {
+    Lane& lane = lanes_[index_of(strand.lane)];
+    if (strand.lane == callers_lane_ || lane.thread.joinable()) continue;
     try {
       lane.thread = std::thread(
-          [this, &lane, id = chain.lane] { serve(id, lane.work, [this] { return stopping_; }); });
+          [this, &lane, id = strand.lane] { serve(id, lane.work, [this] { return stopping_; }); });
     } catch (const std::system_error& error) {
       fail(ErrorCode::run_failed, "the parallel executor cannot start a thread: {}", error.what());
     }
@@ -67,8 +67,8 @@ void Lanes::serve(BackendId lane, Signal& work, FunctionRef<bool()> should_leave
   while (!should_leave()) {
     // Under another Plan, the caller may be serving this thread's lane.
     const bool may_work = bound_ != nullptr && !failure_ && is_caller == (lane == callers_lane_);
-    if (const auto chain = may_work ? bound_->dispatcher().take(lane) : std::nullopt) {
-      run_chain(*chain, lock);
+    if (const auto strand = may_work ? bound_->dispatcher().take(lane) : std::nullopt) {
+      run_strand(*strand, lock);
       continue;
     }
     const uint32_t seen = work.count();
@@ -78,17 +78,17 @@ void Lanes::serve(BackendId lane, Signal& work, FunctionRef<bool()> should_leave
   }
 }
 
-void Lanes::run_chain(size_t index, std::unique_lock<std::mutex>& lock) {
-  const Chain& chain = bound_->plan().chains[index];
+void Lanes::run_strand(size_t index, std::unique_lock<std::mutex>& lock) {
+  const Strand& strand = bound_->plan().strands[index];
   ++at_work_;
   attempt(lock, [&] {
     Crew crew(pool_, bound_->workspace().cancellation());
-    bound_->run_chain(index, crew, observer_ != nullptr ? this : nullptr);
+    bound_->run_strand(index, crew, observer_ != nullptr ? this : nullptr);
   });
   bound_->dispatcher().complete(index);
   // A driver may hold work back until someone waits for it, and this lane has nothing better to do.
-  if (!chain.hands_over && !bound_->dispatcher().has_ready(chain.lane)) {
-    attempt(lock, [&] { bound_->workspace().queue(chain.lane).finish(); });
+  if (!strand.hands_over && !bound_->dispatcher().has_ready(strand.lane)) {
+    attempt(lock, [&] { bound_->workspace().queue(strand.lane).finish(); });
   }
   --at_work_;
   wake_those_with_work();

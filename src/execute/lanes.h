@@ -30,9 +30,9 @@ class Lanes final : Observer {
   };
 
   void start_threads(const Plan& plan);
-  // Runs the lane's chains until `should_leave()`.
+  // Runs the lane's strands until `should_leave()`.
   void serve(BackendId lane, Signal& work, FunctionRef<bool()> should_leave);
-  void run_chain(size_t index, std::unique_lock<std::mutex>& lock);
+  void run_strand(size_t index, std::unique_lock<std::mutex>& lock);
   // Calls `work` without the lock, and keeps the run's first failure.
   void attempt(std::unique_lock<std::mutex>& lock, FunctionRef<void()> work);
   bool is_over() const;

@@ -157,9 +157,9 @@ std::unique_ptr<Runner::Routine> Runner::make_routine(GraphId graph) {
   const Graph& body = source_.model().graphs[graph];
   auto made = std::make_unique<Routine>(Routine{Scope(body)});
   for (const Stage& stage : source_.stages(graph)) {
-    if (stage.timing == Timing::core) {
+    if (stage.kind == StageKind::core) {
       made->stages.push_back(core_stage(*this, body.operations[stage.operation]));
-    } else if (stage.timing == Timing::eager) {
+    } else if (stage.kind == StageKind::eager) {
       made->stages.push_back(eager_stage(*this, stage));
     } else {
       made->stages.push_back(planned_stage(*this, stage.stretch));

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/ops/attention.h"
 #include "graph/ops/blocks.h"
 #include "graph/ops/casts.h"
 #include "graph/ops/control.h"
@@ -43,6 +44,7 @@ struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B
 }  // namespace detail
 
 using Attributes = detail::VariantOf<  //
+    AttentionOps,                      //
     BlockOps,                          //
     CastOps,                           //
     ControlOps,                        //

@@ -2,7 +2,7 @@
 
 #include "plan/aliases.h"
 #include "plan/arena.h"
-#include "plan/chains.h"
+#include "plan/strands.h"
 
 namespace plait {
 namespace {
@@ -53,7 +53,7 @@ Plan make_plan(Graph graph, IdVector<OperationId, BackendId> placement, const Ba
   Dependencies dependencies = find_dependencies(plan.steps, lowered.storage.size());
   plan.locations = find_aliases(plan, lowered.storage, {dependencies, executor});
   dependencies = drop_redundant_steps(plan, dependencies);
-  if (executor != Executor::linear) plan.chains = find_chains(plan, dependencies);
+  if (executor != Executor::linear) plan.strands = find_strands(plan, dependencies);
   return with_arenas(std::move(plan), lowered.storage, {dependencies, executor}, settings.planner);
 }
 

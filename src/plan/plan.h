@@ -38,7 +38,7 @@ struct PlannedStep {
 
 // Steps of one back end that follow each other with no fork or join, and are dispatched as one.
 // One without steps stands between two rounds (see step_order.h).
-struct Chain {
+struct Strand {
   std::vector<size_t> steps;
   BackendId lane;
   std::vector<size_t> successors;
@@ -56,7 +56,7 @@ struct Plan {
   std::vector<PlannedStep> steps;
   std::vector<Diversion> diversions;
   Executor executor = Executor::linear;  // the memory plan is safe under this one alone
-  std::vector<Chain> chains;             // none for the linear executor
+  std::vector<Strand> strands;           // none for the linear executor
   IdVector<TensorId, Location> locations;
   IdVector<SpaceId, size_t> arenas;  // their sizes
 

@@ -11,7 +11,7 @@ std::vector<size_t> keyed_inputs_of(const Stretch& stretch) {
   for (const OperationId id : graph.operations.ids()) {
     const Operation& operation = graph.operations[id];
     const bool reads_all =
-        stretch.timings[id] == Timing::shape_time && operation.as<ShapeOf>() == nullptr;
+        stretch.kinds[id] == StageKind::shape_time && operation.as<ShapeOf>() == nullptr;
     for (size_t i = 0; i < operation.inputs.size(); ++i) {
       if (reads_all || operation.is_shape_operand(i)) keyed.insert(operation.inputs[i]);
     }
@@ -30,7 +30,7 @@ class Splitter {
         placement_(placement),
         next_index_(next_index),
         uses_(graph),
-        timings_(find_timings(graph)) {}
+        kinds_(find_stage_kinds(graph)) {}
 
   Stages split() {
     for (const OperationId id : graph_.operations.ids()) take(id);
@@ -42,13 +42,13 @@ class Splitter {
   void take(OperationId id) {
     const Operation& operation = graph_.operations[id];
     if (operation.as<AssignVariable>() != nullptr) return assignments_.push_back(id);
-    if (timings_[id] == Timing::planned || timings_[id] == Timing::shape_time) {
+    if (kinds_[id] == StageKind::planned || kinds_[id] == StageKind::shape_time) {
       if (needs_open_value_for_shape(operation)) close();
       return open_.push_back(id);
     }
     if (!can_go_first(operation)) close();
     stages_.push_back(
-        {timings_[id], id, timings_[id] == Timing::eager ? stretch_of({id}) : Stretch{}});
+        {kinds_[id], id, kinds_[id] == StageKind::eager ? stretch_of({id}) : Stretch{}});
   }
 
   std::optional<OperationId> open_producer(TensorId tensor) const {
@@ -59,7 +59,7 @@ class Splitter {
   bool needs_open_value_for_shape(const Operation& operation) const {
     for (size_t i = 0; i < operation.inputs.size(); ++i) {
       const auto producer = open_producer(operation.inputs[i]);
-      if (producer && operation.is_shape_operand(i) && timings_[*producer] != Timing::shape_time) {
+      if (producer && operation.is_shape_operand(i) && kinds_[*producer] != StageKind::shape_time) {
         return true;
       }
     }
@@ -89,7 +89,7 @@ class Splitter {
     Stretch stretch{next_index_++, excerpt(graph_, uses_, operations)};
     for (const OperationId id : operations) {
       stretch.placement.add(placement_[id].backend);
-      stretch.timings.add(timings_[id]);
+      stretch.kinds.add(kinds_[id]);
     }
     stretch.keyed_inputs = keyed_inputs_of(stretch);
     return stretch;
@@ -97,16 +97,16 @@ class Splitter {
 
   void close() {
     if (!open_.empty())
-      stages_.push_back({Timing::planned, {}, stretch_of(std::exchange(open_, {}))});
+      stages_.push_back({StageKind::planned, {}, stretch_of(std::exchange(open_, {}))});
     for (const OperationId id : std::exchange(assignments_, {}))
-      stages_.push_back({Timing::core, id});
+      stages_.push_back({StageKind::core, id});
   }
 
   const Graph& graph_;
   const Placement& placement_;
   size_t& next_index_;
   Uses uses_;
-  IdVector<OperationId, Timing> timings_;
+  IdVector<OperationId, StageKind> kinds_;
   Stages stages_;
   std::vector<OperationId> open_;
   std::vector<OperationId> assignments_;

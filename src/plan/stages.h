@@ -11,7 +11,7 @@
 namespace plait {
 
 struct Stage {
-  Timing timing;            // planned, eager or core
+  StageKind kind;           // planned, eager or core
   OperationId operation{};  // unless planned
   Stretch stretch;          // unless core
 };

@@ -58,7 +58,7 @@ Specialized Stretch::specialize(std::span<const Argument> inputs, const CustomRe
   for (const OperationId id : part.graph.operations.ids()) {
     const Operation& operation = part.graph.operations[id];
     infer_outputs(graph, operation, custom_ops);
-    if (timings[id] == Timing::shape_time || is_trifle(graph, part.graph, operation)) {
+    if (kinds[id] == StageKind::shape_time || is_trifle(graph, part.graph, operation)) {
       make_outputs_constant(graph, operation, evaluate);
     } else {
       graph.operations.add(simplified(graph, operation));

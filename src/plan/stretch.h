@@ -3,7 +3,7 @@
 
 #include "graph/excerpt.h"
 #include "graph/infer.h"
-#include "graph/timing.h"
+#include "graph/stage_kinds.h"
 #include "schedule/placement.h"
 
 namespace plait {
@@ -27,7 +27,7 @@ struct Stretch {
   size_t index = 0;  // among all of a Program's
   Excerpt part;
   IdVector<OperationId, BackendId> placement;
-  IdVector<OperationId, Timing> timings;
+  IdVector<OperationId, StageKind> kinds;
   std::vector<size_t> keyed_inputs;  // the inputs whose values decide a shape
 
   // Reuses the key's memory.

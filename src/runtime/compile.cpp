@@ -6,7 +6,7 @@
 #include "import/import.h"
 #include "optimize/optimize.h"
 #include "runtime/backends.h"
-#include "runtime/meter.h"
+#include "runtime/tuning/meter.h"
 
 namespace plait {
 namespace {

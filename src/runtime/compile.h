@@ -3,7 +3,7 @@
 
 #include "runtime/options.h"
 #include "runtime/program.h"
-#include "runtime/tuning.h"
+#include "runtime/tuning/tuning.h"
 
 namespace plait {
 

@@ -20,8 +20,8 @@ class Forecaster {
     set(graph_.inputs, inputs);
     for (const Stage& stage : program_.stages(id_)) {
       try {
-        stage.timing == Timing::core ? follow(graph_.operations[stage.operation])
-                                     : follow(stage.stretch);
+        stage.kind == StageKind::core ? follow(graph_.operations[stage.operation])
+                                      : follow(stage.stretch);
       } catch (const Error&) {
         if (is_sure_) throw;
       }

@@ -2,7 +2,7 @@
 
 #include "backends/reference/reference.h"
 #include "graph/infer.h"
-#include "graph/timing.h"
+#include "graph/stage_kinds.h"
 
 namespace plait {
 namespace {
@@ -30,17 +30,17 @@ ShapedGraph with_known_shapes(const Model& model, GraphId id, std::span<const Sh
     if (!inputs.empty()) graph.tensors[graph.inputs[i]].shape = inputs[i];
     is_unknown[graph.inputs[i]] = inputs.empty();
   }
-  const auto timings = find_timings(graph);
+  const auto kinds = find_stage_kinds(graph);
   const reference::ConstantEvaluator evaluate{MemoryBudget(kMostFoldedBytes)};
-  const auto infer = [&](const Operation& operation, Timing timing) {
+  const auto infer = [&](const Operation& operation, StageKind kind) {
     const auto is_known = [&](TensorId input) { return input == kAbsent || !is_unknown[input]; };
-    if (timing == Timing::core || !std::ranges::all_of(operation.inputs, is_known) ||
+    if (kind == StageKind::core || !std::ranges::all_of(operation.inputs, is_known) ||
         !has_constant_shape_operands(graph, operation)) {
       return false;
     }
     try {
       infer_outputs(graph, operation, model.custom_ops);
-      if (timing == Timing::shape_time && is_cheap_to_fold(graph, operation)) {
+      if (kind == StageKind::shape_time && is_cheap_to_fold(graph, operation)) {
         make_outputs_constant(graph, operation, evaluate);
       }
     } catch (const Error&) {
@@ -49,7 +49,7 @@ ShapedGraph with_known_shapes(const Model& model, GraphId id, std::span<const Sh
     return true;
   };
   for (const OperationId each : graph.operations.ids()) {
-    const bool follows = infer(graph.operations[each], timings[each]);
+    const bool follows = infer(graph.operations[each], kinds[each]);
     for (const TensorId output : graph.operations[each].outputs) is_unknown[output] = !follows;
   }
   return {std::move(graph), std::move(is_unknown)};

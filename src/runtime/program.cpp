@@ -38,8 +38,8 @@ void Program::forget_plans() const {
 
 std::shared_ptr<const Plan> Program::declared_plan() const {
   const Stages& stages = stages_[GraphId::main];
-  const auto only = std::ranges::find(stages, Timing::planned, &Stage::timing);
-  if (std::ranges::count(stages, Timing::planned, &Stage::timing) != 1 ||
+  const auto only = std::ranges::find(stages, StageKind::planned, &Stage::kind);
+  if (std::ranges::count(stages, StageKind::planned, &Stage::kind) != 1 ||
       !only->stretch.keyed_inputs.empty()) {
     return nullptr;
   }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "graph/timing.h"
+#include "graph/stage_kinds.h"
 
 namespace plait {
 namespace {
@@ -49,7 +49,7 @@ bool is_excused(const Graph& graph, const Operation& operation, const Lineup& li
 
 // A rule for the operator as a whole is met if its planned parts follow it.
 void check_unplanned_rules(const Graph& graph, const Placement& placement, const Lineup& lineup,
-                           const Rules& rules, const IdVector<OperationId, Timing>& timings) {
+                           const Rules& rules, const IdVector<OperationId, StageKind>& kinds) {
   std::set<int> followed;
   for (const bool planned : {true, false}) {
     for (const OperationId id : graph.operations.ids()) {
@@ -60,39 +60,39 @@ void check_unplanned_rules(const Graph& graph, const Placement& placement, const
       if (planned) followed.insert(index);
       const std::optional<BackendId> named = lineup.find(rule->backend);
       const bool on_host = named == lineup.host || named == lineup.universal;
-      expect_supported(on_host || followed.contains(index) || timings[id] == Timing::shape_time,
+      expect_supported(on_host || followed.contains(index) || kinds[id] == StageKind::shape_time,
                        "the rule '{}' puts {} on {}, but it must stay on the host: {}", rule->text,
                        operation, rule->backend, placement[id].reason);
     }
   }
 }
 
-Choice unplanned(Timing timing, const Lineup& lineup) {
-  if (timing == Timing::eager) {
+Choice unplanned(StageKind kind, const Lineup& lineup) {
+  if (kind == StageKind::eager) {
     return {lineup.universal, "its shape depends on values of the run", true};
   }
   return {lineup.host,
-          timing == Timing::core ? "run by the core itself" : "worked out with the shapes", true};
+          kind == StageKind::core ? "run by the core itself" : "worked out with the shapes", true};
 }
 
 }  // namespace
 
 Placement place_manually(const Graph& graph, const Lineup& lineup, const Rules& rules) {
   Placement placement;
-  const IdVector<OperationId, Timing> timings = find_timings(graph);
+  const IdVector<OperationId, StageKind> kinds = find_stage_kinds(graph);
   const std::set<int> served = rules.list.empty() ? std::set<int>{} : more_than_transposes(graph);
   for (const OperationId id : graph.operations.ids()) {
     const Operation& operation = graph.operations[id];
     const Rule* rule = rules.find(operation);
-    if (timings[id] != Timing::planned) {
-      placement.add(unplanned(timings[id], lineup));
+    if (kinds[id] != StageKind::planned) {
+      placement.add(unplanned(kinds[id], lineup));
     } else if (rule != nullptr && !is_excused(graph, operation, lineup, *rule, served)) {
       placement.add(by_rule(graph, operation, lineup, *rule));
     } else {
       placement.add(by_preference(graph, operation, lineup));
     }
   }
-  check_unplanned_rules(graph, placement, lineup, rules, timings);
+  check_unplanned_rules(graph, placement, lineup, rules, kinds);
   return placement;
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "backends/fusion.h"
-#include "graph/timing.h"
+#include "graph/stage_kinds.h"
 
 namespace plait {
 namespace {
@@ -79,7 +79,7 @@ std::vector<Unit> find_units(const Graph& graph, const Rules& rules) {
 }
 
 Graph with_declared_shapes(Graph graph, Evaluator evaluate) {
-  const auto timings = find_timings(graph);
+  const auto kinds = find_stage_kinds(graph);
   const auto is_known = [&](TensorId id) {
     return id == kAbsent || graph.tensors[id].is_constant();
   };
@@ -90,7 +90,7 @@ Graph with_declared_shapes(Graph graph, Evaluator evaluate) {
         operation.as<ShapeOf>() != nullptr || std::ranges::all_of(operation.inputs, is_known);
     try {
       infer_outputs(graph, operation);
-      if (timings[id] == Timing::shape_time && can_fold)
+      if (kinds[id] == StageKind::shape_time && can_fold)
         make_outputs_constant(graph, operation, evaluate);
     } catch (const Error&) {
       // Open dimensions need not suit it at their declared length. It then goes without a price.

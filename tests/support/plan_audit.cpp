@@ -11,21 +11,21 @@ namespace {
 using Ancestors = std::vector<std::set<size_t>>;
 
 Ancestors ancestors_in(const Plan& plan) {
-  std::vector<Chain> chains = plan.chains;
+  std::vector<Strand> strands = plan.strands;
   if (plan.executor == Executor::linear) {
-    chains.resize(1);
-    for (size_t step = 0; step < plan.steps.size(); ++step) chains[0].steps.push_back(step);
+    strands.resize(1);
+    for (size_t step = 0; step < plan.steps.size(); ++step) strands[0].steps.push_back(step);
   }
   Ancestors of_steps(plan.steps.size());
-  Ancestors of_chains(chains.size());
-  for (size_t chain = 0; chain < chains.size(); ++chain) {
-    std::set<size_t>& ended = of_chains[chain];
-    for (const size_t step : chains[chain].steps) {
+  Ancestors of_strands(strands.size());
+  for (size_t strand = 0; strand < strands.size(); ++strand) {
+    std::set<size_t>& ended = of_strands[strand];
+    for (const size_t step : strands[strand].steps) {
       of_steps[step] = ended;
       ended.insert(step);
     }
-    for (const size_t next : chains[chain].successors) {
-      of_chains[next].insert(ended.begin(), ended.end());
+    for (const size_t next : strands[strand].successors) {
+      of_strands[next].insert(ended.begin(), ended.end());
     }
   }
   return of_steps;

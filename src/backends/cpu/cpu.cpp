@@ -9,7 +9,7 @@
 #include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/processor.h"
 #include "backends/cpu/selection/chain_match.h"
-#include "backends/custom_step.h"
+#include "backends/host/custom_step.h"
 
 namespace plait::cpu {
 namespace {
@@ -115,7 +115,7 @@ class CpuBackend final : public Backend {
     const Attentions attentions(partition, groups);
     Steps steps;
     for (const Job& job : jobs) {
-      if (const Attention* attention = attentions.containing(job)) {
+      if (const FoundAttention* attention = attentions.containing(job)) {
         if (job.group.main == attention->last()) steps.push_back(drive(*attention, job));
       } else if (const Chain* chain = chains.containing(job); chain == nullptr) {
         steps.push_back(compile_job(job));

@@ -1,1 +1,1 @@
-plait_layer(backends/reference USES plait_backends)
+plait_layer(backends/reference USES plait_backends_host)

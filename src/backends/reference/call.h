@@ -5,7 +5,7 @@
 // that uses either can be cancelled.
 #pragma once
 
-#include "backends/host_call.h"
+#include "backends/host/host_call.h"
 #include "base/budget.h"
 #include "graph/quantized.h"
 

@@ -10,6 +10,7 @@ template <class Family>
 using OneOf = typename detail::VariantOf<Family>::type;
 
 // Some output is not empty, though other outputs and inputs may be.
+void evaluate(const OneOf<AttentionOps>& operation, const Call& call);
 void evaluate(const OneOf<ProductOps>& operation, const Call& call);
 void evaluate(const OneOf<QuantizerOps>& operation, const Call& call);
 void evaluate(const OneOf<RandomOps>& operation, const Call& call);

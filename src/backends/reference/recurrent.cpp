@@ -1,5 +1,5 @@
-#include "backends/cells.h"
-#include "backends/fixed_point.h"
+#include "backends/host/cells.h"
+#include "backends/host/fixed_point.h"
 #include "backends/reference/families.h"
 
 namespace plait::reference {

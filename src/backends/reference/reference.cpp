@@ -1,6 +1,6 @@
 #include "backends/reference/reference.h"
 
-#include "backends/custom_step.h"
+#include "backends/host/custom_step.h"
 #include "backends/reference/families.h"
 
 namespace plait::reference {

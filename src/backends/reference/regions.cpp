@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/box.h"
+#include "backends/host/box.h"
 #include "backends/reference/families.h"
 
 namespace plait::reference {

@@ -1,8 +1,8 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/box.h"
-#include "backends/detection.h"
+#include "backends/host/box.h"
+#include "backends/host/detection.h"
 #include "backends/reference/families.h"
 #include "graph/extremes.h"
 

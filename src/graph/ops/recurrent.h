@@ -3,7 +3,7 @@
 //
 // A sequence x is [batch, time, features], or [time, batch, features], or one step of [batch,
 // features]. Its y has the same form. The integer forms do not follow graph/quantized.h, since
-// rounding feeds back: they are defined in fixed point, in backends/cells.h.
+// rounding feeds back: they are defined in fixed point, in backends/host/cells.h.
 #pragma once
 
 #include <array>

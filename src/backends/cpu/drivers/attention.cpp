@@ -17,7 +17,7 @@ constexpr int64_t kBlockRows = 48;
 class HeadProduct {
  public:
   // The rows of a block are `stride` apart.
-  HeadProduct(const HeadMatrices& matrices, int64_t depth, int64_t columns, int64_t stride,
+  HeadProduct(const StoredMatrices& matrices, int64_t depth, int64_t columns, int64_t stride,
               const Job& job)
       : matrices_(matrices),
         kernels_(job.set.products(DType::f32, columns)),
@@ -66,7 +66,7 @@ class HeadProduct {
   }
 
  private:
-  const HeadMatrices& matrices_;
+  const StoredMatrices& matrices_;
   const ProductKernels& kernels_;
   WeightLayout layout_;
   StepTable<float> zeros_;
@@ -75,7 +75,7 @@ class HeadProduct {
 
 class AttentionStep final : public HostStep {
  public:
-  AttentionStep(Attention attention, const Job& job)
+  AttentionStep(FoundAttention attention, const Job& job)
       : it_(std::move(attention)),
         graph_(job.graph),
         kernels_(job.kernels),
@@ -120,7 +120,7 @@ class AttentionStep final : public HostStep {
     int64_t columns;
     float* data;
 
-    int64_t start_in(const HeadMatrices& matrices) const {
+    int64_t start_in(const StoredMatrices& matrices) const {
       return matrices.row_at(head, first_row);
     }
   };
@@ -133,7 +133,7 @@ class AttentionStep final : public HostStep {
     std::set<TensorId> inputs{it_.queries.tensor, it_.keys.tensor, it_.values.tensor};
     for (const auto* changes : {&it_.scales, &it_.changes}) {
       for (const ScoreChange& change : *changes) {
-        for (const HeadMatrices& operand : change.operands) inputs.insert(operand.tensor);
+        for (const StoredMatrices& operand : change.operands) inputs.insert(operand.tensor);
       }
     }
     inputs.erase(kAbsent);
@@ -143,7 +143,7 @@ class AttentionStep final : public HostStep {
   void apply(std::span<const ScoreChange> changes, const Block& block, const Frame& frame) const {
     for (const ScoreChange& change : changes) {
       const auto operand = [&](size_t i) -> BinaryOperand {
-        const HeadMatrices& from = change.operands[i];
+        const StoredMatrices& from = change.operands[i];
         if (from.tensor == kAbsent) return {block.data, block.columns};
         const size_t bytes = size_of(graph_.tensors[from.tensor].dtype);
         return {frame.data(from.tensor) + block.start_in(from) * bytes, from.row_stride,
@@ -190,7 +190,7 @@ class AttentionStep final : public HostStep {
     values_.multiply(weights.data, weights.rows, values, results, stride);
   }
 
-  Attention it_;
+  FoundAttention it_;
   const Graph& graph_;
   const Kernels& kernels_;
   HeadProduct keys_;
@@ -201,7 +201,7 @@ class AttentionStep final : public HostStep {
 
 }  // namespace
 
-std::unique_ptr<Step> drive(const Attention& attention, const Job& job) {
+std::unique_ptr<Step> drive(const FoundAttention& attention, const Job& job) {
   return std::make_unique<AttentionStep>(attention, job);
 }
 

@@ -13,7 +13,7 @@
 namespace plait::cpu {
 
 // A matrix for each head, within one tensor. All is counted in elements.
-struct HeadMatrices {
+struct StoredMatrices {
   TensorId tensor = kAbsent;
   Shape heads;
   Coordinates head_strides;
@@ -28,10 +28,10 @@ struct HeadMatrices {
 // A Binary or a Select. The operand that has no tensor is the scores.
 struct ScoreChange {
   OperationId operation;
-  std::vector<HeadMatrices> operands;
+  std::vector<StoredMatrices> operands;
 };
 
-struct Attention {
+struct FoundAttention {
   std::vector<OperationId> operations;  // the product that gives the scores, then the rest in order
 
   int64_t heads;  // of all batches
@@ -40,10 +40,10 @@ struct Attention {
   int64_t length;
   int64_t width;
 
-  HeadMatrices queries;             // rows x depth, with adjacent columns
-  HeadMatrices keys;                // depth x length
-  HeadMatrices values;              // length x width
-  HeadMatrices results;             // rows x width, with adjacent columns
+  StoredMatrices queries;           // rows x depth, with adjacent columns
+  StoredMatrices keys;              // depth x length
+  StoredMatrices values;            // length x width
+  StoredMatrices results;           // rows x width, with adjacent columns
   std::vector<ScoreChange> scales;  // by a constant that shrinks; applied to the keys instead
   std::vector<ScoreChange> changes;
   float beta;
@@ -58,14 +58,14 @@ class Attentions {
   Attentions(const Partition& partition, std::span<const Group> groups);
 
   // Null if it is part of none.
-  const Attention* containing(const Job& job) const;
+  const FoundAttention* containing(const Job& job) const;
 
  private:
-  std::deque<Attention> attentions_;
-  std::map<OperationId, const Attention*> members_;
+  std::deque<FoundAttention> attentions_;
+  std::map<OperationId, const FoundAttention*> members_;
 };
 
 // `job` is that of any of its operations.
-std::unique_ptr<Step> drive(const Attention& attention, const Job& job);
+std::unique_ptr<Step> drive(const FoundAttention& attention, const Job& job);
 
 }  // namespace plait::cpu

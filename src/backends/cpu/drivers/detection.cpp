@@ -1,4 +1,4 @@
-#include "backends/detection.h"
+#include "backends/host/detection.h"
 
 #include "backends/cpu/drivers/drivers.h"
 

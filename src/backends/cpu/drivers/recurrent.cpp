@@ -1,12 +1,12 @@
-// The driver for recurrent layers. It lends backends/cells.h packed matrices, vector
+// The driver for recurrent layers. It lends backends/host/cells.h packed matrices, vector
 // nonlinearities, and tables of the fixed-point ones.
 
 #include <map>
 
-#include "backends/cells.h"
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/packing/packing.h"
-#include "backends/fixed_point.h"
+#include "backends/host/cells.h"
+#include "backends/host/fixed_point.h"
 
 namespace plait::cpu {
 namespace {

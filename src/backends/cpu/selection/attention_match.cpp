@@ -1,4 +1,4 @@
-// Selection: which operations around a softmax make an Attention.
+// Selection: which operations around a softmax make an FoundAttention.
 
 #include <set>
 
@@ -51,7 +51,7 @@ struct StridedView {
   }
 
   // Its last two axes, with the others broadcast to `batch`.
-  HeadMatrices matrices(const Shape& batch) const {
+  StoredMatrices matrices(const Shape& batch) const {
     Coordinates full = Coordinates::filled(batch.size() + 2 - shape.size(), 0);
     for (size_t i = 0; i < shape.size(); ++i) full.push_back(shape[i] == 1 ? 0 : strides[i]);
     return {tensor, batch, full, full[batch.size()], full.back()};
@@ -65,7 +65,7 @@ class AttentionMatch {
   AttentionMatch(const Partition& partition, const std::set<OperationId>& available)
       : graph_(partition.graph), uses_(partition.uses), available_(available) {}
 
-  std::optional<Attention> around(OperationId softmax) {
+  std::optional<FoundAttention> around(OperationId softmax) {
     const Node node = node_of(softmax);
     if (node.input().dtype != DType::f32 || node.input().rank() < 2) return std::nullopt;
     const std::optional<Path> scores = path_to_scores(node.input_id());
@@ -184,16 +184,16 @@ class AttentionMatch {
   void add_scale(OperationId id) {
     ScoreChange& scale = found_.scales.emplace_back(ScoreChange{id});
     for (const TensorId input : operation(id).inputs) {
-      scale.operands.push_back(input == scaled_by(id) ? HeadMatrices{} : HeadMatrices{input});
+      scale.operands.push_back(input == scaled_by(id) ? StoredMatrices{} : StoredMatrices{input});
     }
   }
 
-  HeadMatrices take_operand(const StridedView& view, const Shape& batch, bool transposed) {
+  StoredMatrices take_operand(const StridedView& view, const Shape& batch, bool transposed) {
     for (const OperationId id : view.path) {
       found_.operations.push_back(id);
       if (operation(id).as<Binary>() != nullptr) add_scale(id);
     }
-    HeadMatrices matrices = view.matrices(batch);
+    StoredMatrices matrices = view.matrices(batch);
     if (transposed) std::swap(matrices.row_stride, matrices.column_stride);
     return matrices;
   }
@@ -202,7 +202,7 @@ class AttentionMatch {
     ScoreChange& change = found_.changes.emplace_back(ScoreChange{id});
     for (const TensorId input : operation(id).inputs) {
       change.operands.push_back(
-          input == scores ? HeadMatrices{} : dense(input).matrices(batch_of(shape_of(scores))));
+          input == scores ? StoredMatrices{} : dense(input).matrices(batch_of(shape_of(scores))));
     }
   }
 
@@ -286,7 +286,7 @@ class AttentionMatch {
   const Graph& graph_;
   const Uses& uses_;
   const std::set<OperationId>& available_;
-  Attention found_{};
+  FoundAttention found_{};
 };
 
 }  // namespace
@@ -298,7 +298,7 @@ Attentions::Attentions(const Partition& partition, std::span<const Group> groups
   }
   for (const OperationId id : partition.operations) {
     if (partition.graph.operations[id].as<Softmax>() == nullptr) continue;
-    std::optional<Attention> found = AttentionMatch(partition, available).around(id);
+    std::optional<FoundAttention> found = AttentionMatch(partition, available).around(id);
     if (!found) continue;
     for (const OperationId taken : attentions_.emplace_back(std::move(*found)).operations) {
       available.erase(taken);
@@ -307,7 +307,7 @@ Attentions::Attentions(const Partition& partition, std::span<const Group> groups
   }
 }
 
-const Attention* Attentions::containing(const Job& job) const {
+const FoundAttention* Attentions::containing(const Job& job) const {
   const auto member = members_.find(job.group.main);
   return member != members_.end() ? member->second : nullptr;
 }

@@ -1,4 +1,4 @@
-#include "runtime/meter.h"
+#include "runtime/tuning/meter.h"
 
 #include <cstring>
 

@@ -5,7 +5,7 @@
 
 namespace plait {
 
-enum class Timing : uint8_t {
+enum class StageKind : uint8_t {
   planned,     // the usual case: a step of a Plan
   shape_time,  // arithmetic on shapes, which is folded away each time a Plan is made
   // Its shape depends on values that may differ on every run, such as a slice at a loop's counter.
@@ -14,6 +14,6 @@ enum class Timing : uint8_t {
   core,  // control flow and variables
 };
 
-IdVector<OperationId, Timing> find_timings(const Graph& graph);
+IdVector<OperationId, StageKind> find_stage_kinds(const Graph& graph);
 
 }  // namespace plait

@@ -4,7 +4,7 @@
 // detector's thousands of boxes, only the few that get that far are ever decoded.
 #pragma once
 
-#include "backends/host_call.h"
+#include "backends/host/host_call.h"
 #include "graph/ops/selection.h"
 
 namespace plait {

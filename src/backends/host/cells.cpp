@@ -1,10 +1,10 @@
 // The plain RNN and SVDF, and what all cells share.
 
-#include "backends/cells.h"
+#include "backends/host/cells.h"
 
 #include <cstring>
 
-#include "backends/fixed_point.h"
+#include "backends/host/fixed_point.h"
 
 namespace plait {
 namespace {

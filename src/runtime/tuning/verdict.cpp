@@ -1,4 +1,4 @@
-#include "runtime/verdict.h"
+#include "runtime/tuning/verdict.h"
 
 #include <climits>
 #include <set>

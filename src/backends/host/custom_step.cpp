@@ -1,4 +1,4 @@
-#include "backends/custom_step.h"
+#include "backends/host/custom_step.h"
 
 namespace plait {
 namespace {

@@ -4,7 +4,7 @@
 // state, so they are made for all steps at once.
 #pragma once
 
-#include "backends/host_call.h"
+#include "backends/host/host_call.h"
 #include "graph/activation.h"
 #include "graph/ops/recurrent.h"
 
@@ -19,7 +19,7 @@ class CellMath {
   virtual void multiply(size_t matrix, const int8_t* rows, int32_t zero_point, int64_t count,
                         int32_t* sums) const = 0;
 
-  // These work in place. The integer ones are those of backends/fixed_point.h.
+  // These work in place. The integer ones are those of backends/host/fixed_point.h.
   virtual void apply(Nonlinearity nonlinearity, float* values, int64_t count) const = 0;
   virtual void logistic(int16_t* values, int64_t count) const = 0;
   virtual void tanh(int16_t* values, int64_t count, int integer_bits) const = 0;

@@ -1,4 +1,4 @@
-#include "backends/fixed_point.h"
+#include "backends/host/fixed_point.h"
 
 #include <cmath>
 

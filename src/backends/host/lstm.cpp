@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "backends/cells.h"
-#include "backends/fixed_point.h"
+#include "backends/host/cells.h"
+#include "backends/host/fixed_point.h"
 
 namespace plait {
 namespace {

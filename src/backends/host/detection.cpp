@@ -1,11 +1,11 @@
-#include "backends/detection.h"
+#include "backends/host/detection.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
-#include "backends/box.h"
+#include "backends/host/box.h"
 
 namespace plait {
 namespace {

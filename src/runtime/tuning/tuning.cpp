@@ -1,7 +1,7 @@
-#include "runtime/tuning.h"
+#include "runtime/tuning/tuning.h"
 
-#include "runtime/meter.h"
 #include "runtime/session.h"
+#include "runtime/tuning/meter.h"
 
 namespace plait {
 namespace {

@@ -1,4 +1,4 @@
-#include "graph/timing.h"
+#include "graph/stage_kinds.h"
 
 namespace plait {
 namespace {
@@ -19,30 +19,30 @@ IdVector<TensorId, bool> find_known(const Graph& graph) {
 
 }  // namespace
 
-IdVector<OperationId, Timing> find_timings(const Graph& graph) {
+IdVector<OperationId, StageKind> find_stage_kinds(const Graph& graph) {
   const IdVector<TensorId, bool> known = find_known(graph);
   IdVector<TensorId, bool> wanted(graph.tensors.size());  // known, and a shape depends on it
-  IdVector<OperationId, Timing> timings(graph.operations.size(), Timing::planned);
-  for (size_t index = timings.size(); index-- > 0;) {
+  IdVector<OperationId, StageKind> kinds(graph.operations.size(), StageKind::planned);
+  for (size_t index = kinds.size(); index-- > 0;) {
     const Operation& operation = graph.operations[OperationId(index)];
-    Timing& timing = timings[OperationId(index)];
+    StageKind& kind = kinds[OperationId(index)];
     if (operation.as<ShapeOf>() != nullptr) {
-      timing = Timing::shape_time;
+      kind = StageKind::shape_time;
       continue;
     }
-    if (operation.is_in_core()) timing = Timing::core;
+    if (operation.is_in_core()) kind = StageKind::core;
     if (std::ranges::any_of(operation.outputs, [&](TensorId id) -> bool { return wanted[id]; })) {
-      timing = Timing::shape_time;
+      kind = StageKind::shape_time;
     }
     for (size_t i = 0; i < operation.inputs.size(); ++i) {
       const TensorId input = operation.inputs[i];
-      if (input == kAbsent || (timing != Timing::shape_time && !operation.is_shape_operand(i)))
+      if (input == kAbsent || (kind != StageKind::shape_time && !operation.is_shape_operand(i)))
         continue;
       if (known[input]) wanted[input] = true;
-      if (!known[input] && operation.may_run_eagerly()) timing = Timing::eager;
+      if (!known[input] && operation.may_run_eagerly()) kind = StageKind::eager;
     }
   }
-  return timings;
+  return kinds;
 }
 
 }  // namespace plait

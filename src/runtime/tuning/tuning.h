@@ -2,7 +2,7 @@
 // A prediction can be wrong; a race makes sure that another device never makes a model slower.
 #pragma once
 
-#include "runtime/verdict.h"
+#include "runtime/tuning/verdict.h"
 
 namespace plait {
 

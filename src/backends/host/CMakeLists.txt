@@ -1,0 +1,1 @@
+plait_layer(backends/host USES plait_backends)
