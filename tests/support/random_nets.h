@@ -17,6 +17,7 @@ struct OperationSubject {
 
 std::vector<OperationSubject> product_subjects();
 std::vector<OperationSubject> quantized_subjects();
+std::vector<OperationSubject> attention_subjects();
 
 // Every operation, with every type that it takes.
 std::vector<OperationSubject> operation_subjects();

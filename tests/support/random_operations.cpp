@@ -147,6 +147,7 @@ std::vector<OperationSubject> operation_subjects() {
       others);
   add("softmax", softmax);
   std::ranges::copy(movement_subjects(), std::back_inserter(subjects));
+  std::ranges::copy(attention_subjects(), std::back_inserter(subjects));
   return subjects;
 }
 
