@@ -8,7 +8,9 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold, const MemoryBu
   graph = remove_dead_code(std::move(graph));
   graph = sign_activations(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);
+  graph = simplify_shapes(std::move(graph), evaluate);
   graph = fold_dynamic_scales(std::move(graph), may_fold);
+  graph = fold_attention(remove_dead_code(std::move(graph)), may_fold);
   graph = remove_dead_code(std::move(graph));
   graph = sink_transposes(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);

@@ -27,6 +27,13 @@ Graph sign_activations(Graph graph);
 // Computes operations on constants, unless the result would be much larger than they are.
 Graph fold_constants(Graph graph, Evaluator evaluate);
 
+// Works out ahead what arithmetic on shapes gives in every run, and computes the rest once, from
+// the earliest tensors that have those lengths.
+Graph simplify_shapes(Graph graph, Evaluator evaluate);
+
+// Makes one Attention of a softmax between two products, with its scales, masks and repeated heads.
+Graph fold_attention(Graph graph, MayFold may_fold = kAlwaysFold);
+
 // Moves transpositions towards the outputs, where that lets them cancel. An NCHW network then runs
 // in NHWC, with conversions at its edges alone.
 Graph sink_transposes(Graph graph);

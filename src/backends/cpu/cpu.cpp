@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "backends/cpu/drivers/attention.h"
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/processor.h"
+#include "backends/cpu/selection/attention_views.h"
 #include "backends/cpu/selection/chain_match.h"
 #include "backends/host/custom_step.h"
 
@@ -112,10 +112,10 @@ class CpuBackend final : public Backend {
     for (const Group& group : groups)
       jobs.push_back({partition.graph, group, set_, context, pool, winograd_});
     const Chains chains(jobs, partition.uses);
-    const Attentions attentions(partition, groups);
+    const Attentions attentions(partition);
     Steps steps;
     for (const Job& job : jobs) {
-      if (const FoundAttention* attention = attentions.containing(job)) {
+      if (const FusedAttention* attention = attentions.containing(job)) {
         if (job.group.main == attention->last()) steps.push_back(drive(*attention, job));
       } else if (const Chain* chain = chains.containing(job); chain == nullptr) {
         steps.push_back(compile_job(job));

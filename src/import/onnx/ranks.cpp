@@ -25,6 +25,7 @@ class RankRules {
     if constexpr (AnyOf<Op, Conv, TransposeConv, Pool, Resize, ResizeNearest, SpaceToDepth>)
       return 4;
     if constexpr (AnyOf<Op, Conv3D, Pool3D>) return 5;
+    if constexpr (AnyOf<Op, Attention>) return rank(0);
     return kUnknownCount;
   }
 

@@ -1,207 +1,309 @@
-// The driver for attention. A thread packs one head's keys and values into its scratch, and takes
-// a block of queries at a time from scores to results while the scores are in its cache.
+// The driver for attention. A thread takes a block of queries at a time from scores to results,
+// while the scores are in its cache. A block is some rows of one head, whose keys and values the
+// thread packs into its scratch. If there are few rows, as in decoding, it is all rows of the heads
+// that share their keys, which are then read once and as they lie.
 
 #include "backends/cpu/drivers/attention.h"
 
-#include <set>
+#include <numeric>
 
-#include "backends/cpu/packing/packing.h"
+#include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/head_product.h"
 
 namespace plait::cpu {
 namespace {
 
-// A multiple of every tile's height, and enough to pay for a pass over the keys.
-constexpr int64_t kBlockRows = 48;
+// Packing a matrix takes about as long as multiplying it by twice as many rows.
+constexpr int64_t kFewRows = 4;
+constexpr float kMaskedOut = -std::numeric_limits<float>::infinity();
 
-// Multiplies blocks of rows by one head's matrix, which it packs.
-class HeadProduct {
- public:
-  // The rows of a block are `stride` apart.
-  HeadProduct(const StoredMatrices& matrices, int64_t depth, int64_t columns, int64_t stride,
-              const Job& job)
-      : matrices_(matrices),
-        kernels_(job.set.products(DType::f32, columns)),
-        layout_(WeightLayout::dense(
-            Blocking::matrix(depth, columns, matrices.row_stride, matrices.column_stride),
-            job.graph.tensors[matrices.tensor], kernels_)),
-        zeros_(columns + kAlignment / sizeof(float), job.context.memory) {
-    for (int64_t row = 0; row < kBlockRows; ++row) {
-      row_offsets_[row] = row * stride * int64_t{sizeof(float)};
-    }
-  }
-
-  int64_t packed_floats() const {
-    return static_cast<int64_t>(round_up(layout_.bytes(), kAlignment) / sizeof(float));
-  }
-  // Those at the start, which hold the matrix.
-  int64_t panel_floats() const {
-    const Panel& last = layout_.panels().back();
-    return static_cast<int64_t>((last.offset + layout_.bytes_of(last)) / sizeof(float));
-  }
-
-  void pack(const Frame& frame, int64_t head, float* packed) const {
-    layout_.pack(frame.data(matrices_.tensor) + matrices_.row_at(head, 0) * sizeof(float),
-                 reinterpret_cast<std::byte*>(packed));
-  }
-
-  void multiply(const float* block, int64_t rows, const float* packed, float* output,
-                int64_t output_stride) const {
-    const int64_t segment = 0;
-    ProductArgs args{.input = reinterpret_cast<const std::byte*>(block),
-                     .pixel_offsets = row_offsets_.data(),
-                     .pixels = rows,
-                     .segment_offsets = &segment,
-                     .segments = 1,
-                     .words = layout_.words(),
-                     .epilogue = {.initial = zeros_.data(),
-                                  .limits = limits_for({}),
-                                  .output = output,
-                                  .output_stride = output_stride}};
-    for (const Panel& panel : layout_.panels()) {
-      args.panel = packed + panel.offset / sizeof(float);
-      args.channel = panel.channel;
-      args.channels = panel.channels;
-      kernels_.dense(args);
-    }
-  }
-
- private:
-  const StoredMatrices& matrices_;
-  const ProductKernels& kernels_;
-  WeightLayout layout_;
-  StepTable<float> zeros_;
-  std::array<int64_t, kBlockRows> row_offsets_{};
-};
+// How many heads in a row read the same matrix.
+int64_t heads_sharing(const HeadMatrices& matrices) {
+  const bool repeats = !matrices.heads.empty() && matrices.head_strides.back() == 0;
+  return repeats ? matrices.heads.back() : 1;
+}
 
 class AttentionStep final : public HostStep {
  public:
-  AttentionStep(FoundAttention attention, const Job& job)
+  AttentionStep(FusedAttention attention, const Job& job)
       : it_(std::move(attention)),
         graph_(job.graph),
+        op_(*graph_.operations[it_.operations[0]].as<Attention>()),
+        sizes_(op_.geometry(graph_.node(graph_.operations[it_.operations[0]]))),
         kernels_(job.kernels),
-        keys_(it_.keys, it_.depth, it_.length, it_.queries.row_stride, job),
-        values_(it_.values, it_.length, it_.width, it_.length, job),
-        blocks_(divide_up(it_.rows, kBlockRows)),
-        split_(it_.heads * blocks_, multiply_adds(it_.rows + 8) / kernels_.lanes,
-               job.context.threads, it_.heads) {
-    info = {"attention float32", it_.operations, input_tensors(), {it_.results.tensor}};
-    info.multiply_adds = multiply_adds(it_.rows);
+        keys_({sizes_.depth, sizes_.length, keys().stored.column_stride, keys().stored.row_stride},
+              graph_.tensors[keys().tensor], sizes_.rows <= kFewRows, job),
+        values_({sizes_.length, sizes_.width, values().stored.row_stride,
+                 values().stored.column_stride},
+                graph_.tensors[values().tensor], sizes_.rows <= kFewRows, job),
+        block_heads_(heads_in_block()),
+        blocks_(divide_up(sizes_.rows, kBlockRows)),
+        split_(sizes_.heads() / block_heads_ * blocks_,
+               sizes_.multiply_adds() / sizes_.rows * (sizes_.rows + 8) / kernels_.lanes,
+               job.context.threads, sizes_.heads()) {
+    info = {"attention float32", it_.operations, {}, {it_.output.tensor}};
+    for (const StoredMatrices& input : it_.inputs) {
+      if (input.tensor != kAbsent) info.inputs.push_back(input.tensor);
+    }
+    info.multiply_adds = sizes_.multiply_adds();
     const int64_t floats = keys_.packed_floats() + values_.packed_floats() +
-                           std::min(it_.rows, kBlockRows) * it_.length;
+                           most_lines() * (sizes_.depth + sizes_.width + sizes_.length);
     info.thread_scratch_bytes = round_up(floats * sizeof(float), kAlignment);
     info.scratch_threads = split_.is_parallel() ? job.context.threads : 1;
   }
 
   void run(const Frame& frame, Crew& crew) const override {
     split_.run(crew, [&](int64_t begin, int64_t end, int thread) {
-      auto* const keys = reinterpret_cast<float*>(frame.thread_scratch(thread));
-      float* const values = keys + keys_.packed_floats();
-      float* const scores = values + values_.packed_floats();
+      Block block = block_in(frame, thread);
       for (int64_t item = begin; item < end; ++item) {
-        const int64_t head = item / blocks_;
-        const int64_t row = item % blocks_ * kBlockRows;
-        if (item == begin || row == 0) {
-          keys_.pack(frame, head, keys);
-          apply(it_.scales, {0, 0, 1, keys_.panel_floats(), keys}, frame);
-          values_.pack(frame, head, values);
-        }
-        const int64_t rows = std::min(kBlockRows, it_.rows - row);
-        attend({head, row, rows, it_.length, scores}, keys, values, frame);
+        block.head = item / blocks_ * block_heads_;
+        block.row = item % blocks_ * kBlockRows;
+        block.rows = std::min(kBlockRows, sizes_.rows - block.row);
+        block.lines = block.rows * block_heads_;
+        attend(block);
       }
     });
   }
 
  private:
-  // Some rows of one head, in scratch.
-  struct Block {
-    int64_t head;
-    int64_t first_row;
-    int64_t rows;
-    int64_t columns;
-    float* data;
+  using Span = Attention::Span;
 
-    int64_t start_in(const StoredMatrices& matrices) const {
-      return matrices.row_at(head, first_row);
+  // The keys or values of the latest head.
+  struct Prepared {
+    float* packed;
+    const float* source = nullptr;
+    const float* matrix = nullptr;
+  };
+
+  // Some queries, and a thread's room to work on them. Each row of each head is a line.
+  struct Block {
+    const Frame& frame;
+    Prepared keys;
+    Prepared values;
+    float* queries;
+    float* results;
+    float* scores;
+
+    int64_t head;
+    int64_t row;
+    int64_t rows;
+    int64_t lines;
+    std::array<Span, kBlockRows> visible;
+    Span seen;    // by any line
+    Span scored;  // those, and more to fill the panels
+    std::array<float, kBlockRows> sums;
+
+    int64_t columns() const { return scored.end - scored.begin; }
+    float* score(int64_t line, int64_t key) const {
+      return scores + line * columns() + (key - scored.begin);
+    }
+    int64_t start_of(int64_t line, const StoredMatrices& operand) const {
+      return operand.row_at(head + line / rows, row + line % rows);
     }
   };
 
-  int64_t multiply_adds(int64_t rows) const {
-    return it_.heads * rows * it_.length * (it_.depth + it_.width);
+  const StoredMatrices& keys() const { return it_.inputs[Attention::kKeys]; }
+  const StoredMatrices& values() const { return it_.inputs[Attention::kValues]; }
+  int64_t most_lines() const { return std::min(sizes_.rows, kBlockRows) * block_heads_; }
+  // Scaling the queries is cheapest, but only a factor that shrinks them cannot overflow.
+  bool scales_queries() const { return std::abs(sizes_.scale) <= 1; }
+
+  int64_t heads_in_block() const {
+    if (sizes_.rows > kFewRows) return 1;
+    const int64_t group = std::gcd(heads_sharing(keys().dense), heads_sharing(values().dense));
+    int64_t heads = std::min(group, kBlockRows / sizes_.rows);
+    while (group % heads != 0) --heads;
+    return heads;
   }
 
-  std::vector<TensorId> input_tensors() const {
-    std::set<TensorId> inputs{it_.queries.tensor, it_.keys.tensor, it_.values.tensor};
-    for (const auto* changes : {&it_.scales, &it_.changes}) {
-      for (const ScoreChange& change : *changes) {
-        for (const StoredMatrices& operand : change.operands) inputs.insert(operand.tensor);
+  Block block_in(const Frame& frame, int thread) const {
+    auto* const keys = reinterpret_cast<float*>(frame.thread_scratch(thread));
+    float* const values = keys + keys_.packed_floats();
+    float* const queries = values + values_.packed_floats();
+    float* const results = queries + most_lines() * sizes_.depth;
+    return {frame, {keys}, {values}, queries, results, results + most_lines() * sizes_.width};
+  }
+
+  void attend(Block& block) const {
+    find_visible_keys(block);
+    if (block.seen.begin < block.seen.end) {
+      prepare(keys_, keys(), block, block.keys);
+      prepare(values_, values(), block, block.values);
+      block.scored = keys_.covering(block.seen);
+      take_queries(block);
+      keys_.multiply({block.queries, block.lines, sizes_.depth}, block.keys.matrix,
+                     {0, sizes_.depth}, block.scored, block.scores);
+      scale_and_cap(block);
+      for (size_t i = 0; i < op_.masks.size(); ++i) apply_mask(block, i);
+      weigh_values(block);
+    }
+    write_results(block);
+  }
+
+  int64_t index_or(const Block& block, size_t input, int64_t head, int64_t otherwise) const {
+    if (input >= it_.inputs.size() || it_.inputs[input].tensor == kAbsent) return otherwise;
+    const StoredMatrices& indices = it_.inputs[input];
+    return saturated<int32_t>(element_as<double>(graph_.tensors[indices.tensor].dtype,
+                                                 block.frame.data(indices.tensor),
+                                                 indices.dense.row_at(head)));
+  }
+
+  void find_visible_keys(Block& block) const {
+    block.seen = {sizes_.length, 0};
+    Span* span = block.visible.data();
+    for (int64_t head = block.head; head < block.head + block_heads_; ++head) {
+      const int64_t first = index_or(block, Attention::kPositions, head, 0) + block.row;
+      const int64_t count = index_or(block, Attention::kKeyCounts, head, sizes_.length);
+      for (int64_t row = 0; row < block.rows; ++row, ++span) {
+        *span = op_.visible(first + row, count, sizes_.length);
+        if (span->begin == span->end) continue;
+        block.seen = {std::min(block.seen.begin, span->begin), std::max(block.seen.end, span->end)};
       }
     }
-    inputs.erase(kAbsent);
-    return {inputs.begin(), inputs.end()};
   }
 
-  void apply(std::span<const ScoreChange> changes, const Block& block, const Frame& frame) const {
-    for (const ScoreChange& change : changes) {
-      const auto operand = [&](size_t i) -> BinaryOperand {
-        const StoredMatrices& from = change.operands[i];
-        if (from.tensor == kAbsent) return {block.data, block.columns};
-        const size_t bytes = size_of(graph_.tensors[from.tensor].dtype);
-        return {frame.data(from.tensor) + block.start_in(from) * bytes, from.row_stride,
-                from.column_stride == 0};
-      };
-      if (const auto* binary = graph_.operations[change.operation].as<Binary>()) {
-        kernels_.f32.binary({static_cast<BinaryKind>(binary->kind), operand(0), operand(1), 0,
-                             limits_for({}, binary->activation), block.rows, block.columns,
-                             block.data});
+  static void prepare(const HeadProduct& product, const StoredMatrices& operand, const Block& block,
+                      Prepared& prepared) {
+    const float* source = block.frame.data<float>(operand.tensor) + operand.row_at(block.head);
+    if (std::exchange(prepared.source, source) == source) return;
+    prepared.matrix = product.prepare(source, prepared.packed);
+  }
+
+  // Calls `visit(line, offset)` with where each line is in the operand.
+  template <class Visit>
+  void for_each_line(const Block& block, const StoredMatrices& operand, const Visit& visit) const {
+    for (int64_t first = 0; first < block.lines; first += block.rows) {
+      const int64_t start = block.start_of(first, operand);
+      for (int64_t row = 0; row < block.rows; ++row) {
+        visit(first + row, start + row * operand.stored.row_stride);
+      }
+    }
+  }
+
+  void take_queries(const Block& block) const {
+    const StoredMatrices& queries = it_.inputs[Attention::kQueries];
+    const int64_t stride = queries.stored.column_stride;
+    const float factor = scales_queries() ? sizes_.scale : 1;
+    for_each_line(block, queries, [&](int64_t line, int64_t offset) {
+      const float* from = block.frame.data<float>(queries.tensor) + offset;
+      float* to = block.queries + line * sizes_.depth;
+      if (stride == 1) return kernels_.scale_row(from, factor, to, sizes_.depth);
+      for (int64_t i = 0; i < sizes_.depth; ++i) to[i] = from[i * stride] * factor;
+    });
+  }
+
+  void scale_and_cap(const Block& block) const {
+    const int64_t count = block.lines * block.columns();
+    const auto scale = [&](float by) { kernels_.scale_row(block.scores, by, block.scores, count); };
+    if (!scales_queries()) scale(sizes_.scale);
+    if (op_.cap <= 0) return;
+    scale(1 / op_.cap);
+    kernels_.unary({UnaryKind::tanh, 0, limits_for({})}, block.scores, block.scores, count);
+    scale(op_.cap);
+  }
+
+  void apply_mask(const Block& block, size_t index) const {
+    using Kind = Attention::Mask::Kind;
+    const Attention::Mask& how = op_.masks[index];
+    const StoredMatrices& mask = it_.inputs[Attention::kFirstMask + index];
+    const size_t bytes = size_of(graph_.tensors[mask.tensor].dtype);
+    for (int64_t line = 0; line < block.lines; line += block.rows) {
+      const int64_t start =
+          block.start_of(line, mask) + block.scored.begin * mask.stored.column_stride;
+      float* const to = block.score(line, block.scored.begin);
+      const BinaryOperand scores{to, block.columns()};
+      const BinaryOperand fill{&how.fill, 0, true};
+      const BinaryOperand from{block.frame.data(mask.tensor) + start * bytes,
+                               mask.stored.row_stride, mask.stored.column_stride == 0};
+      if (how.kind == Kind::bias) {
+        kernels_.f32.binary(
+            {BinaryKind::add, scores, from, 0, limits_for({}), block.rows, block.columns(), to});
       } else {
+        const bool keeps = how.kind == Kind::keeps;
         kernels_.select_words(
-            {operand(0), operand(1), operand(2), block.rows, block.columns, block.data});
+            {from, keeps ? scores : fill, keeps ? fill : scores, block.rows, block.columns(), to});
       }
     }
   }
 
-  void attend(const Block& scores, const float* keys, const float* values,
-              const Frame& frame) const {
-    const float* queries = frame.data<float>(it_.queries.tensor) + scores.start_in(it_.queries);
-    keys_.multiply(queries, scores.rows, keys, scores.data, it_.length);
-    apply(it_.changes, scores, frame);
-
-    std::array<float, kBlockRows> sums;
-    kernels_.exponentiate_rows(scores.data, scores.rows, it_.length, it_.beta, sums.data());
-    for (int64_t row = 0; it_.zeroes_nan && row < scores.rows; ++row) {
-      if (sums[row] > 0) continue;  // otherwise the weights over their sum are all NaN
-      std::fill_n(scores.data + row * it_.length, it_.length, 0.0F);
-      sums[row] = 1;
+  // Leaves each line's weights undivided, and their sum beside them.
+  void exponentiate(Block& block) const {
+    for (int64_t line = 0; line < block.lines; ++line) {
+      const auto hide = [&](int64_t begin, int64_t end) {
+        const auto at = [&](int64_t key) {
+          return block.score(line, std::clamp(key, block.scored.begin, block.scored.end));
+        };
+        std::fill(at(begin), at(end), kMaskedOut);
+      };
+      hide(0, block.visible[line].begin);
+      hide(block.visible[line].end, sizes_.length);
     }
-
-    weigh_values(scores, sums.data(), values, frame);
+    kernels_.exponentiate_rows(block.scores, block.lines, block.columns(), block.sums.data());
+    if (op_.zeroes != Attention::Zeroes::nan_weights) return;
+    for (int64_t line = 0; line < block.lines; ++line) {
+      if (block.sums[line] > 0) continue;
+      std::fill_n(block.score(line, block.scored.begin), block.columns(), 0.0F);
+      block.sums[line] = 1;
+    }
   }
 
   // Dividing the results is cheaper than dividing the weights, but huge values can overflow first.
-  void weigh_values(const Block& weights, const float* sums, const float* values,
-                    const Frame& frame) const {
-    float* results = frame.data<float>(it_.results.tensor) + weights.start_in(it_.results);
-    const int64_t stride = it_.results.row_stride;
-    values_.multiply(weights.data, weights.rows, values, results, stride);
-    if (std::isfinite(kernels_.largest_size(results, weights.rows, stride, it_.width))) {
-      return kernels_.divide_rows(results, weights.rows, it_.width, stride, sums);
+  // And a NaN that one line must not see would reach it through a weight of 0. So a block whose
+  // results are not all finite is done again, line by line.
+  void weigh_values(Block& block) const {
+    exponentiate(block);
+    const auto multiply = [&](int64_t line, int64_t lines, Span keys) {
+      values_.multiply({block.score(line, keys.begin), lines, block.columns()}, block.values.matrix,
+                       keys, {0, sizes_.width}, block.results + line * sizes_.width);
+    };
+    multiply(0, block.lines, block.seen);
+    if (std::isfinite(kernels_.largest_size(block.results, 1, 0, block.lines * sizes_.width)))
+      return;
+    for (int64_t line = 0; line < block.lines; ++line) {
+      if (gives_zeros(block, line)) continue;
+      float* weights = block.score(line, block.scored.begin);
+      kernels_.scale_row(weights, 1 / std::exchange(block.sums[line], 1), weights, block.columns());
+      multiply(line, 1, block.visible[line]);
     }
-    kernels_.divide_rows(weights.data, weights.rows, it_.length, it_.length, sums);
-    values_.multiply(weights.data, weights.rows, values, results, stride);
   }
 
-  FoundAttention it_;
+  bool gives_zeros(const Block& block, int64_t line) const {
+    return block.visible[line].begin == block.visible[line].end ||
+           (op_.zeroes == Attention::Zeroes::masked_rows && block.sums[line] == 0);
+  }
+
+  void write_results(const Block& block) const {
+    for_each_line(block, it_.output, [&](int64_t line, int64_t offset) {
+      float* to = block.frame.data<float>(it_.output.tensor) + offset;
+      if (gives_zeros(block, line)) {
+        std::fill_n(to, sizes_.width, 0.0F);
+      } else {
+        kernels_.scale_row(block.results + line * sizes_.width, 1 / block.sums[line], to,
+                           sizes_.width);
+      }
+    });
+  }
+
+  FusedAttention it_;
   const Graph& graph_;
+  const Attention& op_;
+  Attention::Geometry sizes_;
   const Kernels& kernels_;
   HeadProduct keys_;
   HeadProduct values_;
+  int64_t block_heads_;
   int64_t blocks_;  // in each head
   Split split_;
 };
 
 }  // namespace
 
-std::unique_ptr<Step> drive(const FoundAttention& attention, const Job& job) {
+Refusal refuse_shapes(const Attention& op, const Node& node) {
+  return op.geometry(node).length == 0 || node.input().elements() == 0 ? "has an empty operand"
+                                                                       : Refusal{};
+}
+
+std::unique_ptr<Step> drive(const FusedAttention& attention, const Job& job) {
   return std::make_unique<AttentionStep>(attention, job);
 }
 

@@ -80,6 +80,11 @@ std::unique_ptr<Step> drive(const Op& /*op*/, const Job& job) {
   return strided_copies(job);
 }
 
+inline Refusal refuse(const Attention& /*op*/, const Node& /*node*/) { return std::nullopt; }
+inline Refusal refuse(const Rotary& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse_shapes(const Attention& op, const Node& node);
+std::unique_ptr<Step> drive(const Rotary& op, const Job& job);
+
 std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job);
 std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job);
 

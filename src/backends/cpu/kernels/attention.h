@@ -1,4 +1,5 @@
-// A softmax in two halves, so that attention can divide its results and not its many weights.
+// Rotary embedding, and a softmax in two halves, so that attention can divide its results and not
+// its many weights.
 #pragma once
 
 #include "backends/cpu/kernels/rows.h"
@@ -7,8 +8,7 @@ namespace plait::cpu {
 namespace {
 
 // `sums` first holds each row's largest score.
-inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float beta,
-                              float* sums) {
+inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float* sums) {
   for (int64_t row = 0; row < rows; ++row) {
     const float* x = scores + row * length;
     const Floats largest = fold_row(
@@ -19,9 +19,9 @@ inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float
   }
   for (int64_t row = 0; row < rows; ++row) {
     float* x = scores + row * length;
-    const Floats largest = splat(sums[row]);
+    const Floats largest = splat(sums[row] == -kInfinity ? 0 : sums[row]);
     const auto weigh = [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-      const Floats weight = exp_of_negative((load(x + i, extent) - largest) * splat(beta));
+      const Floats weight = exp_of_negative(load(x + i, extent) - largest);
       store(weight, x + i, extent);
       return weight;
     };
@@ -30,14 +30,30 @@ inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float
   }
 }
 
-inline void divide_rows(float* values, int64_t rows, int64_t length, int64_t stride,
-                        const float* divisors) {
-  for (int64_t row = 0; row < rows; ++row, values += stride) {
-    const Floats reciprocal = splat(1 / divisors[row]);
-    for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-      store(load(values + i, extent) * reciprocal, values + i, extent);
-    });
+inline void scale_row(const float* input, float factor, float* output, int64_t length) {
+  map_vectors(input, output, length,
+              [&](Floats value) PLAIT_INLINE_LAMBDA { return value * splat(factor); });
+}
+
+inline void rotate(const RotaryArgs& args, const float* x, float* y) {
+  const int64_t pairs = args.pairs;
+  if (args.interleaved) {
+    for (int64_t i = 0; i < pairs; ++i) {
+      const float first = x[2 * i];
+      const float second = x[2 * i + 1];
+      y[2 * i] = first * args.cosines[i] - second * args.sines[i];
+      y[2 * i + 1] = first * args.sines[i] + second * args.cosines[i];
+    }
+    return;
   }
+  for_each_vector(0, pairs, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    const Floats first = load(x + i, extent);
+    const Floats second = load(x + pairs + i, extent);
+    const Floats cosine = load(args.cosines + i, extent);
+    const Floats sine = load(args.sines + i, extent);
+    store(first * cosine - second * sine, y + i, extent);
+    store(first * sine + second * cosine, y + pairs + i, extent);
+  });
 }
 
 }  // namespace

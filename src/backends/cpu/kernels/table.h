@@ -231,6 +231,26 @@ struct LayerNormArgs {
   const float* beta;
 };
 
+// A few rows times a matrix as it lies, where packing it would cost more than it saves.
+struct UnpackedArgs {
+  const float* input;
+  int64_t input_stride;
+  int64_t rows;
+  int64_t depth;
+  const float* matrix;
+  int64_t matrix_stride;
+  int64_t columns;
+  float* output;  // dense
+};
+
+// One row of a Rotary.
+struct RotaryArgs {
+  const float* cosines;
+  const float* sines;
+  int64_t pairs;
+  bool interleaved;
+};
+
 // At most one row for each lane. The transform's length is 2 * half, a power of two.
 struct FftArgs {
   const float* input;
@@ -331,10 +351,14 @@ struct Kernels {
   void (*log_softmax)(const float* row, float* output, int64_t length);
   void (*l2_normalize)(const float* row, float* output, int64_t length, float least_norm);
   void (*layer_norm)(const LayerNormArgs&, const float* input, float* output, int64_t rows);
-  // Each score becomes exp(beta * (score - its row's largest)), and each row gives its sum.
-  void (*exponentiate_rows)(float* scores, int64_t rows, int64_t length, float beta, float* sums);
-  void (*divide_rows)(float* values, int64_t rows, int64_t length, int64_t stride,
-                      const float* divisors);
+  // Each score becomes exp(score - its row's largest), and each row gives its sum. That is 0 if
+  // every score is minus infinity.
+  void (*exponentiate_rows)(float* scores, int64_t rows, int64_t length, float* sums);
+  void (*scale_row)(const float* input, float factor, float* output, int64_t length);
+  // The matrix is [columns, depth] for the first, and [depth, columns] for the second.
+  void (*multiply_by_columns)(const UnpackedArgs&);
+  void (*multiply_by_rows)(const UnpackedArgs&);
+  void (*rotate)(const RotaryArgs&, const float* input, float* output);
   void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
   // Each byte becomes its entry among 256.
   void (*look_up)(const uint8_t* table, const void* input, void* output, int64_t count);

@@ -10,6 +10,7 @@
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/spectra.h"
 #include "backends/cpu/kernels/staging.h"
+#include "backends/cpu/kernels/unpacked.h"
 
 namespace plait::cpu {
 namespace {
@@ -50,7 +51,10 @@ constinit const Kernels PLAIT_TABLE{
     .l2_normalize = l2_normalize,
     .layer_norm = layer_norm,
     .exponentiate_rows = exponentiate_rows,
-    .divide_rows = divide_rows,
+    .scale_row = scale_row,
+    .multiply_by_columns = multiply_unpacked<ByColumns>,
+    .multiply_by_rows = multiply_unpacked<ByRows>,
+    .rotate = rotate,
     .unary = unary,
     .look_up = look_up,
     .convert = convert,

@@ -1,4 +1,4 @@
-// Attention and rotary embeddings, as the products and the softmax that they are made of.
+// Attention and rotary embeddings.
 
 #include "import/onnx/ops/products.h"
 #include "import/onnx/translators.h"
@@ -19,14 +19,6 @@ Value with_heads_merged(Value x) {
   return reshaped(transposed(x, {0, 2, 1, 3}), Integers{0, 0, -1});
 }
 
-// A scale of zero stands for the usual one.
-Value attention_scores(Value queries, Value keys, float scale) {
-  const Value products = emit(BatchMatMul{.transpose_b = true}, {queries, keys});
-  if (scale != 0) return products * scale;
-  return products *
-         unary(Unary::Kind::rsqrt, cast(squeezed(length_of(queries, -1), {0}), products.dtype()));
-}
-
 // [queries, keys], or one for each of the `starts`: how far each key lies after each query.
 Value key_distances(Value queries, Value keys, Value starts) {
   return counting(length_of(keys, 2)) - (unsqueezed(counting(length_of(queries, 2)), {1}) + starts);
@@ -34,21 +26,33 @@ Value key_distances(Value queries, Value keys, Value starts) {
 
 Value for_each_batch(Value vector) { return reshaped(vector, Integers{-1, 1, 1, 1}); }
 
-// What is added to the scores before the softmax. It is left out until something is added to it.
-class ScoreBias {
- public:
-  explicit ScoreBias(Value model) : model_(model) {}
+// An Attention and its operands, under construction.
+struct AttentionDraft {
+  Attention op;
+  Values inputs;
 
-  void add(Value term) { sum_ = sum_ && term ? sum_ + term : term ? term : sum_; }
-  void allow(Value is_allowed, double otherwise = kMaskedOut) {
-    add(where(is_allowed, model_.like(0), model_.like(otherwise)));
+  // A scale of zero stands for the usual one.
+  AttentionDraft(Value queries, Value keys, Value values, float scale)
+      : inputs{queries, keys, values, Value(), Value()} {
+    if (scale != 0) op.scale = scale;
   }
-  Value sum() const { return sum_; }
-  Value added_to(Value scores) const { return sum_ ? scores + sum_ : scores; }
 
- private:
-  Value model_;
-  Value sum_;
+  // Booleans say which keys count, and floats are added. It may be left out.
+  void add_mask(Value mask) {
+    if (!mask) return;
+    const bool is_boolean = mask.dtype() == DType::boolean;
+    using Kind = Attention::Mask::Kind;
+    op.masks.push_back({is_boolean ? Kind::keeps : Kind::bias, static_cast<float>(kMaskedOut)});
+    inputs.push_back(is_boolean ? mask : cast(mask, DType::f32));
+  }
+
+  // Other floats than float32 are computed in that.
+  Value emitted() const {
+    Values operands = inputs;
+    for (Value& each : std::span(operands).first(Attention::kKeyCounts))
+      each = cast(each, DType::f32);
+    return cast(emit(op, operands), inputs[0].dtype());
+  }
 };
 
 class StandardAttention {
@@ -59,33 +63,23 @@ class StandardAttention {
         queries_(in_heads(kQueries, "q_num_heads")),
         keys_(after_past(in_heads(kKeys, "kv_num_heads"), kPastKeys)),
         values_(after_past(in_heads(kValues, "kv_num_heads"), kPastValues)),
-        bias_(queries_) {
+        draft_(queries_, keys_, values_, op.real("scale", 0)) {
     op.ignore({"softmax_precision"});  // it is never below float32
-    add_mask();
+    draft_.op.cap = op.real("softcap", 0);
+    draft_.op.zeroes = Attention::Zeroes::masked_rows;
+    draft_.op.groups_heads = true;
+    draft_.add_mask(mask());
     add_position_limits();
   }
 
   void translate() {
-    const Value scores =
-        attention_scores(queries_, for_each_query_head(keys_), op_.real("scale", 0));
-    const float cap = op_.real("softcap", 0);
-    const Value capped = cap > 0 ? unary(Unary::Kind::tanh, scores / cap) * cap : scores;
-    // A query that may see no key gives zeros. Its bias is mended, which keeps the scores' path
-    // plain.
-    const Value is_blind =
-        may_blind_ ? equal(reduced(Reduce::Kind::max, bias_.sum(), {-1}), scores.like(kMaskedOut))
-                   : Value();
-    const auto unless_blind = [&](Value x) { return is_blind ? where(is_blind, x.like(0), x) : x; };
-    const Value weights =
-        emit(Softmax{}, {bias_.sum() ? capped + unless_blind(bias_.sum()) : capped});
-    const Value y = unless_blind(emit(BatchMatMul{}, {weights, for_each_query_head(values_)}));
+    const Value y = draft_.emitted();
     op_.give(has_merged_heads_ ? with_heads_merged(y) : y);
     op_.give(keys_, 1);
     op_.give(values_, 2);
     const int64_t stage = op_.integer("qk_matmul_output_mode", 0);
     expect(stage >= 0 && stage <= 3, "its qk_matmul_output_mode is {}", stage);
-    if (op_.wants(3))
-      op_.give(std::array{scores, capped, bias_.added_to(capped), unless_blind(weights)}[stage], 3);
+    if (op_.wants(3)) op_.give(scores_at(stage), 3);
   }
 
  private:
@@ -100,52 +94,66 @@ class StandardAttention {
     return op_.optional_input(past) ? joined({op_.input(past), x}, 2) : x;
   }
 
-  // A hint will do: were it wrong, the product would refuse the shapes.
-  bool has_heads_in_pairs() const {
-    if (has_merged_heads_) return op_.integer("q_num_heads") == op_.integer("kv_num_heads");
-    const Shape& queries = op_.input(kQueries).tensor().shape;
-    const Shape& keys = op_.input(kKeys).tensor().shape;
-    return queries.size() == 4 && keys.size() == 4 && queries[1] > 1 && queries[1] == keys[1];
+  // From opset 24, the keys beyond a mask's end are masked out.
+  Value mask() const {
+    const Value given = op_.optional_input(kMask);
+    if (!given || op_.opset() < 24) return given;
+    const Value zeros = filled(rank_of(given) * 2 + -1, given.index(0));
+    return emit(Pad{}, {given, joined({zeros, length_of(keys_, 2) - length_of(given, -1)}),
+                        given.like(given.dtype() == DType::boolean ? 0 : kMaskedOut)});
   }
 
-  Value for_each_query_head(Value x) const {
-    if (has_heads_in_pairs()) return x;
-    const Value heads = length_of(queries_, 1);
-    return gathered(x, counting(heads) / (heads / length_of(x, 1)), 1);
-  }
-
-  void add_mask() {
-    Value mask = op_.optional_input(kMask);
-    if (!mask) return;
-    may_blind_ = true;
-    const bool is_boolean = mask.dtype() == DType::boolean;
-    if (op_.opset() >= 24) mask = lengthened(mask, mask.like(is_boolean ? 0 : kMaskedOut));
-    is_boolean ? bias_.allow(mask) : bias_.add(cast(mask, queries_.dtype()));
-  }
-
-  // The keys beyond a mask's end are masked out.
-  Value lengthened(Value mask, Value filler) const {
-    const Value zeros = filled(rank_of(mask) * 2 + -1, mask.index(0));
-    return emit(Pad{}, {mask, joined({zeros, length_of(keys_, 2) - length_of(mask, -1)}), filler});
+  std::optional<int32_t> window(std::string_view side) const {
+    const int64_t size = op_.integer(side, -1);
+    return size >= 0 ? std::optional(saturated<int32_t>(static_cast<double>(size))) : std::nullopt;
   }
 
   void add_position_limits() {
-    const Value past = op_.optional_input(kPastKeys);
-    Value starts = past ? length_of(past, 2) : queries_.index(0);
+    draft_.op.back = window("left_window_size");
+    draft_.op.ahead = window("right_window_size");
+    if (op_.flag("is_causal")) draft_.op.ahead = 0;
+    Value first = op_.optional_input(kPastKeys) ? length_of(op_.input(kPastKeys), 2) : Value();
     if (op_.optional_input(kKeyCounts)) {
-      const Value counts = for_each_batch(op_.input(kKeyCounts));
-      bias_.allow(less(counting(length_of(keys_, 2)), counts));
-      starts = counts - length_of(queries_, 2);
-      may_blind_ = true;
+      const Value counts = reshaped(op_.input(kKeyCounts), Integers{-1, 1});
+      draft_.inputs[Attention::kKeyCounts] = counts;
+      first = counts - length_of(queries_, 2);
     }
-    const int64_t back = op_.integer("left_window_size", -1);
-    const int64_t window_ahead = op_.integer("right_window_size", -1);
-    const int64_t ahead = op_.flag("is_causal") ? 0 : window_ahead;
-    if (back < 0 && ahead < 0) return;
-    const Value distances = key_distances(queries_, keys_, starts);
-    if (ahead >= 0) bias_.allow(less_equal(distances, distances.index(ahead)));
-    if (back >= 0) bias_.allow(less_equal(distances.index(-back), distances));
-    may_blind_ |= back >= 0;
+    if (draft_.op.back || draft_.op.ahead) draft_.inputs[Attention::kPositions] = first;
+  }
+
+  // The last output shows the scores on their way, so for it they have to be spelt out.
+  Value scores_at(int64_t stage) const {
+    const Value heads = length_of(queries_, 1);
+    const Value keys = gathered(keys_, counting(heads) / (heads / length_of(keys_, 1)), 1);
+    Value scores = emit(BatchMatMul{.transpose_b = true}, {queries_, keys});
+    const Value depth = cast(squeezed(length_of(queries_, -1), {0}), scores.dtype());
+    scores =
+        draft_.op.scale ? scores * *draft_.op.scale : scores * unary(Unary::Kind::rsqrt, depth);
+    const float cap = draft_.op.cap;
+    if (stage >= 1 && cap > 0) scores = unary(Unary::Kind::tanh, scores / cap) * cap;
+    if (stage >= 2) scores = masked(scores);
+    if (stage < 3) return scores;
+    const Value is_blind = equal(reduced(Reduce::Kind::max, scores, {-1}), scores.like(kMaskedOut));
+    return where(is_blind, scores.like(0), emit(Softmax{}, {scores}));
+  }
+
+  Value masked(Value scores) const {
+    const auto allow = [&](Value keys) { scores = where(keys, scores, scores.like(kMaskedOut)); };
+    const auto& [op, inputs] = draft_;
+    if (!op.masks.empty()) {
+      const Value mask = inputs.back();
+      if (mask.dtype() == DType::boolean) allow(mask);
+      if (mask.dtype() != DType::boolean) scores = scores + cast(mask, scores.dtype());
+    }
+    if (const Value counts = inputs[Attention::kKeyCounts]) {
+      allow(less(counting(length_of(keys_, 2)), for_each_batch(counts)));
+    }
+    const Value first = inputs[Attention::kPositions];
+    const Value distances =
+        key_distances(queries_, keys_, first ? for_each_batch(first) : scores.index(0));
+    if (op.ahead) allow(less_equal(distances, distances.index(*op.ahead)));
+    if (op.back) allow(less_equal(distances.index(-*op.back), distances));
+    return scores;
   }
 
   Context& op_;
@@ -153,8 +161,7 @@ class StandardAttention {
   Value queries_;
   Value keys_;
   Value values_;
-  ScoreBias bias_;
-  bool may_blind_ = false;
+  AttentionDraft draft_;
 };
 
 void attention(Context& op) { StandardAttention(op).translate(); }
@@ -196,16 +203,16 @@ Value allowed_by_causality(Value queries, Value keys, Value past_length) {
 Value attended(Context& op, const Values& heads, Value past, Value mask, Value extra_bias) {
   const Value queries = heads[0];
   const Value keys = heads[1];
-  ScoreBias bias(queries);
+  AttentionDraft draft(queries, keys, heads[2], op.real("scale", 0));
   const float masked_out = op.real("mask_filter_value", -10000);
-  if (mask) bias.allow(allowed_by_mask(mask, keys), masked_out);
-  if (op.flag("unidirectional")) {
-    bias.allow(allowed_by_causality(queries, keys, past ? length_of(past, -2) : keys.index(0)));
+  if (mask) {
+    draft.add_mask(where(allowed_by_mask(mask, keys), queries.like(0), queries.like(masked_out)));
   }
-  bias.add(extra_bias);
-  const Value weights =
-      emit(Softmax{}, {bias.added_to(attention_scores(queries, keys, op.real("scale", 0)))});
-  return with_heads_merged(emit(BatchMatMul{}, {weights, heads[2]}));
+  if (op.flag("unidirectional")) {
+    draft.add_mask(allowed_by_causality(queries, keys, past ? length_of(past, -2) : keys.index(0)));
+  }
+  draft.add_mask(extra_bias);
+  return with_heads_merged(draft.emitted());
 }
 
 // It projects x itself, and keeps the past keys and values in one tensor.
@@ -257,18 +264,15 @@ void multi_head_attention(Context& op) {
 
 // Turns pairs of the first elements of each head. The tables are [batch, tokens, pairs].
 Value rotated(Context& op, Value x, Value cosines, Value sines) {
-  const bool pairs_neighbours = op.flag("interleaved");
   const int64_t turned = op.integer("rotary_embedding_dim", 0);
-  const Value part = turned > 0 ? sliced(x, -1, 0, turned) : x;
-  const Values pair = pairs_neighbours
-                          ? equal_parts(reshaped(part, Integers{0, 0, 0, -1, 2}), -1, 2)
-                          : equal_parts(part, -1, 2);
-  const Integers added = pairs_neighbours ? Integers{1, 4} : Integers{1};
-  const Value cos = unsqueezed(cosines, added);
-  const Value sin = unsqueezed(sines, added);
-  Value y = joined({pair[0] * cos - pair[1] * sin, pair[0] * sin + pair[1] * cos}, -1);
-  if (pairs_neighbours) y = reshaped(y, Integers{0, 0, 0, -1});
-  return turned > 0 ? joined({y, sliced(x, -1, turned)}, -1) : y;
+  const Value pairs = turned > 0 ? x.list({turned / 2}) : length_of(x, -1) / 2;
+  // The reshape refuses a table of any other width.
+  const auto table = [&](Value given) {
+    const Value shape = joined({length_of(given, 0), x.list({1}), length_of(given, 1), pairs});
+    return reshaped(cast(given, DType::f32), shape);
+  };
+  const Rotary rotary{op.flag("interleaved")};
+  return cast(emit(rotary, {cast(x, DType::f32), table(cosines), table(sines)}), x.dtype());
 }
 
 void rotary_embedding(Context& op) {

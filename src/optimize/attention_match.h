@@ -1,0 +1,30 @@
+// Recognizes an attention that is spelt out, starting from its softmax.
+#pragma once
+
+#include <set>
+
+#include "graph/uses.h"
+#include "optimize/symbolic_shapes.h"
+
+namespace plait {
+
+struct AttentionMatch {
+  struct Operand {
+    TensorId tensor;
+    // Exporters reshape the scores, to join the heads with the batch or to part them. An operand
+    // that met the scores under other leading axes than the last product's has those here.
+    std::optional<Lengths> heads;
+    bool is_subtracted = false;
+  };
+
+  Attention op;
+  std::vector<Operand> operands;  // queries, keys, values, then the masks
+  Lengths heads;                  // those of the last product, if some operand has others
+  OperationId last;
+  std::set<OperationId> parts;  // the others that it stands for
+};
+
+std::optional<AttentionMatch> match_attention(const Graph& graph, const Uses& uses,
+                                              const SymbolicShapes& known, OperationId softmax);
+
+}  // namespace plait

@@ -1,0 +1,17 @@
+// What each operation tells SymbolicShapes. A rule may throw if the operation could never run.
+#pragma once
+
+#include "optimize/symbolic_shapes.h"
+
+namespace plait {
+
+// The shape of one output, if at least its rank is known.
+std::optional<PartialShape> shape_rule(const SymbolicShapes& known, const Graph& graph,
+                                       const Operation& operation, size_t output);
+
+// The value of the first output, if it is a list of known length. `is_exact` says whether the graph
+// has the exact shapes of all operands.
+std::optional<ShortList> list_rule(const SymbolicShapes& known, const Graph& graph,
+                                   const Operation& operation, bool is_exact);
+
+}  // namespace plait
