@@ -1,5 +1,7 @@
 #include "convert.h"
 
+#include <nanobind/ndarray.h>
+
 #include "base/error.h"
 
 namespace plait::python {
@@ -43,6 +45,16 @@ nb::object copy_to_array(DType dtype, const Shape& shape, const void* data) {
   const Buffer buffer(array);
   copy_bytes(buffer.data(), data, buffer.bytes());
   return array;
+}
+
+nb::object array_over(DType dtype, const Shape& shape, std::shared_ptr<std::byte> memory) {
+  using Owner = std::shared_ptr<std::byte>;
+  void* const data = memory.get();
+  const nb::capsule owner(new Owner(std::move(memory)),
+                          [](void* each) noexcept { delete static_cast<Owner*>(each); });
+  const nb::ndarray<nb::memview, uint8_t> bytes(data, {product(shape) * size_of(dtype)}, owner);
+  const nb::object ndarray = nb::module_::import_("numpy").attr("ndarray");
+  return ndarray(to_python(shape), to_python(to_string(dtype)), bytes);
 }
 
 Buffer::Buffer(nb::handle array) : view_(new Py_buffer{}) {

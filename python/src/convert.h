@@ -22,6 +22,9 @@ Shape shape_from(nb::handle dims);
 // A new NumPy array with a copy of the elements.
 nb::object copy_to_array(DType dtype, const Shape& shape, const void* data);
 
+// The same without a copy: the array keeps the memory.
+nb::object array_over(DType dtype, const Shape& shape, std::shared_ptr<std::byte> memory);
+
 // The memory of a contiguous array, which stays in place for as long as this lives.
 class Buffer {
  public:

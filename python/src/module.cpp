@@ -178,7 +178,10 @@ nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arr
   nb::list outputs;
   for (size_t i = 0; i < session.output_count(); ++i) {
     const Tensor& tensor = session.output(i);
-    outputs.append(copy_to_array(tensor.dtype, tensor.shape, session.output_bytes(i).data()));
+    std::shared_ptr<std::byte> taken = session.take_output(i);
+    outputs.append(taken
+                       ? array_over(tensor.dtype, tensor.shape, std::move(taken))
+                       : copy_to_array(tensor.dtype, tensor.shape, session.output_bytes(i).data()));
   }
   return outputs;
 }

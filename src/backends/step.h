@@ -41,6 +41,10 @@ struct StepInfo {
   std::vector<Piece> pieces;
   // Whether it honours a pitch in its output's Buffer. Inputs never have one, except such pieces.
   bool writes_with_pitch = false;
+  // Whether it takes its operands' shapes from the graph each time it runs, and all of the above
+  // but `pieces` and `multiply_adds` holds for any. An OpenPlan then keeps it when a length
+  // changes.
+  bool reads_lengths = false;
 
   // Lists one operation with all its operands.
   static StepInfo of(const Graph& graph, OperationId operation, std::string kernel);

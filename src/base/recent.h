@@ -13,19 +13,24 @@ class Recent {
  public:
   explicit Recent(size_t capacity) : capacity_(capacity) {}
 
-  // On a miss, calls `make()` before it drops the oldest. The reference lasts until the next call.
+  // Null on a miss. What either of these gives lasts until the next call.
+  Value* find(const Key& key) {
+    const auto entry = std::ranges::find(entries_, key, &Entry::key);
+    if (entry == entries_.end()) return nullptr;
+    std::rotate(entries_.begin(), entry, entry + 1);
+    return &entries_.front().value;
+  }
+
+  // On a miss, calls `make()` before it drops the oldest.
   template <class Make>
   Value& get(const Key& key, const Make& make) {
-    auto entry = std::ranges::find(entries_, key, &Entry::key);
-    if (entry == entries_.end()) {
-      Entry fresh{key, make()};
-      if (entries_.size() == capacity_) entries_.pop_back();
-      entries_.push_back(std::move(fresh));
-      entry = entries_.end() - 1;
-    }
-    std::rotate(entries_.begin(), entry, entry + 1);
-    return entries_.front().value;
+    if (Value* found = find(key)) return *found;
+    Entry fresh{key, make()};
+    if (entries_.size() == capacity_) entries_.pop_back();
+    return entries_.insert(entries_.begin(), std::move(fresh))->value;
   }
+
+  size_t size() const { return entries_.size(); }
 
   template <class Visit>
   void for_each(const Visit& visit) {

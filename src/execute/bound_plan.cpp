@@ -2,31 +2,77 @@
 
 namespace plait {
 
+namespace {
+
+bool has_resident_inputs(const Plan& plan) {
+  return std::ranges::any_of(plan.graph->inputs,
+                             [&](TensorId id) { return plan.storage[id].space != SpaceId::host; });
+}
+
+}  // namespace
+
 BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan, Workspace& workspace)
     : plan_(std::move(plan)),
       workspace_(workspace),
       buffers_(plan_->locations.size()),
       views_(plan_->locations.size()),
+      tasks_(plan_->steps.size()),
       dispatcher_(plan_->strands) {
   for (const TensorId id : plan_->locations.ids()) {
     const Location& location = plan_->locations[id];
     if (location.root == kAbsent) continue;
     if (location.arena_offset) {
       buffers_[id] = workspace.arena(location.space, *location.arena_offset + location.offset);
-    } else if (const SharedBytes& constant = plan_->graph->tensors[location.root].constant) {
-      buffers_[id].host = const_cast<std::byte*>(constant.data()) + location.offset;
     } else {
       views_[location.root].push_back(id);
     }
     buffers_[id].pitch = location.pitch;
   }
-  for (const PlannedStep& planned : plan_->steps) {
-    Buffer for_threads = workspace.arena(planned.scratch_space, planned.thread_scratch_offset);
-    for_threads.pitch = planned.thread_scratch_pitch;
-    const Frame frame(buffers_, workspace.arena(planned.scratch_space, planned.scratch_offset),
-                      for_threads);
-    tasks_.push_back(planned.step->bind(frame, workspace.queue(planned.backend)));
+  for (const TensorId id : views_.ids()) attach_if_constant(id);
+  if (!has_resident_inputs(*plan_)) bind_missing();
+}
+
+void BoundPlan::attach_if_constant(TensorId tensor) {
+  const SharedBytes& constant = plan_->graph->tensors[tensor].constant;
+  if (constant) attach(tensor, constant.data());
+}
+
+void BoundPlan::bind_step(size_t index) {
+  const PlannedStep& planned = plan_->steps[index];
+  Buffer for_threads = workspace_.arena(planned.scratch_space, planned.thread_scratch_offset);
+  for_threads.pitch = planned.thread_scratch_pitch;
+  const Frame frame(buffers_, workspace_.arena(planned.scratch_space, planned.scratch_offset),
+                    for_threads);
+  tasks_[index] = planned.step->bind(frame, workspace_.queue(planned.backend));
+}
+
+void BoundPlan::unbind(size_t step) {
+  tasks_[step].reset();
+  has_missing_ = true;
+}
+
+void BoundPlan::bind_missing() {
+  if (!has_missing_) return;
+  for (size_t step = 0; step < tasks_.size(); ++step) {
+    if (!tasks_[step]) bind_step(step);
   }
+  has_missing_ = false;
+}
+
+void BoundPlan::attach(const Cache& cache, const Loan& loan) {
+  const Buffer& whole = loan.buffer;
+  for (const TensorId id :
+       {plan_->graph->inputs[cache.input], plan_->graph->outputs[cache.output]}) {
+    for (const TensorId view : views_[id]) {
+      const size_t offset = plan_->locations[view].offset;
+      buffers_[view] = {whole.host != nullptr ? whole.host + offset : nullptr, whole.memory,
+                        offset};
+    }
+  }
+  if (whole.memory == nullptr) return;
+  std::weak_ptr<const Memory>& bound = loans_[cache.input];
+  if (std::exchange(bound, loan.memory).lock().get() == whole.memory) return;
+  for (size_t step = 0; step < tasks_.size(); ++step) unbind(step);
 }
 
 void BoundPlan::attach(TensorId tensor, const std::byte* data) {

@@ -1,6 +1,11 @@
-// A Session's Plans for each stretch's recent shapes, bound and ready.
+// A Session's Plans for each stretch, bound and ready.
+//
+// The first few shapes get exact Plans, which the Program shares. Shapes that keep changing go to
+// an OpenPlan. One that comes back gets an exact Plan after all, so that taking turns between a few
+// shapes costs nothing.
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "base/recent.h"
@@ -19,12 +24,31 @@ class BoundPlans {
   void clear() { by_stretch_.clear(); }
 
  private:
+  static constexpr size_t kFirstExactPlans = 3;
+  static constexpr size_t kMostExactPlans = 16;
+  static constexpr size_t kMostOpenPlans = 4;
+
+  struct Open {
+    std::shared_ptr<OpenPlan> plan;
+    PlanKey key;  // as it stands
+    std::unique_ptr<BoundPlan> bound;
+  };
+
+  struct Plans {
+    Recent<PlanKey, std::unique_ptr<BoundPlan>> exact{kMostExactPlans};
+    Recent<PlanKey, Open> open{kMostOpenPlans};  // by the pattern of the shapes
+    std::deque<PlanKey> passed;                  // the keys that those have stood at, latest first
+  };
+
+  BoundPlan& refit(Open& open, const Stretch& stretch, std::span<const Argument> inputs);
+  std::unique_ptr<BoundPlan> bind(std::shared_ptr<const Plan> plan);
   void rebind_all();
 
   const PlanSource& source_;
   Workspace& workspace_;
-  std::map<size_t, Recent<PlanKey, std::unique_ptr<BoundPlan>>> by_stretch_;
+  std::map<size_t, Plans> by_stretch_;
   PlanKey key_;
+  PlanKey pattern_;
 };
 
 }  // namespace plait

@@ -3,7 +3,7 @@
 
 #include "execute/tenancy.h"
 #include "graph/model.h"
-#include "plan/plan.h"
+#include "plan/open_plan.h"
 #include "plan/stages.h"
 
 namespace plait {
@@ -18,9 +18,11 @@ class PlanSource {
   // The most loop iterations and branches that one run may make in all.
   virtual int64_t loop_limit() const = 0;
   virtual Tenancy& tenancy() const = 0;
-  // Both are safe from any thread.
+  // These are safe from any thread.
   virtual std::shared_ptr<const Plan> plan(const Stretch& stretch,
                                            std::span<const Argument> inputs) const = 0;
+  virtual std::unique_ptr<OpenPlan> open_plan(const Stretch& stretch,
+                                              std::span<const Argument> inputs) const = 0;
   // A Plan that no Session has bound goes, and with it the packed weights that are its alone.
   virtual void forget_plans() const = 0;
 

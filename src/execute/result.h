@@ -34,7 +34,12 @@ class Result {
   void free() {
     own_ = {};
     bytes_ = 0;
+    spare_.reset();
   }
+
+  // Gives the value's memory away, which then counts against no limit. Once its new owner lets go
+  // of it, it may serve this Result again. Null if a copy would be cheaper.
+  std::shared_ptr<std::byte> hand_over();
 
   Argument argument() const { return {shape_, storage().data()}; }
   const Shape& shape() const { return shape_; }
@@ -44,13 +49,13 @@ class Result {
   }
 
  private:
-  [[gnu::noinline]] void grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory) {
-    free();  // first, so that the two are never counted together
-    own_ = memory.allocate(bytes, format("the tensor '{}'", tensor.name).c_str());
-  }
+  struct Spare;
+
+  void grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory);
 
   std::span<std::byte> callers_;
   ChargedBytes own_;
+  std::shared_ptr<Spare> spare_;
   Shape shape_;
   size_t bytes_ = 0;
 };

@@ -20,7 +20,7 @@ Runner::Runner(const PlanSource& source)
       workspace_(source.backends(), source.context().memory),
       executors_(source.backends(), source.pool()),
       plans_(source, workspace_),
-      variables_(source.model().variables, memory()),
+      variables_(source.model().variables, workspace_),
       routines_(source.model().graphs.size()),
       initialized_(source.model().graphs.size()),
       tenant_(source.tenancy(), workspace_.cancellation(),
@@ -158,7 +158,10 @@ std::unique_ptr<Runner::Routine> Runner::make_routine(GraphId graph) {
   auto made = std::make_unique<Routine>(Routine{Scope(body)});
   for (const Stage& stage : source_.stages(graph)) {
     if (stage.kind == StageKind::core) {
-      made->stages.push_back(core_stage(*this, body.operations[stage.operation]));
+      const Operation& operation = body.operations[stage.operation];
+      made->stages.push_back(operation.is_one_of<ReadVariable, AssignVariable>()
+                                 ? variable_stage(*this, operation, stage.access)
+                                 : control_stage(*this, operation));
     } else if (stage.kind == StageKind::eager) {
       made->stages.push_back(eager_stage(*this, stage));
     } else {

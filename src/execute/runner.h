@@ -89,6 +89,8 @@ class Runner {
 // One in each file of this folder that is named after it.
 std::unique_ptr<StageRunner> planned_stage(Runner& runner, const Stretch& stretch);
 std::unique_ptr<StageRunner> eager_stage(Runner& runner, const Stage& stage);
-std::unique_ptr<StageRunner> core_stage(Runner& runner, const Operation& operation);
+std::unique_ptr<StageRunner> control_stage(Runner& runner, const Operation& operation);
+std::unique_ptr<StageRunner> variable_stage(Runner& runner, const Operation& operation,
+                                            Access access);
 
 }  // namespace plait

@@ -2,7 +2,8 @@
 
 namespace plait {
 
-Scope::Scope(const Graph& graph) : graph_(graph), output_positions_(graph.tensors.size()) {
+Scope::Scope(const Graph& graph)
+    : graph_(graph), output_positions_(graph.tensors.size()), owners_(graph.tensors.size()) {
   for (const Tensor& tensor : graph.tensors) values_.add({tensor.shape, tensor.constant.data()});
   for (size_t i = 0; i < graph.outputs.size(); ++i) output_positions_[graph.outputs[i]] = i;
 }
@@ -24,9 +25,10 @@ void Scope::gather(std::span<const TensorId> tensors, std::span<Argument> argume
   for (size_t i = 0; i < tensors.size(); ++i) arguments[i] = values_[tensors[i]];
 }
 
-Result& Scope::destination(TensorId tensor, Result& own) const {
+Result& Scope::destination(TensorId tensor, Result& own) {
   const std::optional<size_t>& position = output_positions_[tensor];
-  return position && results_[*position] != nullptr ? *results_[*position] : own;
+  if (position && results_[*position] != nullptr) return *results_[*position];
+  return *(owners_[tensor] = &own);
 }
 
 }  // namespace plait

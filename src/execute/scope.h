@@ -21,12 +21,15 @@ class Scope {
   Argument& operator[](TensorId tensor) { return values_[tensor]; }
   void gather(std::span<const TensorId> tensors, std::span<Argument> arguments) const;
   // Where a stage should write a tensor: straight into the caller's result if there is one for it.
-  Result& destination(TensorId tensor, Result& own) const;
+  Result& destination(TensorId tensor, Result& own);
+  // The stage's own Result that holds the tensor. Null if it is anywhere else.
+  Result* owner(TensorId tensor) const { return owners_[tensor]; }
 
  private:
   const Graph& graph_;
   IdVector<TensorId, Argument> values_;
   IdVector<TensorId, std::optional<size_t>> output_positions_;
+  IdVector<TensorId, Result*> owners_;
   Results results_;
 };
 

@@ -1,68 +1,63 @@
-// A Session's variables, which keep their values from run to run.
+// A Session's variables, which keep their values from run to run, each where it was last used.
 #pragma once
 
 #include "execute/result.h"
+#include "execute/workspace.h"
 
 namespace plait {
 
+// A variable's bytes, for a stretch to update in place.
+struct Loan {
+  Buffer buffer;
+  std::weak_ptr<const Memory> memory;  // on a device; it tells one allocation from a later one
+};
+
 class Variables {
  public:
-  Variables(const std::vector<Tensor>& initial, const MemoryBudget& memory)
-      : initial_(initial), memory_(memory), slots_(initial.size()) {}
+  Variables(const std::vector<Tensor>& initial, Workspace& workspace)
+      : initial_(initial), workspace_(workspace), slots_(initial.size()) {}
 
-  void reset() {
-    for (Slot& slot : slots_) slot.dtype.reset();
-  }
-
+  void reset();
   void reset(size_t index) { slots_.at(index).dtype.reset(); }
-
-  Argument read(const Argument& handle, DType dtype) const {
-    const size_t index = index_in(handle);
-    const Tensor& initial = initial_[index];
-    const Slot& slot = slots_[index];
-    if (!slot.dtype && !initial.is_constant()) {
-      fail(ErrorCode::run_failed, "the variable '{}' is read before it is assigned", initial.name);
-    }
-    if (slot.dtype.value_or(initial.dtype) != dtype) {
-      fail(ErrorCode::run_failed, "the variable '{}' holds {}, but is read as {}", initial.name,
-           slot.dtype.value_or(initial.dtype), dtype);
-    }
-    return slot.dtype ? slot.value.argument() : Argument{initial.shape, initial.constant.data()};
-  }
-
-  void assign(const Argument& handle, const Tensor& tensor, const Argument& value) {
-    Slot& slot = slots_[index_in(handle)];
-    is_changed = true;
-    slot.value.assign(tensor, value, memory_);
-    slot.dtype = tensor.dtype;
-  }
-
   // What a reset has left behind for the next assignment.
-  void free_unassigned() {
-    for (Slot& slot : slots_) {
-      if (!slot.dtype) slot.value.free();
-    }
-  }
+  void free_unassigned();
 
-  // Every assignment sets it, even one that fails.
+  // These three throw unless the variable holds a value of that type. A value lasts until the
+  // variable is changed.
+  const Shape& shape(const Argument& handle, DType dtype) const;
+  Argument read(const Argument& handle, DType dtype);
+  Loan lend(const Argument& handle, const Tensor& tensor, SpaceId space);
+
+  // If `owner` is given, it holds the value, and may be left with other memory.
+  void assign(const Argument& handle, const Tensor& tensor, const Argument& value, Result* owner);
+
+  // Every change sets it, even one that fails.
   bool is_changed = false;
 
  private:
-  struct Slot {
-    std::optional<DType> dtype;  // nothing until it is assigned
-    Result value;
+  struct DeviceCopy {
+    SpaceId space;
+    Tensor tensor;
+    size_t bytes;
+    Charge charge;
+    std::shared_ptr<Memory> memory;
   };
 
-  size_t index_in(const Argument& handle) const {
-    const int64_t index =
-        product(handle.shape) == 1 ? element_as<int64_t>(DType::i32, handle.data, 0) : -1;
-    if (index < 0 || index >= slots_.size())
-      fail(ErrorCode::run_failed, "its handle names no variable");
-    return index;
-  }
+  struct Slot {
+    std::optional<DType> dtype;  // nothing until it is assigned
+    Result value;                // always has the shape
+    std::optional<DeviceCopy> device;
+    bool is_on_host = true;  // at least one of these holds
+    bool is_on_device = false;
+  };
+
+  size_t index_in(const Argument& handle) const;
+  size_t index_holding(const Argument& handle, DType dtype) const;
+  void bring_home(Slot& slot);
+  void send(Slot& slot, const Tensor& tensor, SpaceId space);
 
   const std::vector<Tensor>& initial_;
-  const MemoryBudget& memory_;
+  Workspace& workspace_;
   std::vector<Slot> slots_;
 };
 

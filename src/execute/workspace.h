@@ -14,6 +14,7 @@ class Workspace {
  public:
   Workspace(const Backends& backends, const MemoryBudget& memory);
 
+  const Backends& backends() const { return backends_; }
   const MemoryBudget& memory() const { return memory_; }
 
   // Opened on first use.

@@ -5,8 +5,8 @@ namespace {
 
 class Aliases {
  public:
-  Aliases(const Plan& plan, const IdVector<TensorId, Storage>& storage, const StepOrder& order)
-      : steps_(plan.steps), storage_(storage), order_(order), tensors_(storage.size()) {
+  Aliases(const Plan& plan, const StepOrder& order)
+      : steps_(plan.steps), storage_(plan.storage), order_(order), tensors_(storage_.size()) {
     const Graph& graph = *plan.graph;
     for (const TensorId id : graph.tensors.ids())
       tensors_[id].fixed = graph.tensors[id].is_constant();
@@ -132,14 +132,12 @@ class Aliases {
 
 }  // namespace
 
-IdVector<TensorId, Location> find_aliases(const Plan& plan,
-                                          const IdVector<TensorId, Storage>& storage,
-                                          const StepOrder& order) {
-  Aliases aliases(plan, storage, order);
+IdVector<TensorId, Location> find_aliases(const Plan& plan, const StepOrder& order) {
+  Aliases aliases(plan, order);
   aliases.move_pieces_into_place();
   aliases.reuse_inputs();
-  IdVector<TensorId, Location> locations(storage.size());
-  for (const TensorId id : storage.ids()) {
+  IdVector<TensorId, Location> locations(plan.storage.size());
+  for (const TensorId id : plan.storage.ids()) {
     if (aliases.is_stored(id)) locations[id] = aliases.locate(id);
   }
   return locations;

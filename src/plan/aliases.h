@@ -7,15 +7,13 @@
 // The caller's inputs and the constants are never written.
 #pragma once
 
-#include "plan/lowering.h"
+#include "plan/plan.h"
 #include "plan/step_order.h"
 
 namespace plait {
 
 // With no arena offsets yet.
-IdVector<TensorId, Location> find_aliases(const Plan& plan,
-                                          const IdVector<TensorId, Storage>& storage,
-                                          const StepOrder& order);
+IdVector<TensorId, Location> find_aliases(const Plan& plan, const StepOrder& order);
 
 // Whether all that the step would copy is already in place.
 bool is_redundant(const StepInfo& step, const IdVector<TensorId, Location>& locations);

@@ -29,23 +29,26 @@ struct Lifetimes {
   std::map<BackendId, ThreadScratch> thread_scratch;
 };
 
-void use_thread_scratch(const PlannedStep& step, size_t index, Lifetimes& lifetimes) {
+// In an open Plan, any step may come to be shared among all the threads.
+void use_thread_scratch(const Plan& plan, size_t index, int all_threads, Lifetimes& lifetimes) {
+  const PlannedStep& step = plan.steps[index];
   if (step.info().thread_scratch_bytes == 0) return;
   ThreadScratch& scratch = lifetimes.thread_scratch[step.backend];
   if (scratch.block == kNoBlock) {
     scratch.block = lifetimes.blocks.size();
     lifetimes.blocks.emplace_back();
   }
-  const size_t bytes = round_up(step.info().thread_scratch_bytes, kAlignment);
-  if (step.info().scratch_threads > 1) scratch.pitch = std::max(scratch.pitch, bytes);
-  scratch.threads = std::max<size_t>(scratch.threads, step.info().scratch_threads);
+  const size_t bytes = round_up(plan.room_for(step.info().thread_scratch_bytes), kAlignment);
+  const int threads = plan.is_open ? all_threads : step.info().scratch_threads;
+  if (threads > 1 || plan.is_open) scratch.pitch = std::max(scratch.pitch, bytes);
+  scratch.threads = std::max<size_t>(scratch.threads, threads);
   size_t& all = lifetimes.blocks[scratch.block].bytes;
   all = std::max({all, bytes, checked_multiply(scratch.pitch, scratch.threads)});
   lifetimes.blocks[scratch.block].uses.push_back(index);
 }
 
-Lifetimes find_lifetimes(const Plan& plan, const IdVector<TensorId, Storage>& storage,
-                         SpaceId space) {
+Lifetimes find_lifetimes(const Plan& plan, SpaceId space, int threads) {
+  const IdVector<TensorId, Storage>& storage = plan.storage;
   IdVector<TensorId, bool> is_callers(storage.size());
   for (const TensorId id : plan.graph->outputs) is_callers[id] = true;
 
@@ -66,9 +69,10 @@ Lifetimes find_lifetimes(const Plan& plan, const IdVector<TensorId, Storage>& st
     for (const TensorId input : step.inputs) touch(input, index, false);
     for (const TensorId output : step.outputs) touch(output, index, true);
     const bool has_scratch = step.scratch_bytes > 0 && plan.steps[index].scratch_space == space;
-    lifetimes.block_of_scratch.push_back(has_scratch ? open(step.scratch_bytes, index) : kNoBlock);
+    lifetimes.block_of_scratch.push_back(
+        has_scratch ? open(plan.room_for(step.scratch_bytes), index) : kNoBlock);
     if (plan.steps[index].scratch_space == space)
-      use_thread_scratch(plan.steps[index], index, lifetimes);
+      use_thread_scratch(plan, index, threads, lifetimes);
   }
   return lifetimes;
 }
@@ -223,7 +227,10 @@ void assign_offsets(Plan& plan, SpaceId space, const Lifetimes& lifetimes,
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const size_t block = lifetimes.block_of_scratch[index];
     PlannedStep& step = plan.steps[index];
-    if (block != kNoBlock) step.scratch_offset = layout.offsets[block];
+    if (block != kNoBlock) {
+      step.scratch_offset = layout.offsets[block];
+      step.scratch_capacity = lifetimes.blocks[block].bytes;
+    }
     if (step.scratch_space != space || step.info().thread_scratch_bytes == 0) continue;
     const ThreadScratch& scratch = lifetimes.thread_scratch.at(step.backend);
     step.thread_scratch_offset = layout.offsets[scratch.block];
@@ -233,12 +240,11 @@ void assign_offsets(Plan& plan, SpaceId space, const Lifetimes& lifetimes,
 
 }  // namespace
 
-Plan with_arenas(Plan plan, const IdVector<TensorId, Storage>& storage, const StepOrder& order,
-                 Planner planner) {
+Plan with_arenas(Plan plan, const StepOrder& order, Planner planner, int threads) {
   SpaceId last = SpaceId::host;
   for (const PlannedStep& step : plan.steps) last = std::max(last, step.scratch_space);
   for (const SpaceId space : IdRange<SpaceId>{index_of(last) + 1}) {
-    const Lifetimes lifetimes = find_lifetimes(plan, storage, space);
+    const Lifetimes lifetimes = find_lifetimes(plan, space, threads);
     const ArenaLayout layout = lay_out_arena(lifetimes.blocks, order, planner);
     assign_offsets(plan, space, lifetimes, layout);
     plan.arenas.add(layout.size);

@@ -2,14 +2,13 @@
 // the arena of their memory space.
 #pragma once
 
-#include "plan/lowering.h"
+#include "plan/plan.h"
 #include "plan/planners.h"
 #include "plan/step_order.h"
 
 namespace plait {
 
-// Takes a plan whose steps and aliases are final.
-Plan with_arenas(Plan plan, const IdVector<TensorId, Storage>& storage, const StepOrder& order,
-                 Planner planner);
+// Takes a plan whose steps and aliases are final. `threads` is the most that a step may use.
+Plan with_arenas(Plan plan, const StepOrder& order, Planner planner, int threads);
 
 }  // namespace plait

@@ -42,8 +42,11 @@ std::vector<Visit> partition(const Graph& graph,
 
 class Lowering {
  public:
-  Lowering(Lowered& lowered, const Backends& backends)
-      : lowered_(lowered), backends_(backends), domains_(backends) {
+  Lowering(Lowered& lowered, const Backends& backends, std::span<const TensorId> residents)
+      : lowered_(lowered),
+        backends_(backends),
+        domains_(backends),
+        residents_(residents.begin(), residents.end()) {
     for (const Tensor& tensor : lowered.graph.tensors)
       lowered.storage.add({.bytes = tensor.bytes()});
   }
@@ -79,7 +82,7 @@ class Lowering {
   TensorId make_copy(TensorId id, BackendId domain) {
     const Tensor& tensor = lowered_.graph.tensors[id];
     lowered_.storage.add(
-        {domain, space_of(backends_, domain), backends_[domain]->stored_bytes(tensor)});
+        {domain, space_of(backends_, domain), backends_[domain]->stored_bytes(tensor), id});
     return copies_[{id, domain}] = lowered_.graph.tensors.add(tensor);
   }
 
@@ -88,18 +91,32 @@ class Lowering {
     if (domain && copies_.contains({id, *domain})) return copies_[{id, *domain}];
     bring_home(id);
     if (!domain) return id;
-    return visit.uploads.emplace_back(Transfer{id, make_copy(id, *domain)}).to;
+    const TensorId copy = make_copy(id, *domain);
+    if (!stays_on_device(copy, lowered_.graph.inputs)) visit.uploads.push_back({id, copy});
+    return copy;
   }
 
   TensorId copy_to_write(TensorId id, Visit& visit) {
     const Domain domain = domain_for(id, visit);
     if (!domain) return id;
-    return (away_[id] = {make_copy(id, *domain), &visit}).copy;
+    const TensorId copy = make_copy(id, *domain);
+    away_[id] = {copy, &visit};
+    stays_on_device(copy, lowered_.graph.outputs);
+    return copy;
+  }
+
+  // If so, the copy takes its original's place at that edge of the graph.
+  bool stays_on_device(TensorId copy, std::vector<TensorId>& edge) const {
+    const Storage& storage = lowered_.storage[copy];
+    if (storage.space == SpaceId::host || !residents_.contains(storage.original)) return false;
+    std::ranges::replace(edge, storage.original, copy);
+    return true;
   }
 
   Lowered& lowered_;
   const Backends& backends_;
   Domains domains_;
+  std::set<TensorId> residents_;
   std::map<std::pair<TensorId, BackendId>, TensorId> copies_;
   std::map<TensorId, Away> away_;  // those whose plain copy is not written yet
 };
@@ -107,10 +124,10 @@ class Lowering {
 }  // namespace
 
 Lowered lower(Graph graph, const IdVector<OperationId, BackendId>& placement,
-              const Backends& backends) {
+              const Backends& backends, std::span<const TensorId> residents) {
   Lowered lowered{std::move(graph)};
   lowered.visits = partition(lowered.graph, placement);
-  Lowering lowering(lowered, backends);
+  Lowering lowering(lowered, backends, residents);
   for (Visit& visit : lowered.visits) lowering.rewire(visit);
   for (const TensorId output : lowered.graph.outputs) lowering.bring_home(output);
   return lowered;

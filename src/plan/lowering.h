@@ -16,21 +16,16 @@ struct Visit {
   std::vector<Transfer> downloads;
 };
 
-struct Storage {
-  Domain domain;
-  SpaceId space = SpaceId::host;
-  size_t bytes = 0;
-};
-
 struct Lowered {
   // Each operation reads and writes the copies in its back end's domain. A tensor's original id
-  // stays with its plain copy, so the graph's inputs and outputs are as they were.
+  // stays with its plain copy, so the graph's inputs and outputs are as they were. Only a resident
+  // one that is used on a device is replaced by its copy there.
   Graph graph;
   IdVector<TensorId, Storage> storage;
   std::vector<Visit> visits;
 };
 
 Lowered lower(Graph graph, const IdVector<OperationId, BackendId>& placement,
-              const Backends& backends);
+              const Backends& backends, std::span<const TensorId> residents);
 
 }  // namespace plait

@@ -7,8 +7,15 @@
 namespace plait {
 namespace {
 
+// Only a reshape's piece lies in the same place at every length.
+bool is_reshape(const Graph& graph, const StepInfo& step) {
+  return step.operations.size() == 1 &&
+         graph.operations[step.operations[0]].as<Reshape>() != nullptr;
+}
+
 std::vector<PlannedStep> compile_visits(const Graph& graph, const std::vector<Visit>& visits,
-                                        const Backends& backends, const CompileContext& context) {
+                                        const Backends& backends, const CompileContext& context,
+                                        bool is_open) {
   Uses uses(graph);
   for (const Visit& visit : visits) {
     for (const Transfer& transfer : visit.uploads) uses.expose(transfer.from);
@@ -18,7 +25,9 @@ std::vector<PlannedStep> compile_visits(const Graph& graph, const std::vector<Vi
   for (const Visit& visit : visits) {
     const SpaceId space = space_of(backends, visit.backend);
     const auto add = [&](std::unique_ptr<Step> step) {
-      steps.push_back({std::move(step), visit.backend, space});
+      if (is_open && !is_reshape(graph, step->info)) step->info.pieces.clear();
+      steps.push_back(
+          {std::move(step), visit.backend, space, static_cast<size_t>(&visit - visits.data())});
     };
     for (const Transfer& in : visit.uploads) add(transfer_step(graph, in, Direction::upload));
     for (auto& step : backends[visit.backend]->compile({graph, uses, visit.operations}, context)) {
@@ -41,20 +50,25 @@ Dependencies drop_redundant_steps(Plan& plan, const Dependencies& dependencies) 
 
 }  // namespace
 
-Plan make_plan(Graph graph, IdVector<OperationId, BackendId> placement, const Backends& backends,
-               const CompileContext& context, PlanSettings settings) {
+Plan make_plan(Specialized exact, const Backends& backends, const CompileContext& context,
+               PlanSettings settings) {
+  auto& [graph, placement, residents] = exact;
   const Executor executor = settings.executor;
-  Plan plan{.diversions = find_diversions(graph, placement, backends), .executor = executor};
+  Plan plan{.diversions = find_diversions(graph, placement, backends),
+            .is_open = settings.is_open,
+            .executor = executor};
   for (const auto& [operation, choice] : plan.diversions) placement[operation] = choice.backend;
-  Lowered lowered = lower(std::move(graph), placement, backends);
-  plan.graph = std::make_unique<const Graph>(std::move(lowered.graph));
-  plan.steps = compile_visits(*plan.graph, lowered.visits, backends, context);
+  Lowered lowered = lower(std::move(graph), placement, backends, residents);
+  plan.graph = std::make_unique<Graph>(std::move(lowered.graph));
+  plan.steps = compile_visits(*plan.graph, lowered.visits, backends, context, plan.is_open);
+  plan.storage = std::move(lowered.storage);
+  for (Storage& storage : plan.storage) storage.bytes = plan.room_for(storage.bytes);
 
-  Dependencies dependencies = find_dependencies(plan.steps, lowered.storage.size());
-  plan.locations = find_aliases(plan, lowered.storage, {dependencies, executor});
+  Dependencies dependencies = find_dependencies(plan.steps, plan.storage.size());
+  plan.locations = find_aliases(plan, {dependencies, executor});
   dependencies = drop_redundant_steps(plan, dependencies);
   if (executor != Executor::linear) plan.strands = find_strands(plan, dependencies);
-  return with_arenas(std::move(plan), lowered.storage, {dependencies, executor}, settings.planner);
+  return with_arenas(std::move(plan), {dependencies, executor}, settings.planner, context.threads);
 }
 
 }  // namespace plait

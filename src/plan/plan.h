@@ -2,6 +2,8 @@
 #pragma once
 
 #include "plan/diversions.h"
+#include "plan/headroom.h"
+#include "schedule/domains.h"
 
 namespace plait {
 
@@ -12,6 +14,14 @@ inline SpaceId space_of(const Backends& backends, BackendId backend) {
   return backends[backend]->info().has_own_memory ? SpaceId(index_of(backend) + 1) : SpaceId::host;
 }
 inline BackendId owner_of(SpaceId space) { return BackendId(index_of(space) - 1); }
+
+// What a tensor needs wherever it lies.
+struct Storage {
+  Domain domain;
+  SpaceId space = SpaceId::host;
+  size_t bytes = 0;
+  TensorId original = kAbsent;  // if it is a copy in another domain than the plain one
+};
 
 // A tensor lies at `offset` within the storage of `root`, which is often the tensor itself. A root
 // is a constant, an input or output of the graph, or a block of an arena.
@@ -27,7 +37,9 @@ struct PlannedStep {
   std::unique_ptr<const Step> step;
   BackendId backend;
   SpaceId scratch_space = SpaceId::host;
+  size_t partition = 0;  // the steps of one are adjacent
   size_t scratch_offset = 0;
+  size_t scratch_capacity = 0;
   size_t thread_scratch_offset = 0;
   size_t thread_scratch_pitch = 0;
 
@@ -55,8 +67,10 @@ struct Plan {
   std::unique_ptr<const Graph> graph;
   std::vector<PlannedStep> steps;
   std::vector<Diversion> diversions;
+  bool is_open = false;                  // see open_plan.h
   Executor executor = Executor::linear;  // the memory plan is safe under this one alone
   std::vector<Strand> strands;           // none for the linear executor
+  IdVector<TensorId, Storage> storage;
   IdVector<TensorId, Location> locations;
   IdVector<SpaceId, size_t> arenas;  // their sizes
 
@@ -64,6 +78,7 @@ struct Plan {
   // The most bytes alive at any one step, scratch included: no planner could use fewer.
   size_t arena_lower_bound = 0;
 
+  size_t room_for(size_t bytes) const { return is_open ? with_headroom(bytes) : bytes; }
   size_t transfers() const { return std::ranges::count_if(steps, &PlannedStep::is_transfer); }
 };
 

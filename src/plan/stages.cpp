@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "plan/variable_access.h"
+
 namespace plait {
 namespace {
 
@@ -35,11 +37,12 @@ class Splitter {
   Stages split() {
     for (const OperationId id : graph_.operations.ids()) take(id);
     close();
-    return std::move(stages_);
+    return with_variable_access(std::move(stages_), graph_, uses_);
   }
 
  private:
   void take(OperationId id) {
+    if (taken_early_.contains(id)) return;
     const Operation& operation = graph_.operations[id];
     if (operation.as<AssignVariable>() != nullptr) return assignments_.push_back(id);
     if (kinds_[id] == StageKind::planned || kinds_[id] == StageKind::shape_time) {
@@ -95,7 +98,23 @@ class Splitter {
     return stretch;
   }
 
+  // A tensor should not have to outlast its stretch only to be measured in a later one.
+  void take_shapes_of_open_values() {
+    std::set<OperationId> later;
+    for (const OperationId id : open_) {
+      for (const TensorId output : graph_.operations[id].outputs) {
+        for (const OperationId reader : uses_.readers(output)) {
+          if (reader > open_.back() && graph_.operations[reader].as<ShapeOf>() != nullptr)
+            later.insert(reader);
+        }
+      }
+    }
+    open_.insert(open_.end(), later.begin(), later.end());
+    taken_early_.merge(later);
+  }
+
   void close() {
+    take_shapes_of_open_values();
     if (!open_.empty())
       stages_.push_back({StageKind::planned, {}, stretch_of(std::exchange(open_, {}))});
     for (const OperationId id : std::exchange(assignments_, {}))
@@ -109,6 +128,7 @@ class Splitter {
   IdVector<OperationId, StageKind> kinds_;
   Stages stages_;
   std::vector<OperationId> open_;
+  std::set<OperationId> taken_early_;
   std::vector<OperationId> assignments_;
 };
 

@@ -10,10 +10,19 @@
 
 namespace plait {
 
+// How a variable is read or assigned.
+enum class Access : uint8_t {
+  copy,
+  borrow,    // nothing changes the variable while the value is in use
+  move,      // nothing else needs the value, so the variable may take its memory
+  in_place,  // it is one of a stretch's caches, so a read gives only the shape
+};
+
 struct Stage {
   StageKind kind;           // planned, eager or core
   OperationId operation{};  // unless planned
   Stretch stretch;          // unless core
+  Access access = Access::copy;
 };
 
 using Stages = std::vector<Stage>;

@@ -18,17 +18,12 @@ bool is_trifle(const Graph& specialized, const Graph& original, const Operation&
          std::ranges::all_of(operation.outputs, is_small) && !operation.is_opaque();
 }
 
-// A broadcast that turns out to change nothing needs no copy.
-Operation simplified(const Graph& graph, Operation operation) {
-  const Node node = graph.node(operation);
-  if (operation.as<BroadcastTo>() != nullptr && node.input().shape == node.output().shape) {
-    operation.attributes = Reshape{Reshape::Kind::same};
-    operation.inputs.pop_back();
-  }
-  return operation;
-}
-
 }  // namespace
+
+bool Stretch::is_folded(OperationId id, const Graph& exact) const {
+  return kinds[id] == StageKind::shape_time ||
+         is_trifle(exact, part.graph, part.graph.operations[id]);
+}
 
 void Stretch::make_key(std::span<const Argument> inputs, PlanKey& key) const {
   key.clear();
@@ -58,12 +53,16 @@ Specialized Stretch::specialize(std::span<const Argument> inputs, const CustomRe
   for (const OperationId id : part.graph.operations.ids()) {
     const Operation& operation = part.graph.operations[id];
     infer_outputs(graph, operation, custom_ops);
-    if (kinds[id] == StageKind::shape_time || is_trifle(graph, part.graph, operation)) {
+    if (is_folded(id, graph)) {
       make_outputs_constant(graph, operation, evaluate);
     } else {
-      graph.operations.add(simplified(graph, operation));
+      graph.operations.add(operation);
       result.placement.add(placement[id]);
     }
+  }
+  for (const Cache& cache : caches) {
+    result.residents.insert(result.residents.end(),
+                            {graph.inputs[cache.input], graph.outputs[cache.output]});
   }
   return result;
 }

@@ -21,6 +21,14 @@ using PlanKey = std::vector<int64_t>;
 struct Specialized {
   Graph graph;
   IdVector<OperationId, BackendId> placement;
+  std::vector<TensorId> residents;  // inputs and outputs that may be in a device's memory
+};
+
+// A variable that a stretch updates in place: one input and one output are its very bytes.
+struct Cache {
+  TensorId handle;  // in the whole graph
+  size_t input;
+  size_t output;
 };
 
 struct Stretch {
@@ -29,7 +37,10 @@ struct Stretch {
   IdVector<OperationId, BackendId> placement;
   IdVector<OperationId, StageKind> kinds;
   std::vector<size_t> keyed_inputs;  // the inputs whose values decide a shape
+  std::vector<Cache> caches;
 
+  // Whether the operation is worked out with the Plan, at the shapes that `exact` has.
+  bool is_folded(OperationId id, const Graph& exact) const;
   // Reuses the key's memory.
   void make_key(std::span<const Argument> inputs, PlanKey& key) const;
   // The keyed inputs become constants, and so may outputs.

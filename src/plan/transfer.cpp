@@ -26,7 +26,10 @@ class TransferStep final : public Step {
  public:
   TransferStep(const Graph& graph, Transfer transfer, Direction direction)
       : tensor_(graph.tensors[transfer.from]), direction_(direction) {
-    info = {.kernel = to_string(direction), .inputs = {transfer.from}, .outputs = {transfer.to}};
+    info = {.kernel = to_string(direction),
+            .inputs = {transfer.from},
+            .outputs = {transfer.to},
+            .reads_lengths = true};
   }
 
   std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const override {

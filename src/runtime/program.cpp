@@ -25,10 +25,17 @@ std::shared_ptr<const Plan> Program::plan(const Stretch& stretch,
   PlanKey key;
   stretch.make_key(inputs, key);
   return plans_.get(stretch.index, key, [&] {
-    auto [graph, placement] = stretch.specialize(inputs, resources_->custom_ops,
-                                                 reference::ConstantEvaluator(resources_->memory));
-    return make_plan(std::move(graph), placement, backends(), context(), {executor(), planner_});
+    const reference::ConstantEvaluator evaluate(resources_->memory);
+    return make_plan(stretch.specialize(inputs, resources_->custom_ops, evaluate), backends(),
+                     context(), {executor(), planner_});
   });
+}
+
+std::unique_ptr<OpenPlan> Program::open_plan(const Stretch& stretch,
+                                             std::span<const Argument> inputs) const {
+  return std::make_unique<OpenPlan>(stretch, inputs, backends(), context(),
+                                    PlanSettings{executor(), planner_},
+                                    reference::ConstantEvaluator(resources_->memory));
 }
 
 void Program::forget_plans() const {

@@ -30,6 +30,8 @@ class Program final : public PlanSource {
   Tenancy& tenancy() const override { return tenancy_; }
   std::shared_ptr<const Plan> plan(const Stretch& stretch,
                                    std::span<const Argument> inputs) const override;
+  std::unique_ptr<OpenPlan> open_plan(const Stretch& stretch,
+                                      std::span<const Argument> inputs) const override;
   void forget_plans() const override;
 
   const Graph& graph() const { return model_.main(); }

@@ -205,6 +205,11 @@ const Tensor& Session::output(size_t index) const {
   return entry_->outputs[index];
 }
 
+std::shared_ptr<std::byte> Session::take_output(size_t index) {
+  output(index);
+  return runner_.memory().has_chosen_limit() ? nullptr : entry_->results[index].hand_over();
+}
+
 std::span<const std::byte> Session::output_bytes(size_t index) const {
   output(index);
   return entry_->results[index].bytes();

@@ -38,6 +38,9 @@ class Session {
   // The shape and the bytes from the latest run, which must have succeeded.
   const Tensor& output(size_t index) const;
   std::span<const std::byte> output_bytes(size_t index) const;
+  // Gives a large output's memory to the caller, who then need not copy it, and must not ask for
+  // its bytes again. Null if it is small, or if the memory limit was chosen and so should count it.
+  std::shared_ptr<std::byte> take_output(size_t index);
   // Those of all signatures have been read, and may be evicted under the memory limit.
   void give_up_outputs();
   bool has_outputs() const { return entry_->has_outputs; }

@@ -173,7 +173,7 @@ TEST(Audit, NoticesBlocksThatOverlap) {
   net.output(net.add(Binary{}, {a, net.add(Unary{Unary::Kind::logistic}, {x})}));
   const Graph graph = net.model().main();
   Resources resources{{backends_of({simulated_device("device")})}, ThreadPool(1), DiskCache()};
-  Plan plan = make_plan(graph, {graph.operations.size(), BackendId{0}}, resources.lineup.all,
+  Plan plan = make_plan({graph, {graph.operations.size(), BackendId{0}}}, resources.lineup.all,
                         resources.context(), {Executor::parallel});
   EXPECT_EQ(audit(plan, resources.lineup.all), "");
   for (Location& location : plan.locations) {

@@ -92,6 +92,19 @@ def test_other_shapes_resize_and_outputs_are_never_overwritten():
         assert_array_equal(output, -array, strict=True)
 
 
+def test_large_outputs_are_the_callers_own_and_their_memory_is_used_again():
+    model = plait.load(one_operator("NEG", shape=(1,)).to_bytes())
+    inputs = [np.full(50_000 + 100 * i, i, np.float32) for i in range(6)]
+    kept = [model.run(x)[0] for x in inputs]
+    view = model.run(inputs[1])[0][10:20]
+    kept[0] += 1
+    places = {model.run(inputs[5])[0].ctypes.data for _ in range(5)}
+    del model
+    assert len(places) == 1
+    assert_array_equal(view, np.full(10, -1, np.float32))
+    assert [set(y) for y in kept] == [{1}, {-1}, {-2}, {-3}, {-4}, {-5}]
+
+
 def test_awkward_arrays_are_read_rightly():
     model = plait.load(NEGATE)
     grid = np.arange(12, dtype=np.float32).reshape(3, 4)

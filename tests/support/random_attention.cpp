@@ -17,7 +17,7 @@ class AttentionMaker {
     TensorId scores = net_.add(BatchMatMul{.transpose_b = by_attribute}, {queries, keys});
     for (int64_t left = random_.between(0, 3); left > 0; --left) scores = changed(scores);
 
-    TensorId weights = net_.add(Softmax{random_.pick({1.0F, 0.5F})}, {scores});
+    TensorId weights = net_.add(Softmax{random_.pick({1.0F, 1.0F, 1.0F, 0.5F})}, {scores});
     if (random_.percent(40)) weights = without_nan(weights);
     if (random_.percent(8)) net_.output(weights);
     TensorId values = split_heads(length_, random_.percent(70) ? depth : g_.channels(70), true);
@@ -40,12 +40,13 @@ class AttentionMaker {
     return net_.add(Reshape{}, {x, net_.integers(Values(shape.begin(), shape.end()))});
   }
   TensorId flattened(TensorId x) { return reshaped(x, {-1, net_[x].shape[2], net_[x].shape[3]}); }
-  TensorId number(double value) { return g_.operand(array({}, {value}), 30); }
+  TensorId number(double value) { return g_.operand(array({}, {value}), 10); }
 
   // Small, so that the weights are spread over many keys.
   TensorId small_values(const Shape& shape) {
     const auto any = [&](int64_t /*index*/) { return random_.real(-1, 1); };
-    return g_.operand(generate(shape, {}, any), 90);
+    const TensorId values = g_.operand(generate(shape, {}, any), 90);
+    return has_fixed_shapes_ && !shape.empty() ? reshaped(values, shape) : values;
   }
 
   // [batch, heads, tokens, depth]
@@ -83,11 +84,13 @@ class AttentionMaker {
       case 0: return maybe_scaled(scores);
       case 1: return net_.add(Binary{}, {scores, small_values(narrow)});
       case 2:
+        if (random_.percent(70)) return net_.add(Binary{Binary::Kind::subtract}, {scores, small_values(narrow)});
         return net_.add(Binary{Binary::Kind::subtract, {-1, 2}}, {small_values(narrow), scores});
       case 3: return reshaped(flattened(scores), shape);
       default:
         const TensorId keeps = g_.operand(g_.values(narrow, {DType::boolean}), 70);
         const TensorId masked = number(-std::numeric_limits<double>::infinity());
+        if (random_.percent(30)) return net_.add(Select{}, {keeps, masked, scores}, Encoding{});
         return net_.add(Select{}, {keeps, scores, masked}, Encoding{});
     }
   }
@@ -102,6 +105,7 @@ class AttentionMaker {
   Random& random_ = g_.random;
   Net& net_ = g_.net;
   bool is_large_;
+  bool has_fixed_shapes_ = random_.percent(70);  // or else not even a rank is known ahead
   int64_t batch_ = random_.between(1, 2);
   int64_t heads_ = random_.between(1, 3);
   int64_t rows_ = is_large_ ? random_.between(49, 110) : random_.pick({1, 1, 2, 5, 7, 13});

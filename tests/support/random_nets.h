@@ -36,7 +36,7 @@ Net random_blocks(DType dtype, uint64_t seed);
 // A network as an importer of NCHW models leaves it: each image operation between two
 // transpositions, and operations along every axis among them.
 Net random_nchw_graph(DType dtype, uint64_t seed);
-// One attention, in any of the spellings that `cpu` fuses, and some that it does not.
+// One attention, in any of the spellings that the rewrite knows, and some that it does not.
 Net random_attention(uint64_t seed);
 
 // Float convolutions of sizes at which `cpu` should choose one form of Winograd's method.

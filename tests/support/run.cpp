@@ -13,7 +13,7 @@ constexpr std::byte kUnwritten{0xff};
 
 }  // namespace
 
-std::vector<Tensor> run(Session& session, const Net& net) {
+std::vector<Tensor> run(Session& session, const Net& net, Observer* observer) {
   std::vector<Block> inputs;
   for (const TensorId id : net.inputs()) {
     const size_t index = inputs.size();
@@ -30,7 +30,7 @@ std::vector<Tensor> run(Session& session, const Net& net) {
     session.bind_output(outputs.size() - 1, block.data(), block.size());
   }
 
-  session.run();
+  session.run(observer);
 
   for (size_t i = 0; i < inputs.size(); ++i) {
     const std::byte* original = net[net.inputs()[i]].constant.data();
@@ -46,8 +46,8 @@ std::vector<Tensor> run(Session& session, const Net& net) {
   return results;
 }
 
-std::string faults(Session& session, const Net& net) {
-  const std::vector<Tensor> results = run(session, net);
+std::string faults(Session& session, const Net& net, Observer* observer) {
+  const std::vector<Tensor> results = run(session, net, observer);
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {
     const TensorId id = net.outputs()[i];

@@ -11,10 +11,10 @@
 namespace plait::test {
 
 // Resizes the session's inputs to the net's and runs it. Throws if that changed an input.
-std::vector<Tensor> run(Session& session, const Net& net);
+std::vector<Tensor> run(Session& session, const Net& net, Observer* observer = nullptr);
 
 // What is wrong with the session's outputs for the net's inputs, or "" if nothing is.
-std::string faults(Session& session, const Net& net);
+std::string faults(Session& session, const Net& net, Observer* observer = nullptr);
 // The same for a fresh Program (see `compile`). An error while compiling or running is a fault too.
 std::string faults(const Net& net, const Options& options = {}, const Backends& listed = {});
 

@@ -95,19 +95,22 @@ std::string SpoiltNet::faults_in(const std::vector<Tensor>& results) const {
   return text;
 }
 
-std::optional<Net> emptied(const Net& net, uint64_t seed) {
+std::optional<Net> resized(const Net& net, uint64_t seed, int64_t length) {
   if (net.inputs().empty() || net[net.inputs()[0]].rank() == 0) return std::nullopt;
   const Shape& first = net[net.inputs()[0]].shape;
   const auto axis = static_cast<size_t>(Random(seed).between(0, std::ssize(first) - 1));
-  const auto without_axis = [&](TensorId id) {
+  const auto with_length = [&](TensorId id) {
     Tensor value = net[id];
     if (value.rank() != first.size() || value.shape[axis] != first[axis]) return value;
-    if (net.is_filter(id) || value.quantization.per_channel()) return value;
-    value.shape[axis] = 0;
-    return array(value.shape, {}, encoding_of(value));
+    if (net.is_filter(id) || value.quantization.per_channel() || value.elements() == 0)
+      return value;
+    const Values values = values_of(value);
+    value.shape[axis] = length;
+    return generate(value.shape, encoding_of(value),
+                    [&](int64_t i) { return values[(i + length) % values.size()]; });
   };
   try {
-    return net.with_inputs(without_axis);
+    return net.with_inputs(with_length);
   } catch (const Error&) {
     return std::nullopt;
   }

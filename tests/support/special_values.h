@@ -34,7 +34,9 @@ class SpoiltNet {
   std::vector<Values> tolerances_;  // for each element of each output; NaN allows anything
 };
 
-// The net with one axis of its inputs emptied. Nothing if the graph needs that axis as it is.
-std::optional<Net> emptied(const Net& net, uint64_t seed);
+// The net with another length on one axis of its inputs, which the seed chooses. Nothing if the
+// graph needs that axis as it is.
+std::optional<Net> resized(const Net& net, uint64_t seed, int64_t length);
+inline std::optional<Net> emptied(const Net& net, uint64_t seed) { return resized(net, seed, 0); }
 
 }  // namespace plait::test

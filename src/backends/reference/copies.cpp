@@ -32,7 +32,7 @@ void compute(const Op& op, const Call& call) {
 void compute(const UpdateSlice& /*op*/, const Call& call) {
   StridedCopy update = UpdateSlice::update(call);
   update.to = UpdateSlice::offset(call, call.in(2));
-  carry_out(StridedCopy::whole(call), call);
+  if (call.out() != call.in()) carry_out(StridedCopy::whole(call), call);
   carry_out(update, call);
 }
 

@@ -59,9 +59,11 @@ class ReferenceStep final : public Step {
   ReferenceStep(const Graph& graph, OperationId id, const MemoryBudget& memory)
       : graph_(graph), operation_(graph.operations[id]), memory_(memory) {
     info = StepInfo::of(graph, id, "reference");
+    info.reads_lengths = true;
     if (operation_.may_run_eagerly()) return;  // its shapes may not be known yet
     info.multiply_adds = multiply_adds_of(graph, operation_);
     info.overwritable = overwritable_inputs(graph, operation_);
+    info.reads_lengths = !operation_.is_one_of<Binary>();  // what broadcasts cannot be overwritten
     info.pieces = pieces_of(graph, operation_);
   }
 

@@ -2,7 +2,23 @@
 
 namespace plait {
 
-Oracle::Oracle(const BoundPlan& bound, const Backend& reference, const CompileContext& context)
+namespace {
+
+// A cache may lie on a device.
+SharedBytes value_of_input(BoundPlan& bound, TensorId id) {
+  const Tensor& tensor = bound.plan().graph->tensors[id];
+  const SpaceId space = bound.plan().storage[id].space;
+  if (space == SpaceId::host) return SharedBytes::copy_of(bound.buffer(id).host, tensor.bytes());
+  AlignedBytes bytes(tensor.bytes());
+  Queue& queue = bound.workspace().queue(owner_of(space));
+  queue.download(tensor, bound.buffer(id), bytes.data());
+  queue.finish();
+  return bytes;
+}
+
+}  // namespace
+
+Oracle::Oracle(BoundPlan& bound, const Backend& reference, const CompileContext& context)
     : plan_(bound.plan()),
       reference_(reference),
       context_(context),
@@ -11,20 +27,16 @@ Oracle::Oracle(const BoundPlan& bound, const Backend& reference, const CompileCo
       buffers_(values_.tensors.size()) {
   merge_copies();
   for (const TensorId id : values_.inputs) {
-    Tensor& input = values_.tensors[id];
-    if (input.is_constant()) continue;
-    input.constant = SharedBytes::copy_of(bound.buffer(id).host, input.bytes());
+    Tensor& input = values_.tensors[plain_[id]];
+    if (!input.is_constant()) input.constant = value_of_input(bound, id);
   }
   for (const OperationId id : values_.operations.ids()) evaluate(values_, id);
 }
 
 void Oracle::merge_copies() {
-  for (const TensorId id : values_.tensors.ids()) plain_.add(id);
-  for (const PlannedStep& step : plan_.steps) {
-    if (!step.is_transfer()) continue;
-    // Lowering adds the copies after all other tensors.
-    const auto [plain, copy] = std::minmax(step.info().inputs[0], step.info().outputs[0]);
-    plain_[copy] = plain;
+  for (const TensorId id : values_.tensors.ids()) {
+    const TensorId original = plan_.storage[id].original;
+    plain_.add(original != kAbsent ? original : id);
   }
   for (Operation& operation : values_.operations) {
     for (TensorId& id : operation.inputs) id = id == kAbsent ? id : plain_[id];

@@ -10,7 +10,7 @@ namespace plait {
 class Oracle {
  public:
   // Takes the inputs that `bound` is about to run on.
-  Oracle(const BoundPlan& bound, const Backend& reference, const CompileContext& context);
+  Oracle(BoundPlan& bound, const Backend& reference, const CompileContext& context);
 
   const Tensor& operator[](TensorId id) const { return values_.tensors[plain_[id]]; }
   // One of a step's outputs, with the operands of each of its operations nudged first.

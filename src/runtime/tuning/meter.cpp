@@ -70,9 +70,9 @@ Schedule Appraisal::schedule(Executor executor) const {
 
 double Appraisal::time_graph(const Graph& graph, BackendId backend) {
   const Backends& backends = resources_.lineup.all;
-  const auto plan = std::make_shared<const Plan>(make_plan(with_exact_shapes(graph),
-                                                           {graph.operations.size(), backend},
-                                                           backends, resources_.context(), {}));
+  const auto plan = std::make_shared<const Plan>(
+      make_plan({with_exact_shapes(graph), {graph.operations.size(), backend}}, backends,
+                resources_.context(), {}));
   expect_supported(plan->diversions.empty(), "another back end would be timed in its place");
   std::vector<ChargedBytes> arrays;
   Workspace workspace(backends, resources_.memory);

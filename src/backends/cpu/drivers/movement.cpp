@@ -9,21 +9,24 @@ namespace plait::cpu {
 namespace {
 
 // About a cycle for each half cache line.
-Split split_bytes(const Job& job, int64_t items) {
-  return {items, static_cast<int64_t>(job.node().output().bytes() / 32), job.context.threads};
+Split split_bytes(const Tensor& output, int64_t items, int threads) {
+  return {items, static_cast<int64_t>(output.bytes() / 32), threads};
 }
 
 constexpr int64_t kJoinedBytes = 16 << 10;
 
-// `widths` are the bytes in a row of each input.
-void join_rows(const Node& node, const Frame& frame, std::span<const int64_t> widths, int64_t pitch,
-               int64_t first, int64_t count) {
+// Some of the output's `rows`, each of which takes one row of every input.
+void join_rows(const Node& node, const Frame& frame, int64_t rows, int64_t pitch, int64_t first,
+               int64_t count) {
   std::byte* to = frame.data(node.output_id());
-  for (size_t i = 0; i < widths.size(); to += widths[i++]) {
+  for (size_t i = 0; i < node.input_count(); ++i) {
     const std::byte* from = frame.data(node.input_id(i));
-    if (from == to || widths[i] == 0) continue;
-    const Plane plane{.columns = {count, widths[i], pitch}, .unit = widths[i]};
-    kernel_for(plane)(plane, to + first * pitch, from + first * widths[i]);
+    const int64_t width = static_cast<int64_t>(node.input(i).bytes()) / rows;
+    if (from != to && width > 0) {
+      const Plane plane{.columns = {count, width, pitch}, .unit = width};
+      kernel_for(plane)(plane, to + first * pitch, from + first * width);
+    }
+    to += width;
   }
 }
 
@@ -108,6 +111,7 @@ std::unique_ptr<Step> fill_then_copy(const Job& job) {
 std::unique_ptr<Step> drive(const Reshape& /*reshape*/, const Job& job) {
   StepInfo info = job.info("copy");
   info.pieces = pieces_of(job.graph, job.operation());
+  info.reads_lengths = true;
   return make_step(std::move(info), [node = job.node()](const Frame& frame, Crew& /*crew*/) {
     copy_bytes(frame.data(node.output_id()), frame.data(node.input_id()), node.output().bytes());
   });
@@ -115,26 +119,23 @@ std::unique_ptr<Step> drive(const Reshape& /*reshape*/, const Job& job) {
 
 std::unique_ptr<Step> drive(const Concat& concat, const Job& job) {
   const Node node = job.node();
-  const Shape& shape = node.output().shape;
-  const size_t axis = resolve_axis(concat.axis, shape.size());
-  const int64_t rows = product(shape, 0, axis);
-  const Split split = split_bytes(job, rows);
-  std::vector<int64_t> widths(node.input_count());
-  for (size_t i = 0; i < widths.size(); ++i) {
-    widths[i] = static_cast<int64_t>(node.input(i).bytes()) / rows;
-  }
+  const size_t axis = resolve_axis(concat.axis, node.output().rank());
+  const int threads = job.context.threads;
   StepInfo info = job.info("concatenate");
   info.pieces = pieces_of(job.graph, job.operation());
-  info.writes_with_pitch = axis + 1 == shape.size();
+  info.writes_with_pitch = axis + 1 == node.output().rank();
+  info.reads_lengths = true;
   return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
+    const Tensor& joined = node.output();
+    const int64_t rows = product(joined.shape, 0, axis);
     const Buffer& output = frame.buffer(node.output_id());
     const auto pitch =
-        static_cast<int64_t>(output.pitch != 0 ? output.pitch : node.output().bytes() / rows);
+        static_cast<int64_t>(output.pitch != 0 ? output.pitch : joined.bytes() / rows);
     // Few enough rows at a time to stay in the cache until every input has been through them.
     const int64_t block = divide_up(kJoinedBytes, pitch);
-    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+    split_bytes(joined, rows, threads).run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
       for (int64_t row = begin; row < end; row += block) {
-        join_rows(node, frame, widths, pitch, row, std::min(block, end - row));
+        join_rows(node, frame, rows, pitch, row, std::min(block, end - row));
       }
     });
   });
@@ -144,7 +145,7 @@ std::unique_ptr<Step> drive(const Pad& /*pad*/, const Job& job) {
   const Node node = job.node();
   const PaddedRows rows(node);
   if (rows.bytes() <= kShortRowBytes && node.input().elements() > 0) return fill_then_copy(job);
-  const Split split = split_bytes(job, product(rows.output));
+  const Split split = split_bytes(node.output(), product(rows.output), job.context.threads);
   return make_step(job.info("pad"), [=](const Frame& frame, Crew& crew) {
     const Filler fill(node.output(), frame.data(node.input_id(2)));
     const std::byte* input = frame.data(node.input_id());

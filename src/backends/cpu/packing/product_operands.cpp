@@ -4,10 +4,24 @@
 #include <cstring>
 
 namespace plait::cpu {
+namespace {
+
+// With one row of input, this is a twentieth of a product unless it is done by vectors.
+void scale_words(const int32_t* from, uint32_t factor, int64_t count, uint32_t* to) {
+  using Four = uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    *reinterpret_cast<Four*>(to + i) = *reinterpret_cast<const Four*>(from + i) * factor;
+  }
+  for (; i < count; ++i) to[i] = factor * from[i];
+}
+
+}  // namespace
 
 ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
                                  std::shared_ptr<const SharedBytes> prepacked)
     : node_(job.node()),
+      kernels_(job.kernels),
       is_prepacked_(prepacked != nullptr),
       layout_(std::move(layout)),
       channels_(layout_.conv().output_channels),
@@ -97,15 +111,15 @@ void ProductOperands::make_initial(const int32_t* sums, const std::byte* bias,
 void ProductOperands::apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const {
   const float scale = *frame.data<float>(node_.input_id(kDynamicScale));
   ready.input_zero = layout_.zero_in_words(*frame.data<int8_t>(node_.input_id(kDynamicZeroPoint)));
-  std::memset(scratch, 0, kDynamicArrays * initial_bytes());
   auto* initial = reinterpret_cast<uint32_t*>(scratch);
   auto* multipliers = reinterpret_cast<float*>(scratch + initial_bytes());
   auto* bias = reinterpret_cast<float*>(scratch + 2 * initial_bytes());
-  const uint32_t factor = -ready.input_zero;
-  std::transform(layout_.sums(ready.weights), layout_.sums(ready.weights) + channels_, initial,
-                 [factor](int32_t sum) { return factor * sum; });
-  std::ranges::transform(multipliers_, multipliers, [scale](float own) { return scale * own; });
-  if (node_.has_input(2)) std::copy_n(frame.data<float>(node_.input_id(2)), channels_, bias);
+  scale_words(layout_.sums(ready.weights), -ready.input_zero, channels_, initial);
+  std::fill(initial + channels_, initial + padded_channels(), 0);
+  kernels_.scale_row(multipliers_.data(), scale, multipliers, std::ssize(multipliers_));
+  const int64_t biases = node_.has_input(2) ? channels_ : 0;
+  std::copy_n(frame.data<float>(node_.input_id(2)), biases, bias);
+  std::memset(bias + biases, 0, (padded_channels() - biases) * sizeof(float));
   ready.epilogue.initial = initial;
   ready.epilogue.multipliers = multipliers;
   ready.epilogue.real_bias = bias;

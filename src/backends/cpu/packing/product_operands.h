@@ -66,6 +66,7 @@ class ProductOperands {
   void apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const;
 
   Node node_;
+  const Kernels& kernels_;
   bool is_prepacked_;
   WeightLayout layout_;
   int64_t channels_;

@@ -1,0 +1,45 @@
+#include "execute/result.h"
+
+#include <atomic>
+
+#include "plan/headroom.h"
+
+namespace plait {
+
+// Any thread may leave memory here, also after the Result has gone.
+struct Result::Spare {
+  std::atomic<AlignedBytes*> bytes = nullptr;
+
+  ~Spare() { exchange(nullptr); }
+  std::unique_ptr<AlignedBytes> exchange(AlignedBytes* other) {
+    return std::unique_ptr<AlignedBytes>(bytes.exchange(other));
+  }
+};
+
+// Memory that was handed over before is as good as new, and its pages need not be faulted in again.
+void Result::grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory) {
+  const bool is_growing = bytes_ > 0 && bytes_ < bytes && !memory.has_chosen_limit();
+  const std::unique_ptr<AlignedBytes> spare = spare_ ? spare_->exchange(nullptr) : nullptr;
+  own_ = {};  // first, so that the two are never counted together
+  bytes_ = 0;
+  const std::string purpose = format("the tensor '{}'", tensor.name);
+  if (spare && spare->size() >= bytes && spare->size() / 2 <= bytes) {
+    own_ = {memory.charge(spare->size(), purpose.c_str()), std::move(*spare)};
+    return;
+  }
+  const bool has_room = is_growing && memory.has_room_for(with_headroom(bytes));
+  own_ = memory.allocate(has_room ? with_headroom(bytes) : bytes, purpose.c_str());
+}
+
+std::shared_ptr<std::byte> Result::hand_over() {
+  constexpr size_t kFewestBytes = 64 << 10;  // that take longer to copy
+  if (callers_.data() != nullptr || bytes_ < kFewestBytes || own_.size() / 2 > bytes_) return {};
+  if (!spare_) spare_ = std::make_shared<Spare>();
+  auto* const given = new AlignedBytes(std::move(std::exchange(own_, {}).bytes));
+  return {given->data(), [given, home = std::weak_ptr(spare_)](std::byte* /*data*/) {
+            std::unique_ptr<AlignedBytes> returned(given);
+            if (const auto spare = home.lock()) spare->exchange(returned.release());
+          }};
+}
+
+}  // namespace plait
