@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/cpu.h"
+#include "candidates.h"
 #include "support/listing.h"
 #include "support/random.h"
 #include "support/run.h"
@@ -14,19 +15,29 @@ namespace {
 
 class RandomLayer {
  public:
-  // Every tenth seed's is large enough to be shared between threads.
+  // Every tenth seed's is large enough to be shared between threads, and every twentieth's is long
+  // enough for several bands.
   RandomLayer(uint64_t seed, bool is_integer)
       : random_(seed),
         is_integer_(is_integer),
         batch_(random_.between(1, 5)),
         inputs_(random_.between(1, seed % 10 == 9 ? 300 : 40)),
-        units_(random_.between(1, seed % 10 == 9 ? 150 : 40)) {}
+        units_(random_.between(1, seed % 10 == 9 ? 150 : 40)),
+        steps_(seed % 20 == 19 ? random_.between(200, 300) : random_.between(0, 5)) {}
 
   Net rnn() {
     const Rnn rnn{traversal(), random_.pick({Nonlinearity::tanh, Nonlinearity::logistic})};
     return finish(rnn, 1,
                   {sequence(rnn.traversal), fed({batch_, units_}, {}), matrix(units_, inputs_),
-                   matrix(units_, units_), bias(units_)});
+                   matrix(units_, units_), bias(units_), lengths()});
+  }
+
+  Net gru() {
+    const Gru gru{traversal(), random_.percent(50)};
+    return finish(gru, 1,
+                  {sequence(gru.traversal), fed({batch_, units_}, {}), matrix(3 * units_, inputs_),
+                   matrix(2 * units_, units_), matrix(units_, units_), bias(3 * units_),
+                   bias(3 * units_), lengths()});
   }
 
   Net lstm() {
@@ -45,7 +56,18 @@ class RandomLayer {
          fed({batch_, units_}, cell), matrix(sums, inputs_), matrix(sums, outputs), bias(sums),
          random_.percent(50) ? factors(sums - units_) : kAbsent,
          normalizes ? factors(sums) : kAbsent, projects ? matrix(outputs, units_) : kAbsent,
-         projects ? bias(outputs) : kAbsent});
+         projects ? bias(outputs) : kAbsent, lengths()});
+  }
+
+  // The form that has a kernel of its own.
+  Net usual_lstm() {
+    const Lstm lstm{traversal()};
+    std::vector inputs{sequence(lstm.traversal),   fed({batch_, units_}, {}),
+                       fed({batch_, units_}, {}),  matrix(4 * units_, inputs_),
+                       matrix(4 * units_, units_), bias(4 * units_)};
+    inputs.resize(Lstm::kLengths, kAbsent);
+    inputs.push_back(lengths());
+    return finish(lstm, 2, inputs);
   }
 
   Net svdf() {
@@ -80,9 +102,14 @@ class RandomLayer {
     return net_.input(values(shape, encoding));
   }
   TensorId sequence(Traversal order) {
-    const int64_t steps = random_.between(0, 5);
-    return fed(order.time_major ? Shape{steps, batch_, inputs_} : Shape{batch_, steps, inputs_},
+    return fed(order.time_major ? Shape{steps_, batch_, inputs_} : Shape{batch_, steps_, inputs_},
                activations());
+  }
+  TensorId lengths() {
+    if (is_integer_ || random_.percent(50)) return kAbsent;
+    return net_.input(generate({batch_}, {DType::i32}, [&](int64_t /*index*/) {
+      return static_cast<double>(random_.between(0, steps_));
+    }));
   }
   TensorId matrix(int64_t rows, int64_t columns) {
     return net_.constant(values({rows, columns}, stored(DType::i8), 1 / std::sqrt(columns)));
@@ -103,6 +130,7 @@ class RandomLayer {
   int64_t batch_;
   int64_t inputs_;
   int64_t units_;
+  int64_t steps_;
   Net net_;
 };
 
@@ -124,10 +152,20 @@ void check_layers(Net (RandomLayer::*make)(), bool is_integer) {
 }
 
 TEST(RandomCells, Rnn) { check_layers(&RandomLayer::rnn, false); }
+TEST(RandomCells, Gru) { check_layers(&RandomLayer::gru, false); }
+TEST(RandomCells, UsualLstm) { check_layers(&RandomLayer::usual_lstm, false); }
 TEST(RandomCells, FloatLstm) { check_layers(&RandomLayer::lstm, false); }
 TEST(RandomCells, IntegerLstm) { check_layers(&RandomLayer::lstm, true); }
 TEST(RandomCells, FloatSvdf) { check_layers(&RandomLayer::svdf, false); }
 TEST(RandomCells, IntegerSvdf) { check_layers(&RandomLayer::svdf, true); }
+
+TEST(RandomCells, WithSpecialValues) {
+  for (const auto make : {&RandomLayer::rnn, &RandomLayer::gru, &RandomLayer::usual_lstm}) {
+    for_each_seed(15, [&](uint64_t seed) {
+      check_special_values((RandomLayer(seed, /*is_integer=*/false).*make)(), seed);
+    });
+  }
+}
 
 }  // namespace
 }  // namespace plait::test

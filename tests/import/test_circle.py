@@ -205,7 +205,13 @@ def test_gru_takes_its_matrices_in_the_order_that_fits(plait):
     for_x, for_state = gru_layers(2, 4)
     model = model_of("GRU", x.shape, [*for_state, *for_x, state])
     assert_gives(plait, model, x, gru(x, state, for_x, for_state)[-1:])
-    assert "(GRU)" in plait.fails("run", model, "--input", normal(6, 1, 2))
+
+
+def test_gru_takes_a_sequence_of_any_length(plait):
+    x, state = normal(3000, 1, 2), normal(1, 4)
+    for_x, for_state = gru_layers(2, 4)
+    model = model_of("GRU", (3, 1, 2), [*for_x, *for_state, state])
+    assert_gives(plait, model, x, gru(x, state, for_x, for_state)[-1:])
 
 
 GRU_OPERANDS = [normal(12, 2), None, normal(12, 4), None, normal(1, 4)]
@@ -224,7 +230,6 @@ GRU_OPERANDS = [normal(12, 2), None, normal(12, 4), None, normal(1, 4)]
         ("ROPE", (2, 4), [normal(4)] * 2, {"mode": 2}, "unknown mode 2"),
         ("GRU", (3, 2), GRU_OPERANDS, {}, "expected [time, batch, features]"),
         ("GRU", (1, 3, 2), GRU_OPERANDS, {}, "expected [time, batch, features]"),
-        ("GRU", (10**6, 1, 2), GRU_OPERANDS, {}, "has 1000000 steps"),
         ("GRU", (3, 1, 2), [normal(8, 2), *GRU_OPERANDS[1:]], {}, "3 rows for each unit"),
         ("GRU", (3, 1, 2), GRU_OPERANDS, {"activation": RELU}, "fused activation"),
     ],

@@ -35,6 +35,9 @@ Refusal unless_constant(const Node& node, std::initializer_list<size_t> matrices
 Refusal refuse(const Rnn& /*op*/, const Node& node) {
   return unless_constant(node, {Rnn::kWeights, Rnn::kRecurrentWeights});
 }
+Refusal refuse(const Gru& /*op*/, const Node& node) {
+  return unless_constant(node, {Gru::kWeights, Gru::kGateWeights, Gru::kCandidateWeights});
+}
 Refusal refuse(const Lstm& /*op*/, const Node& node) {
   return unless_constant(node, {Lstm::kWeights, Lstm::kRecurrentWeights, Lstm::kProjection});
 }

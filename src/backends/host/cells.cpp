@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backends/host/fixed_point.h"
+#include "backends/host/sequence_walk.h"
 
 namespace plait {
 namespace {
@@ -65,11 +66,21 @@ Activation clamp_of(Nonlinearity nonlinearity) {
   }
 }
 
-// Enough for an LSTM, which needs the most.
-size_t cell_scratch_bytes(const CellGeometry& cell) {
+int64_t steps_per_band(const CellGeometry& cell, Traversal traversal) {
+  constexpr int64_t kFewestRows = 96;
+  constexpr int64_t kCachedSums = 32 << 10;
+  const int64_t rows = std::max(kFewestRows, kCachedSums / cell.sums);
+  // Where the batch comes first, each item has a product of its own.
+  const int64_t rows_per_step = traversal.time_major ? std::max<int64_t>(cell.batch, 1) : 1;
+  return std::min(cell.steps, divide_up(rows, rows_per_step));
+}
+
+// Enough for any of the cells. A GRU's gates and memory take the place of an LSTM's sums.
+size_t cell_scratch_bytes(const CellGeometry& cell, Traversal traversal) {
+  const int64_t band_rows = steps_per_band(cell, traversal) * cell.batch;
   size_t bytes = 0;
-  for (const int64_t words : {cell.rows() * cell.sums, cell.batch * cell.sums, cell.sums,
-                              cell.units, cell.batch * cell.units, cell.batch * cell.outputs}) {
+  for (const int64_t words : {band_rows * cell.sums, cell.batch * cell.sums, cell.sums, cell.units,
+                              cell.batch * cell.units, cell.batch * cell.outputs}) {
     bytes += HostCall::room_for<int32_t>(words);
   }
   return bytes;
@@ -77,20 +88,23 @@ size_t cell_scratch_bytes(const CellGeometry& cell) {
 
 void run_cell(const Rnn& rnn, HostCall& call, const CellMath& math) {
   const CellGeometry cell = rnn.geometry(call);
+  SequenceWalk<float, float> walk(cell, rnn.traversal, call, Rnn::kLengths);
   const auto* bias = call.in<float>(Rnn::kBias);
-  auto* hidden = call.out<float>(1);
+  auto* hidden = call.out<float>(Rnn::kHidden);
   auto* recurrent = call.take<float>(cell.batch * cell.units);
-  copy_bytes(hidden, call.in(Rnn::kHidden), call.output(1).bytes());
-  math.multiply(Rnn::kWeights, call.in<float>(), cell.rows(), call.out<float>());
-  for (int64_t step = 0; step < cell.steps; ++step) {
-    math.multiply(Rnn::kRecurrentWeights, hidden, cell.batch, recurrent);
-    for (int64_t item = 0; item < cell.batch; ++item) {
-      float* y = call.out<float>() + rnn.traversal.row(cell, step, item) * cell.units;
-      for (int64_t i = 0; i < cell.units; ++i) y[i] += bias[i] + recurrent[item * cell.units + i];
-      math.apply(rnn.nonlinearity, y, cell.units);
-      std::copy_n(y, cell.units, hidden + item * cell.units);
-    }
-  }
+  const auto advance_item = [&](int64_t item, const float* from_x, float* y) {
+    const float* from_hidden = recurrent + item * cell.units;
+    for (int64_t i = 0; i < cell.units; ++i) y[i] = from_x[i] + (bias[i] + from_hidden[i]);
+    math.apply(rnn.nonlinearity, y, cell.units);
+    std::copy_n(y, cell.units, hidden + item * cell.units);
+  };
+  copy_bytes(hidden, call.in(Rnn::kHidden), call.input(Rnn::kHidden).bytes());
+  walk.run([&](const float* rows, int64_t count,
+               float* sums) { math.multiply(Rnn::kWeights, rows, count, sums); },
+           [&] {
+             math.multiply(Rnn::kRecurrentWeights, hidden, cell.batch, recurrent);
+             walk.for_each_item(advance_item);
+           });
 }
 
 void run_cell(const Svdf& svdf, HostCall& call, const CellMath& math) {

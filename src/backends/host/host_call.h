@@ -45,7 +45,7 @@ class HostCall : public Node {
   Poll poll;
 
  private:
-  std::array<const std::byte*, 10> inputs_{};
+  std::array<const std::byte*, 11> inputs_{};
   std::array<std::byte*, 4> outputs_{};
   std::byte* scratch_;
 };

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "backends/host/cells.h"
 #include "backends/host/fixed_point.h"
+#include "backends/host/sequence_walk.h"
 
 namespace plait {
 namespace {
@@ -238,21 +238,28 @@ class LstmWalk {
       : lstm_(lstm),
         cell_(lstm.geometry(call)),
         call_(call),
+        math_(math),
+        is_usual_(!lstm.coupled && lstm.nonlinearity == Nonlinearity::tanh &&
+                  !(lstm.cell_clip > 0) && !call.has_input(Lstm::kPeepholes) &&
+                  !call.has_input(Lstm::kNorms)),
         arithmetic_(LstmContext{lstm, cell_, call, math}),
+        walk_(cell_, lstm.traversal, call, Lstm::kLengths),
         hidden_(call.out<Value>(Lstm::kHidden)),
-        from_x_(call.take<Sum>(cell_.rows() * cell_.sums)),
         from_hidden_(call.take<Sum>(cell_.batch * cell_.sums)),
         gates_(call.take<State>(cell_.sums)),
         squashed_(call.take<State>(cell_.units)),
         emitted_(is_projected() ? call.take<Value>(cell_.batch * cell_.units) : hidden_),
         projected_(call.take<Sum>(cell_.batch * cell_.outputs)) {}
 
-  void run() const {
+  void run() {
     for (const Lstm::Input state : {Lstm::kHidden, Lstm::kCell}) {
       copy_bytes(call_.out(state), call_.in(state), call_.input(state).bytes());
     }
-    arithmetic_.multiply(Lstm::kWeights, call_.in<Value>(), cell_.rows(), from_x_);
-    for (int64_t step = 0; step < cell_.steps; ++step) take_step(step);
+    // The projection reads the rows of items that have no step too.
+    if (is_projected()) std::fill_n(emitted_, cell_.batch * cell_.units, Value{});
+    walk_.run([&](const Value* rows, int64_t count,
+                  Sum* sums) { arithmetic_.multiply(Lstm::kWeights, rows, count, sums); },
+              [&] { take_step(); });
   }
 
  private:
@@ -262,27 +269,32 @@ class LstmWalk {
 
   bool is_projected() const { return call_.has_input(Lstm::kProjection); }
 
-  void take_step(int64_t step) const {
+  void take_step() const {
     arithmetic_.multiply(Lstm::kRecurrentWeights, hidden_, cell_.batch, from_hidden_);
-    for (int64_t item = 0; item < cell_.batch; ++item) {
-      advance_item(item, lstm_.traversal.row(cell_, step, item));
-    }
+    walk_.for_each_item(
+        [&](int64_t item, const Sum* from_x, Value* /*y*/) { advance_item(item, from_x); });
     if (is_projected()) arithmetic_.multiply(Lstm::kProjection, emitted_, cell_.batch, projected_);
-    for (int64_t item = 0; item < cell_.batch; ++item) {
+    walk_.for_each_item([&](int64_t item, const Sum* /*from_x*/, Value* y) {
       Value* hidden = hidden_ + item * cell_.outputs;
       if (is_projected()) arithmetic_.project(projected_ + item * cell_.outputs, hidden);
-      std::copy_n(hidden, cell_.outputs,
-                  call_.out<Value>() + lstm_.traversal.row(cell_, step, item) * cell_.outputs);
-    }
+      std::copy_n(hidden, cell_.outputs, y);
+    });
   }
 
   // The output gate comes last, since its peephole sees the new state.
-  void advance_item(int64_t item, int64_t row) const {
+  void advance_item(int64_t item, const Sum* from_x) const {
     State* state = call_.out<State>(Lstm::kCell) + item * cell_.units;
+    if constexpr (std::is_same_v<Value, float>) {
+      if (is_usual_) {
+        return math_.advance(LstmItem{cell_.units, call_.in<float>(Lstm::kBias), from_x,
+                                      from_hidden_ + item * cell_.sums, state,
+                                      emitted_ + item * cell_.units});
+      }
+    }
     const auto open = [&](Lstm::Gate gate) -> const State* {
       const int64_t first = gate * cell_.units;
-      arithmetic_.open(gate, from_x_ + row * cell_.sums + first,
-                       from_hidden_ + item * cell_.sums + first, state, gates_ + first);
+      arithmetic_.open(gate, from_x + first, from_hidden_ + item * cell_.sums + first, state,
+                       gates_ + first);
       return gates_ + first;
     };
     arithmetic_.update(open(Lstm::kForgetGate), lstm_.coupled ? nullptr : open(Lstm::kInputGate),
@@ -294,9 +306,11 @@ class LstmWalk {
   const Lstm& lstm_;
   CellGeometry cell_;
   const HostCall& call_;
+  const CellMath& math_;
+  bool is_usual_;  // as an LstmItem describes it
   Arithmetic arithmetic_;
+  SequenceWalk<Value, Sum> walk_;
   Value* hidden_;
-  Sum* from_x_;
   Sum* from_hidden_;
   State* gates_;
   State* squashed_;

@@ -5,6 +5,8 @@
 namespace plait::reference {
 namespace {
 
+double opened(double sum) { return 1 / (1 + std::exp(-sum)); }
+
 class PlainCellMath final : public CellMath {
  public:
   explicit PlainCellMath(const Call& call) : call_(call) {}
@@ -21,7 +23,7 @@ class PlainCellMath final : public CellMath {
     for (float& value : std::span(values, count)) {
       double x = clamp_of(nonlinearity).apply(value);
       if (nonlinearity == Nonlinearity::tanh) x = std::tanh(x);
-      if (nonlinearity == Nonlinearity::logistic) x = 1 / (1 + std::exp(-x));
+      if (nonlinearity == Nonlinearity::logistic) x = opened(x);
       value = static_cast<float>(x);
     }
   }
@@ -30,6 +32,35 @@ class PlainCellMath final : public CellMath {
   }
   void tanh(int16_t* values, int64_t count, int integer_bits) const override {
     for (int16_t& value : std::span(values, count)) value = fixed::tanh(value, integer_bits);
+  }
+
+  void open_gates(const GruItem& item) const override {
+    for (int64_t i = 0; i < 2 * item.units; ++i) {
+      item.gates[i] = static_cast<float>(
+          opened(double{item.from_x[i]} + item.bias[i] + item.gates[i] + item.recurrent_bias[i]));
+    }
+  }
+  void advance(const GruItem& item) const override {
+    for (int64_t i = 0; i < item.units; ++i) {
+      const int64_t at = Gru::kCandidate * item.units + i;
+      const double update = item.gates[Gru::kUpdateGate * item.units + i];
+      const double reset = item.resets_after ? item.gates[Gru::kResetGate * item.units + i] : 1;
+      const double memory = reset * (double{item.memory[i]} + item.recurrent_bias[at]);
+      const double candidate = std::tanh(double{item.from_x[at]} + item.bias[at] + memory);
+      item.hidden[i] = static_cast<float>((1 - update) * candidate + update * item.hidden[i]);
+    }
+  }
+  void advance(const LstmItem& item) const override {
+    for (int64_t i = 0; i < item.units; ++i) {
+      const auto sum = [&](Lstm::Gate gate) {
+        const int64_t at = gate * item.units + i;
+        return double{item.from_x[at]} + item.from_hidden[at] + item.bias[at];
+      };
+      const double cell = opened(sum(Lstm::kForgetGate)) * item.cell[i] +
+                          opened(sum(Lstm::kInputGate)) * std::tanh(sum(Lstm::kCandidate));
+      item.cell[i] = static_cast<float>(cell);
+      item.emitted[i] = static_cast<float>(opened(sum(Lstm::kOutputGate)) * std::tanh(cell));
+    }
   }
 
  private:
@@ -55,7 +86,7 @@ class PlainCellMath final : public CellMath {
 
 void evaluate(const OneOf<RecurrentOps>& operation, const Call& call) {
   const auto run = [&](const auto& op) {
-    HostCall host = call.on_host(cell_scratch_bytes(op.geometry(call)));
+    HostCall host = call.on_host(cell_scratch_bytes(op.geometry(call), traversal_of(op)));
     run_cell(op, host, PlainCellMath(call));
   };
   std::visit(run, operation);

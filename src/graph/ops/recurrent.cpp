@@ -12,8 +12,10 @@ void expect_input_type(const Node& node, size_t i, DType dtype) {
                    dtype);
 }
 
-void expect_only_floats(const Node& node) {
-  for (size_t i = 0; i < node.input_count(); ++i) expect_input_type(node, i, DType::f32);
+// All but the lengths, if the operation has such an input.
+void expect_only_floats(const Node& node, size_t lengths = SIZE_MAX) {
+  for (size_t i = 0; i < node.input_count(); ++i)
+    expect_input_type(node, i, i == lengths ? DType::i32 : DType::f32);
 }
 
 void expect_signed_8_bit(const Node& node, size_t i) {
@@ -61,7 +63,7 @@ CellGeometry sequence_geometry(const Node& node, size_t weights, Traversal trave
     cell.steps = x[traversal.time_major ? 0 : 1];
     cell.batch = x[traversal.time_major ? 1 : 0];
   }
-  check_shape({cell.steps, cell.batch, cell.sums});
+  check_shape({cell.batch, cell.sums});
   return cell;
 }
 
@@ -83,8 +85,8 @@ void validate_scales(const Lstm::Scales& scales, int gates, bool has_norms) {
 }  // namespace
 
 void Rnn::validate(const Node& node) {
-  node.expect_operands(5, 0, 2);
-  expect_only_floats(node);
+  node.expect_operands(5, 1, 2);
+  expect_only_floats(node, kLengths);
   expect_cell_outputs(node);
 }
 
@@ -93,11 +95,35 @@ CellGeometry Rnn::geometry(const Node& node) const {
   expect_matrix(node, kRecurrentWeights, cell.units, cell.units);
   expect_cell_elements(node, kBias, cell.units);
   expect_cell_elements(node, kHidden, cell.batch * cell.units);
+  expect_cell_elements(node, kLengths, cell.batch);
   cell.weights += cell.units * cell.units;
   return cell;
 }
 
 Shape Rnn::infer(const Node& node, size_t output) const {
+  return cell_output_shape(node, geometry(node), output);
+}
+
+void Gru::validate(const Node& node) {
+  node.expect_operands(7, 1, 2);
+  expect_only_floats(node, kLengths);
+  expect_cell_outputs(node);
+}
+
+CellGeometry Gru::geometry(const Node& node) const {
+  CellGeometry cell = sequence_geometry(node, kWeights, traversal);
+  expect(cell.sums % kGates == 0, "{} rows of weights do not form 3 gates", cell.sums);
+  cell.outputs = cell.units = cell.sums / kGates;
+  expect_matrix(node, kGateWeights, 2 * cell.units, cell.units);
+  expect_matrix(node, kCandidateWeights, cell.units, cell.units);
+  for (const Input i : {kBias, kRecurrentBias}) expect_cell_elements(node, i, cell.sums);
+  expect_cell_elements(node, kHidden, cell.batch * cell.units);
+  expect_cell_elements(node, kLengths, cell.batch);
+  cell.weights += cell.sums * cell.units;
+  return cell;
+}
+
+Shape Gru::infer(const Node& node, size_t output) const {
   return cell_output_shape(node, geometry(node), output);
 }
 
@@ -111,11 +137,12 @@ int Lstm::cell_integer_bits(const Node& node) {
 }
 
 void Lstm::validate(const Node& node) const {
-  node.expect_operands(6, 4, 3);
+  node.expect_operands(6, 5, 3);
   expect_cell_outputs(node);
   expect(node.has_input(kProjection) || !node.has_input(kProjectionBias),
          "has a projection bias but no projection");
-  if (!node.input().is_quantized()) return expect_only_floats(node);
+  if (!node.input().is_quantized()) return expect_only_floats(node, kLengths);
+  expect_supported(!node.has_input(kLengths), "an integer cell takes no sequence lengths");
   for (const Input i : {kX, kHidden}) expect_signed_8_bit(node, i);
   expect_symmetric(node, kCell, kQuantized16);
   cell_integer_bits(node);
@@ -145,6 +172,7 @@ CellGeometry Lstm::geometry(const Node& node) const {
   expect_cell_elements(node, kPeepholes, cell.sums - cell.units);
   expect_cell_elements(node, kNorms, cell.sums);
   expect_cell_elements(node, kProjectionBias, cell.outputs);
+  expect_cell_elements(node, kLengths, cell.batch);
   return cell;
 }
 

@@ -4,6 +4,10 @@
 // A sequence x is [batch, time, features], or [time, batch, features], or one step of [batch,
 // features]. Its y has the same form. The integer forms do not follow graph/quantized.h, since
 // rounding feeds back: they are defined in fixed point, in backends/host/cells.h.
+//
+// Rnn, Gru and a float32 Lstm take optional lengths: an int32 for each item of the batch, from 0 to
+// the number of steps. An item's sequence is then its first so many steps, in either direction. Its
+// y is zero after those, and its next state is the one that its own steps leave.
 #pragma once
 
 #include <array>
@@ -30,21 +34,48 @@ struct CellGeometry {
 struct Traversal {
   bool time_major = false;
   bool reversed = false;
-
-  // The row of x and y that an item of the batch is at after `step` steps.
-  int64_t row(const CellGeometry& cell, int64_t step, int64_t item) const {
-    const int64_t time = reversed ? cell.steps - 1 - step : step;
-    return time_major ? time * cell.batch + item : item * cell.steps + time;
-  }
 };
 
 // hidden = nonlinearity(weights * x + recurrent weights * hidden + bias), in float32.
 struct Rnn {
   static constexpr const char* kName = "RNN";
-  enum Input : uint8_t { kX, kHidden, kWeights, kRecurrentWeights, kBias };
+  enum Input : uint8_t { kX, kHidden, kWeights, kRecurrentWeights, kBias, kLengths };
 
   Traversal traversal;
   Nonlinearity nonlinearity = Nonlinearity::tanh;
+
+  static void validate(const Node& node);
+  CellGeometry geometry(const Node& node) const;
+  Shape infer(const Node& node, size_t output) const;
+};
+
+// A gated recurrent unit, in float32:
+//
+//   update, reset = logistic(weights * x + bias + gate weights * hidden + recurrent bias)
+//   candidate     = tanh(weights * x + bias + memory)
+//   hidden        = (1 - update) * candidate + update * hidden
+//
+// The memory is candidate weights * (reset * hidden) + recurrent bias, as in the first paper. With
+// `resets_after` it is reset * (candidate weights * hidden + recurrent bias), as in cuDNN.
+//
+// The weights and both biases are stacked in the order of Gate. The recurrent weights are two
+// matrices, those of the two gates and those of the candidate, since they may meet different rows.
+struct Gru {
+  static constexpr const char* kName = "GRU";
+  enum Input : uint8_t {
+    kX,
+    kHidden,
+    kWeights,
+    kGateWeights,
+    kCandidateWeights,
+    kBias,
+    kRecurrentBias,
+    kLengths,
+  };
+  enum Gate : uint8_t { kUpdateGate, kResetGate, kCandidate, kGates };
+
+  Traversal traversal;
+  bool resets_after = false;
 
   static void validate(const Node& node);
   CellGeometry geometry(const Node& node) const;
@@ -70,6 +101,7 @@ struct Lstm {
     kNorms,
     kProjection,
     kProjectionBias,
+    kLengths,
   };
   enum Gate : uint8_t { kOutputGate, kForgetGate, kCandidate, kInputGate };
 
@@ -123,6 +155,6 @@ struct Svdf {
   Shape infer(const Node& node, size_t output) const;
 };
 
-using RecurrentOps = OpList<Rnn, Lstm, Svdf>;
+using RecurrentOps = OpList<Rnn, Gru, Lstm, Svdf>;
 
 }  // namespace plait

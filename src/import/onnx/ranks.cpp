@@ -20,7 +20,7 @@ class RankRules {
   int64_t operator()(const Op& /*op*/) const {
     if constexpr (requires { Op::kRankChange; }) return rank(0) + Op::kRankChange;
     if constexpr (AnyOf<Op, Binary, Compare, Select, BatchMatMul>) return broadcast_rank();
-    if constexpr (AnyOf<Op, Lstm, Rnn>) return rank(output_);
+    if constexpr (AnyOf<Op, Gru, Lstm, Rnn>) return rank(output_);
     if constexpr (AnyOf<Op, ShapeOf, Arange>) return 1;
     if constexpr (AnyOf<Op, Conv, TransposeConv, Pool, Resize, ResizeNearest, SpaceToDepth>)
       return 4;

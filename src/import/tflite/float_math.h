@@ -14,15 +14,10 @@ class FloatMath {
   GraphBuilder& builder() const { return builder_; }
 
   TensorId input(size_t i);
-  TensorId input_or_absent(size_t i) { return op_.has_input(i) ? input(i) : kAbsent; }
   TensorId integers(std::initializer_list<int32_t> values) { return builder_.integers(values); }
 
   TensorId apply(const Attributes& attributes, std::vector<TensorId> inputs);
   TensorId unary(Unary::Kind kind, TensorId x) { return apply(Unary{kind}, {x}); }
-  TensorId add(TensorId a, TensorId b) { return apply(Binary{Binary::Kind::add}, {a, b}); }
-  TensorId subtract(TensorId a, TensorId b) {
-    return apply(Binary{Binary::Kind::subtract}, {a, b});
-  }
   TensorId multiply(TensorId a, TensorId b) {
     return apply(Binary{Binary::Kind::multiply}, {a, b});
   }

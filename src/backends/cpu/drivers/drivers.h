@@ -31,6 +31,7 @@ enum class Link : uint8_t { none, depthwise, dense };
 Link link_of(const Job& job);
 
 std::unique_ptr<Step> drive(const Rnn& rnn, const Job& job);
+std::unique_ptr<Step> drive(const Gru& gru, const Job& job);
 std::unique_ptr<Step> drive(const Lstm& lstm, const Job& job);
 std::unique_ptr<Step> drive(const Svdf& svdf, const Job& job);
 std::unique_ptr<Step> drive(const Detect& detect, const Job& job);

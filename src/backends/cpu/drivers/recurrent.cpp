@@ -164,34 +164,54 @@ class PackedCellMath final : public CellMath {
     cell_.tanh.at(integer_bits).apply(values, count);
   }
 
+  void open_gates(const GruItem& item) const override {
+    cell_.kernels.open_gru_gates(arguments_for(item));
+  }
+  void advance(const GruItem& item) const override {
+    cell_.kernels.advance_gru(arguments_for(item));
+  }
+  void advance(const LstmItem& item) const override {
+    cell_.kernels.advance_lstm(
+        {item.units, item.bias, item.from_x, item.from_hidden, item.cell, item.emitted});
+  }
+
  private:
+  static GruArgs arguments_for(const GruItem& item) {
+    return {item.units,  item.resets_after, item.bias,   item.recurrent_bias,
+            item.from_x, item.gates,        item.memory, item.hidden};
+  }
+
   const PreparedCell& cell_;
   Crew& crew_;
   std::byte* scratch_;
 };
 
-// The first of `matrices` meets all rows of x, the others one step's.
+// The first of `matrices` meets a band of rows of x, the others one step's.
 template <class Op>
 std::unique_ptr<Step> cell_step(const Op& op, const Job& job, std::string_view kernel,
                                 std::initializer_list<size_t> matrices, PreparedCell prepared) {
   const Node node = job.node();
   const CellGeometry cell = op.geometry(node);
+  const Traversal traversal = traversal_of(op);
   size_t staging = 0;
   for (const size_t i : matrices) {
     if (!node.has_input(i)) continue;
-    const int64_t rows = i == *matrices.begin() ? cell.rows() : cell.batch;
+    const int64_t rows =
+        cell.batch * (i == *matrices.begin() ? steps_per_band(cell, traversal) : 1);
     const std::array operands{node.input_id(), node.input_id(i)};
     const Node product(job.graph.tensors, operands, {});
     const auto added = prepared.matrices.try_emplace(i, job, product, rows).first;
     staging = std::max(staging, added->second.scratch_bytes());
   }
   StepInfo info = job.info(kernel);
-  info.scratch_bytes = staging + cell_scratch_bytes(cell);
+  info.scratch_bytes = staging + cell_scratch_bytes(cell, traversal);
   info.multiply_adds = cell.multiply_adds();
-  return make_step(std::move(info), [op, node, staging, ready = std::move(prepared)](
+  const auto name = [&operation = job.operation()] { return to_string(operation); };
+  return make_step(std::move(info), [op, node, name, staging, ready = std::move(prepared)](
                                         const Frame& frame, Crew& crew) {
     HostCall call(node, frame, frame.scratch().host + staging, crew.cancellation());
-    run_cell(op, call, PackedCellMath(ready, crew, frame.scratch().host));
+    with_context(name,
+                 [&] { run_cell(op, call, PackedCellMath(ready, crew, frame.scratch().host)); });
   });
 }
 
@@ -199,6 +219,11 @@ std::unique_ptr<Step> cell_step(const Op& op, const Job& job, std::string_view k
 
 std::unique_ptr<Step> drive(const Rnn& rnn, const Job& job) {
   return cell_step(rnn, job, "rnn", {Rnn::kWeights, Rnn::kRecurrentWeights}, {job.kernels});
+}
+
+std::unique_ptr<Step> drive(const Gru& gru, const Job& job) {
+  return cell_step(gru, job, "gru", {Gru::kWeights, Gru::kGateWeights, Gru::kCandidateWeights},
+                   {job.kernels});
 }
 
 std::unique_ptr<Step> drive(const Lstm& lstm, const Job& job) {

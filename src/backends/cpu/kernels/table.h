@@ -300,6 +300,26 @@ struct ProductKernels {
   const WinogradKernels* winograd;
 };
 
+// These two are a GruItem and an LstmItem, of backends/host/cells.h.
+struct GruArgs {
+  int64_t units;
+  bool resets_after;
+  const float* bias;
+  const float* recurrent_bias;
+  const float* from_x;
+  float* gates;
+  const float* memory;
+  float* hidden;
+};
+struct LstmArgs {
+  int64_t units;
+  const float* bias;
+  const float* from_x;
+  const float* from_hidden;
+  float* cell;
+  float* emitted;
+};
+
 // The other kernels that exist for both float32 and quantized int8.
 struct TypedKernels {
   void (*max_pool)(const PoolArgs&);
@@ -349,6 +369,9 @@ struct Kernels {
   void (*flip_sign)(const void* input, void* output, int64_t count);
   // The index of each row's first largest value, after multiplying by `sign`.
   void (*arg_max_i8)(const int8_t* input, int64_t rows, int64_t length, int sign, int32_t* indices);
+  void (*open_gru_gates)(const GruArgs&);
+  void (*advance_gru)(const GruArgs&);
+  void (*advance_lstm)(const LstmArgs&);
 };
 
 // The longest row that `arg_max_i8` takes.

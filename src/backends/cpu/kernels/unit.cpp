@@ -3,6 +3,7 @@
 
 #include "backends/cpu/kernels/attention.h"
 #include "backends/cpu/kernels/elementwise.h"
+#include "backends/cpu/kernels/gates.h"
 #include "backends/cpu/kernels/logic.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/quantizers.h"
@@ -59,6 +60,9 @@ constinit const Kernels PLAIT_TABLE{
     .quantize = quantize,
     .flip_sign = flip_sign,
     .arg_max_i8 = arg_max_i8,
+    .open_gru_gates = open_gru_gates,
+    .advance_gru = advance_gru,
+    .advance_lstm = advance_lstm,
 };
 
 }  // namespace plait::cpu

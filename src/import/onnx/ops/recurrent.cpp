@@ -1,4 +1,5 @@
-// RNN, GRU and LSTM. The usual RNN and LSTM are the graph's own layers; all else is a loop.
+// RNN, GRU and LSTM. The usual ones are the graph's own layers. With a clip, other activations or
+// another type than float32, each is a loop.
 
 #include "import/onnx/ops/activations.h"
 #include "import/onnx/ops/loops.h"
@@ -30,7 +31,7 @@ struct Cell {
   }
 
   bool is_plain(std::initializer_list<std::string_view> names) const {
-    return !clip && !lengths && x.dtype() == DType::f32 &&
+    return !clip && x.dtype() == DType::f32 &&
            std::ranges::equal(activations, names, {}, &NamedActivation::name);
   }
 };
@@ -64,7 +65,7 @@ Values run_rnn(Context& op, const Cell& cell) {
                   cell.is_plain({"Tanh"}) ? Nonlinearity::tanh : Nonlinearity::relu};
     return emit_all(rnn,
                     {cell.x, cell.states[0], cell.weights, cell.recurrent_weights,
-                     cell.bias + cell.recurrent_bias},
+                     cell.bias + cell.recurrent_bias, cell.lengths},
                     {DType::f32, DType::f32});
   }
   return stepped_through(op, cell, [&](Value sums, const Values& states) {
@@ -72,9 +73,20 @@ Values run_rnn(Context& op, const Cell& cell) {
   });
 }
 
+// The file stacks a GRU's gates as the graph does.
+Values run_plain_gru(const Cell& cell, bool resets_after) {
+  const Values recurrent = equal_parts(cell.recurrent_weights, 0, Gru::kGates);
+  return emit_all(Gru{{true, cell.is_reversed}, resets_after},
+                  {cell.x, cell.states[0], cell.weights,
+                   joined({recurrent[Gru::kUpdateGate], recurrent[Gru::kResetGate]}),
+                   recurrent[Gru::kCandidate], cell.bias, cell.recurrent_bias, cell.lengths},
+                  {DType::f32, DType::f32});
+}
+
 Values run_gru(Context& op, const Cell& cell) {
   enum Gate : uint8_t { kUpdate, kReset, kCandidate };
-  const bool resets_last = op.flag("linear_before_reset");
+  const bool resets_after = op.flag("linear_before_reset");
+  if (cell.is_plain({"Sigmoid", "Tanh"})) return run_plain_gru(cell, resets_after);
   return stepped_through(op, cell, [&](Value sums, const Values& states) {
     const Value hidden = states[0];
     const Values x = equal_parts(sums, -1, 3);
@@ -82,7 +94,7 @@ Values run_gru(Context& op, const Cell& cell) {
     const Value update = cell.activated(0, x[kUpdate] + h[kUpdate]);
     const Value reset = cell.activated(0, x[kReset] + h[kReset]);
     const Value memory =
-        resets_last
+        resets_after
             ? reset * h[kCandidate]
             : matrix_product(reset * hidden, equal_parts(cell.recurrent_weights, 0, 3)[kCandidate],
                              true, equal_parts(cell.recurrent_bias, 0, 3)[kCandidate]);
@@ -106,11 +118,12 @@ Values run_plain_lstm(const Cell& cell) {
   const auto in_order = [](Value gates) {
     return restacked(gates, {kOutputGate, kForgetGate, kCellGate, kInputGate});
   };
-  return emit_all(Lstm{{true, cell.is_reversed}},
-                  {cell.x, cell.states[0], cell.states[1], in_order(cell.weights),
+  Values operands{cell.x, cell.states[0], cell.states[1], in_order(cell.weights),
                    in_order(cell.recurrent_weights), in_order(cell.bias + cell.recurrent_bias),
-                   restacked(cell.peepholes, {kOutputGate, kForgetGate, kInputGate})},
-                  {DType::f32, DType::f32, DType::f32});
+                   restacked(cell.peepholes, {kOutputGate, kForgetGate, kInputGate})};
+  operands.resize(Lstm::kLengths);
+  operands.push_back(cell.lengths);
+  return emit_all(Lstm{{true, cell.is_reversed}}, operands, {DType::f32, DType::f32, DType::f32});
 }
 
 Values run_lstm(Context& op, const Cell& cell) {

@@ -79,127 +79,51 @@ void rope(Context& op) {
               op.outputs()[0]);
 }
 
-// Keras's cell, which resets after the product. Its rows are the update gate's, the reset gate's
-// and the candidate's. The steps are unrolled, so that they make one stretch of tuned kernels.
-class UnrolledGru {
- public:
-  enum Input : uint8_t {
-    kX,
-    kFirstMatrix,
-    kFirstBias,
-    kSecondMatrix,
-    kSecondBias,
-    kState,
-    kInputs
-  };
+// A GRU's inputs. Each matrix has its bias after it.
+enum GruInput : uint8_t { kX, kFirstMatrix, kSecondMatrix = 3, kState = 5, kGruInputs };
 
-  UnrolledGru(Context& op, FloatMath& math) : op_(op), math_(math) {
-    check_shapes();
-    const auto units = static_cast<int32_t>(op.input(kState).shape.back());
-    gates_and_candidate_ = math.integers({2 * units, units});
-    initial_ = math.reshaped(math.input(kState), math.integers({-1, units}));
+void check_gru_shapes(Context& op) {
+  const Tensor& x = op.input(kX);
+  const Tensor& state = op.input(kState);
+  expect(x.rank() == 3 && state.rank() > 0 && state.elements() == x.shape[1] * state.shape.back(),
+         "the input is {} and the state {}; expected [time, batch, features] and [batch, units]", x,
+         state);
+  for (const size_t i : {kFirstMatrix, kSecondMatrix}) {
+    const Tensor& matrix = op.input(i);
+    expect(matrix.rank() == 2 && matrix.shape[0] == 3 * state.shape.back(),
+           "input {} is {}; expected a matrix with 3 rows for each unit of {}", i, matrix, state);
   }
+}
 
-  // The state after each step, as [batch, units].
-  std::vector<TensorId> run() {
-    const auto steps = static_cast<int32_t>(op_.input(kX).shape[0]);
-    // Cutting one part of this length fails if x is resized to another.
-    const TensorId x =
-        math_.cut({}, {math_.input(kX), math_.integers({0}), math_.integers({steps})}, 1)[0];
-    const size_t for_x = matrix_for_x();
-    const Sums all = sums(x, layer_at(for_x));
-    const Layer recurrent = layer_at(for_x == kFirstMatrix ? kSecondMatrix : kFirstMatrix);
-
-    TensorId state = initial_;
-    std::vector<TensorId> states(steps);
-    for (int32_t i = 0; i < steps; ++i) {
-      const Sums now{row(all.gates, i), row(all.candidate, i)};
-      states[i] = state = step(now, sums(state, recurrent), state);
-    }
-    return states;
-  }
-
- private:
-  static constexpr int64_t kMaxSteps = 2048;
-
-  struct Layer {
-    TensorId matrix;
-    TensorId bias;
-  };
-
-  struct Sums {
-    TensorId gates;
-    TensorId candidate;
-  };
-
-  void check_shapes() const {
-    const Tensor& x = op_.input(kX);
-    const Tensor& state = op_.input(kState);
-    expect(x.rank() == 3 && state.rank() > 0 && state.elements() == x.shape[1] * state.shape.back(),
-           "the input is {} and the state {}; expected [time, batch, features] and [batch, units]",
-           x, state);
-    expect_supported(x.shape[0] > 0 && x.shape[0] <= kMaxSteps, "has {} steps; expected 1 to {}",
-                     x.shape[0], kMaxSteps);
-    for (const size_t i : {kFirstMatrix, kSecondMatrix}) {
-      const Tensor& matrix = op_.input(i);
-      expect(matrix.rank() == 2 && matrix.shape[0] == 3 * state.shape.back(),
-             "input {} is {}; expected a matrix with 3 rows for each unit of {}", i, matrix, state);
-    }
-  }
-
-  // circle's converter and kernels give x the first matrix, and its test models the second.
-  size_t matrix_for_x() const {
-    return op_.input(kFirstMatrix).shape[1] == op_.input(kX).shape[2] ? kFirstMatrix
-                                                                      : kSecondMatrix;
-  }
-
-  Layer layer_at(size_t matrix) { return {math_.input(matrix), math_.input_or_absent(matrix + 1)}; }
-
-  Sums sums(TensorId x, const Layer& layer) {
-    const TensorId all =
-        math_.apply(FullyConnected{.keep_dims = true}, {x, layer.matrix, layer.bias});
-    const std::vector<TensorId> parts = math_.cut({}, {all, last_axis_, gates_and_candidate_}, 2);
-    return {parts[0], parts[1]};
-  }
-
-  // Taken when it is needed: planning memory is quadratic in the tensors that are alive together.
-  TensorId row(TensorId x, int32_t i) {
-    return math_.apply(StridedSlice{.single = 1},
-                       {x, math_.integers({i}), math_.integers({i + 1}), math_.integers({1})});
-  }
-
-  TensorId step(const Sums& of_x, const Sums& of_state, TensorId state) {
-    const TensorId opened =
-        math_.unary(Unary::Kind::logistic, math_.add(of_x.gates, of_state.gates));
-    const std::vector<TensorId> gates = math_.cut({}, {opened, last_axis_}, 2);
-    const TensorId update = gates[0];
-    const TensorId reset = gates[1];
-    const TensorId candidate = math_.unary(
-        Unary::Kind::tanh, math_.add(of_x.candidate, math_.multiply(reset, of_state.candidate)));
-    return math_.add(candidate, math_.multiply(update, math_.subtract(state, candidate)));
-  }
-
-  Context& op_;
-  FloatMath& math_;
-  TensorId last_axis_ = math_.integers({-1});
-  TensorId gates_and_candidate_ = kAbsent;  // their sizes
-  TensorId initial_ = kAbsent;
-};
-
-// The option time_major is not read: circle's tools put time first, and leave it false.
+// Keras's cell, which resets after the product. The option time_major is not read: circle's tools
+// put time first, and leave it false.
 void gru(Context& op) {
   constexpr Scalar<FusedActivation> kActivation{0};
   constexpr Scalar<bool> kReturnSequences{1};
   const flat::Table options = op.options(OptionsTag{251});
   expect_supported(options[kActivation] == FusedActivation::none,
                    "a fused activation is not supported");
-  FloatMath math(op, UnrolledGru::kInputs);
-  std::vector<TensorId> states = UnrolledGru(op, math).run();
-  if (!options[kReturnSequences]) states = {states.back()};
-  const TensorId first_axis = math.integers({0});
-  for (TensorId& state : states)
-    state = math.apply(Reshape{Reshape::Kind::expand}, {state, first_axis});
-  math.finish(Concat{0}, std::move(states), op.outputs()[0]);
+  FloatMath math(op, kGruInputs);
+  check_gru_shapes(op);
+  // circle's converter and kernels give x the first matrix, and its test models the second.
+  const bool is_first_for_x = op.input(kFirstMatrix).shape[1] == op.input(kX).shape[2];
+  const size_t for_x = is_first_for_x ? kFirstMatrix : kSecondMatrix;
+  const size_t for_state = is_first_for_x ? kSecondMatrix : kFirstMatrix;
+  const auto units = static_cast<int32_t>(op.input(kState).shape.back());
+  const auto bias_of = [&](size_t matrix) {
+    if (op.has_input(matrix + 1)) return math.input(matrix + 1);
+    return math.apply(BroadcastTo{}, {op.builder().real(0), math.integers({3 * units})});
+  };
+  const TensorId state = math.reshaped(math.input(kState), math.integers({1, -1, units}));
+  const std::vector<TensorId> recurrent = math.cut(
+      {}, {math.input(for_state), math.integers({0}), math.integers({2 * units, units})}, 2);
+  const std::vector results{op.builder().reencoded(state, {}), op.builder().reencoded(state, {})};
+  op.builder().add(Gru{{.time_major = true}, /*resets_after=*/true},
+                   {math.input(kX), state, math.input(for_x), recurrent[0], recurrent[1],
+                    bias_of(for_x), bias_of(for_state)},
+                   results);
+  math.finish(Reshape{Reshape::Kind::same}, {results[options[kReturnSequences] ? 0 : 1]},
+              op.only_output());
 }
 
 void tensorflow_batch_matmul(Context& op) {
