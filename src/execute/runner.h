@@ -44,6 +44,8 @@ class Runner {
   // model run for ever without a loop.
   void count_iteration(const Operation& operation);
   void check_loop_time(const Operation& loop, Clock::time_point start) const;
+  // Calls `work`, and again after evicting if memory was short.
+  void with_room(FunctionRef<void()> work);
   BoundPlan& bound_plan(const Stretch& stretch, std::span<const Argument> inputs) {
     return plans_.get(stretch, inputs);
   }
@@ -64,8 +66,6 @@ class Runner {
   std::unique_ptr<Routine> make_routine(GraphId graph);
   void initialize(GraphId initializer);
   void call_from_start(GraphId graph, std::span<const Argument> arguments, Results results);
-  // Calls `work`, and again after evicting if memory was short.
-  void with_room(FunctionRef<void()> work);
   void evict(bool is_idle);
   void free_values(Results own, bool are_all_spent);
 
@@ -89,6 +89,7 @@ class Runner {
 // One in each file of this folder that is named after it.
 std::unique_ptr<StageRunner> planned_stage(Runner& runner, const Stretch& stretch);
 std::unique_ptr<StageRunner> eager_stage(Runner& runner, const Stage& stage);
+std::unique_ptr<StageRunner> control_stage(Runner& runner, const Operation& operation);
 std::unique_ptr<StageRunner> core_stage(Runner& runner, const Operation& operation);
 
 }  // namespace plait

@@ -59,9 +59,16 @@ class CallChecker {
                       check_call(branch->else_graph, arguments, results, depth));
     }
     if (const auto* loop = operation.as<While>()) {
-      const Types carried = types_of(graph, operation.inputs);
+      const Types carried =
+          types_of(graph, std::span(operation.inputs).first(loop->carried(graph.node(operation))));
       return std::max(check_call(loop->condition, carried, {DType::boolean}, depth),
-                      check_call(loop->body, carried, carried, depth));
+                      check_call(loop->body, carried, types_of(graph, operation.outputs), depth));
+    }
+    if (const auto* scan = operation.as<Scan>()) {
+      const auto arguments =
+          std::span(operation.inputs).first(operation.inputs.size() - scan->stacks);
+      return check_call(scan->body, types_of(graph, arguments), types_of(graph, operation.outputs),
+                        depth);
     }
     return 0;
   }

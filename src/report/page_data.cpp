@@ -75,6 +75,8 @@ Json describe_calls(const Graph& graph) {
     } else if (const auto* loop = operation.as<While>()) {
       add("condition", loop->condition);
       add("body", loop->body);
+    } else if (const auto* scan = operation.as<Scan>()) {
+      add("body", scan->body);
     }
   }
   for (const GraphId initializer : graph.initializers) {

@@ -52,7 +52,10 @@ class Forecaster {
   void follow(const Operation& operation) {
     const Forecast inputs = get(operation.inputs);
     if (const auto* loop = operation.as<While>()) {
-      if (call(loop->body, inputs) == inputs) set(operation.outputs, inputs);
+      follow_loop(operation, loop->body, {inputs.begin(), inputs.end() - loop->stacks},
+                  loop->carried(graph_.node(operation)));
+    } else if (const auto* scan = operation.as<Scan>()) {
+      follow_scan(operation, *scan, {inputs.begin(), inputs.end() - scan->stacks});
     } else if (const auto* branches = operation.as<If>()) {
       const Forecast arguments(inputs.begin() + 1, inputs.end());
       const Forecast outputs = call(branches->then_graph, arguments);
@@ -62,6 +65,32 @@ class Forecaster {
       shapes_[operation.outputs[0]] = graph_.tensors[operation.outputs[0]].shape;
       is_sure_ = false;
     }
+  }
+
+  // Carried values that keep their shapes through one turn keep them through all. A stack's shape
+  // follows if the number of turns is known too.
+  void follow_loop(const Operation& operation, GraphId body, const Forecast& arguments,
+                   size_t carried, int64_t turns = 0) {
+    const Forecast results = call(body, arguments);
+    if (!std::equal(results.begin(), results.begin() + carried, arguments.begin())) return;
+    for (size_t i = 0; i < carried; ++i) shapes_[operation.outputs[i]] = results[i];
+    for (size_t i = carried; i < results.size() && turns > 0; ++i) {
+      const std::optional<Shape>& item = results[i];
+      if (!item) continue;
+      Shape stack{turns};
+      for (const int64_t length : *item) stack.push_back(length);
+      shapes_[operation.outputs[i]] = stack;
+    }
+  }
+
+  void follow_scan(const Operation& operation, const Scan& scan, Forecast arguments) {
+    int64_t turns = 0;
+    for (std::optional<Shape>& sequence : std::span(arguments).last(scan.sequences)) {
+      if (!sequence || sequence->empty()) return;
+      turns = (*sequence)[0];
+      sequence = Shape(sequence->begin() + 1, sequence->end());
+    }
+    follow_loop(operation, scan.body, arguments, scan.carried(graph_.node(operation)), turns);
   }
 
   // A few nested calls could stand for endlessly many, so they are followed one level deep.

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "graph/builder.h"
+#include "graph/verify.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/simulated.h"
@@ -102,6 +104,50 @@ TEST_P(WarmRun, AtAnEarlierShapeAllocatesNothing) {
   Session session = open(nets[0]);
   for (const Net& net : nets) allocations_in_run(session, net);
   for (const int index : {0, 1, 1, 2, 0}) EXPECT_EQ(allocations_in_run(session, nets[index]), 0);
+}
+
+// Counts up to its input and collects the counts, which a Scan then negates one by one.
+Model collecting_loops() {
+  const auto number = [](Graph& graph) { return graph.tensors.add({"n", DType::i32, {1}}); };
+  Graph test;
+  test.inputs = {number(test), number(test)};
+  test.outputs = {test.tensors.add({"more", DType::boolean})};
+  GraphBuilder(test).add(Compare{Compare::Kind::less}, test.inputs, test.outputs);
+  Graph count;
+  count.inputs = {number(count), number(count)};
+  count.outputs = {number(count), count.inputs[1], count.inputs[0]};
+  GraphBuilder counter(count);
+  counter.add(Binary{}, {count.inputs[0], counter.integers({1})}, {count.outputs[0]});
+  Graph negate;
+  negate.inputs = {number(negate)};
+  negate.outputs = {number(negate)};
+  GraphBuilder(negate).add(Unary{Unary::Kind::negate}, negate.inputs, negate.outputs);
+
+  Model model;
+  const While loop{model.graphs.add(test), model.graphs.add(count), /*stacks=*/1};
+  const Scan scan{.body = model.graphs.add(negate), .stacks = 1};
+  Graph& main = model.main();
+  GraphBuilder builder(main);
+  main.inputs = {number(main)};
+  main.outputs = {number(main)};
+  const TensorId empty = builder.integers(std::span<const int32_t>());
+  const std::vector results{number(main), number(main), number(main)};
+  builder.add(loop, {builder.integers({0}), main.inputs[0], empty}, results);
+  builder.add(scan, {results[2], empty}, main.outputs);
+  return verified(std::move(model));
+}
+
+TEST_P(WarmRun, OfLoopsThatCollectAllocatesNothing) {
+  Session session(compile(collecting_loops(), {.backends = {GetParam()}}));
+  int32_t turns = 100;
+  session.bind_input(0, &turns, sizeof turns);
+  session.run();
+  const int64_t before = allocations;
+  for (const int32_t each : {100, 1, 37, 100}) {
+    turns = each;
+    session.run();
+  }
+  EXPECT_EQ(allocations, before);
 }
 
 INSTANTIATE_TEST_SUITE_P(, WarmRun, testing::Values("cpu", "reference"),

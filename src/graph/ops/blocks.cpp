@@ -294,27 +294,4 @@ int64_t UpdateSlice::offset(const Node& node, const std::byte* start) {
   return offset;
 }
 
-void Append::validate(const Node& node) {
-  node.expect_operands(3);
-  for (const size_t i : {0, 1}) expect_moved(node, i);
-  expect_numeric(node.input(2), kIndex);
-}
-
-Shape Append::infer(const Node& node) {
-  const Tensor& stack = node.input(0);
-  Shape shape{node.integer(2)};
-  for (const int64_t dim : node.input(1).shape) shape.push_back(dim);
-  expect(shape[0] == 0 ? stack.elements() == 0 : stack.shape == shape,
-         "cannot stack {} on the earlier results {}", node.input(1).shape, stack.shape);
-  ++shape[0];
-  return shape;
-}
-
-void Append::copies(const Node& node, CopyVisitor visit) {
-  visit(StridedCopy::whole(node));
-  StridedCopy item{.input = 1, .to = node.input(0).elements()};
-  item.add_axis(node.input(1).elements(), 1, 1);
-  visit(item);
-}
-
 }  // namespace plait

@@ -90,19 +90,7 @@ struct UpdateSlice {
   static int64_t offset(const Node& node, const std::byte* start);
 };
 
-// A stack with one more item along its first axis, for a loop to collect results in. Inputs: the
-// stack; the item; how many the stack holds. One that holds none may have any shape.
-struct Append {
-  static constexpr const char* kName = "APPEND";
-  static constexpr uint32_t kShapeOperands = operand_set(2);
-  static constexpr bool kEager = true;
-
-  static void validate(const Node& node);
-  static Shape infer(const Node& node);
-  static void copies(const Node& node, CopyVisitor visit);
-};
-
-using BlockOps = OpList<MirrorPad, EdgePad, SpaceToDepth, SpaceToBatch, Dilate, SetDiagonal,
-                        UpdateSlice, Append>;
+using BlockOps =
+    OpList<MirrorPad, EdgePad, SpaceToDepth, SpaceToBatch, Dilate, SetDiagonal, UpdateSlice>;
 
 }  // namespace plait

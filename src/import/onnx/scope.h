@@ -15,6 +15,7 @@ struct Sequence {
   Value whole;
   int64_t axis = 0;
   Value sizes;
+  Value ends;  // summed up once, since a loop may ask for every part
   bool drops_axis = false;
 };
 

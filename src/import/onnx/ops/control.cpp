@@ -112,30 +112,37 @@ struct ScanOrder {
 
   int64_t axis(size_t i) const { return i < axes.size() ? axes[i] : 0; }
   bool is_reversed(size_t i) const { return i < directions.size() && directions[i] != 0; }
+  // Along the first axis.
+  Value directed(size_t i, Value x) const { return is_reversed(i) ? reversed(x, 0) : x; }
 };
+
+// Where the rank is unknown, the permutation is left to shape arithmetic.
+Value with_axis_first(Value x, int64_t axis) {
+  if (axis == 0 || x.rank()) return with_axis_moved(x, axis, 0);
+  const Value moved = axis < 0 ? rank_of(x) + x.list({axis}) : x.list({axis});
+  const Value later = emit(Arange{}, {moved + 1, rank_of(x), moved.like(1)});
+  return emit(Transpose{}, {x, joined({moved, counting(moved), later})});
+}
 
 void scan(Context& op) {
   expect_supported(op.opset() > 8, "has the batch axis of opset 8");
   const int64_t count = op.integer("num_scan_inputs");
   expect(count > 0 && count <= op.input_count(), "scans {} of {} inputs", count, op.input_count());
   const size_t states = op.input_count() - count;
-  const Values sequences = stored_inputs(op, states, op.input_count());
+  Values sequences = stored_inputs(op, states, op.input_count());
   const ScanOrder in{op.integers("scan_input_axes"), op.integers("scan_input_directions")};
   const ScanOrder out{op.integers("scan_output_axes"), op.integers("scan_output_directions")};
-  const auto body = [&](Value counter, Values arguments) {
-    for (size_t i = 0; i < sequences.size(); ++i) {
-      arguments.push_back(gathered(
-          sequences[i], in.is_reversed(i) ? counter.like(-1) - counter : counter, in.axis(i)));
-    }
-    return turn_of(op, subgraph_results(op, op.graph("body"), counter.emitter(), arguments),
+  for (size_t i = 0; i < sequences.size(); ++i)
+    sequences[i] = in.directed(i, with_axis_first(sequences[i], in.axis(i)));
+  const auto body = [&](Values arguments, const Values& items) {
+    arguments.insert(arguments.end(), items.begin(), items.end());
+    return turn_of(op, subgraph_results(op, op.graph("body"), items[0].emitter(), arguments),
                    states);
   };
-  const Values results =
-      looped(op, length_of(sequences[0], in.axis(0)), {}, stored_inputs(op, 0, states), body);
+  const Values results = scanned(op, stored_inputs(op, 0, states), sequences, body);
   for (size_t i = 0; i < states; ++i) op.give_stored(results[i], i);
   for (size_t i = 0; states + i < results.size(); ++i) {
-    const Value stack = results[states + i];
-    op.give_stored(with_axis_moved(out.is_reversed(i) ? reversed(stack, 0) : stack, 0, out.axis(i)),
+    op.give_stored(with_axis_moved(out.directed(i, results[states + i]), 0, out.axis(i)),
                    states + i);
   }
 }

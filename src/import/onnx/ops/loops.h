@@ -1,4 +1,4 @@
-// The one loop that Loop, Scan and the general recurrent layers are made of.
+// The two loops that Loop, Scan and the general recurrent layers are made of.
 #pragma once
 
 #include "import/onnx/context.h"
@@ -21,5 +21,11 @@ using LoopBody = FunctionRef<Turn(Value counter, const Values& carried)>;
 // Runs at most `turns` times, and only while `goes_on`; either may be left out. Gives the last
 // carried values, and then the stacks.
 Values looped(Context& op, Value turns, Value goes_on, const Values& initial, LoopBody body);
+
+// Its arguments are values of the body's graph. The turn that it gives has no `goes_on`.
+using ScanBody = FunctionRef<Turn(const Values& carried, const Values& items)>;
+
+// Runs once for each index along the first axis of the sequences, and gives the same.
+Values scanned(Context& op, const Values& initial, const Values& sequences, ScanBody body);
 
 }  // namespace plait::onnx

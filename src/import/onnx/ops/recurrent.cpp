@@ -39,23 +39,31 @@ struct Cell {
 // From the sums of x's weights and the states, to the next states. The first is the output.
 using CellStep = FunctionRef<Values(Value sums, const Values& states)>;
 
+// Whether each item has each step, as [time, batch, 1]. Looking the lengths up among the possible
+// ones refuses any that is out of range.
+Value running_items(const Cell& cell) {
+  const Value steps = length_of(cell.x, 0);
+  const Value lengths = emit(Gather{}, {counting(steps + 1), cell.lengths});
+  return less(unsqueezed(counting(steps), {1, 2}), unsqueezed(lengths, {1}));
+}
+
 // Like the graph's layers, it gives the outputs and then the last states.
 Values stepped_through(Context& op, const Cell& cell, CellStep step) {
-  const Value sums = matrix_product(cell.x, cell.weights, true, cell.bias);
-  const Value steps = squeezed(length_of(cell.x, 0), {0});
+  const auto directed = [&](Value x) { return cell.is_reversed ? reversed(x, 0) : x; };
+  Values sequences{matrix_product(directed(cell.x), cell.weights, true, cell.bias)};
+  if (cell.lengths) sequences.push_back(directed(running_items(cell)));
   const Values output_shape{shape_of(cell.states[0])};
-  const auto body = [&](Value counter, const Values& states) {
-    const Value time = cell.is_reversed ? (steps + -1) - counter : counter;
-    Values next = step(gathered(sums, time), states);
+  const auto body = [&](const Values& states, const Values& items) {
+    Values next = step(items[0], states);
     if (!cell.lengths) return Turn{next, {next[0]}, {}, output_shape};
-    const Value is_running = less(time, unsqueezed(cast(cell.lengths, DType::i64), {1}));
+    const Value is_running = items[1];
     const Value output = where(is_running, next[0], next[0].like(0));
     for (size_t i = 0; i < next.size(); ++i) next[i] = where(is_running, next[i], states[i]);
     return Turn{next, {output}, {}, output_shape};
   };
-  Values results = looped(op, steps, {}, cell.states, body);
+  Values results = scanned(op, cell.states, sequences, body);
   std::rotate(results.begin(), results.end() - 1, results.end());
-  if (cell.is_reversed) results[0] = reversed(results[0], 0);
+  results[0] = directed(results[0]);
   return results;
 }
 
@@ -118,9 +126,13 @@ Values run_plain_lstm(const Cell& cell) {
   const auto in_order = [](Value gates) {
     return restacked(gates, {kOutputGate, kForgetGate, kCellGate, kInputGate});
   };
-  Values operands{cell.x, cell.states[0], cell.states[1], in_order(cell.weights),
-                   in_order(cell.recurrent_weights), in_order(cell.bias + cell.recurrent_bias),
-                   restacked(cell.peepholes, {kOutputGate, kForgetGate, kInputGate})};
+  Values operands{cell.x,
+                  cell.states[0],
+                  cell.states[1],
+                  in_order(cell.weights),
+                  in_order(cell.recurrent_weights),
+                  in_order(cell.bias + cell.recurrent_bias),
+                  restacked(cell.peepholes, {kOutputGate, kForgetGate, kInputGate})};
   operands.resize(Lstm::kLengths);
   operands.push_back(cell.lengths);
   return emit_all(Lstm{{true, cell.is_reversed}}, operands, {DType::f32, DType::f32, DType::f32});

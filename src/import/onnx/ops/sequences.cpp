@@ -57,6 +57,7 @@ void split_to_sequence(Context& op) {
   op.give_sequence({.whole = whole,
                     .axis = axis,
                     .sizes = sizes,
+                    .ends = emit(CumulativeSum{}, {sizes, sizes.index(0)}),
                     .drops_axis = !op.flag("keepdims", true) && !given});
 }
 
@@ -68,7 +69,7 @@ void item_of_sequence(Context& op) {
   }
   const Value sizes = sequence.sizes.within(op.emitter());
   const Value position = reshaped(op.input(1), Integers{1});
-  const Value end = gathered(emit(CumulativeSum{}, {sizes, sizes.index(0)}), position);
+  const Value end = gathered(sequence.ends.within(op.emitter()), position);
   const Value part = sliced(sequence.whole.within(op.emitter()), sequence.axis,
                             end - gathered(sizes, position), end);
   op.give_stored(sequence.drops_axis ? squeezed(part, {sequence.axis}) : part);
