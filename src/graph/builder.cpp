@@ -37,18 +37,6 @@ void GraphBuilder::add(const Attributes& attributes, std::vector<TensorId> input
   graph_.operations.add({attributes, std::move(inputs), std::move(outputs), origins_});
 }
 
-TensorId GraphBuilder::apply(const Attributes& attributes, std::vector<TensorId> inputs,
-                             const Tensor& model) {
-  const TensorId result = graph_.tensors.add({model.name, model.dtype, {}, model.quantization});
-  add(attributes, std::move(inputs), {result});
-  return result;
-}
-
-TensorId GraphBuilder::apply(const Attributes& attributes, std::vector<TensorId> inputs) {
-  const Tensor& model = graph_.tensors[inputs.front()];
-  return apply(attributes, std::move(inputs), model);
-}
-
 TensorId GraphBuilder::converted(TensorId id, const Tensor& model) {
   if (same_encoding(graph_.tensors[id], model)) return id;
   const TensorId result = reencoded(id, model);
@@ -67,6 +55,21 @@ void GraphBuilder::concat(int32_t axis, std::vector<TensorId> inputs, TensorId o
   const TensorId unclamped = activation.is_identity() ? output : reencoded(output, joined);
   add(Concat{axis}, std::move(inputs), {unclamped});
   if (unclamped != output) add(Unary{.activation = activation}, {unclamped}, {output});
+}
+
+const Tensor& GraphBuilder::tensor(TensorId id) {
+  catch_up();
+  return graph_.tensors[id];
+}
+
+Knowledge GraphBuilder::knowledge(TensorId id) {
+  const Tensor& known = graph_.tensors[id];
+  return known.is_constant() ? Knowledge{known.rank(), true, true} : Knowledge{};
+}
+
+TensorId GraphBuilder::capture(GraphBuilder& owner, TensorId id) {
+  expect(&owner.graph() == &graph_, "'{}' is a tensor of another graph", owner.tensor(id).name);
+  return id;
 }
 
 }  // namespace plait

@@ -1,6 +1,12 @@
 // Appends tensors and operations to a graph. Importers share it, and so do rewrites and tests.
+// Formulas are written over it with graph/value.h.
+//
+// This builder checks nothing, and knows the shapes of constants alone, since any other in a Model
+// is a hint. A formula that must know ranks needs a TrackingBuilder.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,9 +14,22 @@
 
 namespace plait {
 
+using Rank = std::optional<size_t>;
+
+// What holds whatever the open dimensions turn out to be.
+struct Knowledge {
+  Rank rank;
+  bool is_exact = false;   // the tensor's shape is more than a hint
+  bool is_static = false;  // it follows from constants alone, so it will be folded
+  std::optional<OperationId> producer;
+};
+
 class GraphBuilder {
  public:
   explicit GraphBuilder(Graph& graph) : graph_(graph) {}
+  GraphBuilder(const GraphBuilder&) = delete;
+  GraphBuilder& operator=(const GraphBuilder&) = delete;
+  virtual ~GraphBuilder() = default;
 
   Graph& graph() const { return graph_; }
 
@@ -30,14 +49,27 @@ class GraphBuilder {
 
   void add(const Attributes& attributes, std::vector<TensorId> inputs,
            std::vector<TensorId> outputs);
-  // Adds an operation whose one output is new, with the encoding of `model` or else of input 0.
-  TensorId apply(const Attributes& attributes, std::vector<TensorId> inputs, const Tensor& model);
-  TensorId apply(const Attributes& attributes, std::vector<TensorId> inputs);
 
   // `id` itself if it already has the encoding of `model`, otherwise a conversion of it.
   TensorId converted(TensorId id, const Tensor& model);
   // Inputs may differ from the output in scale and zero point.
   void concat(int32_t axis, std::vector<TensorId> inputs, TensorId output, Activation activation);
+
+  // ---- For Value ----
+
+  // Takes note of all that has been added. The two queries below do so first.
+  virtual void catch_up() {}
+  const Tensor& tensor(TensorId id);
+  virtual Knowledge knowledge(TensorId id);
+
+  // How many graphs lie around this one, whose tensors it may read.
+  virtual int depth() const { return 0; }
+  // A tensor of `owner`'s graph, which is this one or one around it, as a tensor of this graph.
+  virtual TensorId capture(GraphBuilder& owner, TensorId id);
+
+  // Results that are worked out once for a tensor, however many formulas ask for them.
+  std::map<TensorId, TensorId> shapes;
+  std::map<TensorId, TensorId> float_forms;  // what a cast to float32 gives, if not a conversion
 
  private:
   Graph& graph_;

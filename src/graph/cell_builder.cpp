@@ -103,25 +103,14 @@ void add_both_ways(GraphBuilder& builder, const std::vector<TensorId>& results,
   builder.add(Concat{-1}, halves, results);
 }
 
-void add_lstm_gates(GraphBuilder& builder, TensorId sums, TensorId cell, TensorId next_hidden,
-                    TensorId next_cell) {
-  const auto fresh = [&] { return builder.reencoded(next_cell, {.dtype = DType::f32}); };
-  const auto squashed = [&](Unary::Kind kind, TensorId x) {
-    const TensorId y = fresh();
-    builder.add(Unary{kind}, {x}, {y});
-    return y;
-  };
-  const auto gated = [&](TensorId gate, TensorId x, TensorId y) {
-    builder.add(Binary{Binary::Kind::multiply}, {squashed(Unary::Kind::logistic, gate), x}, {y});
-    return y;
-  };
-  const std::vector gates = {fresh(), fresh(), fresh(), fresh()};
-  builder.add(Cut{}, {sums, builder.integers(std::array{-1})}, gates);
-  builder.add(Binary{},
-              {gated(gates[0], squashed(Unary::Kind::tanh, gates[1]), fresh()),
-               gated(gates[2], cell, fresh())},
-              {next_cell});
-  gated(gates[3], squashed(Unary::Kind::tanh, next_cell), next_hidden);
+void add_lstm_gates(Value sums, Value cell, Value next_hidden, Value next_cell) {
+  enum Gate : uint8_t { kInput, kCandidate, kForget, kOutput, kGates };
+  const Values gates = equal_parts(sums, -1, kGates);
+  const auto opened = [&](Gate gate) { return unary(Unary::Kind::logistic, gates[gate]); };
+  const auto squashed = [](Value x) { return unary(Unary::Kind::tanh, x); };
+  emit_into(next_cell, Binary{Binary::Kind::add},
+            {opened(kInput) * squashed(gates[kCandidate]), opened(kForget) * cell});
+  emit_into(next_hidden, Binary{Binary::Kind::multiply}, {opened(kOutput), squashed(next_cell)});
 }
 
 void add_lstm(GraphBuilder& builder, Lstm lstm, const LstmOperands& operands,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/function_ref.h"
-#include "graph/builder.h"
+#include "graph/value.h"
 
 namespace plait {
 
@@ -64,8 +64,7 @@ void add_both_ways(GraphBuilder& builder, const std::vector<TensorId>& results,
 
 // The rest of a plain float32 step, given the `sums` of its gates side by side: input, candidate,
 // forget and output.
-void add_lstm_gates(GraphBuilder& builder, TensorId sums, TensorId cell, TensorId next_hidden,
-                    TensorId next_cell);
+void add_lstm_gates(Value sums, Value cell, Value next_hidden, Value next_cell);
 
 // Works out `coupled` and the scales of the weights. Those of inner values are the caller's to set.
 void add_lstm(GraphBuilder& builder, Lstm lstm, const LstmOperands& operands,

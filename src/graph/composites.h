@@ -1,44 +1,36 @@
-// Operators that several formats have, each spelt once in the graph's operations.
+// Operators that several formats have, each spelt once as a formula.
 //
 // None needs to know a rank or a shape. Where one matters it is worked out by shape arithmetic,
-// which each Plan folds away.
+// which each Plan folds away. Those named `add_` write an output that the file declares, in its
+// encoding.
 #pragma once
 
-#include "graph/builder.h"
+#include "graph/value.h"
 
-namespace plait::composite {
+namespace plait {
 
 // Stacks the inputs along a new axis.
-void pack(GraphBuilder& builder, std::vector<TensorId> inputs, int32_t axis, TensorId output);
+void add_pack(Values inputs, int32_t axis, Value output);
 // The output is an integer scalar.
-void rank_of(GraphBuilder& builder, TensorId x, TensorId output);
-void logical_not(GraphBuilder& builder, TensorId x, TensorId output);
+void add_rank(Value x, Value output);
+void add_logical_not(Value x, Value output);
 // The inputs are those of the operation. Its values may differ from the output in scale and zero
 // point.
-void select(GraphBuilder& builder, Select op, std::vector<TensorId> inputs, TensorId output);
-void pad(GraphBuilder& builder, std::vector<TensorId> inputs, TensorId output);
+void add_select(Select op, Values inputs, Value output);
+void add_pad(Values inputs, Value output);
+// Applies along `axis` an operation that works along the last axis and keeps the shape.
+void add_along_axis(const Attributes& op, Value x, int32_t axis, Value output);
+// Deals the elements along `axis`, seen as `groups` runs, one from each run in turn.
+void add_shuffle(Value x, int32_t groups, int32_t axis, Value output);
 
 // x over the root of: its mean square along `axes`, plus epsilon. Then times gamma. All float32.
-TensorId rms_normalized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
-                        float epsilon);
+Value rms_normalized(Value x, const Integers& axes, Value gamma, float epsilon);
 // The same for x less its mean.
-TensorId standardized(GraphBuilder& builder, TensorId x, TensorId axes, TensorId gamma,
-                      float epsilon);
+Value standardized(Value x, const Integers& axes, Value gamma, float epsilon);
 
-// An int32 vector.
-TensorId shape_of(GraphBuilder& builder, TensorId x);
 // The permutation that reverses all axes of x.
-TensorId reversed_axes(GraphBuilder& builder, TensorId x);
+Value reversed_axes(Value x);
 // The height and width of an NHWC image, each times its factor and rounded down.
-TensorId scaled_size(GraphBuilder& builder, TensorId image, float height, float width);
+Value scaled_size(Value image, float height, float width);
 
-TensorId to_nhwc(GraphBuilder& builder, TensorId nchw);
-void to_nchw(GraphBuilder& builder, TensorId nhwc, TensorId output);
-
-// Applies along `axis` an operation that works along the last axis and keeps the shape.
-void along_axis(GraphBuilder& builder, const Attributes& op, TensorId x, int32_t axis,
-                TensorId output);
-// Deals the elements along `axis`, seen as `groups` runs, one from each run in turn.
-void shuffle(GraphBuilder& builder, TensorId x, int32_t groups, int32_t axis, TensorId output);
-
-}  // namespace plait::composite
+}  // namespace plait

@@ -6,7 +6,7 @@
 //   infer(node)      checks the input shapes and returns the output's
 //                    With several outputs it is `infer(node, i)`, for output i.
 //   kRankChange      (optional) each output's rank less input 0's, if that never varies. From it
-//                    the ONNX importer knows a rank where dimensions are open.
+//                    a TrackingBuilder knows a rank where dimensions are open.
 //   kShapeOperands   (optional) the inputs whose values, not just shapes, `infer` reads
 //   kEager           (optional) if those values are only known in the run, infer and run on the
 //                    spot, on `reference`, rather than make a Plan for each value

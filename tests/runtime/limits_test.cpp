@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "graph/builder.h"
+#include "graph/value.h"
 #include "graph/verify.h"
 #include "support/errors.h"
 #include "support/run.h"
@@ -98,7 +98,8 @@ Model nested_branches(int depth) {
     graph.inputs = graph.outputs = {flag};
     if (index_of(id) == depth) break;
     const auto next = GraphId(index_of(id) + 1);
-    graph.outputs = {GraphBuilder(graph).apply(If{next, next}, {flag, flag})};
+    GraphBuilder builder(graph);
+    graph.outputs = {emit(If{next, next}, {{builder, flag}, {builder, flag}}).id()};
   }
   return verified(std::move(model));
 }

@@ -47,7 +47,8 @@ Value Scope::find(std::string_view name) {
     return known->second;
   }
   if (const auto stored = initializers_.find(name); stored != initializers_.end()) {
-    return values_[stored->first] = {emitter_, emitter_.add_constant(constant_of(*stored->second))};
+    return values_[stored->first] = {emitter_,
+                                     emitter_.graph().tensors.add(constant_of(*stored->second))};
   }
   if (outer_ == nullptr)
     fail(ErrorCode::invalid_model, "'{}' is read before anything writes it", name);
@@ -67,9 +68,9 @@ void Scope::take_declaration(std::string_view name, Value value) {
 }
 
 void Scope::translate(const NodeDef& node) {
-  emitter_.builder().set_origin(node.origin);
+  emitter_.set_origin(node.origin);
   Context op(node, *this);
-  const size_t older_tensors = emitter_.builder().graph().tensors.size();
+  const size_t older_tensors = emitter_.graph().tensors.size();
   find_translator(node)->translate(op);
   const Values results = op.finish();
   emitter_.catch_up();

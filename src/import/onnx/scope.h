@@ -5,7 +5,7 @@
 
 #include "graph/verify.h"
 #include "import/onnx/document.h"
-#include "import/onnx/value.h"
+#include "import/onnx/emitter.h"
 
 namespace plait::onnx {
 

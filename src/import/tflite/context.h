@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "graph/builder.h"
+#include "graph/value.h"
 #include "import/flatbuffer.h"
 #include "import/tflite/tensors.h"
 
@@ -36,6 +36,11 @@ class Context {
   Tensor& input(size_t i = 0);
   Tensor& output(size_t i = 0);
   TensorId only_output() const;
+
+  // The operands, for a formula.
+  Value value(size_t i = 0) const { return {builder_, input_id(i)}; }
+  Values values() const { return values_of(builder_, inputs_); }
+  Value result() const { return {builder_, only_output()}; }
 
   // Tensors that exist only to carry the scales of an integer cell's inner values.
   std::vector<TensorId> intermediates();

@@ -50,7 +50,11 @@ void translate(Context& op, const OperatorCode& code) {
   }
   // Validating now, before `verified` does, puts refusals of both kinds into one message.
   for (size_t added = first; added < graph.operations.size(); ++added) {
-    validate(graph, graph.operations[OperationId(added)]);
+    const Operation& operation = graph.operations[OperationId(added)];
+    validate(graph, operation);
+    // Each value of a formula has a copy of an operand's name, which may be long.
+    for (const TensorId id : operation.outputs)
+      op.model().file().charge(graph.tensors[id].name.size());
   }
   op.store_states();
 }

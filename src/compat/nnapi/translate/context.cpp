@@ -1,7 +1,6 @@
 #include "compat/nnapi/translate/context.h"
 
 #include "compat/nnapi/translate/operands.h"
-#include "graph/composites.h"
 #include "plait/compat/NeuralNetworks.h"
 
 namespace plait::nnapi {
@@ -99,20 +98,20 @@ GraphId Context::graph_for(size_t i, size_t passed_on) const {
   return graph_for_(*operand(i).model, passed_on);
 }
 
-void Context::emit_tensor(const Attributes& attributes, std::vector<TensorId> inputs) {
-  const TensorId result = builder().apply(attributes, std::move(inputs), tensor(output()));
-  emit(Reshape{Reshape::Kind::unscalar}, {result});
+void Context::emit_tensor(const Attributes& attributes, const std::vector<TensorId>& inputs) {
+  const Value result = emit_like(tensor(output()), attributes, values_of(builder(), inputs));
+  emit(Reshape{Reshape::Kind::unscalar}, {result.id()});
 }
 
 TensorId Context::image(size_t i, bool is_nchw) {
-  return is_nchw ? composite::to_nhwc(builder(), input(i)) : input(i);
+  return is_nchw ? transposed(value(i), {0, 2, 3, 1}).id() : input(i);
 }
 
 void Context::emit_on_image(const Attributes& attributes, std::vector<TensorId> inputs,
                             bool is_nchw) {
   if (is_nchw) {
-    const TensorId nhwc = builder().apply(attributes, std::move(inputs), tensor(output()));
-    composite::to_nchw(builder(), nhwc, output());
+    const Value nhwc = emit_like(tensor(output()), attributes, values_of(builder(), inputs));
+    emit(Transpose{}, {nhwc.id(), builder().integers({0, 3, 1, 2})});
   } else {
     emit(attributes, std::move(inputs));
   }

@@ -6,7 +6,7 @@
 
 #include "base/function_ref.h"
 #include "compat/nnapi/translate/definition.h"
-#include "graph/builder.h"
+#include "graph/value.h"
 
 namespace plait::nnapi {
 
@@ -58,6 +58,11 @@ class Context {
   TensorId output(size_t i = 0) { return tensors_[call_.outputs.at(i)]; }
   std::vector<TensorId> outputs();
 
+  // The same operands, for a formula.
+  Value value(size_t i = 0) { return {builder(), input(i)}; }
+  Values values(size_t first, size_t end) { return values_of(builder(), inputs(first, end)); }
+  Value output_value(size_t i = 0) { return {builder(), output(i)}; }
+
   // The values of scalar inputs.
   int32_t integer(size_t i) const;
   int32_t integer(size_t i, int32_t absent) const { return has_input(i) ? integer(i) : absent; }
@@ -75,7 +80,7 @@ class Context {
   }
   // The same for one that may drop every axis. NNAPI has no tensor of rank 0, and makes it a
   // vector.
-  void emit_tensor(const Attributes& attributes, std::vector<TensorId> inputs);
+  void emit_tensor(const Attributes& attributes, const std::vector<TensorId>& inputs);
   // The same for an operation from one NHWC image, its first input, to another.
   void emit_on_image(const Attributes& attributes, std::vector<TensorId> inputs, bool is_nchw);
   // Input i, as NHWC.

@@ -1,7 +1,7 @@
 // The activations that a recurrent layer or a fused product names, which are operators too.
 #pragma once
 
-#include "import/onnx/value.h"
+#include "graph/value.h"
 
 namespace plait::onnx {
 

@@ -43,7 +43,7 @@ const Operation* made_by(Emitter& emitter, TensorId value, typename Op::Kind kin
 
 // The axis, if y is the logarithm of the sum of x's exponentials along one.
 std::optional<int64_t> axis_of_log_sum_exp(Value y, Value x) {
-  Emitter& emitter = y.emitter();
+  Emitter& emitter = emitter_of(y);
   const Operation* log = made_by<Unary>(emitter, y.id(), Unary::Kind::log);
   const Operation* sum =
       log != nullptr ? made_by<Reduce>(emitter, log->inputs[0], Reduce::Kind::sum) : nullptr;

@@ -14,7 +14,7 @@ Values subgraph_results(Context& op, const GraphDef& graph, Emitter& emitter,
   Scope scope(graph, emitter, op.scope());
   for (size_t i = 0; i < arguments.size(); ++i) scope.bind(graph.inputs[i].name, arguments[i]);
   scope.translate_nodes();
-  emitter.builder().set_origin(op.origin());
+  emitter.set_origin(op.origin());
   Values results;
   for (const ValueDef& output : graph.outputs) results.push_back(scope.find(output.name));
   return results;
@@ -92,9 +92,9 @@ Turn turn_of(Context& op, std::span<const Value> results, size_t carried) {
 void loop(Context& op) {
   const auto body = [&](Value counter, const Values& carried) {
     const Bool8 yes(true);
-    Values arguments{counter, constant(counter.emitter(), DType::boolean, {}, &yes)};
+    Values arguments{counter, constant(counter.builder(), DType::boolean, {}, &yes)};
     arguments.insert(arguments.end(), carried.begin(), carried.end());
-    const Values results = subgraph_results(op, op.graph("body"), counter.emitter(), arguments);
+    const Values results = subgraph_results(op, op.graph("body"), emitter_of(counter), arguments);
     expect(!results.empty(), "its body gives no condition");
     Turn turn = turn_of(op, std::span(results).subspan(1), carried.size());
     turn.goes_on = results[0];  // even without a first condition, as in ONNX Runtime
@@ -136,7 +136,7 @@ void scan(Context& op) {
     sequences[i] = in.directed(i, with_axis_first(sequences[i], in.axis(i)));
   const auto body = [&](Values arguments, const Values& items) {
     arguments.insert(arguments.end(), items.begin(), items.end());
-    return turn_of(op, subgraph_results(op, op.graph("body"), items[0].emitter(), arguments),
+    return turn_of(op, subgraph_results(op, op.graph("body"), emitter_of(items[0]), arguments),
                    states);
   };
   const Values results = scanned(op, stored_inputs(op, 0, states), sequences, body);

@@ -10,7 +10,7 @@ Value tensor_attribute(Context& op, std::string_view name) {
   const AttributeDef* found = op.attribute(name);
   if (found == nullptr) return {};
   expect(found->tensor != nullptr, "the attribute '{}' is not a tensor", name);
-  return {op.emitter(), op.emitter().add_constant(constant_of(*found->tensor))};
+  return {op.emitter(), op.emitter().graph().tensors.add(constant_of(*found->tensor))};
 }
 
 Value constant_attribute(Context& op) {

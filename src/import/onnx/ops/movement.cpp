@@ -49,11 +49,7 @@ void unsqueeze(Context& op) {
 void transpose(Context& op) {
   const Value x = op.input();
   Integers permutation = op.integers("perm");
-  if (permutation.empty() && !x.rank()) {
-    return op.give(
-        emit(Transpose{},
-             {x, {op.emitter(), composite::reversed_axes(op.emitter().builder(), x.id())}}));
-  }
+  if (permutation.empty() && !x.rank()) return op.give(emit(Transpose{}, {x, reversed_axes(x)}));
   if (permutation.empty()) {
     for (size_t axis = x.known_rank(); axis-- > 0;)
       permutation.push_back(static_cast<int64_t>(axis));

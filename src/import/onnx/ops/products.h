@@ -1,7 +1,7 @@
 // Products of matrices, for the operators that have one inside.
 #pragma once
 
-#include "import/onnx/value.h"
+#include "graph/value.h"
 
 namespace plait::onnx {
 

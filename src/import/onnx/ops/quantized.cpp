@@ -81,7 +81,7 @@ Value byte_input(Context& op, size_t i) {
   return x;
 }
 
-Value unit_scale(Value beside) { return {beside.emitter(), beside.emitter().builder().real(1)}; }
+Value unit_scale(Value beside) { return {beside.builder(), beside.builder().real(1)}; }
 
 // Ones, as many as there are zero points.
 Encoding unscaled(Value x, Value zero_point, int64_t axis) {
@@ -90,7 +90,7 @@ Encoding unscaled(Value x, Value zero_point, int64_t axis) {
   const std::vector<float> ones(
       zero_point.tensor().is_constant() ? zero_point.tensor().elements() : 0, 1);
   if (ones.empty()) return {filled(shape_of(zero_point), unit_scale(x)), zero_point, axis};
-  return {constant(x.emitter(), DType::f32, *zero_point.shape(), ones.data()), zero_point, axis};
+  return {constant(x.builder(), DType::f32, *zero_point.shape(), ones.data()), zero_point, axis};
 }
 
 // The result is nearly always cast to float32 at once, and for that there is a faster way.
@@ -124,7 +124,7 @@ Value real_bias(Value bias, const Encoding& x, const Encoding& weights, float fa
         *x_scale * element_as<float>(scales.dtype, scales.constant.data(), i) * factor);
   }
   return dequantized(bias,
-                     {constant(bias.emitter(), DType::f32, scales.shape, units.data()), {}, -1});
+                     {constant(bias.builder(), DType::f32, scales.shape, units.data()), {}, -1});
 }
 
 void qlinear_conv(Context& op) {

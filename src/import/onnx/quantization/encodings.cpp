@@ -46,23 +46,19 @@ std::optional<Quantization> as_quantization(const Encoding& encoding, Value x, D
 }
 
 Value with_encoding(const Attributes& op, Value x, DType dtype, Quantization quantization) {
-  Emitter& emitter = x.emitter();
-  const TensorId result =
-      emitter.add_tensor({x.tensor().name, dtype, {}, std::move(quantization)}, {});
-  emitter.builder().add(op, {x.id()}, {result});
-  return {emitter, result};
+  return emit_like({x.tensor().name, dtype, {}, std::move(quantization)}, op, {x});
 }
 
 // Plain 8-bit values as int8: uint8 loses 128.
 Value as_signed(Value x) {
   if (x.dtype() == DType::i8) return x;
-  std::map<TensorId, TensorId>& known = x.emitter().signed_forms;
+  std::map<TensorId, TensorId>& known = emitter_of(x).signed_forms;
   if (!known.contains(x.id())) {
     const Value shifted =
         with_encoding(Convert{}, relabelled(x, {{1}, {128}}), DType::i8, {{1}, {0}});
     known[x.id()] = relabelled(shifted, {}).id();
   }
-  return {x.emitter(), known[x.id()]};
+  return {x.builder(), known[x.id()]};
 }
 
 // As a float that broadcasts against x.
@@ -78,8 +74,8 @@ Value for_each_element(Value parameter, Value x, const Encoding& encoding) {
 void note_dynamic_twin(Value real, Value x, const Encoding& encoding) {
   const Value zero_point = encoding.zero_point ? encoding.zero_point : x.like(0);
   if (!is_8_bit(x.dtype()) || !is_single(encoding.scale) || !is_single(zero_point)) return;
-  real.emitter().dynamic_twins[real.id()] = {as_signed(x).id(), encoding.scale.id(),
-                                             as_signed(zero_point).id()};
+  emitter_of(real).dynamic_twins[real.id()] = {as_signed(x).id(), encoding.scale.id(),
+                                               as_signed(zero_point).id()};
 }
 
 }  // namespace
@@ -90,7 +86,7 @@ Value relabelled(Value x, Quantization quantization) {
   }
   Tensor copy = x.tensor();
   copy.quantization = std::move(quantization);
-  return {x.emitter(), x.emitter().add_constant(std::move(copy))};
+  return {x.builder(), x.builder().graph().tensors.add(std::move(copy))};
 }
 
 bool is_single(Value parameter) {
@@ -111,7 +107,7 @@ Value dequantized(Value x, const Encoding& encoding) {
   check_encoding(encoding, x.dtype());
   std::optional<Quantization> quantization = as_quantization(encoding, x, x.dtype());
   // The sums of an integer product are had far sooner by way of `cast`.
-  if (quantization && !x.emitter().float_forms.contains(x.id())) {
+  if (quantization && !x.builder().float_forms.contains(x.id())) {
     return emit_as(DType::f32, Convert{}, {relabelled(x, std::move(*quantization))});
   }
   Value real = cast(x, DType::f32);
@@ -138,7 +134,7 @@ Values dynamically_quantized(Value x) {
   const Values signed_results =
       emit_all(DynamicQuantize{}, {x}, {DType::i8, DType::f32, DType::i8});
   for (const size_t i : {DynamicQuantize::kValues, DynamicQuantize::kZeroPoint}) {
-    x.emitter().signed_forms[results[i].id()] = signed_results[i].id();
+    emitter_of(x).signed_forms[results[i].id()] = signed_results[i].id();
   }
   results[DynamicQuantize::kScale] = signed_results[DynamicQuantize::kScale];
   return results;

@@ -4,7 +4,7 @@
 // into the operations around them. Other scales make float arithmetic.
 #pragma once
 
-#include "import/onnx/value.h"
+#include "import/onnx/emitter.h"
 
 namespace plait::onnx {
 

@@ -1,14 +1,29 @@
 // The operators that circle adds to TFLite's, and TensorFlow's that its tools leave as custom ones.
+//
+// All is computed in float32. Operands of another real encoding are converted at the edges.
 
 #include "graph/composites.h"
 #include "import/flexbuffer.h"
-#include "import/tflite/float_math.h"
 #include "import/tflite/translators.h"
 
 namespace plait::tflite {
 namespace {
 
 using flat::Scalar;
+
+void expect_operands(Context& op, size_t most_inputs) {
+  expect(op.inputs().size() <= most_inputs, "has {} inputs; expected at most {}",
+         op.inputs().size(), most_inputs);
+  expect(op.outputs().size() == 1, "has {} outputs; expected 1", op.outputs().size());
+}
+
+Value real_input(Context& op, size_t i) { return dequantized(op.value(i)); }
+
+// A formula's last operation, whose value goes to `result` in that tensor's encoding.
+void finish_formula(Value result, const Attributes& attributes, const Values& inputs) {
+  if (result.dtype() == DType::f32) return emit_into(result, attributes, inputs);
+  emit_into(result, Convert{}, {emit(attributes, inputs)});
+}
 
 // Both norms have it as their first option, where zero stands for the default.
 float epsilon_of(const flat::Table& options, float fallback) {
@@ -23,45 +38,42 @@ void instance_norm(Context& op) {
   const flat::Table options = op.options(OptionsTag{254});
   const size_t rank = op.input().rank();
   expect_supported(rank == 3 || rank == 4, "the input is {}; expected 3 or 4 axes", op.input());
-  FloatMath math(op, 3);
-  const TensorId axes = rank == 4 ? math.integers({1, 2}) : math.integers({2});
-  const TensorId by_channel = rank == 4 ? math.integers({-1}) : math.integers({-1, 1});
-  const TensorId x = math.input(0);
-  const TensorId gamma = math.reshaped(math.input(1), by_channel);
-  const TensorId beta = math.reshaped(math.input(2), by_channel);
+  expect_operands(op, 3);
+  const Integers axes = rank == 4 ? Integers{1, 2} : Integers{2};
+  const Integers by_channel = rank == 4 ? Integers{-1} : Integers{-1, 1};
+  const Value x = real_input(op, 0);
+  const Value gamma = reshaped(real_input(op, 1), by_channel);
+  const Value beta = reshaped(real_input(op, 2), by_channel);
 
-  const TensorId scaled =
-      composite::standardized(op.builder(), x, axes, gamma, epsilon_of(options, 1e-5F));
+  const Value scaled = standardized(x, axes, gamma, epsilon_of(options, 1e-5F));
   op.activate(options[kActivation], [&](TensorId result, Activation clamp) {
-    math.finish(Binary{Binary::Kind::add, clamp}, {scaled, beta}, result);
+    finish_formula({op.builder(), result}, Binary{Binary::Kind::add, clamp}, {scaled, beta});
   });
 }
 
 // Along the last axis. Inputs: x; gamma; in early files, beta.
 void rms_norm(Context& op) {
   const float epsilon = epsilon_of(op.options(OptionsTag{250}), 1e-6F);
-  FloatMath math(op, 3);
-  const TensorId x = math.input(0);
-  const TensorId gamma = math.input(1);
-  const TensorId y =
-      composite::rms_normalized(op.builder(), x, math.integers({-1}), gamma, epsilon);
+  expect_operands(op, 3);
+  const Value x = real_input(op, 0);
+  const Value y = rms_normalized(x, {-1}, real_input(op, 1), epsilon);
   if (op.has_input(2)) {
-    math.finish(Binary{}, {y, math.input(2)}, op.only_output());
+    finish_formula(op.result(), Binary{}, {y, real_input(op, 2)});
   } else {
-    math.finish(Reshape{Reshape::Kind::same}, {y}, op.only_output());
+    finish_formula(op.result(), Reshape{Reshape::Kind::same}, {y});
   }
 }
 
 // The halves (a, b) of the last axis become (-b, a).
-TensorId turn_halves(FloatMath& math, TensorId x) {
-  const std::vector<TensorId> halves = math.cut({}, {x, math.integers({-1})}, 2);
-  return math.apply(Concat{-1}, {math.unary(Unary::Kind::negate, halves[1]), halves[0]});
+Value turn_halves(Value x) {
+  const Values halves = equal_parts(x, -1, 2);
+  return joined({-halves[1], halves[0]}, -1);
 }
 
 // The same for each two neighbours.
-TensorId turn_neighbours(FloatMath& math, TensorId x) {
-  const TensorId pairs = math.reshaped(x, math.integers({-1, 2}));
-  return math.reshaped(turn_halves(math, pairs), composite::shape_of(math.builder(), x));
+Value turn_neighbours(Value x) {
+  const Value turned = turn_halves(reshaped(x, {-1, 2}));
+  return reshaped(turned, shape_of(x));
 }
 
 // Inputs: x, then the sines and the cosines of its angles, which broadcast.
@@ -70,13 +82,12 @@ void rope(Context& op) {
   constexpr int32_t kGptJ = 1;
   const int32_t mode = op.options(OptionsTag{249})[Scalar<int32_t>{0}];
   expect_supported(mode == kGptNeox || mode == kGptJ, "has the unknown mode {}", mode);
-  FloatMath math(op, 3);
+  expect_operands(op, 3);
   const Shape& shape = op.input().shape;
   expect(shape.empty() || shape.back() % 2 == 0, "the last axis of {} is odd", shape);
-  const TensorId x = math.input(0);
-  const TensorId turned = mode == kGptNeox ? turn_halves(math, x) : turn_neighbours(math, x);
-  math.finish(Binary{}, {math.multiply(turned, math.input(1)), math.multiply(x, math.input(2))},
-              op.outputs()[0]);
+  const Value x = real_input(op, 0);
+  const Value turned = mode == kGptNeox ? turn_halves(x) : turn_neighbours(x);
+  finish_formula(op.result(), Binary{}, {turned * real_input(op, 1), x * real_input(op, 2)});
 }
 
 // A GRU's inputs. Each matrix has its bias after it.
@@ -103,27 +114,27 @@ void gru(Context& op) {
   const flat::Table options = op.options(OptionsTag{251});
   expect_supported(options[kActivation] == FusedActivation::none,
                    "a fused activation is not supported");
-  FloatMath math(op, kGruInputs);
+  expect_operands(op, kGruInputs);
   check_gru_shapes(op);
   // circle's converter and kernels give x the first matrix, and its test models the second.
   const bool is_first_for_x = op.input(kFirstMatrix).shape[1] == op.input(kX).shape[2];
   const size_t for_x = is_first_for_x ? kFirstMatrix : kSecondMatrix;
   const size_t for_state = is_first_for_x ? kSecondMatrix : kFirstMatrix;
-  const auto units = static_cast<int32_t>(op.input(kState).shape.back());
+  const int64_t units = op.input(kState).shape.back();
+  const Value x = real_input(op, kX);
   const auto bias_of = [&](size_t matrix) {
-    if (op.has_input(matrix + 1)) return math.input(matrix + 1);
-    return math.apply(BroadcastTo{}, {op.builder().real(0), math.integers({3 * units})});
+    return op.has_input(matrix + 1) ? real_input(op, matrix + 1)
+                                    : filled(x.list({Gru::kGates * units}), x.like(0));
   };
-  const TensorId state = math.reshaped(math.input(kState), math.integers({1, -1, units}));
-  const std::vector<TensorId> recurrent = math.cut(
-      {}, {math.input(for_state), math.integers({0}), math.integers({2 * units, units})}, 2);
-  const std::vector results{op.builder().reencoded(state, {}), op.builder().reencoded(state, {})};
-  op.builder().add(Gru{{.time_major = true}, /*resets_after=*/true},
-                   {math.input(kX), state, math.input(for_x), recurrent[0], recurrent[1],
-                    bias_of(for_x), bias_of(for_state)},
-                   results);
-  math.finish(Reshape{Reshape::Kind::same}, {results[options[kReturnSequences] ? 0 : 1]},
-              op.only_output());
+  const Value recurrent = real_input(op, for_state);
+  const Values results =
+      emit_all(Gru{{.time_major = true}, /*resets_after=*/true},
+               {x, reshaped(real_input(op, kState), {1, -1, units}), real_input(op, for_x),
+                sliced(recurrent, 0, 0, 2 * units), sliced(recurrent, 0, 2 * units), bias_of(for_x),
+                bias_of(for_state)},
+               {DType::f32, DType::f32});
+  finish_formula(op.result(), Reshape{Reshape::Kind::same},
+                 {results[options[kReturnSequences] ? 0 : 1]});
 }
 
 void tensorflow_batch_matmul(Context& op) {

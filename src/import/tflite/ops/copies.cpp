@@ -70,12 +70,12 @@ void pack(Context& op) {
   const flat::Table options = op.options(OptionsTag{59});
   expect(options[kCount] == std::ssize(op.inputs()), "has {} inputs; expected {}",
          op.inputs().size(), options[kCount]);
-  composite::pack(op.builder(), op.inputs(), options[kAxis], op.only_output());
+  add_pack(op.values(), options[kAxis], op.result());
 }
 
 void rank_of(Context& op) {
   reorder_inputs(op, {0});
-  composite::rank_of(op.builder(), op.input_id(0), op.only_output());
+  add_rank(op.value(), op.result());
 }
 
 void fill_with(Context& op) {

@@ -24,12 +24,12 @@ void logical(Context& op) {
 
 void logical_not(Context& op) {
   expect(op.inputs().size() == 1, "has {} inputs; expected 1", op.inputs().size());
-  composite::logical_not(op.builder(), op.input_id(0), op.only_output());
+  add_logical_not(op.value(), op.result());
 }
 
 template <bool kPicksRows>
 void select_values(Context& op) {
-  composite::select(op.builder(), Select{kPicksRows}, op.inputs(), op.only_output());
+  add_select(Select{kPicksRows}, op.values(), op.result());
 }
 
 void bucketize(Context& op) {

@@ -32,7 +32,7 @@ void concatenation(Context& op) {
   });
 }
 
-void pad(Context& op) { composite::pad(op.builder(), op.inputs(), op.only_output()); }
+void pad(Context& op) { add_pad(op.values(), op.result()); }
 
 constexpr Translator kMovementTranslators[] = {
     {"CONCATENATION", concatenation},

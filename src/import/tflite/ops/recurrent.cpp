@@ -93,7 +93,7 @@ void basic_lstm(Context& op) {
   GraphBuilder& builder = op.builder();
   builder.add(Concat{-1}, {op.input_id(0), op.input_id(kHidden)}, {joined});
   builder.add(FullyConnected{}, {joined, op.input_id(kWeights), op.input_id(kBias)}, {sums});
-  add_lstm_gates(builder, sums, op.input_id(kCell), hidden, cell);
+  add_lstm_gates({builder, sums}, op.value(kCell), {builder, hidden}, {builder, cell});
   builder.add(Reshape{Reshape::Kind::same}, {hidden}, {op.next_state(kHidden)});
   builder.add(Reshape{Reshape::Kind::same}, {cell}, {op.next_state(kCell)});
 }

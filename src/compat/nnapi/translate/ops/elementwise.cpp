@@ -15,8 +15,8 @@ void clamp_to(Context& op, Activation range) { op.emit(Unary{.activation = range
 
 // ELU keeps the sign, so scaling what is negative afterwards scales its exponential part.
 void elu_with_alpha(Context& op) {
-  const TensorId plain = op.builder().apply(Unary{Unary::Kind::elu}, {op.input()});
-  op.emit(Unary{.kind = Unary::Kind::leaky_relu, .slope = op.real(1)}, {plain});
+  const Value plain = emit(Unary{Unary::Kind::elu}, {op.value()});
+  op.emit(Unary{.kind = Unary::Kind::leaky_relu, .slope = op.real(1)}, {plain.id()});
 }
 
 template <Binary::Kind kKind>
@@ -26,15 +26,11 @@ void binary(Context& op) {
 
 // It rounds down. NNAPI wants a run to survive a divisor of zero, and the quotient is then zero.
 void divide_integers(Context& op) {
-  GraphBuilder& builder = op.builder();
-  const TensorId zero = builder.integers({0});
-  const TensorId is_zero = builder.apply(Compare{Compare::Kind::equal}, {op.input(1), zero},
-                                         {.name = "is zero", .dtype = DType::boolean});
-  const TensorId divisor =
-      builder.apply(Select{}, {is_zero, builder.integers({1}), op.input(1)}, op.tensor(zero));
-  const TensorId quotient =
-      builder.apply(Binary{Binary::Kind::floor_divide}, {op.input(0), divisor});
-  op.emit(Select{}, {is_zero, zero, quotient});
+  const Value zero = op.value(1).like(0);
+  const Value is_zero = equal(op.value(1), zero);
+  const Value divisor = where(is_zero, zero.like(1), op.value(1));
+  const Value quotient = emit(Binary{Binary::Kind::floor_divide}, {op.value(0), divisor});
+  emit_into(op.output_value(), Select{}, {is_zero, zero, quotient});
 }
 
 template <Binary::Kind kKind>
@@ -51,25 +47,22 @@ void compare(Context& op) {
   op.emit(Compare{kKind}, {op.input(kSwapped ? 1 : 0), op.input(kSwapped ? 0 : 1)});
 }
 
-void negate_booleans(Context& op) { composite::logical_not(op.builder(), op.input(), op.output()); }
+void negate_booleans(Context& op) { add_logical_not(op.value(), op.output_value()); }
 
-void select_values(Context& op) {
-  composite::select(op.builder(), Select{}, op.inputs(0, 3), op.output());
-}
+void select_values(Context& op) { add_select(Select{}, op.values(0, 3), op.output_value()); }
 
 void convert(Context& op) { op.emit(Convert{}, {op.input()}); }
 
 // Unlike the graph's Cast it saturates an integer, which is exact as a float64. And a result in
 // float16 must be rounded as one, though it is kept wider.
 void cast(Context& op) {
-  GraphBuilder& builder = op.builder();
-  TensorId x = op.input();
-  if (op.tensor(x).dtype == DType::i32 && op.tensor(op.output()).is_quantized()) {
-    x = builder.apply(Cast{}, {x}, {.name = "wide", .dtype = DType::f64});
+  Value x = op.value();
+  if (x.dtype() == DType::i32 && op.tensor(op.output()).is_quantized()) {
+    x = cast(x, DType::f64);
   } else if (is_float16(op.result())) {
-    x = builder.apply(Cast{}, {x}, {.name = "rounded", .dtype = DType::f16});
+    x = cast(x, DType::f16);
   }
-  op.emit(Cast{}, {x});
+  emit_into(op.output_value(), Cast{}, {x});
 }
 
 constexpr Signature kOnFloats{"T > T", kFloats};

@@ -20,9 +20,9 @@ void pack(Context& op) {
   const size_t count = op.input_count() - 2;
   expect(op.integer(count) == static_cast<int64_t>(count), "has {} tensors; expected {}", count,
          op.integer(count));
-  std::vector<TensorId> layers = op.inputs(0, count);
-  for (TensorId& layer : layers) layer = op.builder().converted(layer, op.tensor(op.output()));
-  composite::pack(op.builder(), std::move(layers), op.integer(count + 1), op.output());
+  Values layers = op.values(0, count);
+  for (Value& layer : layers) layer = converted(layer, op.tensor(op.output()));
+  add_pack(std::move(layers), op.integer(count + 1), op.output_value());
 }
 
 void unpack(Context& op) {

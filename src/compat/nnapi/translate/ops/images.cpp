@@ -22,7 +22,7 @@ void resize(Context& op) {
   expect(!op.flag(4) || !op.flag(5), "sets align_corners and half_pixel_centers");
   const TensorId size = op.operand(1).code == ANEURALNETWORKS_INT32
                             ? op.builder().integers({op.integer(2), op.integer(1)})
-                            : composite::scaled_size(op.builder(), x, op.real(2), op.real(1));
+                            : scaled_size({op.builder(), x}, op.real(2), op.real(1)).id();
   op.emit_on_image(Op{op.flag(4), op.flag(5)}, {x, size}, is_nchw);
 }
 

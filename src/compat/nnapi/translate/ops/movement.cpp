@@ -24,10 +24,10 @@ void concatenation(Context& op) {
 
 void channel_shuffle(Context& op) {
   expect_same_encoding(op.tensor(op.input()), op.tensor(op.output()));
-  composite::shuffle(op.builder(), op.input(), op.integer(1), op.integer(2), op.output());
+  add_shuffle(op.value(), op.integer(1), op.integer(2), op.output_value());
 }
 
-void pad_with_zero(Context& op) { composite::pad(op.builder(), op.inputs(0, 2), op.output()); }
+void pad_with_zero(Context& op) { add_pad(op.values(0, 2), op.output_value()); }
 
 void pad_with_value(Context& op) {
   const Tensor& x = op.tensor(op.input());
@@ -38,7 +38,7 @@ void pad_with_value(Context& op) {
            x.dtype, op.integer(2));
     value = op.builder().stored_scalar(op.integer(2), x);
   }
-  composite::pad(op.builder(), {op.input(0), op.input(1), value}, op.output());
+  add_pad({op.value(0), op.value(1), {op.builder(), value}}, op.output_value());
 }
 
 void strided_slice(Context& op) {
@@ -48,8 +48,7 @@ void strided_slice(Context& op) {
 }
 
 void transpose(Context& op) {
-  const TensorId axes =
-      op.has_input(1) ? op.input(1) : composite::reversed_axes(op.builder(), op.input());
+  const TensorId axes = op.has_input(1) ? op.input(1) : reversed_axes(op.value()).id();
   op.emit(Transpose{}, {op.input(), axes});
 }
 
@@ -63,7 +62,7 @@ void gather(Context& op) { op.emit(Gather{op.integer(1)}, {op.input(0), op.input
 
 void fill_with(Context& op) { op.emit(BroadcastTo{}, {op.input(1), op.input(0)}); }
 
-void rank_of(Context& op) { composite::rank_of(op.builder(), op.input(), op.output()); }
+void rank_of(Context& op) { add_rank(op.value(), op.output_value()); }
 
 constexpr Translator kMovementTranslators[] = {
     {"CHANNEL_SHUFFLE", {"T ii > T", kReals}, channel_shuffle},

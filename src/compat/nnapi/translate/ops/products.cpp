@@ -66,9 +66,7 @@ void transpose_conv_2d(Context& op) {
   const WindowOptions options(op, has_shape ? 4 : 3, 1);
   const bool is_nchw = op.flag(options[1]);
   TensorId shape = has_shape ? op.input(3) : kAbsent;
-  if (has_shape && is_nchw) {
-    shape = op.builder().apply(Gather{}, {shape, op.builder().integers({0, 2, 3, 1})});
-  }
+  if (has_shape && is_nchw) shape = gathered(op.value(3), op.value(3).list({0, 2, 3, 1})).id();
   op.emit_on_image(TransposeConv{options.window(), op.fused(options[0])},
                    {op.image(0, is_nchw), op.input(1), op.input(2), shape}, is_nchw);
 }

@@ -3,7 +3,6 @@
 
 #include "compat/nnapi/translate/translators.h"
 #include "graph/cell_builder.h"
-#include "graph/composites.h"
 
 namespace plait::nnapi {
 namespace {
@@ -133,28 +132,24 @@ void quantized_16_bit_lstm(Context& op) {
   enum : uint8_t { kWeights = 1, kRecurrentWeights = 5, kBiases = 9, kCell = 13, kHidden };
   op.expect_rank(0, 2);
   expect_equal_gates(op, kWeights, kCell - kWeights);
-  GraphBuilder& builder = op.builder();
-  const auto real = [&](TensorId id) { return builder.converted(id, {}); };
   const auto stacked = [&](size_t first) {
-    return builder.apply(
-        Concat{}, {op.input(first), op.input(first + 2), op.input(first + 1), op.input(first + 3)});
+    return joined({op.value(first), op.value(first + 2), op.value(first + 1), op.value(first + 3)});
   };
-  const TensorId unit = builder.real(op.operand(0).scale * op.operand(kWeights).scale);
-  const TensorId bias = builder.apply(Binary{Binary::Kind::multiply},
-                                      {builder.apply(Cast{}, {stacked(kBiases)}, {}), unit});
+  const float unit = op.operand(0).scale * op.operand(kWeights).scale;
+  const Value bias = cast(stacked(kBiases), DType::f32) * unit;
   // The two lists are in opposite orders. So they are in Android, and models rely on it.
-  const TensorId x = builder.apply(Concat{-1}, {real(op.input(0)), real(op.input(kHidden))});
-  const TensorId weights =
-      builder.apply(Concat{-1}, {real(stacked(kRecurrentWeights)), real(stacked(kWeights))});
+  const Value x = joined({dequantized(op.value(0)), dequantized(op.value(kHidden))}, -1);
+  const Value weights =
+      joined({dequantized(stacked(kRecurrentWeights)), dequantized(stacked(kWeights))}, -1);
 
-  const TensorId cell = builder.reencoded(op.output(0), {});
-  const TensorId hidden = builder.reencoded(op.output(1), {});
+  GraphBuilder& builder = op.builder();
+  const Value cell(builder, builder.reencoded(op.output(0), {}));
+  const Value hidden(builder, builder.reencoded(op.output(1), {}));
   // The gates would broadcast a cell state that is too small.
-  const TensorId state = builder.apply(
-      Reshape{}, {real(op.input(kCell)), composite::shape_of(builder, op.input(kHidden))});
-  add_lstm_gates(builder, builder.apply(FullyConnected{}, {x, weights, bias}), state, hidden, cell);
-  builder.add(Convert{}, {cell}, {op.output(0)});
-  builder.add(Convert{}, {hidden}, {op.output(1)});
+  const Value state = reshaped(dequantized(op.value(kCell)), shape_of(op.value(kHidden)));
+  add_lstm_gates(emit(FullyConnected{}, {x, weights, bias}), state, hidden, cell);
+  emit_into(op.output_value(0), Convert{}, {cell});
+  emit_into(op.output_value(1), Convert{}, {hidden});
 }
 
 void rnn_step(Context& op) {
@@ -184,33 +179,26 @@ void bidirectional_rnn(Context& op) {
 }
 
 // Moves the columns of [batch, filters, length] by one, to the right or the left, and adds zeros.
-TensorId shifted_memory(GraphBuilder& builder, TensorId memory, bool to_right) {
+Value shifted_memory(Value memory, bool to_right) {
   const int32_t before = to_right ? 1 : 0;
-  const TensorId paddings = builder.integers({0, 0, 0, 0, before, 1 - before});
-  builder.graph().tensors[paddings].shape = {3, 2};
-  const TensorId padded = builder.reencoded(memory, {});
-  composite::pad(builder, {memory, paddings}, padded);
-  return builder.apply(StridedSlice{.open_end = to_right ? 0b011U : 0b111U},
-                       {padded, builder.integers({0, 0, 1 - before}), builder.integers({0, 0, -1}),
-                        builder.integers({1, 1, 1})});
+  const std::array paddings{0, 0, 0, 0, before, 1 - before};
+  const Value padded =
+      emit(Pad{}, {memory, constant(memory.builder(), DType::i32, {3, 2}, paddings.data())});
+  return to_right ? sliced(padded, 2, 0, -1) : sliced(padded, 2, 1);
 }
 
 // NNAPI's filters forget their oldest feature after a step, and the graph's before it.
 void svdf_step(Context& op) {
   enum : uint8_t { kWeights = 1, kTimeWeights, kBias, kState, kRank, kActivation };
   GraphBuilder& builder = op.builder();
-  const TensorId by_filter = builder.apply(
-      Concat{}, {builder.integers({-1}), composite::shape_of(builder, op.input(kTimeWeights))});
-  const TensorId memory =
-      shifted_memory(builder, builder.apply(Reshape{}, {op.input(kState), by_filter}), true);
-  const TensorId next = builder.reencoded(memory, {});
+  const Value state = op.value(kState);
+  const Value by_filter = joined({state.list({-1}), shape_of(op.value(kTimeWeights))});
+  const Value memory = shifted_memory(reshaped(state, by_filter), true);
+  const Value next(builder, builder.reencoded(memory.id(), {}));
   add_svdf(builder, {op.integer(kRank), nonlinearity_at(op, kActivation)},
-           {op.input(), memory, op.input(kWeights), op.input(kTimeWeights), op.input(kBias)},
-           {op.output(1), next});
-  builder.add(
-      Reshape{},
-      {shifted_memory(builder, next, false), composite::shape_of(builder, op.input(kState))},
-      {op.output(0)});
+           {op.input(), memory.id(), op.input(kWeights), op.input(kTimeWeights), op.input(kBias)},
+           {op.output(1), next.id()});
+  emit_into(op.output_value(0), Reshape{}, {shifted_memory(next, false), shape_of(state)});
 }
 
 // Weights, recurrent weights, peepholes, biases, and the projection with its bias.

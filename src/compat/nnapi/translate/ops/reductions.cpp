@@ -17,31 +17,30 @@ void arg_reduce(Context& op) {
 }
 
 // Input `axis`, which may be left off, names the axis that `normalization` runs along.
-void normalize(Context& op, const Attributes& normalization, TensorId x, size_t axis) {
+void normalize(Context& op, const Attributes& normalization, Value x, size_t axis) {
   const int32_t stated = op.integer(axis, -1);
   const bool is_last = stated + int64_t{1} == std::ssize(op.operand(0).dimensions);
-  composite::along_axis(op.builder(), normalization, x, is_last ? -1 : stated, op.output());
+  add_along_axis(normalization, x, is_last ? -1 : stated, op.output_value());
 }
 
-void softmax(Context& op) { normalize(op, Softmax{op.real(1)}, op.input(), 2); }
+void softmax(Context& op) { normalize(op, Softmax{op.real(1)}, op.value(), 2); }
 
 void log_softmax(Context& op) {
-  const TensorId x = op.builder().apply(Binary{Binary::Kind::multiply}, op.inputs(0, 2));
+  const Value x = op.value(0) * op.value(1);
   normalize(op, Normalize{Normalize::Kind::log_softmax}, x, 2);
 }
 
-void l2_normalize(Context& op) { normalize(op, Normalize{Normalize::Kind::l2}, op.input(), 1); }
+void l2_normalize(Context& op) { normalize(op, Normalize{Normalize::Kind::l2}, op.value(), 1); }
 
 void local_response(Context& op) {
-  normalize(op, LocalResponse{op.integer(1), op.real(2), op.real(3), op.real(4)}, op.input(), 5);
+  normalize(op, LocalResponse{op.integer(1), op.real(2), op.real(3), op.real(4)}, op.value(), 5);
 }
 
 // With one gamma and one beta for all channels, only the axes depend on the layout.
 void instance_norm(Context& op) {
-  GraphBuilder& builder = op.builder();
-  const TensorId axes = op.flag(4) ? builder.integers({2, 3}) : builder.integers({1, 2});
-  const TensorId y = composite::standardized(builder, op.input(0), axes, op.input(1), op.real(3));
-  op.emit(Binary{Binary::Kind::add}, {y, op.input(2)});
+  const Integers axes = op.flag(4) ? Integers{2, 3} : Integers{1, 2};
+  const Value y = standardized(op.value(0), axes, op.value(1), op.real(3));
+  emit_into(op.output_value(), Binary{Binary::Kind::add}, {y, op.value(2)});
 }
 
 constexpr Translator kReductionTranslators[] = {

@@ -48,7 +48,7 @@ void emit_picks(Context& op, const Attributes& attributes, std::vector<TensorId>
   const TensorId count = lists.emplace_back(builder.graph().tensors.add({"count", DType::i32}));
   builder.add(attributes, dequantized_inputs(op, std::move(inputs)), lists);
 
-  const TensorId box_count = builder.apply(Concat{}, {count, builder.integers({4})});
+  const TensorId box_count = joined({{builder, count}, {builder, builder.integers({4})}}).id();
   for (size_t i = 0; i < op.output_count(); ++i) {
     const TensorId list = builder.converted(lists[i], op.tensor(op.output(i)));
     const TensorId origin = i == 1 ? builder.integers({0, 0}) : builder.integers({0});
@@ -65,7 +65,7 @@ void pool_regions(Context& op, PoolRegions pool) {
   const std::vector<TensorId> inputs =
       dequantized_inputs(op, {op.image(0, is_nchw), op.input(1), op.input(2)});
   if (op.tensor(op.output()).is_quantized()) {
-    op.emit_on_image(Convert{}, {op.builder().apply(pool, inputs)}, is_nchw);
+    op.emit_on_image(Convert{}, {emit(pool, values_of(op.builder(), inputs)).id()}, is_nchw);
   } else {
     op.emit_on_image(pool, inputs, is_nchw);
   }

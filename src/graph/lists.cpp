@@ -1,6 +1,6 @@
-#include "import/onnx/lists.h"
+#include "graph/lists.h"
 
-namespace plait::onnx {
+namespace plait {
 namespace {
 
 constexpr int64_t kLongestList = 4 * kMaxRank;
@@ -64,4 +64,4 @@ void fold_list(Graph& graph, const Operation& operation) {
   }
 }
 
-}  // namespace plait::onnx
+}  // namespace plait

@@ -1,8 +1,8 @@
-#include "import/onnx/ranks.h"
+#include "graph/ranks.h"
 
 #include <bit>
 
-namespace plait::onnx {
+namespace plait {
 namespace {
 
 template <class Op, class... Ops>
@@ -125,4 +125,4 @@ Outline outline_of(const Graph& graph, const IdVector<TensorId, Knowledge>& know
   return length >= 0 ? Outline{Shape{length}, true} : Outline{Shape::filled(rank, 1)};
 }
 
-}  // namespace plait::onnx
+}  // namespace plait

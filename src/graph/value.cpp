@@ -1,28 +1,46 @@
-#include "import/onnx/value.h"
+#include "graph/value.h"
 
 #include <numeric>
 #include <utility>
 
-namespace plait::onnx {
+namespace plait {
 namespace {
+
+std::vector<TensorId> operands_within(GraphBuilder& builder, const Values& inputs) {
+  std::vector<TensorId> operands;
+  for (const Value& input : inputs) operands.push_back(input.within(builder).id());
+  return operands;
+}
+
+GraphBuilder& innermost_builder(const Values& inputs) {
+  expect(!inputs.empty(), "has no input");
+  const auto depth = [](const Value& value) { return value ? value.builder().depth() : -1; };
+  return std::ranges::max(inputs, {}, depth).builder();
+}
+
+}  // namespace
+
+Values values_of(GraphBuilder& builder, std::span<const TensorId> ids) {
+  Values values;
+  for (const TensorId id : ids) values.emplace_back(builder, id);
+  return values;
+}
 
 Value remembered(std::map<TensorId, TensorId>& results, Value x, FunctionRef<Value()> make) {
   if (!results.contains(x.id())) {
     const TensorId result = make().id();
     results[x.id()] = result;
   }
-  return {x.emitter(), results[x.id()]};
+  return {x.builder(), results[x.id()]};
 }
 
-}  // namespace
-
-Emitter& Value::emitter() const {
-  if (emitter_ == nullptr) fail(ErrorCode::invalid_model, "an input is missing");
-  return *emitter_;
+GraphBuilder& Value::builder() const {
+  if (builder_ == nullptr) fail(ErrorCode::invalid_model, "an input is missing");
+  return *builder_;
 }
 
-Value Value::within(Emitter& inner) const {
-  return *this ? Value(inner, inner.capture(*emitter_, id_)) : Value();
+Value Value::within(GraphBuilder& inner) const {
+  return *this ? Value(inner, inner.capture(*builder_, id_)) : Value();
 }
 
 size_t Value::known_rank() const {
@@ -53,32 +71,30 @@ Value Value::like(double number) const {
     } else {
       element = static_cast<T>(number);
     }
-    return constant(emitter(), dtype(), {}, &element);
+    return constant(builder(), dtype(), {}, &element);
   });
 }
 
-Value Value::index(int64_t number) const { return constant(emitter(), DType::i64, {}, &number); }
+Value Value::index(int64_t number) const { return constant(builder(), DType::i64, {}, &number); }
 
 Value Value::list(const Integers& numbers) const {
-  return constant(emitter(), DType::i64, {std::ssize(numbers)}, numbers.data());
+  return constant(builder(), DType::i64, {std::ssize(numbers)}, numbers.data());
 }
 
 Values emit_all(const Attributes& op, const Values& inputs, const std::vector<DType>& types) {
-  expect(!inputs.empty(), "has no input");
-  const auto depth = [](const Value& value) { return value ? value.emitter().depth() : -1; };
-  Emitter& emitter = std::ranges::max(inputs, {}, depth).emitter();
-  std::vector<TensorId> operands;
-  for (const Value& input : inputs) operands.push_back(input.within(emitter).id());
+  GraphBuilder& builder = innermost_builder(inputs);
+  std::vector<TensorId> operands = operands_within(builder, inputs);
   const Tensor& first = inputs[0].tensor();
   std::vector<TensorId> outputs;
   Values results;
   for (const DType dtype : types) {
     const Tensor output{
         first.name, dtype, {}, dtype == first.dtype ? first.quantization : Quantization{}};
-    outputs.push_back(emitter.add_tensor(output, {}));
-    results.emplace_back(emitter, outputs.back());
+    outputs.push_back(builder.graph().tensors.add(output));
+    results.emplace_back(builder, outputs.back());
+    builder.catch_up();  // which may refuse the many copies of a long name before they are made
   }
-  emitter.builder().add(op, std::move(operands), std::move(outputs));
+  builder.add(op, std::move(operands), std::move(outputs));
   return results;
 }
 
@@ -89,6 +105,18 @@ Value emit_as(DType dtype, const Attributes& op, const Values& inputs) {
 Value emit(const Attributes& op, const Values& inputs) {
   expect(!inputs.empty(), "has no input");
   return emit_as(inputs[0].dtype(), op, inputs);
+}
+
+Value emit_like(const Tensor& model, const Attributes& op, const Values& inputs) {
+  GraphBuilder& builder = innermost_builder(inputs);
+  const Value output(
+      builder, builder.graph().tensors.add({model.name, model.dtype, {}, model.quantization}));
+  emit_into(output, op, inputs);
+  return output;
+}
+
+void emit_into(Value output, const Attributes& op, const Values& inputs) {
+  output.builder().add(op, operands_within(output.builder(), inputs), {output.id()});
 }
 
 Value unary(Unary::Kind kind, Value x) { return emit(Unary{kind}, {x}); }
@@ -126,27 +154,21 @@ Value where(Value condition, Value then, Value otherwise) {
 }
 
 Value cast(Value x, DType dtype) {
-  const std::map<TensorId, TensorId>& floats = x.emitter().float_forms;
-  if (dtype == DType::f32 && floats.contains(x.id())) return {x.emitter(), floats.at(x.id())};
+  const std::map<TensorId, TensorId>& floats = x.builder().float_forms;
+  if (dtype == DType::f32 && floats.contains(x.id())) return {x.builder(), floats.at(x.id())};
   return x.dtype() == dtype ? x : emit_as(dtype, Cast{}, {x});
 }
 
+Value converted(Value x, const Tensor& model) {
+  return {x.builder(), x.builder().converted(x.id(), model)};
+}
+
+Value dequantized(Value x) { return converted(x, {.dtype = DType::f32}); }
+
 Value as_reals(Value x) { return is_numeric(x.tensor(), kInteger) ? cast(x, DType::f64) : x; }
 
-Value widened(Value x) {
-  if (!x || x.dtype() != DType::f16) return x;
-  return remembered(x.emitter().widened, x, [&] { return emit_as(DType::f32, Convert{}, {x}); });
-}
-
-Value narrowed(Value x) {
-  if (x.dtype() != DType::f32) return x;
-  const Value half = emit_as(DType::f16, Convert{}, {x});
-  x.emitter().widened[half.id()] = x.id();
-  return half;
-}
-
 Value shape_of(Value x) {
-  return remembered(x.emitter().shapes, x, [&] { return emit_as(DType::i64, ShapeOf{}, {x}); });
+  return remembered(x.builder().shapes, x, [&] { return emit_as(DType::i64, ShapeOf{}, {x}); });
 }
 
 Value rank_of(Value x) { return shape_of(shape_of(x)); }
@@ -178,7 +200,7 @@ Value transposed(Value x, const Integers& permutation) {
   // As int32, like those of the graph's own builders.
   std::vector<int32_t> axes;
   for (const int64_t axis : permutation) axes.push_back(narrow(axis));
-  return emit(Transpose{}, {x, {x.emitter(), x.emitter().builder().integers(axes)}});
+  return emit(Transpose{}, {x, {x.builder(), x.builder().integers(axes)}});
 }
 
 Value with_axis_moved(Value x, int64_t from, int64_t to) {
@@ -241,4 +263,4 @@ int32_t narrow(int64_t number) {
   return static_cast<int32_t>(number);
 }
 
-}  // namespace plait::onnx
+}  // namespace plait

@@ -1,37 +1,42 @@
-// A tensor of a graph that is being built, and the formulas that translators write with it.
+// A tensor of a graph that is being built, and the formulas that importers and rewrites write with
+// it.
 //
 // Each function adds operations and returns their result. Lists of axes and lengths are int64
 // vectors. An operation goes into the innermost of its operands' graphs, which captures the others.
+// What a Value knows of its shape is what its builder knows, and only `known_rank` and the formulas
+// that move an axis insist on any.
 #pragma once
 
 #include "base/function_ref.h"
-#include "import/onnx/emitter.h"
+#include "graph/builder.h"
 
-namespace plait::onnx {
+namespace plait {
 
 using Integers = std::vector<int64_t>;
 
 class Value {
  public:
   Value() = default;  // an operand that is left out
-  Value(Emitter& emitter, TensorId id) : emitter_(&emitter), id_(id) {}
+  // So is one whose id is kAbsent.
+  Value(GraphBuilder& builder, TensorId id)
+      : builder_(id != kAbsent ? &builder : nullptr), id_(id) {}
 
-  explicit operator bool() const { return emitter_ != nullptr; }
+  explicit operator bool() const { return builder_ != nullptr; }
   TensorId id() const { return id_; }
-  Emitter& emitter() const;
+  GraphBuilder& builder() const;
   // As a tensor of that graph, which is its own or one within it.
-  Value within(Emitter& inner) const;
+  Value within(GraphBuilder& inner) const;
 
-  const Tensor& tensor() const { return emitter().tensor(id_); }
+  const Tensor& tensor() const { return builder().tensor(id_); }
   DType dtype() const { return tensor().dtype; }
-  Rank rank() const { return emitter().knowledge(id_).rank; }
+  Rank rank() const { return builder().knowledge(id_).rank; }
   // Refuses the operator if the rank is unknown.
   size_t known_rank() const;
   // Null unless it is the same in every run.
   const Shape* shape() const {
-    return emitter().knowledge(id_).is_exact ? &tensor().shape : nullptr;
+    return builder().knowledge(id_).is_exact ? &tensor().shape : nullptr;
   }
-  bool is_static() const { return emitter().knowledge(id_).is_static; }
+  bool is_static() const { return builder().knowledge(id_).is_static; }
   // Whether it is left out, or known to have no element.
   bool is_empty() const { return !*this || (shape() != nullptr && product(*shape()) == 0); }
 
@@ -45,17 +50,22 @@ class Value {
   Value list(const Integers& numbers) const;
 
  private:
-  Emitter* emitter_ = nullptr;
+  GraphBuilder* builder_ = nullptr;
   TensorId id_ = kAbsent;
 };
 
 using Values = std::vector<Value>;
 
+Values values_of(GraphBuilder& builder, std::span<const TensorId> ids);
+
+// What `make` gives, which is called only the first time that x is looked up in `results`.
+Value remembered(std::map<TensorId, TensorId>& results, Value x, FunctionRef<Value()> make);
+
 // The elements are of that type.
 template <class T>
-Value constant(Emitter& emitter, DType dtype, const Shape& shape, const T* elements) {
+Value constant(GraphBuilder& builder, DType dtype, const Shape& shape, const T* elements) {
   const SharedBytes bytes = SharedBytes::copy_of(elements, product(shape) * sizeof(T));
-  return {emitter, emitter.add_constant({"constant", dtype, shape, {}, bytes})};
+  return {builder, builder.graph().tensors.add({"constant", dtype, shape, {}, bytes})};
 }
 
 // One operation, with an output of each type. An output of input 0's type has its scale too.
@@ -63,6 +73,10 @@ Values emit_all(const Attributes& op, const Values& inputs, const std::vector<DT
 Value emit_as(DType dtype, const Attributes& op, const Values& inputs);
 // The output is as input 0.
 Value emit(const Attributes& op, const Values& inputs);
+// The output has the name and the encoding of `model`.
+Value emit_like(const Tensor& model, const Attributes& op, const Values& inputs);
+// The output is a tensor that is there already, as those that a model file declares are.
+void emit_into(Value output, const Attributes& op, const Values& inputs);
 
 Value unary(Unary::Kind kind, Value x);
 Value binary(Binary::Kind kind, Value a, Value b);
@@ -87,12 +101,12 @@ Value logical_not(Value x);
 Value where(Value condition, Value then, Value otherwise);
 
 Value cast(Value x, DType dtype);
+// The same real numbers in the encoding of `model`.
+Value converted(Value x, const Tensor& model);
+// The same as float32.
+Value dequantized(Value x);
 // Integers as float64, for a formula that needs fractions. Its result is cast back.
 Value as_reals(Value x);
-// float16 as float32, and any other type as it is.
-Value widened(Value x);
-// The other way. Widening the result gives x back, so that only what leaves the graph is rounded.
-Value narrowed(Value x);
 
 Value shape_of(Value x);
 // These two are vectors of one element.
@@ -124,4 +138,4 @@ bool is_last_axis(Value x, int64_t axis);
 // Throws if it does not fit.
 int32_t narrow(int64_t number);
 
-}  // namespace plait::onnx
+}  // namespace plait

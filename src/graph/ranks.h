@@ -2,9 +2,9 @@
 // rank, and for the lists of shape arithmetic the length, from which a Reshape has its rank.
 #pragma once
 
-#include "import/onnx/emitter.h"
+#include "graph/builder.h"
 
-namespace plait::onnx {
+namespace plait {
 
 struct Outline {
   std::optional<Shape> shape;  // all ones, unless it is exact
@@ -15,4 +15,4 @@ struct Outline {
 Outline outline_of(const Graph& graph, const IdVector<TensorId, Knowledge>& knowledge,
                    const Operation& operation, size_t output);
 
-}  // namespace plait::onnx
+}  // namespace plait
