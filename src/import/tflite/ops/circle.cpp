@@ -1,14 +1,29 @@
 // The operators that circle adds to TFLite's, and TensorFlow's that its tools leave as custom ones.
+//
+// All is computed in float32. Operands of another real encoding are converted at the edges.
 
 #include "graph/composites.h"
 #include "import/flexbuffer.h"
-#include "import/tflite/float_math.h"
 #include "import/tflite/translators.h"
 
 namespace plait::tflite {
 namespace {
 
 using flat::Scalar;
+
+void expect_operands(Context& op, size_t most_inputs) {
+  expect(op.inputs().size() <= most_inputs, "has {} inputs; expected at most {}",
+         op.inputs().size(), most_inputs);
+  expect(op.outputs().size() == 1, "has {} outputs; expected 1", op.outputs().size());
+}
+
+Value real_input(Context& op, size_t i) { return dequantized(op.value(i)); }
+
+// A formula's last operation, whose value goes to `result` in that tensor's encoding.
+void finish_formula(Value result, const Attributes& attributes, const Values& inputs) {
+  if (result.dtype() == DType::f32) return emit_into(result, attributes, inputs);
+  emit_into(result, Convert{}, {emit(attributes, inputs)});
+}
 
 // Both norms have it as their first option, where zero stands for the default.
 float epsilon_of(const flat::Table& options, float fallback) {
@@ -23,45 +38,42 @@ void instance_norm(Context& op) {
   const flat::Table options = op.options(OptionsTag{254});
   const size_t rank = op.input().rank();
   expect_supported(rank == 3 || rank == 4, "the input is {}; expected 3 or 4 axes", op.input());
-  FloatMath math(op, 3);
-  const TensorId axes = rank == 4 ? math.integers({1, 2}) : math.integers({2});
-  const TensorId by_channel = rank == 4 ? math.integers({-1}) : math.integers({-1, 1});
-  const TensorId x = math.input(0);
-  const TensorId gamma = math.reshaped(math.input(1), by_channel);
-  const TensorId beta = math.reshaped(math.input(2), by_channel);
+  expect_operands(op, 3);
+  const Integers axes = rank == 4 ? Integers{1, 2} : Integers{2};
+  const Integers by_channel = rank == 4 ? Integers{-1} : Integers{-1, 1};
+  const Value x = real_input(op, 0);
+  const Value gamma = reshaped(real_input(op, 1), by_channel);
+  const Value beta = reshaped(real_input(op, 2), by_channel);
 
-  const TensorId scaled =
-      composite::standardized(op.builder(), x, axes, gamma, epsilon_of(options, 1e-5F));
+  const Value scaled = standardized(x, axes, gamma, epsilon_of(options, 1e-5F));
   op.activate(options[kActivation], [&](TensorId result, Activation clamp) {
-    math.finish(Binary{Binary::Kind::add, clamp}, {scaled, beta}, result);
+    finish_formula({op.builder(), result}, Binary{Binary::Kind::add, clamp}, {scaled, beta});
   });
 }
 
 // Along the last axis. Inputs: x; gamma; in early files, beta.
 void rms_norm(Context& op) {
   const float epsilon = epsilon_of(op.options(OptionsTag{250}), 1e-6F);
-  FloatMath math(op, 3);
-  const TensorId x = math.input(0);
-  const TensorId gamma = math.input(1);
-  const TensorId y =
-      composite::rms_normalized(op.builder(), x, math.integers({-1}), gamma, epsilon);
+  expect_operands(op, 3);
+  const Value x = real_input(op, 0);
+  const Value y = rms_normalized(x, {-1}, real_input(op, 1), epsilon);
   if (op.has_input(2)) {
-    math.finish(Binary{}, {y, math.input(2)}, op.only_output());
+    finish_formula(op.result(), Binary{}, {y, real_input(op, 2)});
   } else {
-    math.finish(Reshape{Reshape::Kind::same}, {y}, op.only_output());
+    finish_formula(op.result(), Reshape{Reshape::Kind::same}, {y});
   }
 }
 
 // The halves (a, b) of the last axis become (-b, a).
-TensorId turn_halves(FloatMath& math, TensorId x) {
-  const std::vector<TensorId> halves = math.cut({}, {x, math.integers({-1})}, 2);
-  return math.apply(Concat{-1}, {math.unary(Unary::Kind::negate, halves[1]), halves[0]});
+Value turn_halves(Value x) {
+  const Values halves = equal_parts(x, -1, 2);
+  return joined({-halves[1], halves[0]}, -1);
 }
 
 // The same for each two neighbours.
-TensorId turn_neighbours(FloatMath& math, TensorId x) {
-  const TensorId pairs = math.reshaped(x, math.integers({-1, 2}));
-  return math.reshaped(turn_halves(math, pairs), composite::shape_of(math.builder(), x));
+Value turn_neighbours(Value x) {
+  const Value turned = turn_halves(reshaped(x, {-1, 2}));
+  return reshaped(turned, shape_of(x));
 }
 
 // Inputs: x, then the sines and the cosines of its angles, which broadcast.
@@ -70,136 +82,59 @@ void rope(Context& op) {
   constexpr int32_t kGptJ = 1;
   const int32_t mode = op.options(OptionsTag{249})[Scalar<int32_t>{0}];
   expect_supported(mode == kGptNeox || mode == kGptJ, "has the unknown mode {}", mode);
-  FloatMath math(op, 3);
+  expect_operands(op, 3);
   const Shape& shape = op.input().shape;
   expect(shape.empty() || shape.back() % 2 == 0, "the last axis of {} is odd", shape);
-  const TensorId x = math.input(0);
-  const TensorId turned = mode == kGptNeox ? turn_halves(math, x) : turn_neighbours(math, x);
-  math.finish(Binary{}, {math.multiply(turned, math.input(1)), math.multiply(x, math.input(2))},
-              op.outputs()[0]);
+  const Value x = real_input(op, 0);
+  const Value turned = mode == kGptNeox ? turn_halves(x) : turn_neighbours(x);
+  finish_formula(op.result(), Binary{}, {turned * real_input(op, 1), x * real_input(op, 2)});
 }
 
-// Keras's cell, which resets after the product. Its rows are the update gate's, the reset gate's
-// and the candidate's. The steps are unrolled, so that they make one stretch of tuned kernels.
-class UnrolledGru {
- public:
-  enum Input : uint8_t {
-    kX,
-    kFirstMatrix,
-    kFirstBias,
-    kSecondMatrix,
-    kSecondBias,
-    kState,
-    kInputs
-  };
+// A GRU's inputs. Each matrix has its bias after it.
+enum GruInput : uint8_t { kX, kFirstMatrix, kSecondMatrix = 3, kState = 5, kGruInputs };
 
-  UnrolledGru(Context& op, FloatMath& math) : op_(op), math_(math) {
-    check_shapes();
-    const auto units = static_cast<int32_t>(op.input(kState).shape.back());
-    gates_and_candidate_ = math.integers({2 * units, units});
-    initial_ = math.reshaped(math.input(kState), math.integers({-1, units}));
+void check_gru_shapes(Context& op) {
+  const Tensor& x = op.input(kX);
+  const Tensor& state = op.input(kState);
+  expect(x.rank() == 3 && state.rank() > 0 && state.elements() == x.shape[1] * state.shape.back(),
+         "the input is {} and the state {}; expected [time, batch, features] and [batch, units]", x,
+         state);
+  for (const size_t i : {kFirstMatrix, kSecondMatrix}) {
+    const Tensor& matrix = op.input(i);
+    expect(matrix.rank() == 2 && matrix.shape[0] == 3 * state.shape.back(),
+           "input {} is {}; expected a matrix with 3 rows for each unit of {}", i, matrix, state);
   }
+}
 
-  // The state after each step, as [batch, units].
-  std::vector<TensorId> run() {
-    const auto steps = static_cast<int32_t>(op_.input(kX).shape[0]);
-    // Cutting one part of this length fails if x is resized to another.
-    const TensorId x =
-        math_.cut({}, {math_.input(kX), math_.integers({0}), math_.integers({steps})}, 1)[0];
-    const size_t for_x = matrix_for_x();
-    const Sums all = sums(x, layer_at(for_x));
-    const Layer recurrent = layer_at(for_x == kFirstMatrix ? kSecondMatrix : kFirstMatrix);
-
-    TensorId state = initial_;
-    std::vector<TensorId> states(steps);
-    for (int32_t i = 0; i < steps; ++i) {
-      const Sums now{row(all.gates, i), row(all.candidate, i)};
-      states[i] = state = step(now, sums(state, recurrent), state);
-    }
-    return states;
-  }
-
- private:
-  static constexpr int64_t kMaxSteps = 2048;
-
-  struct Layer {
-    TensorId matrix;
-    TensorId bias;
-  };
-
-  struct Sums {
-    TensorId gates;
-    TensorId candidate;
-  };
-
-  void check_shapes() const {
-    const Tensor& x = op_.input(kX);
-    const Tensor& state = op_.input(kState);
-    expect(x.rank() == 3 && state.rank() > 0 && state.elements() == x.shape[1] * state.shape.back(),
-           "the input is {} and the state {}; expected [time, batch, features] and [batch, units]",
-           x, state);
-    expect_supported(x.shape[0] > 0 && x.shape[0] <= kMaxSteps, "has {} steps; expected 1 to {}",
-                     x.shape[0], kMaxSteps);
-    for (const size_t i : {kFirstMatrix, kSecondMatrix}) {
-      const Tensor& matrix = op_.input(i);
-      expect(matrix.rank() == 2 && matrix.shape[0] == 3 * state.shape.back(),
-             "input {} is {}; expected a matrix with 3 rows for each unit of {}", i, matrix, state);
-    }
-  }
-
-  // circle's converter and kernels give x the first matrix, and its test models the second.
-  size_t matrix_for_x() const {
-    return op_.input(kFirstMatrix).shape[1] == op_.input(kX).shape[2] ? kFirstMatrix
-                                                                      : kSecondMatrix;
-  }
-
-  Layer layer_at(size_t matrix) { return {math_.input(matrix), math_.input_or_absent(matrix + 1)}; }
-
-  Sums sums(TensorId x, const Layer& layer) {
-    const TensorId all =
-        math_.apply(FullyConnected{.keep_dims = true}, {x, layer.matrix, layer.bias});
-    const std::vector<TensorId> parts = math_.cut({}, {all, last_axis_, gates_and_candidate_}, 2);
-    return {parts[0], parts[1]};
-  }
-
-  // Taken when it is needed: planning memory is quadratic in the tensors that are alive together.
-  TensorId row(TensorId x, int32_t i) {
-    return math_.apply(StridedSlice{.single = 1},
-                       {x, math_.integers({i}), math_.integers({i + 1}), math_.integers({1})});
-  }
-
-  TensorId step(const Sums& of_x, const Sums& of_state, TensorId state) {
-    const TensorId opened =
-        math_.unary(Unary::Kind::logistic, math_.add(of_x.gates, of_state.gates));
-    const std::vector<TensorId> gates = math_.cut({}, {opened, last_axis_}, 2);
-    const TensorId update = gates[0];
-    const TensorId reset = gates[1];
-    const TensorId candidate = math_.unary(
-        Unary::Kind::tanh, math_.add(of_x.candidate, math_.multiply(reset, of_state.candidate)));
-    return math_.add(candidate, math_.multiply(update, math_.subtract(state, candidate)));
-  }
-
-  Context& op_;
-  FloatMath& math_;
-  TensorId last_axis_ = math_.integers({-1});
-  TensorId gates_and_candidate_ = kAbsent;  // their sizes
-  TensorId initial_ = kAbsent;
-};
-
-// The option time_major is not read: circle's tools put time first, and leave it false.
+// Keras's cell, which resets after the product. The option time_major is not read: circle's tools
+// put time first, and leave it false.
 void gru(Context& op) {
   constexpr Scalar<FusedActivation> kActivation{0};
   constexpr Scalar<bool> kReturnSequences{1};
   const flat::Table options = op.options(OptionsTag{251});
   expect_supported(options[kActivation] == FusedActivation::none,
                    "a fused activation is not supported");
-  FloatMath math(op, UnrolledGru::kInputs);
-  std::vector<TensorId> states = UnrolledGru(op, math).run();
-  if (!options[kReturnSequences]) states = {states.back()};
-  const TensorId first_axis = math.integers({0});
-  for (TensorId& state : states)
-    state = math.apply(Reshape{Reshape::Kind::expand}, {state, first_axis});
-  math.finish(Concat{0}, std::move(states), op.outputs()[0]);
+  expect_operands(op, kGruInputs);
+  check_gru_shapes(op);
+  // circle's converter and kernels give x the first matrix, and its test models the second.
+  const bool is_first_for_x = op.input(kFirstMatrix).shape[1] == op.input(kX).shape[2];
+  const size_t for_x = is_first_for_x ? kFirstMatrix : kSecondMatrix;
+  const size_t for_state = is_first_for_x ? kSecondMatrix : kFirstMatrix;
+  const int64_t units = op.input(kState).shape.back();
+  const Value x = real_input(op, kX);
+  const auto bias_of = [&](size_t matrix) {
+    return op.has_input(matrix + 1) ? real_input(op, matrix + 1)
+                                    : filled(x.list({Gru::kGates * units}), x.like(0));
+  };
+  const Value recurrent = real_input(op, for_state);
+  const Values results =
+      emit_all(Gru{{.time_major = true}, /*resets_after=*/true},
+               {x, reshaped(real_input(op, kState), {1, -1, units}), real_input(op, for_x),
+                sliced(recurrent, 0, 0, 2 * units), sliced(recurrent, 0, 2 * units), bias_of(for_x),
+                bias_of(for_state)},
+               {DType::f32, DType::f32});
+  finish_formula(op.result(), Reshape{Reshape::Kind::same},
+                 {results[options[kReturnSequences] ? 0 : 1]});
 }
 
 void tensorflow_batch_matmul(Context& op) {
