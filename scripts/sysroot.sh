@@ -4,7 +4,7 @@
 # Unpacks packages of Debian 13, without their dependencies, into FOLDER. They come from the Debian
 # mirror in this machine's apt sources, and apt checks their signatures. It does so with lists and a
 # cache of its own, so the machine is left as it was, and root is not needed.
-# PLAIT_DEBIAN_RELEASE names another release.
+# PLAIT_DEBIAN_RELEASE names another release. cmake/Sysroot.cmake lets Debian 12 link the archives.
 set -eu
 release=${PLAIT_DEBIAN_RELEASE:-trixie}
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg

@@ -28,6 +28,8 @@ struct BackendInfo {
   // If so, it gains nothing from running beside another back end that does.
   bool uses_host_cores = true;
   std::vector<std::string> other_choices;  // the devices that the user could have asked for
+  // By how many steps one quantized operation's result may differ from that of graph/quantized.h.
+  int quantized_leeway = 0;
 };
 
 // Operations that one back end runs without a break, in an order that is valid. An intermediate

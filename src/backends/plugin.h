@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/options.h"
 
 namespace plait {
 
@@ -18,9 +19,7 @@ enum class KernelSearch : uint8_t {
 
 // The user's choices. A plug-in heeds those that apply to it.
 struct PluginSettings {
-  std::string device;  // by number or part of its name; empty for the best
-  Layout layout = Layout::nhwc;
-  bool winograd = true;
+  BackendOptions options;
   KernelSearch kernel_search = KernelSearch::recall;
 };
 

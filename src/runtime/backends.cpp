@@ -17,20 +17,29 @@ struct Plugin {
   const char* name;
   const char* needs;  // for when the system cannot load it
   bool uses_opencl = true;
-  std::string Options::*device = nullptr;  // if it offers a choice
+  // They are stated here so that they can be listed and checked without loading it.
+  std::span<const BackendOption> options = {};
 
-  std::string chosen_device(const Options& options) const {
-    return device != nullptr ? options.*device : "";
+  bool has_chosen_device(const BackendOptions& chosen) const {
+    return std::ranges::any_of(options, [&](const BackendOption& option) {
+      return option.key.ends_with("-device") && !value_of(chosen, option.key).empty();
+    });
   }
 };
+
+constexpr std::array kOpenclOptions{BackendOption{
+    "opencl-device", "N|NAME", "by number or part of the name (default: the first GPU)"}};
+constexpr std::array kAclOptions{
+    BackendOption{"acl-layout", "nhwc|nchw", "how acl_neon and acl_cl store images (default: nhwc)",
+                  "nhwc,nchw"}};
 
 constexpr std::array kPlugins{
     Plugin{"opencl",
            "install an OpenCL loader and a driver (on Debian: ocl-icd-libopencl1, and your GPU "
            "maker's driver or pocl-opencl-icd)",
-           /*uses_opencl=*/true, &Options::opencl_device},
-    Plugin{"acl_neon", "build plait again on this system", /*uses_opencl=*/false},
-    Plugin{"acl_cl", "build plait again on this system"},
+           /*uses_opencl=*/true, kOpenclOptions},
+    Plugin{"acl_neon", "build plait again on this system", /*uses_opencl=*/false, kAclOptions},
+    Plugin{"acl_cl", "build plait again on this system", /*uses_opencl=*/true, kAclOptions},
 };
 
 // Beside the library or, for a program, in the library folder beside its own.
@@ -60,8 +69,7 @@ std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& 
     if (error.code() != ErrorCode::io) throw;
     fail(ErrorCode::unsupported, "{}; {}", error.what(), plugin.needs);
   }
-  PluginRequest request{
-      {plugin.chosen_device(options), options.acl_layout, options.winograd, options.kernel_search}};
+  PluginRequest request{{options.backend_options, options.kernel_search}};
   expect_supported(entry(build_id(), &request),
                    "'{}' is of another version or build of plait; install the two together", path);
   expect_supported(request.backend != nullptr, "{}", request.failure);
@@ -77,7 +85,7 @@ Backends all_that_start(const Options& options) {
     try {
       backends.add(open_backend(plugin.name, options));
     } catch (const Error&) {
-      if (!plugin.chosen_device(options).empty()) throw;  // the user asked for that very device
+      if (plugin.has_chosen_device(options.backend_options)) throw;
     }
   }
   return backends;
@@ -91,8 +99,18 @@ std::vector<std::string> backend_names() {
   return names;
 }
 
+std::vector<BackendOption> backend_options() {
+  std::vector<BackendOption> all(cpu::kOptions.begin(), cpu::kOptions.end());
+  for (const Plugin& plugin : kPlugins) {
+    for (const BackendOption& option : plugin.options) {
+      if (std::ranges::count(all, option.key, &BackendOption::key) == 0) all.push_back(option);
+    }
+  }
+  return all;
+}
+
 std::shared_ptr<const Backend> open_backend(const std::string& name, const Options& options) {
-  if (name == "cpu") return cpu::make_backend(options.instruction_set, options.winograd);
+  if (name == "cpu") return cpu::open_backend(options.backend_options);
   if (name == "reference") return reference::make_backend();
   for (const Plugin& plugin : kPlugins) {
     if (name != plugin.name) continue;

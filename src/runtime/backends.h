@@ -7,6 +7,8 @@
 namespace plait {
 
 std::vector<std::string> backend_names();
+// What they let the user choose, each key once.
+std::vector<BackendOption> backend_options();
 
 // Throws, with the reason and the remedy, if it cannot start.
 std::shared_ptr<const Backend> open_backend(const std::string& name, const Options& options);

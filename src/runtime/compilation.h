@@ -11,6 +11,7 @@ struct Compilation {
   const Options& options;
   Model optimized;
   std::shared_ptr<Resources> resources;
+  Ledger* ledger = nullptr;  // the caller's own prices, if it has any
 
   Executor executor() const { return options.executor.value_or(Executor::linear); }
   Schedule manual_schedule() const;

@@ -67,8 +67,9 @@ Schedule schedule(const Compilation& job) {
 }  // namespace
 
 std::shared_ptr<const Program> compile(const Model& model, const Options& options,
-                                       const Backends& listed) {
-  const Compilation job = begin_compiling(model, options, listed);
+                                       const Backends& listed, Ledger* ledger) {
+  Compilation job = begin_compiling(model, options, listed);
+  job.ledger = ledger;
   return job.program(schedule(job));
 }
 

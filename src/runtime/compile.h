@@ -7,9 +7,10 @@
 
 namespace plait {
 
-// `listed`, if not empty, stands in for the back ends that the options list.
+// `listed`, if not empty, stands in for the back ends that the options list. The scheduler asks
+// `ledger`, if there is one, before its cost tables.
 std::shared_ptr<const Program> compile(const Model& model, const Options& options = {},
-                                       const Backends& listed = {});
+                                       const Backends& listed = {}, Ledger* ledger = nullptr);
 
 // Times the placements that `--backends auto` chooses from, even if it remembers a winner already,
 // and remembers the new one.

@@ -1,9 +1,8 @@
 #include "runtime/options.h"
 
-#include <array>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/backends.h"
 
 namespace plait {
 namespace {
@@ -56,12 +55,6 @@ void set_executor(Options& options, std::string_view text) {
 
 void set_cache_folder(Options& options, std::string_view text) { options.cache_folder = text; }
 
-void set_opencl_device(Options& options, std::string_view text) { options.opencl_device = text; }
-
-void set_acl_layout(Options& options, std::string_view text) {
-  options.acl_layout = one_of<Layout>(text, {{"nhwc", Layout::nhwc}, {"nchw", Layout::nchw}});
-}
-
 void set_loop_limit(Options& options, std::string_view text) {
   const auto limit = parse_integer(text);
   if (!limit || *limit < 1) fail(ErrorCode::invalid_argument, "expected a whole number above zero");
@@ -85,59 +78,65 @@ void set_planner(Options& options, std::string_view text) {
                                            {"bump", Planner::bump}});
 }
 
-void set_instruction_set(Options& options, std::string_view text) {
-  options.instruction_set = text;
-}
-
-void set_winograd(Options& options, std::string_view text) {
-  options.winograd = one_of<bool>(text, {{"on", true}, {"off", false}});
-}
-
 void set_optimize(Options& options, std::string_view text) {
   options.optimize = one_of<bool>(text, {{"on", true}, {"off", false}});
 }
 
-constexpr std::array kSpecs{
-    OptionSpec{"threads", "N", "CPU threads (default: the big cores that the process may use)",
-               set_threads},
-    OptionSpec{"cores", "LIST", "keep the CPU threads on these cores, such as 4-7", set_cores},
-    OptionSpec{"backends", "LIST",
-               "back ends in order of preference, or auto to go by measurement (default: cpu)",
-               set_backends},
-    OptionSpec{"place", "RULES", "force operators onto back ends: 'CONV_2D=opencl;3=cpu'",
-               set_rules},
-    OptionSpec{"scheduler", "NAME", "manual (default), or heft to place by cost", set_scheduler},
-    OptionSpec{"executor", "NAME", "linear (default), dataflow or parallel", set_executor},
-    OptionSpec{"opencl-device", "N|NAME", "by number or part of the name (default: the first GPU)",
-               set_opencl_device},
-    OptionSpec{"acl-layout", "nhwc|nchw", "how acl_neon and acl_cl store images (default: nhwc)",
-               set_acl_layout},
-    OptionSpec{"cache-dir", "DIR",
-               "for costs, placements and GPU programs (default: ~/.cache/plait)",
-               set_cache_folder},
-    OptionSpec{"loop-limit", "N",
-               "the most loop iterations and branches in one run (default: 1000000)",
-               set_loop_limit},
-    OptionSpec{"memory-limit", "SIZE",
-               "the most memory that a model may take, such as 512M (default: the machine's)",
-               set_memory_limit},
-    OptionSpec{"planner", "NAME", "memory planner: largest-first (default), first-fit or bump",
-               set_planner},
-    OptionSpec{"instruction-set", "NAME",
-               "CPU kernels, such as baseline or avx2 (default: the best)", set_instruction_set},
-    OptionSpec{"winograd", "on|off",
-               "faster float convolutions that round differently (default: on)", set_winograd},
-    OptionSpec{"optimize", "on|off", "rewrite the graph before running it (default: on)",
-               set_optimize},
-};
+void set_backend_option(const BackendOption& option, Options& options, std::string_view text) {
+  const std::vector<std::string_view> choices = split(option.choices, ",");
+  if (!choices.empty() && std::ranges::count(choices, text) == 0) {
+    fail(ErrorCode::invalid_argument, "expected one of {}", join(choices));
+  }
+  options.backend_options[std::string(option.key)] = text;
+}
+
+std::vector<OptionSpec> core_specs() {
+  return {
+      OptionSpec{"threads", "N", "CPU threads (default: the big cores that the process may use)",
+                 set_threads},
+      OptionSpec{"cores", "LIST", "keep the CPU threads on these cores, such as 4-7", set_cores},
+      OptionSpec{"backends", "LIST",
+                 "back ends in order of preference, or auto to go by measurement (default: cpu)",
+                 set_backends},
+      OptionSpec{"place", "RULES", "force operators onto back ends: 'CONV_2D=opencl;3=cpu'",
+                 set_rules},
+      OptionSpec{"scheduler", "NAME", "manual (default), or heft to place by cost", set_scheduler},
+      OptionSpec{"executor", "NAME", "linear (default), dataflow or parallel", set_executor},
+      OptionSpec{"cache-dir", "DIR",
+                 "for costs, placements and GPU programs (default: ~/.cache/plait)",
+                 set_cache_folder},
+      OptionSpec{"loop-limit", "N",
+                 "the most loop iterations and branches in one run (default: 1000000)",
+                 set_loop_limit},
+      OptionSpec{"memory-limit", "SIZE",
+                 "the most memory that a model may take, such as 512M (default: the machine's)",
+                 set_memory_limit},
+      OptionSpec{"planner", "NAME", "memory planner: largest-first (default), first-fit or bump",
+                 set_planner},
+      OptionSpec{"optimize", "on|off", "rewrite the graph before running it (default: on)",
+                 set_optimize},
+  };
+}
+
+std::vector<OptionSpec> all_specs() {
+  std::vector<OptionSpec> specs = core_specs();
+  for (const BackendOption& option : backend_options()) {
+    specs.push_back(
+        {option.key, option.value, option.help, std::bind_front(set_backend_option, option)});
+  }
+  return specs;
+}
 
 }  // namespace
 
-std::span<const OptionSpec> option_specs() { return kSpecs; }
+std::span<const OptionSpec> option_specs() {
+  static const std::vector<OptionSpec> kSpecs = all_specs();
+  return kSpecs;
+}
 
 void set_option(Options& options, std::string_view key, std::string_view value) {
   std::vector<std::string_view> keys;
-  for (const OptionSpec& spec : kSpecs) {
+  for (const OptionSpec& spec : option_specs()) {
     if (spec.key == key) {
       return with_context([&] { return format("{} is '{}'", key, value); },
                           [&] { spec.set(options, trim(value)); });

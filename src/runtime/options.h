@@ -1,6 +1,7 @@
 // Every choice that a user has. Flags and API calls are parsed into this once, at the edge.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,21 +21,17 @@ struct Options {
   int threads = 0;  // 0: one for each core in `cores`, or for each big core
   std::vector<std::string> backends = {"cpu"};
   Planner planner = Planner::largest_first;
-  std::string instruction_set;  // empty: the best that this machine has
-  bool winograd = true;
   bool optimize = true;
   Rules rules;
   Scheduler scheduler = Scheduler::manual;
   std::optional<Executor> executor;         // unset: linear, unless tuning finds a better one
   std::optional<std::string> cache_folder;  // unset: the user's own; empty: none
-  std::string opencl_device;
-  Cores cores;  // empty: wherever the system puts the threads
-  Layout acl_layout = Layout::nhwc;
+  Cores cores;                              // empty: wherever the system puts the threads
+  BackendOptions backend_options;
   KernelSearch kernel_search = KernelSearch::recall;
   int64_t loop_limit = 1'000'000;
   std::optional<size_t> memory_limit;  // in bytes; unset: the machine's memory, or the cgroup's
   Progress progress;
-  Ledger* ledger = nullptr;  // needed only while compiling
 
   bool wants_tuning() const { return backends == std::vector<std::string>{"auto"}; }
 };
@@ -44,7 +41,7 @@ struct OptionSpec {
   std::string_view key;    // the flag without its dashes
   std::string_view value;  // a placeholder for it, such as "N"
   std::string_view help;
-  void (*set)(Options& options, std::string_view value);
+  std::function<void(Options& options, std::string_view value)> set;
 };
 
 std::span<const OptionSpec> option_specs();

@@ -26,7 +26,9 @@ std::vector<Candidate> cpu_candidates() {
   for (const std::string& set : cpu::instruction_sets()) {
     for (const int threads : {1, 3}) {
       all.push_back({format("cpu ({}, {} threads)", set, threads),
-                     {.threads = threads, .backends = {"cpu"}, .instruction_set = set}});
+                     {.threads = threads,
+                      .backends = {"cpu"},
+                      .backend_options = {{"instruction-set", set}}}});
     }
     if (std::getenv("PLAIT_TEST_BEST_SET") != nullptr) break;
   }
@@ -43,7 +45,8 @@ std::vector<Candidate> candidates_for(const std::string& name) {
     return {{name, {.threads = 1, .backends = {name}, .cache_folder = ""}, opencl_backend()}};
   if (name.starts_with("acl")) {
     return {{name + " (NHWC)", {.threads = 3, .backends = {name}}},
-            {name + " (NCHW)", {.threads = 2, .backends = {name}, .acl_layout = Layout::nchw}}};
+            {name + " (NCHW)",
+             {.threads = 2, .backends = {name}, .backend_options = {{"acl-layout", "nchw"}}}}};
   }
   return {{name, {.threads = 3, .backends = {name}, .cache_folder = ""}}};
 }

@@ -114,7 +114,9 @@ void check_layers(Net (RandomLayer::*make)(), bool is_integer) {
     ASSERT_EQ(cpu::make_backend()->refusal(graph, graph.operations[OperationId{}]), std::nullopt);
     for (const std::string& set : cpu::instruction_sets()) {
       for (const int threads : {1, 3}) {
-        EXPECT_EQ(faults(net, {.threads = threads, .backends = {"cpu"}, .instruction_set = set}),
+        EXPECT_EQ(faults(net, {.threads = threads,
+                               .backends = {"cpu"},
+                               .backend_options = {{"instruction-set", set}}}),
                   "")
             << "PLAIT_TEST_SEED=" << seed << " on " << set << "\n"
             << listing(graph);

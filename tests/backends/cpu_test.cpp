@@ -47,7 +47,7 @@ TEST(SmallWeights, AreSummedInRunsWithAvx2) {
     Net net;
     net.output(
         net.add(FullyConnected{}, {net.input(pattern({8, 128}, int8(1))), net.constant(weights)}));
-    return has_kernel(net, {.instruction_set = "avx2"}, "product in runs");
+    return has_kernel(net, {.backend_options = {{"instruction-set", "avx2"}}}, "product in runs");
   };
   EXPECT_TRUE(is_in_runs(-3));
   EXPECT_FALSE(is_in_runs(100));
@@ -58,7 +58,8 @@ TEST(RandomIntegerWinograd, IsChosenAndAgreesWithReference) {
   for_each_seed(12, [&](uint64_t seed) {
     const Net net = random_integer_winograd(seed);
     check(net, DType::i8, seed, {Options{}.planner});
-    chosen += has_kernel(net, {.instruction_set = "baseline"}, "winograd") ? 1 : 0;
+    chosen +=
+        has_kernel(net, {.backend_options = {{"instruction-set", "baseline"}}}, "winograd") ? 1 : 0;
   });
   EXPECT_GT(chosen, 0);
 }

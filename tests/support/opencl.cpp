@@ -25,7 +25,8 @@ Backends opencl_backend(KernelSearch search) {
   const char* device = std::getenv("PLAIT_TEST_OPENCL_DEVICE");
   Backends backends;
   backends.add(open_backend(
-      "opencl", {.opencl_device = device != nullptr ? device : "", .kernel_search = search}));
+      "opencl", {.backend_options = {{"opencl-device", device != nullptr ? device : ""}},
+                 .kernel_search = search}));
   return backends;
 }
 

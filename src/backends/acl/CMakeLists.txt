@@ -20,8 +20,7 @@ if(NOT archive OR NOT headers)
   return()
 endif()
 
-include(CheckFunctionExists)
-check_function_exists(__isoc23_strtol PLAIT_HAS_C23_STRTOL)
+include(${PROJECT_SOURCE_DIR}/cmake/Sysroot.cmake)
 
 # The library's headers are slow to parse, so each plug-in is one batch.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -34,13 +33,13 @@ function(plait_acl_objects target half)
   add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN} halves/${half}.cpp)
   target_include_directories(${target} PRIVATE ${published})
   target_include_directories(${target} SYSTEM PRIVATE ${headers} ${headers}/include)
-  target_compile_definitions(${target} PRIVATE PLAIT_ACL_CL=$<STREQUAL:${half},cl>
-                                               PLAIT_HAS_C23_STRTOL=$<BOOL:${PLAIT_HAS_C23_STRTOL}>)
+  target_compile_definitions(${target} PRIVATE PLAIT_ACL_CL=$<STREQUAL:${half},cl>)
   target_link_libraries(${target} PUBLIC plait_backends ${archive})
 endfunction()
 
 function(plait_acl_plugin half)
   plait_acl_objects(plait_backends_acl_${half} ${half} ${common})
+  plait_stand_in_for_newer_runtimes(plait_backends_acl_${half})
   plait_plugin(acl_${half} plait_backends_acl_${half})
   target_link_options(plait_acl_${half} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic)
 endfunction()

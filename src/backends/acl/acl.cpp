@@ -27,8 +27,11 @@ std::string library_version() {
 
 class AclBackend final : public Backend {
  public:
-  explicit AclBackend(PluginSettings settings)
-      : settings_(std::move(settings)), info_(start_device()) {
+  explicit AclBackend(const BackendOptions& options)
+      : settings_{value_of(options, "acl-layout") == "nchw" ? Layout::nchw : Layout::nhwc,
+                  value_of(options, "winograd") != "off"},
+        info_(start_device()) {
+    info_.quantized_leeway = 1;  // the library rounds in its own way
     info_.layout = settings_.layout;
     info_.device += format(", Compute Library {}, {}", library_version(),
                            info_.layout == Layout::nchw ? "NCHW" : "NHWC");
@@ -85,7 +88,7 @@ class AclBackend final : public Backend {
     return recipe;
   }
 
-  PluginSettings settings_;
+  Settings settings_;
   BackendInfo info_;
 };
 
@@ -102,7 +105,7 @@ Refusal unless_float32_or_int8(const Node& node) {
 }  // namespace acl
 
 std::shared_ptr<const Backend> open_plugin_backend(const PluginSettings& settings) {
-  return std::make_shared<acl::AclBackend>(settings);
+  return std::make_shared<acl::AclBackend>(settings.options);
 }
 
 }  // namespace plait

@@ -18,9 +18,15 @@ struct Call {
   std::function<std::unique_ptr<arm::IFunction>(Tensors, Workspace&)> configure;
 };
 
+// The user's choices.
+struct Settings {
+  Layout layout;
+  bool winograd;
+};
+
 class Recipe {
  public:
-  Recipe(const Node& operands, const PluginSettings& choices) : node(operands), settings(choices) {}
+  Recipe(const Node& operands, const Settings& choices) : node(operands), settings(choices) {}
 
   // Operands as they are stored.
   View input(size_t i = 0) const;
@@ -50,7 +56,7 @@ class Recipe {
   void add(std::string_view name, Call call);
 
   Node node;
-  const PluginSettings& settings;
+  const Settings& settings;
   std::vector<Call> calls;
   // A recipe fills in what only it knows; the kernel's name and the scratch grow with the calls.
   StepInfo info;

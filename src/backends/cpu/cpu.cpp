@@ -154,4 +154,8 @@ std::shared_ptr<const Backend> make_backend(std::string_view instruction_set, bo
        instruction_set, join(instruction_sets()));
 }
 
+std::shared_ptr<const Backend> open_backend(const BackendOptions& options) {
+  return make_backend(value_of(options, "instruction-set"), value_of(options, "winograd") != "off");
+}
+
 }  // namespace plait::cpu

@@ -1,9 +1,11 @@
 // The tuned back end for the host's cores.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "backends/backend.h"
+#include "backends/options.h"
 
 namespace plait::cpu {
 
@@ -12,7 +14,16 @@ struct InstructionSet;
 // The kernel tables that this machine can run, best first. The last is "baseline".
 std::vector<std::string> instruction_sets();
 
-// With the best of them if `instruction_set` is empty.
+inline constexpr std::array kOptions{
+    BackendOption{"instruction-set", "NAME",
+                  "CPU kernels, such as baseline or avx2 (default: the best)"},
+    BackendOption{"winograd", "on|off",
+                  "faster float convolutions that round differently (default: on)", "on,off"},
+};
+
+std::shared_ptr<const Backend> open_backend(const BackendOptions& options);
+
+// With the best instruction set if `instruction_set` is empty.
 std::shared_ptr<const Backend> make_backend(std::string_view instruction_set = {},
                                             bool winograd = true);
 std::shared_ptr<const Backend> make_backend(const InstructionSet& set, bool winograd = true);

@@ -48,7 +48,7 @@ Steps compile_jobs(std::span<const Job> jobs, const Uses& uses) {
 class OpenclBackend final : public Backend {
  public:
   explicit OpenclBackend(const PluginSettings& settings)
-      : device_(std::make_shared<Device>(settings.device)),
+      : device_(std::make_shared<Device>(value_of(settings.options, "opencl-device"))),
         search_(settings.kernel_search),
         workshop_(device_) {}
 

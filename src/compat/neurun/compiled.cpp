@@ -29,12 +29,12 @@ std::string trace_path(const Settings& settings) {
 }
 
 std::shared_ptr<const Program> compile_under(const Model& model, const Settings& settings) {
-  Options options = options_for(model, settings);
+  const Options options = options_for(model, settings);
   std::optional<ExecTime> times;
   if (options.scheduler == Scheduler::heft) {
-    options.ledger = &times.emplace("exec_time.json", settings.flag("PROFILING_MODE"));
+    times.emplace("exec_time.json", settings.flag("PROFILING_MODE"));
   }
-  auto program = compile(model, options, start_backends(settings));
+  auto program = compile(model, options, start_backends(settings), times ? &*times : nullptr);
   if (times) times->save();
   return program;
 }

@@ -77,7 +77,8 @@ Rules rules_for(const Model& model, const Settings& settings) {
 
 Options backend_options(const Settings& settings) {
   Options options;
-  if (in_upper_case(settings.text("ACL_LAYOUT")) == "NCHW") options.acl_layout = Layout::nchw;
+  if (in_upper_case(settings.text("ACL_LAYOUT")) == "NCHW")
+    set_option(options, "acl-layout", "nchw");
   return options;
 }
 

@@ -1,7 +1,5 @@
 #include "report/comparison/layer_rules.h"
 
-#include "runtime/exactness.h"
-
 namespace plait {
 namespace {
 
@@ -35,14 +33,14 @@ Judgement judge_floats(const StepOutput& output, const Oracle& oracle, double to
 
 }  // namespace
 
-Judgement judge_alone(const StepOutput& output, std::string_view backend, const Oracle& oracle,
+Judgement judge_alone(const StepOutput& output, const BackendInfo& backend, const Oracle& oracle,
                       double tolerance) {
   const Tensor& expected = oracle[output.id];
   const bool is_transfer = output.step.operations.empty();
   if (is_transfer) return Judgement::of(deviation(output.value, expected, 0), 0);
   if (is_inexact(expected.dtype)) return judge_floats(output, oracle, tolerance);
   return Judgement::of(deviation(output.value, expected),
-                       expected.is_quantized() ? quantized_leeway(backend) : 0);
+                       expected.is_quantized() ? backend.quantized_leeway : 0);
 }
 
 }  // namespace plait

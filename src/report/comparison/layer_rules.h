@@ -12,7 +12,7 @@ struct StepOutput {
   Tensor value;
 };
 
-Judgement judge_alone(const StepOutput& output, std::string_view backend, const Oracle& oracle,
+Judgement judge_alone(const StepOutput& output, const BackendInfo& backend, const Oracle& oracle,
                       double tolerance);
 
 }  // namespace plait

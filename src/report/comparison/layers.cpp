@@ -62,8 +62,9 @@ void GuidedRun::written(const PlannedStep& step, TensorId output) {
   LayerBook::Page& page = *book_.find(stretch(), step);
   LayerResult& layer = page.result;
   const Tensor& expected = (*oracle_)[output];
-  Judgement judgement = judge_alone({*plan().graph, step.info(), output, read(step, output)},
-                                    layer.step.backend, *oracle_, tolerance_);
+  Judgement judgement =
+      judge_alone({*plan().graph, step.info(), output, read(step, output)},
+                  program_.backends()[step.backend]->info(), *oracle_, tolerance_);
   if (!layer.alone.is_worse_than(judgement) && layer.alone.finding != Finding::bad) {
     layer.alone = std::move(judgement);
     layer.name = expected.name;

@@ -50,7 +50,7 @@ ChargedBytes zeros(size_t bytes, const MemoryBudget& memory) {
 
 Appraisal::Appraisal(const Compilation& job)
     : resources_(*job.resources),
-      prices_(resources_.lineup, resources_.disk, resources_.pool, job.options.ledger) {
+      prices_(resources_.lineup, resources_.disk, resources_.pool, job.ledger) {
   if (job.options.kernel_search == KernelSearch::measure) prices_.distrust_tables();
   for (const Graph& graph : job.optimized.graphs) {
     schedulers_.push_back({graph, resources_.lineup, job.options.rules, prices_, *this,

@@ -1,5 +1,5 @@
-// Debian 13's archive calls two functions that the runtimes of Debian 12 lack. These stand in for
-// them, within the plug-in alone.
+// Debian 13's archives call two functions that the runtimes of Debian 12 lack. These stand in for
+// them, within the plug-in that links such an archive.
 
 #include <cxxabi.h>
 
