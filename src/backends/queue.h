@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <span>
 
+#include "base/function_ref.h"
 #include "graph/tensor.h"
 
 namespace plait {
@@ -28,6 +31,15 @@ struct Buffer {
   bool operator==(const Buffer&) const = default;
 };
 
+inline bool share_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
+  const std::less<> is_before;
+  return !a.empty() && !b.empty() && is_before(a.data(), b.data() + b.size()) &&
+         is_before(b.data(), a.data() + a.size());
+}
+
+// A point in one queue's line of work. Later points have larger numbers.
+enum class Event : uint64_t {};
+
 // Work runs in the order given, and one thread at a time gives it. As it stands, this is the queue
 // of a back end on the host, where everything is done by the time its call returns.
 class Queue {
@@ -35,12 +47,23 @@ class Queue {
   virtual ~Queue() = default;
 
   virtual std::unique_ptr<Memory> allocate(size_t bytes);
-  // Between the back end's memory and layout, and dense NHWC on the host. The host's end must stay
-  // untouched until `finish`. Neither buffer has a pitch.
+  // Between the back end's memory and layout, and dense NHWC on the host. The host's end is in use
+  // until `finish`, or a wait for a later event. Neither buffer has a pitch.
   virtual void upload(const Tensor& tensor, const std::byte* from, const Buffer& to);
   virtual void download(const Tensor& tensor, const Buffer& from, std::byte* to);
   // Waits for all that was enqueued, and throws if any of it failed. The queue stays usable.
   virtual void finish() {}
+
+  // Sets the device to work on all that was enqueued, without waiting. The event passes once the
+  // transfers among that have let go of their host ends; kernels after them may still be running.
+  virtual Event mark() { return {}; }
+  // Waits for an event, which may have passed long ago. Throws if work before it failed.
+  virtual void wait(Event /*event*/) { finish(); }
+
+  // Calls `enqueue`, which runs Tasks and transfers. The queue may give the device each unbroken
+  // series of Tasks as one recording, and replay that whenever the same Tasks come in the same
+  // order. It notices a Task that has been bound anew, so the caller has nothing to drop.
+  virtual void record_or_replay(FunctionRef<void()> enqueue) { enqueue(); }
 };
 
 }  // namespace plait

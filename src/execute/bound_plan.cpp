@@ -47,8 +47,11 @@ void BoundPlan::run_step(size_t step, Crew& crew, Observer* observer) {
 
 void BoundPlan::run_strand(size_t strand, Crew& crew, Observer* observer) {
   const Strand& chosen = plan_->strands[strand];
-  for (const size_t step : chosen.steps) run_step(step, crew, observer);
-  if (chosen.hands_over) workspace_.queue(chosen.lane).finish();
+  Queue& queue = workspace_.queue(chosen.lane);
+  queue.record_or_replay([&] {
+    for (const size_t step : chosen.steps) run_step(step, crew, observer);
+  });
+  if (chosen.hands_over) queue.wait(queue.mark());
 }
 
 }  // namespace plait

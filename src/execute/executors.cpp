@@ -7,11 +7,12 @@
 namespace plait {
 
 Executors::Executors(const Backends& backends, ThreadPool& pool)
-    : backends_(backends), pool_(pool) {}
+    : backends_(backends), pool_(pool), transfers_(backends) {}
 
 Executors::~Executors() { abandon_lanes_after_fork(); }
 
 void Executors::run(BoundPlan& bound, Observer* observer) {
+  transfers_.forget();
   try {
     switch (bound.plan().executor) {
       case Executor::linear: run_linear(bound, observer); break;
@@ -29,15 +30,28 @@ void Executors::run(BoundPlan& bound, Observer* observer) {
   bound.workspace().finish_all();
 }
 
-// The host waits once for each partition, as it moves on to another back end.
+void Executors::run_steps(BoundPlan& bound, BackendId backend, size_t count,
+                          FunctionRef<size_t(size_t)> index_at, Crew& crew, Observer* observer) {
+  transfers_.move_to(backend, bound.workspace());
+  bound.workspace().queue(backend).record_or_replay([&] {
+    for (size_t i = 0; i < count; ++i) {
+      const size_t index = index_at(i);
+      const PlannedStep& step = bound.plan().steps[index];
+      transfers_.clear_the_way(bound, step);
+      bound.run_step(index, crew, observer);
+      transfers_.note(bound, step);
+    }
+  });
+}
+
 void Executors::run_linear(BoundPlan& bound, Observer* observer) {
   const std::vector<PlannedStep>& steps = bound.plan().steps;
   Crew crew(pool_, bound.workspace().cancellation());
-  for (size_t step = 0; step < steps.size(); ++step) {
-    if (step > 0 && steps[step].backend != steps[step - 1].backend) {
-      bound.workspace().queue(steps[step - 1].backend).finish();
-    }
-    bound.run_step(step, crew, observer);
+  for (size_t begin = 0, end = 0; begin < steps.size(); begin = end) {
+    const BackendId backend = steps[begin].backend;
+    while (end < steps.size() && steps[end].backend == backend) ++end;
+    run_steps(
+        bound, backend, end - begin, [&](size_t i) { return begin + i; }, crew, observer);
   }
 }
 
@@ -46,7 +60,10 @@ void Executors::run_dataflow(BoundPlan& bound, Observer* observer) {
   Crew crew(pool_, bound.workspace().cancellation());
   dispatcher.restart();
   while (const auto strand = dispatcher.take()) {
-    bound.run_strand(*strand, crew, observer);
+    const Strand& taken = bound.plan().strands[*strand];
+    run_steps(
+        bound, taken.lane, taken.steps.size(), [&](size_t i) { return taken.steps[i]; }, crew,
+        observer);
     dispatcher.complete(*strand);
   }
 }

@@ -46,7 +46,7 @@ struct Strand {
   // The longest path from its start to the end, in rough cycles; the utmost for a mere transfer
   // that another lane waits for.
   int64_t urgency = 0;
-  // Whether its queue must finish before its successors start: one of them is on another lane.
+  // Whether a successor is on another lane, and so must wait for this one's transfers.
   bool hands_over = false;
 };
 

@@ -127,6 +127,18 @@ TEST_F(Linear, WaitsOnceForEachPartitionOnADevice) {
   EXPECT_EQ(two->waits, 1);
 }
 
+TEST_F(Linear, StartsBothDevicesBeforeItWaitsForEither) {
+  for (const Executor executor : {Executor::linear, Executor::dataflow}) {
+    Session session(program("*=cpu;1=one;2=one;3=one;4=two;5=two", executor));
+    one->waits = two->waits = 0;
+    one->on_step =
+        two->on_step = [&](int index) { EXPECT_EQ(one->waits + two->waits, 0) << index; };
+    EXPECT_EQ(faults(session, net), "");
+    EXPECT_GT(one->waits, 0);
+    EXPECT_GT(two->waits, 0);
+  }
+}
+
 // Two threads meet here. One that is left waiting gives up, so that a fault is no hang.
 class Meeting {
  public:

@@ -159,6 +159,18 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
   return status;
 }
 
+cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event* wait_list,
+                                   cl_event* event) {
+  const cl_int status =
+      unless_struck(LOADERS(clEnqueueMarkerWithWaitList), queue, waits, wait_list, event);
+  if (status == CL_SUCCESS) ++opencl_calls().objects;
+  return status;
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event* events) {
+  return unless_struck(LOADERS(clWaitForEvents), count, events);
+}
+
 cl_int clFlush(cl_command_queue queue) {
   ++opencl_calls().flushes;
   return unless_struck(LOADERS(clFlush), queue);

@@ -5,8 +5,9 @@
 
 #include <cstring>
 
-#include "backends/opencl/choices.h"
-#include "backends/opencl/programs.h"
+#include "backends/gpu/products/choices.h"
+#include "backends/gpu/programs.h"
+#include "backends/opencl/device.h"
 
 namespace plait::fuzz {
 namespace {
@@ -41,15 +42,15 @@ const opencl::Device& mock_device() {
 
 void choose_method(const DiskCache& disk) {
   const SlidingAxis axis{.input = 4, .output = 4, .size = 1, .stride = 1, .dilation = 1};
-  const opencl::Problem problem{{1, axis, axis, 8, 8, 1}, DType::f32};
-  opencl::Choices(mock_device(), KernelSearch::measure, disk)
+  const gpu::Problem problem{{1, axis, axis, 8, 8, 1}, DType::f32};
+  gpu::Choices(mock_device().capabilities(), KernelSearch::measure, disk)
       .choose(
-          problem, [](const opencl::Method& /*method*/) { return true; },
-          [](const opencl::Method& /*method*/) { return 1.0; });
+          problem, [](const gpu::Method& /*method*/) { return true; },
+          [](const gpu::Method& /*method*/) { return 1.0; });
 }
 
 void build_program(const DiskCache& disk) {
-  opencl::Programs(mock_device()).get({.file = "convert.cl"}, disk);
+  gpu::Programs(mock_device()).get({.file = "convert.cl"}, disk);
 }
 
 }  // namespace

@@ -6,12 +6,15 @@
 #include <numeric>
 #include <thread>
 
+#include "backends/cpu/cpu.h"
 #include "base/hash.h"
 #include "support/errors.h"
 #include "support/folder.h"
+#include "support/puppet.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
+#include "support/simulated.h"
 
 namespace plait::test {
 namespace {
@@ -180,6 +183,42 @@ TEST_F(Opencl, StagedTransfersKeepTheirOrder) {
   queue->download(tensor, second, bytes(result));
   queue->finish();
   EXPECT_TRUE(result == source);
+}
+
+// There are more events than the stream keeps apart, and the first is waited for last.
+TEST_F(Opencl, AnEventDeliversTheDownloadsBeforeIt) {
+  const Tensor tensor = array({2}, {3, 4});
+  for (const Backends& backends : {opencl_backend(), opencl_backend(KernelSearch::vary)}) {
+    const auto queue = backends[BackendId{0}]->open_queue();
+    const auto memory = queue->allocate(tensor.bytes());
+    queue->upload(tensor, tensor.constant.data(), {.memory = memory.get()});
+    std::array<std::array<float, 2>, 20> results{};
+    std::vector<Event> events;
+    for (auto& result : results) {
+      queue->download(tensor, {.memory = memory.get()}, reinterpret_cast<std::byte*>(&result));
+      events.push_back(queue->mark());
+    }
+    for (const size_t i : {1, 7, 19, 0}) {
+      queue->wait(events[i]);
+      EXPECT_EQ(results[i], (std::array<float, 2>{3, 4})) << i;
+    }
+    queue->finish();
+  }
+}
+
+TEST_F(Opencl, AnIndexOutOfRangeStopsTheRunBeforeTheHostGoesOn) {
+  const auto host = puppet_of(cpu::make_backend());
+  Net net;
+  const TensorId indices = net.input(array({2}, {2, 0}, {DType::i64}));
+  net.output(net.add(Softmax{}, {net.add(Gather{}, {net.constant(pattern({3, 4})), indices})}));
+  Session session(compile(
+      net.model(), {.threads = 1, .rules = Rules::parse("*=opencl;1=cpu"), .cache_folder = ""},
+      backends_of({opencl_backend()[BackendId{0}], host})));
+  const std::array<int64_t, 2> beyond{1, 3};
+  session.bind_input(0, beyond.data(), sizeof beyond);
+  EXPECT_ERROR(session.run(), "out of range for an axis of length 3");
+  EXPECT_EQ(host->steps_run, 0);
+  EXPECT_EQ(faults(session, net), "");
 }
 
 TEST_F(Opencl, AnIndexOutOfRangeFailsThatRunAlone) {

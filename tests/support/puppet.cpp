@@ -22,6 +22,16 @@ struct PuppetQueue final : Queue {
   }
   void finish() override {
     inner->finish();
+    count_wait();
+  }
+  Event mark() override { return inner->mark(); }
+  void wait(Event event) override {
+    inner->wait(event);
+    count_wait();
+  }
+  void record_or_replay(FunctionRef<void()> enqueue) override { inner->record_or_replay(enqueue); }
+
+  void count_wait() {
     if (!std::exchange(has_work, false)) return;
     ++puppet.waits;
     puppet.on_wait();

@@ -83,15 +83,10 @@ class SimulatedQueue final : public Queue {
   }
   void launch(SimulatedTask& task) { submit({&task}); }
 
-  void finish() override {
-    auto end = std::chrono::steady_clock::now();
-    for (const Command& command : pending_) {
-      perform(command);
-      if (command.task != nullptr) end += simulation_.operation_time;
-    }
-    pending_.clear();
-    std::this_thread::sleep_until(end);
-  }
+  // An event is the number of commands up to the last transfer. Later ones stay undone.
+  Event mark() override { return Event{until_last_transfer_}; }
+  void wait(Event event) override { perform_until(static_cast<uint64_t>(event)); }
+  void finish() override { perform_until(performed_ + pending_.size()); }
 
  private:
   // A task, or else a transfer.
@@ -104,12 +99,27 @@ class SimulatedQueue final : public Queue {
   };
 
   void submit(const Command& command) {
-    simulation_.is_device ? pending_.push_back(command) : perform(command);
+    if (!simulation_.is_device) return perform(command);
+    pending_.push_back(command);
+    if (command.task == nullptr) until_last_transfer_ = performed_ + pending_.size();
+  }
+  void perform_until(uint64_t count) {
+    auto end = std::chrono::steady_clock::now();
+    const auto due = static_cast<ptrdiff_t>(std::max(count, performed_) - performed_);
+    for (const Command& command : std::span(pending_).first(due)) {
+      perform(command);
+      if (command.task != nullptr) end += simulation_.operation_time;
+    }
+    pending_.erase(pending_.begin(), pending_.begin() + due);
+    performed_ += due;
+    std::this_thread::sleep_until(end);
   }
   void perform(const Command& command) const;
 
   Simulation simulation_;
   std::vector<Command> pending_;
+  uint64_t performed_ = 0;
+  uint64_t until_last_transfer_ = 0;
 };
 
 // A reference step. Operands that are not dense pass through the scratch.

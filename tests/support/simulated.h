@@ -13,7 +13,7 @@ struct Simulation {
   std::string name;
   // `own` pads the last axis to a multiple of four.
   Layout layout = Layout::nhwc;
-  // A device has memory of its own, and does nothing at all until its queue is told to finish.
+  // A device has memory of its own, and does nothing at all until the host waits for it.
   bool is_device = false;
   // How long a device takes over each operation. It sleeps, and so needs no core.
   std::chrono::microseconds operation_time{0};

@@ -8,9 +8,9 @@ if(NOT OpenCL_FOUND)
   return()
 endif()
 
-plait_layer(backends/opencl USES plait_backends OpenCL::OpenCL)
+plait_layer(backends/opencl USES plait_backends_gpu OpenCL::OpenCL)
 plait_plugin(opencl plait_backends_opencl)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-plait_embed(plait_backends_opencl kernels JOINED_C HEADER backends/opencl/sources.h
-            FUNCTION plait::opencl::kernel_source)
+plait_embed(plait_backends_opencl dialect JOINED_C HEADER backends/opencl/program.h
+            FUNCTION plait::opencl::dialect_source)

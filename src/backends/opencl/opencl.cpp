@@ -1,111 +1,13 @@
-// The back end: which operations it takes, and which driver each one gets.
+// The plug-in: the GPU layer over an OpenCL device.
 
-#include "backends/opencl/drivers.h"
-#include "backends/plugin.h"
+#include "backends/gpu/gpu.h"
+#include "backends/opencl/device.h"
 
 namespace plait {
-namespace opencl {
-namespace {
-
-template <class Op>
-Refusal refusal_of(const Op& op, const Node& node) {
-  if constexpr (requires { refuse(op, node); }) return refuse(op, node);
-  if constexpr (requires(const Job& job) { drive(op, job); }) return unless_float32_or_int8(node);
-  return kNoKernel;
-}
-
-std::unique_ptr<Step> compile_job(const Job& job) {
-  const auto compile = [&](const auto& op) -> std::unique_ptr<Step> {
-    if constexpr (requires { drive(op, job); }) return drive(op, job);
-    fail(ErrorCode::unsupported, "opencl {}", kNoKernel);
-  };
-  return with_context([&] { return to_string(job.operation()); },
-                      [&] { return std::visit(compile, job.operation().attributes); });
-}
-
-// A pair stands where its second job stood, so all that it reads is ready.
-Steps compile_jobs(std::span<const Job> jobs, const Uses& uses) {
-  std::map<OperationId, const Job*> by_main;
-  for (const Job& job : jobs) by_main[job.group.main] = &job;
-  std::map<const Job*, const Job*> first_of;
-  Steps steps;
-  for (const Job& job : jobs) {
-    const auto reader = uses.sole_reader(job.output().id);
-    const auto next = reader ? by_main.find(*reader) : by_main.end();
-    if (const auto first = first_of.find(&job); first != first_of.end()) {
-      Steps pair = with_context([&] { return to_string(job.operation()); },
-                                [&] { return drive_pair(*first->second, job); });
-      std::ranges::move(pair, std::back_inserter(steps));
-    } else if (next != by_main.end() && can_pair(job, *next->second)) {
-      first_of[next->second] = &job;
-    } else {
-      steps.push_back(compile_job(job));
-    }
-  }
-  return steps;
-}
-
-class OpenclBackend final : public Backend {
- public:
-  explicit OpenclBackend(const PluginSettings& settings)
-      : device_(std::make_shared<Device>(value_of(settings.options, "opencl-device"))),
-        search_(settings.kernel_search),
-        workshop_(device_) {}
-
-  BackendInfo info() const override {
-    return {.name = "opencl",
-            .device = device_->description(),
-            .has_own_memory = true,
-            .uses_host_cores = device_->is_cpu(),
-            .other_choices = device_->others()};
-  }
-
-  Refusal refusal(const Graph& graph, const Operation& operation) const override {
-    return std::visit([&](const auto& op) { return refusal_of(op, graph.node(operation)); },
-                      operation.attributes);
-  }
-
-  Refusal refusal_of_shapes(const Graph& graph, const Operation& operation) const override {
-    const bool broadcasts =
-        operation.as<LayerNorm>() != nullptr && !LayerNorm::has_equal_rows(graph.node(operation));
-    return broadcasts ? "does not broadcast its operands" : Refusal{};
-  }
-
-  Steps compile(const Partition& partition, const CompileContext& context) const override {
-    Choices choices(*device_, search_, context.disk);
-    const std::vector<Group> groups = fuse(partition, {.unary = true});
-    std::vector<Job> jobs;
-    jobs.reserve(groups.size());
-    for (const Group& group : groups)
-      jobs.push_back({partition.graph, group, context, workshop_, choices});
-    return compile_jobs(jobs, partition.uses);
-  }
-
-  std::unique_ptr<Queue> open_queue() const override {
-    const bool stages = !device_->has_unified_memory() || search_ == KernelSearch::vary;
-    return std::make_unique<DeviceQueue>(device_, stages);
-  }
-
- private:
-  std::shared_ptr<const Device> device_;
-  KernelSearch search_;
-  mutable Workshop workshop_;
-};
-
-}  // namespace
-
-Refusal unless_float32_or_int8(const Node& node) {
-  const DType dtype = node.input().dtype;
-  if (dtype != DType::f32 && dtype != DType::i8) return format("has no {} kernel", dtype);
-  if (is_numeric(node.input(), kInteger)) return "has no kernel for plain integers";
-  if (node.output().dtype == dtype) return std::nullopt;
-  return format("has no kernel from {} to {}", dtype, node.output().dtype);
-}
-
-}  // namespace opencl
 
 std::shared_ptr<const Backend> open_plugin_backend(const PluginSettings& settings) {
-  return std::make_shared<opencl::OpenclBackend>(settings);
+  const std::string choice = value_of(settings.options, "opencl-device");
+  return gpu::make_backend(std::make_shared<opencl::Device>(choice), settings.kernel_search);
 }
 
 }  // namespace plait

@@ -1,0 +1,79 @@
+#include "backends/gpu/compile_queue.h"
+
+#include <bit>
+#include <chrono>
+
+namespace plait::gpu {
+namespace {
+
+double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& queue) {
+  constexpr double kBatchMicroseconds = 600;
+  constexpr int kBatches = 3;  // after one pass that says how many fit in a batch
+  double quickest = std::numeric_limits<double>::infinity();
+  Crew alone;
+  for (int batch = 0, passes = 1; batch <= kBatches; ++batch) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int pass = 0; pass < passes; ++pass) {
+      for (const auto& task : tasks) task->run(alone);
+    }
+    queue.finish();
+    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+    quickest = std::min(quickest, time.count() / passes);
+    passes = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, 100.0));
+  }
+  return quickest;
+}
+
+}  // namespace
+
+bool CompileQueue::fits(const Variant& variant, const DiskCache& disk) {
+  return variant.group_on(device_->capabilities()) <= programs_.get(variant, disk)->largest_group();
+}
+
+Kernel CompileQueue::kernel(Variant variant, const char* name, const DiskCache& disk) {
+  for (;;) {
+    const auto program = programs_.get(variant, disk);
+    const int group = variant.group_on(device_->capabilities());
+    if (group <= program->largest_group()) return {program, name, variant.team, group};
+    variant.group = static_cast<int>(std::bit_floor<unsigned>(program->largest_group()));
+    variant.team = std::min(variant.team, variant.group);
+  }
+}
+
+DeviceQueue& CompileQueue::queue() {
+  if (!queue_) queue_.emplace(device_, /*stages=*/false);
+  return *queue_;
+}
+
+void CompileQueue::run(FunctionRef<void(LaunchList&)> list) {
+  const std::lock_guard lock(mutex_);
+  const Buffers none;
+  LaunchList launches(Frame(none, {}), queue());
+  list(launches);
+  const std::unique_ptr<Task> task = launches.make_task();
+  Crew alone;
+  task->run(alone);
+  queue().finish();
+}
+
+double CompileQueue::time(const Steps& steps, const Graph& graph) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::unique_ptr<Memory>> memory;
+  const auto make_buffer = [&](size_t bytes) {
+    return Buffer{.memory = memory.emplace_back(queue().allocate(bytes)).get()};
+  };
+  Buffers buffers(graph.tensors.size());
+  std::vector<std::unique_ptr<Task>> tasks;
+  for (const auto& step : steps) {
+    for (const auto* operands : {&step->info.inputs, &step->info.outputs}) {
+      for (const TensorId id : *operands) {
+        if (id == kAbsent || graph.tensors[id].is_constant()) continue;
+        if (buffers[id].memory == nullptr) buffers[id] = make_buffer(graph.tensors[id].bytes());
+      }
+    }
+    tasks.push_back(step->bind({buffers, make_buffer(step->info.scratch_bytes)}, queue()));
+  }
+  return quickest_pass(tasks, queue());
+}
+
+}  // namespace plait::gpu

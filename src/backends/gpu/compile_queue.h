@@ -1,0 +1,39 @@
+// What compiling needs of the device: its programs, and a queue on which to pack weights and time
+// kernels. All of a back end's threads share it.
+#pragma once
+
+#include "backends/gpu/launch_list.h"
+#include "backends/gpu/programs.h"
+
+namespace plait::gpu {
+
+class CompileQueue {
+ public:
+  explicit CompileQueue(std::shared_ptr<const Device> device)
+      : device_(std::move(device)), programs_(*device_) {}
+
+  const Device& device() const { return *device_; }
+
+  // Builds the variant, and says whether its kernels allow work-groups of the size that it asks
+  // for.
+  bool fits(const Variant& variant, const DiskCache& disk);
+  // A variant that does not fit is built again with smaller groups and teams. A kernel that works
+  // at one size only, as a tiled one does, must therefore ask `fits` first.
+  Kernel kernel(Variant variant, const char* name, const DiskCache& disk);
+
+  // Runs the launches that `list` adds, on memory of the caller's, and waits for them.
+  void run(FunctionRef<void(LaunchList&)> list);
+  // The microseconds that the steps take when they run many times over with no wait between. They
+  // run on uninitialized memory, so their time must not depend on the values in it.
+  double time(const Steps& steps, const Graph& graph);
+
+ private:
+  DeviceQueue& queue();
+
+  std::shared_ptr<const Device> device_;
+  Programs programs_;
+  std::mutex mutex_;
+  std::optional<DeviceQueue> queue_;
+};
+
+}  // namespace plait::gpu

@@ -1,0 +1,127 @@
+#include "backends/gpu/device_queue.h"
+
+namespace plait::gpu {
+
+DeviceQueue::DeviceQueue(std::shared_ptr<const Device> device, bool stages)
+    : device_(std::move(device)),
+      error_flag_(*device_),
+      stream_(device_->open_stream()),
+      stages_(stages) {}
+
+std::unique_ptr<Memory> DeviceQueue::allocate(size_t bytes) {
+  const bool is_unified = device_->capabilities().has_unified_memory;
+  return std::make_unique<DeviceMemory>(is_unified ? device_->allocate_on_host(bytes)
+                                                   : device_->allocate(bytes));
+}
+
+void DeviceQueue::upload(const Tensor& tensor, const std::byte* from, const Buffer& to) {
+  const std::span all(from, tensor.bytes());
+  if (all.empty()) return;
+  submit_held_tasks();
+  if (!stages_) {
+    has_unsignalled_transfers_ = true;
+    return stream_->write(Address::of(to), all, tensor.name.c_str());
+  }
+  // The host's end is free as soon as it has been copied, so this needs no event.
+  if (staging_ && staging_->will_deliver_into(all)) finish();
+  for (size_t done = 0; done < all.size(); done += Staging::kPieceBytes) {
+    const std::span piece = all.subspan(done, std::min(all.size() - done, Staging::kPieceBytes));
+    stream_->write(Address::of(to) + done, staging_for(piece.size()).copy_of(piece),
+                   tensor.name.c_str());
+  }
+}
+
+void DeviceQueue::download(const Tensor& tensor, const Buffer& from, std::byte* to) {
+  const std::span all(to, tensor.bytes());
+  submit_held_tasks();
+  const size_t most = stages_ ? Staging::kBytes : all.size();
+  for (size_t done = 0; done < all.size(); done += most) {
+    std::span piece = all.subspan(done, std::min(all.size() - done, most));
+    if (stages_) piece = staging_for(piece.size()).room_for(piece, next_event());
+    has_unsignalled_transfers_ = true;
+    stream_->read(Address::of(from) + done, piece, tensor.name.c_str());
+  }
+}
+
+Staging& DeviceQueue::staging_for(size_t bytes) {
+  if (!staging_) staging_.emplace(*device_, *stream_);
+  if (!staging_->has_room_for(bytes)) finish();
+  return *staging_;
+}
+
+std::unique_ptr<Task> DeviceQueue::make_task(std::span<const Launch> launches, bool may_fail) {
+  std::vector<std::unique_ptr<Command>> commands;
+  for (const Launch& launch : launches) commands.push_back(stream_->prepare(launch));
+  return std::make_unique<LaunchTask>(*this, ++tasks_made_, std::move(commands), may_fail);
+}
+
+void DeviceQueue::run(LaunchTask& task) {
+  held_.push_back(&task);
+  if (!holds_tasks_) submit_held_tasks();
+}
+
+void DeviceQueue::record_or_replay(FunctionRef<void()> enqueue) {
+  holds_tasks_ = true;
+  try {
+    enqueue();
+  } catch (...) {
+    holds_tasks_ = false;
+    held_.clear();
+    throw;
+  }
+  holds_tasks_ = false;
+  submit_held_tasks();
+}
+
+void DeviceQueue::submit_held_tasks() {
+  if (held_.empty()) return;
+  try {
+    signal_transfers();
+    if (std::ranges::any_of(held_, &LaunchTask::may_fail)) error_flag_.watch(*stream_);
+    LaunchTask::enqueue(held_, *stream_);
+  } catch (...) {
+    held_.clear();
+    throw;
+  }
+  held_.clear();
+}
+
+void DeviceQueue::signal_transfers() {
+  if (!has_unsignalled_transfers_) return;
+  stream_->signal(next_event());
+  signalled_ = next_event();
+  has_unsignalled_transfers_ = false;
+}
+
+Event DeviceQueue::mark() {
+  submit_held_tasks();
+  signal_transfers();
+  stream_->flush();
+  return signalled_;
+}
+
+void DeviceQueue::wait(Event event) {
+  if (event <= passed_) return;
+  // The host must not go on with what a failed kernel left, and only `finish` reads the flag.
+  if (error_flag_.is_watched()) return finish();
+  stream_->wait(event);
+  passed_ = event;
+  if (staging_) staging_->deliver_until(event);
+}
+
+void DeviceQueue::finish() {
+  submit_held_tasks();
+  has_unsignalled_transfers_ = false;
+  passed_ = signalled_;
+  try {
+    error_flag_.is_watched() ? error_flag_.finish_and_check(*stream_) : stream_->finish();
+  } catch (...) {
+    if (staging_) staging_->clear();
+    throw;
+  }
+  if (!staging_) return;
+  staging_->deliver_until(next_event());
+  staging_->clear();
+}
+
+}  // namespace plait::gpu

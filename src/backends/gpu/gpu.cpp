@@ -1,0 +1,112 @@
+// The back end: which operations it takes, and which driver each one gets.
+
+#include "backends/gpu/gpu.h"
+
+#include "backends/gpu/drivers/drivers.h"
+
+namespace plait::gpu {
+namespace {
+
+template <class Op>
+Refusal refusal_of(const Op& op, const Node& node) {
+  if constexpr (requires { refuse(op, node); }) return refuse(op, node);
+  if constexpr (requires(const Job& job) { drive(op, job); }) return unless_float32_or_int8(node);
+  return kNoKernel;
+}
+
+std::unique_ptr<Step> compile_job(const Job& job) {
+  const auto compile = [&](const auto& op) -> std::unique_ptr<Step> {
+    if constexpr (requires { drive(op, job); }) return drive(op, job);
+    fail(ErrorCode::unsupported, "{} {}", job.capabilities.api, kNoKernel);
+  };
+  return with_context([&] { return to_string(job.operation()); },
+                      [&] { return std::visit(compile, job.operation().attributes); });
+}
+
+// Two jobs that become one step take the second's place in the order, where all their inputs are
+// ready.
+Steps compile_jobs(std::span<const Job> jobs, const Uses& uses) {
+  std::map<OperationId, const Job*> by_main;
+  for (const Job& job : jobs) by_main[job.group.main] = &job;
+  std::map<const Job*, const Job*> first_of;
+  Steps steps;
+  for (const Job& job : jobs) {
+    const auto reader = uses.sole_reader(job.output().id);
+    const auto next = reader ? by_main.find(*reader) : by_main.end();
+    if (const auto first = first_of.find(&job); first != first_of.end()) {
+      Steps pair = with_context([&] { return to_string(job.operation()); },
+                                [&] { return drive_pair(*first->second, job); });
+      std::ranges::move(pair, std::back_inserter(steps));
+    } else if (next != by_main.end() && can_pair(job, *next->second)) {
+      first_of[next->second] = &job;
+    } else {
+      steps.push_back(compile_job(job));
+    }
+  }
+  return steps;
+}
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(std::shared_ptr<const Device> device, KernelSearch search)
+      : device_(std::move(device)), search_(search), compile_queue_(device_) {}
+
+  BackendInfo info() const override {
+    const Capabilities& facts = device_->capabilities();
+    return {.name = facts.api,
+            .device = facts.description,
+            .has_own_memory = true,
+            .uses_host_cores = facts.is_cpu,
+            .other_choices = facts.others};
+  }
+
+  Refusal refusal(const Graph& graph, const Operation& operation) const override {
+    return std::visit([&](const auto& op) { return refusal_of(op, graph.node(operation)); },
+                      operation.attributes);
+  }
+
+  Refusal refusal_of_shapes(const Graph& graph, const Operation& operation) const override {
+    const bool broadcasts =
+        operation.as<LayerNorm>() != nullptr && !LayerNorm::has_equal_rows(graph.node(operation));
+    return broadcasts ? "does not broadcast its operands" : Refusal{};
+  }
+
+  Steps compile(const Partition& partition, const CompileContext& context) const override {
+    Choices choices(device_->capabilities(), search_, context.disk);
+    const std::vector<Group> groups = fuse(partition, {.unary = true});
+    std::vector<Job> jobs;
+    jobs.reserve(groups.size());
+    for (const Group& group : groups)
+      jobs.push_back({partition.graph, group, context, compile_queue_, choices});
+    return compile_jobs(jobs, partition.uses);
+  }
+
+  std::unique_ptr<Queue> open_queue() const override {
+    // Tests, which vary the kernels, reach the staging memory on any device.
+    const bool stages =
+        !device_->capabilities().has_unified_memory || search_ == KernelSearch::vary;
+    return std::make_unique<DeviceQueue>(device_, stages);
+  }
+
+ private:
+  std::shared_ptr<const Device> device_;
+  KernelSearch search_;
+  mutable CompileQueue compile_queue_;
+};
+
+}  // namespace
+
+Refusal unless_float32_or_int8(const Node& node) {
+  const DType dtype = node.input().dtype;
+  if (dtype != DType::f32 && dtype != DType::i8) return format("has no {} kernel", dtype);
+  if (is_numeric(node.input(), kInteger)) return "has no kernel for plain integers";
+  if (node.output().dtype == dtype) return std::nullopt;
+  return format("has no kernel from {} to {}", dtype, node.output().dtype);
+}
+
+std::shared_ptr<const Backend> make_backend(std::shared_ptr<const Device> device,
+                                            KernelSearch search) {
+  return std::make_shared<GpuBackend>(std::move(device), search);
+}
+
+}  // namespace plait::gpu

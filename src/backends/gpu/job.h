@@ -1,0 +1,64 @@
+// One group of operations on its way to becoming a step, and the means to make its arguments.
+#pragma once
+
+#include "backends/fusion.h"
+#include "backends/gpu/compile_queue.h"
+#include "backends/gpu/products/choices.h"
+#include "backends/step_table.h"
+
+namespace plait::gpu {
+
+struct Job {
+  const Graph& graph;
+  const Group& group;
+  const CompileContext& context;
+  CompileQueue& compile_queue;
+  Choices& choices;
+  const Device& device = compile_queue.device();
+  const Capabilities& capabilities = device.capabilities();
+
+  const Operation& operation() const { return graph.operations[group.main]; }
+  Node node() const { return graph.node(operation()); }
+  bool quantized() const { return node().input().dtype == DType::i8; }
+  // It says that the step honours a pitch, as any does that writes through `output()`.
+  StepInfo info(std::string kernel) const;
+
+  Kernel kernel(const Variant& variant, const char* name) const;
+  // The usual size of a team, for kernels that share a result between work-items.
+  int team() const { return std::min(capabilities.group_size(), 16); }
+  // A kernel whose teams have `least` items each. They are larger if there are so few results, of
+  // so many terms each, that most of the device would otherwise idle.
+  Kernel team_kernel(std::string_view file, const char* name, int least, int64_t results,
+                     int64_t terms) const;
+
+  // Uploads a constant, once for the whole Program.
+  Input tensor(TensorId id) const;
+  Input input(size_t i = 0) const { return tensor(node().input_id(i)); }
+  // The result of the group's last operation.
+  Output output() const;
+
+  // Uploads an array that was made on the host.
+  template <class Array>
+  Input table(const Array& items) const {
+    return table(items.data(), items.size() * sizeof(items[0]));
+  }
+  Input table(const void* items, size_t bytes) const;
+};
+
+// A size or an index, which the verifier has bounded.
+inline int narrow(int64_t value) { return static_cast<int>(value); }
+
+inline int type_of(const Tensor& tensor) { return static_cast<int>(tensor.dtype); }
+Limits limits_for(const Tensor& output, Activation activation = {});
+// Throws if a position in the padded input does not fit in 32 bits.
+Axis axis_of(const SlidingAxis& axis);
+// With as few axes as will do, since each costs a division.
+Walk walk_of(const Shape& shape, const Coordinates& strides);
+// Reads an input of shape `from` for each element of the output.
+inline Walk broadcast_walk(const Shape& from, const Shape& output) {
+  return walk_of(output, broadcast_strides(from, output));
+}
+// Nothing if the kernels lack it.
+std::optional<Function> function_of(const Unary& op);
+
+}  // namespace plait::gpu

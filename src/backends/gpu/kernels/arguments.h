@@ -1,0 +1,164 @@
+// What the host passes to kernels by value. It is compiled both as C++ and in each kernel dialect,
+// and holds only 32-bit fields, so the two agree on every layout.
+#pragma once
+
+#ifdef __cplusplus
+namespace plait::gpu {
+#endif
+
+// The values of DType, for kernels that look at a type as they run.
+enum Type { kF32, kF16, kI8, kU8, kI16, kI32, kI64, kBoolean };
+
+enum UnaryCode {
+  kIdentity,
+  kAbs,
+  kNegate,
+  kSquare,
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kLog,
+  kSin,
+  kCos,
+  kErf,
+  kLogistic,
+  kTanh,
+  kHardSwish,
+  kSwish,
+  kElu,
+  kGelu,
+  kGeluTanh,
+  kLeakyRelu
+};
+enum BinaryCode {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kMaximum,
+  kMinimum,
+  kPrelu,
+  kDivide,
+  kSquaredDifference
+};
+enum CompareCode { kEqual, kNotEqual, kLess, kLessEqual };
+enum ReduceCode { kSum, kLargest, kSmallest };
+
+// A float's activation, or a quantized value's Rounding.
+struct Limits {
+  float low;
+  float high;
+  int zero;
+};
+
+// A float Unary.
+struct Function {
+  int code;
+  float slope;
+  struct Limits limits;
+};
+
+// How an output's runs along its last axis are spaced, in elements.
+struct Rows {
+  int length;
+  int pitch;
+};
+
+// Turns a row-major index into an offset. The innermost axis comes first.
+struct Walk {
+  int rank;
+  int sizes[8];
+  int strides[8];
+};
+
+// A SlidingAxis.
+struct Axis {
+  int input;
+  int output;
+  int size;
+  int stride;
+  int dilation;
+  int pad;
+  int overhang;
+};
+
+struct Product {
+  struct Axis height;
+  struct Axis width;
+  int pixels;  // of the output, in all images
+  int groups;
+  int depth;    // input channels in a group
+  int outputs;  // output channels in a group
+  int input_zero;
+  int transposed;  // each input pixel is spread over a window of the output
+};
+
+// Batched products of a's [rows, depth] by b's [depth, columns], and their strides.
+struct Matrices {
+  int rows;
+  int depth;
+  int columns;
+  int a_row;
+  int a_depth;
+  int b_depth;
+  int b_column;
+};
+
+// What follows a product's sum.
+struct EpilogueTerms {
+  int bias_type;
+  struct Limits product;
+  float product_multiplier;  // these three serve a residual add
+  float residual_multiplier;
+  int residual_zero;
+  struct Limits sum;
+  struct Function function;  // comes last, in a program that has one
+};
+
+// Where a filter's weights are, and the [tap][depth][group][block] array of vectors that they go
+// to. A block is four output channels of one group.
+struct Packing {
+  int taps;
+  int depth;
+  int groups;
+  int outputs;
+  int tap_stride;
+  int input_stride;
+  int output_stride;
+};
+
+struct BinaryTerms {
+  int code;
+  int a_zero;
+  int b_zero;
+  float a_multiplier;
+  float b_multiplier;
+  float product_multiplier;
+};
+
+// The value of a conversion's input, or of a weight, is (stored - zero) * factor.
+struct Decoding {
+  float zero;
+  float factor;
+};
+
+// An IndexedSlices.
+struct Gathering {
+  int outer;
+  int rank;
+  int axes[8];
+  int inner;
+  int tuples;
+  int wraps;
+};
+
+// The innermost axis comes first.
+struct Padding {
+  int rank;
+  int output[8];
+  int input[8];
+  int before[8];
+};
+
+#ifdef __cplusplus
+}  // namespace plait::gpu
+#endif

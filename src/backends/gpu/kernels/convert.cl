@@ -1,0 +1,34 @@
+// Every conversion between floats and 8-bit integers. An item makes one element.
+
+// A GPU's quotient may be 2.5 units off in the last place, which would move a value across a tie.
+// Its remainder is exact, and corrects it. One that is too large for that saturates anyway.
+float rounded_quotient(float x, float divisor) {
+  const float rough = 1 / divisor;
+  const float reciprocal = fma(fma(-divisor, rough, 1), rough, rough);
+  float quotient = x / divisor;
+  for (int i = 0; i < 2 && fabs(quotient) < 0x1p20f && isfinite(reciprocal); ++i) {
+    quotient = fma(fma(-quotient, divisor, x), reciprocal, quotient);
+  }
+  return quotient;
+}
+
+// The input has one Decoding for each of `channels`, which changes every `inner` elements.
+KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, uint inner, int to,
+               struct Limits limits, OUTPUT(y), struct Rows rows) {
+  const uint index = GLOBAL_INDEX;
+  if (index >= count) return;
+  const struct Decoding decoding =
+      IN(struct Decoding, decodings)[channels > 1 ? index / inner % channels : 0];
+  const float number = load_as_float(from, IN(uchar, x), index) - decoding.zero;
+  const bool divides = (from == kF32 || from == kF16) && to != kF32 && to != kF16;
+  const float value =
+      divides ? rounded_quotient(number, decoding.factor) : number * decoding.factor;
+  const uint at = place(index, rows);
+  if (to == kF32) {
+    OUT(float, y)[at] = value;
+  } else if (to == kF16) {
+    vstore_half_rte(value, at, OUT(half, y));
+  } else {
+    OUT(uchar, y)[at] = (uchar)((int)ROUNDED(value, limits) + limits.zero);
+  }
+}

@@ -1,0 +1,197 @@
+#include "backends/gpu/products/layer.h"
+
+#include <bit>
+
+#include "base/text.h"
+
+namespace plait::gpu {
+namespace {
+
+constexpr int64_t kDenseTilePixels = 4;  // as in dense.cl
+// With fewer tiles than this for each compute unit, a long sum is shared out within a team.
+constexpr int64_t kTilesToFillUnit = 128;
+
+Product product_of(const Problem& problem, const Packing& packing, const Tensor& x) {
+  return {.height = axis_of(problem.conv.height),
+          .width = axis_of(problem.conv.width),
+          .pixels = narrow(problem.conv.output_pixels()),
+          .groups = packing.groups,
+          .depth = packing.depth,
+          .outputs = packing.outputs,
+          .input_zero = x.zero_point(),
+          .transposed = int{problem.transposed}};
+}
+
+std::string fields_of(const Product& product) {
+  return join(std::bit_cast<std::array<int, sizeof product / sizeof(int)>>(product));
+}
+
+}  // namespace
+
+Layer::Layer(const Job& job, const ConvGeometry& conv, bool transposed)
+    : problem_{conv, job.node().input().dtype, transposed},
+      weights_(job, conv),
+      product_(product_of(problem_, weights_.packing(), job.node().input())),
+      epilogue_(epilogue_of(job, conv.output_channels)),
+      x_(job.input()),
+      y_(job.output()),
+      info_(job.info("")),
+      compile_queue_(&job.compile_queue),
+      disk_(&job.context.disk),
+      team_(job.team()) {
+  info_.multiply_adds = conv.multiply_adds();
+}
+
+Layer Layer::after(const Layer& depthwise) const {
+  Layer both = *this;
+  both.problem_.inner = depthwise.problem_.conv;
+  both.inner_ = std::make_shared<Layer>(depthwise);
+  both.x_ = depthwise.x_;
+
+  StepInfo& info = both.info_;
+  const StepInfo& earlier = depthwise.info_;
+  std::erase(info.inputs, depthwise.y_.id);
+  for (const TensorId input : earlier.inputs) {
+    info.inputs.push_back(input);
+    std::erase(info.overwritable, input);  // other tiles still read it
+  }
+  info.operations.insert(info.operations.begin(), earlier.operations.begin(),
+                         earlier.operations.end());
+  info.multiply_adds += earlier.multiply_adds;
+  return both;
+}
+
+std::unique_ptr<Step> Layer::step(const Method& method) const {
+  kernel(method, {});  // builds the program that binding will most likely want
+  StepInfo info = info_;
+  info.kernel = name(method);
+  info.scratch_bytes = weights_.scratch_bytes() + parts_bytes(method);
+  if (info.scratch_bytes > 0) info.scratch_bytes += kVectorBytes;
+  return make_step(std::move(info), [layer = *this, method](LaunchList& launches) {
+    layer.list_launches(method, launches);
+  });
+}
+
+size_t Layer::parts_bytes(const Method& method) const {
+  return method.parts > 1 ? method.parts * vectors() * kVectorBytes : 0;
+}
+
+int64_t Layer::dense_tiles() const {
+  return divide_up<int64_t>(product_.pixels, kDenseTilePixels) * weights_.blocks();
+}
+
+bool Layer::in_teams() const {
+  return dense_tiles() < kTilesToFillUnit * compile_queue_->device().capabilities().compute_units &&
+         product_.depth >= 2 * team_;
+}
+
+std::string Layer::name(const Method& method) const {
+  if (method.tiling != nullptr)
+    return format("{}tiles of {}", inner_ ? "depthwise + " : "", method.name());
+  const char* plain = problem_.is_depthwise() ? "depthwise"
+                      : in_teams()            ? "dense in teams"
+                                              : "dense";
+  return format("{}{}", plain, method.specialized ? ", specialized" : "");
+}
+
+// See epilogue.cl and windows.cl.
+std::string Layer::definitions(Alignment alignment) const {
+  const Product& reader = first().product_;
+  const bool has_window = first().problem_.is_depthwise();
+  const bool has_whole_blocks = (has_window ? reader.outputs : reader.depth) % 4 == 0;
+  std::string text = format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d} -DFUNCTION={}",
+                            alignment.input && has_whole_blocks,
+                            alignment.output && product_.outputs % 4 == 0, epilogue_.function);
+  const int side = reader.height.size;
+  if (has_window && side == reader.width.size && (side == 3 || side == 5))
+    text += format(" -DSIDE={}", side);
+  if (inner_) text += format(" -DINNER_FUNCTION={}", inner_->epilogue_.function);
+  return text;
+}
+
+std::string Layer::shapes() const {
+  return format("#define SHAPE {}\n#define INNER_SHAPE {}\n", fields_of(product_),
+                fields_of(first().product_));
+}
+
+Variant Layer::variant(const Method& method, Alignment alignment) const {
+  Variant chosen{.quantized = problem_.dtype == DType::i8,
+                 .shares = "functions.cl epilogue.cl windows.cl",
+                 .shapes = method.specialized ? shapes() : ""};
+  if (method.tiling != nullptr) {
+    chosen.file = "tiled.cl";
+    chosen.group = chosen.team = method.tiling->group();
+    chosen.definitions = method.tiling->definitions();
+  } else if (problem_.is_depthwise()) {
+    chosen.file = "depthwise.cl";
+  } else {
+    chosen.file = "dense.cl";
+    chosen.team = in_teams() ? team_ : 1;
+    alignment.input = false;  // it gains nothing from that, and so needs fewer programs
+  }
+  chosen.definitions += definitions(alignment);
+  return chosen;
+}
+
+bool Layer::can_use(const Method& method) const { return fits(method, {}); }
+
+// Without a tiling, work-groups of any size will do.
+bool Layer::fits(const Method& method, Alignment alignment) const {
+  return method.tiling == nullptr || compile_queue_->fits(variant(method, alignment), *disk_);
+}
+
+// Another method, for when the driver refuses the chosen one's work-groups at this alignment. It
+// has one part, since the step's scratch is fixed by now.
+Method Layer::stand_in(Alignment alignment) const {
+  for (const Method& method : methods_for(problem_, compile_queue_->device().capabilities())) {
+    const bool computes_all = method.tiling != nullptr || !inner_;
+    if (method.parts == 1 && computes_all && fits(method, alignment)) return method;
+  }
+  fail(ErrorCode::unsupported, "the GPU's driver allows no tiling's work-groups for {}",
+       problem_.key());
+}
+
+Kernel Layer::kernel(const Method& method, Alignment alignment) const {
+  const char* plain = problem_.is_depthwise() ? "depthwise" : "dense";
+  return compile_queue_->kernel(variant(method, alignment),
+                                method.tiling != nullptr ? "tiled" : plain, *disk_);
+}
+
+Layer::Alignment Layer::alignment_in(const LaunchList& launches) const {
+  const size_t block_bytes = 4 * size_of(problem_.dtype);
+  const auto is_aligned = [&](const auto& operand) {
+    return launches.region_of(operand).start.offset % block_bytes == 0;
+  };
+  return {.input = is_aligned(x_),
+          .output = is_aligned(y_) && is_aligned(epilogue_.residual) &&
+                    launches.frame().buffer(y_.id).pitch % block_bytes == 0};
+}
+
+void Layer::list_launches(const Method& chosen, LaunchList& launches) const {
+  const auto launch = [&](const Kernel& which, int64_t results, const auto&... operands) {
+    launches.add(which, results, product_, operands..., epilogue_.terms, epilogue_.bias,
+                 epilogue_.factors, epilogue_.table, epilogue_.residual, y_);
+  };
+  const Alignment alignment = alignment_in(launches);
+  const Method method = fits(chosen, alignment) ? chosen : stand_in(alignment);
+  const Kernel main = kernel(method, alignment);
+  const Operand weights = reading(weights_.prepare(launches));
+  if (method.tiling == nullptr) {
+    return launch(main, problem_.is_depthwise() ? vectors() : dense_tiles(), x_, weights);
+  }
+  const Region parts = launches.scratch(weights_.scratch_bytes(), parts_bytes(method));
+  const int64_t groups = method.tiles(problem_.conv) * method.parts;
+  const int rounds = narrow(method.rounds(problem_.conv));
+  if (inner_) {
+    const Epilogue& own = inner_->epilogue_;
+    launch(main, groups, rounds, x_, weights, writing(parts), inner_->product_,
+           reading(inner_->weights_.prepare(launches)), own.terms, own.bias, own.factors,
+           own.table);
+  } else {
+    launch(main, groups, rounds, x_, weights, writing(parts));
+  }
+  if (method.parts > 1)
+    launch({main.program, "join_parts", 1, main.group}, vectors(), method.parts, reading(parts));
+}
+
+}  // namespace plait::gpu

@@ -1,0 +1,60 @@
+// A product with its weights and its epilogue: which program computes it by a given method, and
+// with what launches.
+#pragma once
+
+#include "backends/gpu/products/epilogue.h"
+#include "backends/gpu/products/weights.h"
+
+namespace plait::gpu {
+
+class Layer {
+ public:
+  Layer(const Job& job, const ConvGeometry& conv, bool transposed = false);
+
+  // Joins this pointwise layer to the depthwise one that feeds it, which must have constant weights
+  // and no residual. The result works only with a tiled method.
+  Layer after(const Layer& depthwise) const;
+
+  const Problem& problem() const { return problem_; }
+  // Whether the driver allows the method's work-groups. Asking builds its program.
+  bool can_use(const Method& method) const;
+  std::unique_ptr<Step> step(const Method& method) const;
+
+ private:
+  // Whether the input, and the output and residual, lie where vectors of four can reach them.
+  struct Alignment {
+    bool input = true;
+    bool output = true;
+  };
+
+  // The layer that reads `x_`.
+  const Layer& first() const { return inner_ ? *inner_ : *this; }
+  int64_t vectors() const { return product_.pixels * weights_.blocks(); }
+  size_t parts_bytes(const Method& method) const;
+  int64_t dense_tiles() const;
+  bool in_teams() const;
+  std::string name(const Method& method) const;
+
+  std::string definitions(Alignment alignment) const;
+  std::string shapes() const;
+  Variant variant(const Method& method, Alignment alignment) const;
+  bool fits(const Method& method, Alignment alignment) const;
+  Method stand_in(Alignment alignment) const;
+  Kernel kernel(const Method& method, Alignment alignment) const;
+  Alignment alignment_in(const LaunchList& launches) const;
+  void list_launches(const Method& chosen, LaunchList& launches) const;
+
+  Problem problem_;
+  PackedWeights weights_;
+  Product product_;
+  Epilogue epilogue_;
+  Input x_;
+  Output y_;
+  StepInfo info_;
+  std::shared_ptr<const Layer> inner_;
+  CompileQueue* compile_queue_;
+  const DiskCache* disk_;
+  int team_;
+};
+
+}  // namespace plait::gpu
