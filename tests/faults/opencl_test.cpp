@@ -150,11 +150,12 @@ Net kernels_with_teams() {
   net.output(net.add(Reduce{}, {rows, net.integers({1})}));
   net.output(net.add(Softmax{}, {rows}));
   net.output(net.add(BatchMatMul{.transpose_b = true}, {rows, rows}));
+  net.output(net.add(Attention{}, {x, x, x}));
   return net;
 }
 
 TEST_F(ModestGpu, GetsNoLargerGroupsThanEachKernelAllows) {
-  for (const size_t limit : {128, 64, 24}) {
+  for (const size_t limit : {128, 64, 24, 8}) {
     calls.kernel_group_limit = [=](const std::string& /*options*/) { return limit; };
     EXPECT_EQ(faults_on_it(kernels_with_teams()), "") << limit;
   }

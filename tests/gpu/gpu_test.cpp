@@ -90,5 +90,38 @@ TEST_F(GpuLayer, AStepThatIsBoundAnewIsRecordedAnew) {
   EXPECT_EQ(tally.recordings, 2);
 }
 
+Net one_token(int64_t length, bool transposed_keys) {
+  Net net;
+  const Shape cache{2, length, 8};
+  const TensorId keys = net.input(pattern(transposed_keys ? Shape{2, 8, length} : cache));
+  net.output(net.add(Attention{.groups_heads = true, .transposed_keys = transposed_keys},
+                     {net.input(pattern({6, 1, 8})), keys, net.input(pattern(cache))}));
+  return net;
+}
+
+TEST_F(GpuLayer, ANewLengthOfAttentionBuildsNoProgram) {
+  for (const int64_t length : {1, 2, 7, 64, 65, 1000, 4097}) {
+    for (const bool transposed_keys : {false, true}) run_once(one_token(length, transposed_keys));
+  }
+  EXPECT_EQ(tally.programs, 1);
+}
+
+TEST_F(GpuLayer, AttentionNeedsNoRoomForItsScores) {
+  Net net;
+  const TensorId x = net.input(pattern({1, 1024, 4}));
+  net.output(net.add(Attention{}, {x, x, x}));
+  EXPECT_LT(program_of(net)->declared_plan()->arena_bytes, 1024 * 1024 * sizeof(float) / 8);
+}
+
+TEST_F(GpuLayer, AnUpdateInPlaceWritesOnlyItsBlock) {
+  Net net;
+  const TensorId cache = net.input(pattern({2, 1000, 8}));
+  const TensorId start = net.input(array({3}, {0, 17, 0}, {DType::i32}));
+  net.output(net.add(UpdateSlice{}, {cache, net.input(pattern({2, 1, 8})), start}));
+  run_once(net);
+  ASSERT_EQ(tally.launches.size(), 1);
+  EXPECT_EQ(tally.launches[0].groups, 1);
+}
+
 }  // namespace
 }  // namespace plait::test

@@ -11,6 +11,7 @@
 #include "support/errors.h"
 #include "support/folder.h"
 #include "support/puppet.h"
+#include "support/random.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
@@ -77,6 +78,63 @@ TEST_F(Opencl, AnyTilingAgreesWithReference) {
     const Net net = random_operation(subjects[seed % subjects.size()], seed);
     EXPECT_EQ(faults(net, {.cache_folder = ""}, varied), "") << "PLAIT_TEST_SEED=" << seed;
   });
+}
+
+TEST_F(Opencl, AnyTilingOfABatchedProductAgreesWithReference) {
+  const Backends varied = opencl_backend(KernelSearch::vary);
+  for_each_seed(8, [&](uint64_t seed) {
+    Random random(seed);
+    const BatchMatMul op{seed % 2 == 1, seed / 2 % 2 == 1};
+    const int64_t unit = random.pick({1, 4});  // multiples of four are read as vectors
+    const auto [rows, depth, columns] = std::array{
+        random.between(1, 70), unit * random.between(1, 60), unit * random.between(1, 20)};
+    const auto side = [&](const Shape& batch, int64_t down, int64_t across, bool is_transposed) {
+      if (is_transposed) std::swap(down, across);
+      return generate({batch[0], batch[1], down, across}, {},
+                      [&](int64_t /*index*/) { return random.real(-1, 1); });
+    };
+    Net net;
+    net.output(
+        net.add(op, {net.input(side({2, random.pick({1, 3})}, rows, depth, op.transpose_a)),
+                     net.input(side({random.pick({1, 2}), 3}, depth, columns, op.transpose_b))}));
+    EXPECT_EQ(faults(net, {.cache_folder = ""}, varied), "") << "PLAIT_TEST_SEED=" << seed;
+  });
+}
+
+// Random cases are too small for the largest tiles, for two blocks of results, or for many parts.
+TEST_F(Opencl, LargeAttentionAgreesWithReference) {
+  struct Case {
+    int64_t heads, rows, length, size;
+  };
+  for (const auto [heads, rows, length, size] :
+       {Case{2, 1, 3001, 128}, {2, 9, 700, 136}, {40, 130, 130, 8}, {24, 100, 100, 72}}) {
+    Random random(length);
+    const auto noise = [&](const Shape& shape) {
+      return generate(shape, {}, [&](int64_t /*index*/) { return random.real(-2, 2); });
+    };
+    Net net;
+    const TensorId position = net.input(array({}, {1.0 * (length - rows - 2)}, {DType::i32}));
+    net.output(
+        net.add(Attention{.ahead = 0, .groups_heads = true},
+                {net.input(noise({2 * heads, rows, size})), net.input(noise({heads, length, size})),
+                 net.input(noise({heads, length, size})), kAbsent, position}));
+    EXPECT_EQ(faults(net, {.cache_folder = ""}, opencl_backend()), "") << length;
+  }
+}
+
+// Their sum overflows until it is divided by that of the weights.
+TEST_F(Opencl, AttentionAveragesHugeValues) {
+  for (const int64_t length : {8, 1024}) {
+    const auto filled = [](const Shape& shape, double value) {
+      return generate(shape, {}, [=](int64_t /*index*/) { return value; });
+    };
+    Net net;
+    net.output(
+        net.add(Attention{}, {net.input(filled({1, 4}, 0)), net.input(filled({length, 4}, 1)),
+                              net.input(filled({length, 4}, 0x1p127))}));
+    Session session(program_of(net));
+    EXPECT_EQ(values_of(run(session, net)[0]), Values(4, 0x1p127)) << length;
+  }
 }
 
 TEST_F(Opencl, ADepthwiseLayerInsideTheNextAgreesWithReference) {

@@ -14,6 +14,13 @@ StepInfo Job::info(std::string kernel) const {
   return info;
 }
 
+StepInfo Job::overwriting_info(std::string kernel) const {
+  StepInfo result = info(std::move(kernel));
+  const TensorId first = node().input_id();
+  if (std::ranges::count(result.inputs, first) == 1) result.overwritable = {first};
+  return result;
+}
+
 Kernel Job::kernel(const Variant& variant, const char* name) const {
   return compile_queue.kernel(variant, name, context.disk);
 }

@@ -22,6 +22,8 @@ struct Job {
   bool quantized() const { return node().input().dtype == DType::i8; }
   // It says that the step honours a pitch, as any does that writes through `output()`.
   StepInfo info(std::string kernel) const;
+  // The same for a kernel whose output may take the place of its first input.
+  StepInfo overwriting_info(std::string kernel) const;
 
   Kernel kernel(const Variant& variant, const char* name) const;
   // The usual size of a team, for kernels that share a result between work-items.

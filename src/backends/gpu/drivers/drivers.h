@@ -43,9 +43,11 @@ std::unique_ptr<Step> drive(const Resize& op, const Job& job);
 inline Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
 inline Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
 inline Refusal refuse(const Pad& /*op*/, const Node& /*node*/) { return std::nullopt; }
+inline Refusal refuse(const UpdateSlice& /*op*/, const Node& /*node*/) { return std::nullopt; }
 std::unique_ptr<Step> drive(const Reshape& op, const Job& job);
 std::unique_ptr<Step> drive(const Concat& op, const Job& job);
 std::unique_ptr<Step> drive(const Pad& op, const Job& job);
+std::unique_ptr<Step> drive(const UpdateSlice& op, const Job& job);
 
 inline Refusal refuse(const Select& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Gather& op, const Node& node);
@@ -68,5 +70,8 @@ std::unique_ptr<Step> drive(const Reduce& op, const Job& job);
 std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job);
 std::unique_ptr<Step> drive(const LayerNorm& op, const Job& job);
 std::unique_ptr<Step> drive(const Softmax& op, const Job& job);
+
+std::unique_ptr<Step> drive(const Attention& op, const Job& job);
+std::unique_ptr<Step> drive(const Rotary& op, const Job& job);
 
 }  // namespace plait::gpu

@@ -102,4 +102,26 @@ std::unique_ptr<Step> drive(const Pad& /*op*/, const Job& job) {
                      job.output());
 }
 
+// Where the output has taken the input's place, as a key-value cache does, only the block is
+// written.
+std::unique_ptr<Step> drive(const UpdateSlice& /*op*/, const Job& job) {
+  const Node node = job.node();
+  Update update{narrow(std::ssize(node.output().shape))};
+  std::ranges::transform(node.input(1).shape, update.block, narrow);
+  std::ranges::transform(node.output().shape, update.whole, narrow);
+  StepInfo info = job.overwriting_info("update slice");
+  info.writes_with_pitch = false;
+  const Kernel copy = job.kernel({"movement.cl"}, "copy");
+  const Kernel kernel = job.kernel({"movement.cl"}, "update_slice");
+  return make_step(std::move(info), [=, x = job.input(0), block = job.input(1),
+                                     start = job.input(2), y = job.output()](LaunchList& launches) {
+    const Region to = launches.region_of(y);
+    copy_rows(launches, copy, 1, to.bytes, {launches.region_of(x).start, to.bytes},
+              {to.start, to.bytes});
+    const int count = narrow(node.input(1).elements());
+    launches.add(kernel, count, count, static_cast<int>(size_of(y.tensor->dtype)), block,
+                 type_of(node.input(2)), start, update, writing(to));
+  });
+}
+
 }  // namespace plait::gpu

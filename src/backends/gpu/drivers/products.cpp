@@ -1,4 +1,5 @@
-// The driver for convolutions and fully connected layers, with what is fused into them.
+// The drivers for convolutions, fully connected layers and batched products, with what is fused
+// into them.
 
 #include "backends/gpu/drivers/drivers.h"
 #include "backends/gpu/products/layer.h"
@@ -59,6 +60,15 @@ Refusal refuse(const Conv& op, const Node& node) {
 Refusal refuse(const FullyConnected& /*op*/, const Node& node) { return refuse_product(node); }
 
 Refusal refuse(const TransposeConv& /*op*/, const Node& node) { return refuse_product(node); }
+
+Refusal refuse(const BatchMatMul& /*op*/, const Node& node) {
+  if (node.input(0).dtype == DType::f32 && node.input(1).dtype == DType::f32) return std::nullopt;
+  return format("has no kernel for {} by {}", node.input(0).dtype, node.input(1).dtype);
+}
+
+std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job) {
+  return best_step({job, op}, job);
+}
 
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {
   auto [batch, height, width, inputs, outputs] = op.geometry(job.node());

@@ -14,11 +14,10 @@ Kernel team_kernel(const Job& job, const char* name, int64_t results) {
 template <class... Args>
 std::unique_ptr<Step> row_step(const Job& job, const char* name, const Args&... args) {
   const Node node = job.node();
-  StepInfo info = job.info(name);
-  if (std::ranges::count(info.inputs, node.input_id()) == 1) info.overwritable = {node.input_id()};
-  return kernel_step(
-      std::move(info), job.kernel({"rows.cl", false, job.capabilities.group_size()}, name),
-      node.output().elements() / node.output().shape.back(), job.input(), args..., job.output());
+  return kernel_step(job.overwriting_info(name),
+                     job.kernel({"rows.cl", false, job.capabilities.group_size()}, name),
+                     node.output().elements() / node.output().shape.back(), job.input(), args...,
+                     job.output());
 }
 
 }  // namespace
@@ -64,11 +63,9 @@ std::unique_ptr<Step> drive(const Softmax& op, const Job& job) {
   if (!job.quantized() && y.shape.back() >= job.capabilities.group_size()) {
     return row_step(job, "softmax_row", op.beta);
   }
-  StepInfo info = job.info("softmax");
-  info.overwritable = {node.input_id()};
   const int64_t rows = y.elements() / y.shape.back();
-  return kernel_step(std::move(info), team_kernel(job, "softmax", rows), rows, job.input(),
-                     job.quantized() ? job.table(op.table(node)) : Input{},
+  return kernel_step(job.overwriting_info("softmax"), team_kernel(job, "softmax", rows), rows,
+                     job.input(), job.quantized() ? job.table(op.table(node)) : Input{},
                      job.quantized() ? Softmax::reciprocal_unit(node) : op.beta, limits_for(y),
                      job.output());
 }

@@ -42,6 +42,8 @@ enum BinaryCode {
 };
 enum CompareCode { kEqual, kNotEqual, kLess, kLessEqual };
 enum ReduceCode { kSum, kLargest, kSmallest };
+enum MaskCode { kBias, kKeeps, kHides, kNoMask };
+enum ZeroesCode { kZeroMaskedRows = 1, kZeroNanWeights };
 
 // A float's activation, or a quantized value's Rounding.
 struct Limits {
@@ -92,15 +94,41 @@ struct Product {
   int transposed;  // each input pixel is spread over a window of the output
 };
 
-// Batched products of a's [rows, depth] by b's [depth, columns], and their strides.
+// Where the elements of a batch of float matrices are.
 struct Matrices {
+  struct Walk batch;
+  int row_stride;
+  int column_stride;
+  int is_aligned;  // every row is made of whole vectors of four, each on a multiple of its size
+};
+
+struct MaskTerms {
+  int kind;
+  float fill;
+  struct Matrices at;
+};
+
+// An Attention. The types, `back` and `ahead` are -1 for what it lacks.
+struct AttentionTerms {
   int rows;
+  int run;  // the rows of as many heads as share their keys and values
   int depth;
-  int columns;
-  int a_row;
-  int a_depth;
-  int b_depth;
-  int b_column;
+  int length;
+  int width;
+  float scale_before;  // of the queries
+  float scale_after;   // of their products with the keys
+  float cap;
+  int back;
+  int ahead;
+  int zeroes;
+  int count_type;
+  int position_type;
+  struct Matrices queries;
+  struct Matrices keys;
+  struct Matrices values;
+  struct Matrices counts;
+  struct Matrices positions;
+  struct MaskTerms masks[3];
 };
 
 // What follows a product's sum.
@@ -149,6 +177,13 @@ struct Gathering {
   int inner;
   int tuples;
   int wraps;
+};
+
+// The shapes of a block and of the tensor that it goes into. The outermost axis comes first.
+struct Update {
+  int rank;
+  int block[8];
+  int whole[8];
 };
 
 // The innermost axis comes first.

@@ -39,6 +39,21 @@ KERNEL strided_copy(uint count, uint unit, INPUT(x), uint first_from, struct Wal
        first_to + offset_at(&to, index));
 }
 
+// Writes the block, and leaves the rest of the output as it is.
+KERNEL update_slice(uint count, uint unit, INPUT(block), int index_type, INPUT(start),
+                    struct Update update, OUTPUT(y)) {
+  if (GLOBAL_INDEX >= count) return;
+  uint rest = GLOBAL_INDEX, target = 0, stride = 1;
+  for (int axis = update.rank - 1; axis >= 0; --axis) {
+    const long slack = update.whole[axis] - update.block[axis];
+    const uint first = clamp(load_as_long(index_type, IN(uchar, start), axis), (long)0, slack);
+    target += (first + rest % update.block[axis]) * stride;
+    rest /= update.block[axis];
+    stride *= update.whole[axis];
+  }
+  move(unit, IN(uchar, block), GLOBAL_INDEX, OUT(uchar, y), target);
+}
+
 // An index that is out of range sets the error flag to `failure`, unless it is set already.
 KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), struct Gathering g,
               OUTPUT(error_flag), int failure, OUTPUT(y), struct Rows rows) {

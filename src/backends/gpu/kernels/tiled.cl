@@ -11,6 +11,10 @@
 // With INNER_FUNCTION, the layer is pointwise and its input is never written out either: it is the
 // result of the depthwise layer `inner` on `x`, and each tile computes what it needs of that.
 //
+// With BATCHED, it is a product of two batches of float matrices. Each image is the rows of one
+// matrix of `x`, and has its own matrix of `weights`. Both are read where they are, by their
+// strides.
+//
 // A layer with too few tiles for the device is also cut into parts, along its sum. Each then writes
 // to scratch, and `join_parts` finishes. Slices and parts are added in order, so the bits are the
 // same in every run.
@@ -70,9 +74,26 @@ Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cu
 #endif
 }
 
-// FETCH_X brings this item's inputs for the round that starts at `first`.
-#ifdef INNER_FUNCTION
-#define INNER_PARAMETERS struct Product inner, INPUT(inner_weights), EPILOGUE(inner_epilogue),
+// FETCH_X brings this item's inputs for the round that starts at `first`, and WEIGHTS_AT its block
+// of one row of the weights.
+#ifdef BATCHED
+#define WEIGHTS_AT(row) quad_at(right_matrix + (row)*right.row_stride, block * 4, p.outputs, &right)
+#else
+#define WEIGHTS_AT(row) WIDENED(IN(Weights, weights)[(row)*blocks + block])
+#endif
+
+#ifdef BATCHED
+#define MORE_PARAMETERS struct Matrices left, struct Matrices right,
+// A row past the end repeats the last.
+#define FETCH_X(first)                                                                           \
+  EACH(i, X_LOADS) {                                                                             \
+    const uint row =                                                                             \
+        min(first_pixel + (ITEM + i * GROUP) / QUADS, end_pixel - 1) - first_of_filter;          \
+    next_x[i] =                                                                                  \
+        quad_at(left_matrix + row * left.row_stride, (first) + ITEM % QUADS * 4, inputs, &left); \
+  }
+#elif defined INNER_FUNCTION
+#define MORE_PARAMETERS struct Product inner, INPUT(inner_weights), EPILOGUE(inner_epilogue),
 // A quad past the end computes the last one again, and gives zero.
 #define FETCH_X(first)                                                                        \
   const uint channel = (first) + ITEM % QUADS * 4;                                            \
@@ -84,7 +105,7 @@ Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cu
     next_x[i] = channel < inputs ? NUMBER4(value, p.input_zero) : SPLAT(Number4, 0);          \
   }
 #else
-#define INNER_PARAMETERS
+#define MORE_PARAMETERS
 #define FETCH_X(first)                                                             \
   EACH(i, X_LOADS) next_x[i] = load_quad(IN(Element, x), origins[i], cursors, &p); \
   EACH(i, CURSORS) cursors[i] = moved(cursors[i], advance, &p);
@@ -109,7 +130,7 @@ void add_round(Number4 sums[PIXELS][BLOCKS], LOCAL const Number4* x, LOCAL const
 
 // `parts` is absent unless there are several, of so many rounds each.
 KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(parts),
-             INNER_PARAMETERS EPILOGUE_PARAMETERS) {
+             MORE_PARAMETERS EPILOGUE_PARAMETERS) {
   SPECIALIZE(p, SHAPE);
 #ifdef INNER_FUNCTION
   SPECIALIZE(inner, INNER_SHAPE);
@@ -120,19 +141,31 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
   LOCAL_ARRAY Number4 shared[OPERAND_VECTORS > SLICES * TILE ? OPERAND_VECTORS : SLICES * TILE];
   const uint blocks = (p.outputs + 3u) / 4;
   const uint across = (blocks + TILE_BLOCKS - 1) / TILE_BLOCKS;
-  const uint down = (p.pixels + (TILE_PIXELS - 1u)) / TILE_PIXELS;
-  const uint first_pixel = GROUP_INDEX / across % down * TILE_PIXELS;
+#ifdef BATCHED
+  const uint filter_pixels = p.width.output, filters = p.pixels / filter_pixels;
+#else
+  const uint filter_pixels = p.pixels, filters = 1;
+#endif
+  const uint down = (filter_pixels + (TILE_PIXELS - 1u)) / TILE_PIXELS;
+  const uint filter = GROUP_INDEX / across / down % filters;
+  const uint first_of_filter = filter * filter_pixels, end_pixel = first_of_filter + filter_pixels;
+  const uint first_pixel = first_of_filter + GROUP_INDEX / across % down * TILE_PIXELS;
   const uint block = GROUP_INDEX % across * TILE_BLOCKS + ITEM % TILE_BLOCKS;
-  const uint part = GROUP_INDEX / across / down;
+  const uint part = GROUP_INDEX / across / down / filters;
   const uint inputs = p.height.size * p.width.size * p.depth;
   const uint begin = part * rounds * ROUND;
   const uint end = min(inputs, begin + rounds * ROUND);
 
+#ifdef BATCHED
+  GLOBAL const float* left_matrix = IN(float, x) + start_of(&left, filter);
+  GLOBAL const float* right_matrix = IN(float, weights) + start_of(&right, filter);
+#else
   struct Origin origins[X_LOADS];
   struct Cursor cursors[CURSORS];
   EACH(i, X_LOADS) origins[i] = origin_of(first_pixel + (ITEM + i * GROUP) / QUADS, window);
   EACH(i, CURSORS) cursors[i] = cursor_at(begin + ITEM % QUADS * 4 + i, &p);
   const struct Cursor advance = cursor_at(ROUND, &p);
+#endif
 
   const uint column = ITEM % COLUMNS;
   const uint line = ITEM / COLUMNS % LINES;
@@ -142,12 +175,12 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
 
   Number4 next_x[X_LOADS];
   Number4 next_w[W_LOADS];
-#define FETCH(first)                                                                               \
-  EACH(i, W_LOADS) {                                                                               \
-    const uint row = (first) + (ITEM + i * GROUP) / TILE_BLOCKS;                                   \
-    const bool is_real = row < inputs && block < blocks;                                           \
-    next_w[i] = is_real ? WIDENED(IN(Weights, weights)[row * blocks + block]) : SPLAT(Number4, 0); \
-  }                                                                                                \
+#define FETCH(first)                                             \
+  EACH(i, W_LOADS) {                                             \
+    const uint row = (first) + (ITEM + i * GROUP) / TILE_BLOCKS; \
+    const bool is_real = row < inputs && block < blocks;         \
+    next_w[i] = is_real ? WEIGHTS_AT(row) : SPLAT(Number4, 0);   \
+  }                                                              \
   FETCH_X(first)
   FETCH(begin)
   for (uint first = begin; first < end; first += ROUND) {
@@ -168,7 +201,7 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
   BARRIER();
   if (block >= blocks) return;
   const struct Block channels = BLOCK_AT(epilogue, block * 4, p.outputs - block * 4);
-  for (uint i = ITEM; i < TILE && first_pixel + i / TILE_BLOCKS < p.pixels; i += GROUP) {
+  for (uint i = ITEM; i < TILE && first_pixel + i / TILE_BLOCKS < end_pixel; i += GROUP) {
     const uint pixel = first_pixel + i / TILE_BLOCKS;
     Number4 sum = shared[i];
     EACH(other, SLICES - 1) sum = plus(sum, shared[i + (other + 1) * TILE]);

@@ -11,15 +11,27 @@ constexpr int64_t kDenseTilePixels = 4;  // as in dense.cl
 // With fewer tiles than this for each compute unit, a long sum is shared out within a team.
 constexpr int64_t kTilesToFillUnit = 128;
 
-Product product_of(const Problem& problem, const Packing& packing, const Tensor& x) {
+Product product_of(const Problem& problem, const Tensor& x) {
+  // A depthwise convolution counts as one group with a depth of 1, as in its Packing.
+  const int64_t groups = problem.conv.is_depthwise() ? 1 : problem.conv.groups;
   return {.height = axis_of(problem.conv.height),
           .width = axis_of(problem.conv.width),
           .pixels = narrow(problem.conv.output_pixels()),
-          .groups = packing.groups,
-          .depth = packing.depth,
-          .outputs = packing.outputs,
+          .groups = narrow(groups),
+          .depth = narrow(problem.conv.group_inputs()),
+          .outputs = narrow(problem.conv.output_channels / groups),
           .input_zero = x.zero_point(),
           .transposed = int{problem.transposed}};
+}
+
+Problem batched_problem(const BatchMatMul& op, const Node& node) {
+  const BatchMatMul::Geometry sizes = op.geometry(node);
+  const auto axis = [](int64_t length) {
+    return SlidingAxis{.input = length, .output = length, .size = 1, .stride = 1, .dilation = 1};
+  };
+  return {.conv = {product(sizes.batch), axis(1), axis(sizes.rows), sizes.depth, sizes.columns, 1},
+          .dtype = DType::f32,
+          .batched = op};
 }
 
 std::string fields_of(const Product& product) {
@@ -29,17 +41,36 @@ std::string fields_of(const Product& product) {
 }  // namespace
 
 Layer::Layer(const Job& job, const ConvGeometry& conv, bool transposed)
-    : problem_{conv, job.node().input().dtype, transposed},
-      weights_(job, conv),
-      product_(product_of(problem_, weights_.packing(), job.node().input())),
-      epilogue_(epilogue_of(job, conv.output_channels)),
+    : Layer(job, {conv, job.node().input().dtype, transposed}, PackedWeights(job, conv)) {}
+
+Layer::Layer(const Job& job, const BatchMatMul& op)
+    : Layer(job, batched_problem(op, job.node()), sides_of(job, op)) {}
+
+Layer::Layer(const Job& job, const Problem& problem, Weights weights)
+    : problem_(problem),
+      weights_(std::move(weights)),
+      product_(product_of(problem, job.node().input())),
+      epilogue_(epilogue_of(job, problem.conv.output_channels)),
       x_(job.input()),
       y_(job.output()),
       info_(job.info("")),
       compile_queue_(&job.compile_queue),
       disk_(&job.context.disk),
       team_(job.team()) {
-  info_.multiply_adds = conv.multiply_adds();
+  info_.multiply_adds = problem.conv.multiply_adds();
+}
+
+Layer::Sides Layer::sides_of(const Job& job, const BatchMatMul& op) {
+  const BatchMatMul::Geometry sizes = op.geometry(job.node());
+  const auto side = [&](size_t input, Coordinates strides, int64_t rows, int64_t columns,
+                        bool is_transposed) {
+    for (int64_t& stride : strides) stride *= rows * columns;
+    const HeadMatrices matrices{sizes.batch, strides, is_transposed ? 1 : columns,
+                                is_transposed ? rows : 1};
+    return MatrixOperand(job.input(input), matrices, columns);
+  };
+  return {side(0, sizes.a_strides, sizes.rows, sizes.depth, op.transpose_a),
+          side(1, sizes.b_strides, sizes.depth, sizes.columns, op.transpose_b)};
 }
 
 Layer Layer::after(const Layer& depthwise) const {
@@ -65,11 +96,16 @@ std::unique_ptr<Step> Layer::step(const Method& method) const {
   kernel(method, {});  // builds the program that binding will most likely want
   StepInfo info = info_;
   info.kernel = name(method);
-  info.scratch_bytes = weights_.scratch_bytes() + parts_bytes(method);
+  info.scratch_bytes = packing_bytes() + parts_bytes(method);
   if (info.scratch_bytes > 0) info.scratch_bytes += kVectorBytes;
   return make_step(std::move(info), [layer = *this, method](LaunchList& launches) {
     layer.list_launches(method, launches);
   });
+}
+
+size_t Layer::packing_bytes() const {
+  const auto* packed = std::get_if<PackedWeights>(&weights_);
+  return packed != nullptr ? packed->scratch_bytes() : 0;
 }
 
 size_t Layer::parts_bytes(const Method& method) const {
@@ -77,21 +113,28 @@ size_t Layer::parts_bytes(const Method& method) const {
 }
 
 int64_t Layer::dense_tiles() const {
-  return divide_up<int64_t>(product_.pixels, kDenseTilePixels) * weights_.blocks();
+  return divide_up<int64_t>(product_.pixels, kDenseTilePixels) * blocks();
 }
 
 bool Layer::in_teams() const {
-  return dense_tiles() < kTilesToFillUnit * compile_queue_->device().capabilities().compute_units &&
+  return !problem_.batched && !problem_.is_depthwise() &&
+         dense_tiles() < kTilesToFillUnit * compile_queue_->device().capabilities().compute_units &&
          product_.depth >= 2 * team_;
 }
 
+const char* Layer::kernel_name(const Method& method) const {
+  if (method.tiling != nullptr) return "tiled";
+  if (problem_.batched) return "batched";
+  return problem_.is_depthwise() ? "depthwise" : "dense";
+}
+
 std::string Layer::name(const Method& method) const {
-  if (method.tiling != nullptr)
-    return format("{}tiles of {}", inner_ ? "depthwise + " : "", method.name());
-  const char* plain = problem_.is_depthwise() ? "depthwise"
-                      : in_teams()            ? "dense in teams"
-                                              : "dense";
-  return format("{}{}", plain, method.specialized ? ", specialized" : "");
+  if (method.tiling != nullptr) {
+    const char* prefix = inner_ ? "depthwise + " : problem_.batched ? "batched " : "";
+    return format("{}tiles of {}", prefix, method.name());
+  }
+  return format("{}{}{}", kernel_name(method), in_teams() ? " in teams" : "",
+                method.specialized ? ", specialized" : "");
 }
 
 // See epilogue.cl and windows.cl.
@@ -105,6 +148,7 @@ std::string Layer::definitions(Alignment alignment) const {
   const int side = reader.height.size;
   if (has_window && side == reader.width.size && (side == 3 || side == 5))
     text += format(" -DSIDE={}", side);
+  if (problem_.batched) text += " -DBATCHED";
   if (inner_) text += format(" -DINNER_FUNCTION={}", inner_->epilogue_.function);
   return text;
 }
@@ -116,12 +160,14 @@ std::string Layer::shapes() const {
 
 Variant Layer::variant(const Method& method, Alignment alignment) const {
   Variant chosen{.quantized = problem_.dtype == DType::i8,
-                 .shares = "functions.cl epilogue.cl windows.cl",
+                 .shares = "functions.cl epilogue.cl windows.cl matrices.cl",
                  .shapes = method.specialized ? shapes() : ""};
   if (method.tiling != nullptr) {
     chosen.file = "tiled.cl";
     chosen.group = chosen.team = method.tiling->group();
     chosen.definitions = method.tiling->definitions();
+  } else if (problem_.batched) {
+    chosen.file = "batched.cl";
   } else if (problem_.is_depthwise()) {
     chosen.file = "depthwise.cl";
   } else {
@@ -129,6 +175,7 @@ Variant Layer::variant(const Method& method, Alignment alignment) const {
     chosen.team = in_teams() ? team_ : 1;
     alignment.input = false;  // it gains nothing from that, and so needs fewer programs
   }
+  if (problem_.batched) alignment.input = false;  // its arguments say so, for each side
   chosen.definitions += definitions(alignment);
   return chosen;
 }
@@ -152,9 +199,7 @@ Method Layer::stand_in(Alignment alignment) const {
 }
 
 Kernel Layer::kernel(const Method& method, Alignment alignment) const {
-  const char* plain = problem_.is_depthwise() ? "depthwise" : "dense";
-  return compile_queue_->kernel(variant(method, alignment),
-                                method.tiling != nullptr ? "tiled" : plain, *disk_);
+  return compile_queue_->kernel(variant(method, alignment), kernel_name(method), *disk_);
 }
 
 Layer::Alignment Layer::alignment_in(const LaunchList& launches) const {
@@ -167,6 +212,12 @@ Layer::Alignment Layer::alignment_in(const LaunchList& launches) const {
                     launches.frame().buffer(y_.id).pitch % block_bytes == 0};
 }
 
+Operand Layer::prepare_weights(LaunchList& launches) const {
+  if (const auto* sides = std::get_if<Sides>(&weights_))
+    return reading(launches.region_of(sides->right.input()));
+  return reading(std::get<PackedWeights>(weights_).prepare(launches));
+}
+
 void Layer::list_launches(const Method& chosen, LaunchList& launches) const {
   const auto launch = [&](const Kernel& which, int64_t results, const auto&... operands) {
     launches.add(which, results, product_, operands..., epilogue_.terms, epilogue_.bias,
@@ -175,20 +226,24 @@ void Layer::list_launches(const Method& chosen, LaunchList& launches) const {
   const Alignment alignment = alignment_in(launches);
   const Method method = fits(chosen, alignment) ? chosen : stand_in(alignment);
   const Kernel main = kernel(method, alignment);
-  const Operand weights = reading(weights_.prepare(launches));
-  if (method.tiling == nullptr) {
-    return launch(main, problem_.is_depthwise() ? vectors() : dense_tiles(), x_, weights);
-  }
-  const Region parts = launches.scratch(weights_.scratch_bytes(), parts_bytes(method));
-  const int64_t groups = method.tiles(problem_.conv) * method.parts;
-  const int rounds = narrow(method.rounds(problem_.conv));
-  if (inner_) {
+  const Operand weights = prepare_weights(launches);
+  const Region parts = launches.scratch(packing_bytes(), parts_bytes(method));
+  const auto launch_main = [&](const auto&... more) {
+    if (method.tiling == nullptr) {
+      const bool is_dense = !problem_.batched && !problem_.is_depthwise();
+      return launch(main, is_dense ? dense_tiles() : vectors(), x_, weights, more...);
+    }
+    launch(main, method.tiles(problem_) * method.parts, narrow(method.rounds(problem_.conv)), x_,
+           weights, writing(parts), more...);
+  };
+  if (const auto* sides = std::get_if<Sides>(&weights_)) {
+    launch_main(sides->left.layout_in(launches), sides->right.layout_in(launches));
+  } else if (inner_) {
     const Epilogue& own = inner_->epilogue_;
-    launch(main, groups, rounds, x_, weights, writing(parts), inner_->product_,
-           reading(inner_->weights_.prepare(launches)), own.terms, own.bias, own.factors,
-           own.table);
+    launch_main(inner_->product_, inner_->prepare_weights(launches), own.terms, own.bias,
+                own.factors, own.table);
   } else {
-    launch(main, groups, rounds, x_, weights, writing(parts));
+    launch_main();
   }
   if (method.parts > 1)
     launch({main.program, "join_parts", 1, main.group}, vectors(), method.parts, reading(parts));

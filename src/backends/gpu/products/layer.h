@@ -2,6 +2,7 @@
 // with what launches.
 #pragma once
 
+#include "backends/gpu/matrix_operand.h"
 #include "backends/gpu/products/epilogue.h"
 #include "backends/gpu/products/weights.h"
 
@@ -10,6 +11,7 @@ namespace plait::gpu {
 class Layer {
  public:
   Layer(const Job& job, const ConvGeometry& conv, bool transposed = false);
+  Layer(const Job& job, const BatchMatMul& op);
 
   // Joins this pointwise layer to the depthwise one that feeds it, which must have constant weights
   // and no residual. The result works only with a tiled method.
@@ -27,12 +29,25 @@ class Layer {
     bool output = true;
   };
 
+  // The two sides of a batched product, which are read where they are.
+  struct Sides {
+    MatrixOperand left;
+    MatrixOperand right;
+  };
+  using Weights = std::variant<PackedWeights, Sides>;
+
+  Layer(const Job& job, const Problem& problem, Weights weights);
+  static Sides sides_of(const Job& job, const BatchMatMul& op);
+
   // The layer that reads `x_`.
   const Layer& first() const { return inner_ ? *inner_ : *this; }
-  int64_t vectors() const { return product_.pixels * weights_.blocks(); }
+  int64_t blocks() const { return product_.groups * divide_up<int64_t>(product_.outputs, 4); }
+  int64_t vectors() const { return product_.pixels * blocks(); }
+  size_t packing_bytes() const;
   size_t parts_bytes(const Method& method) const;
   int64_t dense_tiles() const;
   bool in_teams() const;
+  const char* kernel_name(const Method& method) const;
   std::string name(const Method& method) const;
 
   std::string definitions(Alignment alignment) const;
@@ -42,10 +57,11 @@ class Layer {
   Method stand_in(Alignment alignment) const;
   Kernel kernel(const Method& method, Alignment alignment) const;
   Alignment alignment_in(const LaunchList& launches) const;
+  Operand prepare_weights(LaunchList& launches) const;
   void list_launches(const Method& chosen, LaunchList& launches) const;
 
   Problem problem_;
-  PackedWeights weights_;
+  Weights weights_;
   Product product_;
   Epilogue epilogue_;
   Input x_;

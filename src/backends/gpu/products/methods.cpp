@@ -39,7 +39,7 @@ double estimate_tiled(const Method& method, const Problem& problem, const Capabi
   const Tiling& tiling = *method.tiling;
   const auto rounds = static_cast<double>(method.rounds(conv));
   const auto groups = static_cast<double>(
-      divide_up<int64_t>(method.tiles(conv) * method.parts, device.compute_units));
+      divide_up<int64_t>(method.tiles(problem) * method.parts, device.compute_units));
   const auto area = static_cast<double>(tiling.tile_pixels() * tiling.tile_channels());
   const auto edges = static_cast<double>(tiling.tile_pixels() + tiling.tile_channels());
   const double inputs = rounds * static_cast<double>(tiling.round());
@@ -75,6 +75,11 @@ std::string describe(const ConvGeometry& conv) {
 }  // namespace
 
 std::string Problem::key() const {
+  if (batched) {
+    return format("{} {} batched{}{}", dtype, describe(conv),
+                  batched->transpose_a ? ", a transposed" : "",
+                  batched->transpose_b ? ", b transposed" : "");
+  }
   return format("{} {}{}{}", dtype, describe(conv), transposed ? " transposed" : "",
                 inner ? " after " + describe(*inner) : "");
 }
@@ -89,8 +94,10 @@ std::string Tiling::definitions() const {
                 blocks, lines, columns, slices, step);
 }
 
-int64_t Method::tiles(const ConvGeometry& conv) const {
-  return divide_up(conv.output_pixels(), tiling->tile_pixels()) *
+int64_t Method::tiles(const Problem& problem) const {
+  const ConvGeometry& conv = problem.conv;
+  const int64_t filters = problem.batched ? conv.batch : 1;  // no tile spans two of them
+  return filters * divide_up(conv.output_pixels() / filters, tiling->tile_pixels()) *
          divide_up(conv.output_channels, tiling->tile_channels());
 }
 
@@ -117,7 +124,7 @@ std::vector<Method> methods_for(const Problem& problem, const Capabilities& devi
       const Method method{&tiling, parts};
       const bool has_idle_part =
           (parts - 1) * method.rounds(conv) * tiling.round() >= inputs_of(conv);
-      const bool is_too_many = parts * method.tiles(conv) > int64_t{8} * device.compute_units ||
+      const bool is_too_many = parts * method.tiles(problem) > int64_t{8} * device.compute_units ||
                                parts * part_bytes > kMostPartBytes;
       if (parts == 1 || (!has_idle_part && !is_too_many)) methods.push_back(method);
     }

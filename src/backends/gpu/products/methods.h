@@ -31,8 +31,11 @@ struct Problem {
   bool transposed = false;
   // A depthwise layer whose result is the input, and is needed nowhere else.
   std::optional<ConvGeometry> inner;
+  // For a product of two batches of matrices, which of them are stored transposed. `conv` is then
+  // pointwise, and each of its images is one matrix's rows, with a filter of its own.
+  std::optional<BatchMatMul> batched;
 
-  bool is_depthwise() const { return conv.is_depthwise() && !transposed; }
+  bool is_depthwise() const { return conv.is_depthwise() && !transposed && !batched; }
   bool can_be_tiled() const { return conv.groups == 1 && !is_depthwise() && !transposed; }
   // Such as "float32 1x56x56 3x3/1x1 64>64". Stored choices are kept under it.
   std::string key() const;
@@ -45,7 +48,7 @@ struct Method {
   bool specialized = false;  // the program is built for these shapes alone
 
   // With a tiling: the work-groups of one part, and the rounds of each.
-  int64_t tiles(const ConvGeometry& conv) const;
+  int64_t tiles(const Problem& problem) const;
   int64_t rounds(const ConvGeometry& conv) const;
   // Such as "64x32x16 by 4x4, 2 parts". Stored choices have this form.
   std::string name() const;

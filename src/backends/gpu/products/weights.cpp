@@ -5,6 +5,7 @@ namespace {
 
 constexpr int kBlock = 4;
 
+// A depthwise convolution is packed as one group with a depth of 1.
 Packing packing_of(const ConvGeometry& conv) {
   const int64_t groups = conv.is_depthwise() ? 1 : conv.groups;
   return {.taps = narrow(conv.taps()),

@@ -12,15 +12,13 @@ class PackedWeights {
  public:
   PackedWeights(const Job& job, const ConvGeometry& conv);
 
-  // A depthwise convolution is packed as one group with a depth of 1.
-  const Packing& packing() const { return packing_; }
-  // The blocks of output channels, in all groups.
-  int64_t blocks() const;
   size_t scratch_bytes() const;
   // Adds the launch that packs them, if one is needed, and returns where they then are.
   Region prepare(LaunchList& launches) const;
 
  private:
+  // The blocks of output channels, in all groups.
+  int64_t blocks() const;
   int64_t vectors() const { return blocks() * packing_.taps * packing_.depth; }
   size_t bytes() const { return vectors() * vector_bytes_; }
   void pack(const Region& from, const Region& to, LaunchList& launches) const;

@@ -1,0 +1,229 @@
+// Attention with an online softmax, so that only one tile of the scores ever exists.
+//
+// A work-group takes some queries that share their keys and values, which may be of several heads.
+// It goes through the keys that they see a tile at a time, and rescales its sums whenever a query
+// meets a larger score. All sizes are arguments. The host defines the tiling:
+//
+//   LINES, COLUMNS   how many items lie along the queries, and along the keys or the output's row
+//   QUERIES          how many queries one item takes, each with four keys of a tile
+//   BLOCKS           how many blocks of four results one item sums for each of its queries
+//
+// If there are too few queries to fill the device, their keys are cut into parts. Each part writes
+// its sums and its Softmax to scratch, and `join_attention` combines them in order.
+
+#define TILE_QUERIES (LINES * QUERIES)
+#define TILE_KEYS (4 * COLUMNS)
+#define CHUNK (4 * COLUMNS)  // the elements of a row that local memory holds at once
+#define PITCH (COLUMNS + 1)  // odd, so that neighbouring rows are in different banks
+#define LOADS (TILE_KEYS * COLUMNS / GROUP)
+#define RECORD(a) ((a).width + 2)  // what a part writes for one query
+
+struct Span {
+  uint begin;
+  uint end;
+};
+
+// The keys of this part, among those that any of the tile's queries sees.
+struct Span span_of(LOCAL const struct Query* queries, uint part, uint parts) {
+  uint begin = UINT_MAX, end = 0;
+  for (int i = 0; i < TILE_QUERIES; ++i) {
+    const bool sees_any = queries[i].begin < queries[i].end;
+    begin = sees_any ? min(begin, queries[i].begin) : begin;
+    end = sees_any ? max(end, queries[i].end) : end;
+  }
+  begin = min(begin, end);
+  const uint share = (end - begin + parts * TILE_KEYS - 1) / (parts * TILE_KEYS) * TILE_KEYS;
+  const struct Span span = {min(begin + part * share, end), min(begin + (part + 1) * share, end)};
+  return span;
+}
+
+// Brings a chunk of each of a tile's keys or values, with zeros for those from `end` on.
+// Neighbouring items read along whichever stride is shorter.
+void load_tile(LOCAL float4* tile, GLOBAL const float* matrix, const struct Matrices* layout,
+               uint first, uint end, uint first_column, uint columns) {
+  const bool is_transposed = layout->row_stride < layout->column_stride;
+  float4 quads[LOADS];
+  uint places[LOADS];
+  EACH(i, LOADS) {
+    const uint at = ITEM + i * GROUP;
+    const uint row = is_transposed ? at % TILE_KEYS : at / COLUMNS;
+    const uint quad = is_transposed ? at / TILE_KEYS : at % COLUMNS;
+    places[i] = row * PITCH + quad;
+    quads[i] = quad_at(matrix + (first + row) * layout->row_stride, first_column + 4 * quad,
+                       first + row < end ? columns : 0, layout);
+  }
+  EACH(i, LOADS) tile[places[i]] = quads[i];
+}
+
+// `q` and `k` point at this item's first query and key.
+void add_products(float products[QUERIES][4], LOCAL const float4* q, LOCAL const float4* k,
+                  uint quads) {
+#pragma unroll 4
+  for (uint quad = 0; quad < quads; ++quad) {
+    float4 keys[4];
+    EACH(j, 4) keys[j] = k[j * COLUMNS * PITCH + quad];
+    EACH(i, QUERIES) {
+      const float4 query = q[i * LINES * PITCH + quad];
+      EACH(j, 4) {
+        float sum = MULTIPLY_ADD(query.x, keys[j].x, products[i][j]);
+        sum = MULTIPLY_ADD(query.y, keys[j].y, sum);
+        sum = MULTIPLY_ADD(query.z, keys[j].z, sum);
+        products[i][j] = MULTIPLY_ADD(query.w, keys[j].w, sum);
+      }
+    }
+  }
+}
+
+// `w` points at the weights of this item's first query, and `v` at its block of the first value.
+// The four weights of a vector are those of one item's keys.
+void add_values(float4 sums[QUERIES], LOCAL const float4* w, LOCAL const float4* v, uint keys) {
+#pragma unroll 4
+  for (uint column = 0; column < min(keys, (uint)COLUMNS); ++column) {
+    float4 values[4];
+    EACH(j, 4) values[j] = v[(column + j * COLUMNS) * PITCH];
+    EACH(i, QUERIES) {
+      const float4 weights = w[i * LINES * PITCH + column];
+      sums[i] = MULTIPLY_ADD(SPLAT(float4, weights.x), values[0], sums[i]);
+      sums[i] = MULTIPLY_ADD(SPLAT(float4, weights.y), values[1], sums[i]);
+      sums[i] = MULTIPLY_ADD(SPLAT(float4, weights.z), values[2], sums[i]);
+      sums[i] = MULTIPLY_ADD(SPLAT(float4, weights.w), values[3], sums[i]);
+    }
+  }
+}
+
+// Heads come in runs that share their keys and values, and `a.run` is the number of queries in one.
+// `partial` is absent unless there are several parts.
+KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
+  LOCAL_ARRAY struct Query tile_queries[TILE_QUERIES];
+  LOCAL_ARRAY float4 query_tile[TILE_QUERIES * PITCH];
+  LOCAL_ARRAY float4 key_tile[TILE_KEYS * PITCH];  // the keys, and then the values
+  LOCAL_ARRAY float4 weight_tile[TILE_QUERIES * PITCH];
+  LOCAL_ARRAY float shares[TILE_QUERIES * COLUMNS];
+
+  const uint across = (a.width + (BLOCKS * CHUNK - 1u)) / (BLOCKS * CHUNK);
+  const uint down = (a.run + (TILE_QUERIES - 1u)) / TILE_QUERIES;
+  const uint first_column = GROUP_INDEX % across * BLOCKS * CHUNK;
+  const uint part = GROUP_INDEX / across % parts;
+  const uint tile = GROUP_INDEX / across / parts;
+  const uint first_query = tile / down * a.run + tile % down * TILE_QUERIES;
+  const uint real_queries = min((uint)TILE_QUERIES, a.run - tile % down * TILE_QUERIES);
+  const uint column = ITEM % COLUMNS, line = ITEM / COLUMNS;
+  const struct Operands in = OPERANDS_OF(first_query / a.rows);
+
+  // A query past the end repeats the last.
+  for (uint i = ITEM; i < TILE_QUERIES; i += GROUP) {
+    tile_queries[i] = query_at(first_query + min(i, real_queries - 1), &a, &in);
+  }
+  BARRIER();
+  const struct Span span = span_of(tile_queries, part, parts);
+
+  struct Softmax softmax[QUERIES];  // its sum is of this item's keys alone
+  float4 sums[BLOCKS][QUERIES];
+  EACH(i, QUERIES) {
+    softmax[i].top = -INFINITY;
+    softmax[i].sum = 0;
+    EACH(b, BLOCKS) sums[b][i] = SPLAT(float4, 0);
+  }
+
+  for (uint first = span.begin; first < span.end; first += TILE_KEYS) {
+    float scores[QUERIES][4];
+    EACH(i, QUERIES) EACH(j, 4) scores[i][j] = 0;
+    for (uint done = 0; done < a.depth; done += CHUNK) {
+      if (first == span.begin || a.depth > CHUNK) {
+        EACH(i, QUERIES) {
+          GLOBAL const float* row = in.queries + tile_queries[line + i * LINES].start;
+          query_tile[(line + i * LINES) * PITCH + column] =
+              quad_at(row, done + 4 * column, a.depth, &a.queries) * a.scale_before;
+        }
+      }
+      load_tile(key_tile, in.keys, &a.keys, first, span.end, done, a.depth);
+      BARRIER();
+      add_products(scores, query_tile + line * PITCH, key_tile + column * PITCH,
+                   min((uint)COLUMNS, (a.depth - done + 3) / 4));
+      BARRIER();
+    }
+    load_tile(key_tile, in.values, &a.values, first, span.end, first_column, a.width);
+
+    EACH(i, QUERIES) {
+      const struct Query query = tile_queries[line + i * LINES];
+      float top = -INFINITY;
+      EACH(j, 4) {
+        const uint key = first + column + j * COLUMNS;
+        const bool is_seen = key >= query.begin && key < query.end;
+        scores[i][j] = is_seen ? score_of(scores[i][j], &query, key, &a, &in) : -INFINITY;
+        top = fmax(top, scores[i][j]);
+      }
+      shares[(line + i * LINES) * COLUMNS + column] = top;
+    }
+    BARRIER();
+
+    EACH(i, QUERIES) {
+      float top = softmax[i].top;
+      EACH(other, COLUMNS) top = fmax(top, shares[(line + i * LINES) * COLUMNS + other]);
+      const float shrink = weight_of(softmax[i].top, top);
+      const float4 w = VECTOR(float4, weight_of(scores[i][0], top), weight_of(scores[i][1], top),
+                              weight_of(scores[i][2], top), weight_of(scores[i][3], top));
+      weight_tile[(line + i * LINES) * PITCH + column] = w;
+      softmax[i].top = top;
+      softmax[i].sum = softmax[i].sum * shrink + (w.x + w.y + w.z + w.w);
+      EACH(b, BLOCKS) sums[b][i] *= shrink;
+    }
+    EACH(b, BLOCKS) {
+      if (b > 0) {
+        load_tile(key_tile, in.values, &a.values, first, span.end, first_column + b * CHUNK,
+                  a.width);
+      }
+      BARRIER();
+      add_values(sums[b], weight_tile + line * PITCH, key_tile + column, span.end - first);
+      BARRIER();
+    }
+  }
+
+  // The sums go through local memory, so that one copy of what follows serves them all.
+  EACH(i, QUERIES) {
+    shares[(line + i * LINES) * COLUMNS + column] = softmax[i].sum;
+    if (column == 0) query_tile[line + i * LINES].x = softmax[i].top;
+    EACH(b, BLOCKS) key_tile[((line + i * LINES) * BLOCKS + b) * COLUMNS + column] = sums[b][i];
+  }
+  BARRIER();
+  for (uint i = line; i < real_queries; i += LINES) {
+    const struct Query query = tile_queries[i];
+    LOCAL const float* weighted = (LOCAL const float*)(key_tile + i * BLOCKS * COLUMNS);
+    float sum = 0;
+    EACH(other, COLUMNS) sum += shares[i * COLUMNS + other];
+    GLOBAL float* record = OUT(float, partial) + ((first_query + i) * parts + part) * RECORD(a);
+    for (uint j = column; j < BLOCKS * CHUNK && first_column + j < a.width; j += COLUMNS) {
+      if (parts > 1) {
+        record[first_column + j] = weighted[j];
+      } else {
+        OUT(float, y)
+        [(first_query + i) * rows.pitch + first_column + j] =
+            result_of(weighted[j], sum, &query, first_column + j, &a, &in);
+      }
+    }
+    if (parts > 1 && first_column + column == 0) {
+      record[a.width] = query_tile[i].x;
+      record[a.width + 1] = sum;
+    }
+  }
+}
+
+// An item makes one element.
+KERNEL join_attention(uint count, uint parts, INPUT(partial), ATTENTION_PARAMETERS) {
+  if (GLOBAL_INDEX >= count) return;
+  const uint index = GLOBAL_INDEX / a.width, column = GLOBAL_INDEX % a.width;
+  GLOBAL const float* records = IN(float, partial) + index * parts * RECORD(a);
+  float top = -INFINITY, sum = 0, weighted = 0;
+#pragma unroll 8
+  for (uint part = 0; part < parts; ++part) top = fmax(top, records[part * RECORD(a) + a.width]);
+#pragma unroll 8
+  for (uint part = 0; part < parts; ++part) {
+    GLOBAL const float* record = records + part * RECORD(a);
+    const float shrink = weight_of(record[a.width], top);
+    sum += record[a.width + 1] * shrink;
+    weighted += record[column] * shrink;
+  }
+  const struct Operands in = OPERANDS_OF(index / a.rows);
+  const struct Query query = query_at(index, &a, &in);
+  OUT(float, y)[index * rows.pitch + column] = result_of(weighted, sum, &query, column, &a, &in);
+}

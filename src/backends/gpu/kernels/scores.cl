@@ -1,0 +1,128 @@
+// What attention's kernels share: which keys a query sees, its scores, and its final result.
+
+#define MASKS 3
+
+// Those of both kernels.
+#define ATTENTION_PARAMETERS                                                          \
+  struct AttentionTerms a, INPUT(queries), INPUT(keys), INPUT(values), INPUT(counts), \
+      INPUT(positions), INPUT(mask0), INPUT(mask1), INPUT(mask2), OUTPUT(y), struct Rows rows
+
+struct Operands {
+  GLOBAL const float* queries;
+  GLOBAL const float* keys;
+  GLOBAL const float* values;
+  GLOBAL const uchar* counts;
+  GLOBAL const uchar* positions;
+  GLOBAL const uchar* masks[MASKS];
+};
+
+// The keys and values are those of one head.
+#define OPERANDS_OF(head)                                                                         \
+  {                                                                                               \
+    IN(float, queries), IN(float, keys) + start_of(&a.keys, head),                                \
+        IN(float, values) + start_of(&a.values, head), IN(uchar, counts), IN(uchar, positions), { \
+      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                                        \
+    }                                                                                             \
+  }
+
+// The keys that a query sees, and where its own row and those of the masks start.
+struct Query {
+  uint begin;
+  uint end;
+  uint start;
+  uint masks[MASKS];
+};
+
+long index_at(int type, GLOBAL const uchar* data, uint offset) {
+  return clamp(load_as_long(type, data, offset), (long)INT_MIN, (long)INT_MAX);
+}
+
+// `index` counts the rows of all heads. This follows Attention::visible.
+struct Query query_at(uint index, const struct AttentionTerms* a, const struct Operands* in) {
+  const uint head = index / a->rows, row = index % a->rows;
+  long position = row, end = a->length;
+  if (a->position_type >= 0)
+    position += index_at(a->position_type, in->positions, start_of(&a->positions, head));
+  if (a->count_type >= 0)
+    end = clamp(index_at(a->count_type, in->counts, start_of(&a->counts, head)), (long)0, end);
+  if (a->ahead >= 0) end = clamp(position + a->ahead + 1, (long)0, end);
+
+  struct Query query;
+  query.begin = a->back >= 0 ? (uint)clamp(position - a->back, (long)0, end) : 0;
+  query.end = (uint)end;
+  query.start = start_of(&a->queries, head) + row * a->queries.row_stride;
+  EACH(i, MASKS) {
+    query.masks[i] = start_of(&a->masks[i].at, head) + row * a->masks[i].at.row_stride;
+  }
+  return query;
+}
+
+// From the product of a visible key and the query, which has had `scale_before` already.
+float score_of(float product, const struct Query* query, uint key, const struct AttentionTerms* a,
+               const struct Operands* in) {
+  float score = product * a->scale_after;
+  if (a->cap > 0) score = a->cap * tanh(score / a->cap);
+  EACH(i, MASKS) {
+    const int kind = a->masks[i].kind;
+    const uint at = query->masks[i] + key * a->masks[i].at.column_stride;
+    if (kind == kBias) {
+      score += ((GLOBAL const float*)in->masks[i])[at];
+    } else if (kind != kNoMask && (in->masks[i][at] != 0) == (kind == kHides)) {
+      score = a->masks[i].fill;
+    }
+  }
+  return score;
+}
+
+// A softmax so far: the largest score, and the sum of exp(score - that). The sum is 0 if every
+// score is minus infinity, and NaN if one is NaN or plus infinity.
+struct Softmax {
+  float top;
+  float sum;
+};
+
+float weight_of(float score, float top) { return exp(score - (top == -INFINITY ? 0 : top)); }
+
+float plain_score(const struct Query* query, uint key, const struct AttentionTerms* a,
+                  const struct Operands* in) {
+  float product = 0;
+  for (uint i = 0; i < a->depth; ++i) {
+    product += in->queries[query->start + i * a->queries.column_stride] * a->scale_before *
+               in->keys[key * a->keys.row_stride + i * a->keys.column_stride];
+  }
+  return score_of(product, query, key, a, in);
+}
+
+// One element, with its weights normalized before they meet the values. Without `has_weights`, they
+// are all zero.
+float plain_result(const struct Query* query, uint column, bool has_weights,
+                   const struct AttentionTerms* a, const struct Operands* in) {
+  struct Softmax all = {-INFINITY, 0};
+  for (uint key = query->begin; has_weights && key < query->end; ++key) {
+    const float score = plain_score(query, key, a, in);
+    const float top = fmax(all.top, score);
+    all.sum = all.sum * weight_of(all.top, top) + weight_of(score, top);
+    all.top = top;
+  }
+  float result = 0;
+  for (uint key = query->begin; key < query->end; ++key) {
+    const float weight =
+        has_weights ? weight_of(plain_score(query, key, a, in), all.top) / all.sum : 0;
+    result += weight * in->values[key * a->values.row_stride + column * a->values.column_stride];
+  }
+  return result;
+}
+
+// One element, from the sums of its weights and of its weighted values.
+//
+// If that quotient is not finite, it may be wrong: the weighted sum overflows sooner than the
+// result does, and a tile multiplies values that only its other queries see by zero. It is then
+// computed again in the plain way.
+float result_of(float weighted, float sum, const struct Query* query, uint column,
+                const struct AttentionTerms* a, const struct Operands* in) {
+  if (query->begin == query->end || (sum == 0 && a->zeroes == kZeroMaskedRows)) return 0;
+  const bool has_weights = sum > 0;
+  if (!has_weights && a->zeroes != kZeroNanWeights) return NAN;
+  if (has_weights && isfinite(weighted / sum)) return weighted / sum;
+  return plain_result(query, column, has_weights, a, in);
+}
