@@ -15,6 +15,6 @@ simulate() {
 
 simulate "${PLAIT_TEST_CASES:-2}" backends_test --gtest_filter='*RandomOperation.*:*RandomGraph.*' &
 conformance=$!
-# One of those left out makes a wrong call on purpose, and the other runs for minutes.
-simulate "${PLAIT_TEST_CASES:-2}" opencl_test --gtest_filter='-*AFailedCall*:*SeveralThreads'
+# One of those left out makes a wrong call on purpose, and the others run for minutes.
+simulate "${PLAIT_TEST_CASES:-2}" opencl_test --gtest_filter='-*AFailedCall*:*SeveralThreads:*LargeAttention*'
 wait $conformance

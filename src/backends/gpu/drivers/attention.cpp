@@ -161,7 +161,7 @@ class AttentionLaunches {
     if (tiling.tile_queries() <= kFewQueries) return true;
     if (run_ <= kFewQueries) return false;
     return tiling.queries <= 2 ||
-           (run_ >= tiling.tile_queries() && tiles(tiling) >= int64_t{2} * device.compute_units);
+           (run_ >= tiling.tile_queries() && tiles(tiling) >= device.compute_units);
   }
 
   AttentionTiling choose_tiling(const Job& job) const {

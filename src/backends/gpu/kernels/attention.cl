@@ -38,21 +38,30 @@ struct Span span_of(LOCAL const struct Query* queries, uint part, uint parts) {
 }
 
 // Brings a chunk of each of a tile's keys or values, with zeros for those from `end` on.
-// Neighbouring items read along whichever stride is shorter.
-void load_tile(LOCAL float4* tile, GLOBAL const float* matrix, const struct Matrices* layout,
-               uint first, uint end, uint first_column, uint columns) {
-  const bool is_transposed = layout->row_stride < layout->column_stride;
-  float4 quads[LOADS];
-  uint places[LOADS];
-  EACH(i, LOADS) {
-    const uint at = ITEM + i * GROUP;
-    const uint row = is_transposed ? at % TILE_KEYS : at / COLUMNS;
-    const uint quad = is_transposed ? at / TILE_KEYS : at % COLUMNS;
-    places[i] = row * PITCH + quad;
-    quads[i] = quad_at(matrix + (first + row) * layout->row_stride, first_column + 4 * quad,
-                       first + row < end ? columns : 0, layout);
+void load_chunk(LOCAL float4* tile, GLOBAL const float* matrix, const struct Matrices* layout,
+                uint first, uint end, uint first_column, uint columns) {
+  if (layout->is_aligned) {
+    float4 quads[LOADS];
+    const uint key = ITEM / COLUMNS, column = first_column + 4 * (ITEM % COLUMNS);
+    GLOBAL const float* row = matrix + (first + key) * layout->row_stride;
+    EACH(i, LOADS) {
+      quads[i] = quad_at(row + i * LINES * layout->row_stride, column,
+                         first + key + i * LINES < end ? columns : 0, layout, true);
+    }
+    EACH(i, LOADS) tile[(key + i * LINES) * PITCH + ITEM % COLUMNS] = quads[i];
+    return;
   }
-  EACH(i, LOADS) tile[places[i]] = quads[i];
+  // Neighbouring items read along whichever stride is shorter.
+  const bool is_transposed = layout->row_stride < layout->column_stride;
+#pragma unroll 4
+  for (uint i = 0; i < LOADS; ++i) {
+    const uint at = ITEM + i * GROUP;
+    const uint key = is_transposed ? at % TILE_KEYS : at / COLUMNS;
+    const uint quad = is_transposed ? at / TILE_KEYS : at % COLUMNS;
+    tile[key * PITCH + quad] =
+        quad_at(matrix + (first + key) * layout->row_stride, first_column + 4 * quad,
+                first + key < end ? columns : 0, layout, false);
+  }
 }
 
 // `q` and `k` point at this item's first query and key.
@@ -130,30 +139,24 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
     EACH(i, QUERIES) EACH(j, 4) scores[i][j] = 0;
     for (uint done = 0; done < a.depth; done += CHUNK) {
       if (first == span.begin || a.depth > CHUNK) {
-        EACH(i, QUERIES) {
-          GLOBAL const float* row = in.queries + tile_queries[line + i * LINES].start;
-          query_tile[(line + i * LINES) * PITCH + column] =
-              quad_at(row, done + 4 * column, a.depth, &a.queries) * a.scale_before;
-        }
+        float4 quads[QUERIES];
+        LOAD_QUADS(quads, QUERIES, in.queries + tile_queries[line + i * LINES].start,
+                   done + 4 * column, a.depth, &a.queries)
+        EACH(i, QUERIES)
+        query_tile[(line + i * LINES) * PITCH + column] = quads[i] * a.scale_before;
       }
-      load_tile(key_tile, in.keys, &a.keys, first, span.end, done, a.depth);
+      load_chunk(key_tile, in.keys, &a.keys, first, span.end, done, a.depth);
       BARRIER();
       add_products(scores, query_tile + line * PITCH, key_tile + column * PITCH,
                    min((uint)COLUMNS, (a.depth - done + 3) / 4));
       BARRIER();
     }
-    load_tile(key_tile, in.values, &a.values, first, span.end, first_column, a.width);
 
     EACH(i, QUERIES) {
       const struct Query query = tile_queries[line + i * LINES];
-      float top = -INFINITY;
-      EACH(j, 4) {
-        const uint key = first + column + j * COLUMNS;
-        const bool is_seen = key >= query.begin && key < query.end;
-        scores[i][j] = is_seen ? score_of(scores[i][j], &query, key, &a, &in) : -INFINITY;
-        top = fmax(top, scores[i][j]);
-      }
-      shares[(line + i * LINES) * COLUMNS + column] = top;
+      make_scores(scores[i], 4, &query, first + column, COLUMNS, &a, &in);
+      shares[(line + i * LINES) * COLUMNS + column] =
+          fmax(fmax(scores[i][0], scores[i][1]), fmax(scores[i][2], scores[i][3]));
     }
     BARRIER();
 
@@ -169,10 +172,8 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
       EACH(b, BLOCKS) sums[b][i] *= shrink;
     }
     EACH(b, BLOCKS) {
-      if (b > 0) {
-        load_tile(key_tile, in.values, &a.values, first, span.end, first_column + b * CHUNK,
-                  a.width);
-      }
+      load_chunk(key_tile, in.values, &a.values, first, span.end, first_column + b * CHUNK,
+                 a.width);
       BARRIER();
       add_values(sums[b], weight_tile + line * PITCH, key_tile + column, span.end - first);
       BARRIER();

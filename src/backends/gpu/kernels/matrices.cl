@@ -14,13 +14,20 @@ uint start_of(const struct Matrices* matrices, uint index) {
 
 // Four neighbours in a row, from a column that is a multiple of four. Those from `columns` on are
 // zeros, and are not read.
-float4 quad_at(GLOBAL const float* row, uint column, uint columns,
-               const struct Matrices* matrices) {
-  if (column >= columns) return SPLAT(float4, 0);
-  if (matrices->is_aligned) return *(GLOBAL const float4*)(row + column);
-  const uint stride = matrices->column_stride;
-  GLOBAL const float* first = row + column * stride;
-  return VECTOR(float4, first[0], column + 1 < columns ? first[stride] : 0,
-                column + 2 < columns ? first[2 * stride] : 0,
-                column + 3 < columns ? first[3 * stride] : 0);
+float4 quad_at(GLOBAL const float* row, uint column, uint columns, const struct Matrices* matrices,
+               bool is_aligned) {
+  if (is_aligned)
+    return column < columns ? *(GLOBAL const float4*)(row + column) : SPLAT(float4, 0);
+  float lanes[4];
+  EACH(i, 4) lanes[i] = column + i < columns ? row[(column + i) * matrices->column_stride] : 0;
+  return VECTOR(float4, lanes[0], lanes[1], lanes[2], lanes[3]);
 }
+
+// Fills an array with quads; the other arguments may depend on the index `i`. The choice of load is
+// made outside the loop, since a branch between two loads keeps them from being in flight together.
+#define LOAD_QUADS(quads, count, row, column, columns, matrices)              \
+  if ((matrices)->is_aligned) {                                               \
+    EACH(i, count) quads[i] = quad_at(row, column, columns, matrices, true);  \
+  } else {                                                                    \
+    EACH(i, count) quads[i] = quad_at(row, column, columns, matrices, false); \
+  }

@@ -57,21 +57,32 @@ struct Query query_at(uint index, const struct AttentionTerms* a, const struct O
   return query;
 }
 
-// From the product of a visible key and the query, which has had `scale_before` already.
-float score_of(float product, const struct Query* query, uint key, const struct AttentionTerms* a,
-               const struct Operands* in) {
-  float score = product * a->scale_after;
-  if (a->cap > 0) score = a->cap * tanh(score / a->cap);
+// Turns a query's products with `count` keys, `step` apart, into scores. The query has had
+// `scale_before` already. A key that it does not see gets minus infinity, and no mask is read for
+// it.
+void make_scores(float* scores, int count, const struct Query* query, uint first, uint step,
+                 const struct AttentionTerms* a, const struct Operands* in) {
+#define KEY(j) (first + (j)*step)
+#define IS_SEEN(j) (KEY(j) - query->begin < query->end - query->begin)
+  EACH(j, count) scores[j] *= a->scale_after;
+  if (a->cap > 0) {
+    EACH(j, count) scores[j] = a->cap * tanh(scores[j] / a->cap);
+  }
   EACH(i, MASKS) {
     const int kind = a->masks[i].kind;
-    const uint at = query->masks[i] + key * a->masks[i].at.column_stride;
+    const uint start = query->masks[i], stride = a->masks[i].at.column_stride;
+    if (kind == kNoMask) break;
     if (kind == kBias) {
-      score += ((GLOBAL const float*)in->masks[i])[at];
-    } else if (kind != kNoMask && (in->masks[i][at] != 0) == (kind == kHides)) {
-      score = a->masks[i].fill;
+      GLOBAL const float* biases = (GLOBAL const float*)in->masks[i];
+      EACH(j, count) scores[j] += IS_SEEN(j) ? biases[start + KEY(j) * stride] : 0;
+    } else {
+      EACH(j, count) {
+        const bool is_set = (IS_SEEN(j) ? in->masks[i][start + KEY(j) * stride] : 0) != 0;
+        scores[j] = is_set == (kind == kHides) ? a->masks[i].fill : scores[j];
+      }
     }
   }
-  return score;
+  EACH(j, count) scores[j] = IS_SEEN(j) ? scores[j] : -INFINITY;
 }
 
 // A softmax so far: the largest score, and the sum of exp(score - that). The sum is 0 if every
@@ -90,7 +101,8 @@ float plain_score(const struct Query* query, uint key, const struct AttentionTer
     product += in->queries[query->start + i * a->queries.column_stride] * a->scale_before *
                in->keys[key * a->keys.row_stride + i * a->keys.column_stride];
   }
-  return score_of(product, query, key, a, in);
+  make_scores(&product, 1, query, key, 0, a, in);
+  return product;
 }
 
 // One element, with its weights normalized before they meet the values. Without `has_weights`, they

@@ -74,24 +74,28 @@ Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cu
 #endif
 }
 
-// FETCH_X brings this item's inputs for the round that starts at `first`, and WEIGHTS_AT its block
-// of one row of the weights.
+// FETCH_W and FETCH_X bring this item's weights and inputs for the round that starts at `first`.
+#define W_ROW(first, i) ((first) + (ITEM + (i)*GROUP) / TILE_BLOCKS)
 #ifdef BATCHED
-#define WEIGHTS_AT(row) quad_at(right_matrix + (row)*right.row_stride, block * 4, p.outputs, &right)
+#define FETCH_W(first)                                                                      \
+  LOAD_QUADS(next_w, W_LOADS, right_matrix + W_ROW(first, i) * right.row_stride, block * 4, \
+             W_ROW(first, i) < inputs ? p.outputs : 0, &right)
 #else
-#define WEIGHTS_AT(row) WIDENED(IN(Weights, weights)[(row)*blocks + block])
+#define FETCH_W(first)                                                                             \
+  EACH(i, W_LOADS) {                                                                               \
+    const uint row = W_ROW(first, i);                                                              \
+    const bool is_real = row < inputs && block < blocks;                                           \
+    next_w[i] = is_real ? WIDENED(IN(Weights, weights)[row * blocks + block]) : SPLAT(Number4, 0); \
+  }
 #endif
 
 #ifdef BATCHED
 #define MORE_PARAMETERS struct Matrices left, struct Matrices right,
 // A row past the end repeats the last.
-#define FETCH_X(first)                                                                           \
-  EACH(i, X_LOADS) {                                                                             \
-    const uint row =                                                                             \
-        min(first_pixel + (ITEM + i * GROUP) / QUADS, end_pixel - 1) - first_of_filter;          \
-    next_x[i] =                                                                                  \
-        quad_at(left_matrix + row * left.row_stride, (first) + ITEM % QUADS * 4, inputs, &left); \
-  }
+#define X_ROW(i) (min(first_pixel + (ITEM + (i)*GROUP) / QUADS, end_pixel - 1) - first_of_filter)
+#define FETCH_X(first)                                                  \
+  LOAD_QUADS(next_x, X_LOADS, left_matrix + X_ROW(i) * left.row_stride, \
+             (first) + ITEM % QUADS * 4, inputs, &left)
 #elif defined INNER_FUNCTION
 #define MORE_PARAMETERS struct Product inner, INPUT(inner_weights), EPILOGUE(inner_epilogue),
 // A quad past the end computes the last one again, and gives zero.
@@ -175,13 +179,7 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
 
   Number4 next_x[X_LOADS];
   Number4 next_w[W_LOADS];
-#define FETCH(first)                                             \
-  EACH(i, W_LOADS) {                                             \
-    const uint row = (first) + (ITEM + i * GROUP) / TILE_BLOCKS; \
-    const bool is_real = row < inputs && block < blocks;         \
-    next_w[i] = is_real ? WEIGHTS_AT(row) : SPLAT(Number4, 0);   \
-  }                                                              \
-  FETCH_X(first)
+#define FETCH(first) FETCH_W(first) FETCH_X(first)
   FETCH(begin)
   for (uint first = begin; first < end; first += ROUND) {
     EACH(i, X_LOADS) shared[(ITEM + i * GROUP) / QUADS * X_PITCH + ITEM % QUADS] = next_x[i];

@@ -69,8 +69,12 @@ Choices::Choices(const Capabilities& device, KernelSearch search, const DiskCach
       search_(search),
       disk_(disk),
       file_(format("{}-methods-{}.txt", device.api, fingerprint(device.description))),
-      title_(format("plait {} methods ", device.api)),
-      names_(parse_choices(disk.read(file_).value_or(""), title_)) {}
+      title_(format("plait {} methods ", device.api)) {}
+
+std::map<std::string, std::string>& Choices::names() {
+  if (!names_) names_ = parse_choices(disk_.read(file_).value_or(""), title_);
+  return *names_;
+}
 
 Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   std::vector<Method> methods = methods_for(problem, device_);
@@ -95,10 +99,9 @@ Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   return best;
 }
 
-std::optional<Method> Choices::recall(const std::string& key,
-                                      std::span<const Method> methods) const {
-  const auto stored = names_.find(key);
-  if (stored == names_.end()) return std::nullopt;
+std::optional<Method> Choices::recall(const std::string& key, std::span<const Method> methods) {
+  const auto stored = names().find(key);
+  if (stored == names().end()) return std::nullopt;
   for (const Method& general : methods) {
     for (const Method& method : {general, specialize(general)}) {
       if (method.name() == stored->second) return method;
@@ -108,14 +111,14 @@ std::optional<Method> Choices::recall(const std::string& key,
 }
 
 void Choices::store(const std::string& key, const Method& method) {
-  names_[key] = method.name();
+  names()[key] = method.name();
   disk_.update(file_, [&](const std::string& text) {
     if (version_of(text, title_) > kChoicesVersion)
       return text;  // a later release shares the folder
-    auto names = parse_choices(text, title_);
-    names[key] = method.name();
+    auto stored = parse_choices(text, title_);
+    stored[key] = method.name();
     std::string revised = format("{}{}\n", title_, kChoicesVersion);
-    for (const auto& [each, name] : names) revised += format("{}{}{}\n", each, kEquals, name);
+    for (const auto& [each, name] : stored) revised += format("{}{}{}\n", each, kEquals, name);
     return revised;
   });
 }

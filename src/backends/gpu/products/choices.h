@@ -17,21 +17,23 @@ class Choices {
   // costs a build, so few methods are asked about.
   using Filter = FunctionRef<bool(const Method&)>;
 
-  // Reads what is stored. The device and the cache outlive it.
+  // The device and the cache outlive it.
   Choices(const Capabilities& device, KernelSearch search, const DiskCache& disk);
 
   Method choose(const Problem& problem, Filter is_allowed, Timer time);
 
  private:
-  std::optional<Method> recall(const std::string& key, std::span<const Method> methods) const;
+  std::optional<Method> recall(const std::string& key, std::span<const Method> methods);
+  // Reads the file on first use, since many partitions have no product.
+  std::map<std::string, std::string>& names();
   void store(const std::string& key, const Method& method);
 
   const Capabilities& device_;
   KernelSearch search_;
   const DiskCache& disk_;
   std::string file_;
-  std::string title_;                         // the file's first line, up to its version
-  std::map<std::string, std::string> names_;  // of the methods, by their problems' keys
+  std::string title_;  // the file's first line, up to its version
+  std::optional<std::map<std::string, std::string>> names_;  // of methods, by their problems' keys
 };
 
 }  // namespace plait::gpu
