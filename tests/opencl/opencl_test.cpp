@@ -6,12 +6,16 @@
 #include <numeric>
 #include <thread>
 
+#include "backends/cpu/cpu.h"
 #include "base/hash.h"
 #include "support/errors.h"
 #include "support/folder.h"
+#include "support/puppet.h"
+#include "support/random.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
+#include "support/simulated.h"
 
 namespace plait::test {
 namespace {
@@ -74,6 +78,63 @@ TEST_F(Opencl, AnyTilingAgreesWithReference) {
     const Net net = random_operation(subjects[seed % subjects.size()], seed);
     EXPECT_EQ(faults(net, {.cache_folder = ""}, varied), "") << "PLAIT_TEST_SEED=" << seed;
   });
+}
+
+TEST_F(Opencl, AnyTilingOfABatchedProductAgreesWithReference) {
+  const Backends varied = opencl_backend(KernelSearch::vary);
+  for_each_seed(8, [&](uint64_t seed) {
+    Random random(seed);
+    const BatchMatMul op{seed % 2 == 1, seed / 2 % 2 == 1};
+    const int64_t unit = random.pick({1, 4});  // multiples of four are read as vectors
+    const auto [rows, depth, columns] = std::array{
+        random.between(1, 70), unit * random.between(1, 60), unit * random.between(1, 20)};
+    const auto side = [&](const Shape& batch, int64_t down, int64_t across, bool is_transposed) {
+      if (is_transposed) std::swap(down, across);
+      return generate({batch[0], batch[1], down, across}, {},
+                      [&](int64_t /*index*/) { return random.real(-1, 1); });
+    };
+    Net net;
+    net.output(
+        net.add(op, {net.input(side({2, random.pick({1, 3})}, rows, depth, op.transpose_a)),
+                     net.input(side({random.pick({1, 2}), 3}, depth, columns, op.transpose_b))}));
+    EXPECT_EQ(faults(net, {.cache_folder = ""}, varied), "") << "PLAIT_TEST_SEED=" << seed;
+  });
+}
+
+// Random cases are too small for the largest tiles, for two blocks of results, or for many parts.
+TEST_F(Opencl, LargeAttentionAgreesWithReference) {
+  struct Case {
+    int64_t heads, rows, length, size;
+  };
+  for (const auto [heads, rows, length, size] :
+       {Case{2, 1, 3001, 128}, {2, 9, 700, 136}, {40, 130, 130, 8}, {24, 100, 100, 72}}) {
+    Random random(length);
+    const auto noise = [&](const Shape& shape) {
+      return generate(shape, {}, [&](int64_t /*index*/) { return random.real(-2, 2); });
+    };
+    Net net;
+    const TensorId position = net.input(array({}, {1.0 * (length - rows - 2)}, {DType::i32}));
+    net.output(
+        net.add(Attention{.ahead = 0, .groups_heads = true},
+                {net.input(noise({2 * heads, rows, size})), net.input(noise({heads, length, size})),
+                 net.input(noise({heads, length, size})), kAbsent, position}));
+    EXPECT_EQ(faults(net, {.cache_folder = ""}, opencl_backend()), "") << length;
+  }
+}
+
+// Their sum overflows until it is divided by that of the weights.
+TEST_F(Opencl, AttentionAveragesHugeValues) {
+  for (const int64_t length : {8, 1024}) {
+    const auto filled = [](const Shape& shape, double value) {
+      return generate(shape, {}, [=](int64_t /*index*/) { return value; });
+    };
+    Net net;
+    net.output(
+        net.add(Attention{}, {net.input(filled({1, 4}, 0)), net.input(filled({length, 4}, 1)),
+                              net.input(filled({length, 4}, 0x1p127))}));
+    Session session(program_of(net));
+    EXPECT_EQ(values_of(run(session, net)[0]), Values(4, 0x1p127)) << length;
+  }
 }
 
 TEST_F(Opencl, ADepthwiseLayerInsideTheNextAgreesWithReference) {
@@ -180,6 +241,42 @@ TEST_F(Opencl, StagedTransfersKeepTheirOrder) {
   queue->download(tensor, second, bytes(result));
   queue->finish();
   EXPECT_TRUE(result == source);
+}
+
+// There are more events than the stream keeps apart, and the first is waited for last.
+TEST_F(Opencl, AnEventDeliversTheDownloadsBeforeIt) {
+  const Tensor tensor = array({2}, {3, 4});
+  for (const Backends& backends : {opencl_backend(), opencl_backend(KernelSearch::vary)}) {
+    const auto queue = backends[BackendId{0}]->open_queue();
+    const auto memory = queue->allocate(tensor.bytes());
+    queue->upload(tensor, tensor.constant.data(), {.memory = memory.get()});
+    std::array<std::array<float, 2>, 20> results{};
+    std::vector<Event> events;
+    for (auto& result : results) {
+      queue->download(tensor, {.memory = memory.get()}, reinterpret_cast<std::byte*>(&result));
+      events.push_back(queue->mark());
+    }
+    for (const size_t i : {1, 7, 19, 0}) {
+      queue->wait(events[i]);
+      EXPECT_EQ(results[i], (std::array<float, 2>{3, 4})) << i;
+    }
+    queue->finish();
+  }
+}
+
+TEST_F(Opencl, AnIndexOutOfRangeStopsTheRunBeforeTheHostGoesOn) {
+  const auto host = puppet_of(cpu::make_backend());
+  Net net;
+  const TensorId indices = net.input(array({2}, {2, 0}, {DType::i64}));
+  net.output(net.add(Softmax{}, {net.add(Gather{}, {net.constant(pattern({3, 4})), indices})}));
+  Session session(compile(
+      net.model(), {.threads = 1, .rules = Rules::parse("*=opencl;1=cpu"), .cache_folder = ""},
+      backends_of({opencl_backend()[BackendId{0}], host})));
+  const std::array<int64_t, 2> beyond{1, 3};
+  session.bind_input(0, beyond.data(), sizeof beyond);
+  EXPECT_ERROR(session.run(), "out of range for an axis of length 3");
+  EXPECT_EQ(host->steps_run, 0);
+  EXPECT_EQ(faults(session, net), "");
 }
 
 TEST_F(Opencl, AnIndexOutOfRangeFailsThatRunAlone) {
