@@ -33,9 +33,12 @@ ACL_ARM := $(CURDIR)/build-sysroot/arm64
 ACL_HOST := $(CURDIR)/build-sysroot/host
 FETCH_ACL_HOST := scripts/sysroot.sh "$(ACL_HOST)" $(ARCHITECTURE) libarm-compute-dev
 
-# $(call test-preset,NAME): build everything in a preset and run its C++ tests.
+# Sanitizers can check only the kernels that this processor runs.
+HAS_AVX512 = $(if $(shell grep -m 1 -ow avx512f /proc/cpuinfo),ON,OFF)
+
+# $(call test-preset,NAME[,FLAGS]): build everything in a preset and run its C++ tests.
 define test-preset
-	cmake --preset $(1) -DPLAIT_BUILD_TESTS=ON
+	cmake --preset $(1) -DPLAIT_BUILD_TESTS=ON $(2)
 	cmake --build --preset $(1)
 	ctest --preset $(1) --no-tests=error
 endef
@@ -63,7 +66,10 @@ deb: ## Build the Debian package, and on a PC also the one for arm64, in dist/
 	rm -f dist/*.deb
 	for architecture in $(sort $(ARCHITECTURE) arm64); do scripts/deb.sh $$architecture || exit; done
 
-demo: build ## Classify the bundled picture, or your own: MODEL=... INPUT=... [LABELS=...]
+demo: ## Classify the bundled picture, or your own: MODEL=... INPUT=... [LABELS=...]
+	@$(SETUP) build
+	test -f build/build.ninja || cmake --preset release -DPLAIT_BUILD_TESTS=OFF
+	cmake --build --preset release --target plait_cli
 	build/bin/plait run "$(MODEL)" --input "$(INPUT)" $(if $(LABELS),--labels "$(LABELS)")
 
 demo-model: ## Train the bundled model again
@@ -98,7 +104,7 @@ test-arm: build ## Test the Arm build under qemu [PLAIT_TEST_CASES=10 PLAIT_SEED
 
 test-sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	@$(SETUP) build test sanitize
-	$(call test-preset,asan)
+	$(call test-preset,asan,-DPLAIT_AVX512=$(HAS_AVX512))
 
 test-threads: ## Run the C++ tests that involve threads under ThreadSanitizer
 	@$(SETUP) build test sanitize

@@ -50,9 +50,13 @@ endforeach()
 # Under qemu, once for each processor. Each has a best instruction set of its own.
 if(CMAKE_CROSSCOMPILING)
   foreach(processor IN ITEMS cortex-a53 cortex-a76 max)
-    add_test(NAME backends-on-${processor} COMMAND backends_test)
-    set_tests_properties(backends-on-${processor} PROPERTIES ENVIRONMENT
-                         "QEMU_CPU=${processor};PLAIT_TEST_BACKENDS=cpu;PLAIT_TEST_BEST_SET=1")
+    foreach(half RANGE 1)
+      set(name backends-on-${processor}-${half})
+      add_test(NAME ${name} COMMAND backends_test)
+      set(settings QEMU_CPU=${processor} PLAIT_TEST_BACKENDS=cpu PLAIT_TEST_BEST_SET=1
+                   GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${half})
+      set_tests_properties(${name} PROPERTIES ENVIRONMENT "${settings}")
+    endforeach()
   endforeach()
 endif()
 

@@ -53,6 +53,9 @@ struct CompileContext {
   const MemoryBudget& memory;  // for what a step allocates outside the arena and the weight cache
 };
 
+// Sets of operations that run together. In each, only the last one's results are seen outside.
+using Groups = std::vector<std::vector<OperationId>>;
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -67,6 +70,11 @@ class Backend {
   virtual std::optional<std::string> refusal_of_shapes(const Graph& /*graph*/,
                                                        const Operation& /*operation*/) const {
     return std::nullopt;
+  }
+  // The operations that `compile` would fuse. Placement and lowering keep each set together, and
+  // the scheduler prices it as one. An operation that runs alone may be left out.
+  virtual Groups groups(const Partition& /*partition*/, const CompileContext& /*context*/) const {
+    return {};
   }
   // The steps, in an order that is valid. Operands are in the back end's memory and layout, except
   // constants, which it converts itself through the weight cache.

@@ -25,8 +25,15 @@ class Fuser {
     if (const auto prelu = next_binary(group, Binary::Kind::prelu)) {
       if (is_channel_prelu(graph_.operations[*prelu])) taken_.insert(*(group.prelu = prelu));
     }
-    if (const auto unary = next_in(group); unary && extras_.unary) {
-      if (graph_.operations[*unary].as<Unary>() != nullptr) taken_.insert(*(group.unary = unary));
+    return with_tail(std::move(group));
+  }
+
+  Group with_tail(Group group) {
+    if (extras_.continues == nullptr) return group;
+    for (auto next = next_in(group);
+         next && extras_.continues(graph_, group, graph_.operations[*next]);
+         next = next_in(group)) {
+      taken_.insert(group.tail.emplace_back(*next));
     }
     return group;
   }
@@ -87,18 +94,29 @@ class Fuser {
 
 }  // namespace
 
+std::vector<OperationId> Group::operations() const {
+  std::vector<OperationId> all{main};
+  for (const auto& more : {add, pad, prelu}) {
+    if (more) all.push_back(*more);
+  }
+  all.insert(all.end(), tail.begin(), tail.end());
+  return all;
+}
+
 StepInfo Group::info(const Graph& graph, std::string kernel) const {
   StepInfo info = StepInfo::of(graph, main, std::move(kernel));
+  info.operations = operations();
   if (add) {
     // Each residual element is read just before its place is written.
     if (!pad && std::ranges::count(info.inputs, residual) == 0) info.overwritable = {residual};
     info.inputs.push_back(residual);
-    info.operations.push_back(*add);
   }
-  for (const auto& more : {pad, prelu, unary}) {
-    if (more) info.operations.push_back(*more);
+  info.outputs = graph.operations[before_tail()].outputs;
+  for (const OperationId id : tail) {
+    std::ranges::remove_copy(graph.operations[id].inputs, std::back_inserter(info.inputs),
+                             info.outputs[0]);
+    info.outputs = graph.operations[id].outputs;
   }
-  info.outputs = graph.operations[last()].outputs;
   return info;
 }
 
@@ -110,7 +128,9 @@ std::vector<Group> fuse(const Partition& partition, ExtraFusions extras) {
     if (partition.graph.operations[*id].is_product()) groups.push_back(fuser.group_from(*id));
   }
   for (const OperationId id : partition.operations) {
-    if (!partition.graph.operations[id].is_product() && !fuser.is_taken(id)) groups.push_back({id});
+    const Operation& operation = partition.graph.operations[id];
+    if (operation.is_product() || fuser.is_taken(id)) continue;
+    groups.push_back(operation.is_one_of<Unary, Binary>() ? fuser.with_tail({id}) : Group{id});
   }
   std::ranges::sort(groups, {}, &Group::last);
   return groups;

@@ -1,27 +1,32 @@
-// Finds the operations that can ride in a product's epilogue, for back ends that have one.
+// Finds the operations that can ride in a product's epilogue, and runs of element-wise operations.
 #pragma once
 
 #include "backends/backend.h"
 
 namespace plait {
 
-// What becomes one step: an operation and, if it is a product, what follows it.
+// What becomes one step: an operation, and what follows it element by element.
 struct Group {
   OperationId main;
+  // A product can do these two while its sums are still in registers.
   std::optional<OperationId> add;    // of `residual`, which has the product's very shape
   std::optional<OperationId> prelu;  // float, with one constant slope or one for each channel
   TensorId residual = kAbsent;
-  std::optional<OperationId> pad;    // gives `residual` that shape, with more channels of zero
-  std::optional<OperationId> unary;  // comes last
+  std::optional<OperationId> pad;  // gives `residual` that shape, with more channels of zero
+  // Any number of operations, each the only reader of the one before.
+  std::vector<OperationId> tail;
 
-  OperationId last() const { return unary.value_or(prelu.value_or(add.value_or(main))); }
+  OperationId before_tail() const { return prelu.value_or(add.value_or(main)); }
+  OperationId last() const { return tail.empty() ? before_tail() : tail.back(); }
+  std::vector<OperationId> operations() const;  // the main one first
   // Lists all its operations, with the operands that are left of them.
   StepInfo info(const Graph& graph, std::string kernel) const;
 };
 
 // What only some back ends can take into a group.
 struct ExtraFusions {
-  bool unary = false;
+  // Whether an operation may join the tail. None may, without it.
+  bool (*continues)(const Graph& graph, const Group& group, const Operation& next) = nullptr;
   bool padded_residual = false;  // float only
 };
 

@@ -105,6 +105,10 @@ struct Operation {
   bool is_product() const { return is_one_of<Conv, FullyConnected>(); }
   // Whether input 1 is weights, in any of the forms that ops/products.h lists.
   bool has_weights() const { return is_product() || is_one_of<TransposeConv, BatchMatMul>(); }
+  // Whether that input may be a float32 constant at any address, to be read as LooseFloat.
+  bool takes_loose_floats(size_t input) const {
+    return input == 1 && is_one_of<Conv, FullyConnected, TransposeConv>();
+  }
   bool is_in_core() const;
   bool may_run_eagerly() const;
   // Whether it must run even if nothing reads its outputs.

@@ -39,7 +39,7 @@ struct Tensor {
   // resized. In a Plan, exact.
   Shape shape;
   Quantization quantization;
-  SharedBytes constant;  // aligned for `dtype`
+  SharedBytes constant;  // aligned for `dtype`, but see Operation::takes_loose_floats
   // For a graph input: the file leaves a dimension open, so `shape` may be one that cannot run.
   bool open_shape = false;
   uint8_t open_axes = 0;  // bit i is set if the file says so of axis i
@@ -70,7 +70,9 @@ inline bool same_encoding(const Tensor& a, const Tensor& b) {
 template <class Result>
 Result element_as(DType dtype, const std::byte* data, int64_t index) {
   return with_type(dtype, [&]<class T>() {
-    return static_cast<Result>(reinterpret_cast<const T*>(data)[index]);
+    T element;
+    __builtin_memcpy(&element, data + index * sizeof(T), sizeof(T));
+    return static_cast<Result>(element);
   });
 }
 

@@ -35,7 +35,16 @@ void verify_tensor(const Tensor& tensor) {
   if (!tensor.is_constant()) return;
   expect(tensor.constant.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}",
          tensor, tensor.bytes(), tensor.constant.size());
-  expect(is_aligned(tensor.constant.data(), alignment_of(tensor.dtype)), "is misaligned");
+}
+
+void verify_alignment(const Graph& graph, const Operation& operation) {
+  for (size_t i = 0; i < operation.inputs.size(); ++i) {
+    if (operation.inputs[i] == kAbsent) continue;
+    const Tensor& tensor = graph.tensors[operation.inputs[i]];
+    expect(is_aligned(tensor.constant.data(), alignment_of(tensor.dtype)) ||
+               (tensor.dtype == DType::f32 && operation.takes_loose_floats(i)),
+           "'{}' is misaligned", tensor.name);
+  }
 }
 
 // Follows the graph in order, checking that each tensor gets its value once and before any use.
@@ -72,6 +81,7 @@ void verify_wiring(const Graph& graph) {
                      if (input != kAbsent) wiring.read(input);
                    }
                    for (const TensorId output : operation.outputs) wiring.write(output);
+                   verify_alignment(graph, operation);
                  });
   }
   for (const TensorId output : graph.outputs) wiring.read(output);

@@ -36,6 +36,7 @@ class AttentionMatcher {
     found_.op.scale = static_cast<float>(scale_);
     if (!settle_heads()) return std::nullopt;
     for (const size_t i : {Attention::kKeys, Attention::kValues}) take_repeated_heads(i);
+    for (size_t i = 0; i < found_.op.masks.size(); ++i) take_cut(i);
     return found_;
   }
 
@@ -222,7 +223,8 @@ class AttentionMatcher {
   bool settle_heads() {
     for (Operand& operand : found_.operands) {
       const std::optional<Lengths> own = known_.shape(operand.tensor);
-      if (operand.heads == scores_ || (own && own->size() <= 2 && &operand > &found_.operands[2])) {
+      if (operand.heads == scores_ ||
+          (own && own->size() <= 2 && &operand > &found_.operands[Attention::kValues])) {
         operand.heads.reset();
         continue;
       }
@@ -231,6 +233,41 @@ class AttentionMatcher {
       found_.heads.assign(scores_->begin(), scores_->end() - 2);
     }
     return true;
+  }
+
+  // A decoder cuts its mask to each layer's keys, and then turns it into numbers. Without the cut,
+  // all layers can share one mask, and a new length changes none of their steps but the attention.
+  void take_cut(size_t index) {
+    Operand& operand = found_.operands[Attention::kValues + 1 + index];
+    Operand uncut = operand;
+    if (const auto id = writer_if<Select>(operand.tensor); id && is_plain_choice(operation(*id))) {
+      const std::vector<TensorId>& inputs = operation(*id).inputs;
+      const auto then = number_beside(inputs[1], inputs[0]);
+      const auto otherwise = number_beside(inputs[2], inputs[0]);
+      if (!then || !otherwise || graph_.tensors[operand.tensor].dtype != DType::f32) return;
+      uncut.choices = {*then, *otherwise};
+      uncut.tensor = inputs[0];
+    }
+    const std::optional<OperationId> slice = uses_.producer(uncut.tensor);
+    if (operand.heads || !slice || !cuts_to_keys(operation(*slice))) return;
+    uncut.tensor = operation(*slice).inputs[0];
+    operand = uncut;
+    found_.op.masks[index].is_cut = true;
+  }
+
+  bool cuts_to_keys(const Operation& slice) const {
+    if (slice.as<SliceAxes>() == nullptr) return false;
+    const Node node = graph_.node(slice);
+    const auto is = [&](size_t input, const Length& length) {
+      const std::optional<ShortList> list = known_.list(node.input_id(input));
+      return list && list->items == PartialShape{length};
+    };
+    const int64_t rank = std::ssize(known_.shape(node.input_id()).value_or(Lengths()));
+    const std::optional<Lengths> keys = known_.shape(found_.operands[Attention::kKeys].tensor);
+    return keys && keys->size() >= 2 && is(SliceAxes::kBegins, {0}) &&
+           is(SliceAxes::kEnds, keys->rbegin()[found_.op.transposed_keys ? 0 : 1]) &&
+           (is(SliceAxes::kAxes, {-1}) || is(SliceAxes::kAxes, {rank - 1})) &&
+           (!node.has_input(SliceAxes::kSteps) || is(SliceAxes::kSteps, {1}));
   }
 
   // Looks for [..., heads, 1, a, b], broadcast to [..., heads, n, a, b], and then reshaped to

@@ -15,6 +15,8 @@ struct AttentionMatch {
     // that met the scores under other leading axes than the last product's has those here.
     std::optional<Lengths> heads;
     bool is_subtracted = false;
+    // If there are any, the tensor is booleans, and the mask has the first where they are true.
+    std::optional<std::pair<float, float>> choices;
   };
 
   Attention op;

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "optimize/attention_match.h"
 #include "optimize/formulas.h"
 #include "optimize/list_maker.h"
@@ -17,32 +19,44 @@ class AttentionWriter {
     for (const AttentionMatch::Operand& operand : match.operands) {
       if (last.inputs.size() == Attention::kKeyCounts)
         last.inputs.resize(Attention::kFirstMask, kAbsent);
-      TensorId id = operand.tensor;
-      if (operand.is_subtracted) id = builder_.apply(Unary{Unary::Kind::negate}, {id});
-      if (operand.heads)
-        id = regrouped(id, *known_.shape(operand.tensor), *operand.heads, match.heads);
-      last.inputs.push_back(id);
+      last.inputs.push_back(prepared(operand, match.heads).id());
     }
     builder_.graph().operations.add(std::move(last));
   }
 
  private:
+  Value prepared(const AttentionMatch::Operand& operand, const Lengths& heads) {
+    Value x(builder_, operand.tensor);
+    if (operand.choices) x = chosen(x, operand.choices->first, operand.choices->second);
+    if (operand.is_subtracted) x = -x;
+    return operand.heads ? regrouped(x, known_.shape(operand.tensor).value(), *operand.heads, heads)
+                         : x;
+  }
+
+  Value chosen(Value condition, float then, float otherwise) {
+    const std::pair bits(std::bit_cast<uint32_t>(then), std::bit_cast<uint32_t>(otherwise));
+    return remembered(choices_[bits], condition, [&] {
+      return where(condition, {builder_, builder_.real(then)},
+                   {builder_, builder_.real(otherwise)});
+    });
+  }
+
   // A back end can read both of these as strides.
-  TensorId regrouped(TensorId id, const Lengths& shape, const Lengths& from, const Lengths& to) {
+  Value regrouped(Value x, const Lengths& shape, const Lengths& from, const Lengths& to) {
     const auto with_matrices = [&](Lengths heads) {
       heads.insert(heads.end(), shape.end() - 2, shape.end());
       return heads;
     };
     if (shape != with_matrices(from)) {
-      id = builder_.apply(BroadcastTo{.mutual = true},
-                          {id, lists_.make(with_matrices(from), DType::i64)});
+      x = emit(BroadcastTo{.mutual = true}, {x, lists_.make(with_matrices(from))});
     }
-    return builder_.apply(Reshape{}, {id, lists_.make(with_matrices(to), DType::i64)});
+    return reshaped(x, lists_.make(with_matrices(to)));
   }
 
   GraphBuilder builder_;
   ListMaker lists_{builder_};
   const SymbolicShapes& known_;
+  std::map<std::pair<uint32_t, uint32_t>, std::map<TensorId, TensorId>> choices_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/loose_float.h"
 #include "graph/uses.h"
 #include "optimize/formulas.h"
 
@@ -88,7 +89,7 @@ class ChannelFold {
     if (largest <= 1) return false;
     const auto limit = static_cast<float>(std::numeric_limits<float>::max() / largest / 2);
     int overflows = 0;  // a sum, so that the loop is vectorized
-    for (const float weight : std::span(reinterpret_cast<const float*>(stored_.data()),
+    for (const float weight : std::span(reinterpret_cast<const LooseFloat*>(stored_.data()),
                                         stored_.size() / sizeof(float))) {
       overflows += int{std::abs(weight) > limit};
     }
@@ -102,7 +103,7 @@ class ChannelFold {
 
   Tensor scaled(Tensor weights, const MemoryBudget& memory) const {
     ChargedBytes bytes = memory.allocate(weights.bytes(), "a folded constant");
-    const auto* from = reinterpret_cast<const float*>(weights.constant.data());
+    const auto* from = reinterpret_cast<const LooseFloat*>(weights.constant.data());
     auto* to = reinterpret_cast<float*>(bytes.data());
     for (int64_t outer = 0; outer < weights_.outer; ++outer) {
       for (const double factor : factors_) {

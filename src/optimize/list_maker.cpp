@@ -1,48 +1,48 @@
 #include "optimize/list_maker.h"
 
 namespace plait {
+namespace {
 
-TensorId ListMaker::make(const Lengths& lengths, DType dtype, bool is_scalar) {
-  if (are_numbers(lengths)) return constant(lengths, dtype, is_scalar);
-  const std::tuple key(lengths, dtype, is_scalar);
-  if (const auto made = lists_.find(key); made != lists_.end()) return made->second;
-  const TensorId id = build(lengths, dtype, is_scalar);
-  builder_.graph().tensors[id].shape = is_scalar ? Shape{} : Shape{std::ssize(lengths)};
-  return lists_[key] = id;
+Shape shape_of_list(const Lengths& lengths, bool is_scalar) {
+  return is_scalar ? Shape{} : Shape{std::ssize(lengths)};
 }
 
-TensorId ListMaker::build(const Lengths& lengths, DType dtype, bool is_scalar) {
+}  // namespace
+
+Value ListMaker::make(const Lengths& lengths, DType dtype, bool is_scalar) {
+  if (are_numbers(lengths)) return numbers(lengths, dtype, is_scalar);
+  Value& list = lists_[{lengths, dtype, is_scalar}];
+  if (!list) list = build(lengths, dtype, is_scalar);
+  builder_.graph().tensors[list.id()].shape = shape_of_list(lengths, is_scalar);
+  return list;
+}
+
+Value ListMaker::build(const Lengths& lengths, DType dtype, bool is_scalar) {
   if (lengths.size() > 1) {
-    std::vector<TensorId> items;
+    Values items;
     for (const Length& length : lengths) items.push_back(make({length}, dtype));
-    return builder_.apply(Concat{}, items);
+    return joined(items);
   }
   Length rest = lengths[0];
-  const auto [tensor, axis] = rest.unknowns.back();
+  const Length::Unknown last = rest.unknowns.back();
   rest.unknowns.pop_back();
-  if (rest == Length{1}) {
-    const TensorId index = constant({{static_cast<int64_t>(axis)}}, DType::i32, is_scalar);
-    return builder_.apply(Gather{}, {shape_of(tensor, dtype), index});
+  if (rest != Length{1}) {
+    const Value factor = make({rest}, dtype, is_scalar);
+    return make({{1, {last}}}, dtype, is_scalar) * factor;
   }
-  const TensorId last = make({{1, {{tensor, axis}}}}, dtype, is_scalar);
-  return builder_.apply(Binary{Binary::Kind::multiply}, {last, make({rest}, dtype, is_scalar)});
+  const Value measured(builder_, last.first);
+  const Value shape = remembered(shapes_[dtype], measured, [&] {
+    return emit_like({"shape", dtype}, ShapeOf{}, {measured});
+  });
+  return gathered(shape, numbers({{static_cast<int64_t>(last.second)}}, DType::i32, is_scalar));
 }
 
-TensorId ListMaker::constant(const Lengths& numbers, DType dtype, bool is_scalar) {
-  Tensor list{"lengths", dtype, is_scalar ? Shape{} : Shape{std::ssize(numbers)}};
-  AlignedBytes bytes(list.bytes());
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    // Its low bytes, on a little-endian machine.
-    copy_bytes(bytes.data() + i * size_of(dtype), &numbers[i].factor, size_of(dtype));
-  }
-  list.constant = std::move(bytes);
-  return builder_.graph().tensors.add(std::move(list));
-}
-
-TensorId ListMaker::shape_of(TensorId id, DType dtype) {
-  const auto [entry, is_new] = shapes_.try_emplace({id, dtype});
-  if (is_new) entry->second = builder_.apply(ShapeOf{}, {id}, {"shape", dtype});
-  return entry->second;
+Value ListMaker::numbers(const Lengths& lengths, DType dtype, bool is_scalar) {
+  return with_type(dtype, [&]<class T>() {
+    std::vector<T> items;
+    for (const Length& length : lengths) items.push_back(static_cast<T>(length.factor));
+    return constant(builder_, dtype, shape_of_list(lengths, is_scalar), items.data());
+  });
 }
 
 }  // namespace plait

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "graph/builder.h"
+#include "graph/value.h"
 #include "optimize/symbolic_shapes.h"
 
 namespace plait {
@@ -13,16 +13,15 @@ class ListMaker {
   explicit ListMaker(GraphBuilder& builder) : builder_(builder) {}
 
   // `dtype` is int32 or int64, unless every length is a number.
-  TensorId make(const Lengths& lengths, DType dtype, bool is_scalar = false);
+  Value make(const Lengths& lengths, DType dtype = DType::i64, bool is_scalar = false);
 
  private:
-  TensorId build(const Lengths& lengths, DType dtype, bool is_scalar);
-  TensorId constant(const Lengths& numbers, DType dtype, bool is_scalar);
-  TensorId shape_of(TensorId id, DType dtype);
+  Value build(const Lengths& lengths, DType dtype, bool is_scalar);
+  Value numbers(const Lengths& lengths, DType dtype, bool is_scalar);
 
   GraphBuilder& builder_;
-  std::map<std::tuple<Lengths, DType, bool>, TensorId> lists_;
-  std::map<std::pair<TensorId, DType>, TensorId> shapes_;
+  std::map<std::tuple<Lengths, DType, bool>, Value> lists_;
+  std::map<DType, std::map<TensorId, TensorId>> shapes_;
 };
 
 }  // namespace plait

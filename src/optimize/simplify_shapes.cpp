@@ -41,7 +41,7 @@ class ShapeSimplifier {
   TensorId simplest(TensorId id) {
     const std::optional<Lengths> lengths = lengths_in(id);
     if (!lengths || graph_.tensors[id].is_constant()) return id;
-    return maker_.make(*lengths, graph_.tensors[id].dtype, known_.shape(id) == Lengths{});
+    return maker_.make(*lengths, graph_.tensors[id].dtype, known_.shape(id) == Lengths{}).id();
   }
 
   // Arithmetic on a few numbers, such as the root of a head's depth, feeds the analysis in turn.

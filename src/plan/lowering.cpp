@@ -6,35 +6,67 @@
 namespace plait {
 namespace {
 
-// A topological order that stays on a back end for as long as it has anything ready, which makes
-// for few, large partitions.
-std::vector<Visit> partition(const Graph& graph,
-                             const IdVector<OperationId, BackendId>& placement) {
-  const Uses uses(graph);
-  const auto is_computed = [&](TensorId id) { return id != kAbsent && uses.producer(id); };
-  const auto is_empty = [&](TensorId id) { return graph.tensors[id].elements() == 0; };
-  IdVector<OperationId, size_t> waiting;
+bool writes_nothing(const Graph& graph, OperationId id) {
+  return std::ranges::all_of(graph.operations[id].outputs, [&](TensorId output) {
+    return graph.tensors[output].elements() == 0;
+  });
+}
+
+// For each operation, the last one of the group that its back end would put it in.
+IdVector<OperationId, OperationId> find_leaders(const Graph& graph, const Uses& uses,
+                                                const IdVector<OperationId, BackendId>& placement,
+                                                const Backends& backends,
+                                                const CompileContext& context) {
+  IdVector<OperationId, OperationId> leaders;
+  std::map<BackendId, std::vector<OperationId>> placed;
+  for (const OperationId id : graph.operations.ids()) {
+    leaders.add(id);
+    if (!writes_nothing(graph, id)) placed[placement[id]].push_back(id);
+  }
+  if (placed.size() < 2) return leaders;  // nothing could come between the members of a group
+  for (const auto& [backend, operations] : placed) {
+    for (const std::vector<OperationId>& group :
+         backends[backend]->groups({graph, uses, operations}, context)) {
+      const OperationId last = std::ranges::max(group);
+      for (const OperationId id : group) leaders[id] = last;
+    }
+  }
+  return leaders;
+}
+
+// A topological order of the groups that stays on a back end for as long as it has anything ready,
+// which makes for few, large partitions.
+std::vector<Visit> partition(const Graph& graph, const Uses& uses,
+                             const IdVector<OperationId, BackendId>& placement,
+                             const IdVector<OperationId, OperationId>& leaders) {
+  IdVector<OperationId, std::vector<OperationId>> members(leaders.size());
+  IdVector<OperationId, size_t> waiting(leaders.size());
   std::map<BackendId, std::set<OperationId>> ready;
   for (const OperationId id : graph.operations.ids()) {
-    waiting.add(std::ranges::count_if(graph.operations[id].inputs, is_computed));
-    if (waiting[id] == 0) ready[placement[id]].insert(id);
+    const auto comes_from_outside = [&](TensorId input) {
+      const auto producer = input != kAbsent ? uses.producer(input) : std::nullopt;
+      return producer && leaders[*producer] != leaders[id];
+    };
+    if (!writes_nothing(graph, id)) members[leaders[id]].push_back(id);
+    waiting[leaders[id]] += std::ranges::count_if(graph.operations[id].inputs, comes_from_outside);
+    if (leaders[id] == id && waiting[id] == 0) ready[placement[id]].insert(id);
   }
 
   std::vector<Visit> visits;
   while (!ready.empty()) {
-    auto& [backend, operations] =
+    auto& [backend, groups] =
         *std::ranges::min_element(ready, {}, [](const auto& lane) { return *lane.second.begin(); });
     Visit& visit = visits.emplace_back(Visit{backend});
-    while (!operations.empty()) {
-      const OperationId id = operations.extract(operations.begin()).value();
-      const std::vector<TensorId>& outputs = graph.operations[id].outputs;
-      if (!std::ranges::all_of(outputs, is_empty)) visit.operations.push_back(id);
-      for (const TensorId output : outputs) {
+    while (!groups.empty()) {
+      const OperationId leader = groups.extract(groups.begin()).value();
+      std::ranges::copy(members[leader], std::back_inserter(visit.operations));
+      for (const TensorId output : graph.operations[leader].outputs) {
         for (const OperationId reader : uses.readers(output)) {
-          if (--waiting[reader] == 0) ready[placement[reader]].insert(reader);
+          if (--waiting[leaders[reader]] == 0) ready[placement[reader]].insert(leaders[reader]);
         }
       }
     }
+    std::ranges::sort(visit.operations);
     ready.erase(visit.backend);
   }
   return visits;
@@ -123,11 +155,12 @@ class Lowering {
 
 }  // namespace
 
-Lowered lower(Graph graph, const IdVector<OperationId, BackendId>& placement,
-              const Backends& backends, std::span<const TensorId> residents) {
-  Lowered lowered{std::move(graph)};
-  lowered.visits = partition(lowered.graph, placement);
-  Lowering lowering(lowered, backends, residents);
+Lowered lower(Specialized exact, const Backends& backends, const CompileContext& context) {
+  const Uses uses(exact.graph);
+  const auto leaders = find_leaders(exact.graph, uses, exact.placement, backends, context);
+  Lowered lowered{.visits = partition(exact.graph, uses, exact.placement, leaders)};
+  lowered.graph = std::move(exact.graph);
+  Lowering lowering(lowered, backends, exact.residents);
   for (Visit& visit : lowered.visits) lowering.rewire(visit);
   for (const TensorId output : lowered.graph.outputs) lowering.bring_home(output);
   return lowered;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "plan/stretch.h"
 #include "plan/transfer.h"
 #include "schedule/domains.h"
 
@@ -25,7 +26,6 @@ struct Lowered {
   std::vector<Visit> visits;
 };
 
-Lowered lower(Graph graph, const IdVector<OperationId, BackendId>& placement,
-              const Backends& backends, std::span<const TensorId> residents);
+Lowered lower(Specialized exact, const Backends& backends, const CompileContext& context);
 
 }  // namespace plait

@@ -52,13 +52,13 @@ Dependencies drop_redundant_steps(Plan& plan, const Dependencies& dependencies) 
 
 Plan make_plan(Specialized exact, const Backends& backends, const CompileContext& context,
                PlanSettings settings) {
-  auto& [graph, placement, residents] = exact;
   const Executor executor = settings.executor;
-  Plan plan{.diversions = find_diversions(graph, placement, backends),
+  Plan plan{.diversions = find_diversions(exact.graph, exact.placement, backends),
             .is_open = settings.is_open,
             .executor = executor};
-  for (const auto& [operation, choice] : plan.diversions) placement[operation] = choice.backend;
-  Lowered lowered = lower(std::move(graph), placement, backends, residents);
+  for (const auto& [operation, choice] : plan.diversions)
+    exact.placement[operation] = choice.backend;
+  Lowered lowered = lower(std::move(exact), backends, context);
   plan.graph = std::make_unique<Graph>(std::move(lowered.graph));
   plan.steps = compile_visits(*plan.graph, lowered.visits, backends, context, plan.is_open);
   plan.storage = std::move(lowered.storage);

@@ -44,9 +44,7 @@ class AccessPlanner {
     for (size_t i = 0; i < stages_.size(); ++i) {
       if (stages_[i].access != Access::copy) continue;
       if (is<ReadVariable>(i) && outlasts_its_uses(i)) stages_[i].access = Access::borrow;
-      if (is<AssignVariable>(i) && is_only_for(operation_of(i).inputs[1], i)) {
-        stages_[i].access = Access::move;
-      }
+      if (is<AssignVariable>(i) && may_move(i)) stages_[i].access = Access::move;
     }
   }
 
@@ -83,6 +81,13 @@ class AccessPlanner {
     const std::optional<int64_t> variable = variable_of(read);
     return variable &&
            last_use_[operation_of(read).outputs[0]] < writes_.first_after(*variable, read);
+  }
+
+  // One of a loop's results may lie within another.
+  bool may_move(size_t assign) const {
+    const TensorId value = operation_of(assign).inputs[1];
+    const std::optional<OperationId> producer = uses_.producer(value);
+    return producer && !graph_.operations[*producer].has_effects() && is_only_for(value, assign);
   }
 
   // Looks for a value that is read, updated in a stretch, and assigned again, with nothing else

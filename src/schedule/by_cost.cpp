@@ -8,13 +8,15 @@ CostScheduler::CostScheduler(const Graph& graph, const Lineup& lineup, const Rul
                              Prices& prices, Meter& meter, Evaluator evaluate,
                              const Progress& progress)
     : graph_(graph),
-      shaped_(with_declared_shapes(graph, evaluate)),
+      declared_(with_declared_shapes(graph, evaluate)),
       lineup_(lineup),
-      rules_(rules),
       prices_(prices),
       domains_(lineup.all),
       manual_(place_manually(graph, lineup, rules)),
-      units_(find_units(shaped_, rules)) {
+      contenders_(find_contenders(rules)),
+      units_(find_units(declared_, contenders_, [&](BackendId backend, const Partition& partition) {
+        return meter.groups(partition, backend);
+      })) {
   for (const Unit& unit : units_) {
     for (const BackendId backend : contenders(unit)) {
       if (has_price(unit)) prices.want(unit, backend);
@@ -27,25 +29,26 @@ CostScheduler::CostScheduler(const Graph& graph, const Lineup& lineup, const Rul
   prices.measure_missing(meter, progress);
 }
 
-std::vector<BackendId> CostScheduler::contenders(const Unit& unit) const {
-  std::vector<BackendId> backends;
-  const bool is_ruled = manual_[unit.operations[0]].is_fixed ||
-                        rules_.find(graph_.operations[unit.operations[0]]) != nullptr;
-  for (const BackendId id : IdRange<BackendId>{is_ruled ? 0 : lineup_.listed}) {
-    const auto refuses = [&](OperationId operation) {
-      return lineup_.all[id]->refusal(graph_, graph_.operations[operation]).has_value();
-    };
-    if (std::ranges::none_of(unit.operations, refuses)) backends.push_back(id);
+Contenders CostScheduler::find_contenders(const Rules& rules) const {
+  Contenders all;
+  for (const OperationId id : graph_.operations.ids()) {
+    const Operation& operation = graph_.operations[id];
+    const bool is_ruled = manual_[id].is_fixed || rules.find(operation) != nullptr;
+    std::vector<BackendId> backends;
+    for (const BackendId backend : IdRange<BackendId>{is_ruled ? 0 : lineup_.listed}) {
+      if (!lineup_.all[backend]->refusal(graph_, operation)) backends.push_back(backend);
+    }
+    if (backends.empty()) backends.push_back(manual_[id].backend);
+    all.add(std::move(backends));
   }
-  if (backends.empty()) backends.push_back(manual_[unit.operations[0]].backend);
-  return backends;
+  return all;
 }
 
 // A reshape is a view, and a user's kernel is not run on made-up data just to be timed.
 bool CostScheduler::has_price(const Unit& unit) const {
-  const Operation& main = graph_.operations[unit.operations[0]];
-  return !manual_[unit.operations[0]].is_fixed && main.as<Reshape>() == nullptr &&
-         main.as<Custom>() == nullptr;
+  const OperationId first = unit.operations[0];
+  return unit.operations.size() > 1 ||
+         (!manual_[first].is_fixed && !graph_.operations[first].is_one_of<Reshape, Custom>());
 }
 
 std::vector<double> CostScheduler::times_of(const Unit& unit) const {
@@ -61,7 +64,7 @@ std::vector<double> CostScheduler::times_of(const Unit& unit) const {
 }
 
 heft::Transfer CostScheduler::transfer(TensorId value, size_t from, size_t to) const {
-  const Tensor& tensor = shaped_.tensors[value];
+  const Tensor& tensor = declared_.graph.tensors[value];
   const auto domain = [&](size_t processor) {
     return processor == caller() ? Domain{} : domains_.of(BackendId(processor), tensor.rank());
   };
@@ -122,8 +125,6 @@ CostedPlacement CostScheduler::place(Executor executor) const {
     const auto backend = BackendId(schedule.processors[unit + 1]);
     const std::string why = reason(tasks.tasks[unit + 1].times);
     for (const OperationId id : units_[unit].operations) {
-      // The rest of a unit that fell back may have a manual choice of its own.
-      if (lineup_.all[backend]->refusal(graph_, graph_.operations[id])) continue;
       if (!why.empty() || backend != manual_[id].backend) {
         placement[id] = {backend, why.empty() ? "HEFT, as the only one that could be timed" : why};
       }

@@ -7,6 +7,7 @@
 #include "schedule/domains.h"
 #include "schedule/heft.h"
 #include "schedule/prices.h"
+#include "schedule/rules.h"
 
 namespace plait {
 
@@ -17,7 +18,7 @@ struct CostedPlacement {
 
 class CostScheduler {
  public:
-  // Measures whatever the prices lack. The first four outlive the scheduler.
+  // Measures whatever the prices lack. The graph, the lineup and the prices outlive the scheduler.
   CostScheduler(const Graph& graph, const Lineup& lineup, const Rules& rules, Prices& prices,
                 Meter& meter, Evaluator evaluate, const Progress& progress);
 
@@ -28,7 +29,10 @@ class CostScheduler {
   // takes its outputs.
   size_t caller() const { return lineup_.all.size(); }
 
-  std::vector<BackendId> contenders(const Unit& unit) const;
+  Contenders find_contenders(const Rules& rules) const;
+  const std::vector<BackendId>& contenders(const Unit& unit) const {
+    return contenders_[unit.operations[0]];
+  }
   bool has_price(const Unit& unit) const;
   std::vector<double> times_of(const Unit& unit) const;
   heft::Transfer transfer(TensorId value, size_t from, size_t to) const;
@@ -36,12 +40,12 @@ class CostScheduler {
   std::string reason(const std::vector<double>& times) const;
 
   const Graph& graph_;
-  Graph shaped_;
+  DeclaredGraph declared_;
   const Lineup& lineup_;
-  const Rules& rules_;
   const Prices& prices_;
   Domains domains_;
   Placement manual_;
+  Contenders contenders_;
   std::vector<Unit> units_;
 };
 

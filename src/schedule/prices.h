@@ -13,6 +13,8 @@ namespace plait {
 // Takes measurements, in microseconds. Running things is the business of a later layer.
 class Meter {
  public:
+  // What that back end would run together, and so is timed together.
+  virtual Groups groups(const Partition& partition, BackendId backend) = 0;
   // A graph on one back end, without its transfers and without a wait for each step.
   virtual double time_graph(const Graph& graph, BackendId backend) = 0;
   // A download includes the wait for it, since the host must always wait for one.

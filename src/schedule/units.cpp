@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "backends/fusion.h"
 #include "graph/stage_kinds.h"
 
 namespace plait {
@@ -61,24 +60,42 @@ Unit make_unit(const Graph& graph, const Uses& uses, std::vector<OperationId> op
 
 }  // namespace
 
-std::vector<Unit> find_units(const Graph& graph, const Rules& rules) {
-  std::map<std::string, std::vector<OperationId>> by_ruled_backend;
-  for (const OperationId id : graph.operations.ids()) {
-    const Rule* rule = rules.find(graph.operations[id]);
-    by_ruled_backend[rule != nullptr ? rule->backend : ""].push_back(id);
-  }
+std::vector<Unit> find_units(const DeclaredGraph& declared, const Contenders& contenders,
+                             FunctionRef<Groups(BackendId, const Partition&)> groups_on) {
+  const Graph& graph = declared.graph;
   const Uses uses(graph);
-  std::vector<Unit> units;
-  for (const auto& [backend, operations] : by_ruled_backend) {
-    for (const Group& group : fuse({graph, uses, operations})) {
-      units.push_back(make_unit(graph, uses, group.info(graph, "").operations));
+  std::map<BackendId, std::vector<OperationId>> offered;
+  for (const OperationId id : declared.steps) {
+    for (const BackendId backend : contenders[id]) offered[backend].push_back(id);
+  }
+  // Within a group, each operation but the last has one reader, so groups that overlap form a tree.
+  std::map<OperationId, OperationId> joins;
+  for (const auto& [backend, operations] : offered) {
+    for (const std::vector<OperationId>& group : groups_on(backend, {graph, uses, operations})) {
+      const OperationId last = std::ranges::max(group);
+      for (const OperationId id : group) {
+        const auto reader =
+            id != last ? uses.sole_reader(graph.operations[id].outputs[0]) : std::nullopt;
+        if (reader && contenders[*reader] == contenders[id]) joins[id] = *reader;
+      }
     }
   }
-  std::ranges::sort(units, {}, [](const Unit& unit) { return unit.operations.back(); });
+  IdVector<OperationId, OperationId> lasts(graph.operations.size());
+  for (size_t index = lasts.size(); index-- > 0;) {
+    const auto joined = joins.find(OperationId(index));
+    lasts[OperationId(index)] = joined != joins.end() ? lasts[joined->second] : OperationId(index);
+  }
+  IdVector<OperationId, std::vector<OperationId>> members(lasts.size());
+  std::vector<Unit> units;
+  for (const OperationId id : lasts.ids()) {
+    members[lasts[id]].push_back(id);
+    if (lasts[id] == id) units.push_back(make_unit(graph, uses, std::move(members[id])));
+  }
   return units;
 }
 
-Graph with_declared_shapes(Graph graph, Evaluator evaluate) {
+DeclaredGraph with_declared_shapes(Graph graph, Evaluator evaluate) {
+  std::vector<OperationId> steps;
   const auto kinds = find_stage_kinds(graph);
   const auto is_known = [&](TensorId id) {
     return id == kAbsent || graph.tensors[id].is_constant();
@@ -92,11 +109,14 @@ Graph with_declared_shapes(Graph graph, Evaluator evaluate) {
       infer_outputs(graph, operation);
       if (kinds[id] == StageKind::shape_time && can_fold)
         make_outputs_constant(graph, operation, evaluate);
+      const Node node = graph.node(operation);
+      const bool is_empty = node.output().elements() == 0 || node.input().elements() == 0;
+      if (kinds[id] == StageKind::planned && !is_empty) steps.push_back(id);
     } catch (const Error&) {
       // Open dimensions need not suit it at their declared length. It then goes without a price.
     }
   }
-  return graph;
+  return {std::move(graph), std::move(steps)};
 }
 
 }  // namespace plait

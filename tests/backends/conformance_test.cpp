@@ -70,6 +70,12 @@ TEST_P(RandomGraph, InNchwAgreesWithReference) {
 INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(DType::f32, DType::i8, DType::u8),
                          [](const auto& test) { return to_string(test.param); });
 
+TEST(RandomElementRun, AgreesWithReference) {
+  for_each_seed(100, [](uint64_t seed) {
+    check(random_element_run(seed), DType::f32, seed, {Options{}.planner});
+  });
+}
+
 TEST(RandomAttention, AgreesWithReference) {
   for_each_seed(200, [](uint64_t seed) {
     check(random_attention(seed), DType::f32, seed, {Options{}.planner}, /*on_opencl=*/false);

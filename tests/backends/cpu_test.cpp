@@ -1,6 +1,8 @@
 // The special drivers of the cpu back end: that they are chosen, and that they are right.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "backends/cpu/cpu.h"
 #include "candidates.h"
 #include "support/listing.h"
@@ -23,6 +25,18 @@ TEST(RandomAttention, IsMostlyFused) {
     fused += has_kernel(random_attention(seed), {.threads = 1}, "attention") ? 1 : 0;
   }
   EXPECT_GT(fused, 30);
+}
+
+TEST(RandomElementRuns, AreOftenOneLongStep) {
+  std::set<bool> after_product;
+  for (uint64_t seed = 0; seed < 50; ++seed) {
+    const auto plan = compile(random_element_run(seed).model(), {.threads = 1})->declared_plan();
+    for (const PlannedStep& step : plan->steps) {
+      if (step.info().operations.size() < 4) continue;
+      after_product.insert(!step.info().kernel.starts_with("element-wise run"));
+    }
+  }
+  EXPECT_EQ(after_product.size(), 2);
 }
 
 // Otherwise the random blocks would prove little.

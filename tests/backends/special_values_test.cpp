@@ -60,6 +60,10 @@ TEST(SpecialInputs, OfNchwGraphs) {
   check_nets(30, [](uint64_t seed) { return random_nchw_graph(DType::f32, seed); });
 }
 
+TEST(SpecialInputs, OfElementRuns) {
+  check_nets(30, [](uint64_t seed) { return random_element_run(seed); });
+}
+
 TEST(SpecialInputs, OfAttention) {
   check_nets(50, [](uint64_t seed) { return random_attention(seed); });
 }

@@ -49,6 +49,7 @@ Net any_net(uint64_t seed) {
     case 0: return random_graph(DType::i8, seed);
     case 1: return random_blocks(DType::f32, seed);
     case 2: return random_attention(seed);
+    case 3: return random_element_run(seed);
     default: return random_graph(DType::f32, seed);
   }
 }

@@ -1,7 +1,7 @@
 // Variables are read, assigned and updated without copies, where that changes no result.
 #include <set>
 
-#include "graph/builder.h"
+#include "graph/value.h"
 #include "graph/verify.h"
 #include "support/cached_model.h"
 #include "support/opencl.h"
@@ -147,19 +147,21 @@ class RandomState {
         return builder_.add(ReadVariable{}, {index}, {tensors_.back()});
       case Kind::update:
         return tensors_.push_back(
-            builder_.apply(UpdateSlice{}, {a, main_.tensors.add(array({1}, {7})), index}));
+            apply(UpdateSlice{}, {a, main_.tensors.add(array({1}, {7})), index}));
       case Kind::subtract:
-        return tensors_.push_back(
-            builder_.apply(Binary{Binary::Kind::subtract}, {a, tensors_[action.b]}));
+        return tensors_.push_back(apply(Binary{Binary::Kind::subtract}, {a, tensors_[action.b]}));
       case Kind::slice:
-        return tensors_.push_back(
-            builder_.apply(Slice{}, {a, zero_as_data(), builder_.integers({-1})}));
+        return tensors_.push_back(apply(Slice{}, {a, zero_as_data(), builder_.integers({-1})}));
     }
   }
 
+  TensorId apply(const Attributes& op, const std::vector<TensorId>& inputs) {
+    return emit(op, plait::values_of(builder_, inputs)).id();
+  }
+
   TensorId zero_as_data() {
-    const TensorId first = builder_.apply(Gather{}, {tensors_[0], builder_.integers({0})});
-    return builder_.apply(Cast{}, {first}, {"zero", DType::i32});
+    const TensorId first = apply(Gather{}, {tensors_[0], builder_.integers({0})});
+    return cast({builder_, first}, DType::i32).id();
   }
 
   Graph& main_ = model.main();

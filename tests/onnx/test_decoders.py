@@ -122,7 +122,7 @@ def test_no_step_but_attention_touches_scores_or_repeated_heads(plait, layer):
     timed = plait.json("bench", layer.SerializeToString(), "--profile", "--seconds", "0.01")
     steps = timed["profile"]["steps"]
     assert [step["kernel"] for step in steps].count("attention float32") == 1
-    assert not [step for step in steps if step["type"] in ("Softmax", "Expand")]
+    assert not [step for step in steps if step["type"] in ("Softmax", "Expand", "Slice")]
 
 
 def test_spelt_out_scores_count_against_no_limit():

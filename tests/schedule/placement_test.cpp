@@ -192,6 +192,7 @@ TEST_F(CostTables, LoseNothingOfTwoWriters) {
 
 // Every unit takes a fixed time, by back end, and transfers are free.
 struct FixedMeter final : Meter {
+  Groups groups(const Partition& /*partition*/, BackendId /*backend*/) override { return {}; }
   double time_graph(const Graph& /*graph*/, BackendId backend) override {
     return backend == BackendId{0} ? 50 : 7;
   }

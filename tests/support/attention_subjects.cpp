@@ -68,10 +68,12 @@ class AttentionCase {
 
   TensorId mask() {
     using Kind = Attention::Mask::Kind;
-    const Shape shape = g_.narrowed(with_batch({shared_heads_ * group_, rows_, length_}));
+    const bool is_cut = random_.percent(25);
+    const int64_t columns = length_ + (is_cut ? random_.between(0, 9) : 0);
+    const Shape shape = g_.narrowed(with_batch({shared_heads_ * group_, rows_, columns}));
     const auto kind = random_.pick({Kind::bias, Kind::bias, Kind::keeps, Kind::hides});
     const double fill = random_.pick({kMinusInfinity, -1e4, -3e38});
-    op_.masks.push_back({kind, static_cast<float>(fill)});
+    op_.masks.push_back({kind, static_cast<float>(fill), is_cut});
     const auto element = [&](int64_t /*i*/) -> double {
       const bool hides = random_.percent(30);
       if (kind != Kind::bias) return hides == (kind == Kind::hides) ? 1 : 0;

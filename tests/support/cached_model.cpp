@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "graph/builder.h"
+#include "graph/value.h"
 #include "graph/verify.h"
 #include "support/net.h"
 
@@ -40,10 +40,13 @@ Model cached_model(int64_t capacity) {
   const TensorId token = main.tensors.add({.name = "token", .shape = {1, kCacheDepth}});
   const TensorId position = main.tensors.add({"position", DType::i32, {1}});
   main.inputs = {token, position};
-  const TensorId start = builder.apply(Concat{}, {position, builder.integers({0})});
-  const TensorId cache = builder.apply(UpdateSlice{}, {read(builder), token, start});
+  const auto apply = [&](const Attributes& op, const std::vector<TensorId>& inputs) {
+    return emit(op, plait::values_of(builder, inputs)).id();
+  };
+  const TensorId start = apply(Concat{}, {position, builder.integers({0})});
+  const TensorId cache = apply(UpdateSlice{}, {read(builder), token, start});
   builder.add(AssignVariable{}, {builder.integers({0}), cache}, {});
-  main.outputs = {builder.apply(Attention{.ahead = 0}, {token, cache, cache, kAbsent, position})};
+  main.outputs = {apply(Attention{.ahead = 0}, {token, cache, cache, kAbsent, position})};
   return verified(std::move(model));
 }
 

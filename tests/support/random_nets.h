@@ -30,6 +30,8 @@ Net random_operation(const OperationSubject& subject, uint64_t seed);
 
 // Five to about twenty-five operations, rich in the patterns that get fused, folded or aliased.
 Net random_graph(DType dtype, uint64_t seed);
+// Element-wise operations, each on the result of the last. Some follow a product.
+Net random_element_run(uint64_t seed);
 // Depthwise convolutions with products around them.
 Net random_blocks(DType dtype, uint64_t seed);
 

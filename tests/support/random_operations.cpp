@@ -114,6 +114,17 @@ TensorId softmax(Generator& g, DType dtype) {
   return g.softmax(g.net.input(generate(any_shape(g, 1), {}, logit)));
 }
 
+// As in a model of sound.
+TensorId conv_along_a_row(Generator& g, DType /*dtype*/) {
+  const int64_t taps = g.random.between(2, 7);
+  const int64_t inputs = g.random.between(28, 40);
+  const auto any = [&](int most) { return static_cast<int32_t>(g.random.between(1, most)); };
+  const WindowAxis along{any(2), any(4), any(5) - 1, any(5) - 1};
+  const int64_t length = g.random.between(30, std::max<int64_t>(40, g.most_multiply_adds / 10'000));
+  const TensorId x = g.input({g.random.between(1, 2), 1, length, inputs});
+  return g.product(Conv{{.width = along}}, x, {g.channels(40), 1, taps, inputs}, 0);
+}
+
 }  // namespace
 
 std::vector<OperationSubject> operation_subjects() {
@@ -129,6 +140,7 @@ std::vector<OperationSubject> operation_subjects() {
   add("conv", conv<ConvStyle::dense>);
   add("depthwise", conv<ConvStyle::depthwise>);
   add("grouped", conv<ConvStyle::grouped>);
+  add("conv_along_a_row", conv_along_a_row);
   add("fully_connected", fully_connected);
   std::ranges::copy(product_subjects(), std::back_inserter(subjects));
   std::ranges::copy(quantized_subjects(), std::back_inserter(subjects));

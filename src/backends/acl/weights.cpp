@@ -17,13 +17,11 @@ SharedBytes gathered(const Tensor& from, const Shape& shape, const Coordinates& 
                                  : AxisSplit{1, 1, 1};
   AlignedBytes bytes(product(shape) * sizeof(Result));
   auto* results = reinterpret_cast<Result*>(bytes.data());
-  with_type(from.dtype, [&]<class T>() {
-    const T* elements = reinterpret_cast<const T*>(from.constant.data());
-    for_each_position(shape, [&](int64_t index, const Coordinates& position) {
-      const int64_t offset = offset_of(position, strides);
-      const int64_t channel = channels.length > 1 ? offset / channels.inner % channels.length : 0;
-      results[index] = static_cast<Result>(convert(static_cast<float>(elements[offset]), channel));
-    });
+  for_each_position(shape, [&](int64_t index, const Coordinates& position) {
+    const int64_t offset = offset_of(position, strides);
+    const int64_t channel = channels.length > 1 ? offset / channels.inner % channels.length : 0;
+    const auto element = element_as<float>(from.dtype, from.constant.data(), offset);
+    results[index] = static_cast<Result>(convert(element, channel));
   });
   return bytes;
 }

@@ -2,13 +2,11 @@
 
 #include "backends/cpu/cpu.h"
 
-#include <set>
-
 #include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/element_run.h"
 #include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/processor.h"
-#include "backends/cpu/selection/attention_views.h"
-#include "backends/cpu/selection/chain_match.h"
+#include "backends/cpu/selection/work_list.h"
 #include "backends/host/custom_step.h"
 
 namespace plait::cpu {
@@ -61,26 +59,16 @@ Refusal refuse(const Op& /*op*/, const Node& /*node*/) {
 }
 Refusal refuse(const ArgReduce& /*op*/, const Node& /*node*/) { return std::nullopt; }
 
-std::unique_ptr<Step> compile_job(const Job& job) {
+std::unique_ptr<Step> compile_work(const Work& work) {
+  const Job& job = work.job;
+  if (work.attention != nullptr) return drive(*work.attention, job);
+  if (work.chain != nullptr) return drive(*work.chain);
+  if (!job.group.tail.empty() && !job.operation().is_product()) return element_run_step(job);
   const auto compile = [&](const auto& op) -> std::unique_ptr<Step> {
     if constexpr (requires { drive(op, job); }) return drive(op, job);
     fail(ErrorCode::unsupported, "{} has no cpu kernel", job.operation());
   };
   return std::visit(compile, job.operation().attributes);
-}
-
-// Too low: panels are padded, and Winograd's weights are larger.
-size_t estimate_packed_bytes(const Partition& partition, const InstructionSet& set) {
-  size_t bytes = 0;
-  std::set<const std::byte*> seen;
-  for (const OperationId id : partition.operations) {
-    const Operation& operation = partition.graph.operations[id];
-    const Node node = partition.graph.node(operation);
-    if (!operation.is_product() || !node.input(1).is_constant()) continue;
-    if (!seen.insert(node.input(1).constant.data()).second) continue;
-    bytes += node.input(1).elements() * 4 / set.products(node.input().dtype, 1).depth;
-  }
-  return bytes;
 }
 
 class CpuBackend final : public Backend {
@@ -107,25 +95,17 @@ class CpuBackend final : public Backend {
     return std::visit(judge, operation.attributes);
   }
 
+  Groups groups(const Partition& partition, const CompileContext& context) const override {
+    const WorkList list(partition, set_, context, winograd_);
+    Groups groups;
+    for (const Work& work : list.items()) groups.push_back(work.operations());
+    return groups;
+  }
+
   Steps compile(const Partition& partition, const CompileContext& context) const override {
-    const std::vector<Group> groups = fuse(partition, {.unary = true, .padded_residual = true});
-    WeightPool pool(estimate_packed_bytes(partition, set_));
-    std::vector<Job> jobs;
-    jobs.reserve(groups.size());
-    for (const Group& group : groups)
-      jobs.push_back({partition.graph, group, set_, context, pool, winograd_});
-    const Chains chains(jobs, partition.uses);
-    const Attentions attentions(partition);
+    const WorkList list(partition, set_, context, winograd_);
     Steps steps;
-    for (const Job& job : jobs) {
-      if (const FusedAttention* attention = attentions.containing(job)) {
-        if (job.group.main == attention->last()) steps.push_back(drive(*attention, job));
-      } else if (const Chain* chain = chains.containing(job); chain == nullptr) {
-        steps.push_back(compile_job(job));
-      } else if (&job == &chain->last()) {
-        steps.push_back(drive(*chain));
-      }
-    }
+    for (const Work& work : list.items()) steps.push_back(compile_work(work));
     return steps;
   }
 

@@ -31,6 +31,8 @@ bool has_avx_vnni() {
   return (features & bit_AVXVNNI) != 0;
 }
 
+#ifdef PLAIT_AVX512
+
 // Half, and a little for the loads and instructions that are no fewer. So half vectors win up to 40
 // channels, where they spare a sixth of the lanes or more.
 constexpr int kSplitHalfCost = 58;
@@ -43,12 +45,7 @@ bool splits_vectors() {
   return __builtin_cpu_is("amd") && (signature >> 8 & 0xf) + (signature >> 20 & 0xff) == 0x19;
 }
 
-// These checks also make sure that the operating system saves the wide registers.
-void add_x86_sets(std::vector<InstructionSet>& sets) {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) {
-    return;
-  }
+void add_avx512_sets(std::vector<InstructionSet>& sets) {
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl");
@@ -67,6 +64,21 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx512I8Kernels},
                     {&kAvx512I16Kernels}});
   }
+}
+
+#else
+
+void add_avx512_sets(std::vector<InstructionSet>& /*sets*/) {}
+
+#endif
+
+// These checks also make sure that the operating system saves the wide registers.
+void add_x86_sets(std::vector<InstructionSet>& sets) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) {
+    return;
+  }
+  add_avx512_sets(sets);
   if (has_avx_vnni()) {
     sets.push_back(
         {"avx-vnni", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvxVnniI8Kernels}, {&kAvx2I16Kernels}});

@@ -23,27 +23,35 @@ std::unique_ptr<Step> compile_job(const Job& job) {
                       [&] { return std::visit(compile, job.operation().attributes); });
 }
 
-// Two jobs that become one step take the second's place in the order, where all their inputs are
-// ready.
-Steps compile_jobs(std::span<const Job> jobs, const Uses& uses) {
+// The generated epilogue has room for one function.
+bool joins_tail(const Graph& graph, const Group& group, const Operation& next) {
+  return graph.operations[group.main].is_product() && group.tail.empty() && next.is_one_of<Unary>();
+}
+
+// What runs together: a job, and maybe the depthwise one that it follows.
+struct Work {
+  const Job* first;
+  const Job& job;
+};
+
+// A pair takes its second job's place in the order, where all its inputs are ready.
+std::vector<Work> paired(std::span<const Job> jobs, const Uses& uses) {
   std::map<OperationId, const Job*> by_main;
   for (const Job& job : jobs) by_main[job.group.main] = &job;
   std::map<const Job*, const Job*> first_of;
-  Steps steps;
+  std::vector<Work> all;
   for (const Job& job : jobs) {
     const auto reader = uses.sole_reader(job.output().id);
     const auto next = reader ? by_main.find(*reader) : by_main.end();
     if (const auto first = first_of.find(&job); first != first_of.end()) {
-      Steps pair = with_context([&] { return to_string(job.operation()); },
-                                [&] { return drive_pair(*first->second, job); });
-      std::ranges::move(pair, std::back_inserter(steps));
+      all.push_back({first->second, job});
     } else if (next != by_main.end() && can_pair(job, *next->second)) {
       first_of[next->second] = &job;
     } else {
-      steps.push_back(compile_job(job));
+      all.push_back({nullptr, job});
     }
   }
-  return steps;
+  return all;
 }
 
 class GpuBackend final : public Backend {
@@ -71,14 +79,25 @@ class GpuBackend final : public Backend {
     return broadcasts ? "does not broadcast its operands" : Refusal{};
   }
 
+  Groups groups(const Partition& partition, const CompileContext& context) const override {
+    Groups groups;
+    for_each_work(partition, context, [&](const Work& work) {
+      std::vector<OperationId>& group = groups.emplace_back(work.job.group.operations());
+      if (work.first != nullptr)
+        std::ranges::copy(work.first->group.operations(), std::back_inserter(group));
+    });
+    return groups;
+  }
+
   Steps compile(const Partition& partition, const CompileContext& context) const override {
-    Choices choices(device_->capabilities(), search_, context.disk);
-    const std::vector<Group> groups = fuse(partition, {.unary = true});
-    std::vector<Job> jobs;
-    jobs.reserve(groups.size());
-    for (const Group& group : groups)
-      jobs.push_back({partition.graph, group, context, compile_queue_, choices});
-    return compile_jobs(jobs, partition.uses);
+    Steps steps;
+    for_each_work(partition, context, [&](const Work& work) {
+      if (work.first == nullptr) return steps.push_back(compile_job(work.job));
+      Steps pair = with_context([&] { return to_string(work.job.operation()); },
+                                [&] { return drive_pair(*work.first, work.job); });
+      std::ranges::move(pair, std::back_inserter(steps));
+    });
+    return steps;
   }
 
   std::unique_ptr<Queue> open_queue() const override {
@@ -89,6 +108,17 @@ class GpuBackend final : public Backend {
   }
 
  private:
+  void for_each_work(const Partition& partition, const CompileContext& context,
+                     FunctionRef<void(const Work&)> visit) const {
+    Choices choices(device_->capabilities(), search_, context.disk);
+    const std::vector<Group> groups = fuse(partition, {.continues = joins_tail});
+    std::vector<Job> jobs;
+    jobs.reserve(groups.size());
+    for (const Group& group : groups)
+      jobs.push_back({partition.graph, group, context, compile_queue_, choices});
+    std::ranges::for_each(paired(jobs, partition.uses), visit);
+  }
+
   std::shared_ptr<const Device> device_;
   KernelSearch search_;
   mutable CompileQueue compile_queue_;

@@ -50,12 +50,12 @@ class PlainAttention {
     sum *= sizes_.scale;
     auto result = static_cast<float>(op_.cap > 0 ? op_.cap * std::tanh(sum / op_.cap) : sum);
     for (size_t i = 0; i < op_.masks.size(); ++i) {
-      const auto [kind, fill] = op_.masks[i];
+      const Attention::Mask& mask = op_.masks[i];
       const size_t input = Attention::kFirstMask + i;
-      if (kind == Attention::Mask::Kind::bias) {
+      if (mask.kind == Attention::Mask::Kind::bias) {
         result += at(input, row, key);
-      } else if (at<Bool8>(input, row, key) == (kind == Attention::Mask::Kind::hides)) {
-        result = fill;
+      } else if (at<Bool8>(input, row, key) == (mask.kind == Attention::Mask::Kind::hides)) {
+        result = mask.fill;
       }
     }
     return result;

@@ -1,5 +1,6 @@
 #include "backends/reference/families.h"
 #include "backends/reference/numbers.h"
+#include "base/loose_float.h"
 
 namespace plait::reference {
 namespace {
@@ -119,7 +120,7 @@ void with_product_sum(const Call& call, const Visitor& visitor) {
     case DType::u32: return visitor.template operator()<IntegerSum<uint32_t>>();
     case DType::i64: return visitor.template operator()<IntegerSum<uint64_t>>();
     case DType::f16: return visitor.template operator()<ProductSum<Half, Half>>();
-    default: return weights == DType::f16 ? int8_or(0.0F, Half{}) : int8_or(0.0F, 0.0F);
+    default: return weights == DType::f16 ? int8_or(0.0F, Half{}) : int8_or(0.0F, LooseFloat{});
   }
 }
 

@@ -74,8 +74,12 @@ Attention::Geometry Attention::geometry(const Node& node) const {
   scores.push_back(queries[0]);
   scores.push_back(keys[0]);
   for (size_t i = 0; i < masks.size(); ++i) {
-    scores = broadcast(scores, node.input(kFirstMask + i).shape);
+    Shape mask = as_matrices(node.input(kFirstMask + i).shape);
+    if (masks[i].is_cut) mask.back() = std::min(mask.back(), keys[0]);
+    scores = broadcast(scores, mask);
   }
+  expect(scores.back() == keys[0] || std::ranges::none_of(masks, &Mask::is_cut),
+         "one mask is cut to a single key, and another is not");
   expect(scores.back() == values[0], "there are {} scores for each query, but {} values",
          scores.back(), values[0]);
   const Shape batch = without_last(scores, 2);

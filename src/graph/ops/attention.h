@@ -49,6 +49,7 @@ struct Attention {
     };
     Kind kind = Kind::bias;
     float fill = 0;
+    bool is_cut = false;  // to the number of keys, if its rows are longer
   };
 
   // Which rows give zeros, where a softmax would give NaN. One that sees no key always does.

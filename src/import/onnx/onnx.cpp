@@ -1,6 +1,7 @@
 #include "import/onnx/onnx.h"
 
 #include "graph/limits.h"
+#include "import/onnx/alignment.h"
 #include "import/onnx/functions.h"
 #include "import/onnx/parse.h"
 #include "import/onnx/scope.h"
@@ -132,7 +133,7 @@ Model read_model(const SharedBytes& bytes, ExternalFiles& external) {
               .file_bytes = bytes.size() + external.total_bytes()};
   Graph main = read_main_graph(graph, model);
   model.main() = std::move(main);
-  return verified(std::move(model));
+  return verified(with_aligned_constants(std::move(model)));
 }
 
 }  // namespace plait::onnx

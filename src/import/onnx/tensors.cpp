@@ -1,5 +1,6 @@
 #include "import/onnx/tensors.h"
 
+#include "import/onnx/alignment.h"
 namespace plait::onnx {
 namespace {
 
@@ -76,9 +77,8 @@ Tensor constant_of(const TensorDef& stored) {
     expect(stored.bytes.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}", tensor,
            tensor.bytes(), stored.bytes.size());
     tensor.constant = stored.bytes;
-    if (!is_aligned(stored.bytes.data(), alignment_of(tensor.dtype))) {
-      tensor.constant = SharedBytes::copy_of(stored.bytes.data(), stored.bytes.size());
-      stored.bytes.release_pages();
+    if (!is_aligned(stored.bytes.data(), alignment_of(tensor.dtype)) && !may_be_weights(tensor)) {
+      tensor.constant = aligned_copy(stored.bytes);
     }
     return tensor;
   };

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/fusion.h"
 #include "backends/reference/reference.h"
 #include "execute/executors.h"
 #include "graph/infer.h"
@@ -50,6 +51,7 @@ ChargedBytes zeros(size_t bytes, const MemoryBudget& memory) {
 
 Appraisal::Appraisal(const Compilation& job)
     : resources_(*job.resources),
+      has_ledger_(job.ledger != nullptr),
       prices_(resources_.lineup, resources_.disk, resources_.pool, job.ledger) {
   if (job.options.kernel_search == KernelSearch::measure) prices_.distrust_tables();
   for (const Graph& graph : job.optimized.graphs) {
@@ -66,6 +68,14 @@ Schedule Appraisal::schedule(Executor executor) const {
     if (schedulers_.size() == 1) schedule.predicted_us = costed.predicted_us;
   }
   return schedule;
+}
+
+// A ledger has a line for each kind of layer, and so no price for two layers together.
+Groups Appraisal::groups(const Partition& partition, BackendId backend) {
+  if (!has_ledger_) return resources_.lineup.all[backend]->groups(partition, resources_.context());
+  Groups layers;
+  for (const Group& group : fuse(partition)) layers.push_back(group.operations());
+  return layers;
 }
 
 double Appraisal::time_graph(const Graph& graph, BackendId backend) {

@@ -14,10 +14,12 @@ class Appraisal final : Meter {
   Schedule schedule(Executor executor) const;
 
  private:
+  Groups groups(const Partition& partition, BackendId backend) override;
   double time_graph(const Graph& graph, BackendId backend) override;
   double time_transfer(BackendId backend, Direction direction, int64_t bytes) override;
 
   Resources& resources_;
+  bool has_ledger_;
   Prices prices_;
   std::vector<CostScheduler> schedulers_;
 };

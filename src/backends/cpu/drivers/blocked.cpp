@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "backends/cpu/drivers/drivers.h"
-#include "backends/cpu/drivers/element_map.h"
+#include "backends/cpu/drivers/element_run.h"
 
 namespace plait::cpu {
 namespace {
@@ -20,12 +20,10 @@ class MendedStep final : public HostStep {
         output_(job.result()),
         kernels_(job.kernels),
         activation_(job.operation().applied_activation()),
+        tail_(job),
         row_length_(blocking.width.outputs * blocking.stored_channels()),
         rows_(job.split(blocking.conv.batch * blocking.height.outputs, node_.output().elements())) {
     info = blocks_->info;
-    if (!job.group.unary) return;
-    const Operation& unary = job.graph.operations[*job.group.unary];
-    unary_ = element_map(*unary.as<Unary>(), job.graph.node(unary), job);
   }
 
   void run(const Frame& frame, Crew& crew) const override {
@@ -57,7 +55,7 @@ class MendedStep final : public HostStep {
       const Place across(blocking_.width, i / channels);
       values[i] = activation_.apply(plain_sum(image, down, across, i % channels, frame));
       auto* const element = reinterpret_cast<std::byte*>(values + i);
-      if (unary_) unary_(element, element, 1);
+      tail_.apply({element, element, 1, 1});
     }
   }
 
@@ -102,7 +100,7 @@ class MendedStep final : public HostStep {
   TensorId output_;
   const Kernels& kernels_;
   Activation activation_;
-  ElementMap unary_;
+  ElementRun tail_;
   int64_t row_length_;
   Split rows_;
 };

@@ -62,7 +62,7 @@ class WinogradStep final : public HostStep {
         operands_(job, plan.layout, weights_),
         uneven_(plan_, operands_, largest_weight(plan, *weights_), job),
         input_(job.node().input_id()),
-        has_follow_up_(job.group.unary.has_value()),
+        has_follow_up_(!job.group.tail.empty()),
         inputs_(PointPlanes::of(plan, plan.padded_inputs())),
         sums_(PointPlanes::of(plan, plan.widest_panel())),
         tile_offsets_(plan.most_block_tiles()),

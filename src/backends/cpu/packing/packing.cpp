@@ -63,9 +63,10 @@ size_t WeightLayout::bytes_of(const Panel& panel) const {
 
 std::string WeightLayout::name() const {
   const Quantization& quantization = weights_->quantization;
-  std::string name = format("cpu {} {} {} {} {} {} {} {} {} {}", *weights_, conv().filter.output,
-                            conv().filter.input, conv().groups, lanes_, depth_, segment_taps_,
-                            panels_.size(), panel_bytes_, quantization.zero_points.size());
+  std::string name =
+      format("cpu {} {} {} {} {} {} {} {} {} {} {}", *weights_, conv().filter.output,
+             conv().filter.row, conv().filter.input, conv().groups, lanes_, depth_, segment_taps_,
+             panels_.size(), panel_bytes_, quantization.zero_points.size());
   for (const BlockAxis& axis : {blocking_.height, blocking_.width}) {
     name += format(" {} {} {}", axis.pixels, axis.per_tap, axis.per_pixel);
   }
@@ -213,7 +214,7 @@ void WeightLayout::with_types(const std::byte* weights, std::byte* packed,
     visitor(reinterpret_cast<const Stored*>(weights), reinterpret_cast<Packed*>(packed));
   };
   switch (weights_->dtype) {
-    case DType::f32: return as(0.0F, 0.0F);
+    case DType::f32: return as(LooseFloat{}, 0.0F);
     case DType::f16: return as(Half{}, 0.0F);
     case DType::u8: return depth_ == 4 ? as(uint8_t{}, int8_t{}) : as(uint8_t{}, int16_t{});
     default:

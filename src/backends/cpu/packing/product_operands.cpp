@@ -28,7 +28,8 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
       input_offset_(layout_.zero_in_words(node_.input().zero_point())),
       output_(job.result()),
       residual_(job.group.residual),
-      packed_(std::move(prepacked)) {
+      packed_(std::move(prepacked)),
+      tail_(job) {
   const Tensor& weights = node_.input(1);
   if (!packed_ && weights.is_constant()) {
     packed_ = job.packed(weights, layout_.name(), layout_.bytes(),
@@ -54,10 +55,6 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
   epilogue_.sum_limits = limits_for(node_.output());
   if (job.group.add) fuse_add(job);
   if (job.group.prelu) fuse_prelu(job);
-  if (job.group.unary) {
-    const Operation& unary = job.graph.operations[*job.group.unary];
-    unary_ = element_map(*unary.as<Unary>(), job.graph.node(unary), job);
-  }
 }
 
 void ProductOperands::fuse_add(const Job& job) {
@@ -161,13 +158,13 @@ ProductOperands::Ready ProductOperands::prepare(const Frame& frame) const {
 
 void ProductOperands::follow_up(const Epilogue& written, int64_t pixels, int64_t begin,
                                 int64_t end) const {
-  if (!unary_) return;
+  if (tail_.is_empty()) return;
   const size_t bytes = size_of(node_.output().dtype);
-  std::byte* values = static_cast<std::byte*>(written.output) + begin * bytes;
-  if (end - begin == written.output_stride) return unary_(values, values, pixels * (end - begin));
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    std::byte* run = values + pixel * written.output_stride * bytes;
-    unary_(run, run, end - begin);
+  const int64_t together = end - begin == written.output_stride ? pixels : 1;
+  for (int64_t pixel = 0; pixel < pixels; pixel += together) {
+    std::byte* values =
+        static_cast<std::byte*>(written.output) + (pixel * written.output_stride + begin) * bytes;
+    tail_.apply({values, values, together, end - begin, begin});
   }
 }
 

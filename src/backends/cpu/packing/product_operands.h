@@ -4,7 +4,7 @@
 // the step's scratch on each run. So is all that depends on a dynamic product's encoding.
 #pragma once
 
-#include "backends/cpu/drivers/element_map.h"
+#include "backends/cpu/drivers/element_run.h"
 #include "backends/cpu/packing/packing.h"
 
 namespace plait::cpu {
@@ -44,7 +44,8 @@ class ProductOperands {
   // What `prepare` uses, at the start of the scratch. A multiple of kAlignment.
   size_t scratch_bytes() const;
   Ready prepare(const Frame& frame) const;
-  // Applies a fused Unary to some channels of the pixels just written, while they are in the cache.
+  // Applies the group's tail to some channels of the pixels just written, while they are in the
+  // cache.
   void follow_up(const Epilogue& written, int64_t pixels, int64_t begin, int64_t end) const;
 
  private:
@@ -78,7 +79,7 @@ class ProductOperands {
   StepTable<int32_t> initial_;                 // empty unless the bias is too; words of any type
   StepTable<float> multipliers_;               // of a dynamic product, the weights' scales
   StepTable<float> slopes_;
-  ElementMap unary_;
+  ElementRun tail_;
 };
 
 }  // namespace plait::cpu

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/half.h"
+#include "base/loose_float.h"
 
 namespace plait::cpu {
 
@@ -41,7 +42,7 @@ inline Words widen_halves(const Half* from) {
 template <class Packed, class Stored>
 Words words_of(const Stored* from, int32_t offset, float scale) {
   constexpr size_t kCount = sizeof(Words) / sizeof(Packed);
-  if constexpr (std::is_same_v<Stored, float>) {
+  if constexpr (std::is_same_v<Stored, LooseFloat>) {
     return load_vector<int32_t, kCount>(from);
   } else if constexpr (std::is_same_v<Stored, Half>) {
     return widen_halves(from);

@@ -85,6 +85,7 @@ class ViewFinder {
     const Node node = node_of(id);
     const Shape batch = op.geometry(node).batch;
     FusedAttention fused{{id}};
+    fused.inputs.reserve(node.input_count());
     const auto take = [&](const StridedView& view, const HeadMatrices& dense) {
       fused.operations.insert(fused.operations.end(), view.path.begin(), view.path.end());
       return StoredMatrices{view.tensor, dense, matrix_elements(view.shape), view.matrices()};

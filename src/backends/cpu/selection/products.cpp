@@ -2,6 +2,7 @@
 
 #include "backends/cpu/drivers/chain.h"
 #include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/element_run.h"
 #include "backends/cpu/drivers/integer_winograd.h"
 #include "backends/cpu/drivers/tiling.h"
 #include "backends/cpu/drivers/winograd.h"
@@ -40,7 +41,8 @@ Refusal refuse_operands(const Node& node) {
 std::optional<Blocking> widened(const Job& job) {
   const ConvGeometry conv = job.conv();
   if (job.group.add || job.group.prelu || is_dynamic_product(job.node())) return std::nullopt;
-  return Blocking::widened(conv, job.products(conv.output_channels).lanes);
+  auto blocking = Blocking::widened(conv, job.products(conv.output_channels).lanes);
+  return blocking && ElementRun(job).depends_on_channel() ? std::nullopt : blocking;
 }
 
 // For a Conv that is neither widened nor computed by Winograd's method.
@@ -103,7 +105,7 @@ std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
     return is_deep ? depthwise_by_channels(job) : drive(Chain{.depthwise = &job});
   }
   if (auto step = integer_winograd_product(job)) return step;
-  return dense_product(Blocking::none(flattened(conv)), job);
+  return dense_product(Blocking::none(upright(flattened(conv))), job);
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {

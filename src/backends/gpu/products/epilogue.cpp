@@ -43,8 +43,8 @@ Input factors_of(const Job& job, int64_t channels) {
 Epilogue epilogue_of(const Job& job, int64_t channels) {
   Epilogue epilogue{terms_of(job, job.operation().applied_activation()), job.input(2),
                     factors_of(job, channels), job.tensor(job.group.residual)};
-  if (!job.group.unary) return epilogue;
-  const Operation& unary = job.graph.operations[*job.group.unary];
+  if (job.group.tail.empty()) return epilogue;
+  const Operation& unary = job.graph.operations[job.group.tail[0]];
   if (job.quantized()) {
     epilogue.table = job.table(unary.as<Unary>()->table(job.graph.node(unary)));
   } else {
