@@ -1,5 +1,6 @@
 #include "backends/fusion.h"
 
+#include <functional>
 #include <set>
 
 namespace plait {
@@ -31,7 +32,7 @@ class Fuser {
   Group with_tail(Group group) {
     if (extras_.continues == nullptr) return group;
     for (auto next = next_in(group);
-         next && extras_.continues(graph_, group, graph_.operations[*next]);
+         next && is_near(group, *next) && extras_.continues(graph_, group, graph_.operations[*next]);
          next = next_in(group)) {
       taken_.insert(group.tail.emplace_back(*next));
     }
@@ -41,6 +42,16 @@ class Fuser {
  private:
   TensorId result_of(const Group& group) const {
     return graph_.operations[group.last()].outputs[0];
+  }
+
+  // A run waits for its last operation, and so keeps its first one's inputs alive until then. That
+  // must not be across a layer.
+  bool is_near(const Group& group, OperationId next) const {
+    constexpr size_t kFurthest = 256;
+    if (graph_.operations[group.main].is_product()) return true;
+    const auto first = graph_.operations.begin() + index_of(group.last());
+    const size_t distance = index_of(next) - index_of(group.last());
+    return distance <= kFurthest && std::none_of(first, first + distance, std::mem_fn(&Operation::has_weights));
   }
 
   bool is_free(std::optional<OperationId> id) const {

@@ -10,8 +10,8 @@ class DenseStep final : public HostStep {
  public:
   DenseStep(const Blocking& blocking, const Job& job)
       : blocking_(blocking),
-        conv_(blocking_.conv),
-        rows_(blocking, job, job.context.threads),
+        rows_(blocking.upright(), job, job.context.threads),
+        conv_(rows_.layout().conv()),
         tiling_(rows_.tiling()),
         input_(job.node().input_id()),
         output_(job.result()),
@@ -75,8 +75,8 @@ class DenseStep final : public HostStep {
   }
 
   Blocking blocking_;
-  const ConvGeometry& conv_;
   DenseRows rows_;
+  const ConvGeometry& conv_;
   const Tiling& tiling_;
   TensorId input_;
   TensorId output_;

@@ -50,20 +50,6 @@ ConvGeometry flattened(const ConvGeometry& conv) {
   return flat;
 }
 
-// With few channels, a tap is too short a segment. It does not depend on the length, or each Plan
-// might pack the weights in its own way.
-ConvGeometry upright(const ConvGeometry& conv) {
-  constexpr int64_t kFewestInputs = 32;
-  const SlidingAxis& height = conv.height;
-  const bool is_one_row =
-      height.input == 1 && height.output == 1 && height.size == 1 && height.pad == 0;
-  if (!is_one_row || conv.width.size == 1 || conv.group_inputs() < kFewestInputs) return conv;
-  ConvGeometry turned = conv;
-  std::swap(turned.height, turned.width);
-  std::swap(turned.filter.row, turned.filter.column);
-  return turned;
-}
-
 // Two multiply-adds a cycle; a lone pixel waits for its weights instead.
 int64_t product_cycles(const WeightLayout& layout) {
   const ConvGeometry& conv = layout.conv();

@@ -22,9 +22,6 @@ bool is_pointwise(const ConvGeometry& conv);
 // A product that reads each pixel once, seen as one image that is one pixel wide. Its bands can
 // then end anywhere. Any other comes back as it is.
 ConvGeometry flattened(const ConvGeometry& conv);
-// A convolution along one row, as one along a column. Bands are made of rows, so a long recording
-// would otherwise be staged whole.
-ConvGeometry upright(const ConvGeometry& conv);
 
 // An estimate, for one thread.
 int64_t product_cycles(const WeightLayout& layout);

@@ -54,6 +54,21 @@ std::optional<Blocking> Blocking::widened(const ConvGeometry& conv, int lanes) {
   return blocking;
 }
 
+// With few channels, a tap is too short a segment. The choice does not depend on the length, or each
+// Plan might pack the weights in its own way.
+Blocking Blocking::upright() const {
+  constexpr int64_t kFewestInputs = 32;
+  const SlidingAxis& down = conv.height;
+  const bool is_one_row = down.input == 1 && down.output == 1 && down.size == 1 && down.pad == 0;
+  if (!is_one_row || height.pixels > 1 || conv.width.size == 1 || conv.group_inputs() < kFewestInputs) {
+    return *this;
+  }
+  Blocking turned{conv, width, height};
+  std::swap(turned.conv.height, turned.conv.width);
+  std::swap(turned.conv.filter.row, turned.conv.filter.column);
+  return turned;
+}
+
 void Blocking::extract_row(int64_t row, const std::byte* blocks, size_t element_bytes,
                            std::byte* output) const {
   const size_t pixel_bytes = stored_channels() * element_bytes;

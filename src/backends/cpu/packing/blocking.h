@@ -49,6 +49,10 @@ struct Blocking {
   // Nothing unless it saves much.
   static std::optional<Blocking> widened(const ConvGeometry& conv, int lanes);
 
+  // A convolution along one row, as one along a column, with its pixels in the same order. Bands
+  // are made of rows, so a long recording would otherwise be staged whole.
+  Blocking upright() const;
+
   int64_t pixels() const { return height.pixels * width.pixels; }
   bool is_the_output() const { return pixels() == 1 && height.skipped == 0 && width.skipped == 0; }
   // Whether some pixel's filter has a tap that the stored one lacks.

@@ -105,7 +105,7 @@ std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
     return is_deep ? depthwise_by_channels(job) : drive(Chain{.depthwise = &job});
   }
   if (auto step = integer_winograd_product(job)) return step;
-  return dense_product(Blocking::none(upright(flattened(conv))), job);
+  return dense_product(Blocking::none(flattened(conv)), job);
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
