@@ -162,14 +162,14 @@ TEST(Tolerance, DecidesForFloats) {
   EXPECT_EQ(compare(net.model(), program, experiment).fault(), "");
 }
 
-TEST(Tolerance, IsOneStepOnTheComputeLibraryAlone) {
-  const auto fault = [](const char* name, double steps) {
-    const auto backend = sabotaged(simulate({"any"}), 1, adding(steps), name);
+TEST(Tolerance, OfQuantizedResultsIsWhatTheBackEndStates) {
+  const auto fault = [](int leeway, double steps) {
+    const auto backend = sabotaged(simulate({"any"}), 1, adding(steps), leeway);
     return compare_net(three_layers(int8(0.5F)), {backend}).fault();
   };
-  EXPECT_NE(fault("opencl", 1), "");
-  EXPECT_EQ(fault("acl_neon", 1), "");
-  EXPECT_NE(fault("acl_neon", 2), "");
+  EXPECT_NE(fault(0, 1), "");
+  EXPECT_EQ(fault(1, 1), "");
+  EXPECT_NE(fault(1, 2), "");
 }
 
 TEST(Tolerance, IsNotWidenedByAMask) {

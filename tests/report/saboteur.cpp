@@ -58,12 +58,12 @@ class SpoiltStep final : public Step {
 
 class Saboteur final : public Backend {
  public:
-  Saboteur(std::shared_ptr<const Backend> inner, int victim, Damage damage, std::string name)
+  Saboteur(std::shared_ptr<const Backend> inner, int victim, Damage damage, int quantized_leeway)
       : inner_(std::move(inner)),
         victim_(victim),
         damage_(std::move(damage)),
         info_(inner_->info()) {
-    if (!name.empty()) info_.name = std::move(name);
+    info_.quantized_leeway = quantized_leeway;
   }
 
   BackendInfo info() const override { return info_; }
@@ -97,8 +97,8 @@ class Saboteur final : public Backend {
 }  // namespace
 
 std::shared_ptr<const Backend> sabotaged(std::shared_ptr<const Backend> inner, int victim,
-                                         Damage damage, std::string name) {
-  return std::make_shared<Saboteur>(std::move(inner), victim, std::move(damage), std::move(name));
+                                         Damage damage, int quantized_leeway) {
+  return std::make_shared<Saboteur>(std::move(inner), victim, std::move(damage), quantized_leeway);
 }
 
 }  // namespace plait::test

@@ -11,8 +11,8 @@ namespace plait::test {
 // Changes the elements as they are stored. Of an output with a pitch, it gets only the first row.
 using Damage = std::function<void(Values& values)>;
 
-// `victim` is the index of the file's operator. A `name` replaces the back end's own.
+// `victim` is the index of the file's operator. The result claims that leeway in its BackendInfo.
 std::shared_ptr<const Backend> sabotaged(std::shared_ptr<const Backend> inner, int victim,
-                                         Damage damage, std::string name = "");
+                                         Damage damage, int quantized_leeway = 0);
 
 }  // namespace plait::test
