@@ -25,7 +25,6 @@ class RankRules {
     if constexpr (AnyOf<Op, Conv, TransposeConv, Pool, Resize, ResizeNearest, SpaceToDepth>)
       return 4;
     if constexpr (AnyOf<Op, Conv3D, Pool3D>) return 5;
-    if constexpr (AnyOf<Op, Attention>) return rank(0);
     return kUnknownCount;
   }
 
@@ -35,6 +34,15 @@ class RankRules {
   int64_t operator()(const Transpose& /*op*/) const { return std::max(rank(0), length(1)); }
   int64_t operator()(const FullyConnected& op) const { return op.keep_dims ? rank(0) : 2; }
   int64_t operator()(const Reduce& op) const { return op.keep_dims ? rank(0) : rank_less_list(); }
+
+  int64_t operator()(const Attention& /*op*/) const {
+    int64_t most = 0;
+    for (size_t i = 0; i < node_.input_count(); ++i) {
+      const bool has_matrices = i != Attention::kKeyCounts && i != Attention::kPositions;
+      if (node_.has_input(i)) most = larger(most, rank(i) + (has_matrices ? 0 : 2));
+    }
+    return most;
+  }
 
   int64_t operator()(const Concat& /*op*/) const {
     int64_t any = kUnknownCount;

@@ -5,7 +5,7 @@
 
 namespace plait {
 
-// The shape of one output, if at least its rank is known.
+// The shape of one output, if the operation has a rule and that can tell its rank.
 std::optional<PartialShape> shape_rule(const SymbolicShapes& known, const Graph& graph,
                                        const Operation& operation, size_t output);
 

@@ -30,17 +30,13 @@ class ShapeRules {
       : known_(known), node_(node), output_(output) {}
 
   template <class Op>
-  MaybeShape operator()(const Op& op) const {
+  MaybeShape operator()(const Op& /*op*/) const {
     using std::is_same_v;
     if constexpr (is_same_v<Op, Unary> || is_same_v<Op, Softmax> || is_same_v<Op, Cast> ||
                   is_same_v<Op, Convert> || is_same_v<Op, Rotary>) {
       return shape(0);
     } else if constexpr (is_same_v<Op, Binary> || is_same_v<Op, Compare>) {
       return broadcast_shapes(shape(0), shape(1));
-    } else if constexpr (requires { Op::kRankChange; }) {
-      const MaybeShape x = shape(0);
-      const int64_t rank = x ? std::ssize(*x) + op.kRankChange : -1;
-      return rank >= 0 ? MaybeShape(PartialShape(rank)) : std::nullopt;
     }
     return std::nullopt;
   }
@@ -65,7 +61,7 @@ class ShapeRules {
   MaybeShape operator()(const SliceAxes& /*op*/) const {
     MaybeShape x = shape(0);
     const std::optional<Shape> axes = constants(SliceAxes::kAxes);
-    if (!x || !axes) return x ? MaybeShape(PartialShape(x->size())) : std::nullopt;
+    if (!x || !axes) return std::nullopt;
     for (const int64_t axis : *axes) (*x)[resolve_axis(axis, x->size())].reset();
     return x;
   }
@@ -101,17 +97,6 @@ class ShapeRules {
                               b->rbegin()[op.transpose_b ? 1 : 0]};
     for (PartialShape* operand : {&*a, &*b}) std::ranges::copy(matrix, operand->end() - 2);
     return broadcast_shapes(a, b);
-  }
-
-  MaybeShape operator()(const Attention& /*op*/) const {
-    size_t rank = 0;
-    for (size_t i = 0; i < node_.input_count(); ++i) {
-      const MaybeShape operand = node_.has_input(i) ? shape(i) : PartialShape{};
-      const bool has_matrices = i != Attention::kKeyCounts && i != Attention::kPositions;
-      if (!operand) return std::nullopt;
-      rank = std::max(rank, operand->size() + (has_matrices ? 0 : 2));
-    }
-    return PartialShape(rank);
   }
 
   MaybeShape operator()(const Gather& op) const {
@@ -164,7 +149,7 @@ class ShapeRules {
       case Reshape::Kind::expand:
       case Reshape::Kind::unsqueeze: return expanded();
       case Reshape::Kind::squeeze: return squeezed();
-      case Reshape::Kind::flatten: return PartialShape(2);
+      case Reshape::Kind::flatten:
       case Reshape::Kind::unscalar: break;
     }
     return std::nullopt;

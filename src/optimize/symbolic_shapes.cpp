@@ -1,6 +1,7 @@
 #include "optimize/symbolic_shapes.h"
 
 #include "graph/infer.h"
+#include "graph/ranks.h"
 #include "optimize/symbolic_rules.h"
 
 namespace plait {
@@ -90,33 +91,55 @@ std::optional<ShortList> SymbolicShapes::list(TensorId id) const {
   return result;
 }
 
-bool SymbolicShapes::infer_exactly(const Operation& operation) {
-  if (!has_constant_shape_operands(graph_, operation)) return false;
+// States the inputs' ranks and exact shapes in the form that the graph's own rules read.
+void SymbolicShapes::publish_inputs(const Operation& operation) {
+  while (knowledge_.size() < graph_.tensors.size()) knowledge_.add({});
   for (const TensorId input : operation.inputs) {
-    if (input == kAbsent) continue;
-    const std::optional<Lengths> lengths = shape(input);
-    if (!lengths || !are_numbers(*lengths)) return false;
+    const std::optional<Lengths> lengths = input != kAbsent ? shape(input) : std::nullopt;
+    if (!lengths) continue;
+    knowledge_[input] = {lengths->size()};
+    if (!are_numbers(*lengths)) continue;
     Shape exact;
     for (const Length& each : *lengths) exact.push_back(each.factor);
     check_shape(exact);
     graph_.tensors[input].shape = exact;
+    knowledge_[input].is_exact = true;
+  }
+}
+
+bool SymbolicShapes::infer_exactly(const Operation& operation) {
+  const auto is_exact = [&](TensorId id) { return id == kAbsent || knowledge_[id].is_exact; };
+  if (!std::ranges::all_of(operation.inputs, is_exact) ||
+      !has_constant_shape_operands(graph_, operation)) {
+    return false;
   }
   infer_outputs(graph_, operation);
   for (const TensorId id : operation.outputs) shapes_[id] = numbers(graph_.tensors[id].shape);
   return true;
 }
 
+// Where no rule tells the lengths, the rank may still be known.
+void SymbolicShapes::infer_partly(const Operation& operation, size_t output) {
+  std::optional<PartialShape> found = shape_rule(*this, graph_, operation, output);
+  if (!found) {
+    const Outline outline = outline_of(graph_, knowledge_, operation, output);
+    if (outline.shape) found = PartialShape(outline.shape->size());
+  }
+  if (!found || found->size() > kMaxRank) return;
+  const TensorId id = operation.outputs[output];
+  Lengths& lengths = shapes_[id];
+  for (const std::optional<Length>& each : *found) {
+    lengths.push_back(each.value_or(Length{1, {{id, lengths.size()}}}));
+  }
+}
+
 // An operation that breaks a rule tells nothing. It may lie in a branch that is never taken.
 void SymbolicShapes::follow(const Operation& operation) try {
   if (operation.is_opaque()) return;
   const TensorId first = operation.outputs[0];
+  publish_inputs(operation);
   const bool is_exact = infer_exactly(operation);
-  if (!is_exact) {
-    for (size_t i = 0; i < operation.outputs.size(); ++i) {
-      const std::optional<PartialShape> found = shape_rule(*this, graph_, operation, i);
-      if (found && found->size() <= kMaxRank) complete(operation.outputs[i], *found);
-    }
-  }
+  for (size_t i = 0; i < operation.outputs.size() && !is_exact; ++i) infer_partly(operation, i);
   if (operation.as<ShapeOf>() != nullptr) measured_[first] = operation.inputs[0];
   if (!is_numeric(graph_.tensors[first], kIndex | kBool)) return;
   const std::optional<ShortList> found = list_rule(*this, graph_, operation, is_exact);
@@ -124,14 +147,6 @@ void SymbolicShapes::follow(const Operation& operation) try {
   lists_[first] = *found;
   shapes_[first] = found->is_scalar ? Lengths{} : Lengths{{std::ssize(found->items)}};
 } catch (const Error&) {
-}
-
-void SymbolicShapes::complete(TensorId id, const PartialShape& shape) {
-  Lengths lengths;
-  for (const std::optional<Length>& each : shape) {
-    lengths.push_back(each.value_or(Length{1, {{id, lengths.size()}}}));
-  }
-  shapes_[id] = lengths;
 }
 
 std::optional<TensorId> SymbolicShapes::measured_by(TensorId id) const {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "graph/graph.h"
+#include "graph/builder.h"
 
 namespace plait {
 
@@ -61,11 +61,12 @@ class SymbolicShapes {
   std::optional<TensorId> measured_by(TensorId id) const;
 
  private:
+  void publish_inputs(const Operation& operation);
   bool infer_exactly(const Operation& operation);
-  // Makes an unknown of each length that is missing.
-  void complete(TensorId id, const PartialShape& shape);
+  void infer_partly(const Operation& operation, size_t output);
 
   Graph& graph_;
+  IdVector<TensorId, Knowledge> knowledge_;
   std::unordered_map<TensorId, Lengths> shapes_;
   std::unordered_map<TensorId, ShortList> lists_;
   std::unordered_map<TensorId, TensorId> measured_;
