@@ -158,8 +158,8 @@ class Lowering {
 Lowered lower(Specialized exact, const Backends& backends, const CompileContext& context) {
   const Uses uses(exact.graph);
   const auto leaders = find_leaders(exact.graph, uses, exact.placement, backends, context);
-  Lowered lowered{.visits = partition(exact.graph, uses, exact.placement, leaders)};
-  lowered.graph = std::move(exact.graph);
+  Lowered lowered{std::move(exact.graph)};
+  lowered.visits = partition(lowered.graph, uses, exact.placement, leaders);
   Lowering lowering(lowered, backends, exact.residents);
   for (Visit& visit : lowered.visits) lowering.rewire(visit);
   for (const TensorId output : lowered.graph.outputs) lowering.bring_home(output);

@@ -61,8 +61,10 @@ TEST_F(Verifier, RefusesAConstantOfTheWrongSize) {
 }
 
 TEST_F(Verifier, RefusesAMisalignedConstant) {
-  graph.tensors.add({"odd", DType::f32, {1}, {}, pattern({2}).constant.slice(1, 4)});
-  EXPECT_ERROR(verified(graph), "tensor 'odd': is misaligned");
+  const TensorId odd =
+      graph.tensors.add({"odd", DType::f32, {1}, {}, pattern({2}).constant.slice(1, 4)});
+  graph.operations.add({Binary{}, {x, odd}, {graph.tensors.add({"sum"})}});
+  EXPECT_ERROR(verified(graph), "'odd' is misaligned");
 }
 
 TEST_F(Verifier, RefusesImpossibleShapes) {

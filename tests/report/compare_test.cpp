@@ -126,12 +126,13 @@ TEST(PlantedFault, IsFoundInRowsThatLieApartOnOpencl) {
   }
 }
 
-// Three layers of one operator each.
+// Three layers of one operator each. All are outputs, or they would run as one.
 Net three_layers(const Encoding& encoding = {}) {
   Net net;
   TensorId x = net.input(pattern({2, 8}, encoding));
-  for (int i = 0; i < 3; ++i) x = net.add(Unary{Unary::Kind::negate}, {x});
-  net.output(x);
+  std::vector<TensorId> results;
+  for (int i = 0; i < 3; ++i) results.push_back(x = net.add(Unary{Unary::Kind::negate}, {x}));
+  for (const int i : {2, 0, 1}) net.output(results[i]);
   return net;
 }
 

@@ -15,9 +15,10 @@ class AttentionMaker {
     TensorId keys = split_heads(length_, depth, /*may_be_shared=*/true);
     keys = maybe_scaled(by_attribute ? keys : transposed_matrices(keys));
     TensorId scores = net_.add(BatchMatMul{.transpose_b = by_attribute}, {queries, keys});
+    scores = maybe_scaled(scores);
     for (int64_t left = random_.between(0, 3); left > 0; --left) scores = changed(scores);
 
-    TensorId weights = net_.add(Softmax{random_.pick({1.0F, 1.0F, 1.0F, 0.5F})}, {scores});
+    TensorId weights = net_.add(Softmax{random_.percent(90) ? 1.0F : 0.5F}, {scores});
     if (random_.percent(40)) weights = without_nan(weights);
     if (random_.percent(8)) net_.output(weights);
     TensorId values = split_heads(length_, random_.percent(70) ? depth : g_.channels(70), true);
@@ -81,10 +82,11 @@ class AttentionMaker {
     const Shape shape = net_[scores].shape;
     const Shape narrow = g_.narrowed(shape);
     switch (random_.between(0, 5)) {
-      case 0: return maybe_scaled(scores);
+      case 0: return random_.percent(20) ? maybe_scaled(scores) : scores;
       case 1: return net_.add(Binary{}, {scores, small_values(narrow)});
       case 2:
-        if (random_.percent(70)) return net_.add(Binary{Binary::Kind::subtract}, {scores, small_values(narrow)});
+        if (random_.percent(70))
+          return net_.add(Binary{Binary::Kind::subtract}, {scores, small_values(narrow)});
         return net_.add(Binary{Binary::Kind::subtract, {-1, 2}}, {small_values(narrow), scores});
       case 3: return reshaped(flattened(scores), shape);
       default:
@@ -98,14 +100,14 @@ class AttentionMaker {
   TensorId without_nan(TensorId x) {
     const TensorId is_nan =
         net_.add(Compare{Compare::Kind::not_equal}, {x, x}, Encoding{DType::boolean});
-    return net_.add(Select{}, {is_nan, number(random_.pick({0.0, 0.0, 0.0, 1.0})), x}, Encoding{});
+    return net_.add(Select{}, {is_nan, number(random_.percent(90) ? 0.0 : 1.0), x}, Encoding{});
   }
 
   Generator g_;
   Random& random_ = g_.random;
   Net& net_ = g_.net;
   bool is_large_;
-  bool has_fixed_shapes_ = random_.percent(70);  // or else not even a rank is known ahead
+  bool has_fixed_shapes_ = random_.percent(80);  // or else not even a rank is known ahead
   int64_t batch_ = random_.between(1, 2);
   int64_t heads_ = random_.between(1, 3);
   int64_t rows_ = is_large_ ? random_.between(49, 110) : random_.pick({1, 1, 2, 5, 7, 13});

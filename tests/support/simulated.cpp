@@ -135,6 +135,7 @@ class SimulatedStep final : public Step {
       }
     }
     if (!staged_.empty()) info.pieces.clear();
+    info.reads_lengths &= layout == Layout::nhwc;  // the scratch is laid out for these shapes
   }
 
   std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const override;
