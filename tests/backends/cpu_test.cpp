@@ -19,12 +19,13 @@ bool has_kernel(const Net& net, const Options& options, std::string_view name) {
   });
 }
 
-TEST(RandomAttention, IsMostlyFused) {
+// The others are near misses, which the rewrite has to leave alone.
+TEST(RandomAttention, IsFusedHalfOfTheTime) {
   int fused = 0;
   for (uint64_t seed = 1; seed < 50; ++seed) {
     fused += has_kernel(random_attention(seed), {.threads = 1}, "attention") ? 1 : 0;
   }
-  EXPECT_GT(fused, 30);
+  EXPECT_NEAR(fused, 25, 8);
 }
 
 TEST(RandomElementRuns, AreOftenOneLongStep) {
