@@ -17,7 +17,8 @@ stage "core models' arenas and placement" "$python" .ci/check_plans.py "$plait" 
 check_corners() { "$python" "$shared/tools/check_corners.py" "$plait" "$shared/corners" "$@"; }
 stage "corners" check_corners
 stage "corners, reference back end" check_corners --backends reference
-for fault in onnx_saved_over winograd_spreads_bad_values memory_limit_stale_plans everyday_input_files; do
+for fault in onnx_saved_over winograd_spreads_bad_values memory_limit_stale_plans everyday_input_files \
+  gru_long_sequence attention_phantom_limit; do
   stage "no fault: $fault" env PYTHONPATH="$PWD/build/python" "$python" "$shared/faults/$fault.py" "$PWD/$plait"
 done
 stage "corrupted models" "$python" .ci/check_corrupted.py "$plait" "$shared/models" --count 200

@@ -125,6 +125,7 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                             cl_event* event) {
   const cl_int status = unless_struck(LOADERS(clEnqueueWriteBuffer), queue, buffer, blocks, offset,
                                       size, from, waits, wait_list, event);
+  opencl_calls().bytes_transferred += size;
   if (status == CL_SUCCESS) set_transferring(queue, blocks == CL_FALSE);
   return status;
 }
@@ -134,6 +135,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
                            cl_event* event) {
   const cl_int status = unless_struck(LOADERS(clEnqueueReadBuffer), queue, buffer, blocks, offset,
                                       size, to, waits, wait_list, event);
+  opencl_calls().bytes_transferred += size;
   if (status == CL_SUCCESS) set_transferring(queue, blocks == CL_FALSE);
   if (status == CL_SUCCESS && event != nullptr) ++opencl_calls().objects;
   return status;

@@ -20,6 +20,7 @@ struct OpenclCalls {
   // If set, the largest work-group that a kernel allows, by the options that it was built with.
   std::function<size_t(const std::string& options)> kernel_group_limit;
   std::atomic<int> flushes = 0;
+  std::atomic<size_t> bytes_transferred = 0;  // in either direction
 
   // Buffers, kernels, queues and events that have not been released.
   std::atomic<int> objects = 0;

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "opencl_calls.h"
+#include "support/cached_model.h"
 #include "support/errors.h"
 #include "support/folder.h"
 #include "support/run.h"
@@ -96,6 +97,20 @@ INSTANTIATE_TEST_SUITE_P(
     Opencl, FailingDevice,
     testing::Combine(testing::Values(Executor::linear, Executor::dataflow, Executor::parallel),
                      testing::Values(KernelSearch::recall, KernelSearch::vary)));
+
+TEST(Opencl, AWarmRunMovesNoCacheAcrossTheBus) {
+  constexpr int64_t kCapacity = 4096;
+  constexpr size_t kTokenBytes = kCacheDepth * sizeof(float);
+  Session session(compile(cached_model(kCapacity), {.threads = 1, .cache_folder = ""},
+                          opencl_backend(KernelSearch::recall)));
+  ASSERT_EQ(faults_at_position(session, 0), "");
+  for (int32_t position = 1; position < 5; ++position) {
+    opencl_calls().bytes_transferred = 0;
+    ASSERT_EQ(faults_at_position(session, position), "");
+    EXPECT_GE(opencl_calls().bytes_transferred, 2 * kTokenBytes);  // the token, and its result
+    EXPECT_LT(opencl_calls().bytes_transferred, 3 * kTokenBytes);
+  }
+}
 
 // Only a GPU's kernels are searched. If only the packer builds, the search ends at once.
 TEST(Opencl, ASearchReplacesADamagedTableButNotALaterOne) {
