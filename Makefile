@@ -44,7 +44,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx bench bench-onnx bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx bench bench-onnx bench-decoding bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -176,6 +176,10 @@ bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT or ON
 bench-onnx: build $(call onnx-files,$(ONNX_TIMED)) ## Time those real models beside ONNX Runtime [ONNX_SET="minilm ..."] [BENCH_FLAGS=--help]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench --parts speed --report build/bench-onnx-report.md $(BENCH_FLAGS) $(filter %.onnx,$^)
+
+bench-decoding: build ## Time decoders' tokens, each at a new length, beside ONNX Runtime MODELS="a.onnx ..." [BENCH_FLAGS=--help]
+	@$(SETUP) python
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=build/python $(PYTHON) -m bench.decoding $(MODELS) $(BENCH_FLAGS)
 
 bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
 	@$(SETUP) build test

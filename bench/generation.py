@@ -6,7 +6,10 @@ import numpy as np
 
 from bench.runtime import Array, ModelInfo, Session
 
-TOKENS = 20
+# More lengths than a Session remembers, so that no step finds a Plan from the generation before.
+TOKENS = 40
+
+Feed = dict[str, Array]
 
 
 def is_decoder(info: ModelInfo) -> bool:
@@ -35,14 +38,18 @@ class Generation:
             results = self._session.call(list(inputs.values()))
             outputs = dict(zip(self._output_names, results, strict=True))
             self._logits.append(outputs["logits"])
-            inputs = {name: _next_input(name, values, outputs) for name, values in inputs.items()}
+            inputs = next_feed(inputs, outputs)
 
     def outputs(self) -> list[Array]:
         """Each step's logits, and then the tokens."""
         return [*self._logits, np.hstack([_likeliest(logits) for logits in self._logits])]
 
 
-def _next_input(name: str, previous: Array, outputs: dict[str, Array]) -> Array:
+def next_feed(inputs: Feed, outputs: Feed) -> Feed:
+    return {name: _next_input(name, values, outputs) for name, values in inputs.items()}
+
+
+def _next_input(name: str, previous: Array, outputs: Feed) -> Array:
     match name:
         case "input_ids":
             return _likeliest(outputs["logits"]).astype(previous.dtype)

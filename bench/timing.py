@@ -78,7 +78,7 @@ def cpu_ms_while_sleeping(seconds: float) -> float:
 
 def _median_ms(run: Callable[[], None], seconds: float) -> float:
     """The median time of a warm run, undisturbed by whatever ran before."""
-    _wait_until_idle()
+    wait_until_idle()
     _sample(run, seconds * _WARM_UP_SHARE, 1)
     return median(_sample(run, seconds, _MIN_RUNS)) * 1e3
 
@@ -93,7 +93,7 @@ def _sample(run: Callable[[], None], seconds: float, min_runs: int) -> list[floa
     return times
 
 
-def _wait_until_idle() -> None:
+def wait_until_idle() -> None:
     """Thread pools spin for a while after a run, and would take cores from the other side."""
     for _ in range(_IDLE_PROBES):
         if cpu_ms_while_sleeping(_IDLE_PROBE_SECONDS) < _IDLE_CPU_MS:

@@ -31,8 +31,8 @@ class Fuser {
 
   Group with_tail(Group group) {
     if (extras_.continues == nullptr) return group;
-    for (auto next = next_in(group);
-         next && is_near(group, *next) && extras_.continues(graph_, group, graph_.operations[*next]);
+    for (auto next = next_in(group); next && is_near(group, *next) &&
+                                     extras_.continues(graph_, group, graph_.operations[*next]);
          next = next_in(group)) {
       taken_.insert(group.tail.emplace_back(*next));
     }
@@ -51,7 +51,8 @@ class Fuser {
     if (graph_.operations[group.main].is_product()) return true;
     const auto first = graph_.operations.begin() + index_of(group.last());
     const size_t distance = index_of(next) - index_of(group.last());
-    return distance <= kFurthest && std::none_of(first, first + distance, std::mem_fn(&Operation::has_weights));
+    return distance <= kFurthest &&
+           std::none_of(first, first + distance, std::mem_fn(&Operation::has_weights));
   }
 
   bool is_free(std::optional<OperationId> id) const {

@@ -122,7 +122,8 @@ TensorId conv_along_a_row(Generator& g, DType /*dtype*/) {
   const WindowAxis along{any(2), any(4), any(5) - 1, any(5) - 1};
   const int64_t length = g.random.between(30, std::max<int64_t>(40, g.most_multiply_adds / 10'000));
   const TensorId x = g.input({g.random.between(1, 2), 1, length, inputs});
-  return g.product(Conv{{.width = along}}, x, {g.random.percent(30) ? any(2) : g.channels(40), 1, taps, inputs}, 0);
+  return g.product(Conv{{.width = along}}, x,
+                   {g.random.percent(30) ? any(2) : g.channels(40), 1, taps, inputs}, 0);
 }
 
 }  // namespace

@@ -54,13 +54,14 @@ std::optional<Blocking> Blocking::widened(const ConvGeometry& conv, int lanes) {
   return blocking;
 }
 
-// With few channels, a tap is too short a segment. The choice does not depend on the length, or each
-// Plan might pack the weights in its own way.
+// With few channels, a tap is too short a segment. The choice does not depend on the length, or
+// each Plan might pack the weights in its own way.
 Blocking Blocking::upright() const {
   constexpr int64_t kFewestInputs = 32;
   const SlidingAxis& down = conv.height;
   const bool is_one_row = down.input == 1 && down.output == 1 && down.size == 1 && down.pad == 0;
-  if (!is_one_row || height.pixels > 1 || conv.width.size == 1 || conv.group_inputs() < kFewestInputs) {
+  if (!is_one_row || height.pixels > 1 || conv.width.size == 1 ||
+      conv.group_inputs() < kFewestInputs) {
     return *this;
   }
   Blocking turned{conv, width, height};
