@@ -70,6 +70,7 @@ void BoundPlan::attach(const Cache& cache, const Loan& loan) {
     }
   }
   if (whole.memory == nullptr) return;
+  // A device's Tasks hold their buffers, so they must be bound again if the cache has moved.
   std::weak_ptr<const Memory>& bound = loans_[cache.input];
   if (std::exchange(bound, loan.memory).lock().get() == whole.memory) return;
   for (size_t step = 0; step < tasks_.size(); ++step) unbind(step);

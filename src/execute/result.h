@@ -43,7 +43,8 @@ class Result {
 
   Argument argument() const { return {shape_, storage().data()}; }
   const Shape& shape() const { return shape_; }
-  std::span<std::byte> bytes() const { return {storage().data(), bytes_}; }
+  // Empty once they are handed over.
+  std::span<std::byte> bytes() const { return storage().first(std::min(bytes_, storage().size())); }
   std::span<std::byte> storage() const {
     return callers_.data() != nullptr ? callers_ : std::span(own_.data(), own_.size());
   }

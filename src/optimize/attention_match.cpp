@@ -4,6 +4,7 @@
 
 #include "optimize/formulas.h"
 #include "optimize/permutation.h"
+#include "optimize/symbolic_rules.h"
 
 namespace plait {
 namespace {
@@ -184,7 +185,7 @@ class AttentionMatcher {
   bool take_mask(TensorId mask, Attention::Mask how, bool is_subtracted = false) {
     if (found_.op.masks.size() == Attention::kMostMasks) return false;
     found_.op.masks.push_back(how);
-    found_.operands.push_back({mask, scores_, is_subtracted});
+    found_.operands.push_back({.tensor = mask, .scores = scores_, .is_subtracted = is_subtracted});
     return true;
   }
 
@@ -200,7 +201,9 @@ class AttentionMatcher {
     const Reshape::Kind kind = reshape.as<Reshape>()->kind;
     if (!regroups(to) &&
         (kind == Reshape::Kind::to_shape || kind == Reshape::Kind::to_shape_keeping)) {
-      const std::optional<ShortList> list = known_.list(reshape.inputs[1]);
+      std::optional<ShortList> list = known_.list(reshape.inputs[1]);
+      if (list && kind == Reshape::Kind::to_shape_keeping)
+        list->items = with_lengths_kept(list->items, *scores_);
       to = list ? list->lengths() : std::nullopt;
     }
     if (!regroups(to)) return false;
@@ -219,17 +222,15 @@ class AttentionMatcher {
     return true;
   }
 
-  // Until here, each operand's `heads` is the whole shape that the scores had when it met them.
+  // Finds the operands that need regrouping. A mask without leading axes suits any grouping.
   bool settle_heads() {
-    for (Operand& operand : found_.operands) {
+    for (size_t i = 0; i < found_.operands.size(); ++i) {
+      Operand& operand = found_.operands[i];
       const std::optional<Lengths> own = known_.shape(operand.tensor);
-      if (operand.heads == scores_ ||
-          (own && own->size() <= 2 && &operand > &found_.operands[Attention::kValues])) {
-        operand.heads.reset();
-        continue;
-      }
-      if (!own || !operand.heads || !scores_) return false;
-      operand.heads->resize(operand.heads->size() - 2);
+      const bool is_mask = i >= AttentionMatch::kMatrices;
+      if (operand.scores == scores_ || (is_mask && own && own->size() <= 2)) continue;
+      if (!own || !operand.scores || !scores_) return false;
+      operand.heads.emplace(operand.scores->begin(), operand.scores->end() - 2);
       found_.heads.assign(scores_->begin(), scores_->end() - 2);
     }
     return true;
@@ -238,7 +239,7 @@ class AttentionMatcher {
   // A decoder cuts its mask to each layer's keys, and then turns it into numbers. Without the cut,
   // all layers can share one mask, and a new length changes none of their steps but the attention.
   void take_cut(size_t index) {
-    Operand& operand = found_.operands[Attention::kValues + 1 + index];
+    Operand& operand = found_.operands[AttentionMatch::kMatrices + index];
     Operand uncut = operand;
     if (const auto id = writer_if<Select>(operand.tensor); id && is_plain_choice(operation(*id))) {
       const std::vector<TensorId>& inputs = operation(*id).inputs;
@@ -307,8 +308,8 @@ class AttentionMatcher {
 
   // Grouping applies to the keys and the values alike, so the other needs an axis of heads too.
   bool is_shared_alike(size_t input) const {
-    const Operand& other = found_.operands[Attention::kKeys + Attention::kValues - input];
-    return known_.shape(other.tensor).value_or(Lengths()).size() >= 3;
+    const size_t other = input == Attention::kKeys ? Attention::kValues : Attention::kKeys;
+    return known_.shape(found_.operands[other].tensor).value_or(Lengths()).size() >= 3;
   }
 
   const Graph& graph_;

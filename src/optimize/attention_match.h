@@ -11,6 +11,7 @@ namespace plait {
 struct AttentionMatch {
   struct Operand {
     TensorId tensor;
+    std::optional<Lengths> scores;  // their shape when it met them
     // Exporters reshape the scores, to join the heads with the batch or to part them. An operand
     // that met the scores under other leading axes than the last product's has those here.
     std::optional<Lengths> heads;
@@ -18,6 +19,8 @@ struct AttentionMatch {
     // If there are any, the tensor is booleans, and the mask has the first where they are true.
     std::optional<std::pair<float, float>> choices;
   };
+
+  static constexpr size_t kMatrices = 3;  // among the operands
 
   Attention op;
   std::vector<Operand> operands;  // queries, keys, values, then the masks

@@ -17,7 +17,7 @@ class AttentionWriter {
     last.attributes = match.op;
     last.inputs.clear();
     for (const AttentionMatch::Operand& operand : match.operands) {
-      if (last.inputs.size() == Attention::kKeyCounts)
+      if (last.inputs.size() == AttentionMatch::kMatrices)
         last.inputs.resize(Attention::kFirstMask, kAbsent);
       last.inputs.push_back(prepared(operand, match.heads).id());
     }

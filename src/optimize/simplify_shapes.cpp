@@ -2,6 +2,7 @@
 // them give a constant, or a length that an earlier tensor has too. Leaving them would make every
 // Plan slower to make, and would keep alive the tensors that other rewrites do away with.
 
+#include "graph/uses.h"
 #include "optimize/list_maker.h"
 #include "optimize/optimize.h"
 
@@ -10,12 +11,14 @@ namespace {
 
 class ShapeSimplifier {
  public:
-  ShapeSimplifier(Graph& graph, Evaluator evaluate) : graph_(graph), evaluate_(evaluate) {}
+  ShapeSimplifier(Graph& graph, Evaluator evaluate)
+      : graph_(graph), evaluate_(evaluate), uses_(graph) {}
 
   // What computed a list in the old way is left behind as dead code.
   void rewrite(Operation operation) {
     if (fold(operation)) return;
     known_.follow(operation);
+    if (operation.as<ShapeOf>() != nullptr) note_measured(operation.inputs[0]);
     const std::optional<Lengths> result =
         operation.outputs.size() == 1 ? lengths_in(operation.outputs[0]) : std::nullopt;
     if (result && are_numbers(*result)) {
@@ -38,9 +41,28 @@ class ShapeSimplifier {
     return list ? list->lengths() : std::nullopt;
   }
 
+  void note_measured(TensorId id) {
+    const size_t rank = known_.shape(id).value_or(Lengths(kMaxRank)).size();
+    for (size_t axis = 0; axis < rank; ++axis) {
+      const Length length = known_.length(id, axis);
+      if (length.factor != 1 || length.unknowns.size() != 1) continue;
+      measured_at_.emplace(length.unknowns[0], Length::Unknown(id, axis));
+    }
+  }
+
+  // An unknown is measured on the first tensor that has it. But a tensor with one reader may yet be
+  // fused away, so then the unknown is measured where the model first does so.
   TensorId simplest(TensorId id) {
-    const std::optional<Lengths> lengths = lengths_in(id);
+    std::optional<Lengths> lengths = lengths_in(id);
     if (!lengths || graph_.tensors[id].is_constant()) return id;
+    for (Length& length : *lengths) {
+      for (Length::Unknown& unknown : length.unknowns) {
+        if (!uses_.producer(unknown.first) || !uses_.sole_reader(unknown.first)) continue;
+        const auto measured = measured_at_.find(unknown);
+        if (measured == measured_at_.end()) return id;
+        unknown = measured->second;
+      }
+    }
     return maker_.make(*lengths, graph_.tensors[id].dtype, known_.shape(id) == Lengths{}).id();
   }
 
@@ -64,6 +86,8 @@ class ShapeSimplifier {
 
   Graph& graph_;
   Evaluator evaluate_;
+  Uses uses_;  // as the model came
+  std::map<Length::Unknown, Length::Unknown> measured_at_;
   GraphBuilder builder_{graph_};
   SymbolicShapes known_{graph_};
   ListMaker maker_{builder_};

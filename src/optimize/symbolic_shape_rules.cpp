@@ -200,18 +200,16 @@ class ShapeRules {
     return result;
   }
 
-  // Where a 0 keeps x's length, an unknown counts only if x is empty whenever it is 0.
   MaybeShape reshaped(bool keeps) const {
     MaybeShape wanted = listed(1);
     if (!wanted) return std::nullopt;
     const std::optional<Lengths> x = known_.shape(node_.input_id());
     const MaybeLength elements = x ? product(*x) : std::nullopt;
-    for (size_t axis = 0; keeps && axis < wanted->size(); ++axis) {
-      MaybeLength& item = (*wanted)[axis];
-      const Length own = known_.length(node_.input_id(), axis);
-      if (item == Length{0}) item = own;
-      if (!item || item->number() || item == own) continue;
-      if (!elements || !std::ranges::includes(elements->unknowns, item->unknowns)) item.reset();
+    if (keeps) {
+      Lengths own = x.value_or(Lengths());
+      while (!x && own.size() < wanted->size())
+        own.push_back(known_.length(node_.input_id(), own.size()));
+      wanted = with_lengths_kept(*wanted, own);
     }
     const auto open = std::ranges::find(*wanted, Length{-1});
     if (open == wanted->end()) return wanted;
@@ -227,7 +225,35 @@ class ShapeRules {
   size_t output_;
 };
 
+bool has(const Length& length, const Length::Unknown& unknown) {
+  return std::ranges::binary_search(length.unknowns, unknown);
+}
+
 }  // namespace
+
+PartialShape with_lengths_kept(const PartialShape& wanted, const Lengths& x) {
+  const auto in_x = [&](size_t axis, const Length::Unknown& unknown) {
+    return axis < x.size() && has(x[axis], unknown);
+  };
+  // When the unknown is 0, x is empty and the result would not be, so the run fails.
+  const auto cannot_be_zero = [&](const Length::Unknown& unknown) {
+    for (size_t axis = 0; axis < wanted.size(); ++axis) {
+      const MaybeLength& item = wanted[axis];
+      if (!item || item == Length{-1}) return false;
+      if ((item == Length{0} || has(*item, unknown)) && in_x(axis, unknown)) return false;
+    }
+    return std::ranges::any_of(x, [&](const Length& own) { return has(own, unknown); });
+  };
+  PartialShape result = wanted;
+  for (size_t axis = 0; axis < std::min(wanted.size(), x.size()); ++axis) {
+    if (wanted[axis] == Length{0}) result[axis] = x[axis];
+    const Length item = wanted[axis].value_or(Length{});
+    for (const Length::Unknown& unknown : item.unknowns) {
+      if (!in_x(axis, unknown) && !cannot_be_zero(unknown)) result[axis].reset();
+    }
+  }
+  return result;
+}
 
 std::optional<PartialShape> shape_rule(const SymbolicShapes& known, const Graph& graph,
                                        const Operation& operation, size_t output) {

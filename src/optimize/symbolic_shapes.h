@@ -2,8 +2,8 @@
 //
 // A length is a number times some unknowns, and each unknown is the length of one axis of one
 // tensor. That is enough to follow what exporters write to split and join heads. An operation with
-// no rule here makes new unknowns, so the analysis is often silent, but never wrong about a run
-// that succeeds.
+// no rule here makes new unknowns, so the analysis is often silent, but right about a run that
+// succeeds. `with_lengths_kept` states the one exception.
 #pragma once
 
 #include <optional>

@@ -28,7 +28,7 @@ OpenPlan::OpenPlan(const Stretch& stretch, std::span<const Argument> inputs,
       evaluate_(std::move(evaluate)),
       plan_(plan_with_headroom(stretch.specialize(inputs, context.custom_ops, evaluate_), backends,
                                context, settings)),
-      graph_(const_cast<Graph&>(*plan_.graph)),
+      graph_(const_cast<Graph&>(*plan_.graph)),  // made just now, and shared with nobody
       uses_(uses_in(plan_)),
       dependents_(graph_.tensors.size()) {
   find_dependents();
@@ -80,12 +80,14 @@ void OpenPlan::take_inputs(std::span<const Argument> inputs) {
   }
 }
 
-// False if what was worked out ahead has grown too large for that.
+// Infers the outputs again, and their values too if the operation was folded away. False if it has
+// grown too large to be folded.
 bool OpenPlan::follow(OperationId id) {
   const Operation& operation = stretch_.part.graph.operations[id];
   before_.clear();
   for (const TensorId output : operation.outputs) before_.push_back(graph_.tensors[output].shape);
   infer_outputs(graph_, operation, context_.custom_ops);
+  // Inference overwrote the shapes. They go back, so that `set_shape` sees which have changed.
   for (size_t i = 0; i < before_.size(); ++i) {
     const TensorId output = operation.outputs[i];
     set_shape(output, std::exchange(graph_.tensors[output].shape, before_[i]));

@@ -83,7 +83,8 @@ class AccessPlanner {
            last_use_[operation_of(read).outputs[0]] < writes_.first_after(*variable, read);
   }
 
-  // One of a loop's results may lie within another.
+  // Only what a stretch computes has memory of its own to give. An input is the caller's, and the
+  // results of a core stage, such as a loop, may share theirs.
   bool may_move(size_t assign) const {
     const TensorId value = operation_of(assign).inputs[1];
     const std::optional<OperationId> producer = uses_.producer(value);

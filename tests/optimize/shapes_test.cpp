@@ -1,6 +1,7 @@
 // What is known of shapes ahead of a run has to hold at every length.
 #include "optimize/symbolic_shapes.h"
 #include "rewrites.h"
+#include "support/errors.h"
 #include "support/listing.h"
 #include "support/random.h"
 #include "support/random_nets.h"
@@ -113,6 +114,54 @@ TEST(ShapeArithmetic, GivesTheSameOnceItIsSimplified) {
                                             << listing(net.model().main());
     }
   });
+}
+
+// The list is a shuffle of x's own lengths, so an empty axis puts a 0 in it.
+TEST(ShapeArithmetic, KnowsThatAZeroKeepsALength) {
+  int runs = 0;
+  for_each_seed(300, [&](uint64_t seed) {
+    const auto shuffled = [&](const Shape& shape) {
+      Random random(seed);
+      Net net;
+      const TensorId x = net.input(pattern(shape));
+      const TensorId lengths = net.add(ShapeOf{}, {x}, Encoding{DType::i32});
+      const TensorId choices = net.add(Concat{}, {lengths, net.integers({-1, 1, 0})});
+      Values picks(3);
+      for (double& pick : picks) pick = static_cast<double>(random.between(0, 5));
+      const TensorId list = net.add(Gather{}, {choices, net.integers(picks)});
+      const TensorId y = net.add(Reshape{Reshape::Kind::to_shape_keeping}, {x, list});
+      const TensorId measured = net.add(ShapeOf{}, {y}, Encoding{DType::i32});
+      net.output(net.add(Cast{}, {measured}, Encoding{DType::f64}));
+      return net;
+    };
+    for (const Shape& shape : {Shape{0, 2, 3}, Shape{2, 0, 3}, Shape{2, 3, 0}}) {
+      Net net;
+      if (error_of([&] { net = shuffled(shape); }) != error_of([] {})) continue;
+      Session session(compile(with_open_axes(net), {.threads = 1}));
+      ASSERT_EQ(faults(session, net), "") << "PLAIT_TEST_SEED=" << seed;
+      ++runs;
+    }
+  });
+  EXPECT_GT(runs, 30);
+}
+
+TEST(Reshape, FindsAMissingLengthBesideAnEmptyAxis) {
+  EXPECT_EQ(Reshape::completed({0, 5, 12}, {0, 5, -1, 4}), (Shape{0, 5, 3, 4}));
+}
+
+// The mask's lengths may differ from the scores', so their sum is the first tensor with its
+// lengths.
+TEST(ShapeArithmetic, DoesNotMeasureWhatCouldBeFusedAway) {
+  Net net;
+  const auto matrices = [&] { return net.input(pattern({2, 3, 3})); };
+  const TensorId scores = net.add(BatchMatMul{}, {matrices(), matrices()});
+  const TensorId weights = net.add(Softmax{}, {net.add(Binary{}, {scores, matrices()})});
+  const TensorId y = net.add(BatchMatMul{}, {weights, matrices()});
+  const TensorId lengths = net.add(ShapeOf{}, {y}, Encoding{DType::i32});
+  const TensorId rows = net.add(Gather{}, {lengths, net.integers({1})});
+  net.output(net.add(Reshape{}, {y, net.add(Concat{}, {rows, net.integers({-1})})}));
+  const Graph graph = optimize(with_open_axes(net).main(), reference::ConstantEvaluator{});
+  EXPECT_TRUE(std::ranges::any_of(graph.operations, &Operation::is_one_of<Attention>));
 }
 
 class SpeltAttention : public Rewrites {

@@ -44,12 +44,21 @@ struct Reshape {
     return kind == Kind::squeeze ? squeezed(x, list) : completed(x, list);
   }
 
+  // Beside an empty axis any length would fit. The empty axes of both sides then take no part.
+  static int64_t missing_length(Shape x, Shape others) {
+    if (product(others) == 0) {
+      std::ranges::replace(x, 0, 1);
+      std::ranges::replace(others, 0, 1);
+    }
+    return product(x) / product(others);
+  }
+
   static Shape completed(const Shape& x, const Shape& wanted) {
     Shape shape = wanted;
     int64_t* open = std::find(shape.begin(), shape.end(), -1);
     if (open != shape.end()) *open = 1;
     check_shape(shape);
-    if (open != shape.end() && product(shape) > 0) *open = product(x) / product(shape);
+    if (open != shape.end()) *open = missing_length(x, shape);
     expect(product(shape) == product(x), "cannot reshape {} to {}", x, wanted);
     return shape;
   }
