@@ -201,14 +201,24 @@ class AttentionMatcher {
     const Reshape::Kind kind = reshape.as<Reshape>()->kind;
     if (!regroups(to) &&
         (kind == Reshape::Kind::to_shape || kind == Reshape::Kind::to_shape_keeping)) {
-      std::optional<ShortList> list = known_.list(reshape.inputs[1]);
-      if (list && kind == Reshape::Kind::to_shape_keeping)
-        list->items = with_lengths_kept(list->items, *scores_);
-      to = list ? list->lengths() : std::nullopt;
+      to = listed_by(reshape);
     }
     if (!regroups(to)) return false;
     scores_ = to;
     return true;
+  }
+
+  // Square scores are a sequence's attention to itself. If that is empty, ONNX's rule for a 0 would
+  // make rows out of the heads, which no exporter means. So their two lengths are taken as listed.
+  std::optional<Lengths> listed_by(const Operation& reshape) const {
+    const std::optional<ShortList> list = known_.list(reshape.inputs[1]);
+    if (!list || list->items.size() < 2) return std::nullopt;
+    if (reshape.as<Reshape>()->kind == Reshape::Kind::to_shape) return list->lengths();
+    ShortList kept{with_lengths_kept(list->items, *scores_)};
+    if (scores_->rbegin()[0] == scores_->rbegin()[1]) {
+      std::copy_n(list->items.rbegin(), 2, kept.items.rbegin());
+    }
+    return kept.lengths();
   }
 
   bool take_second_product(TensorId weights) {
