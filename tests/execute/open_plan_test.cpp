@@ -149,6 +149,8 @@ TEST(AnOpenPlan, OutlivesInputsThatAreRefused) {
   session.bind_input(1, wrong.constant.data(), wrong.bytes());
   const Tensor token = pattern({2, 1, 8});
   session.bind_input(0, token.constant.data(), token.bytes());
+  // The buffers of the last run are gone.
+  for (size_t i = 0; i < decoder_step(1).outputs().size(); ++i) session.bind_output(i, nullptr, 0);
   EXPECT_ERROR(session.run(), "cannot join");
   for (int64_t past = 7; past < 10; ++past) EXPECT_EQ(faults(session, decoder_step(past)), "");
 }
