@@ -50,7 +50,8 @@ typedef enum plait_dtype {
   PLAIT_UINT16 = 8,
   PLAIT_UINT32 = 9,
   PLAIT_FLOAT64 = 10,
-  PLAIT_COMPLEX64 = 11 /* two floats: the real part, then the imaginary */
+  PLAIT_COMPLEX64 = 11, /* two floats: the real part, then the imaginary */
+  PLAIT_BFLOAT16 = 12
 } plait_dtype;
 
 /* The release, such as "1.2.3". */

@@ -59,6 +59,7 @@ constexpr bool holds(plait_dtype dtype) {
     case PLAIT_FLOAT64: return std::is_same_v<T, double>;
     case PLAIT_COMPLEX64: return std::is_same_v<T, std::complex<float>>;
     case PLAIT_UINT16:
+    case PLAIT_BFLOAT16:
     case PLAIT_FLOAT16: return std::is_same_v<T, uint16_t>;
     case PLAIT_INT8: return std::is_same_v<T, int8_t>;
     case PLAIT_INT16: return std::is_same_v<T, int16_t>;

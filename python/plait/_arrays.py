@@ -1,12 +1,13 @@
 """Descriptions of tensors, and the step from what a user has to the array that one needs."""
 
+import importlib
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plait._errors import InvalidArgumentError
+from plait._errors import InvalidArgumentError, UnsupportedError
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -27,7 +28,20 @@ class TensorInfo:
 
     @classmethod
     def _of(cls, name: str, dtype: str, shape: Shape, scale: float, zero_point: int) -> Self:
-        return cls(name, np.dtype(dtype), shape, scale, zero_point)
+        return cls(name, _numpy_type(dtype), shape, scale, zero_point)
+
+
+def _numpy_type(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")  # which teaches NumPy the name
+        except ImportError:
+            raise UnsupportedError("bfloat16 arrays need `pip install ml_dtypes`") from None
+    return np.dtype(name)
+
+
+def _rung(dtype: np.dtype[Any]) -> int | None:
+    return _RUNGS.get("f" if dtype.name == "bfloat16" else dtype.kind)
 
 
 def conform(value: ArrayLike, tensor: TensorInfo, role: str) -> Array:
@@ -57,7 +71,8 @@ def _converted(array: Array, tensor: TensorInfo, role: str) -> Array:
             f"{role} is quantized {wanted}, but got {given}; quantize it, with the scale "
             f"{tensor.scale:g} and the zero point {tensor.zero_point}"
         )
-    if given.kind in _RUNGS and _RUNGS[given.kind] <= _RUNGS[wanted.kind]:
+    low, high = _rung(given), _rung(wanted)
+    if low is not None and high is not None and low <= high:
         with np.errstate(all="ignore"):
             converted = array.astype(wanted, order="C")
             if _holds_the_same(converted, array):

@@ -30,6 +30,8 @@ struct BackendInfo {
   std::vector<std::string> other_choices;  // the devices that the user could have asked for
   // By how many steps one quantized operation's result may differ from that of graph/quantized.h.
   int quantized_leeway = 0;
+  // If its queue has `copy`, so that values can stay in its own memory between Plans.
+  bool copies_within_memory = false;
 };
 
 // Operations that one back end runs without a break, in an order that is valid. An intermediate

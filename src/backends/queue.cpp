@@ -28,4 +28,8 @@ void Queue::download(const Tensor& tensor, const Buffer& from, std::byte* to) {
   copy_bytes(to, from.host, tensor.bytes());
 }
 
+void Queue::copy(const Tensor& tensor, const Buffer& from, const Buffer& to) {
+  copy_bytes(to.host, from.host, tensor.bytes());
+}
+
 }  // namespace plait

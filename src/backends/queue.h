@@ -51,6 +51,8 @@ class Queue {
   // until `finish`, or a wait for a later event. Neither buffer has a pitch.
   virtual void upload(const Tensor& tensor, const std::byte* from, const Buffer& to);
   virtual void download(const Tensor& tensor, const Buffer& from, std::byte* to);
+  // Both buffers are in the back end's memory and layout, and do not overlap.
+  virtual void copy(const Tensor& tensor, const Buffer& from, const Buffer& to);
   // Waits for all that was enqueued, and throws if any of it failed. The queue stays usable.
   virtual void finish() {}
 

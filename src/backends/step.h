@@ -90,6 +90,10 @@ class Step {
   virtual ~Step() = default;
   // `queue` was opened by this step's back end. It, the step and the buffers outlive the Task.
   virtual std::unique_ptr<Task> bind(const Frame& frame, Queue& queue) const = 0;
+  // Takes up the shapes that the graph has now, for less than compiling costs, and with its Tasks
+  // still bound. Of `info`, only the scratch and `multiply_adds` may change. If it gives false, it
+  // is compiled again. Only an OpenPlan calls this, whose steps are not shared.
+  virtual bool refit() { return false; }
 
   StepInfo info;
 };

@@ -1,4 +1,4 @@
-// IEEE binary16, as a storage type. Arithmetic happens in float32.
+// The two floats of 16 bits, as storage types. Arithmetic happens in float32.
 #pragma once
 
 #include <bit>
@@ -6,6 +6,7 @@
 
 namespace plait {
 
+// IEEE binary16.
 class Half {
  public:
   Half() = default;
@@ -39,6 +40,25 @@ class Half {
  private:
   static constexpr uint32_t kRebias = (127 - 15) << 23;
 
+  uint16_t bits_;
+};
+
+// The upper half of a float32.
+class BFloat16 {
+ public:
+  BFloat16() = default;
+
+  // Rounds to the nearest, ties to even.
+  explicit BFloat16(float value) {
+    const auto bits = std::bit_cast<uint32_t>(value);
+    const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+    bits_ =
+        static_cast<uint16_t>((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+  }
+
+  operator float() const { return std::bit_cast<float>(uint32_t{bits_} << 16); }
+
+ private:
   uint16_t bits_;
 };
 

@@ -80,6 +80,7 @@ void BoundPlan::attach(TensorId tensor, const std::byte* data) {
   for (const TensorId view : views_[tensor]) {
     // No step writes to an input: the plan's aliases see to that.
     buffers_[view].host = const_cast<std::byte*>(data) + plan_->locations[view].offset;
+    buffers_[view].memory = nullptr;
   }
 }
 

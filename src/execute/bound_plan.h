@@ -25,6 +25,8 @@ class BoundPlan {
 
   // Says where one of the graph's inputs or outputs is for the coming run.
   void attach(TensorId tensor, const std::byte* data);
+  // The same on the device that is its Location's `far_end`.
+  void attach(TensorId tensor, const DeviceCopy& copy) { buffers_[tensor] = copy.buffer(); }
   // The same for a cache. Tasks are bound to a device's memory, so other memory means new ones.
   void attach(const Cache& cache, const Loan& loan);
   // For an OpenPlan, which replaces steps and constants between runs.

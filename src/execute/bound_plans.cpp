@@ -24,11 +24,11 @@ BoundPlan& BoundPlans::get(const Stretch& stretch, std::span<const Argument> inp
   if (Open* open = plans.open.find(pattern_); open != nullptr && open->bound && open->key == key_) {
     return *open->bound;
   }
-  if (plans.exact.size() < kFirstExactPlans || std::ranges::count(plans.passed, key_) > 0) {
+  if (plans.exact.size() < kFirstExactPlans || std::ranges::count(plans.passed, key_) >= kPasses) {
     return *plans.exact.get(key_, [&] { return bind(source_.plan(stretch, inputs)); });
   }
   plans.passed.push_front(key_);
-  if (plans.passed.size() > kMostExactPlans) plans.passed.pop_back();
+  if (plans.passed.size() > kPasses * kMostExactPlans) plans.passed.pop_back();
   return refit(plans.open.get(pattern_, [] { return Open{}; }), stretch, inputs);
 }
 

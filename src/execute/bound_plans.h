@@ -1,8 +1,8 @@
 // A Session's Plans for each stretch, bound and ready.
 //
 // The first few shapes get exact Plans, which the Program shares. Shapes that keep changing go to
-// an OpenPlan. One that comes back gets an exact Plan after all, so that taking turns between a few
-// shapes costs nothing.
+// an OpenPlan. One that keeps coming back gets an exact Plan after all, so that taking turns
+// between a few shapes costs nothing.
 #pragma once
 
 #include <deque>
@@ -27,6 +27,8 @@ class BoundPlans {
   static constexpr size_t kFirstExactPlans = 3;
   static constexpr size_t kMostExactPlans = 16;
   static constexpr size_t kMostOpenPlans = 4;
+  // How often a shape goes to an OpenPlan first. Among random lengths, many come back once.
+  static constexpr int kPasses = 2;
 
   struct Open {
     std::shared_ptr<OpenPlan> plan;

@@ -4,6 +4,7 @@
 
 #include "execute/runner.h"
 #include "execute/stack.h"
+#include "graph/uses.h"
 
 namespace plait {
 namespace {
@@ -13,7 +14,7 @@ bool is_true(const Argument& condition, const Operation& operation) {
     fail(ErrorCode::run_failed, "{}: the condition has the shape {}; expected one value", operation,
          condition.shape);
   }
-  return *condition.data != std::byte{0};
+  return *host_data(condition) != std::byte{0};
 }
 
 class IfStage final : public StageRunner {
@@ -47,10 +48,20 @@ class IfStage final : public StageRunner {
   std::vector<Result*> results_;
 };
 
+// Whether the body does nothing with a carried value but write a slice into it, as into a cache.
+bool updates_in_place(const Graph& body, const Uses& uses, size_t carried) {
+  const std::optional<OperationId> reader = uses.sole_reader(body.inputs[carried]);
+  if (!reader) return false;
+  const Operation& update = body.operations[*reader];
+  return update.is_one_of<UpdateSlice>() && update.inputs[0] == body.inputs[carried] &&
+         update.outputs[0] == body.outputs[carried];
+}
+
 // The turns of either kind of loop.
 //
 // The body writes two sets of results by turns, reading the other. A value that it passes through
-// unchanged, such as a sequence that it indexes, is never copied.
+// unchanged, such as a sequence that it indexes, is never copied. One that it updates in place has
+// a single result, and is copied in the first turn alone.
 class LoopTurns {
  public:
   // The body's first `carried` inputs and outputs are the carried values.
@@ -61,12 +72,14 @@ class LoopTurns {
         carried_(carried),
         storage_(2 * operation.outputs.size()) {
     const Graph& graph = runner.source().model().graphs[body];
+    const Uses uses(graph);
     arguments_.resize(graph.inputs.size());
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
       const size_t source = i < carried ? i : source_of_item(graph, i);
       const bool is_written = i < carried ? graph.outputs[i] != graph.inputs[i] : source == i;
+      const size_t sets = i < carried && updates_in_place(graph, uses, i) ? 1 : 2;
       for (const size_t set : {0, 1})
-        results_[set].push_back(is_written ? &storage_[2 * i + set] : nullptr);
+        results_[set].push_back(is_written ? &storage_[2 * i + set % sets] : nullptr);
       if (i >= carried)
         collected_.push_back({{graph.tensors[graph.outputs[i]], runner.memory()}, source});
     }
@@ -201,13 +214,14 @@ class ScanStage final : public StageRunner {
   int64_t point_at_first_items(Scope& scope) {
     const Shape& first = scope[sequences_[0]].shape;
     for (size_t i = 0; i < sequences_.size(); ++i) {
-      const auto& [shape, data] = scope[sequences_[i]];
+      const Argument& sequence = scope[sequences_[i]];
+      const Shape& shape = sequence.shape;
       if (shape.empty() || shape[0] != first[0]) {
         fail(ErrorCode::run_failed,
              "{}: cannot scan {} along with {}; expected first axes of the same length", operation_,
              shape, first);
       }
-      items_[i] = {{shape.begin() + 1, shape.end()}, data};
+      items_[i] = {{shape.begin() + 1, shape.end()}, host_data(sequence)};
       item_bytes_[i] = product(shape, 1) * size_of(scope.graph().tensors[sequences_[i]].dtype);
     }
     return first[0];

@@ -51,7 +51,7 @@ class EagerStage final : public StageRunner {
       const Argument& value = scope[stretch_.part.outer_inputs[i]];
       Tensor& tensor = graph_->tensors[graph_->inputs[i]];
       tensor.shape = value.shape;
-      tensor.constant = {borrowed_, {value.data, tensor.bytes()}};
+      tensor.constant = {borrowed_, {host_data(value), tensor.bytes()}};
       point_at(graph_->inputs[i], value.data);
     }
   }

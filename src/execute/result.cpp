@@ -31,6 +31,40 @@ void Result::grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory
   own_ = memory.allocate(has_room ? with_headroom(bytes) : bytes, purpose.c_str());
 }
 
+// It keeps to one device, so that a copy which an input still points at is never replaced.
+const DeviceCopy* Result::room_on(SpaceId space, const Tensor& tensor, Workspace& workspace) {
+  if (stays_on_host_ || callers_.data() != nullptr || (device_ && device_->space() != space))
+    return nullptr;
+  const size_t bytes = workspace.backends()[owner_of(space)]->stored_bytes(tensor);
+  if (!device_ || device_->capacity() < bytes) {
+    const size_t capacity = std::exchange(device_, nullptr) ? with_headroom(bytes) : bytes;
+    device_ = std::make_unique<DeviceCopy>(workspace, space, capacity, "a value on a device");
+  }
+  return device_.get();
+}
+
+void Result::note_written_on_device(const Tensor& tensor) {
+  device_->note_written(tensor);
+  is_on_device_ = true;
+}
+
+Loan Result::lend(SpaceId space, const Tensor& tensor, Workspace& workspace) {
+  if (!is_on_device_ || device_->space() != space) {
+    host_data(argument());
+    is_on_device_ = false;
+    if (space == SpaceId::host) return {{bytes().data()}};
+    const size_t stored = workspace.backends()[owner_of(space)]->stored_bytes(tensor);
+    if (!device_ || device_->space() != space || device_->capacity() < stored) {
+      device_.reset();
+      device_ = std::make_unique<DeviceCopy>(workspace, space, stored, "a variable on a device");
+    }
+    device_->upload(tensor, bytes().data());
+  }
+  note_written_on_device(tensor);
+  Memory& memory = *device_->memory();
+  return {{memory.host(), &memory}, device_->memory()};
+}
+
 std::shared_ptr<std::byte> Result::hand_over() {
   constexpr size_t kFewestBytes = 64 << 10;  // that take longer to copy
   if (callers_.data() != nullptr || bytes_ < kFewestBytes || own_.size() / 2 > bytes_) return {};

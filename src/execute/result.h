@@ -1,10 +1,17 @@
 // A tensor that outlives the Plan that writes it: an output, or a value passed between stages.
+// It always has room on the host, but its bytes may be on a device until the host asks for them.
 #pragma once
 
 #include "base/budget.h"
-#include "plan/stretch.h"
+#include "execute/device_copy.h"
 
 namespace plait {
+
+// A variable's bytes, for a stretch to update in place.
+struct Loan {
+  Buffer buffer;
+  std::weak_ptr<const Memory> memory;  // on a device; it tells one allocation from a later one
+};
 
 class Result {
  public:
@@ -22,26 +29,41 @@ class Result {
     }
     shape_ = shape;
     bytes_ = bytes;
+    is_on_device_ = false;
   }
 
   // Copies the value, unless it is this one's already.
   void assign(const Tensor& tensor, const Argument& value, const MemoryBudget& memory) {
     prepare(tensor, value.shape, memory);
-    if (value.data != storage().data()) copy_bytes(storage().data(), value.data, bytes_);
+    if (value.data != storage().data())
+      return copy_bytes(storage().data(), host_data(value), bytes_);
+    is_on_device_ = value.device != nullptr;
   }
+
+  // For a Result that the caller of a run reads.
+  void keep_on_host() { stays_on_host_ = true; }
+  // After `prepare`: where a Plan may write the tensor on that device. Null if it must not.
+  const DeviceCopy* room_on(SpaceId space, const Tensor& tensor, Workspace& workspace);
+  void note_written_on_device(const Tensor& tensor);
+  // Moves the value to that space, where a Plan is about to update it in place.
+  Loan lend(SpaceId space, const Tensor& tensor, Workspace& workspace);
 
   // The value is lost.
   void free() {
     own_ = {};
     bytes_ = 0;
     spare_.reset();
+    device_.reset();
+    is_on_device_ = false;
   }
 
   // Gives the value's memory away, which then counts against no limit. Once its new owner lets go
   // of it, it may serve this Result again. Null if a copy would be cheaper.
   std::shared_ptr<std::byte> hand_over();
 
-  Argument argument() const { return {shape_, storage().data()}; }
+  Argument argument() const {
+    return {shape_, storage().data(), is_on_device_ ? device_.get() : nullptr};
+  }
   const Shape& shape() const { return shape_; }
   // Empty once they are handed over.
   std::span<std::byte> bytes() const { return storage().first(std::min(bytes_, storage().size())); }
@@ -59,6 +81,9 @@ class Result {
   std::shared_ptr<Spare> spare_;
   Shape shape_;
   size_t bytes_ = 0;
+  std::unique_ptr<DeviceCopy> device_;
+  bool is_on_device_ = false;
+  bool stays_on_host_ = false;
 };
 
 }  // namespace plait

@@ -38,6 +38,7 @@ void Runner::run(GraphId graph, std::span<const Argument> arguments, Results res
          "an earlier run failed or was cancelled after it had changed the model's state; reset the "
          "variables before running again");
   }
+  std::ranges::for_each(results, &Result::keep_on_host);
   observer_ = observer;
   variables_.is_changed = false;
   try {

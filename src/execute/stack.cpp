@@ -32,7 +32,7 @@ void Stack::push(const Argument& item) {
     if (used + item_bytes_ > own_.size()) grow(used);
   }
   std::byte* const data = home_ != nullptr ? home_->bytes().data() : own_.data();
-  if (item.data != data + used) copy_bytes(data + used, item.data, item_bytes_);
+  if (item.data != data + used) copy_bytes(data + used, host_data(item), item_bytes_);
   whole_.data = data;
   ++count_;
 }

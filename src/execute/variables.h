@@ -6,12 +6,6 @@
 
 namespace plait {
 
-// A variable's bytes, for a stretch to update in place.
-struct Loan {
-  Buffer buffer;
-  std::weak_ptr<const Memory> memory;  // on a device; it tells one allocation from a later one
-};
-
 class Variables {
  public:
   Variables(const std::vector<Tensor>& initial, Workspace& workspace)
@@ -35,26 +29,13 @@ class Variables {
   bool is_changed = false;
 
  private:
-  struct DeviceCopy {
-    SpaceId space;
-    Tensor tensor;
-    size_t bytes;
-    Charge charge;
-    std::shared_ptr<Memory> memory;
-  };
-
   struct Slot {
     std::optional<DType> dtype;  // nothing until it is assigned
-    Result value;                // always has the shape
-    std::optional<DeviceCopy> device;
-    bool is_on_host = true;  // at least one of these holds
-    bool is_on_device = false;
+    Result value;
   };
 
   size_t index_in(const Argument& handle) const;
   size_t index_holding(const Argument& handle, DType dtype) const;
-  void bring_home(Slot& slot);
-  void send(Slot& slot, const Tensor& tensor, SpaceId space);
 
   const std::vector<Tensor>& initial_;
   Workspace& workspace_;

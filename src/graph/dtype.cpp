@@ -2,9 +2,18 @@
 
 #include <limits>
 
+#include "base/error.h"
+
 namespace plait {
 
+void fail_for_packed_elements() {
+  fail(ErrorCode::unsupported, "numbers of fewer than 8 bits can only be dequantized");
+}
+
+void fail_for_type(DType dtype) { fail(ErrorCode::unsupported, "there is no {} kernel", dtype); }
+
 IntegerRange range_of(DType dtype) {
+  if (dtype == DType::packed) return {0, 0};
   return with_type(dtype, []<class T>() -> IntegerRange {
     if constexpr (std::is_integral_v<T>) {
       return {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
@@ -27,6 +36,8 @@ std::string to_string(DType dtype) {
     case DType::u32: return "uint32";
     case DType::f64: return "float64";
     case DType::c64: return "complex64";
+    case DType::bf16: return "bfloat16";
+    case DType::packed: return "packed";
     case DType::boolean: break;
   }
   return "bool";

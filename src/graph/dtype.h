@@ -11,8 +11,24 @@
 
 namespace plait {
 
-// The values are those of plait_dtype.
-enum class DType : uint8_t { f32, f16, i8, u8, i16, i32, i64, boolean, u16, u32, f64, c64 };
+// The values are those of plait_dtype, which lacks the last: only a constant can be `packed`, and
+// its BlockEncoding says what its elements are.
+enum class DType : uint8_t {
+  f32,
+  f16,
+  i8,
+  u8,
+  i16,
+  i32,
+  i64,
+  boolean,
+  u16,
+  u32,
+  f64,
+  c64,
+  bf16,
+  packed
+};
 
 // A boolean's byte. Any value but zero is true, which `bool` itself would not allow.
 struct Bool8 {
@@ -33,7 +49,11 @@ struct Complex64 {
   operator float() const { return real; }
 };
 
-// Calls `visitor.operator()<T>()` with the C++ type of `dtype`.
+[[noreturn]] void fail_for_packed_elements();
+// For the rest of a switch over the types that an operation's rules let through.
+[[noreturn]] void fail_for_type(DType dtype);
+
+// Calls `visitor.operator()<T>()` with the C++ type of `dtype`. A packed element has none.
 template <class Visitor>
 constexpr decltype(auto) with_type(DType dtype, const Visitor& visitor) {
   switch (dtype) {
@@ -48,9 +68,11 @@ constexpr decltype(auto) with_type(DType dtype, const Visitor& visitor) {
     case DType::u32: return visitor.template operator()<uint32_t>();
     case DType::f64: return visitor.template operator()<double>();
     case DType::c64: return visitor.template operator()<Complex64>();
-    case DType::boolean: break;
+    case DType::bf16: return visitor.template operator()<BFloat16>();
+    case DType::boolean: return visitor.template operator()<Bool8>();
+    case DType::packed: break;
   }
-  return visitor.template operator()<Bool8>();
+  fail_for_packed_elements();
 }
 
 constexpr size_t size_of(DType dtype) {
@@ -58,12 +80,14 @@ constexpr size_t size_of(DType dtype) {
 }
 
 constexpr size_t alignment_of(DType dtype) {
+  if (dtype == DType::packed) return 1;
   return with_type(dtype, []<class T>() { return alignof(T); });
 }
 
-constexpr bool is_float(DType dtype) {
-  return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::f64;
-}
+constexpr bool is_16_bit_float(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
+// The type that arithmetic on this one is done in.
+constexpr DType widened(DType dtype) { return is_16_bit_float(dtype) ? DType::f32 : dtype; }
+constexpr bool is_float(DType dtype) { return widened(dtype) == DType::f32 || dtype == DType::f64; }
 constexpr bool is_8_bit(DType dtype) { return dtype == DType::i8 || dtype == DType::u8; }
 
 struct IntegerRange {

@@ -13,6 +13,17 @@ void check_channels(const Tensor& tensor) {
          quantization.scales.size(), quantization.axis);
 }
 
+// See `with_lengths_kept` in optimize/symbolic_rules.h.
+void check_nonzero_axes(const Tensor& tensor) {
+  for (size_t axis = 0; tensor.nonzero_axes >> axis != 0 && axis < tensor.rank(); ++axis) {
+    expect_supported(
+        tensor.shape[axis] != 0 || (tensor.nonzero_axes >> axis & 1) == 0,
+        "'{}' is {}, and a Reshape would take the 0 of axis {} to mean another length; "
+        "if that is intended, turn the option `optimize` off",
+        tensor.name, tensor, axis);
+  }
+}
+
 // Allocates nothing but for a custom operator, so that it can be part of an eager run.
 template <class Op>
 void apply_rule(const Op& op, const Node& node, const CustomRegistry& custom_ops,
@@ -46,7 +57,9 @@ void infer_outputs(Graph& graph, const Operation& operation, const CustomRegistr
   const auto infer = [&] {
     const Node node = graph.node(operation);
     for (size_t i = 0; i < node.input_count(); ++i) {
-      if (node.has_input(i)) check_channels(node.input(i));
+      if (!node.has_input(i)) continue;
+      check_channels(node.input(i));
+      check_nonzero_axes(node.input(i));
     }
     std::visit([&](const auto& op) { apply_rule(op, node, custom_ops, graph.tensors); },
                operation.attributes);

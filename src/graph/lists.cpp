@@ -47,8 +47,11 @@ void fold_list(Graph& graph, const Operation& operation) {
   if (operation.outputs.size() != 1) return;
   const Node node = graph.node(operation);
   Tensor& output = graph.tensors[operation.outputs[0]];
+  // Bytes are copied as they are, so floats of another width must wait for `widen_floats`.
   const auto is_constant = [&](TensorId id) {
-    return id == kAbsent || graph.tensors[id].is_constant();
+    if (id == kAbsent) return true;
+    const Tensor& input = graph.tensors[id];
+    return input.is_constant() && (!is_float(input.dtype) || input.dtype == output.dtype);
   };
   if (operation.as<ShapeOf>() != nullptr) {
     if (output.dtype != DType::i64) return;

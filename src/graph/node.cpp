@@ -19,7 +19,9 @@ unsigned kinds_of(const Tensor& tensor) {
   const bool has_one_scale = tensor.quantization.scales.size() == 1;
   switch (tensor.dtype) {
     case DType::f32: return kFloat32;
-    case DType::f16: return kFloat16;
+    case DType::f16:
+    case DType::bf16: return kFloat16;
+    case DType::packed: return 0;
     case DType::f64: return kFloat64;
     case DType::c64: return kComplex;
     case DType::boolean: return kBool;
@@ -66,7 +68,7 @@ void Node::expect_elements(size_t i, int64_t count) const {
 bool is_numeric(const Tensor& tensor, unsigned kinds) { return (kinds_of(tensor) & kinds) != 0; }
 
 void expect_numeric(const Tensor& tensor, unsigned kinds) {
-  if (is_numeric(tensor, kinds)) return;
+  if (is_numeric(tensor, (kinds & kFloat32) != 0 ? kinds | kFloat16 : kinds)) return;
   std::vector<const char*> names;
   for (size_t bit = 0; bit < std::size(kNumericNames); ++bit) {
     if ((kinds >> bit & 1) != 0) names.push_back(kNumericNames[bit]);
@@ -76,15 +78,17 @@ void expect_numeric(const Tensor& tensor, unsigned kinds) {
 }
 
 void expect_same_type(const Tensor& a, const Tensor& b) {
-  if (a.dtype == b.dtype && a.quantization.scales.size() == b.quantization.scales.size()) return;
+  if (widened(a.dtype) == widened(b.dtype) &&
+      a.quantization.scales.size() == b.quantization.scales.size())
+    return;
   fail(ErrorCode::unsupported, "'{}' is {} but '{}' is {}; expected one type", a.name,
        encoding_of(a), b.name, encoding_of(b));
 }
 
 void expect_same_encoding(const Tensor& a, const Tensor& b) {
   expect_same_type(a, b);
-  expect_supported(same_encoding(a, b), "'{}' and '{}' differ in scale or zero point", a.name,
-                   b.name);
+  expect_supported(a.quantization == b.quantization, "'{}' and '{}' differ in scale or zero point",
+                   a.name, b.name);
 }
 
 }  // namespace plait

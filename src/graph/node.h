@@ -31,7 +31,7 @@ constexpr uint32_t operand_set(Positions... positions) {
 // What a tensor's elements mean. Rules combine these to say what they accept.
 enum Numeric : uint16_t {
   kFloat32 = 1,
-  kFloat16 = 2,
+  kFloat16 = 2,       // or bfloat16
   kQuantized8 = 4,    // int8 or uint8, with one scale
   kIndex = 8,         // int32 or int64
   kQuantized16 = 16,  // int16, with one scale
@@ -71,6 +71,7 @@ class Node {
 
 // `kinds` is a set of Numeric.
 bool is_numeric(const Tensor& tensor, unsigned kinds);
+// These three take a 16-bit float for a float32, which `widen_floats` makes it before it is run.
 void expect_numeric(const Tensor& tensor, unsigned kinds);
 // The same type, and quantized in the same manner, though maybe with other scales.
 void expect_same_type(const Tensor& a, const Tensor& b);

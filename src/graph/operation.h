@@ -109,6 +109,8 @@ struct Operation {
   bool takes_loose_floats(size_t input) const {
     return input == 1 && is_one_of<Conv, FullyConnected, TransposeConv>();
   }
+  // Whether that input may be a packed constant.
+  bool takes_packed(size_t input) const { return input == 0 && is_one_of<Decode, Gather>(); }
   bool is_in_core() const;
   bool may_run_eagerly() const;
   // Whether it must run even if nothing reads its outputs.

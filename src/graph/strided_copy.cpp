@@ -43,7 +43,7 @@ bool StridedCopy::is_contiguous() const {
 
 void expect_moved(const Node& node, size_t i) {
   for (size_t output = 0; output < node.output_count(); ++output) {
-    expect(node.input(i).dtype == node.output(output).dtype, "turns {} into {}",
+    expect(widened(node.input(i).dtype) == widened(node.output(output).dtype), "turns {} into {}",
            node.input(i).dtype, node.output(output).dtype);
   }
 }

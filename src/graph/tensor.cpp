@@ -2,6 +2,10 @@
 
 namespace plait {
 
-std::string to_string(const Tensor& tensor) { return format("{}{}", tensor.dtype, tensor.shape); }
+std::string to_string(const Tensor& tensor) {
+  if (!tensor.blocks) return format("{}{}", tensor.dtype, tensor.shape);
+  return format("{}int{}{}", tensor.blocks->is_signed ? "" : "u", tensor.blocks->bits,
+                tensor.shape);
+}
 
 }  // namespace plait

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,22 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+// The elements of a packed constant: integer codes that lie in row-major order without a gap, from
+// the low bits of each byte up. With scales, real = (code - zero_point) * scale, with one pair for
+// each block, in row-major order too. All of it can point into a model file.
+struct BlockEncoding {
+  int bits = 4;  // 2, 4 or 8
+  bool is_signed = true;
+  Shape extents;  // of a block, along each axis. None means plain integers.
+  DType scale_type = DType::f32;
+  SharedBytes scales;
+  SharedBytes zero_points;  // codes like the others; none means 0
+
+  bool has_scales() const { return !extents.empty(); }
+  size_t bytes_of(size_t codes) const { return (codes * bits + 7) / 8; }
+};
+
+// Its encoding is plain, or scaled by tensor or channel (`quantization`), or packed (`blocks`).
 struct Tensor {
   std::string name;
   DType dtype = DType::f32;
@@ -46,24 +63,28 @@ struct Tensor {
   // For a graph input whose declaration is binding: its rank cannot change, nor the length of axis
   // i if bit i is set.
   std::optional<uint8_t> fixed_axes;
+  uint8_t nonzero_axes = 0;  // bit i is set if a rewrite relies on axis i not being empty
+  std::shared_ptr<const BlockEncoding> blocks;  // if and only if it is packed
 
   bool is_constant() const { return static_cast<bool>(constant); }
   bool is_quantized() const { return !quantization.scales.empty(); }
   size_t rank() const { return shape.size(); }
   int64_t elements() const { return product(shape); }
-  size_t bytes() const { return elements() * size_of(dtype); }
+  size_t bytes() const {
+    return blocks ? blocks->bytes_of(elements()) : elements() * size_of(dtype);
+  }
   float scale() const { return quantization.scale(); }
   int32_t zero_point() const { return quantization.zero_point(); }
 };
 
 using Tensors = StableIdVector<TensorId, Tensor>;
 
-// Such as "float32[1, 224, 224, 3]".
+// Such as "float32[1, 224, 224, 3]" or "int4[64, 256]".
 std::string to_string(const Tensor& tensor);
 
 // Whether equal bytes mean equal values in the two.
 inline bool same_encoding(const Tensor& a, const Tensor& b) {
-  return a.dtype == b.dtype && a.quantization == b.quantization;
+  return a.dtype == b.dtype && a.quantization == b.quantization && a.blocks == b.blocks;
 }
 
 // One element of an array of any type, as it is stored: not dequantized.

@@ -64,14 +64,15 @@ std::optional<double> Value::number() const {
 }
 
 Value Value::like(double number) const {
-  return with_type(dtype(), [&]<class T>() {
+  const DType type = widened(dtype());
+  return with_type(type, [&]<class T>() {
     T element{};
     if constexpr (std::is_integral_v<T>) {
       element = saturated<T>(number);
     } else {
       element = static_cast<T>(number);
     }
-    return constant(builder(), dtype(), {}, &element);
+    return constant(builder(), type, {}, &element);
   });
 }
 
@@ -154,9 +155,16 @@ Value where(Value condition, Value then, Value otherwise) {
 }
 
 Value cast(Value x, DType dtype) {
+  dtype = widened(dtype);
   const std::map<TensorId, TensorId>& floats = x.builder().float_forms;
   if (dtype == DType::f32 && floats.contains(x.id())) return {x.builder(), floats.at(x.id())};
-  return x.dtype() == dtype ? x : emit_as(dtype, Cast{}, {x});
+  return widened(x.dtype()) == dtype ? x : emit_as(dtype, Cast{}, {x});
+}
+
+Value rounded_cast(Value x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  const bool changes_width = is_16_bit_float(dtype) || is_16_bit_float(x.dtype());
+  return changes_width ? emit_as(dtype, Cast{}, {x}) : cast(x, dtype);
 }
 
 Value converted(Value x, const Tensor& model) {
@@ -164,6 +172,10 @@ Value converted(Value x, const Tensor& model) {
 }
 
 Value dequantized(Value x) { return converted(x, {.dtype = DType::f32}); }
+
+Value in_width(Value x, DType dtype) {
+  return x.dtype() == dtype ? x : emit_as(dtype, Convert{}, {x});
+}
 
 Value as_reals(Value x) { return is_numeric(x.tensor(), kInteger) ? cast(x, DType::f64) : x; }
 

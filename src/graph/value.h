@@ -44,7 +44,8 @@ class Value {
   std::optional<Integers> integers() const;
   std::optional<double> number() const;
 
-  // New constants in its graph: a scalar of its type, an int64 scalar, and an int64 vector.
+  // New constants in its graph: a scalar of the type that it is computed in, an int64 scalar, and
+  // an int64 vector.
   Value like(double number) const;
   Value index(int64_t number) const;
   Value list(const Integers& numbers) const;
@@ -100,11 +101,16 @@ Value less_equal(Value a, Value b);
 Value logical_not(Value x);
 Value where(Value condition, Value then, Value otherwise);
 
+// For the steps of a formula, to which the 16-bit floats are all one with float32.
 Value cast(Value x, DType dtype);
+// The result has exactly that type, as a model's own cast must.
+Value rounded_cast(Value x, DType dtype);
 // The same real numbers in the encoding of `model`.
 Value converted(Value x, const Tensor& model);
 // The same as float32.
 Value dequantized(Value x);
+// A float as one of another width. Unlike `rounded_cast`, it need not round.
+Value in_width(Value x, DType dtype);
 // Integers as float64, for a formula that needs fractions. Its result is cast back.
 Value as_reals(Value x);
 

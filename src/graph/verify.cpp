@@ -15,8 +15,9 @@ void verify_quantization(const Tensor& tensor) {
   const auto& [scales, zero_points, axis] = tensor.quantization;
   expect(scales.size() == zero_points.size(), "has {} scales but {} zero points", scales.size(),
          zero_points.size());
+  if (scales.empty()) return;
   const IntegerRange range = range_of(tensor.dtype);
-  expect(scales.empty() || range.max > 0, "is {} but has a scale", tensor.dtype);
+  expect(range.max > 0, "is {} but has a scale", tensor.dtype);
   // A channel of weights that are all zero may have the scale 0. Outputs are divided by theirs.
   const bool may_be_zero = tensor.is_constant() || scales.size() > 1 || size_of(tensor.dtype) > 2;
   for (const float scale : scales) {
@@ -32,6 +33,7 @@ void verify_quantization(const Tensor& tensor) {
 void verify_tensor(const Tensor& tensor) {
   check_shape(tensor.shape);
   verify_quantization(tensor);
+  if (tensor.dtype == DType::packed) verify_blocks(tensor);
   if (!tensor.is_constant()) return;
   expect(tensor.constant.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}",
          tensor, tensor.bytes(), tensor.constant.size());
@@ -84,7 +86,10 @@ void verify_wiring(const Graph& graph) {
                    verify_alignment(graph, operation);
                  });
   }
-  for (const TensorId output : graph.outputs) wiring.read(output);
+  for (const TensorId output : graph.outputs) {
+    wiring.read(output);
+    if (graph.tensors[output].blocks) fail_for_packed_elements();
+  }
 }
 
 void verify_operations(const Graph& graph) {
@@ -105,11 +110,19 @@ void verify_operations(const Graph& graph) {
 }  // namespace
 
 void validate(const Graph& graph, const Operation& operation) {
+  const Node node = graph.node(operation);
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    if (node.has_input(i) && node.input(i).blocks && !operation.takes_packed(i))
+      fail_for_packed_elements();
+  }
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    if (node.output(i).dtype == DType::packed) fail_for_packed_elements();
+  }
   const auto check = [&](const auto& op) {
     if constexpr (requires { op.activation; }) {
       expect(op.activation.min <= op.activation.max, "its activation's range is empty");
     }
-    op.validate(graph.node(operation));
+    op.validate(node);
   };
   std::visit(check, operation.attributes);
 }

@@ -209,14 +209,16 @@ class AttentionMatcher {
   }
 
   // Square scores are a sequence's attention to itself. If that is empty, ONNX's rule for a 0 would
-  // make rows out of the heads, which no exporter means. So their two lengths are taken as listed.
-  std::optional<Lengths> listed_by(const Operation& reshape) const {
+  // make rows out of the heads, which no exporter means. So their two lengths are taken as listed,
+  // and must not be 0.
+  std::optional<Lengths> listed_by(const Operation& reshape) {
     const std::optional<ShortList> list = known_.list(reshape.inputs[1]);
     if (!list || list->items.size() < 2) return std::nullopt;
     if (reshape.as<Reshape>()->kind == Reshape::Kind::to_shape) return list->lengths();
-    ShortList kept{with_lengths_kept(list->items, *scores_)};
+    ShortList kept{with_lengths_kept(known_, list->items, *scores_)};
     if (scores_->rbegin()[0] == scores_->rbegin()[1]) {
       std::copy_n(list->items.rbegin(), 2, kept.items.rbegin());
+      found_.nonzero = scores_->back();
     }
     return kept.lengths();
   }

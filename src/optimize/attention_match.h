@@ -25,6 +25,7 @@ struct AttentionMatch {
   Attention op;
   std::vector<Operand> operands;  // queries, keys, values, then the masks
   Lengths heads;                  // those of the last product, if some operand has others
+  Length nonzero;                 // a length that it takes not to be 0
   OperationId last;
   std::set<OperationId> parts;  // the others that it stands for
 };

@@ -14,6 +14,7 @@ class AttentionWriter {
 
   void write(const AttentionMatch& match, Operation last) {
     if (!last.origins.empty()) builder_.set_origin(last.origins[0]);
+    known_.require_nonzero(match.nonzero);
     last.attributes = match.op;
     last.inputs.clear();
     for (const AttentionMatch::Operand& operand : match.operands) {

@@ -4,7 +4,7 @@ namespace plait {
 
 Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold, const MemoryBudget& memory) {
   graph = absorb_transposed_weights(std::move(graph));
-  graph = absorb_half_weights(std::move(graph));
+  graph = absorb_stored_weights(std::move(graph));
   graph = remove_dead_code(std::move(graph));
   graph = sign_activations(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);
@@ -17,6 +17,7 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold, const MemoryBu
   graph = expand_powers(std::move(graph));
   graph = fold_gates(std::move(graph), may_fold);
   graph = fold_layer_norm(std::move(graph), may_fold);
+  graph = sink_squeezes(remove_dead_code(std::move(graph)));
   graph = remove_dead_code(std::move(graph));
   graph = fold_channel_arithmetic(std::move(graph), may_fold, memory);
   graph = fold_activations(std::move(graph), may_fold);

@@ -15,8 +15,9 @@ inline constexpr auto kAlwaysFold = [](const Operation&, const Operation&) { ret
 Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold = kAlwaysFold,
                const MemoryBudget& memory = {});
 
-// Lets products read float16 weights as they lie in the file, without a float32 copy.
-Graph absorb_half_weights(Graph graph);
+// Lets products read 16-bit weights, and gathers read packed tables, as they lie in the file,
+// without a float32 copy.
+Graph absorb_stored_weights(Graph graph);
 
 // The same for a transposed matrix, such as the embeddings that a language model ends with too.
 Graph absorb_transposed_weights(Graph graph);
@@ -37,6 +38,9 @@ Graph fold_attention(Graph graph, MayFold may_fold = kAlwaysFold);
 // Moves transpositions towards the outputs, where that lets them cancel. An NCHW network then runs
 // in NHWC, with conversions at its edges alone.
 Graph sink_transposes(Graph graph);
+
+// Keeps the element-wise operations between convolutions over one axis in the shape of an image.
+Graph sink_squeezes(Graph graph);
 
 // Turns a float's second or third power into products.
 Graph expand_powers(Graph graph);

@@ -209,7 +209,7 @@ class ShapeRules {
       Lengths own = x.value_or(Lengths());
       while (!x && own.size() < wanted->size())
         own.push_back(known_.length(node_.input_id(), own.size()));
-      wanted = with_lengths_kept(*wanted, own);
+      wanted = with_lengths_kept(known_, *wanted, own);
     }
     const auto open = std::ranges::find(*wanted, Length{-1});
     if (open == wanted->end()) return wanted;
@@ -231,7 +231,8 @@ bool has(const Length& length, const Length::Unknown& unknown) {
 
 }  // namespace
 
-PartialShape with_lengths_kept(const PartialShape& wanted, const Lengths& x) {
+PartialShape with_lengths_kept(const SymbolicShapes& known, const PartialShape& wanted,
+                               const Lengths& x) {
   const auto in_x = [&](size_t axis, const Length::Unknown& unknown) {
     return axis < x.size() && has(x[axis], unknown);
   };
@@ -247,9 +248,12 @@ PartialShape with_lengths_kept(const PartialShape& wanted, const Lengths& x) {
   PartialShape result = wanted;
   for (size_t axis = 0; axis < std::min(wanted.size(), x.size()); ++axis) {
     if (wanted[axis] == Length{0}) result[axis] = x[axis];
-    const Length item = wanted[axis].value_or(Length{});
-    for (const Length::Unknown& unknown : item.unknowns) {
-      if (!in_x(axis, unknown) && !cannot_be_zero(unknown)) result[axis].reset();
+    Length doubtful = wanted[axis].value_or(Length{});
+    std::erase_if(doubtful.unknowns, [&](const Length::Unknown& each) { return in_x(axis, each); });
+    if (std::ranges::all_of(doubtful.unknowns, cannot_be_zero)) {
+      known.require_nonzero(doubtful);
+    } else {
+      result[axis].reset();
     }
   }
   return result;

@@ -154,4 +154,9 @@ std::optional<TensorId> SymbolicShapes::measured_by(TensorId id) const {
   return found != measured_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+void SymbolicShapes::require_nonzero(const Length& length) const {
+  for (const auto& [tensor, axis] : length.unknowns)
+    graph_.tensors[tensor].nonzero_axes |= 1 << axis;
+}
+
 }  // namespace plait

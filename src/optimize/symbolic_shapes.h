@@ -3,7 +3,7 @@
 // A length is a number times some unknowns, and each unknown is the length of one axis of one
 // tensor. That is enough to follow what exporters write to split and join heads. An operation with
 // no rule here makes new unknowns, so the analysis is often silent, but right about a run that
-// succeeds. `with_lengths_kept` states the one exception.
+// succeeds.
 #pragma once
 
 #include <optional>
@@ -59,6 +59,9 @@ class SymbolicShapes {
   std::optional<ShortList> list(TensorId id) const;
   // The tensor whose whole shape this one is, even if its rank is unknown.
   std::optional<TensorId> measured_by(TensorId id) const;
+
+  // Marks the graph so that a run in which this length is 0 is refused.
+  void require_nonzero(const Length& length) const;
 
  private:
   void publish_inputs(const Operation& operation);

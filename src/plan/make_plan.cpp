@@ -48,6 +48,30 @@ Dependencies drop_redundant_steps(Plan& plan, const Dependencies& dependencies) 
   return without(dependencies, dropped);
 }
 
+void find_device_edges(Plan& plan, const Backends& backends) {
+  if (plan.transfers() == 0) return;
+  IdVector<TensorId, int> touches(plan.locations.size());
+  for (const PlannedStep& step : plan.steps) {
+    for (const auto* operands : {&step.info().inputs, &step.info().outputs}) {
+      for (const TensorId id : *operands) {
+        if (plan.locations[id].root != kAbsent) ++touches[plan.locations[id].root];
+      }
+    }
+  }
+  for (const TensorId id : plan.locations.ids()) {
+    const TensorId root = plan.locations[id].root;
+    if (root != kAbsent && root != id) ++touches[root];  // a view of it
+  }
+  for (const PlannedStep& step : plan.steps) {
+    if (!step.is_transfer() || !backends[step.backend]->info().copies_within_memory) continue;
+    for (const TensorId id : {step.info().inputs[0], step.info().outputs[0]}) {
+      if (plan.storage[id].domain || touches[id] != 1) continue;
+      plan.locations[id].far_end = space_of(backends, step.backend);
+      plan.has_device_edges = true;
+    }
+  }
+}
+
 }  // namespace
 
 Plan make_plan(Specialized exact, const Backends& backends, const CompileContext& context,
@@ -67,6 +91,7 @@ Plan make_plan(Specialized exact, const Backends& backends, const CompileContext
   Dependencies dependencies = find_dependencies(plan.steps, plan.storage.size());
   plan.locations = find_aliases(plan, {dependencies, executor});
   dependencies = drop_redundant_steps(plan, dependencies);
+  find_device_edges(plan, backends);
   if (executor != Executor::linear) plan.strands = find_strands(plan, dependencies);
   return with_arenas(std::move(plan), {dependencies, executor}, settings.planner, context.threads);
 }

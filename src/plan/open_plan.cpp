@@ -17,6 +17,11 @@ Uses uses_in(const Plan& plan) {
   return uses;
 }
 
+bool has_scratch_for(const PlannedStep& planned, const StepInfo& step) {
+  return step.scratch_bytes <= planned.scratch_capacity &&
+         step.thread_scratch_bytes <= planned.thread_scratch_pitch;
+}
+
 }  // namespace
 
 OpenPlan::OpenPlan(const Stretch& stretch, std::span<const Argument> inputs,
@@ -137,6 +142,10 @@ bool OpenPlan::replace_stale_steps(Unbind unbind) {
     std::ranges::copy(dependents_[id].steps, std::back_inserter(stale));
   std::ranges::sort(stale);
   stale.erase(std::unique(stale.begin(), stale.end()), stale.end());
+  std::erase_if(stale, [&](size_t position) {
+    PlannedStep& planned = plan_.steps[position];
+    return planned.step->refit() && has_scratch_for(planned, planned.info());
+  });
   const auto partition_of = [&](size_t step) { return plan_.steps[step].partition; };
   for (auto first = stale.begin(); first != stale.end();) {
     const auto end =
@@ -177,8 +186,7 @@ bool OpenPlan::can_replace(size_t position, const StepInfo& step) const {
   };
   return step.operations == old.info().operations && step.inputs == old.info().inputs &&
          step.outputs == old.info().outputs && std::ranges::all_of(step.inputs, is_safe) &&
-         step.scratch_bytes <= old.scratch_capacity &&
-         step.thread_scratch_bytes <= old.thread_scratch_pitch;
+         has_scratch_for(old, step);
 }
 
 }  // namespace plait

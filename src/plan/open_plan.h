@@ -2,8 +2,8 @@
 //
 // A new length changes few tensors of a decoder, and the structure of no network. So the order of
 // the steps, their aliases and their offsets all stay. Only the shapes that follow from the change
-// are inferred again. A step that touches them either reads its lengths as it runs, or is compiled
-// again. An OpenPlan therefore changes, and belongs to one Session.
+// are inferred again. A step that touches them reads its lengths as it runs, or is refitted, or
+// failing both is compiled again. An OpenPlan therefore changes, and belongs to one Session.
 #pragma once
 
 #include <functional>

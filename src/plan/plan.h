@@ -31,10 +31,13 @@ struct Location {
   size_t pitch = 0;
   std::optional<size_t> arena_offset;  // of the root
   SpaceId space = SpaceId::host;
+  // For an input or output that nothing touches but a transfer to or from this space. A run may
+  // then have it in that space, and the transfer becomes a copy within the device.
+  SpaceId far_end = SpaceId::host;
 };
 
 struct PlannedStep {
-  std::unique_ptr<const Step> step;
+  std::unique_ptr<Step> step;
   BackendId backend;
   SpaceId scratch_space = SpaceId::host;
   size_t partition = 0;  // the steps of one are adjacent
@@ -68,6 +71,7 @@ struct Plan {
   std::vector<PlannedStep> steps;
   std::vector<Diversion> diversions;
   bool is_open = false;                  // see open_plan.h
+  bool has_device_edges = false;         // whether any Location has a `far_end`
   Executor executor = Executor::linear;  // the memory plan is safe under this one alone
   std::vector<Strand> strands;           // none for the linear executor
   IdVector<TensorId, Storage> storage;

@@ -8,10 +8,14 @@
 
 namespace plait {
 
+class DeviceCopy;
+
 // An input as a run presents it.
 struct Argument {
   Shape shape;
   const std::byte* data = nullptr;
+  // If a device has the value too. `data` may then be out of date: see execute/device_copy.h.
+  DeviceCopy* device = nullptr;
 };
 
 // All that a Plan depends on: the inputs' shapes, and the values of those that decide a shape.

@@ -10,8 +10,9 @@ class TransferTask final : public Task {
       : tensor_(tensor), direction_(direction), from_(from), to_(to), queue_(queue) {}
 
   void run(Crew& /*crew*/) override {
-    direction_ == Direction::upload ? queue_.upload(tensor_, from_.host, to_)
-                                    : queue_.download(tensor_, from_, to_.host);
+    const bool is_upload = direction_ == Direction::upload;
+    if ((is_upload ? from_ : to_).host == nullptr) return queue_.copy(tensor_, from_, to_);
+    is_upload ? queue_.upload(tensor_, from_.host, to_) : queue_.download(tensor_, from_, to_.host);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include "backends/reference/reference.h"
 #include "base/cores.h"
 #include "graph/verify.h"
+#include "graph/widen.h"
 #include "import/import.h"
 #include "optimize/optimize.h"
 #include "runtime/backends.h"
@@ -38,8 +39,9 @@ Model optimized(Model model, const Options& options, const MemoryBudget& memory)
   const auto may_fold = [&](const Operation& folded, const Operation& host) {
     return options.rules.allow_folding(folded, host);
   };
-  if (!options.optimize) return model;
   for (Graph& graph : model.graphs) {
+    graph = widen_floats(std::move(graph));
+    if (!options.optimize) continue;
     graph = optimize(std::move(graph), reference::ConstantEvaluator(memory), may_fold, memory);
   }
   return model;

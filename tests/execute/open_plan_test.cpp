@@ -131,11 +131,18 @@ TEST(AnOpenPlan, ServesAWholeDecode) {
   EXPECT_EQ(counter.plans.size(), 4) << "three exact Plans, and then one for all";
 }
 
-TEST(AnOpenPlan, GivesWayToAnExactOneAtAShapeThatComesBack) {
+TEST(AnOpenPlan, GivesWayToAnExactOneAtAShapeThatKeepsComingBack) {
   Session session(compile(decoder_step(1).model()));
   PlanCounter counter;
-  for (const auto& [past, is_open] : std::vector<std::pair<int, bool>>{
-           {2, false}, {3, false}, {4, false}, {5, true}, {6, true}, {6, true}, {5, false}}) {
+  for (const auto& [past, is_open] : std::vector<std::pair<int, bool>>{{2, false},
+                                                                       {3, false},
+                                                                       {4, false},
+                                                                       {5, true},
+                                                                       {6, true},
+                                                                       {6, true},
+                                                                       {5, true},
+                                                                       {6, true},
+                                                                       {5, false}}) {
     EXPECT_EQ(faults(session, decoder_step(past), &counter), "");
     EXPECT_EQ(counter.was_open, is_open) << past;
   }

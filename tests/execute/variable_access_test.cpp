@@ -122,11 +122,11 @@ class RandomState {
     return results;
   }
 
+  static constexpr int64_t kLength = 80;  // enough to stay on a device
   Model model{"test"};
 
  private:
   static constexpr int64_t kVariables = 2;
-  static constexpr int64_t kLength = 3;
   // A whole slice at a place that arrives as data runs eagerly, and so ends a stretch.
   enum class Kind : uint8_t { read, assign, update, subtract, slice };
   struct Action {
@@ -169,7 +169,7 @@ class RandomState {
   std::vector<TensorId> tensors_;
   std::vector<Action> actions_;
   std::vector<int64_t> outputs_;
-  std::array<Values, kVariables> state_{Values{1, 2, 3}, Values{10, 20, 30}};
+  std::array<Values, kVariables> state_{Values(kLength, 1), Values(kLength, 10)};
 };
 
 TEST(Variables, GiveTheSameResultsHoweverTheyAreAccessed) {
@@ -181,7 +181,8 @@ TEST(Variables, GiveTheSameResultsHoweverTheyAreAccessed) {
     for (const Stage& stage : program->stages(GraphId::main)) ++accesses[stage.access];
     Session session(program);
     for (float run = 1; run <= 3; ++run) {
-      const std::array<float, 3> x{0, run, -5 * run};
+      std::array<float, RandomState::kLength> x{0, run, -5 * run};
+      x.back() = run;
       session.bind_input(0, x.data(), sizeof x);
       session.run();
       const std::vector<Values> expected = state.run({x.begin(), x.end()});

@@ -48,6 +48,10 @@ class PaperStream final : public gpu::Stream {
     touch(gpu::reading({from, to.size()}), name);
     std::memset(to.data(), 0, to.size());
   }
+  void copy(gpu::Address from, gpu::Address to, size_t bytes, const char* name) override {
+    touch(gpu::reading({from, bytes}), name);
+    touch(gpu::writing({to, bytes}), name);
+  }
 
   std::unique_ptr<gpu::Command> prepare(const gpu::Launch& launch) override {
     return std::make_unique<PaperCommand>([this, launch] {

@@ -82,7 +82,7 @@ def test_all_unsupported_operators_are_listed_at_once(plait):
     model.table.operatorCodes[-1].builtinCode = 9999
     assert plait.fails("inspect", model).splitlines()[1:] == [
         "  SKIP_GRAM (operator 0 and 1 more): not implemented",
-        "  SOFTMAX (operator 3): 'wide' is int64; expected float32 or float16"
+        "  SOFTMAX (operator 3): 'wide' is int64; expected float32"
         " or quantized int8 or uint8 or quantized int16",
         "  RELU (operator 4): tensor 'd': its type, complex128, is not supported",
         "  BUILTIN_9999 (operator 5): not implemented",

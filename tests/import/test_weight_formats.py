@@ -97,6 +97,22 @@ def test_int4_with_a_scale_for_each_block(plait):
     assert "does not form blocks of 3" in plait.fails("inspect", model)
 
 
+@pytest.mark.parametrize("scale", [0.5, 0, [0.5, 2, 4]])
+def test_int2_with_a_scale_for_each_channel(plait, scale):
+    codes = np.clip(WEIGHTS, -2, 1)
+    packed = np.sum((codes.view(np.uint8) & 3) << np.uint8([0, 2, 4, 6]), 1, np.uint8)
+    model, weights = layer(lambda graph: graph.constant(packed, Quantization(scale)))
+    weights.shape, weights.type = WEIGHTS.shape, schema.TensorType.INT2
+    assert_multiplies(plait, model, codes * np.reshape(scale, (-1, 1)))
+
+
+def test_bfloat16_weights(plait):
+    upper_halves = np.float32(WEIGHTS).view(np.uint16)[:, 1::2]
+    model, weights = layer(lambda graph: graph.constant(upper_halves.copy()))
+    weights.type = schema.TensorType.BFLOAT16
+    assert_multiplies(plait, model, WEIGHTS)
+
+
 def test_float16_throughout(plait):
     model, _ = layer(lambda graph: graph.constant(np.float16(WEIGHTS)), np.float16)
     assert_multiplies(plait, model, WEIGHTS, np.float16(X))

@@ -39,7 +39,10 @@ def as_array(value):
 def check(case, actual, expected):
     got, wanted = ((each.dtype, each.shape) for each in (actual, expected))
     assert got == wanted, f"got {got}; expected {wanted}"
-    if expected.dtype.kind in "fc":
+    if expected.dtype.name == "bfloat16":  # to two steps, as ONNX's own runner has it
+        rtol = max(case.rtol, 2**-6)
+        np.testing.assert_allclose(np.float32(actual), np.float32(expected), rtol, case.atol)
+    elif expected.dtype.kind in "fc":
         np.testing.assert_allclose(actual, expected, rtol=case.rtol, atol=case.atol)
     else:
         np.testing.assert_array_equal(actual, expected)

@@ -59,7 +59,7 @@ def nested(depth):
         (one_node("Softmax", X, axis=1.0), "'axis' is not one integer"),
         (one_node("Concat", X), "'axis' is missing"),
         (one_node("Concat", X, X, axis=2**40), "out of range"),
-        (one_node("Cast", X, to=TensorProto.BFLOAT16), "bfloat16 is not supported"),
+        (one_node("Cast", X, to=TensorProto.UINT64), "uint64 is not supported"),
         (one_node("Conv", floats(1, 4, 3), floats(2, 2, 1)), "in 1 groups"),
         (one_node("Expand", X, ints(2**20, 2**20, 1, 1)), "more than 2147483647 elements"),
         (one_node("Einsum", X, equation="ij->k"), "a label that no input has"),

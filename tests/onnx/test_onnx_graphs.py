@@ -330,3 +330,20 @@ def test_inspect_lists_the_open_axes(plait):
     assert plait.json("inspect", network.SerializeToString())["inputs"] == [
         {"name": "x", "dtype": "float32", "shape": [1, 1, 1], "open_axes": [0, 2]}
     ]
+
+
+@pytest.mark.parametrize("shift", [np.float32(2), floats(4, 1), floats(1, 9), floats(2, 1, 9)])
+def test_arithmetic_between_convolutions_over_one_axis(plait, shift):
+    nodes = [
+        node("Conv", "x,w", "a", pads=[1, 1]),
+        node("LeakyRelu", "a", "b"),
+        node("Conv", "b,w", "c", pads=[1, 1]),
+        node("Add", "c,a", "d"),
+        node("Sub", "shift,d", "e"),
+        node("Conv", "e,w", pads=[1, 1]),
+    ]
+    x = floats(2, 4, 9)
+    main = graph(nodes, [declared("x", x.shape)], ["y", "e"], w=floats(4, 4, 3) / 3, shift=shift)
+    assert_agrees(model(main), x)
+    profile = plait.succeeds("bench", model(main).SerializeToString(), "--profile", "--seconds", "0.01")
+    assert "2 Conv + 3 Add" in profile

@@ -116,7 +116,8 @@ TEST(ShapeArithmetic, GivesTheSameOnceItIsSimplified) {
   });
 }
 
-// The list is a shuffle of x's own lengths, so an empty axis puts a 0 in it.
+// The list is a shuffle of x's own lengths, so an empty axis puts a 0 in it. With two empty
+// axes the run may be refused.
 TEST(ShapeArithmetic, KnowsThatAZeroKeepsALength) {
   int runs = 0;
   for_each_seed(300, [&](uint64_t seed) {
@@ -134,11 +135,19 @@ TEST(ShapeArithmetic, KnowsThatAZeroKeepsALength) {
       net.output(net.add(Cast{}, {measured}, Encoding{DType::f64}));
       return net;
     };
-    for (const Shape& shape : {Shape{0, 2, 3}, Shape{2, 0, 3}, Shape{2, 3, 0}}) {
+    for (const Shape& shape : {Shape{0, 2, 3}, Shape{2, 0, 3}, Shape{2, 3, 0}, Shape{0, 0, 3},
+                               Shape{0, 2, 0}, Shape{2, 0, 0}}) {
       Net net;
       if (error_of([&] { net = shuffled(shape); }) != error_of([] {})) continue;
-      Session session(compile(with_open_axes(net), {.threads = 1}));
-      ASSERT_EQ(faults(session, net), "") << "PLAIT_TEST_SEED=" << seed;
+      std::string fault;
+      const std::string refusal = error_of([&] {
+        Session session(compile(with_open_axes(net), {.threads = 1}));
+        fault = faults(session, net);
+      });
+      if (std::ranges::count(shape, 0) > 1 && refusal.find("another length") != std::string::npos)
+        continue;
+      ASSERT_EQ(refusal, error_of([] {})) << "PLAIT_TEST_SEED=" << seed;
+      ASSERT_EQ(fault, "") << "PLAIT_TEST_SEED=" << seed;
       ++runs;
     }
   });

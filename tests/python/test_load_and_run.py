@@ -6,6 +6,7 @@ import threading
 import tomllib
 import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -289,3 +290,13 @@ def test_no_earlier_run_or_clone_leaves_too_little_memory():
     for each in (first, first.clone(), first):
         for inputs in [(long, short), (short, long)]:
             assert [y.size for y in each.run(*inputs)] == [x.size for x in inputs]
+
+
+def test_bfloat16_arrays_are_those_of_ml_dtypes():
+    x = np.array([1.5, -3e38], ml_dtypes.bfloat16)
+    main = graph([node("Neg", "x")], [declared("x", [2], x.dtype)])
+    model = plait.load(model_of(main).SerializeToString())
+    for given in (x, np.float32(x)):
+        assert_array_equal(model.run(given)[0], -x, strict=True)
+    with pytest.raises(plait.InvalidArgumentError, match="is bfloat16, but got float32"):
+        model.run(np.float32([0.1, 0]))

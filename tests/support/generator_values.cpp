@@ -52,7 +52,8 @@ Tensor Generator::weights(const Tensor& x, const Shape& shape, int channel_axis)
   const int64_t terms = plait::product(shape) / shape[channel_axis];
   const double largest = std::sqrt(3 / static_cast<double>(terms));
   if (!x.is_quantized()) {
-    return generate(shape, {random.percent(20) ? DType::f16 : DType::f32},
+    return generate(shape,
+                    {random.percent(20) ? random.pick({DType::f16, DType::bf16}) : DType::f32},
                     [&](int64_t /*index*/) { return random.real(-largest, largest); });
   }
   const DType other = x.dtype == DType::i8 ? DType::u8 : DType::i8;
@@ -89,8 +90,7 @@ Tensor Generator::mostly_small(const Shape& shape, const Encoding& encoding) {
 
 Tensor Generator::bias(const Tensor& x, const Tensor& weights, int64_t count) {
   if (!x.is_quantized()) {
-    return generate({count}, {random.percent(80) ? weights.dtype : DType::f32},
-                    [&](int64_t /*index*/) { return random.real(-1, 1); });
+    return generate({count}, {}, [&](int64_t /*index*/) { return random.real(-1, 1); });
   }
   return generate({count}, {DType::i32}, [&](int64_t channel) {
     const double unit = double{x.scale()} * weights.quantization.scale(channel);

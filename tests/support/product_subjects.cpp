@@ -22,7 +22,7 @@ TensorId activations(Generator& g, DType dtype, const Shape& shape) {
 Tensor weights_for(Generator& g, DType dtype, const Shape& shape, int channel_axis, int64_t terms) {
   const double largest = 1 / std::sqrt(std::max<int64_t>(terms, 1));
   if (dtype == DType::f32 && g.random.percent(50)) {
-    return generate(shape, {g.random.pick({DType::f32, DType::f32, DType::f16})},
+    return generate(shape, {g.random.pick({DType::f32, DType::f32, DType::f16, DType::bf16})},
                     [&](int64_t /*index*/) { return g.random.real(-largest, largest); });
   }
   Encoding stored{is_8_bit(dtype) ? dtype : DType::i8, {.axis = channel_axis}};

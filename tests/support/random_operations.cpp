@@ -79,7 +79,8 @@ TensorId binary(Generator& g, DType dtype) {
 }
 
 TensorId convert(Generator& g, DType dtype) {
-  const DType to = g.random.pick({DType::f32, DType::f32, DType::f16, DType::i8, DType::u8});
+  const DType to =
+      g.random.pick({DType::f32, DType::f32, DType::f16, DType::bf16, DType::i8, DType::u8});
   if (!is_8_bit(dtype) || g.random.percent(80)) return g.convert(tensor(g), to);
   const Shape shape = any_shape(g, 1);
   Encoding per_channel{dtype,
@@ -149,7 +150,7 @@ std::vector<OperationSubject> operation_subjects() {
   add("resize", [](Generator& g, DType) { return g.resize(image(g, 1)); });
   add("unary", unary);
   add("binary", binary, {i32, i64});
-  add("convert", convert, {f16});
+  add("convert", convert, {f16, bf16});
   add("reshape", [](Generator& g, DType) { return g.reshape(tensor(g)); }, {i64});
   add("concat", concat, others);
   add(

@@ -34,8 +34,9 @@ TensorId winograd_conv(Generator& g, const WinogradSubject& subject) {
     op.filter = Conv::Filter::ihwo;
     std::swap(filter[0], filter[3]);
   }
-  const Tensor weights = generate(filter, {g.random.percent(20) ? DType::f16 : DType::f32},
-                                  [&](int64_t /*i*/) { return g.random.real(-largest, largest); });
+  const Tensor weights = generate(
+      filter, {g.random.percent(20) ? g.random.pick({DType::f16, DType::bf16}) : DType::f32},
+      [&](int64_t /*i*/) { return g.random.real(-largest, largest); });
   std::vector<TensorId> inputs = {x, g.net.constant(weights)};
   if (g.random.percent(80)) inputs.push_back(g.operand(bias, 20));
   return g.net.add(op, inputs);

@@ -81,6 +81,9 @@ class SimulatedQueue final : public Queue {
   void download(const Tensor& tensor, const Buffer& from, std::byte* to) override {
     submit({.tensor = &tensor, .from = address_of(from), .to = to});
   }
+  void copy(const Tensor& tensor, const Buffer& from, const Buffer& to) override {
+    submit({.tensor = &tensor, .from = address_of(from), .to = address_of(to), .is_copy = true});
+  }
   void launch(SimulatedTask& task) { submit({&task}); }
 
   // An event is the number of commands up to the last transfer. Later ones stay undone.
@@ -96,6 +99,7 @@ class SimulatedQueue final : public Queue {
     const std::byte* from = nullptr;
     std::byte* to = nullptr;
     bool is_upload = false;
+    bool is_copy = false;
   };
 
   void submit(const Command& command) {
@@ -201,6 +205,8 @@ std::unique_ptr<Task> SimulatedStep::bind(const Frame& frame, Queue& queue) cons
 void SimulatedQueue::perform(const Command& command) const {
   if (command.task != nullptr) return command.task->perform();
   const Codec codec(simulation_.layout, *command.tensor);
+  if (command.is_copy) return copy_bytes(command.to, command.from, codec.stored_bytes());
+  if (simulation_.bus_bytes != nullptr) *simulation_.bus_bytes += command.tensor->bytes();
   command.is_upload ? codec.encode(command.from, command.to)
                     : codec.decode(command.from, command.to);
 }
@@ -214,7 +220,8 @@ class SimulatedBackend final : public Backend {
             .device = "simulated",
             .has_own_memory = simulation_.is_device,
             .layout = simulation_.layout,
-            .uses_host_cores = !simulation_.is_device};
+            .uses_host_cores = !simulation_.is_device,
+            .copies_within_memory = simulation_.is_device};
   }
 
   std::optional<std::string> refusal(const Graph& /*graph*/,

@@ -17,6 +17,7 @@ struct Simulation {
   bool is_device = false;
   // How long a device takes over each operation. It sleeps, and so needs no core.
   std::chrono::microseconds operation_time{0};
+  size_t* bus_bytes = nullptr;  // if given, each upload and download adds to it
 };
 
 std::shared_ptr<const Backend> simulate(Simulation simulation);

@@ -68,13 +68,14 @@ inline Storage storage_of(DType dtype) {
     case DType::i16: return Storage::i16;
     case DType::i32: return Storage::i32;
     case DType::boolean: return Storage::boolean;
-    default: return Storage::f32;
+    case DType::f32: return Storage::f32;
+    default: fail_for_type(dtype);
   }
 }
 
 inline bool has_vector_cast(DType from, DType to) {
-  return to == DType::f32 ? storage_of(from) != Storage::f32
-                          : from == DType::f32 && to == DType::i32;
+  if (to != DType::f32) return from == DType::f32 && to == DType::i32;
+  return is_8_bit(from) || from == DType::i16 || from == DType::i32 || from == DType::boolean;
 }
 
 // Transformers make their masks and positions in these. What lacks a vector kernel has a plain

@@ -50,9 +50,10 @@ class Stream {
 
   // The host's view of memory from Device::allocate_on_host, which lasts as long as the pointer.
   virtual std::shared_ptr<std::byte> map(const DeviceMemory& memory) = 0;
-  // Neither is given an empty span. `name` is for errors.
+  // None is given nothing to move. `name` is for errors.
   virtual void write(Address to, std::span<const std::byte> from, const char* name) = 0;
   virtual void read(Address from, std::span<std::byte> to, const char* name) = 0;
+  virtual void copy(Address from, Address to, size_t bytes, const char* name) = 0;
 
   virtual std::unique_ptr<Command> prepare(const Launch& launch) = 0;
   // One command with the effect of these, which `prepare` made. It is never enqueued once one of

@@ -43,6 +43,11 @@ void DeviceQueue::download(const Tensor& tensor, const Buffer& from, std::byte* 
   }
 }
 
+void DeviceQueue::copy(const Tensor& tensor, const Buffer& from, const Buffer& to) {
+  submit_held_tasks();
+  stream_->copy(Address::of(from), Address::of(to), tensor.bytes(), tensor.name.c_str());
+}
+
 Staging& DeviceQueue::staging_for(size_t bytes) {
   if (!staging_) staging_.emplace(*device_, *stream_);
   if (!staging_->has_room_for(bytes)) finish();

@@ -20,6 +20,7 @@ class DeviceQueue final : public Queue {
   std::unique_ptr<Memory> allocate(size_t bytes) override;
   void upload(const Tensor& tensor, const std::byte* from, const Buffer& to) override;
   void download(const Tensor& tensor, const Buffer& from, std::byte* to) override;
+  void copy(const Tensor& tensor, const Buffer& from, const Buffer& to) override;
   void finish() override;
   Event mark() override;
   void wait(Event event) override;

@@ -65,7 +65,8 @@ class GpuBackend final : public Backend {
             .device = facts.description,
             .has_own_memory = true,
             .uses_host_cores = facts.is_cpu,
-            .other_choices = facts.others};
+            .other_choices = facts.others,
+            .copies_within_memory = true};
   }
 
   Refusal refusal(const Graph& graph, const Operation& operation) const override {

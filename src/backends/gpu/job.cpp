@@ -5,7 +5,9 @@ namespace plait::gpu {
 static_assert(kF32 == static_cast<int>(DType::f32) && kF16 == static_cast<int>(DType::f16) &&
               kI8 == static_cast<int>(DType::i8) && kU8 == static_cast<int>(DType::u8) &&
               kI16 == static_cast<int>(DType::i16) && kI32 == static_cast<int>(DType::i32) &&
-              kI64 == static_cast<int>(DType::i64) && kBoolean == static_cast<int>(DType::boolean));
+              kI64 == static_cast<int>(DType::i64) &&
+              kBoolean == static_cast<int>(DType::boolean) &&
+              kBF16 == static_cast<int>(DType::bf16));
 static_assert(std::extent_v<decltype(Walk::sizes)> == kMaxRank);
 
 StepInfo Job::info(std::string kernel) const {

@@ -40,6 +40,13 @@ class CommandQueue final : public gpu::Stream {
     last_read_.reset(event);
   }
 
+  void copy(gpu::Address from, gpu::Address to, size_t bytes, const char* name) override {
+    check(clEnqueueCopyBuffer(queue_.get(), static_cast<cl_mem>(from.buffer),
+                              static_cast<cl_mem>(to.buffer), from.offset, to.offset, bytes, 0,
+                              nullptr, nullptr),
+          "clEnqueueCopyBuffer", name);
+  }
+
   std::unique_ptr<gpu::Command> prepare(const gpu::Launch& launch) override;
 
   void launch(cl_kernel kernel, const char* name, size_t items, size_t group) {

@@ -97,8 +97,6 @@ class Writer {
       call_.out<int16_t>()[index] = static_cast<int16_t>(rounding_(value));
     } else if (quantized()) {
       call_.out<uint8_t>()[index] = static_cast<uint8_t>(rounding_(value));
-    } else if (dtype_ == DType::f16) {
-      call_.out<Half>()[index] = Half(activation_.apply(value));
     } else {
       call_.out<float>()[index] = activation_.apply(value);
     }

@@ -30,6 +30,12 @@ void compute(const Cast& /*op*/, const Call& call) {
   });
 }
 
+void compute(const Decode& /*op*/, const Call& call) {
+  const size_t count = call.output().elements();
+  if (call.output().dtype == DType::f32) return decode(call.input(), 0, {call.out<float>(), count});
+  unpack(call.input(), {call.out(), count});
+}
+
 }  // namespace
 
 void evaluate(const OneOf<CastOps>& operation, const Call& call) {

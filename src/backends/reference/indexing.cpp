@@ -15,6 +15,10 @@ void gather_real_rows(std::span<const int32_t> rows, int64_t length, const Call&
   const Reader x(call);
   float* to = call.out<float>();
   for (const int64_t row : rows) {
+    if (call.input().blocks) {
+      decode(call.input(), row * length, {std::exchange(to, to + length), size_t(length)});
+      continue;
+    }
     const float scale = call.input().quantization.scale(row);
     for (int64_t i = 0; i < length; ++i) *to++ = x(row * length + i, row) * scale;
   }
@@ -150,9 +154,10 @@ void count_up(const Call& call) {
 
 void compute(const Arange& /*op*/, const Call& call) {
   switch (call.output().dtype) {
-    case DType::i32: count_up<int32_t>(call); break;
-    case DType::i64: count_up<int64_t>(call); break;
-    default: count_up<float>(call);
+    case DType::i32: return count_up<int32_t>(call);
+    case DType::i64: return count_up<int64_t>(call);
+    case DType::f32: return count_up<float>(call);
+    default: fail_for_type(call.output().dtype);
   }
 }
 

@@ -107,10 +107,12 @@ class SumWriter {
 // Calls `visitor.operator()<ProductSum<X, W>>()` for the types of the first two inputs.
 template <class Visitor>
 void with_product_sum(const Call& call, const Visitor& visitor) {
-  const DType weights = call.input(1).dtype;
-  const auto int8_or = [&]<class X, class W>(X /*x*/, W /*weight*/) {
-    if (weights == DType::i8) return visitor.template operator()<ProductSum<X, int8_t>>();
+  const auto as = [&]<class X, class W>(X /*x*/, W /*weight*/) {
     visitor.template operator()<ProductSum<X, W>>();
+  };
+  const DType weights = call.input(1).dtype;
+  const auto int8_or = [&](auto x, auto other) {
+    weights == DType::i8 ? as(x, int8_t{}) : as(x, other);
   };
   switch (call.input(0).dtype) {
     case DType::i8: return int8_or(int8_t{}, uint8_t{});
@@ -119,8 +121,10 @@ void with_product_sum(const Call& call, const Visitor& visitor) {
     case DType::i32:
     case DType::u32: return visitor.template operator()<IntegerSum<uint32_t>>();
     case DType::i64: return visitor.template operator()<IntegerSum<uint64_t>>();
-    case DType::f16: return visitor.template operator()<ProductSum<Half, Half>>();
-    default: return weights == DType::f16 ? int8_or(0.0F, Half{}) : int8_or(0.0F, LooseFloat{});
+    case DType::f32:
+      if (weights == DType::f16) return as(0.0F, Half{});
+      return weights == DType::bf16 ? as(0.0F, BFloat16{}) : int8_or(0.0F, LooseFloat{});
+    default: fail_for_type(call.input(0).dtype);
   }
 }
 

@@ -138,7 +138,8 @@ void compute(const SegmentReduce& op, const Call& call) {
   switch (call.input().dtype) {
     case DType::f32: return reduce_segments<float, float>(op.kind, call);
     case DType::i32: return reduce_segments<int32_t, uint32_t>(op.kind, call);
-    default: return reduce_segments<int64_t, uint64_t>(op.kind, call);
+    case DType::i64: return reduce_segments<int64_t, uint64_t>(op.kind, call);
+    default: fail_for_type(call.input().dtype);
   }
 }
 

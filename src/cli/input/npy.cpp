@@ -125,6 +125,11 @@ NpyArray parse_npy(const SharedBytes& file) {
 }
 
 void write_npy(const std::string& path, const Tensor& tensor, std::span<const std::byte> data) {
+  if (tensor.dtype == DType::bf16) {  // NumPy lacks it, and float32 loses nothing
+    const auto* narrow = reinterpret_cast<const BFloat16*>(data.data());
+    const std::vector<float> wide(narrow, narrow + tensor.elements());
+    return write_npy(path, {.shape = tensor.shape}, std::as_bytes(std::span(wide)));
+  }
   const size_t size = size_of(tensor.dtype);
   const char kind = to_string(tensor.dtype).front();  // NumPy's letter is its name's first
   std::string header =

@@ -1,10 +1,11 @@
-// Changes of type that look at elements as they are stored, and pay no heed to any scale.
+// Changes of type that look at elements as they are stored, and pay no heed to a Quantization.
 #pragma once
 
 #include <cmath>
 #include <limits>
 
 #include "graph/node.h"
+#include "graph/packed.h"
 
 namespace plait {
 
@@ -50,6 +51,24 @@ struct Bitcast {
   }
 };
 
-using CastOps = OpList<Cast, Bitcast>;
+// A packed constant in a form that any operation can read: float32 if it has scales, and otherwise
+// its codes as int8 or uint8. Constant folding does it once, unless all readers take it packed.
+struct Decode {
+  static constexpr const char* kName = "DECODE";
+  static constexpr int kRankChange = 0;
+
+  static DType result_type(const Tensor& packed) {
+    return packed.blocks->has_scales() ? DType::f32 : code_type(packed);
+  }
+
+  static void validate(const Node& node) {
+    node.expect_operands(1);
+    expect(node.input().blocks && node.output().dtype == result_type(node.input()),
+           "cannot decode {} as {}", node.input(), node.output().dtype);
+  }
+  static Shape infer(const Node& node) { return node.input().shape; }
+};
+
+using CastOps = OpList<Cast, Bitcast, Decode>;
 
 }  // namespace plait

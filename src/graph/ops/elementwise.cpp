@@ -180,7 +180,7 @@ void Convert::validate(const Node& node) {
     const bool has_scales =
         side->is_quantized() && (is_8_bit(side->dtype) || side->dtype == DType::i16 ||
                                  side->dtype == DType::u16 || side->dtype == DType::i32);
-    if (!has_scales) expect_numeric(*side, kFloat32 | kFloat16 | kAnyQuantized);
+    if (!has_scales) expect_numeric(*side, kFloat32 | kAnyQuantized);
   }
   expect_supported(
       !node.input().quantization.per_channel() || !node.output().quantization.per_channel(),

@@ -57,9 +57,9 @@ Tuples tuples_of(const Scatter& op, const Node& node) {
 
 // The number of steps, which may be far too many, or negative if they lead away from the limit.
 double steps_to_limit(const Arange& op, const Node& node) {
-  if (node.output().dtype == DType::f32) {
+  if (is_float(node.output().dtype)) {
     const auto value = [&](size_t i) {
-      return element_as<float>(DType::f32, node.input(i).constant.data(), 0);
+      return element_as<float>(node.input(i).dtype, node.input(i).constant.data(), 0);
     };
     const double steps = op.counts_in_float64 ? (double{value(1)} - value(0)) / value(2)
                                               : (value(1) - value(0)) / value(2);
@@ -102,8 +102,10 @@ void Gather::validate(const Node& node) const {
   const Tensor& x = node.input();
   const bool has_row_scales = x.dtype == DType::i8 && x.is_quantized() &&
                               (!x.quantization.per_channel() || x.quantization.axis == 0);
-  const bool takes_rows = axis == 0 && !by_tuples;
-  if (!has_row_scales || !takes_rows || node.output().dtype != DType::f32) expect_moved(node);
+  const bool has_scales = has_row_scales || (x.blocks && x.blocks->has_scales());
+  if (has_scales && takes_rows() && widened(node.output().dtype) == DType::f32) return;
+  if (x.blocks) fail_for_packed_elements();
+  expect_moved(node);
 }
 
 Shape Gather::infer(const Node& node) const {
@@ -228,7 +230,7 @@ void Arange::validate(const Node& node) {
 Shape Arange::infer(const Node& node) const {
   for (const size_t i : {0, 1, 2}) node.expect_elements(i, 1);
   const double steps = steps_to_limit(*this, node);
-  const auto step = element_as<double>(node.output().dtype, node.input(2).constant.data(), 0);
+  const auto step = element_as<double>(node.input(2).dtype, node.input(2).constant.data(), 0);
   if (steps < 0 && step != 0 && may_lead_away) return {0};
   expect(steps >= 0, "the step does not lead from the start to the limit");
   expect_supported(steps <= kMaxElements, "the range has more than {} elements", kMaxElements);

@@ -24,7 +24,8 @@ struct IndexedSlices {
 // The index itself, or a negative one counted from the end. Fails the run if it is out of range.
 int64_t checked_index(int64_t index, int64_t length, bool wraps);
 
-// Inputs: x, indices. Rows of quantized int8 may come out as float32, with a scale for each.
+// Inputs: x, indices. Rows may come out as float32 if x is int8 with a scale for each, or packed
+// with scales.
 struct Gather {
   static constexpr const char* kName = "GATHER";
 
@@ -36,6 +37,7 @@ struct Gather {
   void validate(const Node& node) const;
   Shape infer(const Node& node) const;
   IndexedSlices slices(const Node& node) const;
+  bool takes_rows() const { return axis == 0 && batch_axes == 0 && !by_tuples; }
   static bool dequantizes(const Node& node) { return node.input().dtype != node.output().dtype; }
 };
 

@@ -27,8 +27,8 @@ struct Reshape {
     const bool needs_list = kind == Kind::to_shape || kind == Kind::expand || kind > Kind::unscalar;
     needs_list ? node.expect_operands(2) : node.expect_operands(1, 1);
     if (node.has_input(1)) expect_numeric(node.input(1), kIndex);
-    expect(node.input().dtype == node.output().dtype, "turns {} into {}", node.input().dtype,
-           node.output().dtype);
+    expect(widened(node.input().dtype) == widened(node.output().dtype), "turns {} into {}",
+           node.input().dtype, node.output().dtype);
   }
 
   Shape infer(const Node& node) const {

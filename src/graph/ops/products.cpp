@@ -11,12 +11,8 @@ void validate_weights_and_bias(const Node& node) {
     return weights.dtype == dtype && weights.is_quantized();
   };
   if (!x.is_quantized()) {
-    if (x.dtype == DType::f16) {
-      expect_numeric(weights, kFloat16);
-    } else if (!is_quantized(DType::i8)) {
-      expect_numeric(weights, kFloat32 | kFloat16);
-    }
-    if (has_bias) expect_numeric(node.input(2), kFloat32 | kFloat16);
+    if (!is_quantized(DType::i8)) expect_numeric(weights, kFloat32);
+    if (has_bias) expect_numeric(node.input(2), kFloat32);
     return;
   }
   const bool is_wide = x.dtype == DType::i16;
@@ -61,7 +57,7 @@ void validate_types(const Node& node, bool may_widen = false) {
   if (is_numeric(node.input(), kInteger) && size_of(node.input().dtype) >= 4) {
     return validate_integer_types(node);
   }
-  expect_numeric(node.input(0), kFloat32 | kFloat16 | kQuantized8 | kQuantized16);
+  expect_numeric(node.input(0), kFloat32 | kQuantized8 | kQuantized16);
   const bool widens = is_8_bit(node.input(0).dtype) && is_numeric(node.output(), kQuantized16);
   if (!may_widen || !widens) expect_same_type(node.input(0), node.output());
   validate_weights_and_bias(node);

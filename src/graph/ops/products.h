@@ -1,13 +1,13 @@
 // Operations that multiply by weights. Their inputs are x, the weights and an optional bias.
 //
 //   x                     weights                             bias
-//   float32               float32, float16, quantized int8    float32 or float16
-//   float16               float16                             float32 or float16
+//   float32               any float, or quantized int8        float32
 //   quantized 8-bit       quantized int8 or uint8             int32
 //   quantized int16       quantized int8 or int16             int32 or int64
 //   int32, uint32, int64  the same plain type                 none
 //   plain int8            quantized int8 or uint8             float32
 //
+// "Any float" is float32, float16 or bfloat16, which every back end reads as it is stored.
 // Quantized weights have one scale and zero point, or one for each output channel. Beside a float x
 // they stand for their float32 values: x is never quantized on the fly. An integer bias is in units
 // of input scale times weight scale. With int16 the sum is exact in 64 bits. Plain integers wrap.

@@ -8,8 +8,8 @@ namespace {
 void expect_input_type(const Node& node, size_t i, DType dtype) {
   if (!node.has_input(i)) return;
   const Tensor& tensor = node.input(i);
-  expect_supported(tensor.dtype == dtype, "'{}' is {}; expected {}", tensor.name, tensor.dtype,
-                   dtype);
+  expect_supported(widened(tensor.dtype) == dtype, "'{}' is {}; expected {}", tensor.name,
+                   tensor.dtype, dtype);
 }
 
 // All but the lengths, if the operation has such an input.

@@ -158,7 +158,7 @@ struct Softmax {
 
   void validate(const Node& node) const {
     node.expect_operands(1);
-    expect_numeric(node.input(), kFloat32 | kFloat16 | kAnyQuantized);
+    expect_numeric(node.input(), kFloat32 | kAnyQuantized);
     if (node.input().is_quantized()) {
       expect_numeric(node.output(), kAnyQuantized);
     } else {

@@ -12,8 +12,8 @@ void expect_signature(const Node& node, std::initializer_list<DType> inputs,
                       std::initializer_list<DType> outputs) {
   node.expect_operands(inputs.size(), 0, outputs.size());
   const auto check = [](const Tensor& tensor, DType dtype) {
-    expect_supported(tensor.dtype == dtype, "'{}' is {}; expected {}", tensor.name, tensor.dtype,
-                     dtype);
+    expect_supported(widened(tensor.dtype) == dtype, "'{}' is {}; expected {}", tensor.name,
+                     tensor.dtype, dtype);
   };
   for (size_t i = 0; i < inputs.size(); ++i) check(node.input(i), inputs.begin()[i]);
   for (size_t i = 0; i < outputs.size(); ++i) check(node.output(i), outputs.begin()[i]);

@@ -8,7 +8,7 @@ namespace {
 void aim_at_target(const Node& node, Interpolate::Axis& axis) {
   const Tensor& target = node.input(Interpolate::kTarget);
   const auto input = static_cast<float>(axis.input);
-  if (target.dtype == DType::f32) {
+  if (is_float(target.dtype)) {
     axis.scale = element_as<float>(target.dtype, target.constant.data(), axis.listed);
     expect(axis.scale > 0 && std::isfinite(axis.scale), "has the factor {}", axis.scale);
     axis.output = axis.is_unchanged() ? axis.input : saturated<int64_t>(axis.scale * input);
@@ -66,7 +66,7 @@ Interpolate::Axes Interpolate::axes(const Node& node) const {
     expect(std::exchange(axis.listed, i) < 0, "lists an axis twice");
     aim_at_target(node, axis);
   }
-  if (fit != Fit::stretch && node.input(kTarget).dtype != DType::f32) {
+  if (fit != Fit::stretch && !is_float(node.input(kTarget).dtype)) {
     share_one_scale(all, fit == Fit::within);
   }
   // ONNX Runtime and PyTorch copy a tensor that keeps its shape, whatever the factors.

@@ -32,8 +32,8 @@ Value Context::stored_input(size_t i) {
 }
 
 Value Context::optional_input(size_t i) {
-  if (i < inputs_.size()) inputs_[i].is_widened = true;
-  return widened(stored_input(i));
+  if (i < inputs_.size()) inputs_[i].gives_width = true;
+  return stored_input(i);
 }
 
 Value Context::input(size_t i) {
@@ -71,10 +71,11 @@ void Context::give_stored(Value result, size_t i) {
 
 void Context::give(Value result, size_t i) {
   const auto first_float = std::ranges::find_if(inputs_, [](const Input& input) {
-    return input.is_widened && input.value && is_float(input.value.dtype());
+    return input.gives_width && input.value && is_float(input.value.dtype());
   });
-  const bool is_half = first_float != inputs_.end() && first_float->value.dtype() == DType::f16;
-  give_stored(is_half ? narrowed(result) : result, i);
+  const DType dtype = first_float != inputs_.end() ? first_float->value.dtype() : result.dtype();
+  const bool is_of_its_kind = widened(dtype) == widened(result.dtype());
+  give_stored(is_of_its_kind ? in_width(result, dtype) : result, i);
 }
 
 const AttributeDef* Context::attribute(std::string_view name) {

@@ -18,12 +18,11 @@ class Context {
   Emitter& emitter() const { return scope_.emitter(); }
 
   size_t input_count() const { return inputs_.size(); }
-  // float16 is computed in float32: these widen it, and if they did so for the first input that is
-  // a float, `give` narrows again.
+  // The first float among the inputs that are read with these three gives its width to the results.
   Value input(size_t i = 0);
   Value optional_input(size_t i);
   Values inputs(size_t first = 0);
-  // In its own type, or left out.
+  // The same for one that has no say in that. It may be left out.
   Value stored_input(size_t i);
   // An input in newer opsets, and a list among the attributes in older ones. It may be left out.
   Value list(size_t i, std::string_view name);
@@ -32,6 +31,7 @@ class Context {
   size_t output_count() const { return results_.size(); }
   bool wants(size_t i) const { return i < results_.size() && !node_.outputs[i].empty(); }
   void give(Value result, size_t i = 0);
+  // In the type that it has.
   void give_stored(Value result, size_t i = 0);
   // As the only output.
   void give_sequence(Sequence sequence);
@@ -67,7 +67,7 @@ class Context {
     Value value;
     const Sequence* sequence = nullptr;
     bool is_read = false;
-    bool is_widened = false;  // if it needed to be
+    bool gives_width = false;
   };
 
   size_t position_among(std::string_view name, std::initializer_list<std::string_view> options);

@@ -58,16 +58,4 @@ GraphId Emitter::finish_subgraph(std::vector<TensorId> inputs, std::vector<Tenso
   return model_.graphs.add(finish(std::move(inputs), std::move(outputs)));
 }
 
-Value widened(Value x) {
-  if (!x || x.dtype() != DType::f16) return x;
-  return remembered(emitter_of(x).widened, x, [&] { return emit_as(DType::f32, Convert{}, {x}); });
-}
-
-Value narrowed(Value x) {
-  if (x.dtype() != DType::f32) return x;
-  const Value half = emit_as(DType::f16, Convert{}, {x});
-  emitter_of(x).widened[half.id()] = x.id();
-  return half;
-}
-
 }  // namespace plait::onnx

@@ -1,5 +1,5 @@
 // Builds one graph of an ONNX model. To a TrackingBuilder it adds subgraphs that read the names
-// around them, float16 that is computed in float32, and what quantized operators remember.
+// around them, and what quantized operators remember.
 #pragma once
 
 #include "graph/model.h"
@@ -29,7 +29,6 @@ class Emitter final : private OwnGraph, public TrackingBuilder {
   void catch_up() override;
 
   // Results that are worked out once for a tensor, however many nodes ask for them.
-  std::map<TensorId, TensorId> widened;
   std::map<TensorId, TensorId> signed_forms;  // of plain uint8, less 128
   TwinMap dynamic_twins;
 
@@ -63,10 +62,5 @@ class Emitter final : private OwnGraph, public TrackingBuilder {
 
 // Every value that a translator meets has one.
 inline Emitter& emitter_of(Value x) { return static_cast<Emitter&>(x.builder()); }
-
-// float16 as float32, and any other type as it is.
-Value widened(Value x);
-// The other way. Widening the result gives x back, so that only what leaves the graph is rounded.
-Value narrowed(Value x);
 
 }  // namespace plait::onnx

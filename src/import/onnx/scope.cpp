@@ -60,11 +60,7 @@ void Scope::take_declaration(std::string_view name, Value value) {
   if (declared == declarations_.end()) return;
   const auto& dims = declared->second->dims;
   if (!dims) return;
-  const Shape shape = placeholder_shape(*dims);
-  emitter_.suggest_shape(value.id(), shape);
-  if (const auto wide = emitter_.widened.find(value.id()); wide != emitter_.widened.end()) {
-    emitter_.suggest_shape(wide->second, shape);
-  }
+  emitter_.suggest_shape(value.id(), placeholder_shape(*dims));
 }
 
 void Scope::translate(const NodeDef& node) {

@@ -1,6 +1,7 @@
 #include "import/onnx/tensors.h"
 
 #include "import/onnx/alignment.h"
+
 namespace plait::onnx {
 namespace {
 
@@ -8,6 +9,8 @@ struct ElementInfo {
   const char* name;
   size_t listed_size = 1;
   std::optional<DType> dtype;
+  int packed_bits = 0;  // for the integers that only a constant can be
+  bool is_signed = false;
 };
 
 // By the format's number. Those that follow are all of 8 bits or fewer.
@@ -28,21 +31,31 @@ constexpr ElementInfo kElements[] = {
     {"uint64", 8},
     {"complex64", 8, DType::c64},
     {"complex128", 8},
-    {"bfloat16", 2},
+    {"bfloat16", 2, DType::bf16},
     {"float8e4m3fn"},
     {"float8e4m3fnuz"},
     {"float8e5m2"},
     {"float8e5m2fnuz"},
-    {"uint4"},
-    {"int4"},
+    {"uint4", 1, {}, 4},
+    {"int4", 1, {}, 4, true},
     {"float4e2m1"},
     {"float8e8m0"},
-    {"uint2"},
-    {"int2"},
+    {"uint2", 1, {}, 2},
+    {"int2", 1, {}, 2, true},
 };
 
 const ElementInfo* info_of(ElementType type) {
   return index_of(type) < std::size(kElements) ? &kElements[index_of(type)] : nullptr;
+}
+
+// All but its shape and its bytes.
+Tensor typed(const TensorDef& stored) {
+  const ElementInfo* info = info_of(stored.type);
+  if (info == nullptr || info->packed_bits == 0) return {stored.name, dtype_of(stored.type)};
+  return {
+      .name = stored.name,
+      .dtype = DType::packed,
+      .blocks = std::make_shared<BlockEncoding>(BlockEncoding{info->packed_bits, info->is_signed})};
 }
 
 }  // namespace
@@ -53,6 +66,8 @@ DType dtype_of(ElementType type) {
   const ElementInfo* info = info_of(type);
   if (info == nullptr)
     fail(ErrorCode::unsupported, "type {} is not supported", static_cast<int>(type));
+  expect_supported(info->packed_bits == 0, "the type {} is supported only for constants",
+                   info->name);
   if (!info->dtype) fail(ErrorCode::unsupported, "the type {} is not supported", info->name);
   return *info->dtype;
 }
@@ -63,16 +78,18 @@ size_t listed_size(ElementType type) {
 
 size_t stored_bytes(const TensorDef& stored) {
   const ElementInfo* info = info_of(stored.type);
-  size_t bytes = info != nullptr && info->dtype ? size_of(*info->dtype) : 0;
+  if (info == nullptr) return 0;
+  size_t bits = info->dtype ? 8 * size_of(*info->dtype) : info->packed_bits;
   for (const int64_t dim : stored.dims) {
-    if (__builtin_mul_overflow(bytes, dim, &bytes)) return 0;
+    if (__builtin_mul_overflow(bits, dim, &bits)) return 0;
   }
-  return bytes;
+  return bits / 8 + (bits % 8 != 0 ? 1 : 0);
 }
 
 Tensor constant_of(const TensorDef& stored) {
   const auto decode = [&] {
-    Tensor tensor{stored.name, dtype_of(stored.type), {stored.dims.begin(), stored.dims.end()}};
+    Tensor tensor = typed(stored);
+    tensor.shape = {stored.dims.begin(), stored.dims.end()};
     check_shape(tensor.shape);
     expect(stored.bytes.size() == tensor.bytes(), "is {}, which takes {} bytes, but has {}", tensor,
            tensor.bytes(), stored.bytes.size());

@@ -1,8 +1,8 @@
 #include "import/tflite/outline.h"
 
 #include "graph/node.h"
-#include "import/tflite/compressed.h"
 #include "import/tflite/schema.h"
+#include "import/tflite/sparse.h"
 #include "import/tflite/tensors.h"
 #include "import/tflite/tflite.h"
 

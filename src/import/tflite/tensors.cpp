@@ -5,19 +5,17 @@
 #include <utility>
 
 #include "graph/node.h"
-#include "import/tflite/compressed.h"
 #include "import/tflite/schema.h"
+#include "import/tflite/sparse.h"
 #include "import/tflite/subgraphs.h"
 
 namespace plait::tflite {
 namespace {
 
-// Constants of this type are unpacked to int8.
-constexpr uint8_t kInt4Code = 17;
-
 struct Type {
   const char* name;
   std::optional<DType> dtype;
+  int packed_bits = 0;  // for the signed integers that only a constant can be
 };
 
 // By their code in the file.
@@ -39,9 +37,9 @@ constexpr Type kTypes[] = {
     {"variant"},
     {"uint32", DType::u32},
     {"uint16", DType::u16},
-    {"int4"},
-    {"bfloat16"},
-    {"int2"},
+    {"int4", {}, 4},
+    {"bfloat16", DType::bf16},
+    {"int2", {}, 2},
     {"uint4"},
     {"float8_e4m3fn"},
     {"float8_e5m2"},
@@ -63,6 +61,23 @@ DType supported_dtype(uint8_t code, Dialect dialect) {
   return *dtype;
 }
 
+void pack_as(Tensor& tensor, BlockEncoding blocks) {
+  tensor.dtype = DType::packed;
+  tensor.blocks = std::make_shared<BlockEncoding>(std::move(blocks));
+}
+
+// The first `count` codes, a byte each.
+SharedBytes unpacked_codes(const Tensor& packed, size_t count) {
+  AlignedBytes codes(count);
+  unpack(packed, {codes.data(), count});
+  return codes;
+}
+
+// It keeps its name and its shape, and becomes int8 with these bytes.
+void replace_codes(Tensor& packed, SharedBytes bytes) {
+  packed = {packed.name, DType::i8, packed.shape, packed.quantization, std::move(bytes)};
+}
+
 template <class T>
 bool all_equal(const std::vector<T>& values) {
   return std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end();
@@ -70,12 +85,12 @@ bool all_equal(const std::vector<T>& values) {
 
 // A table may hold just the range that training saw, and one on a float tensor means nothing.
 Quantization quantization_of(const flat::Table& table, const Tensor& tensor) {
-  if (range_of(tensor.dtype).max == 0) return {};
+  if (range_of(tensor.dtype).max == 0 && !tensor.blocks) return {};
   expect_supported(table[schema::quantization::kDetailsTag] == 0,
                    "is quantized by a custom scheme, which is not supported");
   std::vector<float> scales = table[schema::quantization::kScales];
   // A lone scale of zero is how older writers say "none", except on weights that are all zero.
-  const bool is_weights = tensor.is_constant() && is_8_bit(tensor.dtype);
+  const bool is_weights = tensor.is_constant() && (is_8_bit(tensor.dtype) || tensor.blocks);
   if (scales.empty() || (scales == std::vector{0.0F} && !is_weights)) return {};
 
   std::vector<int32_t> zero_points;
@@ -168,15 +183,25 @@ std::optional<TensorId> TensorTable::variable_handle(int32_t index) {
 TensorId TensorTable::id_of(int32_t index, bool is_written) {
   const flat::Table table = tables_.at(index, "tensor");
   if (ids_[index] == kAbsent) {
-    ids_[index] = tensors_.add(
-        with_context([&] { return format("tensor '{}'", table[schema::tensor::kName]); },
-                     [&] { return translate(table, is_written || is_input_[index]); }));
+    ids_[index] =
+        add(with_context([&] { return format("tensor '{}'", table[schema::tensor::kName]); },
+                         [&] { return translate(table, is_written || is_input_[index]); }));
     tensors_[ids_[index]].open_shape &= is_input_[index];
   }
   // Any use may make a translator derive another tensor from this one.
   const Tensor& tensor = tensors_[ids_[index]];
   file_.charge(tensor.name.size() + tensor.quantization.scales.size());
   return ids_[index];
+}
+
+// Translators meet no packed tensor, but its decoding, which has any scales by channel.
+TensorId TensorTable::add(Tensor tensor) {
+  if (!tensor.blocks) return tensors_.add(std::move(tensor));
+  const TensorId decoded = tensors_.add({tensor.name, Decode::result_type(tensor), tensor.shape,
+                                         std::exchange(tensor.quantization, {})});
+  charge_expansion(tensors_[decoded].bytes());
+  builder_.add(Decode{}, {tensors_.add(std::move(tensor))}, {decoded});
+  return decoded;
 }
 
 // What the caller or an operator writes is no constant, even if the file gives it a buffer.
@@ -189,6 +214,10 @@ Tensor TensorTable::translate(const flat::Table& table, bool has_writer) {
     apply_block_scales(quantization[schema::quantization::kDetails], tensor);
   } else {
     tensor.quantization = quantization_of(quantization, tensor);
+  }
+  if (tensor.blocks && tensor.quantization.scales == std::vector{0.0F}) {
+    charge_expansion(tensor.elements());  // only a constant may have that scale
+    replace_codes(tensor, unpacked_codes(tensor, tensor.elements()));
   }
   return tensor;
 }
@@ -203,52 +232,66 @@ Tensor TensorTable::as_stored(const flat::Table& table, bool has_writer) {
                      "is stored in another file, which is not supported");
   }
   const uint8_t type = table[schema::tensor::kType];
-  Tensor tensor{table[schema::tensor::kName],
-                type == kInt4Code ? DType::i8 : supported_dtype(type, model_.dialect())};
+  const int bits = type < std::size(kTypes) ? kTypes[type].packed_bits : 0;
+  Tensor tensor{table[schema::tensor::kName]};
+  if (bits == 0) tensor.dtype = supported_dtype(type, model_.dialect());
+  if (bits != 0) pack_as(tensor, {bits});
   read_shape(table, tensor);
-  if (!has_writer) tensor.constant = constant_of(table, tensor);
-  expect_supported(tensor.is_constant() || type != kInt4Code,
-                   "its type, int4, is supported only for constants");
+  if (!has_writer) read_constant(table, tensor);
+  expect_supported(tensor.is_constant() || bits == 0,
+                   "its type, {}, is supported only for constants", type_name(type));
   expect_supported(tensor.is_constant() || !table[schema::tensor::kSparsity],
                    "is sparse, which is supported only for constants");
   return tensor;
 }
 
-SharedBytes TensorTable::constant_of(const flat::Table& table, const Tensor& tensor) {
-  // The format cannot tell an empty buffer from none.
-  if (tensor.elements() == 0) return AlignedBytes(0);
-  SharedBytes bytes = buffer_of(file_, table);
-  const bool is_int4 = table[schema::tensor::kType] == kInt4Code;
-  if (const flat::Table sparsity = table[schema::tensor::kSparsity]) {
-    charge_expansion(tensor.bytes() + 2 * bytes.size());
-    return densify(sparsity, is_int4 ? unpack_int4(bytes, 2 * bytes.size()) : bytes, tensor);
+void TensorTable::read_constant(const flat::Table& table, Tensor& tensor) {
+  SharedBytes& bytes = tensor.constant;
+  if (tensor.elements() == 0) {  // the format cannot tell an empty buffer from none
+    bytes = AlignedBytes(0);
+    return;
   }
-  if (!bytes) return {};
-  const size_t size = is_int4 ? (tensor.bytes() + 1) / 2 : tensor.bytes();
-  expect(bytes.size() >= size, "is {}, which takes {} bytes, but its buffer has {}", tensor, size,
-         bytes.size());
-  bytes = bytes.slice(0, size);  // some writers pad a buffer
-  if (is_int4) {
-    charge_expansion(tensor.bytes());
-    return unpack_int4(bytes, tensor.bytes());
-  }
-  if (is_aligned(bytes.data(), alignment_of(tensor.dtype))) return bytes;
+  bytes = buffer_of(file_, table);
+  if (const flat::Table sparsity = table[schema::tensor::kSparsity])
+    return expand(sparsity, tensor);
+  if (!bytes) return;
+  expect(bytes.size() >= tensor.bytes(), "is {}, which takes {} bytes, but its buffer has {}",
+         tensor, tensor.bytes(), bytes.size());
+  bytes = bytes.slice(0, tensor.bytes());  // some writers pad a buffer
+  if (is_aligned(bytes.data(), alignment_of(tensor.dtype))) return;
   file_.charge(bytes.size());
-  return SharedBytes::copy_of(bytes.data(), bytes.size());
+  bytes = SharedBytes::copy_of(bytes.data(), bytes.size());
 }
 
-// The graph has no scales by blocks, so the constant becomes float32.
+// The tensor comes with the values that are stored.
+void TensorTable::expand(const flat::Table& sparsity, Tensor& tensor) {
+  const size_t codes = tensor.blocks ? tensor.constant.size() * 8 / tensor.blocks->bits : 0;
+  charge_expansion(codes + 2 * tensor.constant.size());
+  if (tensor.blocks) replace_codes(tensor, unpacked_codes(tensor, codes));
+  charge_expansion(tensor.bytes());
+  tensor.constant = densify(sparsity, tensor.constant, tensor);
+}
+
 void TensorTable::apply_block_scales(const flat::Table& blocks, Tensor& tensor) {
-  expect_supported(tensor.is_constant() && tensor.dtype == DType::i8 &&
+  expect_supported(tensor.is_constant() && (tensor.dtype == DType::i8 || tensor.blocks) &&
                        blocks[schema::blocks::kZeroPoints] < 0 &&
                        blocks[schema::blocks::kShape].empty(),
-                   "is quantized by blocks, which is supported only for symmetric int4 and int8 "
-                   "constants, along their last axis");
+                   "is quantized by blocks, which is supported only for symmetric int2, int4 and "
+                   "int8 constants, along their last axis");
+  const int32_t size = blocks[schema::blocks::kSize];
+  expect(size > 0 && tensor.rank() > 0 && tensor.shape.back() % size == 0,
+         "is {}, which does not form blocks of {}", tensor, size);
   const Tensor scales =
       as_stored(tables_.at(blocks[schema::blocks::kScales], "tensor"), /*has_writer=*/false);
-  charge_expansion(tensor.elements() * sizeof(float));
-  tensor.constant = dequantize_blocks(tensor, scales, blocks[schema::blocks::kSize]);
-  tensor.dtype = DType::f32;
+  expect(scales.is_constant() && widened(scales.dtype) == DType::f32 &&
+             scales.elements() == tensor.elements() / size,
+         "its scales are {}; expected a constant float for each block", scales);
+  Shape extents = Shape::filled(tensor.rank(), 1);
+  extents.back() = size;
+  pack_as(tensor, {.bits = tensor.blocks ? tensor.blocks->bits : 8,
+                   .extents = extents,
+                   .scale_type = scales.dtype,
+                   .scales = scales.constant});
 }
 
 // Compressed weights rightly outgrow their file, so they draw less on its budget than copies do.

@@ -37,9 +37,11 @@ class TensorTable {
 
  private:
   TensorId id_of(int32_t index, bool is_written);
+  TensorId add(Tensor tensor);
   Tensor translate(const flat::Table& table, bool has_writer);
   Tensor as_stored(const flat::Table& table, bool has_writer);
-  SharedBytes constant_of(const flat::Table& table, const Tensor& tensor);
+  void read_constant(const flat::Table& table, Tensor& tensor);
+  void expand(const flat::Table& sparsity, Tensor& tensor);
   void apply_block_scales(const flat::Table& blocks, Tensor& tensor);
   void charge_expansion(size_t bytes);
 

@@ -31,6 +31,7 @@ bool Judgement::is_worse_than(const Judgement& other) const {
 
 double tolerance_for(DType dtype, double tolerance) {
   if (!is_inexact(dtype)) return 0;
+  if (dtype == DType::bf16) return std::max(tolerance, 0x1p-5);
   return dtype == DType::f16 ? std::max(tolerance, 0x1p-8) : tolerance;
 }
 

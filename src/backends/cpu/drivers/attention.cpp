@@ -23,36 +23,35 @@ int64_t heads_sharing(const HeadMatrices& matrices) {
   return repeats ? matrices.heads.back() : 1;
 }
 
-class AttentionStep final : public HostStep {
+// The work at one set of shapes.
+class AttentionWork {
  public:
-  AttentionStep(FusedAttention attention, const Job& job)
-      : it_(std::move(attention)),
-        graph_(job.graph),
+  AttentionWork(const FusedAttention& attention, const Graph& graph, const InstructionSet& set,
+                int threads)
+      : it_(attention),
+        graph_(graph),
         op_(*graph_.operations[it_.operations[0]].as<Attention>()),
-        sizes_(op_.geometry(graph_.node(graph_.operations[it_.operations[0]]))),
-        kernels_(job.kernels),
+        sizes_(it_.sizes),
+        kernels_(*set.kernels),
         keys_({sizes_.depth, sizes_.length, keys().stored.column_stride, keys().stored.row_stride},
-              graph_.tensors[keys().tensor], sizes_.rows <= kFewRows, job),
+              graph_.tensors[keys().tensor], sizes_.rows <= kFewRows, set),
         values_({sizes_.length, sizes_.width, values().stored.row_stride,
                  values().stored.column_stride},
-                graph_.tensors[values().tensor], sizes_.rows <= kFewRows, job),
+                graph_.tensors[values().tensor], sizes_.rows <= kFewRows, set),
         block_heads_(heads_in_block()),
         blocks_(divide_up(sizes_.rows, kBlockRows)),
         split_(sizes_.heads() / block_heads_ * blocks_,
-               sizes_.multiply_adds() / sizes_.rows * (sizes_.rows + 8) / kernels_.lanes,
-               job.context.threads, sizes_.heads()) {
-    info = {"attention float32", it_.operations, {}, {it_.output.tensor}};
-    for (const StoredMatrices& input : it_.inputs) {
-      if (input.tensor != kAbsent) info.inputs.push_back(input.tensor);
-    }
-    info.multiply_adds = sizes_.multiply_adds();
+               sizes_.multiply_adds() / sizes_.rows * (sizes_.rows + 8) / kernels_.lanes, threads,
+               sizes_.heads()) {}
+
+  bool is_parallel() const { return split_.is_parallel(); }
+  size_t thread_scratch_bytes() const {
     const int64_t floats = keys_.packed_floats() + values_.packed_floats() +
                            most_lines() * (sizes_.depth + sizes_.width + sizes_.length);
-    info.thread_scratch_bytes = round_up(floats * sizeof(float), kAlignment);
-    info.scratch_threads = split_.is_parallel() ? job.context.threads : 1;
+    return round_up(floats * sizeof(float), kAlignment);
   }
 
-  void run(const Frame& frame, Crew& crew) const override {
+  void run(const Frame& frame, Crew& crew) const {
     split_.run(crew, [&](int64_t begin, int64_t end, int thread) {
       Block block = block_in(frame, thread);
       for (int64_t item = begin; item < end; ++item) {
@@ -284,16 +283,51 @@ class AttentionStep final : public HostStep {
     });
   }
 
-  FusedAttention it_;
+  const FusedAttention& it_;
   const Graph& graph_;
   const Attention& op_;
-  Attention::Geometry sizes_;
+  const Attention::Geometry& sizes_;
   const Kernels& kernels_;
   HeadProduct keys_;
   HeadProduct values_;
   int64_t block_heads_;
   int64_t blocks_;  // in each head
   Split split_;
+};
+
+class AttentionStep final : public HostStep {
+ public:
+  AttentionStep(FusedAttention attention, const Job& job)
+      : it_(std::move(attention)), graph_(job.graph), set_(job.set), threads_(job.context.threads) {
+    info = {"attention float32", it_.operations, {}, {it_.output.tensor}};
+    for (const StoredMatrices& input : it_.inputs) {
+      if (input.tensor != kAbsent) info.inputs.push_back(input.tensor);
+    }
+    plan_work();
+  }
+
+  // A decoder's keys grow with every token.
+  bool refit() override {
+    if (!it_.lay_out(graph_)) return false;
+    plan_work();
+    return true;
+  }
+
+  void run(const Frame& frame, Crew& crew) const override { work_->run(frame, crew); }
+
+ private:
+  void plan_work() {
+    work_.emplace(it_, graph_, set_, threads_);
+    info.multiply_adds = it_.sizes.multiply_adds();
+    info.thread_scratch_bytes = work_->thread_scratch_bytes();
+    info.scratch_threads = work_->is_parallel() ? threads_ : 1;
+  }
+
+  FusedAttention it_;
+  const Graph& graph_;
+  const InstructionSet& set_;
+  int threads_;
+  std::optional<AttentionWork> work_;
 };
 
 }  // namespace

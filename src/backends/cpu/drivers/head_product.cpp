@@ -3,10 +3,8 @@
 namespace plait::cpu {
 
 HeadProduct::HeadProduct(const Matrix& matrix, const Tensor& tensor, bool has_few_rows,
-                         const Job& job)
-    : matrix_(matrix),
-      kernels_(job.kernels),
-      products_(job.set.products(DType::f32, matrix.columns)) {
+                         const InstructionSet& set)
+    : matrix_(matrix), kernels_(*set.kernels), products_(set.products(DType::f32, matrix.columns)) {
   if (has_few_rows && (matrix.depth_stride == 1 || matrix.column_stride == 1)) return;
   layout_ = WeightLayout::dense(
       Blocking::matrix(matrix.depth, matrix.columns, matrix.depth_stride, matrix.column_stride),

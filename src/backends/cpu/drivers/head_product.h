@@ -27,7 +27,8 @@ class HeadProduct {
   };
 
   // For few rows, the matrix is read as it lies if its strides allow. Otherwise it is packed.
-  HeadProduct(const Matrix& matrix, const Tensor& tensor, bool has_few_rows, const Job& job);
+  HeadProduct(const Matrix& matrix, const Tensor& tensor, bool has_few_rows,
+              const InstructionSet& set);
 
   int64_t packed_floats() const;
   // Gives the matrix in the form that `multiply` takes.

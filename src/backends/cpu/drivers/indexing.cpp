@@ -25,15 +25,13 @@ void gather_slices(const IndexedSlices& slices, const int32_t* numbers, int64_t 
   }
 }
 
-void dequantize_rows(const Quantization& quantization, std::span<const int32_t> rows,
-                     int64_t length, float* to, const int8_t* table) {
-  for (const int64_t row : rows) {
-    const float scale = quantization.scale(row);
-    const auto zero = static_cast<float>(quantization.zero_point(row));
-    const int8_t* from = table + row * length;
-    for (int64_t i = 0; i < length; ++i) to[i] = (static_cast<float>(from[i]) - zero) * scale;
-    to += length;
-  }
+void dequantize_row(const Tensor& table, const int8_t* data, int64_t row, std::span<float> to) {
+  const int64_t length = std::ssize(to);
+  if (table.blocks) return decode(table, row * length, to);
+  const float scale = table.quantization.scale(row);
+  const auto zero = static_cast<float>(table.quantization.zero_point(row));
+  const int8_t* from = data + row * length;
+  for (int64_t i = 0; i < length; ++i) to[i] = (static_cast<float>(from[i]) - zero) * scale;
 }
 
 }  // namespace
@@ -53,9 +51,11 @@ std::unique_ptr<Step> drive(const Gather& gather, const Job& job) {
     with_context(name, [&] { slices.locate(frame.data(node.input_id(1)), numbers); });
     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
       if (Gather::dequantizes(node)) {
-        dequantize_rows(node.input().quantization, {numbers + begin, numbers + end}, slices.inner,
-                        frame.data<float>(node.output_id()) + begin * slices.inner,
-                        frame.data<int8_t>(node.input_id()));
+        for (int64_t i = begin; i < end; ++i) {
+          dequantize_row(
+              node.input(), frame.data<int8_t>(node.input_id()), numbers[i],
+              {frame.data<float>(node.output_id()) + i * slices.inner, size_t(slices.inner)});
+        }
       } else {
         copy(slices, numbers, bytes, frame.data(node.output_id()), frame.data(node.input_id()),
              begin, end);

@@ -152,7 +152,7 @@ std::unique_ptr<Step> drive(const ComplexPart& part, const Job& job) {
 std::unique_ptr<Step> drive(const Convert& /*convert*/, const Job& job) {
   const Tensor& from = job.node().input();
   const Tensor& to = job.node().output();
-  if (from.dtype == DType::f16 || to.dtype == DType::f16 || from.quantization.per_channel()) {
+  if (is_16_bit_float(from.dtype) || is_16_bit_float(to.dtype) || from.quantization.per_channel()) {
     return convert_by_element(job);
   }
   if (only_flips_sign(from, to)) return map_elements(job, "flip sign", 1, job.kernels.flip_sign);

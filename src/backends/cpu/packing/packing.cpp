@@ -216,10 +216,12 @@ void WeightLayout::with_types(const std::byte* weights, std::byte* packed,
   switch (weights_->dtype) {
     case DType::f32: return as(LooseFloat{}, 0.0F);
     case DType::f16: return as(Half{}, 0.0F);
+    case DType::bf16: return as(BFloat16{}, 0.0F);
     case DType::u8: return depth_ == 4 ? as(uint8_t{}, int8_t{}) : as(uint8_t{}, int16_t{});
-    default:
+    case DType::i8:
       if (depth_ == 1) return as(int8_t{}, 0.0F);
       return depth_ == 4 ? as(int8_t{}, int8_t{}) : as(int8_t{}, int16_t{});
+    default: fail_for_type(weights_->dtype);
   }
 }
 

@@ -46,6 +46,10 @@ Words words_of(const Stored* from, int32_t offset, float scale) {
     return load_vector<int32_t, kCount>(from);
   } else if constexpr (std::is_same_v<Stored, Half>) {
     return widen_halves(from);
+  } else if constexpr (std::is_same_v<Stored, BFloat16>) {
+    using Bits = Vector<uint32_t, kSquareSide>;
+    return std::bit_cast<Words>(__builtin_convertvector(load_vector<uint16_t, kCount>(from), Bits)
+                                << 16);
   } else if constexpr (std::is_same_v<Packed, int8_t>) {
     return std::bit_cast<Words>(load_vector<uint8_t, kCount>(from) - static_cast<uint8_t>(offset));
   } else {

@@ -79,7 +79,7 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
 Refusal refuse(const Cast& /*op*/, const Node& node) {
   const DType from = node.input().dtype;
   const DType to = node.output().dtype;
-  const bool is_known = from != DType::f16 && type_of(node.input()) <= kBoolean;
+  const bool is_known = type_of(node.input()) <= kBoolean;
   if (is_known && (to == DType::f32 || is_mask(node.output()))) return std::nullopt;
   return format("has no kernel from {} to {}", from, to);
 }

@@ -2,7 +2,7 @@
 
 // Whether element `next` replaces the best so far. The first NaN stays.
 bool is_better(int type, GLOBAL const uchar* data, uint next, uint best, bool is_max) {
-  if (type == kF32 || type == kF16) {
+  if (type == kF32) {
     const float a = load_as_float(type, data, next), b = load_as_float(type, data, best);
     return !isnan(b) && !(is_max ? a <= b : a >= b);
   }

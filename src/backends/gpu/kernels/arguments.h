@@ -7,7 +7,7 @@ namespace plait::gpu {
 #endif
 
 // The values of DType, for kernels that look at a type as they run.
-enum Type { kF32, kF16, kI8, kU8, kI16, kI32, kI64, kBoolean };
+enum Type { kF32, kF16, kI8, kU8, kI16, kI32, kI64, kBoolean, kBF16 = 12 };
 
 enum UnaryCode {
   kIdentity,

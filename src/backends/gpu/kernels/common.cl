@@ -129,5 +129,6 @@ bool is_inside(struct Axis axis, int source) { return (uint)source < (uint)axis.
 float load_as_float(int type, GLOBAL const uchar* data, uint index) {
   if (type == kF32) return ((GLOBAL const float*)data)[index];
   if (type == kF16) return vload_half(index, (GLOBAL const half*)data);
+  if (type == kBF16) return as_float((uint)((GLOBAL const ushort*)data)[index] << 16);
   return type == kI8 ? (float)(char)data[index] : (float)data[index];
 }

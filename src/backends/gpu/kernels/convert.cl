@@ -12,6 +12,12 @@ float rounded_quotient(float x, float divisor) {
   return quotient;
 }
 
+// Rounds to the nearest, ties to even.
+ushort to_bfloat16(float value) {
+  const uint bits = as_uint(value);
+  return (isnan(value) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 // The input has one Decoding for each of `channels`, which changes every `inner` elements.
 KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, uint inner, int to,
                struct Limits limits, OUTPUT(y), struct Rows rows) {
@@ -20,7 +26,7 @@ KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, 
   const struct Decoding decoding =
       IN(struct Decoding, decodings)[channels > 1 ? index / inner % channels : 0];
   const float number = load_as_float(from, IN(uchar, x), index) - decoding.zero;
-  const bool divides = (from == kF32 || from == kF16) && to != kF32 && to != kF16;
+  const bool divides = from != kI8 && from != kU8 && (to == kI8 || to == kU8);
   const float value =
       divides ? rounded_quotient(number, decoding.factor) : number * decoding.factor;
   const uint at = place(index, rows);
@@ -28,6 +34,8 @@ KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, 
     OUT(float, y)[at] = value;
   } else if (to == kF16) {
     vstore_half_rte(value, at, OUT(half, y));
+  } else if (to == kBF16) {
+    OUT(ushort, y)[at] = to_bfloat16(value);
   } else {
     OUT(uchar, y)[at] = (uchar)((int)ROUNDED(value, limits) + limits.zero);
   }

@@ -6,29 +6,12 @@
 namespace plait::nnapi {
 
 OperandTensors::OperandTensors(const Definition& definition, GraphBuilder& builder)
-    : definition_(definition),
-      builder_(builder),
-      tensors_(definition.operands.size(), kAbsent),
-      stored_(tensors_) {}
+    : definition_(definition), builder_(builder), tensors_(definition.operands.size(), kAbsent) {}
 
 TensorId OperandTensors::operator[](uint32_t index) {
-  if (tensors_[index] != kAbsent) return tensors_[index];
-  Tensor tensor = tensor_of(definition_, index);
-  Tensors& tensors = builder_.graph().tensors;
-  if (tensor.dtype != DType::f16) return tensors_[index] = tensors.add(std::move(tensor));
-  if (tensor.is_constant()) stored_[index] = tensors.add(tensor);
-  tensors_[index] = tensors.add({.name = tensor.name, .shape = tensor.shape});
-  if (stored_[index] != kAbsent) builder_.add(Convert{}, {stored_[index]}, {tensors_[index]});
-  return tensors_[index];
-}
-
-TensorId OperandTensors::stored_input(uint32_t index) {
-  if (!is_float16(definition_.operands[index])) return (*this)[index];
-  return stored_[index] = builder_.graph().tensors.add(tensor_of(definition_, index));
-}
-
-TensorId OperandTensors::stored_output(uint32_t index) {
-  return builder_.converted((*this)[index], tensor_of(definition_, index));
+  TensorId& id = tensors_[index];
+  if (id == kAbsent) id = builder_.graph().tensors.add(tensor_of(definition_, index));
+  return id;
 }
 
 void OperandTensors::check_shapes(const Graph& inferred) const {

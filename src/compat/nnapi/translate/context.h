@@ -1,7 +1,4 @@
 // All that a translator sees: one call's operands, and the graph to extend.
-//
-// Float16 is only a way to store a model's inputs, outputs and constants. Every tensor that a
-// translator meets is float32 instead.
 #pragma once
 
 #include "base/function_ref.h"
@@ -18,11 +15,7 @@ class OperandTensors {
   const Definition& definition() const { return definition_; }
   GraphBuilder& builder() const { return builder_; }
 
-  // As operations read and write it.
   TensorId operator[](uint32_t index);
-  // As the client stores it. If that differs, `operator[]` gives a conversion of it.
-  TensorId stored_input(uint32_t index);
-  TensorId stored_output(uint32_t index);
 
   // Checks the shapes that the client states against those inferred for the graph.
   void check_shapes(const Graph& inferred) const;
@@ -31,7 +24,6 @@ class OperandTensors {
   const Definition& definition_;
   GraphBuilder& builder_;
   std::vector<TensorId> tensors_;
-  std::vector<TensorId> stored_;
 };
 
 // The graph for a referenced model. Its last `passed_on` inputs become further outputs.

@@ -49,12 +49,10 @@ class ModelTranslator {
     Graph& graph = tensors.builder().graph();
     for (const uint32_t index : definition.inputs) {
       if (definition.operands[index].source != Operand::Source::input) continue;
-      graph.inputs.push_back(tensors.stored_input(index));
+      graph.inputs.push_back(tensors[index]);
     }
     add_calls(tensors);
-    for (const uint32_t index : definition.outputs) {
-      graph.outputs.push_back(tensors.stored_output(index));
-    }
+    for (const uint32_t index : definition.outputs) graph.outputs.push_back(tensors[index]);
   }
 
   Graph referenced_graph(Reference reference) {

@@ -108,7 +108,7 @@ void clip(Context& op) {
   const Value low = op.optional_input(1);
   const Value high = op.optional_input(2);
   const auto is_number = [](Value bound) {
-    return !bound || (bound.dtype() == DType::f32 && bound.number());
+    return !bound || (widened(bound.dtype()) == DType::f32 && bound.number());
   };
   if (is_number(low) && is_number(high)) {
     const auto bound = [&](Value given, std::string_view name, float otherwise) {

@@ -129,8 +129,7 @@ void choose(Context& op) { op.give(where(op.input(0), op.input(1), op.input(2)))
 
 void cast_to(Context& op, DType dtype) {
   op.ignore({"saturate", "round_mode"});  // they concern 8-bit floats
-  const Value x = op.stored_input(0);
-  op.give_stored(x.dtype() == dtype ? x : cast(widened(x), dtype));
+  op.give_stored(rounded_cast(op.stored_input(0), dtype));
 }
 
 void cast_to_named(Context& op) {

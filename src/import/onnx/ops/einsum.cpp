@@ -85,7 +85,7 @@ Term contracted(const Term& a, const Term& b, std::string_view needed) {
   const std::string rows = filtered(a.labels, shared, false);
   const std::string columns = filtered(b.labels, shared, false);
   const std::string order = batch + rows + columns;
-  if (depth.empty() || a.value.dtype() != DType::f32) {
+  if (depth.empty() || widened(a.value.dtype()) != DType::f32) {
     return summed_but_for(
         {spread_over(a, order + depth) * spread_over(b, order + depth), order + depth}, order);
   }

@@ -5,12 +5,7 @@
 namespace plait::onnx {
 namespace {
 
-// Half weights are gathered as they are, so that a large table is never widened.
-void gather(Context& op) {
-  const Value stored = op.stored_input(0);
-  op.give(gathered(stored.tensor().is_constant() ? stored : op.input(), op.input(1),
-                   op.integer("axis", 0)));
-}
+void gather(Context& op) { op.give(gathered(op.input(), op.input(1), op.integer("axis", 0))); }
 
 void gather_elements(Context& op) {
   op.give(emit(GatherElements{narrow(op.integer("axis", 0))}, {op.input(0), op.input(1)}));

@@ -71,8 +71,8 @@ Value diagonal_numbers(Value x) {
 void eye_like(Context& op) {
   const Value x = op.stored_input(0);
   const auto type = static_cast<ElementType>(op.integer("dtype", 0));
-  op.give(cast(equal(diagonal_numbers(x), x.index(op.integer("k", 0))),
-               type == ElementType::none ? x.dtype() : dtype_of(type)));
+  op.give(rounded_cast(equal(diagonal_numbers(x), x.index(op.integer("k", 0))),
+                       type == ElementType::none ? x.dtype() : dtype_of(type)));
 }
 
 void triangle(Context& op) {

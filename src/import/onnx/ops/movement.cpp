@@ -19,7 +19,8 @@ void dropout(Context& op) {
   op.give_stored(x);
   if (!op.wants(1)) return;
   op.give_stored(
-      filled(shape_of(x), cast(x.index(1), op.opset() < 10 ? x.dtype() : DType::boolean)), 1);
+      filled(shape_of(x), rounded_cast(x.index(1), op.opset() < 10 ? x.dtype() : DType::boolean)),
+      1);
 }
 
 void reshape(Context& op) {

@@ -69,9 +69,9 @@ void give_row_statistics(Context& op, Value rows, float epsilon, int64_t axis) {
       joined({sliced(shape, 0, 0, axis), filled(shape_of(sliced(shape, 0, axis)), shape.like(1))});
   const Value mean = reduced(Reduce::Kind::mean, rows, {-1});
   const Value variance = reduced(Reduce::Kind::mean, unary(Unary::Kind::square, rows - mean), {-1});
-  op.give_stored(reshaped(cast(mean, DType::f32), kept), 1);
-  op.give_stored(reshaped(cast(unary(Unary::Kind::rsqrt, variance + epsilon), DType::f32), kept),
-                 2);
+  op.give_stored(reshaped(rounded_cast(mean, DType::f32), kept), 1);
+  op.give_stored(
+      reshaped(rounded_cast(unary(Unary::Kind::rsqrt, variance + epsilon), DType::f32), kept), 2);
 }
 
 template <bool Centres>

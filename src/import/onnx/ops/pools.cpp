@@ -48,7 +48,7 @@ class Pooling {
         return false;
     }
     return spatial_ < 3 && pool_.kind != Pool3D::Kind::sum &&
-           is_numeric(x.tensor(), kFloat32 | kAnyQuantized);
+           is_numeric(x.tensor(), kFloat32 | kFloat16 | kAnyQuantized);
   }
 
   Pool image_pool() const {

@@ -56,8 +56,8 @@ void quantize_linear(Context& op) {
 void dequantize_linear(Context& op) {
   const Value real = dequantized(op.input(), stated_encoding(op));
   const DType dtype = type_attribute(op, "output_dtype").value_or(op.stored_input(1).dtype());
-  expect(dtype == DType::f32 || dtype == DType::f16, "gives {}; expected a float", dtype);
-  op.give_stored(dtype == DType::f16 ? narrowed(real) : real);
+  expect(widened(dtype) == DType::f32, "gives {}; expected a float", dtype);
+  op.give_stored(in_width(real, dtype));
 }
 
 void dynamic_quantize_linear(Context& op) {

@@ -60,7 +60,7 @@ Value normal_numbers(Context& op, Value words) {
 // In the type that the node names, if it names one.
 void give_drawn(Context& op, Value numbers, DType otherwise) {
   const auto type = static_cast<ElementType>(op.integer("dtype", 0));
-  op.give_stored(cast(numbers, type == ElementType::none ? otherwise : dtype_of(type)));
+  op.give_stored(rounded_cast(numbers, type == ElementType::none ? otherwise : dtype_of(type)));
 }
 
 using Distribution = Value (*)(Context& op, Value words);

@@ -31,7 +31,7 @@ struct Cell {
   }
 
   bool is_plain(std::initializer_list<std::string_view> names) const {
-    return !clip && x.dtype() == DType::f32 &&
+    return !clip && widened(x.dtype()) == DType::f32 &&
            std::ranges::equal(activations, names, {}, &NamedActivation::name);
   }
 };
@@ -47,21 +47,28 @@ Value running_items(const Cell& cell) {
   return less(unsqueezed(counting(steps), {1, 2}), unsqueezed(lengths, {1}));
 }
 
+// A loop would round 16-bit floats in every turn.
+Values in_full_width(Values values) {
+  for (Value& value : values) value = in_width(value, widened(value.dtype()));
+  return values;
+}
+
 // Like the graph's layers, it gives the outputs and then the last states.
 Values stepped_through(Context& op, const Cell& cell, CellStep step) {
   const auto directed = [&](Value x) { return cell.is_reversed ? reversed(x, 0) : x; };
-  Values sequences{matrix_product(directed(cell.x), cell.weights, true, cell.bias)};
+  Values sequences =
+      in_full_width({matrix_product(directed(cell.x), cell.weights, true, cell.bias)});
   if (cell.lengths) sequences.push_back(directed(running_items(cell)));
   const Values output_shape{shape_of(cell.states[0])};
   const auto body = [&](const Values& states, const Values& items) {
-    Values next = step(items[0], states);
+    Values next = in_full_width(step(items[0], states));
     if (!cell.lengths) return Turn{next, {next[0]}, {}, output_shape};
     const Value is_running = items[1];
     const Value output = where(is_running, next[0], next[0].like(0));
     for (size_t i = 0; i < next.size(); ++i) next[i] = where(is_running, next[i], states[i]);
     return Turn{next, {output}, {}, output_shape};
   };
-  Values results = scanned(op, cell.states, sequences, body);
+  Values results = scanned(op, in_full_width(cell.states), sequences, body);
   std::rotate(results.begin(), results.end() - 1, results.end());
   results[0] = directed(results[0]);
   return results;

@@ -44,7 +44,7 @@ Value resized_image(const Interpolate& resize, Value image, Value target, Value 
   const std::optional<Attributes> plain = as_plain_resize(resize);
   const std::optional<Integers> factors = doubling_factors(target);
   if (plain && factors && !axes && spatial == 2 &&
-      is_numeric(image.tensor(), kFloat32 | kAnyQuantized)) {
+      is_numeric(image.tensor(), kFloat32 | kFloat16 | kAnyQuantized)) {
     return emit(*plain, {image, sliced(shape_of(image), 0, 1, 3) * image.list(*factors)});
   }
   const Value new_places = image.list(spatial == 2 ? Integers{0, 3, 1, 2} : Integers{0, 3, 2});

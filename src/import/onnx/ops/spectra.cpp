@@ -80,7 +80,8 @@ void short_time_transform(Context& op) {
   Value frames = gathered(signal, unsqueezed(starts, {1}) + counting(length), 1);
   if (window) frames = frames * window;
   const bool is_one_sided = op.flag("onesided", true);
-  const bool is_fast = is_one_sided && frames.dtype() == DType::f32 && is_power_of_two(length);
+  const bool is_fast =
+      is_one_sided && widened(frames.dtype()) == DType::f32 && is_power_of_two(length);
   op.give(is_fast ? fast_spectra(frames, length)
                   : summed_spectra(frames, length, is_one_sided ? length / 2 + 1 : length));
 }

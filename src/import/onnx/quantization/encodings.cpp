@@ -7,7 +7,7 @@ void check_encoding(const Encoding& encoding, DType dtype) {
   const auto& [scale, zero_point, axis, block] = encoding;
   expect(range_of(dtype).max > 0 && size_of(dtype) <= 4 && dtype != DType::boolean,
          "the quantized type is {}; expected an integer of 8 to 32 bits", dtype);
-  expect(scale.dtype() == DType::f32, "the scale is {}; expected a float", scale.dtype());
+  expect(widened(scale.dtype()) == DType::f32, "the scale is {}; expected a float", scale.dtype());
   expect(block >= 0, "the block size is {}", block);
   if (!zero_point) return;
   expect(zero_point.dtype() == dtype, "the zero point is {}; expected {}", zero_point.dtype(),
@@ -34,7 +34,7 @@ std::optional<Quantization> as_quantization(const Encoding& encoding, Value x, D
            scales.elements(), axis, *x.shape());
   }
   for (int64_t i = 0; i < scales.elements(); ++i) {
-    const auto unit = element_as<float>(DType::f32, scales.constant.data(), i);
+    const auto unit = element_as<float>(scales.dtype, scales.constant.data(), i);
     if (!std::isnormal(unit) || unit < 0) return std::nullopt;
     quantization.scales.push_back(unit);
     quantization.zero_points.push_back(
@@ -73,9 +73,53 @@ Value for_each_element(Value parameter, Value x, const Encoding& encoding) {
 // Lets a product take the 8-bit values of `real`, though only a run can tell their encoding.
 void note_dynamic_twin(Value real, Value x, const Encoding& encoding) {
   const Value zero_point = encoding.zero_point ? encoding.zero_point : x.like(0);
-  if (!is_8_bit(x.dtype()) || !is_single(encoding.scale) || !is_single(zero_point)) return;
+  if (!is_8_bit(x.dtype()) || encoding.scale.dtype() != DType::f32) return;
+  if (!is_single(encoding.scale) || !is_single(zero_point)) return;
   emitter_of(real).dynamic_twins[real.id()] = {as_signed(x).id(), encoding.scale.id(),
                                                as_signed(zero_point).id()};
+}
+
+// Nothing for other types than the integers of 8 bits or fewer.
+std::optional<BlockEncoding> codes_of(const Tensor& tensor) {
+  if (tensor.blocks) return *tensor.blocks;
+  if (!is_8_bit(tensor.dtype)) return std::nullopt;
+  return BlockEncoding{.bits = 8, .is_signed = tensor.dtype == DType::i8};
+}
+
+// The constant x as a packed one that carries its scales. Left out unless it can be.
+Value with_block_scales(Value x, const Encoding& encoding) {
+  const auto& [scale, zero_point, axis, block] = encoding;
+  Tensor tensor = x.tensor();
+  std::optional<BlockEncoding> blocks = codes_of(tensor);
+  const auto is_constant = [](Value part) { return !part || part.tensor().is_constant(); };
+  if (block <= 0 || !blocks || !std::ranges::all_of(Values{x, scale, zero_point}, is_constant) ||
+      is_single(scale) || (zero_point && zero_point.tensor().shape != scale.tensor().shape)) {
+    return {};
+  }
+  blocks->extents = Shape::filled(tensor.rank(), 1);
+  blocks->extents[resolve_axis(axis, tensor.rank())] = block;
+  blocks->scale_type = scale.dtype();
+  blocks->scales = scale.tensor().constant;
+  if (zero_point) {
+    const std::optional<BlockEncoding> zeros = codes_of(zero_point.tensor());
+    expect(zeros && zeros->bits == blocks->bits && zeros->is_signed == blocks->is_signed,
+           "the zero points are {}, but the values are {}", zero_point.tensor(), tensor);
+    blocks->zero_points = zero_point.tensor().constant;
+  }
+  tensor.dtype = DType::packed;
+  tensor.blocks = std::make_shared<BlockEncoding>(std::move(*blocks));
+  expect(scale.tensor().shape == block_counts(tensor), "the scales are {}; expected {}",
+         scale.tensor().shape, block_counts(tensor));
+  return {x.builder(), x.builder().graph().tensors.add(std::move(tensor))};
+}
+
+// Zero points are few, and must be constants for the tensor to carry them.
+Value unpacked(Value zero_point) {
+  if (!zero_point || zero_point.dtype() != DType::packed) return zero_point;
+  const Tensor& packed = zero_point.tensor();
+  std::vector<std::byte> codes(packed.elements());
+  unpack(packed, codes);
+  return constant(zero_point.builder(), code_type(packed), packed.shape, codes.data());
 }
 
 }  // namespace
@@ -104,6 +148,13 @@ Value spread(Value parameter, Value x, int64_t axis) {
 }
 
 Value dequantized(Value x, const Encoding& encoding) {
+  if (const Value blocks = with_block_scales(x, encoding))
+    return emit_as(DType::f32, Decode{}, {blocks});
+  if (x.dtype() == DType::packed) {
+    return dequantized(
+        emit_as(code_type(x.tensor()), Decode{}, {x}),
+        {encoding.scale, unpacked(encoding.zero_point), encoding.axis, encoding.block});
+  }
   check_encoding(encoding, x.dtype());
   std::optional<Quantization> quantization = as_quantization(encoding, x, x.dtype());
   // The sums of an integer product are had far sooner by way of `cast`.
@@ -118,6 +169,7 @@ Value dequantized(Value x, const Encoding& encoding) {
 }
 
 Value quantized(Value x, const Encoding& encoding, DType dtype) {
+  expect_supported(dtype != DType::packed, "quantizes to fewer than 8 bits");
   check_encoding(encoding, dtype);
   expect_supported(size_of(dtype) <= 2, "quantizes to {}; expected 8 or 16 bits", dtype);
   if (std::optional<Quantization> quantization = as_quantization(encoding, x, dtype)) {

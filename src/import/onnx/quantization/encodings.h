@@ -1,7 +1,8 @@
 // Quantization and its inverse, as formulas on Values.
 //
 // With constant scales they are conversions of tensors that carry those, which fold.h then takes
-// into the operations around them. Other scales make float arithmetic.
+// into the operations around them. A constant with a scale for each block stays packed. Other
+// scales make float arithmetic.
 #pragma once
 
 #include "import/onnx/emitter.h"
@@ -10,7 +11,7 @@ namespace plait::onnx {
 
 // One scale and zero point, one for each index of `axis`, or one for each block of them.
 struct Encoding {
-  Value scale;       // float32
+  Value scale;       // a float
   Value zero_point;  // may be left out
   int64_t axis = 0;
   int64_t block = 0;

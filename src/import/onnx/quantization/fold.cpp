@@ -2,6 +2,7 @@
 
 #include "graph/infer.h"
 #include "graph/uses.h"
+#include "graph/widen.h"
 #include "import/onnx/quantization/products.h"
 
 namespace plait::onnx {
@@ -329,6 +330,7 @@ class QuantizationFolder {
 
 Graph fold_quantization(Graph graph, TwinMap dynamic) {
   if (std::ranges::none_of(graph.tensors, &Tensor::is_quantized)) return graph;
+  graph = widen_floats(std::move(graph));  // only float32 tensors have twins
   QuantizationFolder folder(graph, std::move(dynamic));
   for (Operation& operation : std::exchange(graph.operations, {}))
     folder.rewrite(std::move(operation));

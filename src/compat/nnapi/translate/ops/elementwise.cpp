@@ -53,15 +53,10 @@ void select_values(Context& op) { add_select(Select{}, op.values(0, 3), op.outpu
 
 void convert(Context& op) { op.emit(Convert{}, {op.input()}); }
 
-// Unlike the graph's Cast it saturates an integer, which is exact as a float64. And a result in
-// float16 must be rounded as one, though it is kept wider.
+// Unlike the graph's Cast it saturates an integer, which is exact as a float64.
 void cast(Context& op) {
   Value x = op.value();
-  if (x.dtype() == DType::i32 && op.tensor(op.output()).is_quantized()) {
-    x = cast(x, DType::f64);
-  } else if (is_float16(op.result())) {
-    x = cast(x, DType::f16);
-  }
+  if (x.dtype() == DType::i32 && op.tensor(op.output()).is_quantized()) x = cast(x, DType::f64);
   emit_into(op.output_value(), Cast{}, {x});
 }
 

@@ -22,11 +22,8 @@ HashProjection::Kind projection_kind(int32_t code) {
   }
 }
 
-// What is hashed is an item's bytes, so a float16 one has to be that again.
 void lsh_projection(Context& op) {
-  TensorId items = op.input(1);
-  if (is_float16(op.operand(1))) items = op.builder().converted(items, {.dtype = DType::f16});
-  op.emit(HashProjection{projection_kind(op.integer(3))}, {op.input(0), items, op.input(2)});
+  op.emit(HashProjection{projection_kind(op.integer(3))}, op.inputs(0, 3));
 }
 
 void top_k(Context& op) {

@@ -1,4 +1,4 @@
-#include "import/tflite/compressed.h"
+#include "import/tflite/sparse.h"
 
 #include <algorithm>
 #include <cstring>
@@ -115,15 +115,6 @@ std::vector<int64_t> sparse_indices(uint8_t tag, const flat::Table& table) {
   return tag == 2 ? widened_indices<uint16_t>(table) : widened_indices<uint8_t>(table);
 }
 
-SharedBytes unpack_int4(const SharedBytes& packed, size_t count) {
-  AlignedBytes bytes(count);
-  for (size_t i = 0; i < count; ++i) {
-    const int nibble = std::to_integer<int>(packed.data()[i / 2]) >> (i % 2 * 4) & 0xf;
-    bytes.data()[i] = static_cast<std::byte>((nibble ^ 8) - 8);
-  }
-  return bytes;
-}
-
 SharedBytes densify(const flat::Table& sparsity, const SharedBytes& values, const Tensor& tensor) {
   const std::vector<SparseLevel> levels = levels_of(sparsity, tensor.shape);
   const size_t size = size_of(tensor.dtype);
@@ -136,22 +127,6 @@ SharedBytes densify(const flat::Table& sparsity, const SharedBytes& values, cons
     std::memcpy(dense.data() + index * size, values.data() + leaf * size, size);
   });
   return dense;
-}
-
-SharedBytes dequantize_blocks(const Tensor& stored, const Tensor& scales, int32_t block_size) {
-  expect(block_size > 0 && stored.rank() > 0 && stored.shape.back() % block_size == 0,
-         "is {}, which does not form blocks of {}", stored, block_size);
-  expect(scales.is_constant() && is_float(scales.dtype) &&
-             scales.elements() == stored.elements() / block_size,
-         "its scales are {}; expected a constant float for each block", scales);
-  AlignedBytes bytes(stored.elements() * sizeof(float));
-  auto* to = reinterpret_cast<float*>(bytes.data());
-  const auto* from = reinterpret_cast<const int8_t*>(stored.constant.data());
-  for (int64_t block = 0; block < scales.elements(); ++block) {
-    const auto scale = element_as<float>(scales.dtype, scales.constant.data(), block);
-    for (int32_t i = 0; i < block_size; ++i) *to++ = static_cast<float>(*from++) * scale;
-  }
-  return bytes;
 }
 
 }  // namespace plait::tflite

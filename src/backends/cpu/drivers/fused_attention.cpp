@@ -1,0 +1,131 @@
+#include "backends/cpu/drivers/fused_attention.h"
+
+namespace plait::cpu {
+namespace {
+
+// As NumPy does it without a copy. False if it needs one.
+bool reshape_view(StridedView& view, const Shape& wanted) {
+  const auto& [tensor, shape, strides] = view;
+  Coordinates result = Coordinates::filled(wanted.size(), 0);
+  size_t from = shape.size();
+  int64_t stride = 1;
+  int64_t left = 1;  // elements in the run of evenly spaced ones that is being dealt out
+  for (size_t to = wanted.size(); to-- > 0;) {
+    while (left % wanted[to] != 0) {
+      if (shape[--from] == 1) continue;
+      if (left == 1) stride = strides[from];
+      if (strides[from] != stride * left) return false;
+      left *= shape[from];
+    }
+    result[to] = stride;
+    stride *= wanted[to];
+    left /= wanted[to];
+  }
+  view = {tensor, wanted, result};
+  return true;
+}
+
+void transpose_view(StridedView& view, const Shape& order) {
+  const StridedView before = view;
+  for (size_t i = 0; i < order.size(); ++i) {
+    const size_t axis = resolve_axis(order[i], order.size());
+    view.shape[i] = before.shape[axis];
+    view.strides[i] = before.strides[axis];
+  }
+}
+
+void broadcast_view(StridedView& view, const Shape& wanted) {
+  Coordinates result = Coordinates::filled(wanted.size() - view.shape.size(), 0);
+  for (size_t i = 0; i < view.shape.size(); ++i) {
+    result.push_back(view.shape[i] == 1 ? 0 : view.strides[i]);
+  }
+  view = {view.tensor, wanted, result};
+}
+
+// An axis of length 1 gets the stride 0, so that it broadcasts.
+HeadMatrices matrices_in(StridedView view) {
+  broadcast_view(view, broadcast(view.shape, {1, 1}));
+  const size_t heads = view.shape.size() - 2;
+  return {{view.shape.begin(), view.shape.begin() + heads},
+          view.strides,
+          view.strides[heads],
+          view.strides.back()};
+}
+
+void place_in(const StridedView& view, StoredMatrices& operand) {
+  operand.tensor = view.tensor;
+  operand.matrix_elements = product(view.shape, std::max<size_t>(view.shape.size(), 2) - 2);
+  operand.stored = matrices_in(view);
+}
+
+bool still_regroups(const Graph& graph, const Route& route) {
+  return std::ranges::all_of(route.regroupings, [&](OperationId id) {
+    return is_regrouping(graph, graph.operations[id]);
+  });
+}
+
+std::optional<StridedView> source_view(const Graph& graph, TensorId input, const Route& route) {
+  const std::vector<OperationId>& first = route.views.empty() ? route.regroupings : route.views;
+  StridedView view =
+      StridedView::dense(graph, first.empty() ? input : graph.operations[first[0]].inputs[0]);
+  for (const OperationId id : route.views) {
+    if (!view.pass_through(graph, graph.operations[id])) return std::nullopt;
+  }
+  return still_regroups(graph, route) ? std::optional(view) : std::nullopt;
+}
+
+StridedView destination_view(const Graph& graph, TensorId output, const Route& route) {
+  if (route.views.empty()) return StridedView::dense(graph, output);
+  const Node transposition = graph.node(graph.operations[route.views[0]]);
+  const Shape order = transposition.integers(1);
+  const Coordinates strides = strides_of(transposition.output().shape);
+  StridedView view{transposition.output_id(), transposition.input().shape, strides};
+  for (size_t i = 0; i < order.size(); ++i) {
+    view.strides[resolve_axis(order[i], order.size())] = strides[i];
+  }
+  return view;
+}
+
+}  // namespace
+
+StridedView StridedView::dense(const Graph& graph, TensorId id) {
+  const Shape& shape = graph.tensors[id].shape;
+  return {id, shape, strides_of(shape)};
+}
+
+bool StridedView::pass_through(const Graph& graph, const Operation& operation) {
+  const Node node = graph.node(operation);
+  if (operation.is_one_of<Transpose>()) transpose_view(*this, node.integers(1));
+  if (operation.is_one_of<BroadcastTo>()) broadcast_view(*this, node.output().shape);
+  return reshape_view(*this, node.output().shape);
+}
+
+bool is_regrouping(const Graph& graph, const Operation& operation) {
+  if (!operation.is_one_of<Reshape>()) return false;
+  const Shape& from = graph.node(operation).input().shape;
+  const Shape& to = graph.node(operation).output().shape;
+  return from.size() >= 2 && to.size() >= 2 && std::equal(from.end() - 2, from.end(), to.end() - 2);
+}
+
+bool FusedAttention::lay_out(const Graph& graph) {
+  const Attention& op = *graph.operations[operations[0]].as<Attention>();
+  const Node node = graph.node(graph.operations[operations[0]]);
+  sizes = op.geometry(node);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!node.has_input(i)) continue;
+    StoredMatrices& input = inputs[i];
+    const std::optional<StridedView> view = source_view(graph, node.input_id(i), input.route);
+    if (!view || (i >= Attention::kFirstMask && !view->has_adjacent_columns())) return false;
+    input.dense = op.matrices(node, sizes.batch, i);
+    place_in(*view, input);
+    const bool is_transposed = (i == Attention::kKeys && op.transposed_keys) ||
+                               (i == Attention::kValues && op.transposed_values);
+    if (is_transposed) std::swap(input.stored.row_stride, input.stored.column_stride);
+  }
+  const StridedView view = destination_view(graph, node.output_id(), output.route);
+  output.dense = matrices_in(StridedView::dense(graph, node.output_id()));
+  place_in(view, output);
+  return view.has_adjacent_columns() && still_regroups(graph, output.route);
+}
+
+}  // namespace plait::cpu

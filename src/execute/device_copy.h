@@ -1,0 +1,41 @@
+// A value's bytes in a device's memory, where they may be newer than those on the host.
+#pragma once
+
+#include "execute/workspace.h"
+#include "plan/stretch.h"
+
+namespace plait {
+
+class DeviceCopy {
+ public:
+  DeviceCopy(Workspace& workspace, SpaceId space, size_t capacity, const char* purpose);
+
+  SpaceId space() const { return space_; }
+  size_t capacity() const { return capacity_; }
+  Buffer buffer() const { return {.memory = memory_.get()}; }
+  const std::shared_ptr<Memory>& memory() const { return memory_; }
+
+  void upload(const Tensor& tensor, const std::byte* host);
+  // A Plan has written that tensor here, and not on the host.
+  void note_written(const Tensor& tensor);
+  // Downloads it, unless the host has it already.
+  void bring_home(std::byte* host);
+
+ private:
+  Queue& queue_;
+  SpaceId space_;
+  size_t capacity_;
+  Charge charge_;
+  std::shared_ptr<Memory> memory_;
+  Tensor tensor_;
+  bool is_newer_ = false;
+};
+
+// The value's bytes, for the host to read.
+inline const std::byte* host_data(const Argument& value) {
+  // A value with a device copy lies in a Result, so its bytes are writable.
+  if (value.device != nullptr) value.device->bring_home(const_cast<std::byte*>(value.data));
+  return value.data;
+}
+
+}  // namespace plait
