@@ -2,6 +2,13 @@
 
 namespace plait {
 
+Attributes::Attributes() = default;
+Attributes::Attributes(const Attributes& other) = default;
+Attributes::Attributes(Attributes&& other) noexcept = default;
+Attributes& Attributes::operator=(const Attributes& other) = default;
+Attributes& Attributes::operator=(Attributes&& other) noexcept = default;
+Attributes::~Attributes() = default;
+
 bool Operation::is_in_core() const {
   return std::visit(
       []<class Op>(const Op&) {

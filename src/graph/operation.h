@@ -43,30 +43,41 @@ struct VariantOf<OpList<A...>, OpList<B...>, Rest...> : VariantOf<OpList<A..., B
 
 }  // namespace detail
 
-using Attributes = detail::VariantOf<  //
-    AttentionOps,                      //
-    BlockOps,                          //
-    CastOps,                           //
-    ControlOps,                        //
-    CustomOps,                         //
-    ElementwiseOps,                    //
-    HashingOps,                        //
-    ImageOps,                          //
-    IndexingOps,                       //
-    LogicOps,                          //
-    MovementOps,                       //
-    NormalizationOps,                  //
-    ProductOps,                        //
-    QuantizerOps,                      //
-    RandomOps,                         //
-    RecurrentOps,                      //
-    ReductionOps,                      //
-    RegionOps,                         //
-    SamplingOps,                       //
-    SelectionOps,                      //
-    SpectrumOps,                       //
-    ViewOps,                           //
+using AnyOp = detail::VariantOf<  //
+    AttentionOps,                 //
+    BlockOps,                     //
+    CastOps,                      //
+    ControlOps,                   //
+    CustomOps,                    //
+    ElementwiseOps,               //
+    HashingOps,                   //
+    ImageOps,                     //
+    IndexingOps,                  //
+    LogicOps,                     //
+    MovementOps,                  //
+    NormalizationOps,             //
+    ProductOps,                   //
+    QuantizerOps,                 //
+    RandomOps,                    //
+    RecurrentOps,                 //
+    ReductionOps,                 //
+    RegionOps,                    //
+    SamplingOps,                  //
+    SelectionOps,                 //
+    SpectrumOps,                  //
+    ViewOps,                      //
     VolumeOps>::type;
+
+// Copying so large a variant takes a table of functions, which is compiled once, in operation.cpp.
+struct Attributes : AnyOp {
+  using AnyOp::AnyOp;
+  Attributes();
+  Attributes(const Attributes& other);
+  Attributes(Attributes&& other) noexcept;
+  Attributes& operator=(const Attributes& other);
+  Attributes& operator=(Attributes&& other) noexcept;
+  ~Attributes();
+};
 
 // An operator of the model file. Errors, placement rules and profiles speak of these.
 struct Origin {

@@ -54,7 +54,8 @@ struct ProductTile : TileSums<T, Pixels, Vectors> {
   using Word = WordOf<T>;
   using TileSums<T, Pixels, Vectors>::sums;
 
-  static constexpr int kLowerTile = Pixels / 2;
+  // A float tile of one pixel waits on its own sums, so what six leave is covered by 4 and 2 first.
+  static constexpr int kLowerTile = Pixels == 6 && !kIsQuantized<T> ? 4 : Pixels / 2;
 
   Ints high[Pixels][Vectors];  // int16 only, and seldom touched
 
