@@ -61,7 +61,7 @@ bool updates_in_place(const Graph& body, const Uses& uses, size_t carried) {
 //
 // The body writes two sets of results by turns, reading the other. A value that it passes through
 // unchanged, such as a sequence that it indexes, is never copied. One that it updates in place has
-// a single result, and is copied in the first turn alone.
+// a single result, which on the host is copied in the first turn alone.
 class LoopTurns {
  public:
   // The body's first `carried` inputs and outputs are the carried values.

@@ -68,7 +68,8 @@ class PlannedStage final : public StageRunner {
     scope[outer] = result.argument();
     const DeviceCopy* room = room_on_device(result, tensor, device_for(id, bound.plan()));
     outputs_[index].resident = room != nullptr ? &result : nullptr;
-    room != nullptr ? bound.attach(id, *room) : bound.attach(id, result.bytes().data());
+    if (room != nullptr) return bound.attach(id, *room);
+    bound.attach(id, result.bytes().data());
   }
 
   // A second copy must not be what makes a run pass a limit that the user chose.

@@ -18,7 +18,7 @@ void check_nonzero_axes(const Tensor& tensor) {
   for (size_t axis = 0; tensor.nonzero_axes >> axis != 0 && axis < tensor.rank(); ++axis) {
     expect_supported(
         tensor.shape[axis] != 0 || (tensor.nonzero_axes >> axis & 1) == 0,
-        "'{}' is {}, and a Reshape would take the 0 of axis {} to mean another length; "
+        "'{}' is {}, and a later Reshape would take the 0 of axis {} to mean another length; "
         "if that is intended, turn the option `optimize` off",
         tensor.name, tensor, axis);
   }

@@ -63,6 +63,7 @@ struct Tensor {
   // For a graph input whose declaration is binding: its rank cannot change, nor the length of axis
   // i if bit i is set.
   std::optional<uint8_t> fixed_axes;
+  bool must_round = false;   // to its 16 bits, even on the way to another operation
   uint8_t nonzero_axes = 0;  // bit i is set if a rewrite relies on axis i not being empty
   std::shared_ptr<const BlockEncoding> blocks;  // if and only if it is packed
 

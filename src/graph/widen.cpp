@@ -6,7 +6,9 @@ namespace plait {
 namespace {
 
 bool only_moves(const Operation& operation) {
-  return operation.is_one_of<Reshape, Concat, Pad>() ||
+  if (const auto* scatter = operation.as<ScatterInto>())
+    return scatter->kind == ScatterInto::Kind::replace;
+  return operation.is_one_of<Reshape, Concat, Pad, Gather, UpdateSlice>() ||
          std::visit([]<class Op>(const Op&) { return Copying<Op>; }, operation.attributes);
 }
 
@@ -18,12 +20,12 @@ bool needs_stored_type(const Operation& operation, size_t input) {
 
 // Whether the operation takes the input in either width, whatever its other operands are.
 bool takes_either_width(const Operation& operation, size_t input) {
-  return operation.is_one_of<ShapeOf, Convert>() || (operation.has_weights() && input == 1);
+  return operation.is_one_of<ShapeOf>() || (operation.has_weights() && input == 1);
 }
 
 // Whether it touches so little of its first input that this decides on its width.
 bool follows_first_input(const Operation& operation) {
-  return operation.is_one_of<Gather, UpdateSlice>();
+  return operation.is_one_of<Gather, UpdateSlice, Slice, StridedSlice, SliceAxes>();
 }
 
 class Widener {
@@ -46,6 +48,11 @@ class Widener {
       add_widened(std::move(operation));
     }
     for (const TensorId output : outputs) {
+      if (is_narrow(output) && graph_.tensors[output].must_round) {
+        narrow(output);
+        forms_[output].wide = kAbsent;
+        forms_[output].is_computed_wide = false;
+      }
       if (forms_[output].is_output) narrow(output);
     }
   }
@@ -57,6 +64,7 @@ class Widener {
     bool is_computed_wide = false;
     bool is_pending = false;  // nothing writes the tensor itself yet
     bool is_wanted_wide = false;
+    bool is_computed_on = false;  // maybe after moves; if not, rounding it early changes nothing
     bool is_output = false;
   };
 
@@ -65,18 +73,22 @@ class Widener {
   bool is_wide(TensorId id) const { return id != kAbsent && dtype_of(id) == DType::f32; }
   bool is_stored_narrow(TensorId id) const { return is_narrow(id) && !forms_[id].is_computed_wide; }
 
-  bool has_output_wanted_wide(const Operation& operation) const {
+  bool any_output(const Operation& operation, bool Forms::*fact) const {
     return std::ranges::any_of(operation.outputs,
-                               [&](TensorId id) { return forms_[id].is_wanted_wide; });
+                               [&](TensorId id) { return forms_[id].*fact || is_wide(id); });
   }
 
-  // A move whose result is computed on is widened with it, so that rewrites meet no conversion.
+  // A move whose result is wanted wide is widened with it, so that rewrites meet no conversion.
   void note_demands(const Operation& operation) {
-    if (only_moves(operation) && !has_output_wanted_wide(operation)) return;
-    for (size_t i = follows_first_input(operation) ? 1 : 0; i < operation.inputs.size(); ++i) {
+    const bool moves = only_moves(operation);
+    const bool computes = !moves || any_output(operation, &Forms::is_computed_on);
+    const bool widens = !moves || any_output(operation, &Forms::is_wanted_wide);
+    for (size_t i = 0; i < operation.inputs.size(); ++i) {
       const TensorId input = operation.inputs[i];
       if (!is_narrow(input) || needs_stored_type(operation, i)) continue;
-      forms_[input].is_wanted_wide |= !takes_either_width(operation, i);
+      const bool decides = i == 0 && follows_first_input(operation);
+      forms_[input].is_computed_on |= computes;
+      forms_[input].is_wanted_wide |= widens && !decides && !takes_either_width(operation, i);
     }
   }
 
@@ -92,9 +104,12 @@ class Widener {
   bool stays_narrow(const Operation& operation) const {
     if (operation.outputs.empty() || !has_one_narrow_type(operation)) return false;
     if (follows_first_input(operation)) return is_stored_narrow(operation.inputs[0]);
-    return only_moves(operation) && !has_output_wanted_wide(operation) &&
-           std::ranges::all_of(operation.inputs,
-                               [&](TensorId id) { return !is_narrow(id) || is_stored_narrow(id); });
+    if (!only_moves(operation) || any_output(operation, &Forms::is_wanted_wide)) return false;
+    const auto is_stored = [&](TensorId id) { return is_stored_narrow(id); };
+    const auto needs_no_rounding = [&](TensorId id) { return !is_narrow(id) || is_stored(id); };
+    return any_output(operation, &Forms::is_computed_on)
+               ? std::ranges::all_of(operation.inputs, needs_no_rounding)
+               : std::ranges::any_of(operation.inputs, is_stored);
   }
 
   // Without having to round.

@@ -15,8 +15,8 @@ std::optional<ShortList> list_rule(const SymbolicShapes& known, const Graph& gra
                                    const Operation& operation, bool is_exact);
 
 // What a list says of a reshape's result if each 0 in it keeps the length of x. An item is dropped
-// if it could be such a 0, unless the reshape would then fail for the number of elements. It might
-// yet succeed with a second empty axis, so `known` is told to require that length.
+// if it could be such a 0, unless the reshape would then fail for the number of elements. Where a
+// second empty axis could yet make it succeed, `known` is told to require that length.
 PartialShape with_lengths_kept(const SymbolicShapes& known, const PartialShape& wanted,
                                const Lengths& x);
 

@@ -245,15 +245,28 @@ PartialShape with_lengths_kept(const SymbolicShapes& known, const PartialShape& 
     }
     return std::ranges::any_of(x, [&](const Length& own) { return has(own, unknown); });
   };
+  // Whether another axis of the result can be empty while this one keeps a length that is not.
+  const auto can_be_empty_beside = [&](size_t axis) {
+    const auto can_be_zero = [&](const Length& length) {
+      return length == Length{0} || !std::ranges::all_of(length.unknowns, [&](const auto& each) {
+               return in_x(axis, each);
+             });
+    };
+    for (size_t other = 0; other < std::min(wanted.size(), x.size()); ++other) {
+      if (other != axis && can_be_zero(wanted[other].value_or(Length{0})) && can_be_zero(x[other]))
+        return true;
+    }
+    return false;
+  };
   PartialShape result = wanted;
   for (size_t axis = 0; axis < std::min(wanted.size(), x.size()); ++axis) {
     if (wanted[axis] == Length{0}) result[axis] = x[axis];
     Length doubtful = wanted[axis].value_or(Length{});
     std::erase_if(doubtful.unknowns, [&](const Length::Unknown& each) { return in_x(axis, each); });
-    if (std::ranges::all_of(doubtful.unknowns, cannot_be_zero)) {
-      known.require_nonzero(doubtful);
-    } else {
+    if (!std::ranges::all_of(doubtful.unknowns, cannot_be_zero)) {
       result[axis].reset();
+    } else if (can_be_empty_beside(axis)) {
+      known.require_nonzero(doubtful);
     }
   }
   return result;

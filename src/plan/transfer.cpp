@@ -11,8 +11,14 @@ class TransferTask final : public Task {
 
   void run(Crew& /*crew*/) override {
     const bool is_upload = direction_ == Direction::upload;
-    if ((is_upload ? from_ : to_).host == nullptr) return queue_.copy(tensor_, from_, to_);
-    is_upload ? queue_.upload(tensor_, from_.host, to_) : queue_.download(tensor_, from_, to_.host);
+    const Buffer& plain = is_upload ? from_ : to_;
+    if (plain.host == nullptr && plain.memory != nullptr) {  // see Location::far_end
+      queue_.copy(tensor_, from_, to_);
+    } else if (is_upload) {
+      queue_.upload(tensor_, from_.host, to_);
+    } else {
+      queue_.download(tensor_, from_, to_.host);
+    }
   }
 
  private:

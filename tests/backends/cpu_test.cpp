@@ -92,6 +92,28 @@ TEST(HalfWeights, KeepEveryValue) {
   EXPECT_TRUE(values_of(run(session, net)[0]) == values_of(weights));
 }
 
+// Each upper half of a float, over the lower halves that decide how either type rounds.
+TEST(FloatWidths, AreConvertedAsReferenceDoesBitForBit) {
+  constexpr uint32_t kLows[] = {0,      1,      0xfff,  0x1000, 0x1001,
+                                0x3000, 0x7fff, 0x8000, 0x8001, 0xf000};
+  std::vector<uint32_t> bits{0};  // an odd count
+  for (uint32_t high = 0; high < 1 << 16; ++high) {
+    for (const uint32_t low : kLows) bits.push_back(high << 16 | low);
+  }
+  const Tensor floats{.shape = {std::ssize(bits)},
+                      .constant = SharedBytes::copy_of(bits.data(), bits.size() * sizeof(float))};
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    Net net;
+    net.output(net.add(Cast{}, {net.input(floats)}, Encoding{dtype}));
+    net.output(net.add(Convert{}, {net.outputs()[0]}, Encoding{}));
+    Session session(compile(net.model(), {.threads = 1}));
+    const std::vector<Tensor> results = run(session, net);
+    for (size_t i = 0; i < results.size(); ++i) {
+      EXPECT_TRUE(results[i].constant.text() == net[net.outputs()[i]].constant.text()) << i;
+    }
+  }
+}
+
 class RandomWinograd : public testing::TestWithParam<WinogradSubject> {};
 
 TEST_P(RandomWinograd, IsChosenAndAgreesWithReference) {

@@ -91,6 +91,23 @@ TEST_P(NarrowGraph, ConvertsAnUpdateAndNotTheCache) {
             "CONVERT:32 SOFTMAX:32 CONVERT:16 UPDATE_SLICE:16");
 }
 
+TEST_P(NarrowGraph, ConvertsWhatIsSlicedOutAndNotTheWhole) {
+  EXPECT_EQ(widened_to(add(Softmax{}, {add(Slice{}, {input({8}), list({2}), list({3})})})),
+            "SLICE:16 CONVERT:32 SOFTMAX:32 CONVERT:16");
+}
+
+TEST_P(NarrowGraph, ConvertsWhatIsAppendedIfTheWholeIsOnlyStored) {
+  const TensorId appended = add(Softmax{}, {input({1, 4})});
+  EXPECT_EQ(widened_to(add(Concat{}, {input({8, 4}), appended})),
+            "CONVERT:32 SOFTMAX:32 CONVERT:16 CONCAT:16");
+}
+
+TEST_P(NarrowGraph, DoesNotRoundWhatIsAppendedToWeights) {
+  const TensorId all = add(Concat{}, {weights(), add(Softmax{}, {input({1, 4})})});
+  EXPECT_EQ(widened_to(add(FullyConnected{}, {input({1, 4}), all})),
+            "CONVERT:32 SOFTMAX:32 CONVERT:32 CONCAT:32 CONVERT:32 FULLY_CONNECTED:32 CONVERT:16");
+}
+
 TEST_P(NarrowGraph, LeavesAMoveAlone) {
   EXPECT_EQ(widened_to(add(Transpose{}, {input({2, 4}), list({1, 0})})), "TRANSPOSE:16");
 }

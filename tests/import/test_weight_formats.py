@@ -118,6 +118,16 @@ def test_float16_throughout(plait):
     assert_multiplies(plait, model, WEIGHTS, np.float16(X))
 
 
+def test_float16_is_rounded_after_each_operator(plait):
+    model = Model()
+    graph = model.main
+    x, big = graph.input("x", (3,), np.float16), graph.constant(np.float16([1536]))
+    total = graph.tensor("total", (3,), np.float16)
+    graph.operator("ADD", [x, big], [total])
+    graph.operator("SUB", [total, big], [graph.output("y", (), np.float16)])
+    assert plait.outputs(model, np.float16([0.25, 2.75, -3.5]))[0].tolist() == [0, 3, -4]
+
+
 def test_int16_output_from_uint8(plait):
     model = Model()
     graph = model.main

@@ -13,7 +13,13 @@ from tests.onnx.models import run
 
 PINNED = Path(__file__).with_name("passing.txt")
 # A refusal is for what plait lacks. It never calls one of these models invalid.
-CAUSES = ("plait cannot run", "is not supported", "only tensors are supported", "uses opset")
+CAUSES = (
+    "plait cannot run",
+    "is not supported",
+    "only tensors are supported",
+    "only for constants",
+    "uses opset",
+)
 
 
 class WrongAnswerError(AssertionError):

@@ -345,5 +345,7 @@ def test_arithmetic_between_convolutions_over_one_axis(plait, shift):
     x = floats(2, 4, 9)
     main = graph(nodes, [declared("x", x.shape)], ["y", "e"], w=floats(4, 4, 3) / 3, shift=shift)
     assert_agrees(model(main), x)
-    profile = plait.succeeds("bench", model(main).SerializeToString(), "--profile", "--seconds", "0.01")
+    profile = plait.succeeds(
+        "bench", model(main).SerializeToString(), "--profile", "--seconds", "0.01"
+    )
     assert "2 Conv + 3 Add" in profile

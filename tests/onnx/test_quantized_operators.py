@@ -182,7 +182,12 @@ ONE, THREE = np.float32(1), np.ones(3, np.float32)
         ("DequantizeLinear", (BYTES, REALS), {"block_size": -2}, "the block size is -2"),
         ("DequantizeLinear", (BYTES,), {}, "input 1 is missing"),
         ("QuantizeLinear", (REALS, ONE, np.uint8(0)), {"output_dtype": 3}, "expected int8"),
-        ("QuantizeLinear", (REALS, ONE), {"output_dtype": 22}, "int4 is supported only for constants"),
+        (
+            "QuantizeLinear",
+            (REALS, ONE),
+            {"output_dtype": 22},
+            "int4 is supported only for constants",
+        ),
         ("DynamicQuantizeLinear", (BYTES,), {}, "expected float32"),
         ("MatMulInteger", (REALS, BYTES.T), {}, "expected int8 or uint8"),
         ("MatMulInteger", (BYTES, BYTES), {}, "cannot multiply"),

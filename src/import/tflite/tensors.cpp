@@ -236,6 +236,7 @@ Tensor TensorTable::as_stored(const flat::Table& table, bool has_writer) {
   Tensor tensor{table[schema::tensor::kName]};
   if (bits == 0) tensor.dtype = supported_dtype(type, model_.dialect());
   if (bits != 0) pack_as(tensor, {bits});
+  tensor.must_round = is_16_bit_float(tensor.dtype);  // as LiteRT does
   read_shape(table, tensor);
   if (!has_writer) read_constant(table, tensor);
   expect_supported(tensor.is_constant() || bits == 0,

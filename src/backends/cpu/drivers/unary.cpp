@@ -2,6 +2,7 @@
 
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/drivers/element_map.h"
+#include "backends/cpu/drivers/float_widths.h"
 
 namespace plait::cpu {
 namespace {
@@ -46,8 +47,8 @@ bool only_flips_sign(const Tensor& from, const Tensor& to) {
          from.zero_point() - range_of(from.dtype).min == to.zero_point() - range_of(to.dtype).min;
 }
 
-// Float16 and per-channel tensors are weights, which are converted before the run unless they
-// arrive as data. That is too rare to deserve a vector kernel.
+// Per-channel tensors are weights, which are converted before the run unless they arrive as data.
+// That is too rare to deserve a vector kernel.
 std::unique_ptr<Step> convert_by_element(const Job& job) {
   const Node node = job.node();
   const Tensor& from = node.input();
@@ -86,7 +87,8 @@ ElementMap cast_to(DType from) {
     case DType::boolean: return cast_each<Bool8, To>;
     case DType::i32: return cast_each<int32_t, To>;
     case DType::i64: return cast_each<int64_t, To>;
-    default: return cast_each<float, To>;
+    case DType::f32: return cast_each<float, To>;
+    default: fail_for_type(from);
   }
 }
 
@@ -95,7 +97,8 @@ ElementMap cast_of_masks(DType from, DType to) {
     case DType::boolean: return cast_to<Bool8>(from);
     case DType::i32: return cast_to<int32_t>(from);
     case DType::i64: return cast_to<int64_t>(from);
-    default: return cast_to<float>(from);
+    case DType::f32: return cast_to<float>(from);
+    default: fail_for_type(to);
   }
 }
 
@@ -125,7 +128,9 @@ std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {
 
 std::unique_ptr<Step> drive(const Cast& /*cast*/, const Job& job) {
   const DType source = job.node().input().dtype;
-  if (const DType target = job.node().output().dtype; !has_vector_cast(source, target)) {
+  const DType target = job.node().output().dtype;
+  if (changes_float_width(source, target)) return drive(Convert{}, job);
+  if (!has_vector_cast(source, target)) {
     return map_elements(job, "cast", job.kernels.lanes, cast_of_masks(source, target));
   }
   return map_elements(
@@ -152,9 +157,10 @@ std::unique_ptr<Step> drive(const ComplexPart& part, const Job& job) {
 std::unique_ptr<Step> drive(const Convert& /*convert*/, const Job& job) {
   const Tensor& from = job.node().input();
   const Tensor& to = job.node().output();
-  if (is_16_bit_float(from.dtype) || is_16_bit_float(to.dtype) || from.quantization.per_channel()) {
-    return convert_by_element(job);
+  if (changes_float_width(from.dtype, to.dtype)) {
+    return map_elements(job, "convert", job.kernels.lanes, float_width_map(from.dtype, to.dtype));
   }
+  if (from.quantization.per_channel()) return convert_by_element(job);
   if (only_flips_sign(from, to)) return map_elements(job, "flip sign", 1, job.kernels.flip_sign);
 
   const ConvertArgs args{storage_of(from.dtype), storage_of(to.dtype), from.zero_point(),

@@ -1,6 +1,7 @@
 // The kinds and types of element-wise operations and reductions that have no kernel here.
 
 #include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/float_widths.h"
 
 namespace plait::cpu {
 namespace {
@@ -29,8 +30,10 @@ Refusal refuse(const Binary& op, const Node& node) {
 
 Refusal refuse(const Convert& /*op*/, const Node& node) {
   if (node.output().quantization.per_channel()) return "does not quantize per channel";
+  if (changes_float_width(node.input().dtype, node.output().dtype)) return std::nullopt;
   for (const DType dtype : {node.input().dtype, node.output().dtype}) {
-    if (dtype == DType::i32 || dtype == DType::u16) return format("has no {} kernel", dtype);
+    if (dtype == DType::i32 || dtype == DType::u16 || is_16_bit_float(dtype))
+      return format("has no {} kernel", dtype);
   }
   return std::nullopt;
 }
@@ -38,7 +41,9 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
 Refusal refuse(const Cast& /*op*/, const Node& node) {
   const DType from = node.input().dtype;
   const DType to = node.output().dtype;
-  if (has_vector_cast(from, to) || (is_mask_type(from) && is_mask_type(to))) return std::nullopt;
+  if (has_vector_cast(from, to) || changes_float_width(from, to) ||
+      (is_mask_type(from) && is_mask_type(to)))
+    return std::nullopt;
   return format("has no kernel from {} to {}", from, to);
 }
 

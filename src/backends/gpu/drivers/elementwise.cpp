@@ -79,6 +79,7 @@ Refusal refuse(const Convert& /*op*/, const Node& node) {
 Refusal refuse(const Cast& /*op*/, const Node& node) {
   const DType from = node.input().dtype;
   const DType to = node.output().dtype;
+  if (from == DType::f32 && is_16_bit_float(to)) return std::nullopt;
   const bool is_known = type_of(node.input()) <= kBoolean;
   if (is_known && (to == DType::f32 || is_mask(node.output()))) return std::nullopt;
   return format("has no kernel from {} to {}", from, to);
@@ -91,6 +92,7 @@ Refusal refuse(const Compare& /*op*/, const Node& node) {
 
 std::unique_ptr<Step> drive(const Cast& /*op*/, const Job& job) {
   const Node node = job.node();
+  if (is_16_bit_float(node.output().dtype)) return drive(Convert{}, job);
   return kernel_step(job.info("cast"), job.kernel({"masks.cl"}, "cast"), node.output().elements(),
                      type_of(node.input()), job.input(), type_of(node.output()), job.output());
 }
