@@ -68,6 +68,34 @@ TEST(SmallWeights, AreSummedInRunsWithAvx2) {
   EXPECT_FALSE(is_in_runs(100));
 }
 
+// Large enough for panels to go abreast. The first channels are as heavy as weights can be.
+TEST(SmallWeights, GiveALoneRowItsExactSums) {
+  for_each_seed(6, [&](uint64_t seed) {
+    Random random(seed);
+    const int64_t depth = random.between(300, 700);
+    const int64_t channels = random.between(340, 420);
+    const Tensor weights = generate({channels, depth}, int8(1), [&](int64_t i) -> double {
+      if (i < 2 * depth) return i < depth ? -128 : 127;
+      return static_cast<double>(random.between(-8, 8));
+    });
+    const Tensor x = generate({1, depth}, int8(1, 3), [&](int64_t i) -> double {
+      return i < 40 ? 127 : static_cast<double>(random.between(-128, 127));
+    });
+    Net net;
+    const std::vector operands{net.input(x), net.constant(weights)};
+    for (const float scale : {128.0F, 16384.0F}) {
+      net.output(net.add(FullyConnected{}, operands, int8(scale)));
+    }
+    for (const int threads : {1, 2}) {
+      for (const std::string& set : cpu::instruction_sets()) {
+        EXPECT_EQ(faults(net, {.threads = threads, .backend_options = {{"instruction-set", set}}}),
+                  "")
+            << set << ", PLAIT_TEST_SEED=" << seed;
+      }
+    }
+  });
+}
+
 TEST(RandomIntegerWinograd, IsChosenAndAgreesWithReference) {
   int chosen = 0;
   for_each_seed(12, [&](uint64_t seed) {

@@ -1,6 +1,15 @@
 #include "backends/cpu/drivers/dense_rows.h"
 
 namespace plait::cpu {
+namespace {
+
+void point_at(const Panel& panel, const std::byte* weights, ProductArgs& args) {
+  args.panel = weights + panel.offset;
+  args.channel = panel.channel;
+  args.channels = panel.channels;
+}
+
+}  // namespace
 
 DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
     : choice_(KernelChoice::of(job, blocking.conv)),
@@ -50,18 +59,43 @@ void DenseRows::multiply(const Piece& piece, const std::byte* window,
                    .window_sums = sums,
                    .epilogue = ready.epilogue};
   const size_t group_bytes = conv().group_inputs() * reader_.element_bytes();
-  for (const Panel& panel : piece.panels) {
+  for (const Panel& panel : multiply_abreast(piece.panels, args, window, ready.weights)) {
     const std::byte* group = window + panel.group * group_bytes;
     if (std::exchange(args.input, group) != group && sums != nullptr) {
       kernels_.window_sums(args, layout().segment_length(), sums);
     }
-    args.panel = ready.weights + panel.offset;
-    args.channel = panel.channel;
-    args.channels = panel.channels;
+    point_at(panel, ready.weights, args);
     kernels_.dense(args);
   }
+  const Panel& last = piece.panels.back();
   operands_.follow_up(ready.epilogue, args.pixels, piece.panels.front().channel,
-                      args.channel + args.channels);
+                      last.channel + last.channels);
+}
+
+// Each stream is a part of the panels, which lie one after another. Returns those that are left.
+std::span<const Panel> DenseRows::multiply_abreast(std::span<const Panel> panels,
+                                                   const ProductArgs& args, const std::byte* window,
+                                                   const std::byte* weights) const {
+  constexpr size_t kFewestBytes = 96 << 10;  // of a layer whose weights are unlikely to be cached
+  if (args.pixels != 1 || kernels_.dense_abreast == nullptr || args.segments != 1 ||
+      conv().groups != 1 || args.window_sums != nullptr || layout().bytes() < kFewestBytes) {
+    return panels;
+  }
+  const auto is_full = [&](const Panel& panel) {
+    return panel.width == kernels_.panel_vectors * kernels_.lanes;
+  };
+  const size_t in_each =
+      (std::ranges::find_if_not(panels, is_full) - panels.begin()) / kPanelsAbreast;
+  std::array<ProductArgs, kPanelsAbreast> streams;
+  streams.fill(args);
+  for (size_t i = 0; i < in_each; ++i) {
+    for (size_t stream = 0; stream < streams.size(); ++stream) {
+      streams[stream].input = window;
+      point_at(panels[stream * in_each + i], weights, streams[stream]);
+    }
+    kernels_.dense_abreast(streams.data());
+  }
+  return panels.subspan(in_each * kPanelsAbreast);
 }
 
 void DenseRows::run(int64_t first_pixel, int64_t pixels, const std::byte* input,

@@ -43,6 +43,8 @@ class DenseRows {
  private:
   void multiply(const Piece& piece, const std::byte* window, const ProductOperands::Ready& ready,
                 std::byte* scratch) const;
+  std::span<const Panel> multiply_abreast(std::span<const Panel> panels, const ProductArgs& args,
+                                          const std::byte* window, const std::byte* weights) const;
 
   KernelChoice choice_;
   const ProductKernels& kernels_;

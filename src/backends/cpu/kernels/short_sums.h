@@ -162,5 +162,46 @@ struct RunTile : ProductTile<T, Pixels, Vectors> {
   }
 };
 
+// ---- A lone pixel ----
+
+// It would pay a mispredicted branch for each run, so it splits its inputs into halves of 4 bits
+// instead. With any weights, 16 bits hold the sums of this many words of those.
+constexpr int64_t kNibbleWords = 8;
+
+PLAIT_INLINE void add_by_nibbles(const std::byte* inputs, const int32_t* rows, int64_t words,
+                                 Ints* totals) {
+  const Ints nibbles = splat(0x0f0f0f0f);
+  Shorts low[kRunVectors];
+  Shorts high[kRunVectors];
+  PLAIT_UNROLL for (int v = 0; v < kRunVectors; ++v) low[v] = high[v] = hn::Zero(kHalfWords);
+  for (int64_t word = 0; word < words; ++word) {
+    const Ints input = broadcast_word<int32_t>(inputs + word * sizeof(int32_t));
+    PLAIT_UNROLL for (int v = 0; v < kRunVectors; ++v) {
+      const Ints weights = load(rows + (word * kRunVectors + v) * kLanes);
+      low[v] = low[v] + pair_sums(hn::And(input, nibbles), weights);
+      high[v] = high[v] + pair_sums(hn::And(hn::ShiftRight<4>(input), nibbles), weights);
+    }
+  }
+  PLAIT_UNROLL for (int v = 0; v < kRunVectors; ++v) {
+    totals[v] = dot<2>(totals[v], hn::BitCast(kInts, low[v]), splat(0x00010001));
+    totals[v] = dot<2>(totals[v], hn::BitCast(kInts, high[v]), splat(0x00100010));
+  }
+}
+
+inline void product_abreast(const ProductArgs* args) {
+  ProductTile<int8_t, 1, kRunVectors> tiles[kPanelsAbreast];
+  for (int i = 0; i < kPanelsAbreast; ++i) tiles[i].start(args[i], 0);
+  const std::byte* const window = args->input + args->pixel_offsets[0] + args->segment_offsets[0];
+  for (int64_t word = 0; word < args->words; word += kNibbleWords) {
+    const int64_t words = lesser(kNibbleWords, args->words - word);
+    for (int i = 0; i < kPanelsAbreast; ++i) {
+      add_by_nibbles(window + word * sizeof(int32_t),
+                     static_cast<const int32_t*>(args[i].panel) + word * kRunVectors * kLanes,
+                     words, tiles[i].sums[0]);
+    }
+  }
+  for (int i = 0; i < kPanelsAbreast; ++i) tiles[i].write(args[i], 0);
+}
+
 }  // namespace
 }  // namespace plait::cpu

@@ -14,6 +14,7 @@ constinit const ProductKernels PLAIT_TABLE{
     .stage = stage,
     .window_sums = window_sums,
     .plan_runs = plan_runs,
+    .dense_abreast = product_abreast,
 };
 
 }  // namespace plait::cpu

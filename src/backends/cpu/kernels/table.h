@@ -47,6 +47,10 @@ struct Epilogue {
   int64_t output_stride;
 };
 
+// A lone pixel waits for its weights to come from memory, and a core fetches half as much again
+// when it follows this many long streams as when it follows one.
+inline constexpr int kPanelsAbreast = 4;
+
 // Some pixels times one panel of packed weights. The depth is counted in 32-bit words of input: one
 // float, two int16, or `ProductKernels::depth` staged int8.
 struct ProductArgs {
@@ -318,6 +322,9 @@ struct ProductKernels {
 
   // For float32 alone: see winograd_forms.h.
   const WinogradKernels* winograd;
+  // Optional: `dense` for one pixel and one segment, on kPanelsAbreast panels of full width at
+  // once.
+  void (*dense_abreast)(const ProductArgs* args) = nullptr;
 };
 
 // These two are a GruItem and an LstmItem, of backends/host/cells.h.
