@@ -3,6 +3,7 @@
  *   plait_model    an imported file.            Immutable; share it between threads.
  *   plait_program  a model, compiled.           Immutable; share it between threads.
  *   plait_session  the memory for one run.      One thread at a time; cheap to make.
+ *   plait_decoder  a language model's tokens.   One thread at a time; many share one program.
  *
  * Each object keeps alive what it was made from, so they may be destroyed in any order.
  * Destroying NULL does nothing. A function that returns a status changes nothing when it fails,
@@ -23,6 +24,7 @@ typedef struct plait_model plait_model;
 typedef struct plait_options plait_options;
 typedef struct plait_program plait_program;
 typedef struct plait_session plait_session;
+typedef struct plait_decoder plait_decoder;
 typedef struct plait_tensor plait_tensor;
 typedef struct plait_custom_op plait_custom_op; /* in custom_op.h */
 
@@ -159,6 +161,41 @@ PLAIT_API void plait_session_reset_variables(plait_session* session);
 /* An output's shape and elements from the latest run; valid until the next one.
  * NULL if the index is out of range or that run did not succeed. */
 PLAIT_API const plait_tensor* plait_session_output(const plait_session* session, size_t index);
+
+/* ---- Decoders: one sequence of tokens on a GGUF language model or an ONNX decoder ---- */
+
+/* `context` is the most tokens that it can hold. 0 is 4,096, or fewer if a GGUF file says so.
+ * Its cache takes up memory only as tokens come. */
+PLAIT_API plait_status plait_decoder_create(const plait_program* program, size_t context,
+                                            plait_decoder** decoder);
+PLAIT_API void plait_decoder_destroy(plait_decoder* decoder);
+
+PLAIT_API size_t plait_decoder_context(const plait_decoder* decoder);
+/* How many different tokens there are. */
+PLAIT_API size_t plait_decoder_vocabulary(const plait_decoder* decoder);
+/* How many tokens it holds. */
+PLAIT_API size_t plait_decoder_position(const plait_decoder* decoder);
+
+/* Appends at least one token. It fails if one is out of range, or if they do not all fit. */
+PLAIT_API plait_status plait_decoder_feed(plait_decoder* decoder, const int32_t* tokens,
+                                          size_t count);
+/* For the token that comes next: one for each of the vocabulary, valid until the next feed.
+ * NULL before the first token, and after a rewind has removed any. */
+PLAIT_API const float* plait_decoder_logits(const plait_decoder* decoder);
+/* Keeps only so many of the first tokens. */
+PLAIT_API plait_status plait_decoder_rewind(plait_decoder* decoder, size_t position);
+/* Keeps none. */
+PLAIT_API void plait_decoder_reset(plait_decoder* decoder);
+/* As plait_session_cancel does, for a feed in progress. */
+PLAIT_API void plait_decoder_cancel(plait_decoder* decoder);
+
+/* Draws a token by the logits, and does not feed it. They are divided by the temperature, where 0
+ * takes the likeliest token. Then the `top_k` likeliest are kept, where 0 keeps all, and of those
+ * the fewest that together have `top_p` of the probability. */
+PLAIT_API plait_status plait_decoder_sample(plait_decoder* decoder, float temperature, size_t top_k,
+                                            float top_p, int32_t* token);
+/* A seed gives the same tokens from the same logits. A new decoder has the seed 0. */
+PLAIT_API void plait_decoder_seed(plait_decoder* decoder, uint64_t seed);
 
 #ifdef __cplusplus
 }

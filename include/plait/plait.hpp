@@ -248,6 +248,43 @@ class Session {
   detail::Types types_;
 };
 
+struct Sampling {
+  float temperature = 1;
+  size_t top_k = 0;
+  float top_p = 1;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(const Program& program, size_t context = 0)
+      : handle_(detail::make(plait_decoder_create, plait_decoder_destroy, program.get(), context)) {}
+
+  size_t context() const { return plait_decoder_context(handle_.get()); }
+  size_t vocabulary() const { return plait_decoder_vocabulary(handle_.get()); }
+  size_t position() const { return plait_decoder_position(handle_.get()); }
+
+  // Gives the logits, which are valid until the next feed.
+  std::span<const float> feed(std::span<const int32_t> tokens) {
+    detail::check(plait_decoder_feed(get(), tokens.data(), tokens.size()));
+    return {plait_decoder_logits(get()), vocabulary()};
+  }
+  std::span<const float> feed(int32_t token) { return feed(std::span(&token, 1)); }
+  void rewind(size_t position) { detail::check(plait_decoder_rewind(get(), position)); }
+  void reset() { plait_decoder_reset(get()); }
+  void cancel() { plait_decoder_cancel(get()); }
+
+  void seed(uint64_t seed) { plait_decoder_seed(get(), seed); }
+  int32_t sample(const Sampling& sampling = {}) {
+    int32_t token = 0;
+    detail::check(plait_decoder_sample(get(), sampling.temperature, sampling.top_k, sampling.top_p, &token));
+    return token;
+  }
+  plait_decoder* get() { return handle_.get(); }
+
+ private:
+  detail::Handle<plait_decoder> handle_;
+};
+
 }  // namespace v0
 }  // namespace plait
 

@@ -1,6 +1,7 @@
-"""Run TFLite, circle and ONNX models on the CPU or a GPU.
+"""Run TFLite, circle, ONNX and GGUF models on the CPU or a GPU.
 
     outputs = plait.load("model.tflite", threads=2).run(x)
+    logits = plait.load_decoder("model.gguf").feed([1, 2, 3])
 
 `plait.tflite.Interpreter` stands in for LiteRT's.
 """
@@ -9,6 +10,7 @@ from plait import tflite as tflite
 from plait._arrays import TensorInfo
 from plait._core import VERSION as _VERSION
 from plait._custom import Call, CustomOp
+from plait._decoder import Decoder, load_decoder
 from plait._errors import (
     CancelledError,
     Error,
@@ -26,6 +28,7 @@ __all__ = [
     "Call",
     "CancelledError",
     "CustomOp",
+    "Decoder",
     "Error",
     "FileError",
     "InvalidArgumentError",
@@ -37,6 +40,7 @@ __all__ = [
     "TensorInfo",
     "UnsupportedError",
     "load",
+    "load_decoder",
 ]
 
 # Tracebacks, help() and pickles then use the public names.

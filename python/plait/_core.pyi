@@ -47,6 +47,9 @@ class Content:
     ]:
         """Subgraphs (tensors, inputs, outputs) and signatures (key, subgraph, inputs, outputs)."""
 
+    def gguf_metadata(self) -> dict[str, Any]:
+        """Empty for a file of another format."""
+
 @final
 class Model:
     @staticmethod
@@ -76,6 +79,8 @@ class Program:
         """The outputs' shapes for those of the inputs; None where only a run can tell."""
 
     def session(self) -> Session: ...
+    def decoder(self, context: int, /) -> Decoder:
+        """A context of 0 is the model's usual one."""
 
 @final
 class Cancellation:
@@ -95,3 +100,17 @@ class Session:
     def reset(self) -> None: ...
     def reset_recurrent_state(self, entry: _Entry, /) -> None:
         """That of one graph's layers. Resource variables keep their values."""
+
+@final
+class Decoder:
+    """For one thread at a time."""
+
+    def context(self) -> int: ...
+    def vocabulary(self) -> int: ...
+    def position(self) -> int: ...
+    def feed(self, tokens: NDArray[Any], cancellation: Cancellation, /) -> NDArray[Any]:
+        """The tokens are contiguous int32."""
+
+    def rewind(self, position: int, /) -> None: ...
+    def seed(self, seed: int, /) -> None: ...
+    def sample(self, temperature: float, top_k: int, top_p: float, /) -> int: ...

@@ -127,7 +127,7 @@ def load(
     external_data: ExternalData = "own",
     **options: Option,
 ) -> Model:
-    """Open and compile a TFLite, circle or ONNX model or an nnpackage, from its path or its bytes.
+    """Open and compile a TFLite, circle, ONNX or GGUF model or an nnpackage, by its path or bytes.
 
     custom_ops: functions or instances of CustomOp, by the names of their operators
     custom_libraries: shared libraries of custom operators

@@ -1,10 +1,11 @@
-// plait._core: the core's Model, Program and Session, as _core.pyi describes them. All that can be
-// written in Python is: names, conversions, locks and pickling.
+// plait._core: the core's Model, Program, Session and Decoder, as _core.pyi describes them. All
+// that can be written in Python is: names, conversions, locks and pickling.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include "base/file.h"
+#include "decoder.h"
 #include "import/import.h"
 #include "kernels.h"
 #include "outline.h"
@@ -174,7 +175,7 @@ nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arr
   // Even after a failure, which may have left some of them half written.
   const std::unique_ptr<Session, void (*)(Session*)> once_copied(
       &session, [](Session* done) { done->give_up_outputs(); });
-  cancellation.run(session);
+  cancellation.run([&] { session.run(); }, [&] { session.cancel(); });
   nb::list outputs;
   for (size_t i = 0; i < session.output_count(); ++i) {
     const Tensor& tensor = session.output(i);
@@ -207,7 +208,8 @@ void define_content(nb::module_& module) {
       .def_static("of_file", map_content)
       .def("__len__", &SharedBytes::size)
       .def("__bytes__", bytes_of)
-      .def("outline", outline_of);
+      .def("outline", outline_of)
+      .def("gguf_metadata", gguf_metadata);
 }
 
 void define_model(nb::module_& module) {
@@ -232,7 +234,10 @@ void define_runtime(nb::module_& module) {
   nb::class_<ProgramHandle>(module, "Program")
       .def("uses_device", uses_device)
       .def("forecast", forecast_shapes, nb::arg().none(), nb::arg())
-      .def("session", open_session);
+      .def("session", open_session)
+      .def("decoder", [](const ProgramHandle& self, size_t context) {
+        return open_decoder(self.program, context);
+      });
   nb::class_<Cancellation>(module, "Cancellation")
       .def(nb::init<>())
       .def("request", &Cancellation::request);
@@ -255,4 +260,5 @@ NB_MODULE(_core, module) {
   define_content(module);
   define_model(module);
   define_runtime(module);
+  define_decoder(module);
 }

@@ -20,7 +20,7 @@ void sleep_if_exiting(FunctionRef<void()> work) {
   }
 }
 
-// While it lives, SIGINT cancels the session on its way to Python's own handler.
+// While it lives, SIGINT cancels the run on its way to Python's own handler.
 class Interruption {
  public:
   static bool is_wanted() {
@@ -30,8 +30,8 @@ class Interruption {
            signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler"));
   }
 
-  explicit Interruption(Session& session) {
-    target = &session;
+  explicit Interruption(const Cancellation::Action& cancel) {
+    target = &cancel;
     struct sigaction action {};
     action.sa_handler = handle;
     sigaction(SIGINT, &action, &previous_action);
@@ -45,11 +45,11 @@ class Interruption {
 
  private:
   static void handle(int signal) {
-    if (Session* session = target) session->cancel();
+    if (const Cancellation::Action* cancel = target) (*cancel)();
     PyErr_SetInterruptEx(signal);
   }
 
-  static inline std::atomic<Session*> target = nullptr;
+  static inline std::atomic<const Cancellation::Action*> target = nullptr;
   static inline struct sigaction previous_action {};
 };
 
@@ -77,20 +77,20 @@ void with_gil(FunctionRef<void()> work) {
 
 void Cancellation::request() {
   is_requested_ = true;
-  if (running_ != nullptr) running_->cancel();
+  if (cancel_ != nullptr) (*cancel_)();
 }
 
-void Cancellation::run(Session& session) {
-  running_ = &session;
-  const std::unique_ptr<Session*, void (*)(Session**)> until_the_end(
-      &running_, [](Session** running) { *running = nullptr; });
+void Cancellation::run(Action work, Action cancel) {
+  cancel_ = &cancel;
+  const std::unique_ptr<const Action*, void (*)(const Action**)> until_the_end(
+      &cancel_, [](const Action** action) { *action = nullptr; });
   std::optional<Interruption> interruption;
   // Python raises KeyboardInterrupt in the main thread alone.
-  if (gettid() == getpid() && Interruption::is_wanted()) interruption.emplace(session);
+  if (gettid() == getpid() && Interruption::is_wanted()) interruption.emplace(cancel);
   try {
     without_gil([&] {
       if (is_requested_) fail(ErrorCode::cancelled, "the run was cancelled");
-      session.run();
+      work();
     });
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled && PyErr_CheckSignals() != 0) throw nb::python_error();

@@ -22,12 +22,14 @@ void with_gil(FunctionRef<void()> work);
 class Cancellation {
  public:
   void request();
-  // Runs without the GIL. If Ctrl-C is set to raise KeyboardInterrupt, it also cancels the run.
-  void run(Session& session);
+  // Does `work` without the GIL. If Ctrl-C is set to raise KeyboardInterrupt, it also calls
+  // `cancel`, which must suit a signal handler.
+  using Action = FunctionRef<void()>;
+  void run(Action work, Action cancel);
 
  private:
   std::atomic<bool> is_requested_ = false;
-  Session* running_ = nullptr;
+  const Action* cancel_ = nullptr;  // while it runs
 };
 
 // A child of fork() leaks what its parent made, since destroying it might wait for a GPU driver.

@@ -1,6 +1,6 @@
 # libplait.so and libplait.a: the C API, with the whole core linked in and hidden.
 
-add_library(plait_api OBJECT errors.cpp model.cpp program.cpp session.cpp tensor.cpp)
+add_library(plait_api OBJECT decoder.cpp errors.cpp model.cpp program.cpp session.cpp tensor.cpp)
 target_link_libraries(plait_api PRIVATE plait_runtime)
 target_compile_definitions(plait_api PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(plait_api PRIVATE ${PLAIT_SMALL})

@@ -55,7 +55,8 @@ struct CompileContext {
   const MemoryBudget& memory;  // for what a step allocates outside the arena and the weight cache
 };
 
-// Sets of operations that run together. In each, only the last one's results are seen outside.
+// Sets of operations that run together. No path between two of a set leads through an operation
+// outside it.
 using Groups = std::vector<std::vector<OperationId>>;
 
 class Backend {

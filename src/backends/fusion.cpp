@@ -29,6 +29,16 @@ class Fuser {
     return with_tail(std::move(group));
   }
 
+  Group with_rotary(Group append) {
+    const TensorId rows = graph_.operations[append.main].inputs[Append::kRows];
+    const auto last = partition_.uses.producer(rows);
+    if (is_free(last) && graph_.operations[*last].is_one_of<Rotary>() &&
+        partition_.uses.sole_reader(rows)) {
+      taken_.insert(*(append.rotary = last));
+    }
+    return append;
+  }
+
   Group with_tail(Group group) {
     if (extras_.continues == nullptr) return group;
     for (auto next = next_in(group); next && is_near(group, *next) &&
@@ -108,7 +118,7 @@ class Fuser {
 
 std::vector<OperationId> Group::operations() const {
   std::vector<OperationId> all{main};
-  for (const auto& more : {add, pad, prelu}) {
+  for (const auto& more : {add, pad, prelu, rotary}) {
     if (more) all.push_back(*more);
   }
   all.insert(all.end(), tail.begin(), tail.end());
@@ -122,6 +132,10 @@ StepInfo Group::info(const Graph& graph, std::string kernel) const {
     // Each residual element is read just before its place is written.
     if (!pad && std::ranges::count(info.inputs, residual) == 0) info.overwritable = {residual};
     info.inputs.push_back(residual);
+  }
+  if (rotary) {
+    std::erase(info.inputs, graph.operations[*rotary].outputs[0]);
+    std::ranges::copy(graph.operations[*rotary].inputs, std::back_inserter(info.inputs));
   }
   info.outputs = graph.operations[before_tail()].outputs;
   for (const OperationId id : tail) {
@@ -137,11 +151,15 @@ std::vector<Group> fuse(const Partition& partition, ExtraFusions extras) {
   Fuser fuser(partition, extras);
   std::vector<Group> groups;
   for (auto id = partition.operations.rbegin(); id != partition.operations.rend(); ++id) {
-    if (partition.graph.operations[*id].is_product()) groups.push_back(fuser.group_from(*id));
+    const Operation& operation = partition.graph.operations[*id];
+    if (operation.is_product()) groups.push_back(fuser.group_from(*id));
+    if (extras.rotated_appends && operation.is_one_of<Append>())
+      groups.push_back(fuser.with_rotary({*id}));
   }
   for (const OperationId id : partition.operations) {
     const Operation& operation = partition.graph.operations[id];
     if (operation.is_product() || fuser.is_taken(id)) continue;
+    if (extras.rotated_appends && operation.is_one_of<Append>()) continue;
     groups.push_back(operation.is_one_of<Unary, Binary>() ? fuser.with_tail({id}) : Group{id});
   }
   std::ranges::sort(groups, {}, &Group::last);

@@ -15,6 +15,7 @@ struct Group {
   std::optional<OperationId> pad;  // gives `residual` that shape, with more channels of zero
   // Any number of operations, each the only reader of the one before.
   std::vector<OperationId> tail;
+  std::optional<OperationId> rotary;  // before an Append, of the rows that it writes
 
   OperationId before_tail() const { return prelu.value_or(add.value_or(main)); }
   OperationId last() const { return tail.empty() ? before_tail() : tail.back(); }
@@ -28,6 +29,7 @@ struct ExtraFusions {
   // Whether an operation may join the tail. None may, without it.
   bool (*continues)(const Graph& graph, const Group& group, const Operation& next) = nullptr;
   bool padded_residual = false;  // float only
+  bool rotated_appends = false;
 };
 
 // Every operation of the partition is in one group. Each group stands where its last operation

@@ -51,9 +51,12 @@ class MemoryBudget {
   // With no limit given, it is `machine_memory`.
   explicit MemoryBudget(std::optional<size_t> limit);
 
-  // Both throw out_of_memory rather than pass the limit. The message names the `purpose`.
+  // These throw out_of_memory rather than pass the limit. The message names the `purpose`.
   [[nodiscard]] Charge charge(size_t bytes, const char* purpose) const;
   ChargedBytes allocate(size_t bytes, const char* purpose) const;
+  ChargedBytes zeros(size_t bytes, const char* purpose) const {
+    return {charge(bytes, purpose), AlignedBytes::zeros(bytes)};
+  }
 
   bool has_chosen_limit() const;
   bool has_room_for(size_t bytes) const;

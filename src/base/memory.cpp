@@ -30,7 +30,19 @@ AlignedBytes::AlignedBytes(size_t size) : size_(size) {
   ask_for_huge_pages(data(), size);
 }
 
+AlignedBytes AlignedBytes::zeros(size_t size) {
+  if (size == 0) return AlignedBytes(0);
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);
+  madvise(pages, size, MADV_NOHUGEPAGE);  // one would count whole from its first byte on
+  AlignedBytes bytes;
+  bytes.data_ = {static_cast<std::byte*>(pages), Free{size}};
+  bytes.size_ = size;
+  return bytes;
+}
+
 void AlignedBytes::Free::operator()(std::byte* data) const {
+  if (mapped_bytes > 0) return void(munmap(data, mapped_bytes));
   ::operator delete (data, std::align_val_t{kAlignment});
 }
 

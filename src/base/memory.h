@@ -23,12 +23,15 @@ class AlignedBytes {
  public:
   AlignedBytes() = default;
   explicit AlignedBytes(size_t size);
+  // Zeros, of which a page takes up no memory until it is written.
+  static AlignedBytes zeros(size_t size);
 
   std::byte* data() const { return data_.get(); }
   size_t size() const { return data_ ? size_ : 0; }
 
  private:
   struct Free {
+    size_t mapped_bytes;  // 0 for what came from the heap
     void operator()(std::byte* data) const;
   };
 

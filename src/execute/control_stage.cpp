@@ -53,7 +53,7 @@ bool updates_in_place(const Graph& body, const Uses& uses, size_t carried) {
   const std::optional<OperationId> reader = uses.sole_reader(body.inputs[carried]);
   if (!reader) return false;
   const Operation& update = body.operations[*reader];
-  return update.is_one_of<UpdateSlice>() && update.inputs[0] == body.inputs[carried] &&
+  return update.updates_in_place() && update.inputs[0] == body.inputs[carried] &&
          update.outputs[0] == body.outputs[carried];
 }
 

@@ -31,6 +31,13 @@ void Result::grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory
   own_ = memory.allocate(has_room ? with_headroom(bytes) : bytes, purpose.c_str());
 }
 
+void Result::assign_zeros(const Tensor& tensor, const Shape& shape, const MemoryBudget& memory) {
+  own_ = {};
+  own_ = memory.zeros(product(shape) * size_of(tensor.dtype),
+                      format("the tensor '{}'", tensor.name).c_str());
+  prepare(tensor, shape, memory);
+}
+
 // It keeps to one device, so that a copy which an input still points at is never replaced.
 const DeviceCopy* Result::room_on(SpaceId space, const Tensor& tensor, Workspace& workspace) {
   if (stays_on_host_ || callers_.data() != nullptr || (device_ && device_->space() != space))

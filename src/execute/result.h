@@ -40,6 +40,8 @@ class Result {
     is_on_device_ = value.device != nullptr;
   }
 
+  void assign_zeros(const Tensor& tensor, const Shape& shape, const MemoryBudget& memory);
+
   // For a Result that the caller of a run reads.
   void keep_on_host() { stays_on_host_ = true; }
   // After `prepare`: where a Plan may write the tensor on that device. Null if it must not.

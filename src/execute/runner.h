@@ -32,6 +32,8 @@ class Runner {
   void expect_other_shapes() { has_other_shapes_ = true; }
   // The variables go back to how they began, and the initializers will run again.
   void reset_variables();
+  // Lets runs go on with the variables as a failed one has left them.
+  void keep_variables() { needs_reset_ = false; }
   // From any thread. The run in progress fails soon after.
   void cancel() { workspace_.cancellation().request(); }
   // For all later runs.

@@ -6,6 +6,13 @@ void Variables::reset() {
   for (Slot& slot : slots_) slot.dtype.reset();
 }
 
+void Variables::assign_zeros(size_t index, const Shape& shape) {
+  Slot& slot = slots_.at(index);
+  slot.dtype.reset();
+  slot.value.assign_zeros(initial_[index], shape, workspace_.memory());
+  slot.dtype = initial_[index].dtype;
+}
+
 void Variables::free_unassigned() {
   for (Slot& slot : slots_) {
     if (!slot.dtype) slot = {};
@@ -20,10 +27,11 @@ size_t Variables::index_in(const Argument& handle) const {
   return index;
 }
 
-size_t Variables::index_holding(const Argument& handle, DType dtype) const {
+size_t Variables::index_holding(const Argument& handle, DType dtype) {
   const size_t index = index_in(handle);
   const Tensor& initial = initial_[index];
   const Slot& slot = slots_[index];
+  if (!slot.dtype && initial.starts_as_zeros) assign_zeros(index, initial.shape);
   if (!slot.dtype && !initial.is_constant()) {
     fail(ErrorCode::run_failed, "the variable '{}' is read before it is assigned", initial.name);
   }
@@ -34,7 +42,7 @@ size_t Variables::index_holding(const Argument& handle, DType dtype) const {
   return index;
 }
 
-const Shape& Variables::shape(const Argument& handle, DType dtype) const {
+const Shape& Variables::shape(const Argument& handle, DType dtype) {
   const size_t index = index_holding(handle, dtype);
   return slots_[index].dtype ? slots_[index].value.shape() : initial_[index].shape;
 }

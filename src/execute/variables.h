@@ -13,12 +13,14 @@ class Variables {
 
   void reset();
   void reset(size_t index) { slots_.at(index).dtype.reset(); }
+  // Until the next reset, it holds zeros of its own type in that shape.
+  void assign_zeros(size_t index, const Shape& shape);
   // What a reset has left behind for the next assignment.
   void free_unassigned();
 
   // These three throw unless the variable holds a value of that type. A value lasts until the
   // variable is changed.
-  const Shape& shape(const Argument& handle, DType dtype) const;
+  const Shape& shape(const Argument& handle, DType dtype);
   Argument read(const Argument& handle, DType dtype);
   Loan lend(const Argument& handle, const Tensor& tensor, SpaceId space);
 
@@ -35,7 +37,7 @@ class Variables {
   };
 
   size_t index_in(const Argument& handle) const;
-  size_t index_holding(const Argument& handle, DType dtype) const;
+  size_t index_holding(const Argument& handle, DType dtype);
 
   const std::vector<Tensor>& initial_;
   Workspace& workspace_;

@@ -22,7 +22,8 @@ struct Model {
   std::string format;  // such as "TFLite"
   IdVector<GraphId, Graph> graphs = IdVector<GraphId, Graph>(1);
   std::vector<Signature> signatures;
-  // What each variable holds after a reset. One that is no constant must be assigned first.
+  // What each variable holds after a reset. One that is no constant must be assigned first, unless
+  // it starts as zeros.
   std::vector<Tensor> variables;
   std::vector<Origin> operators;  // all of the file's, whatever rewrites do to them
   size_t file_bytes = 0;

@@ -121,7 +121,13 @@ struct Operation {
     return input == 1 && is_one_of<Conv, FullyConnected, TransposeConv>();
   }
   // Whether that input may be a packed constant.
-  bool takes_packed(size_t input) const { return input == 0 && is_one_of<Decode, Gather>(); }
+  bool takes_packed(size_t input) const {
+    return input == 0 ? is_one_of<Decode, Gather>() : input == 1 && is_one_of<FullyConnected>();
+  }
+  // Whether its output is its first input with a part replaced, and so can be the same memory.
+  bool updates_in_place() const {
+    return is_one_of<UpdateSlice>() || (is_one_of<Append>() && inputs.size() <= Append::kCapacity);
+  }
   bool is_in_core() const;
   bool may_run_eagerly() const;
   // Whether it must run even if nothing reads its outputs.

@@ -2,10 +2,20 @@
 
 namespace plait {
 
+size_t BlockEncoding::bytes_of(const Shape& shape) const {
+  if (records != nullptr) return product(shape) / records->elements * records->bytes;
+  return bytes_of(code_pitch > 0 ? product(shape, 0, shape.size() - 1) * code_pitch
+                                 : product(shape));
+}
+
+std::string encoding_name(const Tensor& tensor) {
+  if (!tensor.blocks) return to_string(tensor.dtype);
+  if (tensor.blocks->records != nullptr) return tensor.blocks->records->name;
+  return format("{}int{}", tensor.blocks->is_signed ? "" : "u", tensor.blocks->bits);
+}
+
 std::string to_string(const Tensor& tensor) {
-  if (!tensor.blocks) return format("{}{}", tensor.dtype, tensor.shape);
-  return format("{}int{}{}", tensor.blocks->is_signed ? "" : "u", tensor.blocks->bits,
-                tensor.shape);
+  return format("{}{}", encoding_name(tensor), tensor.shape);
 }
 
 }  // namespace plait

@@ -10,6 +10,7 @@
 #include "base/id_vector.h"
 #include "base/memory.h"
 #include "graph/dtype.h"
+#include "graph/records.h"
 #include "graph/shape.h"
 
 namespace plait {
@@ -33,19 +34,30 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
-// The elements of a packed constant: integer codes that lie in row-major order without a gap, from
-// the low bits of each byte up. With scales, real = (code - zero_point) * scale, with one pair for
-// each block, in row-major order too. All of it can point into a model file.
+// The elements of a packed constant: integer codes that lie in row-major order, from the low bits
+// of each byte up. With scales, real = (code - zero_point) * scale, with one pair for each block,
+// in row-major order too. All of it can point into a model file.
 struct BlockEncoding {
-  int bits = 4;  // 2, 4 or 8
+  int bits = 4;  // 2, 4 or 8, unless it has records
   bool is_signed = true;
   Shape extents;  // of a block, along each axis. None means plain integers.
   DType scale_type = DType::f32;
   SharedBytes scales;
-  SharedBytes zero_points;  // codes like the others; none means 0
+  SharedBytes zero_points;               // codes like the others, unless they have a type
+  std::optional<DType> zero_point_type;  // a float
+  int32_t zero_point = 0;                // of every block, if there are no `zero_points`
+  // From one row to the next, in codes and in zero points, where rows are padded. Otherwise 0.
+  int64_t code_pitch = 0;
+  int64_t zero_point_pitch = 0;
+  // If set, each block is a record that holds its own scale, and `extents` is all else that counts.
+  const RecordType* records = nullptr;
+  // Whether a product by these weights may first round each block of its input to 8 bits.
+  bool allows_8_bit_inputs = false;
 
   bool has_scales() const { return !extents.empty(); }
+  int32_t sign_bit() const { return is_signed ? 1 << (bits - 1) : 0; }
   size_t bytes_of(size_t codes) const { return (codes * bits + 7) / 8; }
+  size_t bytes_of(const Shape& shape) const;
 };
 
 // Its encoding is plain, or scaled by tensor or channel (`quantization`), or packed (`blocks`).
@@ -66,21 +78,22 @@ struct Tensor {
   bool must_round = false;   // to its 16 bits, even on the way to another operation
   uint8_t nonzero_axes = 0;  // bit i is set if a rewrite relies on axis i not being empty
   std::shared_ptr<const BlockEncoding> blocks;  // if and only if it is packed
+  bool starts_as_zeros = false;  // a variable that does, but has no `constant` to say so
 
   bool is_constant() const { return static_cast<bool>(constant); }
   bool is_quantized() const { return !quantization.scales.empty(); }
   size_t rank() const { return shape.size(); }
   int64_t elements() const { return product(shape); }
-  size_t bytes() const {
-    return blocks ? blocks->bytes_of(elements()) : elements() * size_of(dtype);
-  }
+  size_t bytes() const { return blocks ? blocks->bytes_of(shape) : elements() * size_of(dtype); }
   float scale() const { return quantization.scale(); }
   int32_t zero_point() const { return quantization.zero_point(); }
 };
 
 using Tensors = StableIdVector<TensorId, Tensor>;
 
-// Such as "float32[1, 224, 224, 3]" or "int4[64, 256]".
+// Such as "float32", "int4" or "Q4_K".
+std::string encoding_name(const Tensor& tensor);
+// The same with the shape, such as "float32[1, 224, 224, 3]".
 std::string to_string(const Tensor& tensor);
 
 // Whether equal bytes mean equal values in the two.

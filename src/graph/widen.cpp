@@ -19,13 +19,17 @@ bool needs_stored_type(const Operation& operation, size_t input) {
 }
 
 // Whether the operation takes the input in either width, whatever its other operands are.
-bool takes_either_width(const Operation& operation, size_t input) {
+bool takes_either_width(const Graph& graph, const Operation& operation, size_t input) {
+  if (const auto* attention = operation.as<Attention>()) {
+    return (input == Attention::kKeys || input == Attention::kValues) &&
+           attention->reads_float16() && graph.node(operation).input(input).dtype == DType::f16;
+  }
   return operation.is_one_of<ShapeOf>() || (operation.has_weights() && input == 1);
 }
 
 // Whether it touches so little of its first input that this decides on its width.
 bool follows_first_input(const Operation& operation) {
-  return operation.is_one_of<Gather, UpdateSlice, Slice, StridedSlice, SliceAxes>();
+  return operation.is_one_of<Gather, UpdateSlice, Append, Slice, StridedSlice, SliceAxes>();
 }
 
 class Widener {
@@ -39,7 +43,10 @@ class Widener {
   void add(Operation operation) {
     origins_ = operation.origins;
     const std::vector<TensorId> outputs = operation.outputs;
-    if (stays_narrow(operation)) {
+    if (operation.is_one_of<Append>() && is_stored_narrow(operation.inputs[Append::kCache])) {
+      operation.inputs[Append::kRows] = wide(operation.inputs[Append::kRows]);  // it rounds them
+      graph_.operations.add(std::move(operation));
+    } else if (stays_narrow(operation)) {
       for (TensorId& input : operation.inputs) input = narrow(input);
       graph_.operations.add(std::move(operation));
     } else if (changes_only_width(operation)) {
@@ -88,7 +95,8 @@ class Widener {
       if (!is_narrow(input) || needs_stored_type(operation, i)) continue;
       const bool decides = i == 0 && follows_first_input(operation);
       forms_[input].is_computed_on |= computes;
-      forms_[input].is_wanted_wide |= widens && !decides && !takes_either_width(operation, i);
+      forms_[input].is_wanted_wide |=
+          widens && !decides && !takes_either_width(graph_, operation, i);
     }
   }
 
@@ -138,7 +146,7 @@ class Widener {
       TensorId& input = operation.inputs[i];
       if (needs_stored_type(operation, i)) {
         input = narrow(input);
-      } else if (!takes_either_width(operation, i) || !is_stored_narrow(input)) {
+      } else if (!takes_either_width(graph_, operation, i) || !is_stored_narrow(input)) {
         input = wide(input);
       }
     }

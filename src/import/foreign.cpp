@@ -124,7 +124,8 @@ std::string describe_foreign(const SharedBytes& bytes) {
   }
   const std::string_view kind = kind_of(bytes.text().substr(0, kHeadBytes));
   if (kind.empty())
-    return "the file lacks the identifier TFL3 or CIR0 at byte 4, and does not start as ONNX does";
+    return "the file lacks the identifier TFL3 or CIR0 at byte 4, and does not start as ONNX or "
+           "GGUF does";
   return format("the file looks like {}", kind);
 }
 

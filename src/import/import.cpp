@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "import/foreign.h"
+#include "import/gguf/document.h"
+#include "import/gguf/gguf.h"
 #include "import/nnpackage/nnpackage.h"
 #include "import/nnpackage/zip.h"
 #include "import/onnx/onnx.h"
@@ -46,7 +48,8 @@ Package read_package_or_model(const SharedBytes& bytes, onnx::ExternalFiles& ext
   if (nnpackage::starts_as_zip(bytes)) return read_package(*nnpackage::open_zip(bytes));
   if (tflite::recognizes(bytes)) return {.model = tflite::read_model(bytes), .tflite_file = bytes};
   if (onnx::recognizes(bytes)) return {onnx::read_model(bytes, external)};
-  fail(ErrorCode::invalid_model, "expected a TFLite, circle or ONNX model, but {}",
+  if (gguf::recognizes(bytes)) return {gguf::read_model(bytes)};
+  fail(ErrorCode::invalid_model, "expected a TFLite, circle, ONNX or GGUF model, but {}",
        describe_foreign(bytes));
 }
 

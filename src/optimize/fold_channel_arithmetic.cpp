@@ -20,7 +20,8 @@ class ChannelFold {
       return node.input(i).is_constant() && node.input(i).dtype == DType::f32;
     };
     if (!product.is_product() && product.as<TransposeConv>() == nullptr) return std::nullopt;
-    const bool takes_terms = node.input(1).is_constant() && node.input(1).is_quantized() &&
+    const bool takes_terms = node.input(1).is_constant() &&
+                             (node.input(1).is_quantized() || node.input(1).blocks) &&
                              node.output().dtype == DType::f32;
     if ((!is_constant_float(1) && !takes_terms) || (node.has_input(2) && !is_constant_float(2)))
       return std::nullopt;
@@ -75,7 +76,7 @@ class ChannelFold {
       : stored_(node.input(1).constant),
         weights_(weights),
         least_rank_(least_rank),
-        takes_factors_(!node.input(1).is_quantized()),
+        takes_factors_(node.input(1).dtype == DType::f32),
         factors_(weights.length, 1),
         terms_(weights.length) {
     if (!node.has_input(2)) return;

@@ -40,15 +40,17 @@ std::vector<Visit> partition(const Graph& graph, const Uses& uses,
                              const IdVector<OperationId, BackendId>& placement,
                              const IdVector<OperationId, OperationId>& leaders) {
   IdVector<OperationId, std::vector<OperationId>> members(leaders.size());
+  IdVector<OperationId, std::vector<OperationId>> followers(leaders.size());
   IdVector<OperationId, size_t> waiting(leaders.size());
   std::map<BackendId, std::set<OperationId>> ready;
   for (const OperationId id : graph.operations.ids()) {
-    const auto comes_from_outside = [&](TensorId input) {
-      const auto producer = input != kAbsent ? uses.producer(input) : std::nullopt;
-      return producer && leaders[*producer] != leaders[id];
-    };
     if (!writes_nothing(graph, id)) members[leaders[id]].push_back(id);
-    waiting[leaders[id]] += std::ranges::count_if(graph.operations[id].inputs, comes_from_outside);
+    for (const TensorId input : graph.operations[id].inputs) {
+      const auto producer = input != kAbsent ? uses.producer(input) : std::nullopt;
+      if (!producer || leaders[*producer] == leaders[id]) continue;
+      followers[leaders[*producer]].push_back(leaders[id]);
+      ++waiting[leaders[id]];
+    }
     if (leaders[id] == id && waiting[id] == 0) ready[placement[id]].insert(id);
   }
 
@@ -60,10 +62,8 @@ std::vector<Visit> partition(const Graph& graph, const Uses& uses,
     while (!groups.empty()) {
       const OperationId leader = groups.extract(groups.begin()).value();
       std::ranges::copy(members[leader], std::back_inserter(visit.operations));
-      for (const TensorId output : graph.operations[leader].outputs) {
-        for (const OperationId reader : uses.readers(output)) {
-          if (--waiting[leaders[reader]] == 0) ready[placement[reader]].insert(leaders[reader]);
-        }
+      for (const OperationId next : followers[leader]) {
+        if (--waiting[next] == 0) ready[placement[next]].insert(next);
       }
     }
     std::ranges::sort(visit.operations);

@@ -97,7 +97,7 @@ class AccessPlanner {
     const std::optional<int64_t> variable = variable_of(read);
     const TensorId before = operation_of(read).outputs[0];
     const std::optional<OperationId> update = uses_.sole_reader(before);
-    if (!variable || !update || graph_.operations[*update].as<UpdateSlice>() == nullptr ||
+    if (!variable || !update || !graph_.operations[*update].updates_in_place() ||
         graph_.operations[*update].inputs[0] != before) {
       return;
     }

@@ -34,6 +34,11 @@ class Session {
   void reset_variables() { runner_.reset_variables(); }
   // One of the model's, by its index. No initializer runs again.
   void reset_variable(size_t index) { runner_.variables().reset(index); }
+  void assign_zeros(size_t variable, const Shape& shape) {
+    runner_.variables().assign_zeros(variable, shape);
+  }
+  // For a caller who knows that what a failed run wrote to them does no harm.
+  void keep_variables() { runner_.keep_variables(); }
 
   // The shape and the bytes from the latest run, which must have succeeded.
   const Tensor& output(size_t index) const;

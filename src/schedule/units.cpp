@@ -68,15 +68,16 @@ std::vector<Unit> find_units(const DeclaredGraph& declared, const Contenders& co
   for (const OperationId id : declared.steps) {
     for (const BackendId backend : contenders[id]) offered[backend].push_back(id);
   }
-  // Within a group, each operation but the last has one reader, so groups that overlap form a tree.
+  // An operation joins only its sole reader, so groups that overlap form a tree.
   std::map<OperationId, OperationId> joins;
   for (const auto& [backend, operations] : offered) {
     for (const std::vector<OperationId>& group : groups_on(backend, {graph, uses, operations})) {
-      const OperationId last = std::ranges::max(group);
       for (const OperationId id : group) {
-        const auto reader =
-            id != last ? uses.sole_reader(graph.operations[id].outputs[0]) : std::nullopt;
-        if (reader && contenders[*reader] == contenders[id]) joins[id] = *reader;
+        const auto reader = uses.sole_reader(graph.operations[id].outputs[0]);
+        if (reader && std::ranges::count(group, *reader) > 0 &&
+            contenders[*reader] == contenders[id]) {
+          joins[id] = *reader;
+        }
       }
     }
   }

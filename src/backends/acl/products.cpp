@@ -8,6 +8,7 @@ namespace {
 
 Refusal refuse_product(const Node& node) {
   if (is_dynamic_product(node)) return "has no kernel for a scale that arrives as data";
+  if (node.input(1).blocks) return "has no kernel for packed weights";
   if (Refusal refusal = unless_float32_or_int8(node)) return refusal;
   if (!node.input(1).is_constant() || (node.has_input(2) && !node.input(2).is_constant())) {
     return "needs constant weights and bias";

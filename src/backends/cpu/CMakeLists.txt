@@ -6,7 +6,8 @@ function(plait_kernel_unit name source)
   set(target plait_kernels_${name})
   add_library(${target} OBJECT ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/${source})
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF PLAIT_KERNELS ON)
-  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/backends_cpu
+                             ${PROJECT_BINARY_DIR}/layers/backends)
   # Highway's assertions would need its library, of which only the headers are used.
   target_compile_definitions(${target} PRIVATE PLAIT_TABLE=k${name}Kernels HWY_COMPILE_ONLY_STATIC
                              HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
@@ -22,7 +23,7 @@ function(plait_kernel_unit name source)
 endfunction()
 
 # Adds units of one instruction set. A part is a type's products, ShortSum for those of
-# short_sums.h, or Rest for all other kernels.
+# short_sums.h, Block for those of block_table.h, or Rest for all other kernels.
 function(plait_kernels set parts)
   set(element_F32 float)
   set(element_I8 int8_t)
@@ -33,6 +34,9 @@ function(plait_kernels set parts)
       # Unless told to, GCC interleaves no chains of instructions for x86.
       plait_kernel_unit(${name} unit.cpp ${ARGN}
                         "$<$<CXX_COMPILER_ID:GNU>:SHELL:-fschedule-insns -fsched-pressure>")
+    elseif(part STREQUAL "Block")
+      set(name ${set}${part})
+      plait_kernel_unit(${name} block_unit.cpp ${ARGN})
     elseif(part STREQUAL "ShortSum")
       set(name ${set}${part})
       plait_kernel_unit(${name} short_sums_unit.cpp -DPLAIT_SHORT_SUMS ${ARGN})
@@ -48,24 +52,26 @@ if(is_arm)
   # The products are written in the best order for a core that cannot change it.
   set(in_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   # Highway 1.0 asks for +crypto, which a Raspberry Pi 4 lacks. No such instruction is emitted.
-  plait_kernels(Baseline "Rest" -march=armv8-a+crypto)
+  plait_kernels(Baseline "Rest;Block" -march=armv8-a+crypto)
+  plait_kernels(Dotprod "Block" -march=armv8.2-a+crypto+dotprod)
+  plait_kernels(I8mm "Block" -march=armv8.2-a+crypto+dotprod+i8mm)
   plait_kernels(Baseline "F32;I8;I16" -march=armv8-a+crypto ${in_order})
   plait_kernels(Dotprod "I8" -march=armv8.2-a+crypto+dotprod ${in_order})
   plait_kernels(I8mm "I8" -march=armv8.2-a+crypto+dotprod+i8mm ${in_order})
   return()
 endif()
 
-plait_kernels(Baseline "Rest;F32;I8;I16")
+plait_kernels(Baseline "Rest;F32;I8;I16;Block")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -march=x86-64-v3 -DPLAIT_EXPECTED_TARGET=HWY_AVX2)
   set(avx512 -march=x86-64-v4 -DPLAIT_EXPECTED_TARGET=HWY_AVX3)
-  plait_kernels(Avx2 "Rest;F32;I8;I16;ShortSum" ${avx2})
-  plait_kernels(AvxVnni "I8" ${avx2} -mavxvnni)
+  plait_kernels(Avx2 "Rest;F32;I8;I16;ShortSum;Block" ${avx2})
+  plait_kernels(AvxVnni "I8;Block" ${avx2} -mavxvnni)
 endif()
 option(PLAIT_AVX512 "Build the AVX-512 kernels" ON)
 if(avx2 AND PLAIT_AVX512)
   set_source_files_properties(instruction_sets.cpp PROPERTIES COMPILE_DEFINITIONS PLAIT_AVX512)
-  plait_kernels(Avx512 "Rest;F32;I8;I16" ${avx512})
-  plait_kernels(Avx512Vnni "I8;I16" ${avx512} -mavx512vnni)
+  plait_kernels(Avx512 "Rest;F32;I8;I16;Block" ${avx512})
+  plait_kernels(Avx512Vnni "I8;I16;Block" ${avx512} -mavx512vnni)
   plait_kernels(Avx512Half "F32;I8" ${avx512} -mavx512vnni -DPLAIT_HALF_VECTORS)
 endif()

@@ -62,6 +62,7 @@ Refusal refuse(const ArgReduce& /*op*/, const Node& /*node*/) { return std::null
 std::unique_ptr<Step> compile_work(const Work& work) {
   const Job& job = work.job;
   if (work.attention != nullptr) return drive(*work.attention, job);
+  if (work.layer != nullptr) return drive(*work.layer);
   if (work.chain != nullptr) return drive(*work.chain);
   if (!job.group.tail.empty() && !job.operation().is_product()) return element_run_step(job);
   const auto compile = [&](const auto& op) -> std::unique_ptr<Step> {

@@ -18,8 +18,9 @@ constexpr const char* kBaselineName = "neon";
 constexpr const char* kBaselineName = "baseline";
 #endif
 
-InstructionSet baseline_with(const char* name, const ProductKernels& i8) {
-  return {name, &kBaselineKernels, {&kBaselineF32Kernels}, {&i8}, {&kBaselineI16Kernels}};
+InstructionSet baseline_with(const char* name, const ProductKernels& i8,
+                             const BlockKernels& blocks) {
+  return {name, &kBaselineKernels, {&kBaselineF32Kernels}, {&i8}, {&kBaselineI16Kernels}, &blocks};
 }
 
 #if defined(__x86_64__)
@@ -55,6 +56,7 @@ void add_avx512_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx512F32Kernels, &kAvx512HalfF32Kernels},
                     {&kAvx512VnniI8Kernels, &kAvx512HalfI8Kernels},
                     {&kAvx512VnniI16Kernels},
+                    &kAvx512VnniBlockKernels,
                     splits_vectors() ? kSplitHalfCost : 100});
   }
   if (avx512) {
@@ -62,7 +64,8 @@ void add_avx512_sets(std::vector<InstructionSet>& sets) {
                     &kAvx512Kernels,
                     {&kAvx512F32Kernels},
                     {&kAvx512I8Kernels},
-                    {&kAvx512I16Kernels}});
+                    {&kAvx512I16Kernels},
+                    &kAvx512BlockKernels});
   }
 }
 
@@ -80,14 +83,19 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
   }
   add_avx512_sets(sets);
   if (has_avx_vnni()) {
-    sets.push_back(
-        {"avx-vnni", &kAvx2Kernels, {&kAvx2F32Kernels}, {&kAvxVnniI8Kernels}, {&kAvx2I16Kernels}});
+    sets.push_back({"avx-vnni",
+                    &kAvx2Kernels,
+                    {&kAvx2F32Kernels},
+                    {&kAvxVnniI8Kernels},
+                    {&kAvx2I16Kernels},
+                    &kAvxVnniBlockKernels});
   }
   sets.push_back({"avx2",
                   &kAvx2Kernels,
                   {&kAvx2F32Kernels},
                   {.whole = &kAvx2I8Kernels, .for_small_weights = &kAvx2ShortSumKernels},
-                  {&kAvx2I16Kernels}});
+                  {&kAvx2I16Kernels},
+                  &kAvx2BlockKernels});
 }
 
 #elif defined(__aarch64__)
@@ -96,8 +104,8 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
 void add_arm_sets(std::vector<InstructionSet>& sets) {
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return;
   if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0)
-    sets.push_back(baseline_with("neon-i8mm", kI8mmI8Kernels));
-  sets.push_back(baseline_with("neon-dotprod", kDotprodI8Kernels));
+    sets.push_back(baseline_with("neon-i8mm", kI8mmI8Kernels, kI8mmBlockKernels));
+  sets.push_back(baseline_with("neon-dotprod", kDotprodI8Kernels, kDotprodBlockKernels));
 }
 
 #endif
@@ -121,7 +129,7 @@ std::vector<InstructionSet> usable_instruction_sets() {
 #elif defined(__aarch64__)
   add_arm_sets(sets);
 #endif
-  sets.push_back(baseline_with(kBaselineName, kBaselineI8Kernels));
+  sets.push_back(baseline_with(kBaselineName, kBaselineI8Kernels, kBaselineBlockKernels));
   return sets;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/kernels/table.h"
+#include "backends/cpu/kernels/block_table.h"
 #include "graph/dtype.h"
 
 namespace plait::cpu {
@@ -23,6 +23,7 @@ struct InstructionSet {
   Products f32;
   Products i8;
   Products i16;
+  const BlockKernels* blocks;
   // The time that an operation on a half vector takes, in percent of one on a whole vector.
   int half_cost = 100;
 

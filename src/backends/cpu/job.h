@@ -43,6 +43,17 @@ struct Job {
         weights.constant, form, [&] { return pool.add(bytes, fill); }, bytes);
   }
 
+  // Those of the group's PReLU, padded by a vector.
+  StepTable<float> slopes(int64_t channels) const {
+    const Tensor& stored = graph.node(graph.operations[group.prelu.value()]).input(1);
+    StepTable<float> table(channels + kAlignment / sizeof(float), context.memory);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      table[channel] =
+          element_as<float>(stored.dtype, stored.constant.data(), channel % stored.elements());
+    }
+    return table;
+  }
+
   // For the main operation alone, with its input's type after the kernel's name.
   StepInfo info(std::string_view kernel) const {
     return StepInfo::of(graph, group.main, format("{} {}", kernel, node().input().dtype));

@@ -34,6 +34,11 @@ class PlainAttention {
         input)[starts_[input] + row * matrices.row_stride + column * matrices.column_stride];
   }
 
+  float cached(size_t input, int64_t row, int64_t column) const {
+    return call_.input(input).dtype == DType::f16 ? at<Half>(input, row, column)
+                                                  : at(input, row, column);
+  }
+
   int64_t index_or(size_t input, int64_t otherwise) const {
     if (!call_.has_input(input)) return otherwise;
     return saturated<int32_t>(
@@ -45,7 +50,7 @@ class PlainAttention {
     call_.poll();
     double sum = 0;
     for (int64_t i = 0; i < sizes_.depth; ++i) {
-      sum += double{at(Attention::kQueries, row, i)} * at(Attention::kKeys, key, i);
+      sum += double{at(Attention::kQueries, row, i)} * cached(Attention::kKeys, key, i);
     }
     sum *= sizes_.scale;
     auto result = static_cast<float>(op_.cap > 0 ? op_.cap * std::tanh(sum / op_.cap) : sum);
@@ -77,7 +82,7 @@ class PlainAttention {
       call_.poll();
       double sum = 0;
       for (int64_t key = begin; key < end; ++key) {
-        sum += weights[key] * at(Attention::kValues, key, i);
+        sum += weights[key] * cached(Attention::kValues, key, i);
       }
       results[i] = static_cast<float>(sum);
     }
@@ -120,6 +125,25 @@ void compute(const Rotary& op, const Call& call) {
       y[second] = x[first] * sines[pair] + x[second] * cosines[pair];
     }
   }
+}
+
+void compute(const Append& /*op*/, const Call& call) {
+  const Shape& shape = call.output().shape;
+  const size_t heads = shape[0] * shape[1];
+  const size_t before = call.input().bytes() / heads;
+  const size_t after = call.output().bytes() / heads;
+  for (size_t head = 0; call.out() != call.in() && head < heads; ++head) {
+    copy_bytes(call.out() + head * after, call.in() + head * before, before);
+    std::fill_n(call.out() + head * after + before, after - before, std::byte{});
+  }
+  with_type(call.output().dtype, [&]<class T>() {
+    for_each_position(call.input(Append::kRows).shape, [&](int64_t index, const Coordinates& at) {
+      call.poll();
+      const int64_t position = Append::start(call, call.in(Append::kStarts), at[0]) + at[1];
+      call.out<T>()[((at[0] * shape[1] + at[2]) * shape[2] + position) * shape[3] + at[3]] =
+          static_cast<T>(call.in<float>(Append::kRows)[index]);
+    });
+  });
 }
 
 }  // namespace

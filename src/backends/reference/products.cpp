@@ -167,7 +167,32 @@ void convolve(const ConvGeometry& conv, Activation activation, const Call& call)
 
 void compute(const Conv& op, const Call& call) { convolve(op.geometry(call), op.activation, call); }
 
+// The weights are decoded a row at a time, and the input is never rounded.
+void multiply_by_packed(const FullyConnected& op, const Call& call) {
+  const ConvGeometry sizes = op.geometry(call);
+  const Shape& shape = call.input(1).shape;
+  const std::span weights = call.scratch<float>(shape[1]);
+  const std::span sums = call.scratch<double>(call.output().elements());
+  for (int64_t i = 0; i < std::ssize(sums); ++i) {
+    sums[i] = call.has_input(2) ? call.in<float>(2)[i % sizes.output_channels] : 0;
+  }
+  for (int64_t i = 0; i < shape[0]; ++i) {
+    decode(call.input(1), i * shape[1], weights);
+    for (int64_t row = 0; row < sizes.batch; ++row) {
+      call.poll();
+      const float* x = call.in<float>() + row * sizes.input_channels;
+      double* y = &sums[row * sizes.output_channels];
+      for (int64_t j = 0; j < shape[1]; ++j) {
+        y[op.transposed ? j : i] += double{x[op.transposed ? i : j]} * weights[j];
+      }
+    }
+  }
+  const Writer write(call, op.activation);
+  for (int64_t i = 0; i < std::ssize(sums); ++i) write(i, static_cast<float>(sums[i]));
+}
+
 void compute(const FullyConnected& op, const Call& call) {
+  if (call.input(1).blocks) return multiply_by_packed(op, call);
   convolve(op.geometry(call), op.activation, call);
 }
 

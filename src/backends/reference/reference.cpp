@@ -28,7 +28,7 @@ int64_t multiply_adds_of(const Graph& graph, const Operation& operation) {
 
 // These kernels never read an element again once they have written the one at its index.
 std::vector<TensorId> overwritable_inputs(const Graph& graph, const Operation& operation) {
-  if (operation.as<UpdateSlice>() != nullptr) return {operation.inputs[0]};
+  if (operation.updates_in_place()) return {operation.inputs[0]};
   if (!operation.is_one_of<Unary, Binary, Convert, Softmax>()) return {};
   const size_t bytes = graph.tensors[operation.outputs[0]].bytes();
   std::vector<TensorId> inputs = operation.inputs;

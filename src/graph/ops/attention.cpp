@@ -147,4 +147,39 @@ HeadMatrices Rotary::angles(const Node& node) {
   return result;
 }
 
+void Append::validate(const Node& node) {
+  node.expect_operands(kCapacity, 1);
+  for (const Input i : {kCache, kRows}) expect_numeric(node.input(i), kFloat32);
+  expect(node.input().dtype == node.output().dtype, "the cache changes its type");
+  for (const Input i : {kStarts, kCapacity}) {
+    if (node.has_input(i)) expect_numeric(node.input(i), kIndex);
+  }
+}
+
+Shape Append::infer(const Node& node) {
+  for (const Input i : {kCache, kRows}) node.expect_rank(i, 4);
+  Shape cache = node.input(kCache).shape;
+  const Shape& rows = node.input(kRows).shape;
+  if (cache[2] == 0) cache[3] = rows[3];  // some models leave it open, for the caller to guess
+  expect(cache[0] == rows[0] && cache[1] == rows[2] && cache[3] == rows[3],
+         "the cache {} does not suit {} heads of {} in a batch of {}", cache, rows[2], rows[3],
+         rows[0]);
+  if (node.input(kStarts).elements() != 1) node.expect_elements(kStarts, rows[0]);
+  if (node.has_input(kCapacity)) cache[2] = std::max(cache[2], node.integer(kCapacity));
+  expect(rows[1] <= cache[2], "{} tokens do not fit in a cache of {}", rows[1], cache[2]);
+  return cache;
+}
+
+int64_t Append::start(const Node& node, const std::byte* starts, int64_t batch) {
+  const Tensor& all = node.input(kStarts);
+  const auto start = element_as<int64_t>(all.dtype, starts, all.elements() == 1 ? 0 : batch);
+  const int64_t tokens = node.input(kRows).shape[1];
+  const int64_t capacity = node.output().shape[2];
+  if (start < 0 || start > capacity - tokens) {
+    fail(ErrorCode::run_failed, "{} tokens at position {} do not fit in a cache of {}", tokens,
+         start, capacity);
+  }
+  return start;
+}
+
 }  // namespace plait

@@ -27,7 +27,8 @@ struct HeadMatrices {
 // broadcast, and so do all of a mask's. Each of the matrices that result is called a head.
 //
 // A query sees the keys that lie within its window and below the key count. It never reads the
-// others, nor their values, so the unused part of a cache may hold anything.
+// others, nor their values, so the unused part of a cache may hold anything. Without masks and
+// transpositions, every back end reads float16 keys and values as they are stored.
 struct Attention {
   static constexpr const char* kName = "ATTENTION";
   static constexpr size_t kMostMasks = 3;
@@ -93,6 +94,7 @@ struct Attention {
   Geometry geometry(const Node& node) const;
   Shape infer(const Node& node) const;
 
+  bool reads_float16() const { return masks.empty() && !transposed_keys && !transposed_values; }
   // Where each head finds an operand. The rows of keys and values are along the length, whether
   // they are transposed or not.
   HeadMatrices matrices(const Node& node, const Shape& batch, size_t input) const;
@@ -116,6 +118,26 @@ struct Rotary {
   static HeadMatrices angles(const Node& node);
 };
 
-using AttentionOps = OpList<Attention, Rotary>;
+// A cache of keys or values, with those of some new tokens written into it. The cache is [batch,
+// heads, capacity, size], in float32 or a 16-bit float. The new rows are [batch, tokens, heads,
+// size], as a product gives them. The run fails if they do not fit.
+struct Append {
+  static constexpr const char* kName = "APPEND";
+  static constexpr int kRankChange = 0;
+  enum Input : uint8_t {
+    kCache,
+    kRows,
+    kStarts,    // where the first token goes: one index, or one for each of the batch
+    kCapacity,  // optional; a shorter cache is first lengthened to this, with zeros
+  };
+  static constexpr uint32_t kShapeOperands = operand_set(kCapacity);
+
+  static void validate(const Node& node);
+  static Shape infer(const Node& node);
+  // Of one of the batch. Throws if its rows do not fit there.
+  static int64_t start(const Node& node, const std::byte* starts, int64_t batch);
+};
+
+using AttentionOps = OpList<Attention, Rotary, Append>;
 
 }  // namespace plait

@@ -102,7 +102,7 @@ void Gather::validate(const Node& node) const {
   const Tensor& x = node.input();
   const bool has_row_scales = x.dtype == DType::i8 && x.is_quantized() &&
                               (!x.quantization.per_channel() || x.quantization.axis == 0);
-  const bool has_scales = has_row_scales || (x.blocks && x.blocks->has_scales());
+  const bool has_scales = has_row_scales || (x.blocks && Gather::takes_packed(x));
   if (has_scales && takes_rows() && widened(node.output().dtype) == DType::f32) return;
   if (x.blocks) fail_for_packed_elements();
   expect_moved(node);

@@ -38,6 +38,10 @@ struct Gather {
   Shape infer(const Node& node) const;
   IndexedSlices slices(const Node& node) const;
   bool takes_rows() const { return axis == 0 && batch_axes == 0 && !by_tuples; }
+  // A slice must not cut a record.
+  static bool takes_packed(const Tensor& x) {
+    return x.blocks->has_scales() && (x.blocks->records == nullptr || x.rank() > 1);
+  }
   static bool dequantizes(const Node& node) { return node.input().dtype != node.output().dtype; }
 };
 

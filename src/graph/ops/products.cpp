@@ -1,5 +1,7 @@
 #include "graph/ops/products.h"
 
+#include "graph/packed.h"
+
 namespace plait {
 namespace {
 
@@ -11,7 +13,7 @@ void validate_weights_and_bias(const Node& node) {
     return weights.dtype == dtype && weights.is_quantized();
   };
   if (!x.is_quantized()) {
-    if (!is_quantized(DType::i8)) expect_numeric(weights, kFloat32);
+    if (!is_quantized(DType::i8) && !weights.blocks) expect_numeric(weights, kFloat32);
     if (has_bias) expect_numeric(node.input(2), kFloat32);
     return;
   }
@@ -106,6 +108,9 @@ void Conv::validate(const Node& node) const {
 
 void FullyConnected::validate(const Node& node) const {
   validate_operands(node, /*may_widen=*/true);
+  if (node.input(1).blocks && !suits_products(node.input(1), 1 - channel_axis())) {
+    fail_for_packed_elements();
+  }
   expect_channel_axis(node.input(1), channel_axis());
 }
 

@@ -12,6 +12,10 @@
 // they stand for their float32 values: x is never quantized on the fly. An integer bias is in units
 // of input scale times weight scale. With int16 the sum is exact in 64 bits. Plain integers wrap.
 //
+// A FullyConnected also takes a float32 x with packed weights that suit it (graph/packed.h). If
+// their encoding allows it, a back end may first round each block of x to 8 bits. That moves an
+// element by at most 1/254 of the largest among the 32 that it is aligned with.
+//
 // The last row is a dynamic product, which only Conv and FullyConnected can be. The scale and zero
 // point of x are two more inputs, as DynamicQuantize gives them, and the output is float32:
 // sum * (scale * weight scale) + bias, with each operation rounded.

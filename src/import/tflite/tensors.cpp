@@ -45,25 +45,36 @@ constexpr Type kTypes[] = {
     {"float8_e5m2"},
 };
 
-// Their codes, as signed bytes, count down from -1.
-constexpr const char* kCircleTypes[] = {
-    "uint4", "ggml_q4_0", "ggml_q4_1", "ggml_q8_0", "ggml_q8_1", "mxfp4", "mxint8",
+struct CircleType {
+  const char* name;
+  const RecordType* records = nullptr;
 };
 
-DType supported_dtype(uint8_t code, Dialect dialect) {
-  if (const size_t own = UINT8_MAX - code;
-      dialect == Dialect::circle && own < std::size(kCircleTypes)) {
-    fail(ErrorCode::unsupported, "its type, {}, is not supported", kCircleTypes[own]);
-  }
+// Their codes, as signed bytes, count down from -1.
+constexpr CircleType kCircleTypes[] = {
+    {"uint4"},
+    {"ggml_q4_0", &records::kQ40},
+    {"ggml_q4_1", &records::kQ41},
+    {"ggml_q8_0", &records::kQ80},
+    {"ggml_q8_1"},
+    {"mxfp4"},
+    {"mxint8"},
+};
+
+// Null unless it is one of circle's own. Those that are no records are refused.
+const RecordType* record_type(uint8_t code, Dialect dialect) {
+  const size_t own = UINT8_MAX - code;
+  if (dialect != Dialect::circle || own >= std::size(kCircleTypes)) return nullptr;
+  expect_supported(kCircleTypes[own].records != nullptr, "its type, {}, is not supported",
+                   kCircleTypes[own].name);
+  return kCircleTypes[own].records;
+}
+
+DType supported_dtype(uint8_t code) {
   expect_supported(code < std::size(kTypes), "has the unknown type {}", code);
   const std::optional<DType> dtype = dtype_of(code);
   if (!dtype) fail(ErrorCode::unsupported, "its type, {}, is not supported", kTypes[code].name);
   return *dtype;
-}
-
-void pack_as(Tensor& tensor, BlockEncoding blocks) {
-  tensor.dtype = DType::packed;
-  tensor.blocks = std::make_shared<BlockEncoding>(std::move(blocks));
 }
 
 // The first `count` codes, a byte each.
@@ -207,6 +218,7 @@ TensorId TensorTable::add(Tensor tensor) {
 // What the caller or an operator writes is no constant, even if the file gives it a buffer.
 Tensor TensorTable::translate(const flat::Table& table, bool has_writer) {
   Tensor tensor = as_stored(table, has_writer);
+  if (tensor.blocks && tensor.blocks->records != nullptr) return tensor;
   const flat::Table quantization = table[schema::tensor::kQuantization];
   const uint8_t blocks_tag =
       model_.dialect() == Dialect::circle ? schema::blocks::kCircleTag : schema::blocks::kTag;
@@ -234,13 +246,18 @@ Tensor TensorTable::as_stored(const flat::Table& table, bool has_writer) {
   const uint8_t type = table[schema::tensor::kType];
   const int bits = type < std::size(kTypes) ? kTypes[type].packed_bits : 0;
   Tensor tensor{table[schema::tensor::kName]};
-  if (bits == 0) tensor.dtype = supported_dtype(type, model_.dialect());
-  if (bits != 0) pack_as(tensor, {bits});
-  tensor.must_round = is_16_bit_float(tensor.dtype);  // as LiteRT does
+  const RecordType* records = record_type(type, model_.dialect());
+  if (bits == 0 && records == nullptr) tensor.dtype = supported_dtype(type);
   read_shape(table, tensor);
+  if (bits != 0) pack_as(tensor, {bits});
+  if (records != nullptr) {
+    expect_supported(!table[schema::tensor::kSparsity], "is both sparse and {}", records->name);
+    pack_as(tensor, encoding_in(*records, tensor.rank()));
+  }
+  tensor.must_round = is_16_bit_float(tensor.dtype);  // as LiteRT does
   if (!has_writer) read_constant(table, tensor);
-  expect_supported(tensor.is_constant() || bits == 0,
-                   "its type, {}, is supported only for constants", type_name(type));
+  expect_supported(tensor.is_constant() || !tensor.blocks,
+                   "its type, {}, is supported only for constants", encoding_name(tensor));
   expect_supported(tensor.is_constant() || !table[schema::tensor::kSparsity],
                    "is sparse, which is supported only for constants");
   return tensor;
@@ -292,7 +309,8 @@ void TensorTable::apply_block_scales(const flat::Table& blocks, Tensor& tensor) 
   pack_as(tensor, {.bits = tensor.blocks ? tensor.blocks->bits : 8,
                    .extents = extents,
                    .scale_type = scales.dtype,
-                   .scales = scales.constant});
+                   .scales = scales.constant,
+                   .allows_8_bit_inputs = true});
 }
 
 // Compressed weights rightly outgrow their file, so they draw less on its budget than copies do.

@@ -17,9 +17,22 @@ std::optional<double> elementwise_scale(const StepOutput& output) {
   return std::nullopt;
 }
 
+// A product that rounds its input to 8 bits moves each term by up to 1/254 of its block's largest.
+// Those errors partly cancel, and a gate multiplies two such products.
+double rounding_allowance(const StepOutput& output) {
+  const auto may_round = [&](OperationId id) {
+    const Operation& operation = output.graph.operations[id];
+    const BlockEncoding* weights =
+        operation.is_product() ? output.graph.node(operation).input(1).blocks.get() : nullptr;
+    return weights != nullptr && weights->allows_8_bit_inputs;
+  };
+  return std::ranges::any_of(output.step.operations, may_round) ? 0x1p-4 : 0;
+}
+
 Judgement judge_floats(const StepOutput& output, const Oracle& oracle, double tolerance) {
   const Tensor& expected = oracle[output.id];
-  const double allowed = tolerance_for(expected.dtype, tolerance);
+  const double allowed =
+      std::max(tolerance_for(expected.dtype, tolerance), rounding_allowance(output));
   if (const auto scale = elementwise_scale(output)) {
     return Judgement::of(deviation(output.value, expected, *scale), allowed);
   }

@@ -1,12 +1,13 @@
-// The driver for attention. A thread takes a block of queries at a time from scores to results,
-// while the scores are in its cache. A block is some rows of one head, whose keys and values the
-// thread packs into its scratch. If there are few rows, as in decoding, it is all rows of the heads
-// that share their keys, which are then read once and as they lie.
+// The driver for attention with masks, or without a cache. A thread takes a block of queries at a
+// time from scores to results, while the scores are in its cache. A block is some rows of one head,
+// whose keys and values the thread packs into its scratch. If there are few rows, as in decoding,
+// it is all rows of the heads that share their keys, which are then read once and as they lie.
 
 #include "backends/cpu/drivers/attention.h"
 
 #include <numeric>
 
+#include "backends/cpu/drivers/attention_step.h"
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/drivers/head_product.h"
 
@@ -15,13 +16,6 @@ namespace {
 
 // Packing a matrix takes about as long as multiplying it by twice as many rows.
 constexpr int64_t kFewRows = 4;
-constexpr float kMaskedOut = -std::numeric_limits<float>::infinity();
-
-// How many heads in a row read the same matrix.
-int64_t heads_sharing(const HeadMatrices& matrices) {
-  const bool repeats = !matrices.heads.empty() && matrices.head_strides.back() == 0;
-  return repeats ? matrices.heads.back() : 1;
-}
 
 // The work at one set of shapes.
 class AttentionWork {
@@ -45,6 +39,7 @@ class AttentionWork {
                sizes_.heads()) {}
 
   bool is_parallel() const { return split_.is_parallel(); }
+  static size_t scratch_bytes() { return 0; }
   size_t thread_scratch_bytes() const {
     const int64_t floats = keys_.packed_floats() + values_.packed_floats() +
                            most_lines() * (sizes_.depth + sizes_.width + sizes_.length);
@@ -104,12 +99,10 @@ class AttentionWork {
   const StoredMatrices& keys() const { return it_.inputs[Attention::kKeys]; }
   const StoredMatrices& values() const { return it_.inputs[Attention::kValues]; }
   int64_t most_lines() const { return std::min(sizes_.rows, kBlockRows) * block_heads_; }
-  // Scaling the queries is cheapest, but only a factor that shrinks them cannot overflow.
-  bool scales_queries() const { return std::abs(sizes_.scale) <= 1; }
 
   int64_t heads_in_block() const {
     if (sizes_.rows > kFewRows) return 1;
-    const int64_t group = std::gcd(heads_sharing(keys().dense), heads_sharing(values().dense));
+    const int64_t group = std::gcd(keys().heads_sharing(), values().heads_sharing());
     int64_t heads = std::min(group, kBlockRows / sizes_.rows);
     while (group % heads != 0) --heads;
     return heads;
@@ -132,27 +125,22 @@ class AttentionWork {
       take_queries(block);
       keys_.multiply({block.queries, block.lines, sizes_.depth}, block.keys.matrix,
                      {0, sizes_.depth}, block.scored, block.scores);
-      scale_and_cap(block);
+      scale_and_cap(kernels_, it_.late_scale(), op_.cap,
+                    {block.scores, size_t(block.lines * block.columns())});
       for (size_t i = 0; i < op_.masks.size(); ++i) apply_mask(block, i);
       weigh_values(block);
     }
     write_results(block);
   }
 
-  int64_t index_or(const Block& block, size_t input, int64_t head, int64_t otherwise) const {
-    if (input >= it_.inputs.size() || it_.inputs[input].tensor == kAbsent) return otherwise;
-    const StoredMatrices& indices = it_.inputs[input];
-    return saturated<int32_t>(element_as<double>(graph_.tensors[indices.tensor].dtype,
-                                                 block.frame.data(indices.tensor),
-                                                 indices.dense.row_at(head)));
-  }
-
   void find_visible_keys(Block& block) const {
     block.seen = {sizes_.length, 0};
     Span* span = block.visible.data();
     for (int64_t head = block.head; head < block.head + block_heads_; ++head) {
-      const int64_t first = index_or(block, Attention::kPositions, head, 0) + block.row;
-      const int64_t count = index_or(block, Attention::kKeyCounts, head, sizes_.length);
+      const int64_t first =
+          it_.index_or(graph_, block.frame, Attention::kPositions, head, 0) + block.row;
+      const int64_t count =
+          it_.index_or(graph_, block.frame, Attention::kKeyCounts, head, sizes_.length);
       for (int64_t row = 0; row < block.rows; ++row, ++span) {
         *span = op_.visible(first + row, count, sizes_.length);
         if (span->begin == span->end) continue;
@@ -182,23 +170,13 @@ class AttentionWork {
   void take_queries(const Block& block) const {
     const StoredMatrices& queries = it_.inputs[Attention::kQueries];
     const int64_t stride = queries.stored.column_stride;
-    const float factor = scales_queries() ? sizes_.scale : 1;
+    const float factor = it_.early_scale();
     for_each_line(block, queries, [&](int64_t line, int64_t offset) {
       const float* from = block.frame.data<float>(queries.tensor) + offset;
       float* to = block.queries + line * sizes_.depth;
       if (stride == 1) return kernels_.scale_row(from, factor, to, sizes_.depth);
       for (int64_t i = 0; i < sizes_.depth; ++i) to[i] = from[i * stride] * factor;
     });
-  }
-
-  void scale_and_cap(const Block& block) const {
-    const int64_t count = block.lines * block.columns();
-    const auto scale = [&](float by) { kernels_.scale_row(block.scores, by, block.scores, count); };
-    if (!scales_queries()) scale(sizes_.scale);
-    if (op_.cap <= 0) return;
-    scale(1 / op_.cap);
-    kernels_.unary({UnaryKind::tanh, 0, limits_for({})}, block.scores, block.scores, count);
-    scale(op_.cap);
   }
 
   void apply_mask(const Block& block, size_t index) const {
@@ -237,7 +215,9 @@ class AttentionWork {
       hide(0, block.visible[line].begin);
       hide(block.visible[line].end, sizes_.length);
     }
-    kernels_.exponentiate_rows(block.scores, block.lines, block.columns(), block.sums.data());
+    std::array<float, kBlockRows> tops;
+    kernels_.exponentiate_rows(block.scores, block.lines, block.columns(), tops.data(),
+                               block.sums.data());
     if (op_.zeroes != Attention::Zeroes::nan_weights) return;
     for (int64_t line = 0; line < block.lines; ++line) {
       if (block.sums[line] > 0) continue;
@@ -295,41 +275,6 @@ class AttentionWork {
   Split split_;
 };
 
-class AttentionStep final : public HostStep {
- public:
-  AttentionStep(FusedAttention attention, const Job& job)
-      : it_(std::move(attention)), graph_(job.graph), set_(job.set), threads_(job.context.threads) {
-    info = {"attention float32", it_.operations, {}, {it_.output.tensor}};
-    for (const StoredMatrices& input : it_.inputs) {
-      if (input.tensor != kAbsent) info.inputs.push_back(input.tensor);
-    }
-    plan_work();
-  }
-
-  // A decoder's keys grow with every token.
-  bool refit() override {
-    if (!it_.lay_out(graph_)) return false;
-    plan_work();
-    return true;
-  }
-
-  void run(const Frame& frame, Crew& crew) const override { work_->run(frame, crew); }
-
- private:
-  void plan_work() {
-    work_.emplace(it_, graph_, set_, threads_);
-    info.multiply_adds = it_.sizes.multiply_adds();
-    info.thread_scratch_bytes = work_->thread_scratch_bytes();
-    info.scratch_threads = work_->is_parallel() ? threads_ : 1;
-  }
-
-  FusedAttention it_;
-  const Graph& graph_;
-  const InstructionSet& set_;
-  int threads_;
-  std::optional<AttentionWork> work_;
-};
-
 }  // namespace
 
 Refusal refuse_shapes(const Attention& op, const Node& node) {
@@ -338,7 +283,8 @@ Refusal refuse_shapes(const Attention& op, const Node& node) {
 }
 
 std::unique_ptr<Step> drive(const FusedAttention& attention, const Job& job) {
-  return std::make_unique<AttentionStep>(attention, job);
+  if (attention.is_over_cache) return cached_attention(attention, job);
+  return std::make_unique<AttentionStep<AttentionWork>>(attention, job);
 }
 
 }  // namespace plait::cpu

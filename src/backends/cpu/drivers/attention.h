@@ -8,5 +8,6 @@ namespace plait::cpu {
 
 // `job` is that of any of its operations.
 std::unique_ptr<Step> drive(const FusedAttention& attention, const Job& job);
+std::unique_ptr<Step> cached_attention(const FusedAttention& attention, const Job& job);
 
 }  // namespace plait::cpu

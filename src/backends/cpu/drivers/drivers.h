@@ -84,7 +84,9 @@ std::unique_ptr<Step> drive(const Op& /*op*/, const Job& job) {
 inline Refusal refuse(const Attention& /*op*/, const Node& /*node*/) { return std::nullopt; }
 inline Refusal refuse(const Rotary& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse_shapes(const Attention& op, const Node& node);
+inline Refusal refuse(const Append& /*op*/, const Node& /*node*/) { return std::nullopt; }
 std::unique_ptr<Step> drive(const Rotary& op, const Job& job);
+std::unique_ptr<Step> drive(const Append& op, const Job& job);
 
 std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job);
 std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job);

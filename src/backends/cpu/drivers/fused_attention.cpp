@@ -107,6 +107,14 @@ bool is_regrouping(const Graph& graph, const Operation& operation) {
   return from.size() >= 2 && to.size() >= 2 && std::equal(from.end() - 2, from.end(), to.end() - 2);
 }
 
+int64_t FusedAttention::index_or(const Graph& graph, const Frame& frame, size_t input, int64_t head,
+                                 int64_t otherwise) const {
+  if (input >= inputs.size() || inputs[input].tensor == kAbsent) return otherwise;
+  const StoredMatrices& indices = inputs[input];
+  return saturated<int32_t>(element_as<double>(
+      graph.tensors[indices.tensor].dtype, frame.data(indices.tensor), indices.dense.row_at(head)));
+}
+
 bool FusedAttention::lay_out(const Graph& graph) {
   const Attention& op = *graph.operations[operations[0]].as<Attention>();
   const Node node = graph.node(graph.operations[operations[0]]);
@@ -116,12 +124,15 @@ bool FusedAttention::lay_out(const Graph& graph) {
     StoredMatrices& input = inputs[i];
     const std::optional<StridedView> view = source_view(graph, node.input_id(i), input.route);
     if (!view || (i >= Attention::kFirstMask && !view->has_adjacent_columns())) return false;
+    if (is_over_cache && i <= Attention::kValues && !view->has_whole_rows()) return false;
     input.dense = op.matrices(node, sizes.batch, i);
     place_in(*view, input);
     const bool is_transposed = (i == Attention::kKeys && op.transposed_keys) ||
                                (i == Attention::kValues && op.transposed_values);
     if (is_transposed) std::swap(input.stored.row_stride, input.stored.column_stride);
   }
+  if (rotary && graph.tensors[inputs[Attention::kQueries].tensor].shape.back() != sizes.depth)
+    return false;
   const StridedView view = destination_view(graph, node.output_id(), output.route);
   output.dense = matrices_in(StridedView::dense(graph, node.output_id()));
   place_in(view, output);

@@ -1,9 +1,11 @@
 // An Attention, with the reshapes and transpositions around it that have become strides.
 #pragma once
 
-#include "graph/graph.h"
+#include "backends/step.h"
 
 namespace plait::cpu {
+
+inline constexpr float kMaskedOut = -std::numeric_limits<float>::infinity();
 
 // A tensor as it lies in an earlier one.
 struct StridedView {
@@ -18,6 +20,7 @@ struct StridedView {
   bool has_adjacent_columns() const {
     return shape.empty() || shape.back() == 1 || strides.back() <= 1;
   }
+  bool has_whole_rows() const { return shape.back() == 1 || strides.back() == 1; }
 };
 
 // Whether it is a reshape that leaves the matrices as they are. Heads are found by their number,
@@ -44,6 +47,10 @@ struct StoredMatrices {
   int64_t row_at(int64_t head, int64_t row = 0) const {
     return stored.row_at(dense.row_at(head) / matrix_elements, row);
   }
+  // How many heads in a row read the same matrix.
+  int64_t heads_sharing() const {
+    return !dense.heads.empty() && dense.head_strides.back() == 0 ? dense.heads.back() : 1;
+  }
 };
 
 struct FusedAttention {
@@ -51,7 +58,16 @@ struct FusedAttention {
   std::vector<StoredMatrices> inputs;   // the columns of a mask are adjacent, or all the same
   StoredMatrices output;                // its columns are adjacent
   Attention::Geometry sizes;
+  // It has no masks, and positions or float16 say that it reads a cache. All rows are then whole.
+  bool is_over_cache = false;
+  std::optional<OperationId> rotary;  // over a cache alone; it makes the queries' tensor
 
+  // Scaling the queries is cheapest, but only a factor that shrinks them cannot overflow.
+  float early_scale() const { return std::abs(sizes.scale) <= 1 ? sizes.scale : 1; }
+  float late_scale() const { return std::abs(sizes.scale) <= 1 ? 1 : sizes.scale; }
+  // A head's key count or position, if there are any.
+  int64_t index_or(const Graph& graph, const Frame& frame, size_t input, int64_t head,
+                   int64_t otherwise) const;
   OperationId last() const { return std::ranges::max(operations); }
   // Works out all but the routes from the graph's shapes. False if a route needs a copy at those.
   bool lay_out(const Graph& graph);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/cpu/drivers/block_product.h"
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/drivers/planes.h"
 
@@ -37,6 +38,7 @@ void dequantize_row(const Tensor& table, const int8_t* data, int64_t row, std::s
 }  // namespace
 
 std::unique_ptr<Step> drive(const Gather& gather, const Job& job) {
+  if (auto step = tied_gather(gather, job)) return step;
   const Node node = job.node();
   const IndexedSlices slices = gather.slices(node);
   const int64_t count = slices.batches * slices.outer * slices.tuples;

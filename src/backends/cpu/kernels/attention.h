@@ -7,19 +7,19 @@
 namespace plait::cpu {
 namespace {
 
-// `sums` first holds each row's largest score.
-inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float* sums) {
+inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float* tops,
+                              float* sums) {
   for (int64_t row = 0; row < rows; ++row) {
     const float* x = scores + row * length;
     const Floats largest = fold_row(
         length, splat(-kInfinity),
         [](Floats a, Floats b) PLAIT_INLINE_LAMBDA { return hn::Max(a, b); },
         [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA { return load(x + i, extent); });
-    sums[row] = hn::GetLane(hn::MaxOfLanes(kFloats, largest));
+    tops[row] = hn::GetLane(hn::MaxOfLanes(kFloats, largest));
   }
   for (int64_t row = 0; row < rows; ++row) {
     float* x = scores + row * length;
-    const Floats largest = splat(sums[row] == -kInfinity ? 0 : sums[row]);
+    const Floats largest = splat(tops[row] == -kInfinity ? 0 : tops[row]);
     const auto weigh = [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
       const Floats weight = exp_of_negative(load(x + i, extent) - largest);
       store(weight, x + i, extent);
@@ -38,7 +38,17 @@ inline void scale_row(const float* input, float factor, float* output, int64_t l
 inline void rotate(const RotaryArgs& args, const float* x, float* y) {
   const int64_t pairs = args.pairs;
   if (args.interleaved) {
-    for (int64_t i = 0; i < pairs; ++i) {
+    int64_t i = 0;
+    for (; i + kLanes <= pairs; i += kLanes) {
+      Floats first;
+      Floats second;
+      hn::LoadInterleaved2(kFloats, x + 2 * i, first, second);
+      const Floats cosine = load(args.cosines + i);
+      const Floats sine = load(args.sines + i);
+      hn::StoreInterleaved2(first * cosine - second * sine, first * sine + second * cosine, kFloats,
+                            y + 2 * i);
+    }
+    for (; i < pairs; ++i) {
       const float first = x[2 * i];
       const float second = x[2 * i + 1];
       y[2 * i] = first * args.cosines[i] - second * args.sines[i];

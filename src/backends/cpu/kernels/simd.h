@@ -276,6 +276,16 @@ PLAIT_INLINE Floats fold_row(int64_t length, Floats neutral, const Combine& comb
   return total;
 }
 
+// Starts to bring `Bytes` into the cache, from some way past an address. They may lie in no array.
+template <int Bytes>
+PLAIT_INLINE void fetch_ahead(const void* address, int64_t distance) {
+  PLAIT_UNROLL for (int line = 0; line < Bytes; line += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + distance + line));
+  }
+}
+
 // ---- Arithmetic ----
 
 // In all three NaN passes through.

@@ -241,10 +241,42 @@ struct UnpackedArgs {
   int64_t input_stride;
   int64_t rows;
   int64_t depth;
-  const float* matrix;
+  const void* matrix;
   int64_t matrix_stride;
   int64_t columns;
   float* output;  // dense
+};
+
+// The kernels that read keys or values of one type. The matrix is [columns, depth] for the first,
+// and [depth, columns] for the second.
+struct CacheKernels {
+  void (*multiply_by_columns)(const UnpackedArgs&);
+  void (*multiply_by_rows)(const UnpackedArgs&);
+};
+
+// A panel of queries has a lane for each, in this many vectors, and meets this many keys at a time.
+inline constexpr int kQueryVectors = 3;
+inline constexpr int kTileKeys = 64;
+inline constexpr int kMostTileRows = 8;
+
+// One step of an online softmax: a panel of queries takes up some more keys. Each array but the
+// keys and values has rows as wide as the panel.
+struct QueryPanelArgs {
+  const float* queries;  // a row for each element of the depth
+  int64_t depth;
+  const float* keys;
+  int64_t key_stride;
+  const float* values;
+  int64_t value_stride;
+  int64_t width;
+  int32_t first;  // of these keys, among all
+  int32_t count;
+  const int32_t* spans;  // two rows: where each query's keys begin and end. Null if it sees these.
+  float scale;           // what the queries have not had yet
+  float cap;
+  float* scores;   // kTileKeys rows, to work in
+  float* softmax;  // two rows: the largest score so far, and the sum of exp(score - that)
+  float* results;  // undivided; `width` rows, rounded up to kMostTileRows
 };
 
 // One row of a Rotary.
@@ -378,13 +410,16 @@ struct Kernels {
   void (*log_softmax)(const float* row, float* output, int64_t length);
   void (*l2_normalize)(const float* row, float* output, int64_t length, float least_norm);
   void (*layer_norm)(const LayerNormArgs&, const float* input, float* output, int64_t rows);
-  // Each score becomes exp(score - its row's largest), and each row gives its sum. That is 0 if
-  // every score is minus infinity.
-  void (*exponentiate_rows)(float* scores, int64_t rows, int64_t length, float* sums);
+  // Each score becomes exp(score - its row's largest), and each row gives that largest and its sum.
+  // The sum is 0 if every score is minus infinity.
+  void (*exponentiate_rows)(float* scores, int64_t rows, int64_t length, float* tops, float* sums);
   void (*scale_row)(const float* input, float factor, float* output, int64_t length);
-  // The matrix is [columns, depth] for the first, and [depth, columns] for the second.
-  void (*multiply_by_columns)(const UnpackedArgs&);
-  void (*multiply_by_rows)(const UnpackedArgs&);
+  CacheKernels f32_cache;
+  CacheKernels f16_cache;
+  // Rows of float16 become dense ones of float32.
+  void (*widen_rows)(const void* halves, int64_t rows, int64_t stride, int64_t length,
+                     float* output);
+  void (*attend_panel)(const QueryPanelArgs&);
   void (*rotate)(const RotaryArgs&, const float* input, float* output);
   void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
   // Each byte becomes its entry among 256.

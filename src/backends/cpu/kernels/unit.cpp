@@ -7,6 +7,7 @@
 #include "backends/cpu/kernels/logic.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/quantizers.h"
+#include "backends/cpu/kernels/query_panels.h"
 #include "backends/cpu/kernels/resize.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/spectra.h"
@@ -26,6 +27,9 @@ constexpr TypedKernels kTyped{
     .blend_rows = blend_rows<T>,
     .softmax = kIsQuantized<T> ? softmax_i8 : softmax_f32,
 };
+
+template <class T>
+constexpr CacheKernels kCache{multiply_unpacked<T, ByColumns>, multiply_unpacked<T, ByRows>};
 
 constexpr TypedKernels kWideKernels{
     .max_pool = pool<Largest<int16_t>, int16_t>,
@@ -53,8 +57,10 @@ constinit const Kernels PLAIT_TABLE{
     .layer_norm = layer_norm,
     .exponentiate_rows = exponentiate_rows,
     .scale_row = scale_row,
-    .multiply_by_columns = multiply_unpacked<ByColumns>,
-    .multiply_by_rows = multiply_unpacked<ByRows>,
+    .f32_cache = kCache<float>,
+    .f16_cache = kCache<HalfBits>,
+    .widen_rows = widen_rows,
+    .attend_panel = attend_panel,
     .rotate = rotate,
     .unary = unary,
     .look_up = look_up,

@@ -54,7 +54,7 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
   epilogue_.limits = limits_for(node_.output(), job.operation().applied_activation());
   epilogue_.sum_limits = limits_for(node_.output());
   if (job.group.add) fuse_add(job);
-  if (job.group.prelu) fuse_prelu(job);
+  if (job.group.prelu) slopes_ = job.slopes(channels_);
 }
 
 void ProductOperands::fuse_add(const Job& job) {
@@ -69,15 +69,6 @@ void ProductOperands::fuse_add(const Job& job) {
   epilogue_.residual_zero_point = add.input(residual_is_first ? 0 : 1).zero_point();
   epilogue_.residual_multiplier = residual_is_first ? multipliers.a : multipliers.b;
   epilogue_.own_multiplier = residual_is_first ? multipliers.b : multipliers.a;
-}
-
-void ProductOperands::fuse_prelu(const Job& job) {
-  const Tensor& slopes = job.graph.node(job.graph.operations[*job.group.prelu]).input(1);
-  slopes_ = {padded_channels(), job.context.memory};
-  for (int64_t channel = 0; channel < channels_; ++channel) {
-    slopes_[channel] =
-        element_as<float>(slopes.dtype, slopes.constant.data(), channel % slopes.elements());
-  }
 }
 
 // The kernel multiplies inputs that still hold their offset, which this takes out in advance.

@@ -62,7 +62,6 @@ class ProductOperands {
   }
 
   void fuse_add(const Job& job);
-  void fuse_prelu(const Job& job);
   void make_initial(const int32_t* sums, const std::byte* bias, void* initial) const;
   void apply_encoding(const Frame& frame, std::byte* scratch, Ready& ready) const;
 

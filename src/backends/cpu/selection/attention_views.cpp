@@ -16,6 +16,7 @@ class RouteFinder {
   FusedAttention around(OperationId id) const {
     const Node node = node_of(id);
     FusedAttention fused{{id}, std::vector<StoredMatrices>(node.input_count())};
+    fused.is_over_cache = is_over_cache(*operation(id).as<Attention>(), node);
     const auto take = [&](StoredMatrices& operand, Route route) {
       std::ranges::copy(route.views, std::back_inserter(fused.operations));
       std::ranges::copy(route.regroupings, std::back_inserter(fused.operations));
@@ -23,11 +24,15 @@ class RouteFinder {
     };
     for (size_t i = 0; i < node.input_count(); ++i) {
       if (!node.has_input(i) || i == Attention::kKeyCounts || i == Attention::kPositions) continue;
-      take(fused.inputs[i], route_to(node.input_id(i), i >= Attention::kFirstMask));
+      take(fused.inputs[i], route_to(node.input_id(i), [&](const StridedView& view) {
+             return i >= Attention::kFirstMask ? view.has_adjacent_columns()
+                                               : !fused.is_over_cache || view.has_whole_rows();
+           }));
     }
     take(fused.output, route_from(node.output_id()));
-    std::sort(fused.operations.begin() + 1, fused.operations.end());
     fused.lay_out(graph_);  // the routes were chosen to suit these shapes
+    if (fused.is_over_cache) take_rotary(fused);
+    std::sort(fused.operations.begin() + 1, fused.operations.end());
     return fused;
   }
 
@@ -62,14 +67,28 @@ class RouteFinder {
     return StridedView::dense(graph_, id);
   }
 
-  Route route_to(TensorId input, bool is_mask) const {
+  static bool is_over_cache(const Attention& op, const Node& node) {
+    const auto is_narrow = [&](size_t i) { return node.input(i).dtype == DType::f16; };
+    return op.reads_float16() && (node.has_input(Attention::kPositions) ||
+                                  is_narrow(Attention::kKeys) || is_narrow(Attention::kValues));
+  }
+
+  void take_rotary(FusedAttention& fused) const {
+    const TensorId queries = fused.inputs[Attention::kQueries].tensor;
+    const std::optional<OperationId> last = writer(queries);
+    if (!last || !operation(*last).is_one_of<Rotary>() ||
+        graph_.tensors[queries].shape.back() != fused.sizes.depth)
+      return;
+    fused.operations.push_back(*(fused.rotary = last));
+  }
+
+  Route route_to(TensorId input, FunctionRef<bool(const StridedView&)> is_readable) const {
     Route route;
     if (const std::optional<OperationId> last = writer(input); regroups(last)) {
       route.regroupings = {*last};
       input = node_of(*last).input_id();
     }
-    const StridedView view = view_of(input, route.views);
-    return !is_mask || view.has_adjacent_columns() ? route : Route{};
+    return is_readable(view_of(input, route.views)) ? route : Route{};
   }
 
   Route route_from(TensorId output) const {

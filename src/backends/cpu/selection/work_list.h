@@ -2,15 +2,18 @@
 #pragma once
 
 #include "backends/cpu/selection/attention_views.h"
+#include "backends/cpu/selection/block_match.h"
 #include "backends/cpu/selection/chain_match.h"
 
 namespace plait::cpu {
 
-// What becomes one step: a job alone, or the chain or the attention that ends with it.
+// What becomes one step: a job alone, the chain or the attention that ends with it, or the
+// products that begin with it.
 struct Work {
   const Job& job;
   const Chain* chain = nullptr;
   const FusedAttention* attention = nullptr;
+  const BlockLayer* layer = nullptr;
 
   std::vector<OperationId> operations() const;
 };
@@ -30,6 +33,7 @@ class WorkList {
   std::vector<Job> jobs_;
   Chains chains_;
   Attentions attentions_;
+  BlockLayers layers_;
 };
 
 }  // namespace plait::cpu

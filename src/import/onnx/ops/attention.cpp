@@ -1,5 +1,7 @@
 // Attention and rotary embeddings.
 
+#include "import/onnx/ops/attention.h"
+
 #include "import/onnx/ops/products.h"
 #include "import/onnx/translators.h"
 
@@ -8,15 +10,12 @@ namespace {
 
 constexpr double kMaskedOut = -std::numeric_limits<double>::infinity();
 
-// From [batch, tokens, heads * size] to [batch, heads, tokens, size], and back.
+// From [batch, tokens, heads * size] to [batch, heads, tokens, size].
 Value split_into_heads(Value x, int64_t heads) {
   expect(heads > 0, "has {} heads", heads);
   const Value shape = joined({sliced(shape_of(x), 0, 0, 2), x.list({heads}),
                               length_of(x, 2) / static_cast<double>(heads)});
   return transposed(reshaped(x, shape), {0, 2, 1, 3});
-}
-Value with_heads_merged(Value x) {
-  return reshaped(transposed(x, {0, 2, 1, 3}), Integers{0, 0, -1});
 }
 
 // [queries, keys], or one for each of the `starts`: how far each key lies after each query.
@@ -25,35 +24,6 @@ Value key_distances(Value queries, Value keys, Value starts) {
 }
 
 Value for_each_batch(Value vector) { return reshaped(vector, Integers{-1, 1, 1, 1}); }
-
-// An Attention and its operands, under construction.
-struct AttentionDraft {
-  Attention op;
-  Values inputs;
-
-  // A scale of zero stands for the usual one.
-  AttentionDraft(Value queries, Value keys, Value values, float scale)
-      : inputs{queries, keys, values, Value(), Value()} {
-    if (scale != 0) op.scale = scale;
-  }
-
-  // Booleans say which keys count, and floats are added. It may be left out.
-  void add_mask(Value mask) {
-    if (!mask) return;
-    const bool is_boolean = mask.dtype() == DType::boolean;
-    using Kind = Attention::Mask::Kind;
-    op.masks.push_back({is_boolean ? Kind::keeps : Kind::bias, static_cast<float>(kMaskedOut)});
-    inputs.push_back(is_boolean ? mask : cast(mask, DType::f32));
-  }
-
-  // Other floats than float32 are computed in that.
-  Value emitted() const {
-    Values operands = inputs;
-    for (Value& each : std::span(operands).first(Attention::kKeyCounts))
-      each = cast(each, DType::f32);
-    return cast(emit(op, operands), inputs[0].dtype());
-  }
-};
 
 class StandardAttention {
  public:
@@ -97,10 +67,7 @@ class StandardAttention {
   // From opset 24, the keys beyond a mask's end are masked out.
   Value mask() const {
     const Value given = op_.optional_input(kMask);
-    if (!given || op_.opset() < 24) return given;
-    const Value zeros = filled(rank_of(given) * 2 + -1, given.index(0));
-    return emit(Pad{}, {given, joined({zeros, length_of(keys_, 2) - length_of(given, -1)}),
-                        given.like(given.dtype() == DType::boolean ? 0 : kMaskedOut)});
+    return given && op_.opset() >= 24 ? covering_keys(given, keys_) : given;
   }
 
   std::optional<int32_t> window(std::string_view side) const {
@@ -294,6 +261,36 @@ constexpr Translator kAttention[] = {
 };
 
 }  // namespace
+
+Value with_heads_merged(Value x) {
+  return reshaped(transposed(x, {0, 2, 1, 3}), Integers{0, 0, -1});
+}
+
+Value covering_keys(Value mask, Value keys) {
+  const Value zeros = filled(rank_of(mask) * 2 + -1, mask.index(0));
+  return emit(Pad{}, {mask, joined({zeros, length_of(keys, 2) - length_of(mask, -1)}),
+                      mask.like(mask.dtype() == DType::boolean ? 0 : kMaskedOut)});
+}
+
+AttentionDraft::AttentionDraft(Value queries, Value keys, Value values, float scale)
+    : inputs{queries, keys, values, Value(), Value()} {
+  if (scale != 0) op.scale = scale;
+}
+
+void AttentionDraft::add_mask(Value mask) {
+  if (!mask) return;
+  const bool is_boolean = mask.dtype() == DType::boolean;
+  using Kind = Attention::Mask::Kind;
+  op.masks.push_back({is_boolean ? Kind::keeps : Kind::bias, static_cast<float>(kMaskedOut)});
+  inputs.push_back(is_boolean ? mask : cast(mask, DType::f32));
+}
+
+Value AttentionDraft::emitted() const {
+  Values operands = inputs;
+  for (Value& each : std::span(operands).first(Attention::kKeyCounts))
+    each = cast(each, DType::f32);
+  return cast(emit(op, operands), inputs[0].dtype());
+}
 
 Translators attention_translators() { return kAttention; }
 

@@ -62,16 +62,18 @@ Value layer_normalized(LayerNorm norm, Value x, Value scale, Value bias) {
 }
 
 // Outputs 1 and 2: the mean of each row, and the inverse of its deviation.
-void give_row_statistics(Context& op, Value rows, float epsilon, int64_t axis) {
+void give_row_statistics(Context& op, Value rows, const LayerNorm& norm, int64_t axis) {
   if (!op.wants(1) && !op.wants(2)) return;
   const Value shape = shape_of(op.input());
   const Value kept =
       joined({sliced(shape, 0, 0, axis), filled(shape_of(sliced(shape, 0, axis)), shape.like(1))});
-  const Value mean = reduced(Reduce::Kind::mean, rows, {-1});
+  const Value mean =
+      norm.centres ? reduced(Reduce::Kind::mean, rows, {-1}) : filled(kept, rows.like(0));
   const Value variance = reduced(Reduce::Kind::mean, unary(Unary::Kind::square, rows - mean), {-1});
   op.give_stored(reshaped(rounded_cast(mean, DType::f32), kept), 1);
   op.give_stored(
-      reshaped(rounded_cast(unary(Unary::Kind::rsqrt, variance + epsilon), DType::f32), kept), 2);
+      reshaped(rounded_cast(unary(Unary::Kind::rsqrt, variance + norm.epsilon), DType::f32), kept),
+      2);
 }
 
 template <bool Centres>
@@ -84,7 +86,7 @@ void layer_normalization(Context& op) {
   const Value bias = Centres ? op.optional_input(2) : Value();
   const bool is_last = is_last_axis(x, axis);
   const Value rows = is_last ? x : emit(Reshape{Reshape::Kind::flatten}, {x, x.list({axis})});
-  if (Centres) give_row_statistics(op, rows, norm.epsilon, axis);
+  if (Centres) give_row_statistics(op, rows, norm, axis);
   if (is_last) return op.give(layer_normalized(norm, x, scale, bias));
   const Value scaled = reshaped(emit(norm, {rows}), shape_of(x)) * scale;
   op.give(bias ? scaled + bias : scaled);
@@ -95,8 +97,9 @@ template <bool Centres>
 void skip_layer_normalization(Context& op) {
   const Value bias = op.optional_input(Centres ? 4 : 3);
   const Value sum = (bias ? op.input() + bias : op.input()) + op.input(1);
-  op.give(layer_normalized({op.real("epsilon", 1e-12F), Centres}, sum, op.input(2),
-                           Centres ? op.optional_input(3) : Value()));
+  const LayerNorm norm{op.real("epsilon", 1e-12F), Centres};
+  op.give(layer_normalized(norm, sum, op.input(2), Centres ? op.optional_input(3) : Value()));
+  give_row_statistics(op, sum, norm, -1);
   op.give(sum, 3);
 }
 

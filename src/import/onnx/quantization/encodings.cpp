@@ -89,13 +89,13 @@ std::optional<BlockEncoding> codes_of(const Tensor& tensor) {
 // The constant x as a packed one that carries its scales. Left out unless it can be.
 Value with_block_scales(Value x, const Encoding& encoding) {
   const auto& [scale, zero_point, axis, block] = encoding;
-  Tensor tensor = x.tensor();
-  std::optional<BlockEncoding> blocks = codes_of(tensor);
+  std::optional<BlockEncoding> blocks = codes_of(x.tensor());
   const auto is_constant = [](Value part) { return !part || part.tensor().is_constant(); };
   if (block <= 0 || !blocks || !std::ranges::all_of(Values{x, scale, zero_point}, is_constant) ||
       is_single(scale) || (zero_point && zero_point.tensor().shape != scale.tensor().shape)) {
     return {};
   }
+  Tensor tensor = x.tensor();
   blocks->extents = Shape::filled(tensor.rank(), 1);
   blocks->extents[resolve_axis(axis, tensor.rank())] = block;
   blocks->scale_type = scale.dtype();
@@ -106,8 +106,7 @@ Value with_block_scales(Value x, const Encoding& encoding) {
            "the zero points are {}, but the values are {}", zero_point.tensor(), tensor);
     blocks->zero_points = zero_point.tensor().constant;
   }
-  tensor.dtype = DType::packed;
-  tensor.blocks = std::make_shared<BlockEncoding>(std::move(*blocks));
+  pack_as(tensor, std::move(*blocks));
   expect(scale.tensor().shape == block_counts(tensor), "the scales are {}; expected {}",
          scale.tensor().shape, block_counts(tensor));
   return {x.builder(), x.builder().graph().tensors.add(std::move(tensor))};

@@ -90,6 +90,73 @@ void rope(Context& op) {
   finish_formula(op.result(), Binary{}, {turned * real_input(op, 1), x * real_input(op, 2)});
 }
 
+// A variable of zeros like the tensor: its handle, and its value.
+std::pair<TensorId, Value> new_state(Context& op, const Tensor& model) {
+  const Tensor state{.name = model.name, .shape = model.shape, .starts_as_zeros = true};
+  op.model().count_state(state);
+  const TensorId handle = op.builder().integers({op.model().add_variable(state)});
+  const TensorId value = op.graph().tensors.add({.name = model.name, .shape = model.shape});
+  op.builder().add(ReadVariable{}, {handle}, {value});
+  return {handle, {op.builder(), value}};
+}
+
+// The cache in input i, [batch, capacity, heads, size], with the rows of new tokens. The result has
+// the heads first.
+//
+// onert writes those rows into the input itself, where the next run finds them. No input is written
+// here. So a variable keeps them, and stands for each element that the caller has not changed
+// since.
+Value cache_with(Context& op, size_t i, Value rows, Value position) {
+  const Value given = real_input(op, i);
+  const auto [before_handle, before] = new_state(op, op.input(i));
+  const auto [kept_handle, kept] = new_state(op, op.input(i));
+  const Value heads =
+      emit(Append{},
+           {transposed(where(equal(given, before), kept, given), {0, 2, 1, 3}), rows, position});
+  op.builder().add(AssignVariable{}, {kept_handle, transposed(heads, {0, 2, 1, 3}).id()}, {});
+  op.builder().add(AssignVariable{}, {before_handle, given.id()}, {});
+  return heads;
+}
+
+// A Llama layer's, from its input to its output projection. A token sees the keys up to its own.
+void attention(Context& op) {
+  enum Input : uint8_t {
+    kTokens,
+    kQuery,
+    kKey,
+    kValue,
+    kOutput,
+    kCosines,
+    kSines,
+    kMask,
+    kKeys,
+    kValues,
+    kPosition
+  };
+  expect_operands(op, kPosition + 1);
+  const Shape cache = op.input(kKeys).shape;
+  expect(op.input(kTokens).rank() == 3 && cache.size() == 4 && cache[3] > 0,
+         "the input is {} and the cache {}; expected 3 and 4 axes", op.input(kTokens),
+         op.input(kKeys));
+  const Value x = real_input(op, kTokens);
+  const FullyConnected layer{.keep_dims = true};
+  const auto heads = [&](Input weights) {
+    return reshaped(emit(layer, {x, op.value(weights)}), {0, 0, -1, cache[3]});
+  };
+  const auto table = [&](Input angles) { return unsqueezed(real_input(op, angles), {-2}); };
+  const auto rotated = [&](Value rows) {
+    return turn_halves(rows) * table(kSines) + rows * table(kCosines);
+  };
+  const Value position = op.value(kPosition);
+  const Value queries = transposed(rotated(heads(kQuery)), {0, 2, 1, 3});
+  const Value keys = cache_with(op, kKeys, rotated(heads(kKey)), position);
+  const Value values = cache_with(op, kValues, heads(kValue), position);
+  const Attention attend{.ahead = 0, .masks = {{.is_cut = true}}, .groups_heads = true};
+  const Value y = emit(attend, {queries, keys, values, Value(), position, real_input(op, kMask)});
+  finish_formula(op.result(), layer,
+                 {reshaped(transposed(y, {0, 2, 1, 3}), {0, 0, -1}), op.value(kOutput)});
+}
+
 // A GRU's inputs. Each matrix has its bias after it.
 enum GruInput : uint8_t { kX, kFirstMatrix, kSecondMatrix = 3, kState = 5, kGruInputs };
 
@@ -146,6 +213,7 @@ void tensorflow_batch_matmul(Context& op) {
 }
 
 constexpr Translator kCircleTranslators[] = {
+    {"ATTENTION", attention},
     {"GRU", gru},
     {"INSTANCE_NORM", instance_norm},
     {"RMS_NORM", rms_norm},
