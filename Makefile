@@ -11,7 +11,7 @@ BIG_FIVE := build/big_five
 SPEED_SET ?= ../shared/models/speed_set.txt
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= tables inputs nnpackage nnapi tflite onnx
+FUZZ_TARGETS ?= tables inputs nnpackage nnapi tflite onnx gguf
 
 ONNX_DIR ?= build-onnx
 ONNX_TIMED := minilm resnet18 resnet50 vit_base whisper_encoder distilgpt2 minilm_int8 resnet18_int8
@@ -44,7 +44,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx bench bench-onnx bench-decoding bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-architectures bench bench-onnx bench-decoding bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -167,6 +167,10 @@ $(ONNX_DIR)/resnet18_int8_qoperator/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
 check-onnx: build $(call onnx-files,$(ONNX_CHECKED)) ## Export real models, and check them against ONNX Runtime [ONNX_SET="minilm ..."]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench.onnx_set.check $(filter %.onnx,$^)
+
+check-architectures: build ## Check GGUF's architectures against transformers, with seeded weights
+	@$(SETUP) export
+	PYTHONPATH=build/python $(EXPORT_VENV)/bin/python -m tests.language.check_transformers
 
 bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT or ONNX Runtime [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
 	@$(SETUP) python

@@ -61,8 +61,10 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 if(TARGET plait_kernels_AvxVnniI8)
-  plait_kernel_unit(EmulatedVnni product_unit.cpp -O1 -march=x86-64-v3 -DPLAIT_ELEMENT=int8_t
-                    -DPLAIT_EMULATED_VNNI -DPLAIT_COMPACT_KERNELS
-                    -include${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_kernels.h)
-  target_sources(backends_test PRIVATE $<TARGET_OBJECTS:plait_kernels_EmulatedVnni>)
+  set(emulated -O1 -march=x86-64-v3 -DPLAIT_EMULATED_VNNI -DPLAIT_COMPACT_KERNELS
+               -include${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_kernels.h)
+  plait_kernel_unit(EmulatedVnni product_unit.cpp -DPLAIT_ELEMENT=int8_t ${emulated})
+  plait_kernel_unit(EmulatedVnniBlock block_unit.cpp ${emulated})
+  target_sources(backends_test PRIVATE $<TARGET_OBJECTS:plait_kernels_EmulatedVnni>
+                 $<TARGET_OBJECTS:plait_kernels_EmulatedVnniBlock>)
 endif()

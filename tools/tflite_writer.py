@@ -46,6 +46,7 @@ _OPTION_ENUMS = {
 
 # circle's own operators: the code, and each option's type in the order of their slots.
 _CIRCLE_OPERATORS = {
+    "ATTENTION": (-9, {}),
     "INSTANCE_NORM": (-2, {"epsilon": "Float32", "activation": "Int8"}),
     "BCQ_GATHER": (-4, {}),
     "GRU": (-5, {"activation": "Int8", "return_sequences": "Bool", "time_major": "Bool"}),

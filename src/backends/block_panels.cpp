@@ -175,6 +175,8 @@ BlockPanels::BlockPanels(const Tensor& weights, bool is_transposed, int lanes)
       inputs_(weights.shape[is_transposed ? 0 : 1]),
       format_(with_sizes(format_of(weights, is_transposed ? 0 : 1), inputs_)) {}
 
+int BlockPanels::bits() const { return stored_bits(format_.codes); }
+
 int64_t BlockPanels::count() const { return divide_up<int64_t>(channels_, lanes_); }
 
 std::string BlockPanels::name() const {

@@ -18,6 +18,7 @@ class BlockPanels {
   const PanelFormat& format() const { return format_; }
   int64_t channels() const { return channels_; }
   int64_t inputs() const { return inputs_; }
+  int bits() const;  // of a code
   int64_t count() const;
   size_t panel_bytes() const { return format_.bytes * lanes_; }
   size_t bytes() const { return count() * panel_bytes(); }

@@ -4,21 +4,21 @@
 
 namespace plait {
 
-BlockRows::BlockRows(const Tensor& weights, bool is_transposed, const PanelFormat& format,
+BlockRows::BlockRows(const Tensor& weights, bool is_transposed, const PanelFormat& form,
                      int most_rows)
     : weights_(weights),
       is_transposed_(is_transposed),
       inputs_(weights.shape[is_transposed ? 0 : 1]) {
-  const size_t inputs = size_t{1} * format.steps * format.step;
-  const size_t groups = divide_up(format.steps, format.group_steps);
+  const size_t inputs = size_t{1} * form.steps * form.step;
+  const size_t groups = divide_up(form.steps, form.group_steps);
   rows_.resize(std::min<int64_t>(most_rows, weights.elements() / inputs_));
   for (BlockRow& row : rows_) {
     is_16_bit_float(weights.dtype) ? row.halves.resize(inputs) : row.codes.resize(inputs);
     row.scales.resize(groups);
     row.offsets.resize(groups);
     row.zero_points.resize(groups);
-    row.part_scales.resize(format.steps);
-    row.part_offsets.resize(format.steps);
+    row.part_scales.resize(form.steps);
+    row.part_offsets.resize(form.steps);
   }
 }
 

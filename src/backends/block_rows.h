@@ -22,7 +22,7 @@ struct BlockRow {
 
 class BlockRows {
  public:
-  BlockRows(const Tensor& weights, bool is_transposed, const PanelFormat& format, int most_rows);
+  BlockRows(const Tensor& weights, bool is_transposed, const PanelFormat& form, int most_rows);
 
   // Of the channels from `first` on. Valid until the next call.
   std::span<const BlockRow> read(int64_t first, int64_t count);

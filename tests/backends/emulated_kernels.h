@@ -2,10 +2,11 @@
 // with AVX2 can check their results.
 #pragma once
 
-#include "backends/cpu/kernels/table.h"
+#include "backends/cpu/kernels/block_table.h"
 
 namespace plait::cpu {
 
 extern const ProductKernels kEmulatedVnniKernels;
+extern const BlockKernels kEmulatedVnniBlockKernels;
 
 }  // namespace plait::cpu

@@ -3,12 +3,13 @@
 
 #include "compat/neurun/options.h"
 #include "fuzz/targets.h"
+#include "import/gguf/document.h"
 #include "import/import.h"
 #include "import/nnpackage/nnpackage.h"
 #include "import/nnpackage/zip.h"
 #include "import/tflite/outline.h"
 #include "import/tflite/tflite.h"
-#include "runtime/session.h"
+#include "runtime/decoder.h"
 
 namespace plait::fuzz {
 namespace {
@@ -133,6 +134,18 @@ void fuzz_tflite(const SharedBytes& input) {
 
 // This also reaches the code that names a foreign format.
 void fuzz_onnx(const SharedBytes& input) { exercise(import_model(input)); }
+
+void fuzz_gguf(const SharedBytes& input) {
+  if (!gguf::recognizes(input)) return;
+  for (const auto& [key, value] : gguf::read_metadata(input))
+    value.for_each([](const gguf::Item&) {});
+  Decoder decoder(compile(import_model(input), {.threads = 1, .cache_folder = ""}), 8);
+  for (const std::vector<int32_t>& tokens : {std::vector{0, 1, 2, 1, 0}, {1}}) {
+    decoder.feed(tokens);
+    insist(decoder.logits().size() == decoder.vocabulary(), "there is a logit for each token");
+  }
+  decoder.sample({.top_k = 3, .top_p = 0.9F});
+}
 
 void fuzz_nnpackage(const SharedBytes& input) {
   const std::unique_ptr<nnpackage::Files> files = nnpackage::starts_as_zip(input)

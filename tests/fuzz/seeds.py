@@ -14,6 +14,7 @@ import pytest
 from tests import harness
 from tests.differential import test_against_litert
 from tests.differential.case import Case
+from tests.language.models import Transformer, Type
 from tests.onnx import models
 from tflite_writer import Model
 
@@ -105,6 +106,15 @@ def nnapi_scripts():
             yield bytes([draw.randrange(4), 0, code, *draw.choices(choices, k=40)])
 
 
+def gguf_files():
+    keys = {"attention.sliding_window": 2, "rope.scaling.type": "yarn", "rope.scaling.factor": 2.0}
+    sizes = {"layers": 1, "heads": 2, "cache_heads": 1, "vocabulary": 4, "keys": keys}
+    for architecture in ("llama", "qwen2", "qwen3", "gemma3"):
+        for kind in (Type.Q4_0, Type.Q5_1, Type.Q8_0, Type.IQ4_NL):
+            yield Transformer(architecture, kind, metadata={"words": ["a"]}, **sizes).content()
+        yield Transformer(architecture, Type.F16, hidden=4, size=2, **sizes).content()
+
+
 def main(folder):
     harvest = Harvest(folder)
     for content in generated_models():
@@ -112,6 +122,8 @@ def main(folder):
     for path in harness.ROOT.glob("examples/*/*"):
         if path.suffix in (".tflite", ".png") or path.name == "labels.txt":
             harvest.keep(path.read_bytes())
+    for content in gguf_files():
+        harvest.keep(content, "gguf")
     for content in TABLES:
         harvest.keep(content, "tables")
     for content in nnapi_scripts():

@@ -19,6 +19,7 @@ std::span<const Target> targets() {
   static constexpr Target kTargets[] = {
       {"tflite", fuzz_tflite, mutate_tflite},
       {"onnx", fuzz_onnx, mutate_onnx},
+      {"gguf", fuzz_gguf},
       {"nnpackage", fuzz_nnpackage},
       {"inputs", fuzz_inputs},
       {"tables", fuzz_tables},

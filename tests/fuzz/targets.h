@@ -13,6 +13,7 @@ namespace plait::fuzz {
 
 void fuzz_tflite(const SharedBytes& input);
 void fuzz_onnx(const SharedBytes& input);
+void fuzz_gguf(const SharedBytes& input);
 void fuzz_nnpackage(const SharedBytes& input);
 void fuzz_inputs(const SharedBytes& input);
 void fuzz_tables(const SharedBytes& input);

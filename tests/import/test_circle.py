@@ -1,10 +1,12 @@
 """circle files: where they differ from TFLite's, and their own operators against NumPy."""
 
+import gguf
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
+import plait as package
 from tflite_writer import CircleModel, Model, Quantization
 
 RELU = 1
@@ -92,7 +94,7 @@ def test_what_is_refused(plait):
     model.main.table.tensors[1].externalBuffer = 1
     assert "is compressed" in plait.fails("inspect", model)
 
-    for code, name in [(-1, "uint4"), (-2, "ggml_q4_0"), (-7, "mxint8"), (-8, "unknown type")]:
+    for code, name in [(-1, "uint4"), (-5, "ggml_q8_1"), (-7, "mxint8"), (-8, "unknown type")]:
         model = rms_model()
         model.main.table.tensors[1].type = code
         assert name in plait.fails("inspect", model)
@@ -251,3 +253,47 @@ def test_tensorflow_operators_left_as_custom_ones(plait):
     graph.custom_operator("BroadcastTo", [product, graph.constant([2, 3, 4])], [repeated])
     graph.custom_operator("AddV2", [repeated, graph.constant(1.0)], [graph.output("y", ())])
     assert_gives(plait, model, x, np.stack([x.T @ matrix + 1] * 2))
+
+
+def ggml_constant(graph, values, kind, code):
+    stored = gguf.quantize(values, kind)
+    index = graph.constant(stored)
+    graph.table.tensors[index].type, graph.table.tensors[index].shape = code, list(values.shape)
+    return index, gguf.dequantize(stored, kind)
+
+
+@pytest.mark.parametrize(("name", "code"), [("Q4_0", -2), ("Q4_1", -3), ("Q8_0", -4)])
+def test_ggml_weights_stay_packed(plait, name, code):
+    model = CircleModel()
+    graph = model.main
+    table, values = ggml_constant(graph, normal(64, 96), gguf.GGMLQuantizationType[name], code)
+    rows = graph.output("rows", ())
+    graph.operator("GATHER", [table, graph.input("indices", (3,), np.int32)], [rows])
+    graph.operator("FULLY_CONNECTED", [rows, table, None], [graph.output("y", ())])
+    gathered, products = plait.outputs(model, np.int32([5, 0, 63]))
+    np.testing.assert_array_equal(gathered, values[[5, 0, 63]])
+    np.testing.assert_allclose(products, gathered @ values.T, atol=0.3)
+    assert plait.json("inspect", model)["packed_weight_bytes"] < 1.1 * values.size
+
+
+def test_attention_keeps_the_rows_that_onert_would_write_into_its_input():
+    weights = [normal(16, 16, seed=seed) / 4 for seed in range(4)]
+    shapes = {"x": (1, 1, 16), "cos": (1, 1, 8), "sin": (1, 1, 8), "mask": (1, 1, 1, 6)}
+    shapes |= {"keys": (1, 6, 2, 8), "values": (1, 6, 2, 8)}
+    model = CircleModel()
+    graph = model.main
+    x, *rest = (graph.input(name, shape) for name, shape in shapes.items())
+    operands = [x, *map(graph.constant, weights), *rest, graph.input("position", (1,), np.int64)]
+    graph.circle_operator("ATTENTION", operands, [graph.output("y", ())])
+    loaded = package.load(bytes(model))
+    given = [normal(1, 6, 2, 8, seed=seed) for seed in (1, 2)]
+    keys, values = (cache[0].copy() for cache in given)
+    for position in (2, 3, 4):
+        token, cos, sin = (normal(*shapes[n], seed=position + i) for i, n in enumerate(["x", "cos", "sin"]))
+        q, k, values[position] = ((token @ each.T).reshape(2, 8) for each in weights[:3])
+        q, keys[position] = (y * cos + np.hstack([-y[:, 4:], y[:, :4]]) * sin for y in (q, k))
+        mask = np.float32([-np.inf, 0.5] + [0] * 4)
+        scores = np.exp(np.einsum("hd,khd->hk", q[0], keys) / 8**0.5 + mask)[:, : position + 1]
+        heads = np.einsum("hk,khd->hd", scores / scores.sum(1, keepdims=True), values[: position + 1])
+        (y,) = loaded.run(token, cos, sin, mask.reshape(1, 1, 1, 6), *given, [position])
+        np.testing.assert_allclose(y.ravel(), weights[3] @ heads.ravel(), atol=1e-5)

@@ -33,7 +33,9 @@ class Transformer {
     for (int64_t layer = 0; layer < it_.layers; ++layer)
       x = through_layer(x, layer, it_.is_sliding[layer] ? sliding : angles);
     prefix_.clear();
-    model_.main().outputs = {named("logits", logits_of(x, table)).id()};
+    const TensorId logits = named("logits", logits_of(x, table)).id();
+    model_.main().tensors[logits].shape = {1, table.tensor().shape[0]};
+    model_.main().outputs = {logits};
     if (!tensors_.empty()) {
       fail(ErrorCode::unsupported, "the tensor '{}' has no place in the architecture '{}'",
            tensors_.begin()->first, it_.architecture.name);

@@ -1,4 +1,4 @@
-// The drivers for attention and rotary embedding.
+// The drivers for attention, rotary embedding and appending to a cache.
 //
 // No program depends on the number of keys, which a decoder changes at every token.
 
@@ -23,6 +23,7 @@ struct AttentionTiling {
   int columns;
   int queries;
   int blocks = 1;
+  bool reads_float16 = false;
 
   constexpr int group() const { return lines * columns; }
   constexpr int64_t tile_queries() const { return int64_t{lines} * queries; }
@@ -36,12 +37,13 @@ struct AttentionTiling {
   }
 
   Variant variant() const {
-    return {.file = "attention.cl",
-            .team = group(),
-            .shares = "matrices.cl scores.cl",
-            .definitions = format(" -DLINES={} -DCOLUMNS={} -DQUERIES={} -DBLOCKS={}", lines,
-                                  columns, queries, blocks),
-            .group = group()};
+    return {
+        .file = "attention.cl",
+        .team = group(),
+        .shares = "matrices.cl scores.cl",
+        .definitions = format(" -DLINES={} -DCOLUMNS={} -DQUERIES={} -DBLOCKS={} -DHALF_CACHE={:d}",
+                              lines, columns, queries, blocks, reads_float16),
+        .group = group()};
   }
 };
 
@@ -166,6 +168,7 @@ class AttentionLaunches {
 
   AttentionTiling choose_tiling(const Job& job) const {
     for (AttentionTiling tiling : kAttentionTilings) {
+      tiling.reads_float16 = job.node().input(Attention::kKeys).dtype == DType::f16;
       if (sizes_.width > tiling.tile_width()) tiling.blocks = kMostBlocks;
       if (suits(tiling, job.capabilities) &&
           job.capabilities.takes_group(tiling.group(), tiling.local_bytes()) &&
@@ -200,6 +203,51 @@ class AttentionLaunches {
 };
 
 }  // namespace
+
+Refusal refuse(const Attention& /*op*/, const Node& node) {
+  const bool match = node.input(Attention::kKeys).dtype == node.input(Attention::kValues).dtype;
+  return match ? Refusal{} : "needs keys and values of one type";
+}
+
+Refusal refuse(const Append& /*op*/, const Node& node) {
+  return node.input().dtype == DType::bf16 ? "has no bfloat16 kernel" : Refusal{};
+}
+
+// Where the output has taken the input's place, only the new rows are written.
+std::unique_ptr<Step> drive(const Append& /*op*/, const Job& job) {
+  const Node node = job.node();
+  const Shape& cache = node.output().shape;
+  const Appending terms{narrow(node.input(Append::kRows).shape[1]),
+                        narrow(cache[1]),
+                        narrow(cache[3]),
+                        narrow(cache[2]),
+                        int{node.input(Append::kStarts).elements() > 1},
+                        type_of(node.output())};
+  const Failure failure{
+      format("{}: the tokens do not fit in a cache of {}", job.operation(), cache[2])};
+  StepInfo info =
+      job.operation().updates_in_place() ? job.overwriting_info("append") : job.info("append");
+  info.writes_with_pitch = false;
+  return make_step(std::move(info),
+                   [=, lengthen = job.kernel({"append.cl"}, "lengthen"),
+                    append = job.kernel({"append.cl"}, "append"), x = job.input(Append::kCache),
+                    rows = job.input(Append::kRows), starts = job.input(Append::kStarts),
+                    y = job.output()](LaunchList& launches) {
+                     const Region to = launches.region_of(y);
+                     const int64_t heads = product(node.output().shape, 0, 2);
+                     const auto pairs = [](const Tensor& tensor) {
+                       return static_cast<int64_t>(tensor.bytes() / 2);
+                     };
+                     if (launches.region_of(x).start != to.start) {
+                       launches.add(lengthen, pairs(node.output()), narrow(pairs(node.output())), x,
+                                    narrow(pairs(node.input()) / heads),
+                                    narrow(pairs(node.output()) / heads), writing(to));
+                     }
+                     const int count = narrow(node.input(Append::kRows).elements());
+                     launches.add(append, count, count, rows, type_of(node.input(Append::kStarts)),
+                                  starts, terms, failure, writing(to));
+                   });
+}
 
 std::unique_ptr<Step> drive(const Attention& op, const Job& job) {
   const AttentionLaunches launches(op, job);

@@ -67,8 +67,8 @@ std::unique_ptr<Step> strided_copies(const Job& job) {
 }
 
 Refusal refuse(const Gather& /*op*/, const Node& node) {
-  if (Gather::dequantizes(node)) return "does not dequantize";
-  return std::nullopt;
+  const bool is_in_panels = node.input().blocks && suits_products(node.input(), 1);
+  return Gather::dequantizes(node) && !is_in_panels ? "does not dequantize" : Refusal{};
 }
 
 std::unique_ptr<Step> drive(const Gather& op, const Job& job) {
@@ -82,6 +82,7 @@ std::unique_ptr<Step> drive(const Gather& op, const Job& job) {
   std::ranges::transform(slices.axes, gathering.axes, narrow);
   const Failure failure{format("{}: an index is out of range for an axis of length {}",
                                job.operation(), join(slices.axes, " or "))};
+  if (node.input().blocks) return panel_rows(op, failure, job);
   return kernel_step(job.info("gather"), job.kernel({"movement.cl"}, "gather"),
                      node.output().elements(), unit_of(job), job.input(0), type_of(node.input(1)),
                      job.input(1), gathering, failure, job.output());

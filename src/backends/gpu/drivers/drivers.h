@@ -20,6 +20,9 @@ std::unique_ptr<Step> drive(const Conv& op, const Job& job);
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
 std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
+// These two are for packed weights.
+std::unique_ptr<Step> panel_product(const FullyConnected& op, const Job& job);
+std::unique_ptr<Step> panel_rows(const Gather& op, const Failure& failure, const Job& job);
 // A depthwise layer, and the pointwise one that alone reads its result, may become one step.
 bool can_pair(const Job& first, const Job& second);
 Steps drive_pair(const Job& first, const Job& second);
@@ -71,6 +74,9 @@ std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job);
 std::unique_ptr<Step> drive(const LayerNorm& op, const Job& job);
 std::unique_ptr<Step> drive(const Softmax& op, const Job& job);
 
+Refusal refuse(const Attention& op, const Node& node);
+Refusal refuse(const Append& op, const Node& node);
+std::unique_ptr<Step> drive(const Append& op, const Job& job);
 std::unique_ptr<Step> drive(const Attention& op, const Job& job);
 std::unique_ptr<Step> drive(const Rotary& op, const Job& job);
 

@@ -42,7 +42,8 @@ Refusal refuse_product(const Node& node) {
   const DType x = node.input(0).dtype;
   const DType weights = node.input(1).dtype;
   if (Refusal refusal = unless_float32_or_int8(node)) return refusal;
-  if (is_8_bit(weights) || (x == DType::f32 && is_float(weights))) return std::nullopt;
+  if (is_8_bit(weights) || weights == DType::packed || (x == DType::f32 && is_float(weights)))
+    return std::nullopt;
   return format("has no kernel for {} with {} weights", x, weights);
 }
 
@@ -86,6 +87,7 @@ std::unique_ptr<Step> drive(const Conv& op, const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
+  if (job.node().input(1).blocks) return panel_product(op, job);
   return best_step({job, op.geometry(job.node())}, job);
 }
 

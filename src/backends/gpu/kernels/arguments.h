@@ -179,6 +179,28 @@ struct Gathering {
   int wraps;
 };
 
+// A PanelFormat, and the size of its matrix. The zero point is -1 if each group has its own.
+struct Panels {
+  int channels;
+  int inputs;
+  int scale_type;
+  int has_offsets;
+  int zero_point;
+  int group_steps;
+  int group_bytes;
+  int part_bytes;
+  int bytes;
+};
+
+struct Appending {
+  int tokens;
+  int heads;
+  int size;
+  int capacity;
+  int start_stride;  // 0 if one serves the whole batch
+  int type;          // of the cache
+};
+
 // The shapes of a block and of the tensor that it goes into. The outermost axis comes first.
 struct Update {
   int rank;

@@ -38,15 +38,15 @@ struct Span span_of(LOCAL const struct Query* queries, uint part, uint parts) {
 }
 
 // Brings a chunk of each of a tile's keys or values, with zeros for those from `end` on.
-void load_chunk(LOCAL float4* tile, GLOBAL const float* matrix, const struct Matrices* layout,
+void load_chunk(LOCAL float4* tile, GLOBAL const Cached* matrix, const struct Matrices* layout,
                 uint first, uint end, uint first_column, uint columns) {
   if (layout->is_aligned) {
     float4 quads[LOADS];
     const uint key = ITEM / COLUMNS, column = first_column + 4 * (ITEM % COLUMNS);
-    GLOBAL const float* row = matrix + (first + key) * layout->row_stride;
+    GLOBAL const Cached* row = matrix + (first + key) * layout->row_stride;
     EACH(i, LOADS) {
-      quads[i] = quad_at(row + i * LINES * layout->row_stride, column,
-                         first + key + i * LINES < end ? columns : 0, layout, true);
+      quads[i] = cached_quad(row + i * LINES * layout->row_stride, column,
+                             first + key + i * LINES < end ? columns : 0, layout, true);
     }
     EACH(i, LOADS) tile[(key + i * LINES) * PITCH + ITEM % COLUMNS] = quads[i];
     return;
@@ -59,8 +59,8 @@ void load_chunk(LOCAL float4* tile, GLOBAL const float* matrix, const struct Mat
     const uint key = is_transposed ? at % TILE_KEYS : at / COLUMNS;
     const uint quad = is_transposed ? at / TILE_KEYS : at % COLUMNS;
     tile[key * PITCH + quad] =
-        quad_at(matrix + (first + key) * layout->row_stride, first_column + 4 * quad,
-                first + key < end ? columns : 0, layout, false);
+        cached_quad(matrix + (first + key) * layout->row_stride, first_column + 4 * quad,
+                    first + key < end ? columns : 0, layout, false);
   }
 }
 

@@ -2,6 +2,30 @@
 
 #define MASKS 3
 
+// The host defines HALF_CACHE, which is 1 if the keys and values are float16.
+#if HALF_CACHE
+typedef ushort Cached;
+
+float cached_at(GLOBAL const Cached* row, uint index) {
+  return vload_half(index, (GLOBAL const half*)row);
+}
+
+// As quad_at does.
+float4 cached_quad(GLOBAL const Cached* row, uint column, uint columns,
+                   const struct Matrices* matrices, bool is_aligned) {
+  if (is_aligned)
+    return column < columns ? vload_half4(0, (GLOBAL const half*)(row + column)) : SPLAT(float4, 0);
+  float lanes[4];
+  EACH(i, 4)
+  lanes[i] = column + i < columns ? cached_at(row, (column + i) * matrices->column_stride) : 0;
+  return VECTOR(float4, lanes[0], lanes[1], lanes[2], lanes[3]);
+}
+#else
+typedef float Cached;
+#define cached_at(row, index) (row)[index]
+#define cached_quad quad_at
+#endif
+
 // Those of both kernels.
 #define ATTENTION_PARAMETERS                                                          \
   struct AttentionTerms a, INPUT(queries), INPUT(keys), INPUT(values), INPUT(counts), \
@@ -9,20 +33,20 @@
 
 struct Operands {
   GLOBAL const float* queries;
-  GLOBAL const float* keys;
-  GLOBAL const float* values;
+  GLOBAL const Cached* keys;
+  GLOBAL const Cached* values;
   GLOBAL const uchar* counts;
   GLOBAL const uchar* positions;
   GLOBAL const uchar* masks[MASKS];
 };
 
 // The keys and values are those of one head.
-#define OPERANDS_OF(head)                                                                         \
-  {                                                                                               \
-    IN(float, queries), IN(float, keys) + start_of(&a.keys, head),                                \
-        IN(float, values) + start_of(&a.values, head), IN(uchar, counts), IN(uchar, positions), { \
-      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                                        \
-    }                                                                                             \
+#define OPERANDS_OF(head)                                                                          \
+  {                                                                                                \
+    IN(float, queries), IN(Cached, keys) + start_of(&a.keys, head),                                \
+        IN(Cached, values) + start_of(&a.values, head), IN(uchar, counts), IN(uchar, positions), { \
+      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                                         \
+    }                                                                                              \
   }
 
 // The keys that a query sees, and where its own row and those of the masks start.
@@ -99,7 +123,7 @@ float plain_score(const struct Query* query, uint key, const struct AttentionTer
   float product = 0;
   for (uint i = 0; i < a->depth; ++i) {
     product += in->queries[query->start + i * a->queries.column_stride] * a->scale_before *
-               in->keys[key * a->keys.row_stride + i * a->keys.column_stride];
+               cached_at(in->keys, key * a->keys.row_stride + i * a->keys.column_stride);
   }
   make_scores(&product, 1, query, key, 0, a, in);
   return product;
@@ -120,7 +144,8 @@ float plain_result(const struct Query* query, uint column, bool has_weights,
   for (uint key = query->begin; key < query->end; ++key) {
     const float weight =
         has_weights ? weight_of(plain_score(query, key, a, in), all.top) / all.sum : 0;
-    result += weight * in->values[key * a->values.row_stride + column * a->values.column_stride];
+    result += weight *
+              cached_at(in->values, key * a->values.row_stride + column * a->values.column_stride);
   }
   return result;
 }
