@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 from plait import _core
 from plait._errors import InvalidModelError, UnsupportedError
@@ -22,14 +22,14 @@ _BREAK = "\U0010fffd"  # a private character, which keeps a user's text from spe
 
 @dataclass(frozen=True)
 class Text:
-    tokenizer: Tokenizer
+    tokenizer: CompiledTokenizer
     template: str
     names: dict[str, str]  # for the template: bos_token and eos_token
     last_tokens: frozenset[int]
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
         """The tokens of a conversation, up to where the model's answer begins."""
-        controls = [t.content for t in self.tokenizer.get_added_tokens_decoder().values() if t.special]
+        controls = [t.content for t in self.tokenizer.added_tokens.values() if t.special]
         control = re.compile("|".join(map(re.escape, controls)) or "(?!)")
 
         def broken(content: str) -> str:
@@ -69,15 +69,13 @@ def _text_from(metadata: Mapping[str, Any], folder: Path) -> Text:
     def settings(name: str) -> Any:
         return json.loads(text_of(name) or "{}")
 
-    tokenizer = tokenizer_in(metadata)
-    is_own = tokenizer is not None
-    if tokenizer is None:
-        if not text_of("tokenizer.json"):
-            kind = metadata.get("tokenizer.ggml.pre", "missing")
-            raise UnsupportedError(f"the model's tokenizer is {kind!r}; put its tokenizer.json beside it")
-        tokenizer = Tokenizer.from_str(text_of("tokenizer.json"))
+    own = tokenizer_in(metadata)
+    if not (description := json.dumps(own) if own else text_of("tokenizer.json")):
+        kind = metadata.get("tokenizer.ggml.pre", "missing")
+        raise UnsupportedError(f"the tokenizer is {kind!r}; put the model's tokenizer.json beside it")
+    tokenizer = Tokenizer.from_str(description).compile()
     template = metadata.get("tokenizer.chat_template") or text_of("chat_template.jinja")
-    beside = {} if is_own and template else settings("tokenizer_config.json")
+    beside = {} if own and template else settings("tokenizer_config.json")
     template = template or beside.get("chat_template")
     if not isinstance(template, str):
         raise UnsupportedError("the model has no chat template; put a chat_template.jinja beside it")
@@ -100,7 +98,7 @@ def _end_of_turn(text: Text) -> int | None:
     turns = [{"role": role, "content": _BREAK if role == "assistant" else "?"} for role in roles]
     after = text._rendered(turns).partition(_BREAK)[2].lstrip()
     first = text.tokenizer.encode(after, add_special_tokens=False).ids[:1]
-    return first[0] if first and first[0] in text.tokenizer.get_added_tokens_decoder() else None
+    return first[0] if first and first[0] in text.tokenizer.added_tokens else None
 
 
 def _refuse(message: str) -> NoReturn:

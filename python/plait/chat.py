@@ -16,11 +16,9 @@ from pathlib import Path
 import plait
 
 try:
-    from tokenizers.decoders import DecodeStream
-
     from plait._text import Message, Text, text_for
-except ModuleNotFoundError as missing:
-    sys.exit(f"plait.chat needs {missing.name}: install plait with its extra, as 'plait[text]'")
+except ImportError as missing:
+    sys.exit(f"error: {missing}; install plait with its extra, as 'plait[text]'")
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -43,10 +41,10 @@ class _Conversation:
         started = time.perf_counter()
         read = self._read(self._text.prompt(messages))
         reading = time.perf_counter() - started
-        stream, pieces = DecodeStream(skip_special_tokens=True), []
+        stream, pieces = self._text.tokenizer.decode_stream(skip_special_tokens=True), []
         try:
             for token in itertools.islice(self._tokens(), self._options.max_tokens):
-                pieces.append(stream.step(self._text.tokenizer, token) or "")
+                pieces.append(stream.step(token) or "")
                 print(_CONTROL_CHARACTERS.sub("", pieces[-1]), end="", flush=True)
         except KeyboardInterrupt:
             pass

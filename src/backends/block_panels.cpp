@@ -44,7 +44,7 @@ PanelFormat format_of(const BlockEncoding& encoding, int64_t extent, int64_t inp
           .has_wide_scales = encoding.scale_type != DType::f16 || has_offsets,
           .has_offsets = has_offsets,
           .has_zero_points = encoding.zero_points && !has_offsets,
-          .zero_point = encoding.zero_point + encoding.sign_bit(),
+          .zero_point = (has_offsets ? 0 : encoding.zero_point) + encoding.sign_bit(),
           .step = step,
           .group_steps = static_cast<int32_t>(divide_up(std::min(extent, inputs), step))};
 }

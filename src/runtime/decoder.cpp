@@ -4,7 +4,7 @@ namespace plait {
 namespace {
 
 // Enough to pay for reading the weights, and few enough for the activations to stay in the cache.
-const size_t kMostTokensInRun = getenv("CHUNK") ? atoi(getenv("CHUNK")) : 128;
+constexpr size_t kMostTokensInRun = 144;
 
 int64_t checked_context(size_t context) {
   if (context > kMaxElements)

@@ -285,7 +285,7 @@ def test_attention_keeps_the_rows_that_onert_would_write_into_its_input():
     x, *rest = (graph.input(name, shape) for name, shape in shapes.items())
     operands = [x, *map(graph.constant, weights), *rest, graph.input("position", (1,), np.int64)]
     graph.circle_operator("ATTENTION", operands, [graph.output("y", ())])
-    loaded = package.load(bytes(model))
+    loaded = package.load(model.to_bytes())
     given = [normal(1, 6, 2, 8, seed=seed) for seed in (1, 2)]
     keys, values = (cache[0].copy() for cache in given)
     for position in (2, 3, 4):

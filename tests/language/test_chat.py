@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from tokenizers import pre_tokenizers
+from tokenizers import Tokenizer
 
 import plait
 from plait._text import text_for
@@ -16,7 +16,9 @@ from plait._vocabulary import tokenizer_in
 from tests.language.models import Transformer
 
 TEMPLATE = "{% for m in messages %}<start>{{ m.role }}:{{ m.content }}<end>{% endfor %}<start>"
-WORDS = ["<start>", "<end>", "<eos>", "hi", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+# How a byte-level vocabulary writes each byte.
+BYTES = [*range(33, 127), *range(161, 173), *range(174, 324)]
+WORDS = ["<start>", "<end>", "<eos>", "hi", *map(chr, BYTES)]
 VOCABULARY = {
     "tokenizer.ggml.model": "gpt2",
     "tokenizer.ggml.pre": "qwen2",
@@ -74,7 +76,7 @@ def test_the_files_beside_a_model_supply_what_it_lacks(tmp_path):
     path = saved(tmp_path, template="", vocabulary={})
     with pytest.raises(plait.UnsupportedError, match=r"tokenizer\.json"):
         text_for(path)
-    (tmp_path / "tokenizer.json").write_text(tokenizer_in(VOCABULARY).to_str(), "utf-8-sig")
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer_in(VOCABULARY)), "utf-8-sig")
     with pytest.raises(plait.UnsupportedError, match="no chat template"):
         text_for(path)
     settings = {"chat_template": TEMPLATE, "eos_token": {"content": "<eos>"}}
@@ -83,9 +85,10 @@ def test_the_files_beside_a_model_supply_what_it_lacks(tmp_path):
 
 
 def test_a_sentence_piece_vocabulary_merges_by_score():
-    tokens = ["<s>", "▁", "a", "b", "c", "ab", "bc", "▁a", "<0xC3>", "<0xA9>"]
-    keys = {"model": "llama", "tokens": tokens, "scores": [0, 0, 0, 0, 0, -2, -1, -3, 0, 0]}
-    tokenizer = tokenizer_in({f"tokenizer.ggml.{key}": value for key, value in keys.items()})
+    tokens = ["<s>", "▁", "a", "b", "c", "ab", "bc", "▁a", *(f"<0x{i:02X}>" for i in range(256))]
+    keys = {"model": "llama", "tokens": tokens, "scores": [0] * 5 + [-2, -1, -3] + [0] * 256}
+    parts = tokenizer_in({f"tokenizer.ggml.{key}": value for key, value in keys.items()})
+    tokenizer = Tokenizer.from_str(json.dumps(parts)).compile()
     encoded = tokenizer.encode("abc é")
-    assert encoded.tokens == ["▁a", "bc", "▁", "<0xC3>", "<0xA9>"]
+    assert [tokens[i] for i in encoded.ids] == ["▁a", "bc", "▁", "<0xC3>", "<0xA9>"]
     assert tokenizer.decode(encoded.ids) == "abc é"

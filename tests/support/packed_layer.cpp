@@ -106,8 +106,8 @@ class PackedLayer::Maker {
     encoding.scales = reals(counts, encoding.scale_type, 1e-2).constant;
     encoding.allows_8_bit_inputs = rounds_;
     if (random_.percent(30)) encoding.code_pitch = round_up<int64_t>(shape[1], 64);
+    if (!encoding.is_signed && random_.percent(70)) encoding.zero_point = 1 << (encoding.bits - 1);
     switch (random_.between(0, 3)) {
-      case 0: encoding.zero_point = encoding.is_signed ? 0 : 1 << (encoding.bits - 1); break;
       case 1: encoding.zero_points = any_bytes(encoding.bytes_of(plait::product(counts))); break;
       case 2:
         encoding.zero_points = reals(counts, *(encoding.zero_point_type = DType::f32), 3).constant;
@@ -158,7 +158,7 @@ class PackedLayer::Maker {
   GraphBuilder builder_;
   bool is_large_ = random_.percent(8);
   bool rounds_ = random_.percent(65);
-  int64_t rows_ = is_large_ ? random_.pick({1, 67}) : random_.pick({1, 1, 2, 3, 4, 5, 9});
+  int64_t rows_ = is_large_ ? random_.pick({1, 67}) : random_.pick({1, 1, 2, 5, 6, 7, 13});
   int64_t depth_ = random_.pick<int64_t>(
       {32, 64, 96, 256, 256, 512, random_.between(2, 150), random_.between(2, 150)});
 };

@@ -5,7 +5,6 @@
 namespace plait::cpu {
 namespace {
 
-const int64_t TASKS = getenv("TASKS") ? atoi(getenv("TASKS")) : 1;
 using Tile = BlockProduct::Tile;
 using Products = std::vector<BlockProduct>;
 
@@ -202,10 +201,9 @@ class BlockStep final : public HostStep {
     for (const BlockProduct& product : written())
       units_ += divide_up(product.panels().channels(), unit_);
     const int64_t cycles = info.multiply_adds / lanes / (input_.has_few_rows() ? 1 : 2);
-    const int64_t tasks = std::max(
-        input_.has_few_rows() ? std::min<int64_t>(task_count(cycles, threads), TASKS * threads)
-                              : task_count(cycles, threads),
-        round_up<int64_t>(cycles / kMostCyclesPerTask, threads));
+    const int64_t most_tasks = input_.has_few_rows() ? threads : INT64_MAX;
+    const int64_t tasks = std::max(std::min(task_count(cycles, threads), most_tasks),
+                                   round_up<int64_t>(cycles / kMostCyclesPerTask, threads));
     const int64_t bands = std::max(divide_up(rows, kMostBandRows),
                                    std::min(divide_up(tasks, units_), rows / kFewestBandRows));
     band_rows_ = round_up<int64_t>(divide_up(rows, bands), kRoundedRows);

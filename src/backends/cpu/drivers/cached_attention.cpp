@@ -82,8 +82,8 @@ class TokenWork {
     return most;
   }
 
-  const CacheKernels& kernels_for(const CachedRows& rows) const {
-    return rows.is_float16 ? kernels_.f16_cache : kernels_.f32_cache;
+  const UnpackedKernels& kernels_for(const CachedRows& rows) const {
+    return rows.is_float16 ? kernels_.cache->f16 : kernels_.cache->f32;
   }
 
   void attend(const Frame& frame, int64_t item, int64_t part, int64_t parts, float* queries) const {
@@ -123,7 +123,7 @@ class TokenWork {
         factors[part] = std::exp(record.tops[i] - top);
         sum += factors[part] * record.sums[i];
       }
-      kernels_.f32_cache.multiply_by_rows(
+      kernels_.cache->f32.multiply_by_rows(
           {factors, 0, 1, parts, record_at(frame, item * parts).weighted + i * sizes_.width,
            static_cast<int64_t>(record_bytes() / sizeof(float)), sizes_.width,
            heads_.result(run, line)});
@@ -245,7 +245,8 @@ class PromptWork {
                                              float* room) const {
     if (!rows.is_float16)
       return {reinterpret_cast<const float*>(rows.row(tile.begin)), rows.stride};
-    kernels_.widen_rows(rows.row(tile.begin), tile.end - tile.begin, rows.stride, length, room);
+    kernels_.cache->widen_rows(rows.row(tile.begin), tile.end - tile.begin, rows.stride, length,
+                               room);
     return {room, length};
   }
 
@@ -262,7 +263,7 @@ class PromptWork {
         begin < panel.seen_by_all.begin || end > panel.seen_by_all.end ? panel.spans : nullptr;
     args.softmax = panel.softmax;
     args.results = panel.results;
-    kernels_.attend_panel(args);
+    kernels_.cache->attend_panel(args);
   }
 
   void close_panel(const Run& run, const Panel& panel, float* query) const {

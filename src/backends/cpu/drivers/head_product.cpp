@@ -34,7 +34,7 @@ void HeadProduct::multiply(const Rows& rows, const float* prepared, Span depths,
                            float* output) const {
   if (layout_) return multiply_packed(rows, prepared, depths, columns, output);
   const bool by_rows = matrix_.column_stride == 1;
-  (by_rows ? kernels_.f32_cache.multiply_by_rows : kernels_.f32_cache.multiply_by_columns)(
+  (by_rows ? kernels_.cache->f32.multiply_by_rows : kernels_.cache->f32.multiply_by_columns)(
       {.input = rows.data,
        .input_stride = rows.stride,
        .rows = rows.count,

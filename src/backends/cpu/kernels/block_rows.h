@@ -75,12 +75,8 @@ struct FloatTerms {
   }
 };
 
-#ifndef STREAMS
-#define STREAMS 4
-#endif
-#ifndef AHEAD
-#define AHEAD 1024
-#endif
+// In bytes. The processor takes too long to find so many short streams by itself.
+constexpr int64_t kPanelLookahead = 1024;
 
 // `Count` panels, each `apart` after the one before.
 template <class Step, template <class> class Terms, int Count>
@@ -93,7 +89,7 @@ PLAIT_INLINE void multiply_panels(const BlockArgs& args, const PanelFormat& form
   for_each_step<Step, Count>(
       format, args.panels + panel * panel_bytes, apart * panel_bytes,
       [&](int p, int64_t step, Step codes, const Factors& factors) PLAIT_INLINE_LAMBDA {
-        if (AHEAD > 0) fetch_ahead<Step::kStoredBytes + kVectorBytes / 2>(codes.data, AHEAD);
+        fetch_ahead<Step::kStoredBytes + kVectorBytes / 2>(codes.data, kPanelLookahead);
         totals[p] = Terms<Step>::add(totals[p], format, row, step, codes, factors);
       });
   PLAIT_UNROLL for (int p = 0; p < Count; ++p) {

@@ -17,7 +17,7 @@ struct RoundedStep {
 
 // Rounded rows come in tiles, where the same step of all rows lies together. Fewer rows than this
 // are a tile each.
-inline constexpr int kRoundedRows = 4;
+inline constexpr int kRoundedRows = 6;
 
 // A lone row goes through this many distant panels at once, for the reason in table.h.
 inline constexpr int kStreamedPanels = kPanelsAbreast;

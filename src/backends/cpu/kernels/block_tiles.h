@@ -9,7 +9,7 @@
 namespace plait::cpu {
 namespace {
 
-// The registers hold a tile's sums for one step, and where there are 32 its totals too.
+// The registers hold a tile's sums for one step. Its totals are in memory.
 constexpr int kTileVectors = kHasMasks ? 3 : 2;
 
 template <int Words>
@@ -126,17 +126,16 @@ HWY_NOINLINE void multiply_tiles(const BlockArgs& args, int64_t first, const std
     return *as<RoundedStep>(rounded + r * kRoundedBytes<4 * Words>);
   };
   for (int64_t row = 0; row < args.rows; row += kRoundedRows) {
-    Floats totals[kRoundedRows][kTileVectors];
-    PLAIT_UNROLL for (auto& line : totals) {
-      PLAIT_UNROLL for (Floats& total : line) total = splat(0.0F);
-    }
+    Floats totals[kRoundedRows * kTileVectors];
+    PLAIT_UNROLL for (Floats& total : totals) total = splat(0.0F);
     for (int64_t step = 0; step < steps;
          ++step, rounded += kRoundedRows * kRoundedBytes<4 * Words>) {
       if (next < end) fetch_ahead<64>(next += 64, 0);
+      asm("" : "+m"(totals));  // or GCC spills some of the sums instead
       const Tile tile(staged[step], input);
       PLAIT_UNROLL for (int r = 0; r < kRoundedRows; ++r) {
         PLAIT_UNROLL for (int v = 0; v < kTileVectors; ++v) {
-          Floats& total = totals[r][v];
+          Floats& total = totals[r * kTileVectors + v];
           total = hn::MulAdd(to_float(tile.at(r, v)),
                              staged[step].scales[v] * splat(input(r).scale), total);
           if constexpr (!IsCentred)
@@ -144,10 +143,7 @@ HWY_NOINLINE void multiply_tiles(const BlockArgs& args, int64_t first, const std
         }
       }
     }
-    Floats copy[kRoundedRows * kTileVectors];  // so that the totals need no address
-    PLAIT_UNROLL for (int i = 0; i < kRoundedRows * kTileVectors; ++i) copy[i] =
-        totals[i / kTileVectors][i % kTileVectors];
-    write_sums(args, copy, kTileVectors, first, row, lesser(kRoundedRows, args.rows - row));
+    write_sums(args, totals, kTileVectors, first, row, lesser(kRoundedRows, args.rows - row));
   }
 }
 

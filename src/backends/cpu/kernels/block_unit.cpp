@@ -11,13 +11,13 @@ CodeKernels kernels_of(const PanelFormat& format) {
   using Step = StepCodes<Kind, Inputs>;
   CodeKernels kernels{.float_row = multiply_row < Step,
                       FloatTerms,
-                      Step::kAreFloats ? STREAMS : 1 >,
+                      Step::kAreFloats ? kStreamedPanels : 1 >,
                       .decode = decode_panel<Step>};
   if constexpr (!Step::kAreFloats) {
     kernels.round = round_row<Inputs, Step::kCentre>;
     kernels.rounded_row = is_simple(format)
-                              ? multiply_row<Step, RoundedTerms, STREAMS, Inputs == 32>
-                              : multiply_row<Step, RoundedTerms, STREAMS>;
+                              ? multiply_row<Step, RoundedTerms, kStreamedPanels, Inputs == 32>
+                              : multiply_row<Step, RoundedTerms, kStreamedPanels>;
     kernels.rounded_tiles = multiply_rows<Step>;
   }
   return kernels;

@@ -247,9 +247,9 @@ struct UnpackedArgs {
   float* output;  // dense
 };
 
-// The kernels that read keys or values of one type. The matrix is [columns, depth] for the first,
-// and [depth, columns] for the second.
-struct CacheKernels {
+// For a matrix of one type, which is [columns, depth] for the first and [depth, columns] for the
+// second.
+struct UnpackedKernels {
   void (*multiply_by_columns)(const UnpackedArgs&);
   void (*multiply_by_rows)(const UnpackedArgs&);
 };
@@ -277,6 +277,16 @@ struct QueryPanelArgs {
   float* scores;   // kTileKeys rows, to work in
   float* softmax;  // two rows: the largest score so far, and the sum of exp(score - that)
   float* results;  // undivided; `width` rows, rounded up to kMostTileRows
+};
+
+// Those that read keys and values as they lie.
+struct CacheKernels {
+  UnpackedKernels f32;
+  UnpackedKernels f16;
+  // Rows of float16 become dense ones of float32.
+  void (*widen_rows)(const void* halves, int64_t rows, int64_t stride, int64_t length,
+                     float* output);
+  void (*attend_panel)(const QueryPanelArgs&);
 };
 
 // One row of a Rotary.
@@ -414,12 +424,7 @@ struct Kernels {
   // The sum is 0 if every score is minus infinity.
   void (*exponentiate_rows)(float* scores, int64_t rows, int64_t length, float* tops, float* sums);
   void (*scale_row)(const float* input, float factor, float* output, int64_t length);
-  CacheKernels f32_cache;
-  CacheKernels f16_cache;
-  // Rows of float16 become dense ones of float32.
-  void (*widen_rows)(const void* halves, int64_t rows, int64_t stride, int64_t length,
-                     float* output);
-  void (*attend_panel)(const QueryPanelArgs&);
+  const CacheKernels* cache;
   void (*rotate)(const RotaryArgs&, const float* input, float* output);
   void (*unary)(const UnaryArgs&, const void* input, void* output, int64_t count);
   // Each byte becomes its entry among 256.
@@ -445,6 +450,7 @@ inline constexpr int64_t kMaxArgMaxLength = 1 << 22;
 
 // CMakeLists.txt makes a unit for each of these.
 extern const Kernels kBaselineKernels, kAvx2Kernels, kAvx512Kernels;
+extern const CacheKernels kBaselineCacheKernels, kAvx2CacheKernels, kAvx512CacheKernels;
 extern const ProductKernels kBaselineF32Kernels, kBaselineI8Kernels, kBaselineI16Kernels;
 extern const ProductKernels kAvx2F32Kernels, kAvx2I8Kernels, kAvx2I16Kernels, kAvxVnniI8Kernels;
 extern const ProductKernels kAvx2ShortSumKernels;

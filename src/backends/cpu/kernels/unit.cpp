@@ -7,12 +7,10 @@
 #include "backends/cpu/kernels/logic.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/quantizers.h"
-#include "backends/cpu/kernels/query_panels.h"
 #include "backends/cpu/kernels/resize.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/spectra.h"
 #include "backends/cpu/kernels/staging.h"
-#include "backends/cpu/kernels/unpacked.h"
 
 namespace plait::cpu {
 namespace {
@@ -27,9 +25,6 @@ constexpr TypedKernels kTyped{
     .blend_rows = blend_rows<T>,
     .softmax = kIsQuantized<T> ? softmax_i8 : softmax_f32,
 };
-
-template <class T>
-constexpr CacheKernels kCache{multiply_unpacked<T, ByColumns>, multiply_unpacked<T, ByRows>};
 
 constexpr TypedKernels kWideKernels{
     .max_pool = pool<Largest<int16_t>, int16_t>,
@@ -57,10 +52,7 @@ constinit const Kernels PLAIT_TABLE{
     .layer_norm = layer_norm,
     .exponentiate_rows = exponentiate_rows,
     .scale_row = scale_row,
-    .f32_cache = kCache<float>,
-    .f16_cache = kCache<HalfBits>,
-    .widen_rows = widen_rows,
-    .attend_panel = attend_panel,
+    .cache = &PLAIT_CACHE_TABLE,
     .rotate = rotate,
     .unary = unary,
     .look_up = look_up,

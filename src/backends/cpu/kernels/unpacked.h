@@ -9,10 +9,7 @@ namespace {
 // With four vectors of sums for each, and a vector of input.
 constexpr int kUnpackedRows = kRegisters > 16 ? 4 : 3;
 // A cache lies on small pages, at the end of which the processor's own prefetching stops.
-#ifndef CAHEAD
-#define CAHEAD 2048
-#endif
-constexpr int64_t kCacheLookahead = CAHEAD;
+constexpr int64_t kCacheLookahead = 2048;
 
 #if HWY_TARGET != HWY_SCALAR
 // Stores the sum of a vector's blocks of four lanes.

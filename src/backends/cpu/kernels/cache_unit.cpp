@@ -1,0 +1,16 @@
+// The products of attention over a cache. Compiled once for each instruction set, with PLAIT_TABLE
+// naming the table that it fills.
+
+#include "backends/cpu/kernels/query_panels.h"
+#include "backends/cpu/kernels/unpacked.h"
+
+namespace plait::cpu {
+
+constinit const CacheKernels PLAIT_TABLE{
+    .f32 = {multiply_unpacked<float, ByColumns>, multiply_unpacked<float, ByRows>},
+    .f16 = {multiply_unpacked<HalfBits, ByColumns>, multiply_unpacked<HalfBits, ByRows>},
+    .widen_rows = widen_rows,
+    .attend_panel = attend_panel,
+};
+
+}  // namespace plait::cpu
