@@ -154,6 +154,11 @@ auto writer_for(const PanelFormat& format) {
   }
 }
 
+// All of it, since reading a page also maps those around it.
+void release_file(const Tensor& weights) {
+  if (const auto file = weights.constant.mapped_file()) SharedBytes::mapped(file).release_pages();
+}
+
 template <class T>
 std::string hash_of(const std::vector<T>& values) {
   return fingerprint({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
@@ -198,20 +203,15 @@ void BlockPanels::pack(std::byte* to) const {
   BlockRows rows(weights_, is_transposed_, format_, lanes_);
   std::fill_n(to + bytes() - panel_bytes(), panel_bytes(),
               std::byte{});  // for lanes without a channel
-  size_t released = 0;
+  const int64_t panels_at_once = divide_up(kReleasedAtOnce, panel_bytes());
   for (int64_t first = 0; first < channels_; first += lanes_, to += panel_bytes()) {
     const std::span<const BlockRow> panel =
         rows.read(first, std::min<int64_t>(lanes_, channels_ - first));
     for (size_t lane = 0; lane < panel.size(); ++lane)
       write(format_, panel[lane], LaneWriter(to, lane, lanes_));
-    const size_t done = is_transposed_ ? 0 : weights_.bytes() / channels_ * first;
-    if (done - released < kReleasedAtOnce) continue;
-    weights_.constant.slice(released, done - released).release_pages();
-    released = done;
+    if ((first / lanes_ + 1) % panels_at_once == 0 && !is_transposed_) release_file(weights_);
   }
-  if (!weights_.blocks) return;
-  weights_.blocks->scales.release_pages();
-  weights_.blocks->zero_points.release_pages();
+  release_file(weights_);
 }
 
 }  // namespace plait

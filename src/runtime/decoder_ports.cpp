@@ -36,10 +36,6 @@ class OwnCache final : public DecoderPorts {
       session.assign_zeros(i, shape);
     }
     session.bind_input(1, &position_, sizeof position_);
-    // Packing each tensor has brought back the pages at the end of the one before.
-    for (const auto& each : model.mapped_files) {
-      if (const auto file = each.lock()) SharedBytes::mapped(file).release_pages();
-    }
   }
 
   std::span<const float> run(std::span<const int32_t> tokens, int64_t position) override {
