@@ -17,7 +17,9 @@ from plait._errors import InvalidModelError, UnsupportedError
 from plait._vocabulary import tokenizer_in
 
 Message = Mapping[str, str]
-_BREAK = "\U0010fffd"  # a private character, which keeps a user's text from spelling a control token
+_BREAK = (
+    "\U0010fffd"  # a private character, which keeps a user's text from spelling a control token
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class Text:
             return control.sub(lambda found: found[0][0] + _BREAK + found[0][1:], content)
 
         text = self._rendered([{**each, "content": broken(each["content"])} for each in messages])
-        pieces = (self.tokenizer.encode(piece, add_special_tokens=False) for piece in text.split(_BREAK))
+        pieces = (
+            self.tokenizer.encode(piece, add_special_tokens=False) for piece in text.split(_BREAK)
+        )
         return [token for piece in pieces for token in piece.ids]
 
     def _rendered(self, messages: Sequence[Message]) -> str:
@@ -72,13 +76,17 @@ def _text_from(metadata: Mapping[str, Any], folder: Path) -> Text:
     own = tokenizer_in(metadata)
     if not (description := json.dumps(own) if own else text_of("tokenizer.json")):
         kind = metadata.get("tokenizer.ggml.pre", "missing")
-        raise UnsupportedError(f"the tokenizer is {kind!r}; put the model's tokenizer.json beside it")
+        raise UnsupportedError(
+            f"the tokenizer is {kind!r}; put the model's tokenizer.json beside it"
+        )
     tokenizer = Tokenizer.from_str(description).compile()
     template = metadata.get("tokenizer.chat_template") or text_of("chat_template.jinja")
     beside = {} if own and template else settings("tokenizer_config.json")
     template = template or beside.get("chat_template")
     if not isinstance(template, str):
-        raise UnsupportedError("the model has no chat template; put a chat_template.jinja beside it")
+        raise UnsupportedError(
+            "the model has no chat template; put a chat_template.jinja beside it"
+        )
 
     def named(role: str) -> str:
         if (number := metadata.get(f"tokenizer.ggml.{role}_token_id")) is not None:

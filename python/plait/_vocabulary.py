@@ -24,7 +24,10 @@ def _words(digits: str) -> list[Part]:
 
 _RULES: dict[tuple[str, ...], list[Part]] = {
     ("gpt-2", "olmo", "mpt"): [_GPT_2_WORDS],
-    ("smollm", "starcoder", "refact"): [{"type": "Digits", "individual_digits": True}, _GPT_2_WORDS],
+    ("smollm", "starcoder", "refact"): [
+        {"type": "Digits", "individual_digits": True},
+        _GPT_2_WORDS,
+    ],
     ("llama-bpe", "llama3", "llama-v3"): _words(r"\p{N}{1,3}"),
     ("qwen2", "deepseek-r1-qwen"): _words(r"\p{N}"),
 }

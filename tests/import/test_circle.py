@@ -289,11 +289,15 @@ def test_attention_keeps_the_rows_that_onert_would_write_into_its_input():
     given = [normal(1, 6, 2, 8, seed=seed) for seed in (1, 2)]
     keys, values = (cache[0].copy() for cache in given)
     for position in (2, 3, 4):
-        token, cos, sin = (normal(*shapes[n], seed=position + i) for i, n in enumerate(["x", "cos", "sin"]))
+        token, cos, sin = (
+            normal(*shapes[n], seed=position + i) for i, n in enumerate(["x", "cos", "sin"])
+        )
         q, k, values[position] = ((token @ each.T).reshape(2, 8) for each in weights[:3])
         q, keys[position] = (y * cos + np.hstack([-y[:, 4:], y[:, :4]]) * sin for y in (q, k))
         mask = np.float32([-np.inf, 0.5] + [0] * 4)
         scores = np.exp(np.einsum("hd,khd->hk", q[0], keys) / 8**0.5 + mask)[:, : position + 1]
-        heads = np.einsum("hk,khd->hd", scores / scores.sum(1, keepdims=True), values[: position + 1])
+        heads = np.einsum(
+            "hk,khd->hd", scores / scores.sum(1, keepdims=True), values[: position + 1]
+        )
         (y,) = loaded.run(token, cos, sin, mask.reshape(1, 1, 1, 6), *given, [position])
         np.testing.assert_allclose(y.ravel(), weights[3] @ heads.ravel(), atol=1e-5)

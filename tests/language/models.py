@@ -48,7 +48,11 @@ class Transformer:
             self.add_layer(f"blk.{layer}.")
 
     def add_layer(self, prefix):
-        all_heads, cached, wide = self.heads * self.size, self.cache_heads * self.size, 2 * self.hidden
+        all_heads, cached, wide = (
+            self.heads * self.size,
+            self.cache_heads * self.size,
+            2 * self.hidden,
+        )
         for name, rows in {"attn_q": all_heads, "attn_k": cached, "attn_v": cached}.items():
             self.add_matrix(f"{prefix}{name}.weight", rows, self.hidden)
             if self.architecture == "qwen2":
@@ -136,12 +140,16 @@ class Transformer:
 
     def rotated(self, x, window):
         pairs = self.size // 2
-        frequencies = (1e4 if window else self.keys["rope.freq_base"]) ** (-np.arange(pairs) / pairs)
+        frequencies = (1e4 if window else self.keys["rope.freq_base"]) ** (
+            -np.arange(pairs) / pairs
+        )
         if not window:
             frequencies /= self.keys.get("rope.scaling.factor", 1)
             frequencies /= self.weights.get("rope_freqs.weight", 1)
         halves = np.s_[..., :pairs], np.s_[..., pairs:]
-        first, second = (np.s_[..., ::2], np.s_[..., 1::2]) if self.architecture == "llama" else halves
+        first, second = (
+            (np.s_[..., ::2], np.s_[..., 1::2]) if self.architecture == "llama" else halves
+        )
         turned = (x[first] + 1j * x[second]) * np.exp(1j * np.outer(range(x.shape[1]), frequencies))
         y = np.empty_like(x)
         y[first], y[second] = turned.real, turned.imag

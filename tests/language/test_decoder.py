@@ -117,7 +117,9 @@ def test_samples_follow_the_distribution_and_the_seed(temperature, top_k, top_p)
     shares = shares[: np.searchsorted(np.cumsum(shares) / shares.sum(), top_p) + 1]
 
     def draws():
-        return [decoder.sample(temperature=temperature, top_k=top_k, top_p=top_p) for _ in range(8000)]
+        return [
+            decoder.sample(temperature=temperature, top_k=top_k, top_p=top_p) for _ in range(8000)
+        ]
 
     first = draws()
     counts = collections.Counter(first)

@@ -40,7 +40,9 @@ def test_each_type_is_read_exactly_and_stays_at_its_size(plait, name):
     model = Transformer(kind=Type[name], layers=1, hidden=256, size=64, vocabulary=512)
     assert error_on(model, backends="reference") < FLOAT16_CACHE
     assert error_on(model) < (0.04 if "Q" in name else FLOAT16_CACHE)
-    assert plait.json("inspect", model.content())["packed_weight_bytes"] < 1.04 * len(model.content())
+    assert plait.json("inspect", model.content())["packed_weight_bytes"] < 1.04 * len(
+        model.content()
+    )
 
 
 @pytest.mark.parametrize(

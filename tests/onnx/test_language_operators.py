@@ -20,7 +20,12 @@ def any_bytes(d, *shape):
 
 
 def nbits_product(d, dtype=np.float32, **attributes):
-    bits, block, depth, channels = d.pick(2, 4, 8), d.pick(16, 32, 128), d.pick(64, 144, 200), d.length(40)
+    bits, block, depth, channels = (
+        d.pick(2, 4, 8),
+        d.pick(16, 32, 128),
+        d.pick(64, 144, 200),
+        d.length(40),
+    )
     blocks = -(-depth // block)
     zero_points = d.pick(None, any_bytes(d, channels, -(-blocks * bits // 8)))
     if bits == 4 and d.pick(False, True):
@@ -30,7 +35,9 @@ def nbits_product(d, dtype=np.float32, **attributes):
     scales = (d.reals((channels, blocks)) / 2**bits / 8).astype(dtype)
     bias = d.pick(None, d.reals(channels).astype(dtype))
     sizes = {"K": depth, "N": channels, "bits": bits, "block_size": block}
-    return d.add("MatMulNBits", x, codes, scales, zero_points, None, bias, **sizes, **attributes, **OWN)
+    return d.add(
+        "MatMulNBits", x, codes, scales, zero_points, None, bias, **sizes, **attributes, **OWN
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -70,7 +77,9 @@ def test_gather_block_quantized(seed):
     def codes(rows, columns):
         if dtype == np.uint8:
             return any_bytes(d, rows, -(-columns * bits // 8))
-        return (d.random.integers(0, 16, (rows, columns)) + ml_dtypes.iinfo(dtype).min).astype(dtype)
+        return (d.random.integers(0, 16, (rows, columns)) + ml_dtypes.iinfo(dtype).min).astype(
+            dtype
+        )
 
     indices = d.input(d.random.integers(-20, 20, (2, 3)))
     operands = codes(*shape), indices, d.reals(counts), d.pick(None, codes(*counts))
@@ -95,7 +104,9 @@ def group_query_attention(d, dtype):
     lengths = d.input(counts - 1), d.input(np.array(past + tokens, np.int32))
     rotates = d.pick(0, 1, 1)
     tables = [reals(90, 8) / 2 if rotates else None for _ in range(2)]
-    positions = d.pick(None, d.random.integers(0, 80, (batch, tokens))) if rotates and past else None
+    positions = (
+        d.pick(None, d.random.integers(0, 80, (batch, tokens))) if rotates and past else None
+    )
     bias = d.pick(None, None, reals(1, 1, tokens, past + tokens))
     attributes = {"num_heads": heads * group, "kv_num_heads": heads, "do_rotary": rotates}
     attributes |= {"rotary_interleaved": d.pick(0, 1), "local_window_size": d.pick(-1, 4)}
@@ -111,10 +122,14 @@ def test_group_query_attention(seed):
     outputs, counts = group_query_attention(d, dtype)
     expected = run_in_onnxruntime(model_of(d, outputs), *d.feed)
     for options in ({}, {"backends": "reference", "optimize": "off"}):
-        for got, wanted in zip(run(model_of(d, outputs), *d.feed, **options), expected, strict=True):
+        for got, wanted in zip(
+            run(model_of(d, outputs), *d.feed, **options), expected, strict=True
+        ):
             assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
             for item, count in enumerate(counts):  # the rest is padding
-                np.testing.assert_allclose(got[item, ..., :count, :], wanted[item, ..., :count, :], atol=tolerance)
+                np.testing.assert_allclose(
+                    got[item, ..., :count, :], wanted[item, ..., :count, :], atol=tolerance
+                )
 
 
 @pytest.mark.parametrize("seed", range(12))
