@@ -21,6 +21,16 @@ for fault in onnx_saved_over winograd_spreads_bad_values memory_limit_stale_plan
   gru_long_sequence attention_phantom_limit; do
   stage "no fault: $fault" env PYTHONPATH="$PWD/build/python" "$python" "$shared/faults/$fault.py" "$PWD/$plait"
 done
+names_paris() {
+  echo "What is the capital of France?" |
+    PYTHONPATH=build/python "$python" -m plait.chat "$1" --temperature 0 --max-tokens 20 | grep Paris
+}
+if "$python" "$shared/tools/make_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$work/smol.gguf"; then
+  stage "a chat with SmolLM2" names_paris "$work/smol.gguf"
+  rm "$work/smol.gguf"
+else
+  echo "skipped the chat with SmolLM2: the model could not be fetched" >> "$summary"
+fi
 stage "corrupted models" "$python" .ci/check_corrupted.py "$plait" "$shared/models" --count 200
 
 # check_acl PLAIT BACKEND TYPES FLAG...: the tiny models' outputs, and that their operators of those

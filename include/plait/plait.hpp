@@ -257,7 +257,8 @@ struct Sampling {
 class Decoder {
  public:
   explicit Decoder(const Program& program, size_t context = 0)
-      : handle_(detail::make(plait_decoder_create, plait_decoder_destroy, program.get(), context)) {}
+      : handle_(detail::make(plait_decoder_create, plait_decoder_destroy, program.get(), context)) {
+  }
 
   size_t context() const { return plait_decoder_context(handle_.get()); }
   size_t vocabulary() const { return plait_decoder_vocabulary(handle_.get()); }
@@ -276,7 +277,8 @@ class Decoder {
   void seed(uint64_t seed) { plait_decoder_seed(get(), seed); }
   int32_t sample(const Sampling& sampling = {}) {
     int32_t token = 0;
-    detail::check(plait_decoder_sample(get(), sampling.temperature, sampling.top_k, sampling.top_p, &token));
+    detail::check(
+        plait_decoder_sample(get(), sampling.temperature, sampling.top_k, sampling.top_p, &token));
     return token;
   }
   plait_decoder* get() { return handle_.get(); }

@@ -75,10 +75,9 @@ def _text_from(metadata: Mapping[str, Any], folder: Path) -> Text:
 
     own = tokenizer_in(metadata)
     if not (description := json.dumps(own) if own else text_of("tokenizer.json")):
-        kind = metadata.get("tokenizer.ggml.pre", "missing")
-        raise UnsupportedError(
-            f"the tokenizer is {kind!r}; put the model's tokenizer.json beside it"
-        )
+        rule = metadata.get("tokenizer.ggml.pre") or metadata.get("tokenizer.ggml.model")
+        lack = f"the tokenizer {rule!r} is not known" if rule else "the model has no vocabulary"
+        raise UnsupportedError(f"{lack}; put its tokenizer.json beside it")
     tokenizer = Tokenizer.from_str(description).compile()
     template = metadata.get("tokenizer.chat_template") or text_of("chat_template.jinja")
     beside = {} if own and template else settings("tokenizer_config.json")

@@ -6,7 +6,6 @@ answer, and Ctrl-D ends.
 
 import argparse
 import itertools
-import os
 import re
 import sys
 import time
@@ -60,7 +59,12 @@ class _Conversation:
 
     def _read(self, prompt: list[int]) -> int:
         """Feeds only what the cache lacks, and always the last token, for its logits."""
-        kept = len(os.path.commonprefix([self._cached, prompt[:-1]]))
+        if len(prompt) > self._decoder.context:
+            raise plait.InvalidArgumentError(
+                f"the context is full: the conversation needs {len(prompt)} tokens, and there is "
+                f"room for {self._decoder.context}; type /reset, or give a larger --context"
+            )
+        kept = len(list(itertools.takewhile(bool, map(int.__eq__, self._cached, prompt[:-1]))))
         self._decoder.rewind(kept)
         del self._cached[kept:]
         self._decoder.feed(prompt[kept:])
@@ -92,6 +96,8 @@ def _parse() -> argparse.Namespace:
     add("--threads", type=int, metavar="N")
     add("--backends", metavar="LIST")
     options = parser.parse_args()
+    if options.model.is_dir():
+        parser.error(f"{options.model} is a folder; name the .gguf or .onnx file in it")
     if options.max_tokens is not None and options.max_tokens < 1:
         parser.error("--max-tokens must be at least 1")
     return options

@@ -140,7 +140,10 @@ class Lowering {
   // If so, the copy takes its original's place at that edge of the graph.
   bool stays_on_device(TensorId copy, std::vector<TensorId>& edge) const {
     const Storage& storage = lowered_.storage[copy];
-    if (storage.space == SpaceId::host || !residents_.contains(storage.original)) return false;
+    if (storage.space == SpaceId::host || !residents_.contains(storage.original) ||
+        std::ranges::count(edge, storage.original) == 0) {
+      return false;
+    }
     std::ranges::replace(edge, storage.original, copy);
     return true;
   }

@@ -49,6 +49,8 @@ def test_each_type_is_read_exactly_and_stays_at_its_size(plait, name):
     "options",
     [
         {"backends": "opencl"},
+        {"place": "ATTENTION=opencl"},
+        {"place": "APPEND=opencl"},
         {"place": "ATTENTION=reference;GATE=reference", "executor": "parallel"},
         {"optimize": False, "executor": "dataflow", "threads": 3},
     ],
@@ -70,6 +72,18 @@ def test_the_commands_take_it_as_any_model(plait):
     plait.json("compare", model.content(), *inputs)
 
 
+def test_compare_allows_for_rounding_beside_an_outlier(plait):
+    model = Transformer(kind=Type.Q8_0, layers=1)
+    model.weights["blk.0.attn_norm.weight"][0] = 200
+    model.stored["blk.0.attn_v.weight"][0][:, 2] = 0  # its weights, so that it adds nothing
+    plait.json("compare", model.content(), "--input", np.int32(TOKENS), "--input", np.int32([0]))
+
+
+def test_a_window_outside_gemma_holds_for_every_layer():
+    keys = {"attention.sliding_window": 4, "rope.freq_base": 1e4}
+    assert error_on(Transformer(keys=keys)) < FLOAT16_CACHE
+
+
 def test_a_position_beyond_the_cache_is_an_error():
     with pytest.raises(package.RunError, match="2 tokens at position 511 do not fit"):
         package.load(Transformer().content()).run(np.int32([1, 2]), np.int32([511]))
@@ -78,8 +92,9 @@ def test_a_position_beyond_the_cache_is_an_error():
 def test_what_is_not_supported_is_named():
     unsupported = package.UnsupportedError
     assert "'mamba'" in refusal(Transformer("mamba").content(), unsupported)
-    assert "experts" in refusal(Transformer(keys={"expert_count": 8}).content(), unsupported)
+    assert "expert_count" in refusal(Transformer(keys={"expert_count": 8}).content(), unsupported)
     assert "'longrope'" in refusal(Transformer(keys={"rope.scaling.type": "longrope"}).content())
+    assert "not causal" in refusal(Transformer(keys={"attention.causal": False}).content())
     assert "--merge" in refusal(Transformer(metadata={"split.count": 2}).content(), unsupported)
     model = Transformer()
     model.add_vector("blk.0.attn_sinks.weight", 4)
@@ -99,6 +114,8 @@ def test_what_is_not_supported_is_named():
         ({"attention.head_count": 0}, "head_count"),
         ({"attention.head_count_kv": 3}, "do not divide"),
         ({"rope.dimension_count": 18}, "dimension_count"),
+        ({"rope.dimension_count": 7}, "pairs"),
+        ({"rope.scaling.factor": 1e-40}, "not finite"),
         ({"rope.freq_base": float("nan")}, "freq_base"),
         ({"context_length": "long"}, "no integer"),
     ],

@@ -165,14 +165,14 @@ void set_type(Tensor& tensor, uint32_t number) {
     tensor.dtype = *type.dtype;
     return;
   }
-  std::vector<const char*> known;
-  for (const TensorType& each : kTensorTypes) {
-    if (type.records == nullptr && (each.dtype || each.records != nullptr))
-      known.push_back(each.name);
-  }
-  if (type.records == nullptr)
+  if (type.records == nullptr) {
+    std::vector<const char*> known;
+    for (const TensorType& each : kTensorTypes) {
+      if (each.dtype || each.records != nullptr) known.push_back(each.name);
+    }
     fail(ErrorCode::unsupported, "its type, {}, is not supported; expected one of {}", type.name,
          join(known));
+  }
   pack_as(tensor, encoding_in(*type.records, tensor.rank()));
   expect(tensor.shape.back() % type.records->elements == 0,
          "is {}, whose rows are no multiple of {}", tensor, type.records->elements);

@@ -153,11 +153,23 @@ void read_gemma(const Keys& keys, Settings& settings) {
     settings.score_scale =
         std::sqrt(static_cast<float>(settings.heads) / static_cast<float>(settings.hidden));
   settings.logit_cap = static_cast<float>(keys.positive("final_logit_softcapping", 0));
-  if (keys.positive("attention.sliding_window", 0) == 0) return;
-  settings.window = keys.count("attention.sliding_window");
+  if (settings.window == 0) return;
   settings.is_sliding = sliding_layers(keys, settings.layers);
   settings.sliding_rotation = plain_rotation(std::ssize(settings.rotation.frequencies),
                                              keys.positive("rope.freq_base_swa", kUsualBase));
+}
+
+// Keys that would change the answer, unless they are zero.
+void refuse_variants(const Keys& keys) {
+  for (const char* key : {"expert_count", "pooling_type", "attn_logit_softcapping",
+                          "attention.clamp_kqv", "attention.max_alibi_bias"}) {
+    expect_supported(keys.positive(key, 0) == 0, "the key '{}' is not supported", keys.full(key));
+  }
+  if (const MetadataValue* causal = keys.find("attention.causal")) {
+    causal->for_each([](const Item& item) {
+      expect_supported(item != Item(false), "its attention is not causal, so it is no decoder");
+    });
+  }
 }
 
 }  // namespace
@@ -167,8 +179,7 @@ Settings read_settings(Document& document) {
                    "the file is one part of a model; join them with `llama-gguf-split --merge`");
   Settings it{architecture_of(document.metadata)};
   const Keys keys(document.metadata, it.architecture.name);
-  expect_supported(keys.positive("expert_count", 0) == 0,
-                   "it is a mixture of experts, which is not supported");
+  refuse_variants(keys);
   it.layers = keys.count("block_count", {}, Settings::kMostLayers);
   it.context = keys.count("context_length");
   it.hidden = keys.count("embedding_length");
@@ -181,9 +192,15 @@ Settings read_settings(Document& document) {
   it.value_size = keys.count("attention.value_length", it.hidden / it.heads, kLargestHead);
   it.epsilon = static_cast<float>(keys.positive("attention.layer_norm_rms_epsilon"));
   it.score_scale = static_cast<float>(keys.positive("attention.scale", 1 / std::sqrt(it.key_size)));
-  it.is_sliding.resize(it.layers);
-  it.rotation = scaled_rotation(
-      keys, keys.count("rope.dimension_count", it.key_size, it.key_size) / 2, document);
+  const int64_t turned = keys.count("rope.dimension_count", it.key_size, it.key_size);
+  expect(turned % 2 == 0, "it rotates {} elements of each head, which do not form pairs", turned);
+  it.sliding_rotation = it.rotation = scaled_rotation(keys, turned / 2, document);
+  expect(
+      std::ranges::all_of(it.rotation.frequencies, [](float each) { return std::isfinite(each); }),
+      "its rotary frequencies are not finite");
+  if (keys.positive("attention.sliding_window", 0) > 0)
+    it.window = keys.count("attention.sliding_window");
+  it.is_sliding.assign(it.layers, it.window > 0);
   if (it.architecture.is_gemma) read_gemma(keys, it);
   return it;
 }

@@ -11,7 +11,7 @@ struct Architecture {
   bool rotates_neighbours = false;  // and not the two halves of a head
   bool normalizes_heads = false;    // of the queries and the keys
   // Gemma's: embeddings are scaled up, each block's result is normalized, the gate is a GELU, and
-  // most layers see only a window.
+  // some layers see beyond the window.
   bool is_gemma = false;
 };
 

@@ -53,6 +53,23 @@ Tensor Nudge::operator()(Tensor array) {
   return array;
 }
 
+Tensor Nudge::by_blocks(Tensor array) {
+  constexpr int64_t kBlock = 32;
+  AlignedBytes bytes(array.bytes());
+  const auto* from = reinterpret_cast<const float*>(array.constant.data());
+  auto* to = reinterpret_cast<float*>(bytes.data());
+  for (int64_t first = 0; first < array.elements(); first += kBlock) {
+    const std::span block(from + first, std::min(kBlock, array.elements() - first));
+    float largest = 0;
+    for (const float value : block)
+      largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+    for (const float value : block)
+      *to++ = static_cast<float>(value + largest * sign_ / (engine_() % 2 == 0 ? 254 : -254));
+  }
+  array.constant = std::move(bytes);
+  return array;
+}
+
 double allowance_by_nudging(const Tensor& expected, FunctionRef<Tensor(int trial)> nudged) {
   double farthest = 0;
   for (int trial = 0; trial < Nudge::kTrials; ++trial) {

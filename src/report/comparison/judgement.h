@@ -43,6 +43,8 @@ class Nudge {
       : engine_(trial / 2), tolerance_(tolerance), sign_(trial % 2 == 0 ? 1 : -1) {}
 
   Tensor operator()(Tensor array);
+  // Moves each float32 up or down by the most that rounding its block to 8 bits can.
+  Tensor by_blocks(Tensor array);
 
  private:
   std::mt19937 engine_;

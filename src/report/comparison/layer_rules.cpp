@@ -17,16 +17,12 @@ std::optional<double> elementwise_scale(const StepOutput& output) {
   return std::nullopt;
 }
 
-// A product that rounds its input to 8 bits moves each term by up to 1/254 of its block's largest.
-// Those errors partly cancel, and a gate multiplies two such products.
+// What rounding to 8 bits usually costs. An input with outliers needs the second hearing.
 double rounding_allowance(const StepOutput& output) {
-  const auto may_round = [&](OperationId id) {
-    const Operation& operation = output.graph.operations[id];
-    const BlockEncoding* weights =
-        operation.is_product() ? output.graph.node(operation).input(1).blocks.get() : nullptr;
-    return weights != nullptr && weights->allows_8_bit_inputs;
+  const auto rounds = [&](OperationId id) {
+    return may_round_input(output.graph, output.graph.operations[id]);
   };
-  return std::ranges::any_of(output.step.operations, may_round) ? 0x1p-4 : 0;
+  return std::ranges::any_of(output.step.operations, rounds) ? 0x1p-6 : 0;
 }
 
 Judgement judge_floats(const StepOutput& output, const Oracle& oracle, double tolerance) {

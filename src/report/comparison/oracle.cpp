@@ -18,6 +18,12 @@ SharedBytes value_of_input(BoundPlan& bound, TensorId id) {
 
 }  // namespace
 
+bool may_round_input(const Graph& graph, const Operation& operation) {
+  const BlockEncoding* weights =
+      operation.is_product() ? graph.node(operation).input(1).blocks.get() : nullptr;
+  return weights != nullptr && weights->allows_8_bit_inputs;
+}
+
 Oracle::Oracle(BoundPlan& bound, const Backend& reference, const CompileContext& context)
     : plan_(bound.plan()),
       reference_(reference),
@@ -75,7 +81,9 @@ Tensor Oracle::nudged(const StepInfo& step, TensorId output, Nudge nudge) const 
       if (input == kAbsent || operation.is_shape_operand(i)) continue;
       // Nudging one factor of each product is enough.
       if (i > 0 && plan_.graph->tensors[input].is_constant()) continue;
-      graph.tensors[input] = nudge(graph.tensors[input]);
+      const bool rounds = i == 0 && may_round_input(graph, operation);
+      graph.tensors[input] =
+          rounds ? nudge.by_blocks(graph.tensors[input]) : nudge(graph.tensors[input]);
     }
     evaluate(graph, id);
   }

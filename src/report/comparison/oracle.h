@@ -7,6 +7,9 @@
 
 namespace plait {
 
+// Whether it is a product that a back end may give an input rounded to 8 bits.
+bool may_round_input(const Graph& graph, const Operation& operation);
+
 class Oracle {
  public:
   // Takes the inputs that `bound` is about to run on.

@@ -45,7 +45,7 @@ struct RoundedTerms {
 template <class Step, class Visit>
 PLAIT_INLINE void for_each_weight(const PanelFormat& format, Step codes, const Factors& factors,
                                   const Visit& visit) {
-  const auto all = [&](auto finished) PLAIT_INLINE_LAMBDA {
+  const auto all = [&]([[maybe_unused]] auto finished) PLAIT_INLINE_LAMBDA {
     for_each_index<Step::kInputs>([&]<int Input>() PLAIT_INLINE_LAMBDA {
       if constexpr (Step::kAreFloats) {
         const auto* const from = as<uint16_t>(codes.data) + Input * kLanes;

@@ -140,7 +140,9 @@ void rotation_by_positions(Context& op) {
   const Value x = op.input();
   const bool is_merged = x.known_rank() == 3;
   const Value given = op.input(1);
-  const Value positions = given.known_rank() == 2 ? given : positions_from(given, length_of(x, -2));
+  const Value positions = given.known_rank() == 2
+                              ? reshaped(given, joined({x.list({-1}), length_of(x, -2)}))
+                              : positions_from(given, length_of(x, -2));
   const int64_t turned = op.integer("rotary_embedding_dim", 0);
   const auto angles = [&](size_t i) {
     return rows_at(turned > 0 ? reshaped(op.input(i), {-1, turned / 2}) : op.input(i), positions,
