@@ -24,7 +24,7 @@ from tflite_writer import Model, Quantization
 )
 def test_a_foreign_file_is_named(plait, content, message):
     error = plait.fails("run", plait.file(content, "model.tflite"))
-    assert "model.tflite: expected a TFLite, circle or ONNX model" in error
+    assert "model.tflite: expected a TFLite, circle, ONNX or GGUF model" in error
     assert message in error
 
 

@@ -191,7 +191,7 @@ def test_a_float_product_reads_quantized_weights_as_they_are(plait, seed):
     weights = d.add("DequantizeLinear", *d.weights((256, 512), 1), axis=1)
     y = d.add("Add", d.add("MatMul", d.input(d.reals((3, 256))), weights), d.reals(512))
     check(d, y)
-    assert steps_of(plait, d, y) == ["product float32"]
+    assert steps_of(plait, d, y) == ["product by int8"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
