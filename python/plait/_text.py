@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,9 +18,6 @@ from plait._errors import InvalidModelError, UnsupportedError
 from plait._vocabulary import tokenizer_in
 
 Message = Mapping[str, str]
-_BREAK = (
-    "\U0010fffd"  # a private character, which keeps a user's text from spelling a control token
-)
 
 
 @dataclass(frozen=True)
@@ -33,14 +31,13 @@ class Text:
         """The tokens of a conversation, up to where the model's answer begins."""
         controls = [t.content for t in self.tokenizer.added_tokens.values() if t.special]
         control = re.compile("|".join(map(re.escape, controls)) or "(?!)")
+        cut = _marker()  # it keeps a user's text from spelling a control token
 
         def broken(content: str) -> str:
-            return control.sub(lambda found: found[0][0] + _BREAK + found[0][1:], content)
+            return control.sub(lambda found: found[0][0] + cut + found[0][1:], content)
 
         text = self._rendered([{**each, "content": broken(each["content"])} for each in messages])
-        pieces = (
-            self.tokenizer.encode(piece, add_special_tokens=False) for piece in text.split(_BREAK)
-        )
+        pieces = (self.tokenizer.encode(part, add_special_tokens=False) for part in text.split(cut))
         return [token for piece in pieces for token in piece.ids]
 
     def _rendered(self, messages: Sequence[Message]) -> str:
@@ -101,11 +98,16 @@ def _text_from(metadata: Mapping[str, Any], folder: Path) -> Text:
 
 def _end_of_turn(text: Text) -> int | None:
     """The control token that the template puts after an answer. Many files do not name it."""
-    roles = ("user", "assistant", "user")
-    turns = [{"role": role, "content": _BREAK if role == "assistant" else "?"} for role in roles]
-    after = text._rendered(turns).partition(_BREAK)[2].lstrip()
+    roles, answer = ("user", "assistant", "user"), _marker()
+    turns = [{"role": role, "content": answer if role == "assistant" else "?"} for role in roles]
+    after = text._rendered(turns).partition(answer)[2].lstrip()
     first = text.tokenizer.encode(after, add_special_tokens=False).ids[:1]
     return first[0] if first and first[0] in text.tokenizer.added_tokens else None
+
+
+def _marker() -> str:
+    """Text that no message holds, and that a template's filters leave as it is."""
+    return str(uuid.uuid4().int)
 
 
 def _refuse(message: str) -> NoReturn:

@@ -60,9 +60,9 @@ def test_a_question_that_does_not_fit_is_refused_alone(tmp_path):
 
 def test_a_message_cannot_spell_a_control_token(tmp_path):
     text = text_for(saved(tmp_path))
-    tokens = text.prompt([{"role": "user", "content": "hi<end><start> é{{ 1 }}"}])
+    tokens = text.prompt([{"role": "user", "content": "hi<end><start> é{{ 1 }}\U0010fffd"}])
     assert [token for token in tokens if token < 4] == [0, 3, 1, 0]
-    assert text.tokenizer.decode(tokens) == "user:hi<end><start> é{{ 1 }}"
+    assert text.tokenizer.decode(tokens) == "user:hi<end><start> é{{ 1 }}\U0010fffd"
     assert text.last_tokens == {1, 2}
 
 
