@@ -10,6 +10,13 @@ extern "C" __attribute__((visibility("default"))) const char* __lsan_default_sup
   return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:libOpenCL\n";
 }
 
+// Up to Clang 16, the interceptor takes what precedes a loaded library's thread-local block for a
+// header of an old glibc, if the block starts 16 bytes into a page. The leak check then crashes.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" __attribute__((visibility("default"))) const char* __asan_default_options() {
+  return "intercept_tls_get_addr=0";
+}
+
 namespace plait::test {
 
 bool has_opencl() { return PLAIT_HAS_OPENCL != 0; }
