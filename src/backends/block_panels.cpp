@@ -21,10 +21,7 @@ Codes codes_of(int bits) {
   }
 }
 
-constexpr int stored_bits(Codes codes) {
-  constexpr int kBits[] = {2, 4, 5, 6, 8, 4, 16, 16};
-  return kBits[static_cast<int>(codes)];
-}
+constexpr int stored_bits(Codes codes) { return kCodeBits[static_cast<int>(codes)]; }
 
 PanelFormat format_of(const RecordType& type) {
   return {.codes = type.levels != nullptr ? Codes::levels : codes_of(type.bits),
@@ -65,7 +62,7 @@ PanelFormat format_of(const Tensor& weights, size_t input_axis) {
 
 PanelFormat with_sizes(PanelFormat format, int64_t inputs) {
   const int bits = stored_bits(format.codes);
-  const int centre = format.codes == Codes::levels ? 128 : 1 << (bits - 1);
+  const int centre = kCodeCentres[static_cast<int>(format.codes)];
   const int factors = format.has_offsets ? 2 : 1;
   format.is_centred = !format.has_offsets && !format.has_zero_points && format.zero_point == centre;
   format.steps = static_cast<int32_t>(divide_up<int64_t>(inputs, format.step));

@@ -23,6 +23,9 @@
 namespace plait {
 
 enum class Codes : uint8_t { two, four, five, six, eight, levels, float16, bfloat16 };
+// For each of those: the bits of a code, and half the range of its levels.
+inline constexpr int kCodeBits[] = {2, 4, 5, 6, 8, 4, 16, 16};
+inline constexpr int kCodeCentres[] = {2, 8, 16, 32, 128, 128, 1 << 15, 1 << 15};
 
 struct PanelFormat {
   Codes codes;

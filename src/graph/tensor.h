@@ -82,6 +82,7 @@ struct Tensor {
 
   bool is_constant() const { return static_cast<bool>(constant); }
   bool is_quantized() const { return !quantization.scales.empty(); }
+  bool allows_8_bit_inputs() const { return blocks && blocks->allows_8_bit_inputs; }
   size_t rank() const { return shape.size(); }
   int64_t elements() const { return product(shape); }
   size_t bytes() const { return blocks ? blocks->bytes_of(shape) : elements() * size_of(dtype); }

@@ -109,4 +109,12 @@ std::unique_ptr<Step> make_step(StepInfo&& info, Run run) {
   return step;
 }
 
+// Sets what the group's Add needs in any type.
+inline void fuse_residual(const Job& job, int64_t channels, Epilogue& epilogue) {
+  const Operation& add = job.graph.operations[job.group.add.value()];
+  epilogue.residual_channels =
+      job.group.pad ? job.graph.tensors[job.group.residual].shape.back() : channels;
+  epilogue.sum_limits = limits_for(job.graph.node(add).output(), add.as<Binary>()->activation);
+}
+
 }  // namespace plait::cpu

@@ -19,9 +19,7 @@ SharedBytes value_of_input(BoundPlan& bound, TensorId id) {
 }  // namespace
 
 bool may_round_input(const Graph& graph, const Operation& operation) {
-  const BlockEncoding* weights =
-      operation.is_product() ? graph.node(operation).input(1).blocks.get() : nullptr;
-  return weights != nullptr && weights->allows_8_bit_inputs;
+  return operation.is_product() && graph.node(operation).input(1).allows_8_bit_inputs();
 }
 
 Oracle::Oracle(BoundPlan& bound, const Backend& reference, const CompileContext& context)

@@ -93,23 +93,14 @@ BlockProduct::BlockProduct(const Job& job)
       table_(*job.set.blocks),
       kernels_(table_.choose(panels_.format())),
       floats_(*job.set.f32.whole),
-      may_round_(job.node().input(1).blocks && job.node().input(1).blocks->allows_8_bit_inputs),
+      may_round_(job.node().input(1).allows_8_bit_inputs()),
       bias_(job.node().input_id(2)),
       residual_(job.group.residual),
       output_(job.result()),
       tail_(job) {
   epilogue_.limits = limits_for({}, job.operation().applied_activation());
   epilogue_.sum_limits = limits_for({});
-  fuse(job);
-}
-
-void BlockProduct::fuse(const Job& job) {
-  if (job.group.add) {
-    epilogue_.residual_channels =
-        job.group.pad ? job.graph.tensors[residual_].shape.back() : panels_.channels();
-    epilogue_.sum_limits =
-        limits_for({}, job.graph.operations[*job.group.add].applied_activation());
-  }
+  if (job.group.add) fuse_residual(job, panels_.channels(), epilogue_);
   if (job.group.prelu) {
     slopes_ = job.slopes(panels_.channels());
     epilogue_.slopes = slopes_.data();

@@ -50,7 +50,6 @@ class BlockProduct {
   void multiply(const Input& input, const Tile& tile, BlockArgs args) const;
   void multiply_decoded(const Input& input, const Tile& tile, const BlockArgs& args) const;
   size_t decoded_panel_bytes() const;
-  void fuse(const Job& job);
 
   BlockPanels panels_;
   std::shared_ptr<const SharedBytes> packed_;

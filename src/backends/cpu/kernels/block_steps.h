@@ -62,14 +62,8 @@ PLAIT_INLINE Ints look_up_levels(const uint8_t* table, Ints indices) {
 template <Codes Kind, int Step>
 struct StepCodes {
   static constexpr bool kAreFloats = Kind == Codes::float16 || Kind == Codes::bfloat16;
-  static constexpr int kBits = kAreFloats              ? 16
-                               : Kind == Codes::levels ? 4
-                               : Kind == Codes::two    ? 2
-                               : Kind == Codes::four   ? 4
-                               : Kind == Codes::five   ? 5
-                               : Kind == Codes::six    ? 6
-                                                       : 8;
-  static constexpr int kCentre = Kind == Codes::levels ? 128 : 1 << (kBits - 1);
+  static constexpr int kBits = kCodeBits[static_cast<int>(Kind)];
+  static constexpr int kCentre = kCodeCentres[static_cast<int>(Kind)];
   static constexpr int kInputs = Step;
   static constexpr int kWords = Step / 4;
   static constexpr int kStoredBytes = Step * kBits / 8 * kLanes;

@@ -48,7 +48,6 @@ struct CodeKernels {
 
 struct BlockKernels {
   int lanes;
-  int tile_channels;
   int staged_bytes;
   CodeKernels (*choose)(const PanelFormat&);
 };

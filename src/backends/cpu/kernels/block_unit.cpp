@@ -9,9 +9,8 @@ namespace {
 template <Codes Kind, int Inputs>
 CodeKernels kernels_of(const PanelFormat& format) {
   using Step = StepCodes<Kind, Inputs>;
-  CodeKernels kernels{.float_row = multiply_row < Step,
-                      FloatTerms,
-                      Step::kAreFloats ? kStreamedPanels : 1 >,
+  constexpr int kFloatStreams = Step::kAreFloats ? kStreamedPanels : 1;
+  CodeKernels kernels{.float_row = multiply_row<Step, FloatTerms, kFloatStreams>,
                       .decode = decode_panel<Step>};
   if constexpr (!Step::kAreFloats) {
     kernels.round = round_row<Inputs, Step::kCentre>;
@@ -44,7 +43,6 @@ CodeKernels choose(const PanelFormat& format) {
 
 }  // namespace
 
-constinit const BlockKernels PLAIT_TABLE{kLanes, kTileVectors* kLanes, sizeof(StagedStep<8>),
-                                         choose};
+constinit const BlockKernels PLAIT_TABLE{kLanes, sizeof(StagedStep<8>), choose};
 
 }  // namespace plait::cpu

@@ -58,11 +58,8 @@ ProductOperands::ProductOperands(const Job& job, WeightLayout layout,
 }
 
 void ProductOperands::fuse_add(const Job& job) {
-  const Operation& operation = job.graph.operations[*job.group.add];
-  const Node add = job.graph.node(operation);
-  epilogue_.residual_channels =
-      job.group.pad ? job.graph.tensors[residual_].shape.back() : channels_;
-  epilogue_.sum_limits = limits_for(add.output(), operation.as<Binary>()->activation);
+  fuse_residual(job, channels_, epilogue_);
+  const Node add = job.graph.node(job.graph.operations[*job.group.add]);
   if (!add.output().is_quantized()) return;
   const bool residual_is_first = add.input_id(0) == residual_;
   const Binary::Multipliers multipliers = Binary::multipliers(add);
