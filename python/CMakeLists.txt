@@ -41,7 +41,7 @@ set_target_properties(plait_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_D
 
 # The extension and the command both look for plug-ins beside themselves.
 set(plugins)
-foreach(plugin IN ITEMS plait_opencl plait_acl_neon plait_acl_cl)
+foreach(plugin IN ITEMS plait_cuda plait_opencl plait_acl_neon plait_acl_cl)
   if(TARGET ${plugin})
     list(APPEND plugins ${plugin})
   endif()

@@ -149,6 +149,16 @@ PLAIT_API plait_status plait_session_bind_input(plait_session* session, size_t i
  * The buffer may overlap no other bound one. NULL, the default, lets the session own the output. */
 PLAIT_API plait_status plait_session_bind_output(plait_session* session, size_t index, void* data,
                                                  size_t capacity);
+/* The same two for memory on the GPU of the cuda back end, such as cudaMalloc gives. The values then
+ * never pass through the host, unless an operation there needs them. Such an output's
+ * plait_tensor_data is NULL. */
+PLAIT_API plait_status plait_session_bind_device_input(plait_session* session, size_t index,
+                                                       const void* address, size_t bytes);
+PLAIT_API plait_status plait_session_bind_device_output(plait_session* session, size_t index,
+                                                        void* address, size_t capacity);
+/* A run with such buffers starts after all the work that this cudaStream_t has been given. It
+ * returns once the outputs are written. NULL, the default, is CUDA's default stream. */
+PLAIT_API void plait_session_set_stream(plait_session* session, void* stream);
 /* A run allocates nothing if the session has recently met all of its shapes.
  * A failed run leaves the outputs unspecified. If it had changed a variable, later runs fail too,
  * until plait_session_reset_variables. */

@@ -230,6 +230,18 @@ class Session {
     detail::check_elements<std::ranges::range_value_t<Range>>("output", types_.outputs, index);
     detail::check(plait_session_bind_output(get(), index, values.data(), values.size_bytes()));
   }
+  // For memory on the GPU. `count` is of elements.
+  template <class T>
+  void bind_device_input(size_t index, const T* address, size_t count) {
+    detail::check_elements<T>("input", types_.inputs, index);
+    detail::check(plait_session_bind_device_input(get(), index, address, count * sizeof(T)));
+  }
+  template <class T>
+  void bind_device_output(size_t index, T* address, size_t count) {
+    detail::check_elements<T>("output", types_.outputs, index);
+    detail::check(plait_session_bind_device_output(get(), index, address, count * sizeof(T)));
+  }
+  void set_stream(void* stream) { plait_session_set_stream(get(), stream); }
 
   void run() { detail::check(plait_session_run(get())); }
   void cancel() { plait_session_cancel(get()); }

@@ -100,6 +100,22 @@ plait_status plait_session_bind_output(plait_session* session, size_t index, voi
   return guarded([&] { not_null(session, "session")->session.bind_output(index, data, capacity); });
 }
 
+plait_status plait_session_bind_device_input(plait_session* session, size_t index,
+                                             const void* address, size_t bytes) {
+  return guarded(
+      [&] { not_null(session, "session")->session.bind_device_input(index, address, bytes); });
+}
+
+plait_status plait_session_bind_device_output(plait_session* session, size_t index, void* address,
+                                              size_t capacity) {
+  return guarded(
+      [&] { not_null(session, "session")->session.bind_device_output(index, address, capacity); });
+}
+
+void plait_session_set_stream(plait_session* session, void* stream) {
+  if (session != nullptr) session->session.set_stream(stream);
+}
+
 plait_status plait_session_run(plait_session* session) {
   return guarded([&] {
     not_null(session, "session")->session.run();

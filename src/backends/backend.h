@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "backends/precision.h"
 #include "backends/step.h"
 #include "backends/weight_cache.h"
 #include "base/disk_cache.h"
@@ -32,6 +33,10 @@ struct BackendInfo {
   int quantized_leeway = 0;
   // If its queue has `copy`, so that values can stay in its own memory between Plans.
   bool copies_within_memory = false;
+  // If its queue runs steps side by side where their bytes are apart. The memory plan then lets a
+  // step reuse only the memory of those that it waits for anyway.
+  bool overlaps_steps = false;
+  Precision precision = Precision::float32;
 };
 
 // Operations that one back end runs without a break, in an order that is valid. An intermediate
@@ -77,6 +82,12 @@ class Backend {
   // The operations that `compile` would fuse. Placement and lowering keep each set together, and
   // the scheduler prices it as one. An operation that runs alone may be left out.
   virtual Groups groups(const Partition& /*partition*/, const CompileContext& /*context*/) const {
+    return {};
+  }
+  // The float32 tensors, of those that only this partition touches, that it will keep in the 16
+  // bits of its precision. They have that type by the time that it compiles.
+  virtual std::vector<TensorId> narrow_tensors(const Partition& /*partition*/,
+                                               const CompileContext& /*context*/) const {
     return {};
   }
   // The steps, in an order that is valid. Operands are in the back end's memory and layout, except

@@ -15,10 +15,14 @@ class Fuser {
 
   Group group_from(OperationId product) {
     Group group{product};
-    if (const auto add = next_binary(group, Binary::Kind::add)) {
+    std::vector<OperationId> views = views_after(product);
+    const Group viewed{views.empty() ? product : views.back()};
+    if (const auto add = next_binary(viewed, Binary::Kind::add)) {
       const Node node = graph_.node(graph_.operations[*add]);
-      if (node.input(0).shape == node.input(1).shape) {
-        group.residual = node.input_id(node.input_id(0) == result_of(group) ? 1 : 0);
+      if (node.input(0).shape == node.input(1).shape && has_rows_of(node.output(), group)) {
+        group.residual = node.input_id(node.input_id(0) == result_of(viewed) ? 1 : 0);
+        taken_.insert(views.begin(), views.end());
+        group.views = std::move(views);
         taken_.insert(*(group.add = add));
         if (extras_.padded_residual) take_channel_padding(group);
       }
@@ -52,6 +56,27 @@ class Fuser {
  private:
   TensorId result_of(const Group& group) const {
     return graph_.operations[group.last()].outputs[0];
+  }
+
+  bool has_rows_of(const Tensor& tensor, const Group& group) const {
+    const Shape& shape = graph_.tensors[result_of(group)].shape;
+    return tensor.shape == shape ||
+           (tensor.rank() > 0 && !shape.empty() && tensor.shape.back() == shape.back());
+  }
+
+  // Those that follow each other, and leave every element where it is.
+  std::vector<OperationId> views_after(OperationId product) const {
+    std::vector<OperationId> views;
+    if (!extras_.adds_through_views) return views;
+    for (auto next = next_in({product}); next; next = next_in({*next})) {
+      const Operation& operation = graph_.operations[*next];
+      if (graph_.node(operation).input().dtype != DType::f32 ||
+          !has_one_variable_input(graph_, operation) || pieces_of(graph_, operation).size() != 1) {
+        break;
+      }
+      views.push_back(*next);
+    }
+    return views;
   }
 
   // A run waits for its last operation, and so keeps its first one's inputs alive until then. That
@@ -121,6 +146,7 @@ std::vector<OperationId> Group::operations() const {
   for (const auto& more : {add, pad, prelu, rotary}) {
     if (more) all.push_back(*more);
   }
+  all.insert(all.end(), views.begin(), views.end());
   all.insert(all.end(), tail.begin(), tail.end());
   return all;
 }
@@ -143,7 +169,18 @@ StepInfo Group::info(const Graph& graph, std::string kernel) const {
                              info.outputs[0]);
     info.outputs = graph.operations[id].outputs;
   }
+  if (views.empty()) return info;
+  for (const OperationId id : views) info.inputs.push_back(graph.operations[id].inputs[0]);
+  for (const OperationId id : info.operations) {
+    for (const TensorId inner : graph.operations[id].outputs) std::erase(info.inputs, inner);
+  }
   return info;
+}
+
+bool has_one_variable_input(const Graph& graph, const Operation& operation) {
+  const auto is_known = [&](TensorId id) { return id == kAbsent || graph.tensors[id].is_constant(); };
+  return !operation.inputs.empty() && !is_known(operation.inputs[0]) &&
+         std::all_of(operation.inputs.begin() + 1, operation.inputs.end(), is_known);
 }
 
 std::vector<Group> fuse(const Partition& partition, ExtraFusions extras) {

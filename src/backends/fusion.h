@@ -16,6 +16,8 @@ struct Group {
   // Any number of operations, each the only reader of the one before.
   std::vector<OperationId> tail;
   std::optional<OperationId> rotary;  // before an Append, of the rows that it writes
+  // Operations that only rearrange what another one reads, and whose results are never written.
+  std::vector<OperationId> views;
 
   OperationId before_tail() const { return prelu.value_or(add.value_or(main)); }
   OperationId last() const { return tail.empty() ? before_tail() : tail.back(); }
@@ -30,7 +32,11 @@ struct ExtraFusions {
   bool (*continues)(const Graph& graph, const Group& group, const Operation& next) = nullptr;
   bool padded_residual = false;  // float only
   bool rotated_appends = false;
+  bool adds_through_views = false;  // a float product may reach its add through reshapes
 };
+
+// Whether all of its operands but the first are constants.
+bool has_one_variable_input(const Graph& graph, const Operation& operation);
 
 // Every operation of the partition is in one group. Each group stands where its last operation
 // stood, so all that it reads is ready.

@@ -7,6 +7,7 @@
 
 #include "backends/backend.h"
 #include "backends/options.h"
+#include "base/progress.h"
 
 namespace plait {
 
@@ -21,6 +22,7 @@ enum class KernelSearch : uint8_t {
 struct PluginSettings {
   BackendOptions options;
   KernelSearch kernel_search = KernelSearch::recall;
+  Progress progress;  // of building programs
 };
 
 struct PluginRequest {

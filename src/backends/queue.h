@@ -17,6 +17,8 @@ class Memory {
   virtual ~Memory() = default;
   // Null if the host cannot address it.
   virtual std::byte* host() const { return nullptr; }
+  // As a program that uses the device's own API knows it. Null if that API has no pointers.
+  virtual void* device_address() const { return nullptr; }
 };
 
 // Where a tensor's bytes are. They are aligned for their type and promise no more, and the bytes
@@ -47,6 +49,11 @@ class Queue {
   virtual ~Queue() = default;
 
   virtual std::unique_ptr<Memory> allocate(size_t bytes);
+  // Memory of the caller's on this queue's device. Null if the address is not one of that device's.
+  // Throws if its allocation ends too soon.
+  virtual std::unique_ptr<Memory> borrow(void* /*address*/, size_t /*bytes*/) { return nullptr; }
+  // Later work waits for all that a stream of the caller's, in the device's own API, has so far.
+  virtual void follow(void* /*stream*/) {}
   // Between the back end's memory and layout, and dense NHWC on the host. The host's end is in use
   // until `finish`, or a wait for a later event. Neither buffer has a pitch.
   virtual void upload(const Tensor& tensor, const std::byte* from, const Buffer& to);

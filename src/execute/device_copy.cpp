@@ -9,6 +9,20 @@ DeviceCopy::DeviceCopy(Workspace& workspace, SpaceId space, size_t capacity, con
       charge_(workspace.memory().charge(capacity, purpose)),
       memory_(queue_.allocate(capacity)) {}
 
+std::unique_ptr<DeviceCopy> DeviceCopy::borrow(Workspace& workspace, void* address,
+                                               size_t capacity) {
+  for (const BackendId id : workspace.backends().ids()) {
+    const SpaceId space = space_of(workspace.backends(), id);
+    if (space == SpaceId::host) continue;
+    Queue& queue = workspace.queue(id);
+    if (std::unique_ptr<Memory> memory = queue.borrow(address, capacity))
+      return std::unique_ptr<DeviceCopy>(new DeviceCopy(queue, space, capacity, std::move(memory)));
+  }
+  fail(ErrorCode::invalid_argument,
+       "it is not in the memory of a GPU that this program uses; list cuda among its back ends, "
+       "with that GPU as the cuda-device");
+}
+
 void DeviceCopy::upload(const Tensor& tensor, const std::byte* host) {
   queue_.upload(tensor, host, {memory_->host(), memory_.get()});
   queue_.finish();

@@ -9,6 +9,8 @@ namespace plait {
 class DeviceCopy {
  public:
   DeviceCopy(Workspace& workspace, SpaceId space, size_t capacity, const char* purpose);
+  // Over the caller's memory. Throws unless that is on the device of one of the back ends.
+  static std::unique_ptr<DeviceCopy> borrow(Workspace& workspace, void* address, size_t capacity);
 
   SpaceId space() const { return space_; }
   size_t capacity() const { return capacity_; }
@@ -22,6 +24,9 @@ class DeviceCopy {
   void bring_home(std::byte* host);
 
  private:
+  DeviceCopy(Queue& queue, SpaceId space, size_t capacity, std::unique_ptr<Memory> borrowed)
+      : queue_(queue), space_(space), capacity_(capacity), memory_(std::move(borrowed)) {}
+
   Queue& queue_;
   SpaceId space_;
   size_t capacity_;

@@ -74,10 +74,9 @@ class PlannedStage final : public StageRunner {
 
   // A second copy must not be what makes a run pass a limit that the user chose.
   const DeviceCopy* room_on_device(Result& result, const Tensor& tensor, SpaceId space) const {
-    if (space == SpaceId::host || result.bytes().size() < kFewestResidentBytes ||
-        runner_.memory().has_chosen_limit()) {
-      return nullptr;
-    }
+    const bool pays =
+        result.bytes().size() >= kFewestResidentBytes && !runner_.memory().has_chosen_limit();
+    if (space == SpaceId::host || !(pays || result.home())) return nullptr;
     return result.room_on(space, tensor, runner_.workspace());
   }
 

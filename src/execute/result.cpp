@@ -16,6 +16,36 @@ struct Result::Spare {
   }
 };
 
+void Result::use_callers(std::byte* data, size_t capacity) {
+  callers_ = {data, data != nullptr ? capacity : 0};
+  if (!std::exchange(home_, std::nullopt)) return;
+  device_.reset();
+  is_borrowed_ = is_on_device_ = false;
+}
+
+void Result::use_callers(std::unique_ptr<DeviceCopy> memory) {
+  keep_on(memory->space());
+  device_ = std::move(memory);
+  is_borrowed_ = true;
+}
+
+void Result::keep_on(SpaceId space) {
+  if (is_borrowed_ || home_ != space) use_callers(nullptr, 0);
+  home_ = space;
+}
+
+std::span<std::byte> Result::callers_on_device() const {
+  if (!is_borrowed_) return {};
+  return {static_cast<std::byte*>(device_->memory()->device_address()), device_->capacity()};
+}
+
+void Result::deliver(const Tensor& tensor, Workspace& workspace) {
+  if (!home_ || is_on_device_ || bytes_ == 0) return;
+  room_on(*home_, tensor, workspace);
+  device_->upload(tensor, bytes().data());
+  is_on_device_ = true;
+}
+
 // Memory that was handed over before is as good as new, and its pages need not be faulted in again.
 void Result::grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory) {
   const bool is_growing = bytes_ > 0 && bytes_ < bytes && !memory.has_chosen_limit();
@@ -31,6 +61,12 @@ void Result::grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory
   own_ = memory.allocate(has_room ? with_headroom(bytes) : bytes, purpose.c_str());
 }
 
+void Result::expect_room(const Tensor& tensor, const Shape& shape, size_t bytes, size_t capacity) {
+  if (bytes <= capacity) return;
+  fail(ErrorCode::invalid_argument, "output '{}' is {}{} and needs {} bytes, but its buffer has {}",
+       tensor.name, tensor.dtype, shape, bytes, capacity);
+}
+
 void Result::assign_zeros(const Tensor& tensor, const Shape& shape, const MemoryBudget& memory) {
   own_ = {};
   own_ = memory.zeros(product(shape) * size_of(tensor.dtype),
@@ -40,9 +76,16 @@ void Result::assign_zeros(const Tensor& tensor, const Shape& shape, const Memory
 
 // It keeps to one device, so that a copy which an input still points at is never replaced.
 const DeviceCopy* Result::room_on(SpaceId space, const Tensor& tensor, Workspace& workspace) {
-  if (stays_on_host_ || callers_.data() != nullptr || (device_ && device_->space() != space))
-    return nullptr;
+  const bool must_stay = home_ ? space != home_ : stays_on_host_ || callers_.data() != nullptr;
+  if (must_stay || (device_ && device_->space() != space)) return nullptr;
   const size_t bytes = workspace.backends()[owner_of(space)]->stored_bytes(tensor);
+  if (is_borrowed_) {
+    expect_room(tensor, tensor.shape, bytes, device_->capacity());
+    return device_.get();
+  }
+  const auto is_shared = [&] { return home_ && device_ && device_->memory().use_count() > 1; };
+  if (is_shared()) std::swap(device_, spare_on_device_);
+  if (is_shared()) device_.reset();
   if (!device_ || device_->capacity() < bytes) {
     const size_t capacity = std::exchange(device_, nullptr) ? with_headroom(bytes) : bytes;
     device_ = std::make_unique<DeviceCopy>(workspace, space, capacity, "a value on a device");

@@ -16,17 +16,24 @@ struct Loan {
 class Result {
  public:
   // Null goes back to memory of the Result's own.
-  void use_callers(std::byte* data, size_t capacity) { callers_ = {data, data ? capacity : 0}; }
+  void use_callers(std::byte* data, size_t capacity);
+  // The caller wants the value on a device: in this memory, or else in some of the Result's own.
+  void use_callers(std::unique_ptr<DeviceCopy> memory);
+  void keep_on(SpaceId space);
+  // The space that the caller has chosen, if it is a device's.
+  std::optional<SpaceId> home() const { return home_; }
+  // The addresses of the caller's memory there. A GPU's are none of the host's.
+  std::span<std::byte> callers_on_device() const;
+  // Moves the value there, unless a Plan has written it there.
+  void deliver(const Tensor& tensor, Workspace& workspace);
+  // What holds it after that. For as long as this is shared, later values go elsewhere.
+  std::shared_ptr<Memory> device_memory() const { return device_ ? device_->memory() : nullptr; }
 
   // Takes the tensor's shape and makes room for it. Own memory grows until it is freed.
   void prepare(const Tensor& tensor, const Shape& shape, const MemoryBudget& memory) {
     const size_t bytes = product(shape) * size_of(tensor.dtype);
     if (callers_.data() == nullptr && bytes > own_.size()) grow(tensor, bytes, memory);
-    if (bytes > storage().size()) {
-      fail(ErrorCode::invalid_argument,
-           "output '{}' is {}{} and needs {} bytes, but its buffer has {}", tensor.name,
-           tensor.dtype, shape, bytes, storage().size());
-    }
+    expect_room(tensor, shape, bytes, storage().size());
     shape_ = shape;
     bytes_ = bytes;
     is_on_device_ = false;
@@ -55,7 +62,8 @@ class Result {
     own_ = {};
     bytes_ = 0;
     spare_.reset();
-    device_.reset();
+    if (!is_borrowed_) device_.reset();
+    spare_on_device_.reset();
     is_on_device_ = false;
   }
 
@@ -76,6 +84,7 @@ class Result {
  private:
   struct Spare;
 
+  static void expect_room(const Tensor& tensor, const Shape& shape, size_t bytes, size_t capacity);
   void grow(const Tensor& tensor, size_t bytes, const MemoryBudget& memory);
 
   std::span<std::byte> callers_;
@@ -84,6 +93,9 @@ class Result {
   Shape shape_;
   size_t bytes_ = 0;
   std::unique_ptr<DeviceCopy> device_;
+  std::unique_ptr<DeviceCopy> spare_on_device_;
+  std::optional<SpaceId> home_;
+  bool is_borrowed_ = false;  // of `device_`
   bool is_on_device_ = false;
   bool stays_on_host_ = false;
 };

@@ -13,14 +13,33 @@ bool is_reshape(const Graph& graph, const StepInfo& step) {
          graph.operations[step.operations[0]].as<Reshape>() != nullptr;
 }
 
-std::vector<PlannedStep> compile_visits(const Graph& graph, const std::vector<Visit>& visits,
-                                        const Backends& backends, const CompileContext& context,
-                                        bool is_open) {
-  Uses uses(graph);
-  for (const Visit& visit : visits) {
+Uses uses_with_transfers(const Lowered& lowered) {
+  Uses uses(lowered.graph);
+  for (const Visit& visit : lowered.visits) {
     for (const Transfer& transfer : visit.uploads) uses.expose(transfer.from);
     for (const Transfer& transfer : visit.downloads) uses.expose(transfer.from);
   }
+  return uses;
+}
+
+// Only a back end's own copies change their type, so the plain tensors keep what the model says.
+void narrow_tensors(Lowered& lowered, const Uses& uses, const Backends& backends,
+                    const CompileContext& context) {
+  for (const Visit& visit : lowered.visits) {
+    const Backend& backend = *backends[visit.backend];
+    const DType narrow = storage_for(backend.info().precision);
+    if (narrow == DType::f32) continue;
+    for (const TensorId id :
+         backend.narrow_tensors({lowered.graph, uses, visit.operations}, context)) {
+      lowered.graph.tensors[id].dtype = narrow;
+      lowered.storage[id].bytes = backend.stored_bytes(lowered.graph.tensors[id]);
+    }
+  }
+}
+
+std::vector<PlannedStep> compile_visits(const Graph& graph, const Uses& uses,
+                                        const std::vector<Visit>& visits, const Backends& backends,
+                                        const CompileContext& context, bool is_open) {
   std::vector<PlannedStep> steps;
   for (const Visit& visit : visits) {
     const SpaceId space = space_of(backends, visit.backend);
@@ -72,6 +91,13 @@ void find_device_edges(Plan& plan, const Backends& backends) {
   }
 }
 
+// The one whose order of steps the memory plan may count on.
+Executor order_for_memory(const Plan& plan, const Backends& backends) {
+  const auto overlaps = [](const auto& backend) { return backend->info().overlaps_steps; };
+  const bool is_loose = plan.transfers() > 0 && std::ranges::any_of(backends, overlaps);
+  return is_loose ? Executor::dataflow : plan.executor;
+}
+
 }  // namespace
 
 Plan make_plan(Specialized exact, const Backends& backends, const CompileContext& context,
@@ -83,17 +109,20 @@ Plan make_plan(Specialized exact, const Backends& backends, const CompileContext
   for (const auto& [operation, choice] : plan.diversions)
     exact.placement[operation] = choice.backend;
   Lowered lowered = lower(std::move(exact), backends, context);
+  const Uses uses = uses_with_transfers(lowered);
+  narrow_tensors(lowered, uses, backends, context);
   plan.graph = std::make_unique<Graph>(std::move(lowered.graph));
-  plan.steps = compile_visits(*plan.graph, lowered.visits, backends, context, plan.is_open);
+  plan.steps = compile_visits(*plan.graph, uses, lowered.visits, backends, context, plan.is_open);
   plan.storage = std::move(lowered.storage);
   for (Storage& storage : plan.storage) storage.bytes = plan.room_for(storage.bytes);
 
   Dependencies dependencies = find_dependencies(plan.steps, plan.storage.size());
-  plan.locations = find_aliases(plan, {dependencies, executor});
+  const Executor order = order_for_memory(plan, backends);
+  plan.locations = find_aliases(plan, {dependencies, order});
   dependencies = drop_redundant_steps(plan, dependencies);
   find_device_edges(plan, backends);
   if (executor != Executor::linear) plan.strands = find_strands(plan, dependencies);
-  return with_arenas(std::move(plan), {dependencies, executor}, settings.planner, context.threads);
+  return with_arenas(std::move(plan), {dependencies, order}, settings.planner, context.threads);
 }
 
 }  // namespace plait

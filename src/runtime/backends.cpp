@@ -13,10 +13,20 @@
 namespace plait {
 namespace {
 
+// The process that started a driver, or 0. A child of fork() inherits the driver without its
+// threads, and would wait for them for ever.
+struct Driver {
+  const char* name;
+  std::atomic<pid_t> process = 0;
+};
+
+Driver opencl_driver{"OpenCL"};
+Driver cuda_driver{"CUDA"};
+
 struct Plugin {
   const char* name;
   const char* needs;  // for when the system cannot load it
-  bool uses_opencl = true;
+  Driver* driver;
   // They are stated here so that they can be listed and checked without loading it.
   std::span<const BackendOption> options = {};
 
@@ -27,19 +37,25 @@ struct Plugin {
   }
 };
 
-constexpr std::array kOpenclOptions{BackendOption{
-    "opencl-device", "N|NAME", "by number or part of the name (default: the first GPU)"}};
+constexpr std::array kCudaOptions{
+    BackendOption{"cuda-device", "N", "the NVIDIA GPU, by CUDA's number for it (default: 0)"},
+    kPrecisionOption};
+constexpr std::array kOpenclOptions{
+    BackendOption{"opencl-device", "N|NAME",
+                  "by number or part of the name (default: the first GPU)"},
+    kPrecisionOption};
 constexpr std::array kAclOptions{
     BackendOption{"acl-layout", "nhwc|nchw", "how acl_neon and acl_cl store images (default: nhwc)",
                   "nhwc,nchw"}};
 
 constexpr std::array kPlugins{
+    Plugin{"cuda", "build plait again on this system", &cuda_driver, kCudaOptions},
     Plugin{"opencl",
            "install an OpenCL loader and a driver (on Debian: ocl-icd-libopencl1, and your GPU "
            "maker's driver or pocl-opencl-icd)",
-           /*uses_opencl=*/true, kOpenclOptions},
-    Plugin{"acl_neon", "build plait again on this system", /*uses_opencl=*/false, kAclOptions},
-    Plugin{"acl_cl", "build plait again on this system", /*uses_opencl=*/true, kAclOptions},
+           &opencl_driver, kOpenclOptions},
+    Plugin{"acl_neon", "build plait again on this system", nullptr, kAclOptions},
+    Plugin{"acl_cl", "build plait again on this system", &opencl_driver, kAclOptions},
 };
 
 // Beside the library or, for a program, in the library folder beside its own.
@@ -53,14 +69,13 @@ std::string find_plugin(const Plugin& plugin) {
        plugin.name);
 }
 
-// The process that started an OpenCL driver, or 0. A child of fork() inherits the driver without
-// its threads, and would wait for them for ever.
-std::atomic<pid_t> driver_process = 0;
-
 std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& options) {
-  expect_supported(!plugin.uses_opencl || driver_process == 0 || driver_process == getpid(),
-                   "OpenCL was started before this process forked, and its driver cannot follow; "
-                   "fork first, or start a new process (in Python, the 'spawn' method)");
+  if (const Driver* driver = plugin.driver) {
+    expect_supported(driver->process == 0 || driver->process == getpid(),
+                     "{} was started before this process forked, and its driver cannot follow; "
+                     "fork first, or start a new process (in Python, the 'spawn' method)",
+                     driver->name);
+  }
   const std::string path = find_plugin(plugin);
   PluginEntry entry = nullptr;
   try {
@@ -69,11 +84,11 @@ std::shared_ptr<const Backend> open_plugin(const Plugin& plugin, const Options& 
     if (error.code() != ErrorCode::io) throw;
     fail(ErrorCode::unsupported, "{}; {}", error.what(), plugin.needs);
   }
-  PluginRequest request{{options.backend_options, options.kernel_search}};
+  PluginRequest request{{options.backend_options, options.kernel_search, options.progress}};
   expect_supported(entry(build_id(), &request),
                    "'{}' is of another version or build of plait; install the two together", path);
   expect_supported(request.backend != nullptr, "{}", request.failure);
-  if (plugin.uses_opencl) driver_process = getpid();
+  if (plugin.driver != nullptr) plugin.driver->process = getpid();
   return request.backend;
 }
 

@@ -48,7 +48,7 @@ size_t position_named(const char* kind, std::string_view name, const std::vector
 }  // namespace
 
 Session::Entry::Entry(const Graph& graph, GraphId id)
-    : graph_id(id), results(graph.outputs.size()) {
+    : graph_id(id), device_inputs(graph.inputs.size()), results(graph.outputs.size()) {
   for (const TensorId input : graph.inputs) {
     input_positions.emplace(graph.tensors[input].name, inputs.size());
     inputs.push_back(graph.tensors[input]);
@@ -112,9 +112,10 @@ void Session::resize_input(size_t index, const Shape& shape) {
   if (shape != tensor.shape) runner_.expect_other_shapes();
   entry_->inputs[index].shape = shape;
   entry_->arguments[index] = {shape};
+  entry_->device_inputs[index].use_callers(nullptr, 0);
 }
 
-void Session::bind_input(size_t index, const void* data, size_t bytes) {
+void Session::check_input(size_t index, const void* data, size_t bytes) const {
   const Tensor& tensor = input(index);
   if (bytes != tensor.bytes()) {
     fail(ErrorCode::invalid_argument, "input '{}' is {}: expected {} bytes, got {}", tensor.name,
@@ -124,8 +125,65 @@ void Session::bind_input(size_t index, const void* data, size_t bytes) {
     fail(ErrorCode::invalid_argument, "the buffer for input '{}' is null", tensor.name);
   }
   check_alignment(tensor, data);
-  entry_->arguments[index].data = static_cast<const std::byte*>(data);
+}
+
+void Session::bind_input(size_t index, const void* data, size_t bytes) {
+  check_input(index, data, bytes);
+  entry_->arguments[index] = {input(index).shape, static_cast<const std::byte*>(data)};
+  entry_->device_inputs[index].use_callers(nullptr, 0);
   entry_->overlaps_checked = false;
+}
+
+std::unique_ptr<DeviceCopy> Session::borrow(const Tensor& tensor, void* address, size_t bytes) {
+  const Tenant::Stay stay = runner_.begin();
+  return with_context([&] { return format("the buffer for '{}'", tensor.name); },
+                      [&] { return DeviceCopy::borrow(runner_.workspace(), address, bytes); });
+}
+
+// The host has room for it too, which stays untouched unless a step on the host reads it.
+void Session::bind_device_input(size_t index, const void* address, size_t bytes) {
+  if (bytes == 0) return bind_input(index, nullptr, 0);
+  check_input(index, address, bytes);
+  const Tensor& tensor = input(index);
+  std::unique_ptr<DeviceCopy> memory = borrow(tensor, const_cast<void*>(address), bytes);
+  Result& held = entry_->device_inputs[index];
+  entry_->arguments[index] = {tensor.shape};
+  held.prepare(tensor, tensor.shape, runner_.memory());
+  held.use_callers(std::move(memory));
+  entry_->arguments[index] = held.argument();
+  entry_->overlaps_checked = false;
+}
+
+void Session::bind_device_output(size_t index, void* address, size_t capacity) {
+  if (address == nullptr) return bind_output(index, nullptr, 0);
+  check_index("output", index, entry_->outputs.size());
+  check_alignment(entry_->outputs[index], address);
+  entry_->results[index].use_callers(borrow(entry_->outputs[index], address, capacity));
+  entry_->overlaps_checked = false;
+  entry_->has_outputs = false;
+}
+
+void Session::keep_output_beside(size_t index, size_t input) {
+  check_index("output", index, entry_->outputs.size());
+  entry_->results[index].keep_on(entry_->device_inputs.at(input).home().value());
+  entry_->has_outputs = false;
+}
+
+// The caller may have written new values there since the last run, or still be writing them.
+void Session::take_up_device_bindings() {
+  std::optional<SpaceId> followed;
+  for (const auto* all : {&entry_->device_inputs, &entry_->results}) {
+    for (const Result& each : *all) {
+      if (each.home() && std::exchange(followed, each.home()) != each.home())
+        runner_.workspace().queue(owner_of(*followed)).follow(stream_);
+    }
+  }
+  for (size_t i = 0; followed && i < entry_->inputs.size(); ++i) {
+    Result& held = entry_->device_inputs[i];
+    if (!held.home()) continue;
+    held.note_written_on_device(entry_->inputs[i]);
+    entry_->arguments[i] = held.argument();
+  }
 }
 
 void Session::bind_output(size_t index, void* data, size_t capacity) {
@@ -144,10 +202,13 @@ void Session::Entry::check_overlaps() {
     if (bytes > 0) extents.push_back({start, start + bytes, &tensor, is_written});
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
-    add(inputs[i], arguments[i].data, inputs[i].bytes(), /*is_written=*/false);
+    const std::span held = device_inputs[i].callers_on_device();
+    add(inputs[i], held.empty() ? arguments[i].data : held.data(), inputs[i].bytes(),
+        /*is_written=*/false);
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    add(outputs[i], results[i].storage().data(), results[i].storage().size(), /*is_written=*/true);
+    const std::span held = results[i].home() ? results[i].callers_on_device() : results[i].storage();
+    add(outputs[i], held.data(), held.size(), /*is_written=*/true);
   }
   std::ranges::sort(extents, {}, &Extent::start);
 
@@ -179,6 +240,7 @@ void Session::run(Observer* observer) {
   const Tenant::Stay stay = runner_.begin();  // no other Session frees the results from here on
   if (!entry_->overlaps_checked) entry_->check_overlaps();
   entry_->overlaps_checked = true;
+  take_up_device_bindings();
   try {
     runner_.run(entry_->graph_id, entry_->arguments, entry_->destinations, observer);
   } catch (const Error& error) {
@@ -188,8 +250,10 @@ void Session::run(Observer* observer) {
          join(entry_->inputs), error.what());
   }
   program_->model().check_files();  // the process may have been stopped meanwhile
-  for (size_t i = 0; i < entry_->outputs.size(); ++i)
+  for (size_t i = 0; i < entry_->outputs.size(); ++i) {
     entry_->outputs[i].shape = entry_->results[i].shape();
+    entry_->results[i].deliver(entry_->outputs[i], runner_.workspace());
+  }
   entry_->has_outputs = true;
 }
 
@@ -212,7 +276,13 @@ std::shared_ptr<std::byte> Session::take_output(size_t index) {
 
 std::span<const std::byte> Session::output_bytes(size_t index) const {
   output(index);
-  return entry_->results[index].bytes();
+  const Result& result = entry_->results[index];
+  return result.home() ? std::span<std::byte>() : result.bytes();
+}
+
+std::shared_ptr<Memory> Session::device_output(size_t index) const {
+  output(index);
+  return entry_->results[index].home() ? entry_->results[index].device_memory() : nullptr;
 }
 
 }  // namespace plait

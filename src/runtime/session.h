@@ -27,6 +27,11 @@ class Session {
   void resize_input(size_t index, const Shape& shape);
   void bind_input(size_t index, const void* data, size_t bytes);
   void bind_output(size_t index, void* data, size_t capacity);
+  void bind_device_input(size_t index, const void* address, size_t bytes);
+  void bind_device_output(size_t index, void* address, size_t capacity);
+  // The output goes to memory of the Session's own, on the device that holds that input.
+  void keep_output_beside(size_t index, size_t input);
+  void set_stream(void* stream) { stream_ = stream; }
 
   void run(Observer* observer = nullptr);
   void cancel() { runner_.cancel(); }
@@ -43,6 +48,8 @@ class Session {
   // The shape and the bytes from the latest run, which must have succeeded.
   const Tensor& output(size_t index) const;
   std::span<const std::byte> output_bytes(size_t index) const;
+  // For an output on a device, whose bytes are not on the host. Null for any other.
+  std::shared_ptr<Memory> device_output(size_t index) const;
   // Gives a large output's memory to the caller, who then need not copy it, and must not ask for
   // its bytes again. Null if it is small, or if the memory limit was chosen and so should count it.
   std::shared_ptr<std::byte> take_output(size_t index);
@@ -72,6 +79,7 @@ class Session {
     Positions input_positions;  // by name
     Positions output_positions;
     std::vector<Argument> arguments;
+    std::vector<Result> device_inputs;  // each has a home if the input is bound there
     std::vector<Result> results;
     std::vector<Result*> destinations;
     std::vector<Extent> extents;  // kept, so that checking them allocates nothing
@@ -79,11 +87,16 @@ class Session {
     bool has_outputs = false;
   };
 
+  void check_input(size_t index, const void* data, size_t bytes) const;
+  std::unique_ptr<DeviceCopy> borrow(const Tensor& tensor, void* address, size_t bytes);
+  void take_up_device_bindings();
+
   std::shared_ptr<const Program> program_;
   std::map<GraphId, Entry> entries_;
   Runner runner_;  // after the entries, whose results it may free
   Entry* entry_ = nullptr;
   const Signature* signature_ = nullptr;
+  void* stream_ = nullptr;
 };
 
 }  // namespace plait

@@ -1,8 +1,7 @@
 // What units and transfers cost on each back end: from the cost tables, or else by measuring.
 #pragma once
 
-#include <functional>
-
+#include "base/progress.h"
 #include "schedule/cost_table.h"
 #include "schedule/domains.h"
 #include "schedule/placement.h"
@@ -39,9 +38,6 @@ class Ledger {
  protected:
   ~Ledger() = default;
 };
-
-// Told of slow work as it goes. The last call for each `what` has `done == total`.
-using Progress = std::function<void(std::string_view what, size_t done, size_t total)>;
 
 class Prices {
  public:

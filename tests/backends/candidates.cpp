@@ -8,6 +8,7 @@
 #include "support/listing.h"
 #include "support/opencl.h"
 #include "support/run.h"
+#include "support/simulated.h"
 #include "support/special_values.h"
 #include "support/stepwise.h"
 
@@ -17,7 +18,7 @@ namespace {
 bool is_tested(std::string_view backend) {
   if (backend == "opencl" && !has_opencl()) return false;
   const char* list = std::getenv("PLAIT_TEST_BACKENDS");
-  if (list == nullptr) return !backend.starts_with("acl");
+  if (list == nullptr) return backend != "cuda" && !backend.starts_with("acl");
   return std::ranges::count(split(list, ","), backend) > 0;
 }
 
@@ -43,6 +44,11 @@ std::vector<Candidate> candidates_for(const std::string& name) {
   }
   if (name == "opencl")
     return {{name, {.threads = 1, .backends = {name}, .cache_folder = ""}, opencl_backend()}};
+  if (name == "cuda") {
+    // Opened once, so that each program is built once, and never closed, as the driver goes first.
+    static const Backends* const kOpened = new Backends(backends_of({open_backend(name, {})}));
+    return {{name, {.threads = 1, .backends = {name}}, *kOpened}};
+  }
   if (name.starts_with("acl")) {
     return {{name + " (NHWC)", {.threads = 3, .backends = {name}}},
             {name + " (NCHW)",
@@ -57,13 +63,14 @@ bool is_float_product(const Graph& graph, const Operation& operation) {
          node.input(1).dtype == DType::f32;
 }
 
-// `cpu` must run all of a net itself. So must `opencl`, or else at least its products.
+// `cpu` must run all of a net itself. So must a GPU, or else at least its products.
 std::string fallbacks(const Net& net, bool on_opencl) {
   std::string text;
-  for (const char* name : {"cpu", "opencl"}) {
+  for (const char* name : {"cpu", "opencl", "cuda"}) {
     if (!is_tested(name)) continue;
     const Candidate candidate = candidates_for(name).front();
-    text += candidate.fallbacks_in(net, /*products_only=*/candidate.name == "opencl" && !on_opencl);
+    const bool is_gpu = candidate.options.backends[0] != "cpu";
+    text += candidate.fallbacks_in(net, /*products_only=*/is_gpu && !on_opencl);
   }
   return text;
 }

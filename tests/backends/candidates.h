@@ -1,6 +1,6 @@
 // The back ends under test, each in the settings that matter to it.
 //
-// They are all those that the runtime names, but for acl_neon and acl_cl.
+// They are all those that the runtime names, but for cuda, acl_neon and acl_cl.
 // PLAIT_TEST_BACKENDS=cpu,acl_neon tests those alone.
 #pragma once
 

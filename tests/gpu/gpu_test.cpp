@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "paper_device.h"
+#include "support/gpu_nets.h"
 #include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
@@ -111,6 +112,18 @@ TEST_F(GpuLayer, AttentionNeedsNoRoomForItsScores) {
   const TensorId x = net.input(pattern({1, 1024, 4}));
   net.output(net.add(Attention{}, {x, x, x}));
   EXPECT_LT(program_of(net)->declared_plan()->arena_bytes, 1024 * 1024 * sizeof(float) / 8);
+}
+
+// A norm, one product or three, the attention, and a product with the residual.
+TEST_F(GpuLayer, SplittingAndJoiningHeadsLaunchesNothing) {
+  for (const uint64_t seed : {0, 1}) {
+    tally = {};
+    run_once(transformer_layer(seed));
+    const auto is_step = [](const gpu::Launch& launch) {
+      return !std::string_view(launch.kernel.name).starts_with("pack");
+    };
+    EXPECT_EQ(std::ranges::count_if(tally.launches, is_step), seed == 0 ? 6 : 4);
+  }
 }
 
 TEST_F(GpuLayer, AnUpdateInPlaceWritesOnlyItsBlock) {

@@ -11,7 +11,8 @@ namespace {
 using Marks = std::vector<char>;
 
 void touch(const gpu::Operand& operand, const char* name) {
-  const auto& [start, bytes] = operand.region;
+  const gpu::Address start = operand.region.start;
+  const size_t bytes = operand.region.bytes;
   if (bytes == 0) return;
   ASSERT_NE(start.buffer, nullptr) << name;
   Marks& all = *static_cast<Marks*>(start.buffer);
@@ -120,7 +121,7 @@ class PaperDevice final : public gpu::Device {
 }  // namespace
 
 std::shared_ptr<const Backend> paper_backend(Tally& tally, KernelSearch search) {
-  return gpu::make_backend(std::make_shared<PaperDevice>(tally), search);
+  return gpu::make_backend(std::make_shared<PaperDevice>(tally), {.kernel_search = search});
 }
 
 }  // namespace plait::test

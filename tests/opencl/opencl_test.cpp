@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "support/errors.h"
 #include "support/folder.h"
+#include "support/gpu_nets.h"
 #include "support/puppet.h"
 #include "support/random.h"
 #include "support/random_nets.h"
@@ -119,6 +120,31 @@ TEST_F(Opencl, LargeAttentionAgreesWithReference) {
                 {net.input(noise({2 * heads, rows, size})), net.input(noise({heads, length, size})),
                  net.input(noise({heads, length, size})), kAbsent, position}));
     EXPECT_EQ(faults(net, {.cache_folder = ""}, opencl_backend()), "") << length;
+  }
+}
+
+TEST_F(Opencl, AttentionReadsAndWritesThroughViews) {
+  int absorbed = 0;
+  for_each_seed(300, [&](uint64_t seed) {
+    const Net net = viewed_attention(seed);
+    const auto program = program_of(net);
+    Session session(program);
+    EXPECT_EQ(faults(session, net), "") << "PLAIT_TEST_SEED=" << seed;
+    for (const PlannedStep& step : program->declared_plan()->steps)
+      absorbed += step.info().operations.size() > 3 ? 1 : 0;
+  });
+  EXPECT_GT(absorbed, 10);
+}
+
+TEST_F(Opencl, TensorsInSixteenBitsLoseNoMoreThanThat) {
+  for (const Precision precision : {Precision::float16, Precision::bfloat16}) {
+    const bool is_half = precision == Precision::float16;
+    const Net net = is_half ? branching_network(0) : transformer_layer(1);
+    const auto program = compile(net.model(), {.threads = 1, .cache_folder = ""},
+                                 opencl_backend(KernelSearch::recall, precision));
+    const double error = relative_error(program, net);
+    EXPECT_GT(error, 1e-5);
+    EXPECT_LT(error, is_half ? 2e-3 : 2e-2);
   }
 }
 

@@ -12,6 +12,6 @@ bool has_opencl();
 // PoCL's own cache is kept in the build folder.
 Backends opencl_backend();
 // The same device, opened anew.
-Backends opencl_backend(KernelSearch search);
+Backends opencl_backend(KernelSearch search, Precision precision = Precision::float32);
 
 }  // namespace plait::test

@@ -13,13 +13,15 @@ double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& que
   Crew alone;
   for (int batch = 0, passes = 1; batch <= kBatches; ++batch) {
     const auto start = std::chrono::steady_clock::now();
-    for (int pass = 0; pass < passes; ++pass) {
-      for (const auto& task : tasks) task->run(alone);
-    }
+    queue.record_or_replay([&] {
+      for (int pass = 0; pass < passes; ++pass) {
+        for (const auto& task : tasks) task->run(alone);
+      }
+    });
     queue.finish();
     const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
     quickest = std::min(quickest, time.count() / passes);
-    passes = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, 100.0));
+    if (batch == 0) passes = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, 100.0));
   }
   return quickest;
 }
@@ -27,21 +29,23 @@ double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& que
 }  // namespace
 
 bool CompileQueue::fits(const Variant& variant, const DiskCache& disk) {
-  return variant.group_on(device_->capabilities()) <= programs_.get(variant, disk)->largest_group();
+  const Capabilities& facts = device_->capabilities();
+  const std::shared_ptr<Build> build = programs_.get(variant, disk);
+  return facts.builds_to_fit || variant.group_on(facts) <= build->program().largest_group();
 }
 
 Kernel CompileQueue::kernel(Variant variant, const char* name, const DiskCache& disk) {
   for (;;) {
-    const auto program = programs_.get(variant, disk);
-    const int group = variant.group_on(device_->capabilities());
-    if (group <= program->largest_group()) return {program, name, variant.team, group};
-    variant.group = static_cast<int>(std::bit_floor<unsigned>(program->largest_group()));
+    const std::shared_ptr<Build> build = programs_.get(variant, disk);
+    if (fits(variant, disk))
+      return {build, name, variant.team, variant.group_on(device_->capabilities())};
+    variant.group = static_cast<int>(std::bit_floor<unsigned>(build->program().largest_group()));
     variant.team = std::min(variant.team, variant.group);
   }
 }
 
 DeviceQueue& CompileQueue::queue() {
-  if (!queue_) queue_.emplace(device_, /*stages=*/false);
+  if (!queue_) queue_.emplace(device_, DeviceQueue::Transfers{});
   return *queue_;
 }
 
@@ -57,6 +61,7 @@ void CompileQueue::run(FunctionRef<void(LaunchList&)> list) {
 }
 
 double CompileQueue::time(const Steps& steps, const Graph& graph) {
+  build_all();
   const std::lock_guard lock(mutex_);
   std::vector<std::unique_ptr<Memory>> memory;
   const auto make_buffer = [&](size_t bytes) {

@@ -9,17 +9,19 @@ namespace plait::gpu {
 
 class CompileQueue {
  public:
-  explicit CompileQueue(std::shared_ptr<const Device> device)
-      : device_(std::move(device)), programs_(*device_) {}
+  CompileQueue(std::shared_ptr<const Device> device, const Progress& progress)
+      : device_(std::move(device)), programs_(device_, progress) {}
 
   const Device& device() const { return *device_; }
 
-  // Builds the variant, and says whether its kernels allow work-groups of the size that it asks
-  // for.
+  // Whether the variant's kernels allow work-groups of the size that it asks for. On some devices it
+  // must be built to find out.
   bool fits(const Variant& variant, const DiskCache& disk);
   // A variant that does not fit is built again with smaller groups and teams. A kernel that works
   // at one size only, as a tiled one does, must therefore ask `fits` first.
   Kernel kernel(Variant variant, const char* name, const DiskCache& disk);
+  // See Programs::build_all.
+  void build_all() { programs_.build_all(); }
 
   // Runs the launches that `list` adds, on memory of the caller's, and waits for them.
   void run(FunctionRef<void(LaunchList&)> list);

@@ -5,9 +5,10 @@
 // names the driver's call when one fails.
 #pragma once
 
+#include <optional>
 #include <span>
 
-#include "backends/gpu/launch.h"
+#include "backends/gpu/footprint.h"
 
 namespace plait::gpu {
 
@@ -20,6 +21,17 @@ struct Capabilities {
   int compute_units = 1;
   int largest_group = 1;
   size_t local_bytes = 0;  // for one work-group
+
+  bool builds_to_fit = false;        // every Program allows the work-groups that it was built for
+  bool reaches_host_memory = false;  // kernels may use memory from `allocate_on_host` while it is mapped
+  bool overlaps_launches = false;    // a recording runs them side by side where it can
+  bool starts_launches_early = false;  // and even starts each before those it waits for have ended
+
+  // Warps, with matrix units for float16 and int8. See kernels/fragments.cl.
+  bool has_warps = false;
+  bool multiplies_wide_floats = false;  // those units take bfloat16 and tf32 too
+  int largest_cluster = 1;
+  size_t pooled_local_bytes = 0;  // the most that a LOCAL_POOL can have
 
   // The size of work-group for a kernel that has no tiling of its own; a power of two.
   int group_size() const;
@@ -60,6 +72,8 @@ class Stream {
   // them is gone. By default it enqueues each in turn; an API with graphs builds one here.
   virtual std::unique_ptr<Command> record(std::vector<Command*> commands);
 
+  // See Queue::follow.
+  virtual void follow(void* /*other*/) {}
   // Has `event` pass when all earlier work is done. Each call has the next number.
   virtual void signal(Event event) = 0;
   // For an event that was signalled since the last `finish`. It may wait for a later one instead.
@@ -77,10 +91,16 @@ class Device {
   virtual const Capabilities& capabilities() const = 0;
 
   virtual DeviceMemory allocate(size_t bytes) const = 0;
+  // For tensors that transfers reach.
+  virtual DeviceMemory allocate_arena(size_t bytes) const { return allocate(bytes); }
   // In pinned host memory, which the device can reach too.
   virtual DeviceMemory allocate_on_host(size_t bytes) const = 0;
   // A copy, which kernels only read.
   virtual DeviceMemory store(const void* data, size_t bytes) const = 0;
+  // See Queue::borrow.
+  virtual std::optional<DeviceMemory> borrow(void* /*address*/, size_t /*bytes*/) const {
+    return std::nullopt;
+  }
 
   // What kernels/common.cl expects of a dialect. It goes before every kernel's source.
   virtual std::string_view prelude() const = 0;

@@ -1,29 +1,45 @@
 #include "backends/gpu/device_queue.h"
 
+#include "base/arithmetic.h"
+
 namespace plait::gpu {
 
-DeviceQueue::DeviceQueue(std::shared_ptr<const Device> device, bool stages)
+DeviceQueue::DeviceQueue(std::shared_ptr<const Device> device, Transfers transfers)
     : device_(std::move(device)),
       error_flag_(*device_),
       stream_(device_->open_stream()),
-      stages_(stages) {}
+      transfers_(std::move(transfers)) {}
 
 std::unique_ptr<Memory> DeviceQueue::allocate(size_t bytes) {
-  const bool is_unified = device_->capabilities().has_unified_memory;
-  return std::make_unique<DeviceMemory>(is_unified ? device_->allocate_on_host(bytes)
-                                                   : device_->allocate(bytes));
+  return std::make_unique<DeviceMemory>(device_->allocate_arena(bytes));
+}
+
+std::unique_ptr<Memory> DeviceQueue::borrow(void* address, size_t bytes) {
+  std::optional<DeviceMemory> memory = device_->borrow(address, bytes);
+  return memory ? std::make_unique<DeviceMemory>(*std::move(memory)) : nullptr;
+}
+
+void DeviceQueue::follow(void* stream) {
+  submit_held_tasks();
+  stream_->follow(stream);
 }
 
 void DeviceQueue::upload(const Tensor& tensor, const std::byte* from, const Buffer& to) {
   const std::span all(from, tensor.bytes());
   if (all.empty()) return;
-  submit_held_tasks();
-  if (!stages_) {
+  if (!transfers_.are_staged) {
+    submit_held_tasks();
     has_unsignalled_transfers_ = true;
     return stream_->write(Address::of(to), all, tensor.name.c_str());
   }
   // The host's end is free as soon as it has been copied, so this needs no event.
   if (staging_ && staging_->will_deliver_into(all)) finish();
+  if (is_launched(all.size())) {
+    const std::span copy = staging_for(all.size()).copy_of(all);
+    return launch_transfer(staging_->address_of(copy.data()), Address::of(to), all.size(),
+                           LaunchTask::Kind::upload);
+  }
+  submit_held_tasks();
   for (size_t done = 0; done < all.size(); done += Staging::kPieceBytes) {
     const std::span piece = all.subspan(done, std::min(all.size() - done, Staging::kPieceBytes));
     stream_->write(Address::of(to) + done, staging_for(piece.size()).copy_of(piece),
@@ -33,11 +49,18 @@ void DeviceQueue::upload(const Tensor& tensor, const std::byte* from, const Buff
 
 void DeviceQueue::download(const Tensor& tensor, const Buffer& from, std::byte* to) {
   const std::span all(to, tensor.bytes());
+  if (is_launched(all.size())) {
+    Staging& staging = staging_for(all.size());
+    signal_transfers();  // so that the next event comes after this one
+    const std::span room = staging.room_for(all, next_event());
+    return launch_transfer(Address::of(from), staging.address_of(room.data()), all.size(),
+                           LaunchTask::Kind::download);
+  }
   submit_held_tasks();
-  const size_t most = stages_ ? Staging::kBytes : all.size();
+  const size_t most = transfers_.are_staged ? Staging::kBytes : all.size();
   for (size_t done = 0; done < all.size(); done += most) {
     std::span piece = all.subspan(done, std::min(all.size() - done, most));
-    if (stages_) piece = staging_for(piece.size()).room_for(piece, next_event());
+    if (transfers_.are_staged) piece = staging_for(piece.size()).room_for(piece, next_event());
     has_unsignalled_transfers_ = true;
     stream_->read(Address::of(from) + done, piece, tensor.name.c_str());
   }
@@ -54,10 +77,32 @@ Staging& DeviceQueue::staging_for(size_t bytes) {
   return *staging_;
 }
 
-std::unique_ptr<Task> DeviceQueue::make_task(std::span<const Launch> launches, bool may_fail) {
+// A larger one gains more from travelling in pieces while the host copies the next.
+bool DeviceQueue::is_launched(size_t transfer_bytes) const {
+  return transfers_.kernel && transfer_bytes > 0 && transfer_bytes <= 2 * Staging::kPieceBytes;
+}
+
+void DeviceQueue::launch_transfer(Address from, Address to, size_t bytes, LaunchTask::Kind kind) {
+  constexpr size_t kMostKept = 4096;
+  constexpr size_t kBytesPerItem = 16;
+  if (transfer_tasks_.size() >= kMostKept && held_.empty()) transfer_tasks_.clear();
+  std::unique_ptr<LaunchTask>& task = transfer_tasks_[{from, to, bytes}];
+  if (!task) {
+    const Kernel& kernel = transfers_.kernel.value();
+    const Launch launch{kernel,
+                        divide_up(bytes, kBytesPerItem * kernel.group),
+                        {by_value(static_cast<uint32_t>(bytes)), reading({from, bytes}),
+                         writing({to, bytes})}};
+    task = make_task({&launch, 1}, kind);
+  }
+  run(*task);
+}
+
+std::unique_ptr<LaunchTask> DeviceQueue::make_task(std::span<const Launch> launches,
+                                                   LaunchTask::Kind kind) {
   std::vector<std::unique_ptr<Command>> commands;
   for (const Launch& launch : launches) commands.push_back(stream_->prepare(launch));
-  return std::make_unique<LaunchTask>(*this, ++tasks_made_, std::move(commands), may_fail);
+  return std::make_unique<LaunchTask>(*this, ++tasks_made_, std::move(commands), kind);
 }
 
 void DeviceQueue::run(LaunchTask& task) {
@@ -84,6 +129,7 @@ void DeviceQueue::submit_held_tasks() {
     signal_transfers();
     if (std::ranges::any_of(held_, &LaunchTask::may_fail)) error_flag_.watch(*stream_);
     LaunchTask::enqueue(held_, *stream_);
+    has_unsignalled_transfers_ = std::ranges::any_of(held_, &LaunchTask::is_download);
   } catch (...) {
     held_.clear();
     throw;

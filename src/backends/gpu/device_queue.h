@@ -4,6 +4,7 @@
 // what a download has yet to deliver.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "backends/gpu/error_flag.h"
@@ -14,10 +15,17 @@ namespace plait::gpu {
 
 class DeviceQueue final : public Queue {
  public:
-  // Unless it `stages` them, transfers go straight between the host's arrays and the arena.
-  DeviceQueue(std::shared_ptr<const Device> device, bool stages);
+  struct Transfers {
+    bool are_staged = false;  // or else they go straight between the host's arrays and the arena
+    // That of kernels/transfer.cl, if small ones are to be launches, and so part of a recording.
+    std::optional<Kernel> kernel;
+  };
+
+  DeviceQueue(std::shared_ptr<const Device> device, Transfers transfers);
 
   std::unique_ptr<Memory> allocate(size_t bytes) override;
+  std::unique_ptr<Memory> borrow(void* address, size_t bytes) override;
+  void follow(void* stream) override;
   void upload(const Tensor& tensor, const std::byte* from, const Buffer& to) override;
   void download(const Tensor& tensor, const Buffer& from, std::byte* to) override;
   void copy(const Tensor& tensor, const Buffer& from, const Buffer& to) override;
@@ -27,7 +35,7 @@ class DeviceQueue final : public Queue {
   void record_or_replay(FunctionRef<void()> enqueue) override;
 
   ErrorFlag& error_flag() { return error_flag_; }
-  std::unique_ptr<Task> make_task(std::span<const Launch> launches, bool may_fail);
+  std::unique_ptr<LaunchTask> make_task(std::span<const Launch> launches, LaunchTask::Kind kind);
   // For the Tasks that it has made.
   void run(LaunchTask& task);
 
@@ -36,12 +44,16 @@ class DeviceQueue final : public Queue {
   void submit_held_tasks();
   void signal_transfers();
   Staging& staging_for(size_t bytes);
+  bool is_launched(size_t transfer_bytes) const;
+  void launch_transfer(Address from, Address to, size_t bytes, LaunchTask::Kind kind);
 
   std::shared_ptr<const Device> device_;
   ErrorFlag error_flag_;  // outlives the stream, which may still be writing to it
   std::unique_ptr<Stream> stream_;
-  bool stages_;
+  Transfers transfers_;
   std::optional<Staging> staging_;
+  // By their ends and sizes, which are the same in every run of a Plan.
+  std::map<std::tuple<Address, Address, size_t>, std::unique_ptr<LaunchTask>> transfer_tasks_;
 
   // Within `record_or_replay`, Tasks are held back until something else is asked of the queue.
   bool holds_tasks_ = false;

@@ -2,6 +2,7 @@
 // message, and the host throws that message when it next waits.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "backends/gpu/device.h"
@@ -23,9 +24,12 @@ class ErrorFlag {
   void finish_and_check(Stream& stream);
 
  private:
+  void read(Stream& stream);
+
   const Device& device_;
   std::optional<DeviceMemory> memory_;
-  std::vector<std::string> messages_;
+  std::shared_ptr<std::byte> mapped_;  // if the host can look at it without a transfer
+  std::map<std::string, int> numbers_;
   bool is_watched_ = false;
   bool is_known_clear_ = false;
   int32_t value_ = 0;  // as last read

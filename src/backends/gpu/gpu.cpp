@@ -3,6 +3,8 @@
 #include "backends/gpu/gpu.h"
 
 #include "backends/gpu/drivers/drivers.h"
+#include "backends/gpu/narrowing.h"
+#include "backends/gpu/views.h"
 
 namespace plait::gpu {
 namespace {
@@ -26,6 +28,17 @@ std::unique_ptr<Step> compile_job(const Job& job) {
 // The generated epilogue has room for one function.
 bool joins_tail(const Graph& graph, const Group& group, const Operation& next) {
   return graph.operations[group.main].is_product() && group.tail.empty() && next.is_one_of<Unary>();
+}
+
+std::vector<Group> groups_in(const Partition& partition) {
+  return with_views(fuse(partition, {.continues = joins_tail, .adds_through_views = true}),
+                    partition);
+}
+
+// What the user allows, unless the device would gain nothing by it.
+Precision precision_on(const Capabilities& device, Precision allowed) {
+  if (allowed == Precision::float16 || device.multiplies_wide_floats) return allowed;
+  return allowed == Precision::bfloat16 && !device.has_warps ? allowed : Precision::float32;
 }
 
 // What runs together: a job, and maybe the depthwise one that it follows.
@@ -56,17 +69,23 @@ std::vector<Work> paired(std::span<const Job> jobs, const Uses& uses) {
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(std::shared_ptr<const Device> device, KernelSearch search)
-      : device_(std::move(device)), search_(search), compile_queue_(device_) {}
+  GpuBackend(std::shared_ptr<const Device> device, const PluginSettings& settings)
+      : device_(std::move(device)),
+        search_(settings.kernel_search),
+        precision_(precision_on(device_->capabilities(), precision_in(settings.options))),
+        compile_queue_(device_, settings.progress) {}
 
   BackendInfo info() const override {
     const Capabilities& facts = device_->capabilities();
     return {.name = facts.api,
-            .device = facts.description,
+            .device = precision_ == Precision::float32
+ ? facts.description : format("{}, {}", facts.description, precision_),
             .has_own_memory = true,
             .uses_host_cores = facts.is_cpu,
             .other_choices = facts.others,
-            .copies_within_memory = true};
+            .copies_within_memory = true,
+.overlaps_steps = facts.overlaps_launches,
+.precision = precision_};
   }
 
   Refusal refusal(const Graph& graph, const Operation& operation) const override {
@@ -90,7 +109,13 @@ class GpuBackend final : public Backend {
     return groups;
   }
 
+  std::vector<TensorId> narrow_tensors(const Partition& partition,
+                                       const CompileContext& /*context*/) const override {
+    return tensors_to_narrow(groups_in(partition), partition);
+  }
+
   Steps compile(const Partition& partition, const CompileContext& context) const override {
+    transfers(context.disk);  // so that their kernel is built with the others, and kept on disk
     Steps steps;
     for_each_work(partition, context, [&](const Work& work) {
       if (work.first == nullptr) return steps.push_back(compile_job(work.job));
@@ -98,30 +123,38 @@ class GpuBackend final : public Backend {
                                 [&] { return drive_pair(*work.first, work.job); });
       std::ranges::move(pair, std::back_inserter(steps));
     });
+    compile_queue_.build_all();
     return steps;
   }
 
   std::unique_ptr<Queue> open_queue() const override {
-    // Tests, which vary the kernels, reach the staging memory on any device.
-    const bool stages =
-        !device_->capabilities().has_unified_memory || search_ == KernelSearch::vary;
-    return std::make_unique<DeviceQueue>(device_, stages);
+    return std::make_unique<DeviceQueue>(device_, transfers(DiskCache()));
   }
 
  private:
+  DeviceQueue::Transfers transfers(const DiskCache& disk) const {
+    constexpr int kGroup = 256;
+    const Capabilities& facts = device_->capabilities();
+    // Tests, which vary the kernels, reach the staging memory on any device.
+    if (facts.has_unified_memory && search_ != KernelSearch::vary) return {};
+    if (!facts.reaches_host_memory || getenv("X_DMA")) return {.are_staged = true};  // EXPERIMENT
+    return {true, compile_queue_.kernel({.file = "transfer.cl", .group = kGroup}, "transfer", disk)};
+  }
+
   void for_each_work(const Partition& partition, const CompileContext& context,
                      FunctionRef<void(const Work&)> visit) const {
     Choices choices(device_->capabilities(), search_, context.disk);
-    const std::vector<Group> groups = fuse(partition, {.continues = joins_tail});
+    const std::vector<Group> groups = groups_in(partition);
     std::vector<Job> jobs;
     jobs.reserve(groups.size());
     for (const Group& group : groups)
-      jobs.push_back({partition.graph, group, context, compile_queue_, choices});
+      jobs.push_back({partition.graph, group, context, compile_queue_, choices, precision_});
     std::ranges::for_each(paired(jobs, partition.uses), visit);
   }
 
   std::shared_ptr<const Device> device_;
   KernelSearch search_;
+  Precision precision_;
   mutable CompileQueue compile_queue_;
 };
 
@@ -136,8 +169,8 @@ Refusal unless_float32_or_int8(const Node& node) {
 }
 
 std::shared_ptr<const Backend> make_backend(std::shared_ptr<const Device> device,
-                                            KernelSearch search) {
-  return std::make_shared<GpuBackend>(std::move(device), search);
+                                            const PluginSettings& settings) {
+  return std::make_shared<GpuBackend>(std::move(device), settings);
 }
 
 }  // namespace plait::gpu

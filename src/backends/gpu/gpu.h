@@ -7,6 +7,6 @@
 namespace plait::gpu {
 
 std::shared_ptr<const Backend> make_backend(std::shared_ptr<const Device> device,
-                                            KernelSearch search);
+                                            const PluginSettings& settings);
 
 }  // namespace plait::gpu

@@ -13,13 +13,20 @@ static_assert(std::extent_v<decltype(Walk::sizes)> == kMaxRank);
 StepInfo Job::info(std::string kernel) const {
   StepInfo info = group.info(graph, std::move(kernel));
   info.writes_with_pitch = true;
+  std::erase_if(info.overwritable, [&](TensorId input) { return !lines_up(input); });
   return info;
+}
+
+bool Job::lines_up(TensorId input) const {
+  const Tensor& x = graph.tensors[input];
+  const Tensor& y = *output().tensor;
+  return x.elements() == y.elements() && x.bytes() == y.bytes();
 }
 
 StepInfo Job::overwriting_info(std::string kernel) const {
   StepInfo result = info(std::move(kernel));
   const TensorId first = node().input_id();
-  if (std::ranges::count(result.inputs, first) == 1) result.overwritable = {first};
+  if (std::ranges::count(result.inputs, first) == 1 && lines_up(first)) result.overwritable = {first};
   return result;
 }
 
@@ -27,8 +34,13 @@ Kernel Job::kernel(const Variant& variant, const char* name) const {
   return compile_queue.kernel(variant, name, context.disk);
 }
 
-Kernel Job::team_kernel(std::string_view file, const char* name, int least, int64_t results,
-                        int64_t terms) const {
+std::string Job::types(TensorId other) const {
+  return type_definition("X_TYPE", node().input().dtype) +
+         type_definition("Y_TYPE", output().tensor->dtype) +
+         (other != kAbsent ? type_definition("OTHER_TYPE", graph.tensors[other].dtype) : "");
+}
+
+Variant Job::in_teams(std::string_view file, int least, int64_t results, int64_t terms) const {
   constexpr int kLargeTeam = 256;
   constexpr int64_t kItemsToFillUnit = 1024;
   const auto pays = [&](int size) {
@@ -36,10 +48,9 @@ Kernel Job::team_kernel(std::string_view file, const char* name, int least, int6
            results * size <= kItemsToFillUnit * capabilities.compute_units;
   };
   if (pays(kLargeTeam) && capabilities.takes_group(kLargeTeam, kLargeTeam * kVectorBytes)) {
-    return kernel({.file = file, .quantized = quantized(), .team = kLargeTeam, .group = kLargeTeam},
-                  name);
+    return {.file = file, .quantized = quantized(), .team = kLargeTeam, .group = kLargeTeam};
   }
-  return kernel({file, quantized(), pays(team()) ? team() : least}, name);
+  return {file, quantized(), pays(team()) ? team() : least};
 }
 
 Input Job::tensor(TensorId id) const {
@@ -60,6 +71,36 @@ Input Job::table(const void* items, size_t bytes) const {
 Output Job::output() const {
   const TensorId id = graph.operations[group.last()].outputs[0];
   return {id, &graph.tensors[id]};
+}
+
+CheckedOutput Job::checked_output() const {
+  return {output(), overflow("its result", output().tensor->dtype)};
+}
+
+Failure Job::overflow(const char* what, DType dtype) const {
+  if (!is_16_bit_float(dtype)) return {};
+  return {format("{}: a value in {} is too large for {}; choose the precision {}float32",
+                 operation(), what, dtype, dtype == DType::f16 ? "bfloat16, tf32 or " : "")};
+}
+
+AligningKernel::AligningKernel(const Job& job, Variant variant, const char* name, Alignment best)
+    : compile_queue_(&job.compile_queue),
+      disk_(&job.context.disk),
+      variant_(std::move(variant)),
+      name_(name),
+      best_(best) {
+  (*this)(best);
+}
+
+Kernel AligningKernel::operator()(Alignment found) const {
+  const Alignment both{best_.input && found.input, best_.output && found.output};
+  return compile_queue_->kernel(aligned(variant_, both), name_, *disk_);
+}
+
+Variant AligningKernel::aligned(Variant variant, Alignment alignment) {
+  variant.definitions +=
+      format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d}", alignment.input, alignment.output);
+  return variant;
 }
 
 Limits limits_for(const Tensor& output, Activation activation) {

@@ -4,6 +4,7 @@
 // finds which ones are independent without knowing what they compute.
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
@@ -23,17 +24,36 @@ class Program {
   virtual std::string binary() const = 0;
 };
 
+// A Program that is made when it is first wanted, so that a model's can all be made at once.
+class Build {
+ public:
+  explicit Build(std::function<std::unique_ptr<Program>()> make) : make_(std::move(make)) {}
+
+  const Program& program() {
+    const std::lock_guard lock(mutex_);
+    if (!program_) program_ = make_();
+    return *program_;
+  }
+
+ private:
+  std::function<std::unique_ptr<Program>()> make_;
+  std::mutex mutex_;
+  std::unique_ptr<Program> program_;
+};
+
 struct Kernel {
-  std::shared_ptr<const Program> program;
+  std::shared_ptr<Build> build;
   const char* name = "";
-  int team = 1;   // work-items for each result
-  int group = 1;  // work-items in each work-group
+  int team = 1;           // work-items for each result
+  int group = 1;          // work-items in each work-group
+  size_t pool_bytes = 0;  // of its LOCAL_POOL
 };
 
 // A parameter that the kernel declares with INPUT or OUTPUT. It touches no byte outside the region.
 struct Operand {
   Region region;
   bool is_written = false;  // if so, the kernel may also read it, or leave part of it as it was
+  bool is_atomic = false;   // so that launches may touch it in any order
 };
 
 inline Operand reading(const Region& region) { return {region, false}; }
@@ -41,6 +61,13 @@ inline Operand writing(const Region& region) { return {region, true}; }
 
 // The bytes of a parameter that is passed by value.
 using Value = std::vector<std::byte>;
+
+template <class T>
+Value by_value(const T& value) {
+  static_assert(std::is_trivially_copyable_v<T> && alignof(T) == 4, "kernels take 32-bit fields");
+  const auto* bytes = reinterpret_cast<const std::byte*>(&value);
+  return {bytes, bytes + sizeof value};
+}
 
 struct Launch {
   Kernel kernel;

@@ -41,7 +41,17 @@ Region LaunchList::region_of(const Output& output) const {
   if (tensor.elements() == 0) return {Address::of(buffer)};
   const Rows rows = rows_of(tensor, buffer);
   const int64_t elements = (tensor.elements() / rows.length - 1) * rows.pitch + rows.length;
-  return {Address::of(buffer), elements * size_of(tensor.dtype)};
+  const size_t size = size_of(tensor.dtype);
+  return {Address::of(buffer), elements * size, buffer.pitch, rows.length * size};
+}
+
+bool LaunchList::is_aligned(const Input& input, size_t bytes) const {
+  return region_of(input).start.offset % bytes == 0;
+}
+
+bool LaunchList::is_aligned(const Output& output, size_t bytes) const {
+  const Buffer& buffer = frame_.buffer(output.id);
+  return buffer.offset % bytes == 0 && buffer.pitch % bytes == 0;
 }
 
 Region LaunchList::scratch(size_t offset, size_t bytes) const {
@@ -54,10 +64,6 @@ void LaunchList::start(const Kernel& kernel, int64_t results) {
   launches_.push_back({kernel, divide_up<size_t>(results * kernel.team, kernel.group)});
 }
 
-void LaunchList::push_value(std::span<const std::byte> bytes) {
-  launches_.back().arguments.emplace_back(Value(bytes.begin(), bytes.end()));
-}
-
 void LaunchList::push(const Operand& operand) { launches_.back().arguments.emplace_back(operand); }
 
 void LaunchList::push(const Output& output) {
@@ -66,9 +72,16 @@ void LaunchList::push(const Output& output) {
 }
 
 void LaunchList::push(const Failure& failure) {
-  push(writing(queue_.error_flag().region()));
-  push(queue_.error_flag().number_of(failure.message));
-  may_fail_ = true;
+  const bool may_fail = !failure.message.empty();
+  ErrorFlag& flag = queue_.error_flag();
+  push(Operand{may_fail ? flag.region() : Region{}, /*is_written=*/true, /*is_atomic=*/true});
+  push(may_fail ? flag.number_of(failure.message) : 0);
+  if (may_fail) kind_ = LaunchTask::Kind::fallible_step;
+}
+
+void LaunchList::push(const CheckedOutput& output) {
+  push(static_cast<const Output&>(output));
+  push(output.overflow);
 }
 
 std::unique_ptr<Step> make_step(StepInfo info, std::function<void(LaunchList&)> list) {

@@ -26,7 +26,12 @@ struct Output {
 
 // What to throw if the kernel sets the error flag. It arrives as an OUTPUT and a number.
 struct Failure {
-  std::string message;
+  std::string message;  // empty if it cannot
+};
+
+// An output whose type may be too narrow for its values. It arrives as the RESULT_PARAMETERS.
+struct CheckedOutput : Output {
+  Failure overflow;
 };
 
 class LaunchList {
@@ -36,10 +41,13 @@ class LaunchList {
   const Frame& frame() const { return frame_; }
   Region region_of(const Input& input) const;
   Region region_of(const Output& output) const;
+  // Whether all of its rows start on a multiple of so many bytes, if they are whole ones.
+  bool is_aligned(const Input& input, size_t bytes) const;
+  bool is_aligned(const Output& output, size_t bytes) const;
   // Part of the step's scratch. Offsets count from its first multiple of a vector's size.
   Region scratch(size_t offset, size_t bytes) const;
 
-  // Each argument is an Input, an Output, an Operand, a Failure, or a value that the kernel takes
+  // Each argument is one of the kinds above, an Operand, or a value that the kernel takes
   // as it is.
   template <class... Args>
   void add(const Kernel& kernel, int64_t results, const Args&... args) {
@@ -48,29 +56,34 @@ class LaunchList {
     (push(args), ...);
   }
 
-  std::unique_ptr<Task> make_task() const { return queue_.make_task(launches_, may_fail_); }
+  std::unique_ptr<Task> make_task() const { return queue_.make_task(launches_, kind_); }
 
  private:
   void start(const Kernel& kernel, int64_t results);
-  void push_value(std::span<const std::byte> bytes);
   void push(const Operand& operand);
   void push(const Input& input) { push(reading(region_of(input))); }
   void push(const Output& output);
   void push(const Failure& failure);
+  void push(const CheckedOutput& output);
   template <class T>
   void push(const T& value) {
-    static_assert(std::is_trivially_copyable_v<T> && alignof(T) == 4, "kernels take 32-bit fields");
-    push_value(std::as_bytes(std::span(&value, 1)));
+    launches_.back().arguments.emplace_back(by_value(value));
   }
 
   Frame frame_;
   DeviceQueue& queue_;
   std::vector<Launch> launches_;
-  bool may_fail_ = false;
+  LaunchTask::Kind kind_ = LaunchTask::Kind::step;
 };
 
 // `list` is called each time that the step is bound. It holds all that the kernels need.
 std::unique_ptr<Step> make_step(StepInfo info, std::function<void(LaunchList&)> list);
+
+inline Steps steps_of(std::unique_ptr<Step> step) {
+  Steps steps;
+  steps.push_back(std::move(step));
+  return steps;
+}
 
 // A step of one launch, of a kernel whose first parameter is the number of results.
 template <class... Args>

@@ -1,36 +1,49 @@
-// An operand that a kernel reads as a batch of matrices, through kernels/matrices.cl.
+// An operand that a kernel reaches as a batch of matrices, through kernels/matrices.cl.
 #pragma once
+
+#include <numeric>
 
 #include "backends/gpu/job.h"
 #include "graph/ops/attention.h"
 
 namespace plait::gpu {
 
-class MatrixOperand {
+class MatrixLayout {
  public:
-  MatrixOperand() = default;  // an absent one
-  MatrixOperand(Input input, const HeadMatrices& matrices, int64_t columns)
-      : input_(std::move(input)),
-        layout_{walk_of(matrices.heads, matrices.head_strides), narrow(matrices.row_stride),
-                narrow(matrices.column_stride)},
-        has_whole_quads_(matrices.column_stride == 1 && matrices.row_stride % 4 == 0 &&
-                         columns % 4 == 0) {}
+  MatrixLayout() = default;
+  MatrixLayout(const HeadMatrices& matrices, int64_t columns, DType dtype, int64_t first = 0)
+      : layout_{narrow(first), walk_of(matrices.heads, matrices.head_strides),
+                narrow(matrices.row_stride), narrow(matrices.column_stride)},
+        dtype_(dtype) {
+    if (matrices.column_stride != 1) return;
+    unit_ = std::gcd(std::gcd(first, columns), matrices.row_stride);
+    for (const int stride : layout_.batch.strides) unit_ = std::gcd(unit_, stride);
+  }
 
-  const Input& input() const { return input_; }
-  // For reading it an element at a time.
+  DType dtype() const { return dtype_; }
+  // Whether its rows are whole runs of so many elements, each at a multiple of that.
+  bool has_runs_of(int64_t elements) const { return unit_ % elements == 0; }
+  // For reaching it an element at a time.
   const Matrices& layout() const { return layout_; }
-  // The same, but it allows vector loads if the operand's address does.
-  Matrices layout_in(const LaunchList& launches) const {
+  // The same, but it allows vector accesses if the operand's address does.
+  template <class Operand>
+  Matrices layout_of(const Operand& operand, const LaunchList& launches) const {
     Matrices layout = layout_;
-    layout.is_aligned =
-        int{has_whole_quads_ && launches.region_of(input_).start.offset % kVectorBytes == 0};
+    layout.is_aligned = int{has_runs_of(4) && launches.is_aligned(operand, block_bytes(dtype_))};
     return layout;
   }
 
  private:
-  Input input_;
   Matrices layout_{};
-  bool has_whole_quads_ = false;
+  DType dtype_ = DType::f32;
+  int64_t unit_ = 1;
+};
+
+// An absent one has neither part.
+struct MatrixOperand : MatrixLayout {
+  Input input;
+
+  Matrices layout_in(const LaunchList& launches) const { return layout_of(input, launches); }
 };
 
 }  // namespace plait::gpu

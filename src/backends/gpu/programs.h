@@ -2,11 +2,13 @@
 // back end is open, and as the driver's binaries on disk.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
 #include "backends/gpu/device.h"
 #include "base/disk_cache.h"
+#include "base/progress.h"
 
 namespace plait::gpu {
 
@@ -24,16 +26,27 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
+// Such as " -DX_TYPE=kF16". Nothing for the usual types: see kernels/storage.cl.
+std::string type_definition(const char* macro, DType dtype);
+
 class Programs {
  public:
-  explicit Programs(const Device& device) : device_(device) {}
+  Programs(std::shared_ptr<const Device> device, Progress progress)
+      : device_(std::move(device)), progress_(std::move(progress)) {}
 
-  std::shared_ptr<const Program> get(const Variant& variant, const DiskCache& disk);
+  std::shared_ptr<Build> get(const Variant& variant, const DiskCache& disk);
+  // Makes all that have been asked for since the last call, on every core.
+  void build_all();
 
  private:
-  const Device& device_;
+  std::unique_ptr<Program> load_or_compile(const Variant& variant, const DiskCache& disk);
+
+  std::shared_ptr<const Device> device_;
+  Progress progress_;
+  std::atomic<size_t> compiled_ = 0;
   std::mutex mutex_;
-  std::map<Variant, std::shared_ptr<const Program>> built_;
+  std::map<Variant, std::shared_ptr<Build>> builds_;
+  std::vector<std::shared_ptr<Build>> pending_;
 };
 
 }  // namespace plait::gpu

@@ -27,6 +27,10 @@ class Staging {
   std::span<const std::byte> copy_of(std::span<const std::byte> from);
   // What is there will have arrived when `event` passes.
   std::span<std::byte> room_for(std::span<std::byte> to, Event event);
+  // Where a kernel finds it.
+  Address address_of(const std::byte* pinned) const {
+    return {memory_.handle(), static_cast<size_t>(pinned - mapped_.get())};
+  }
 
   // Copies the downloads that have arrived by `event` to where they were wanted.
   void deliver_until(Event event);

@@ -19,6 +19,10 @@ gpu::DeviceMemory Device::allocate(size_t bytes) const {
   return make_buffer(CL_MEM_READ_WRITE, nullptr, bytes);
 }
 
+gpu::DeviceMemory Device::allocate_arena(size_t bytes) const {
+  return capabilities().has_unified_memory ? allocate_on_host(bytes) : allocate(bytes);
+}
+
 gpu::DeviceMemory Device::allocate_on_host(size_t bytes) const {
   return make_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, nullptr, bytes);
 }

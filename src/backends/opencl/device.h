@@ -13,6 +13,7 @@ class Device final : public gpu::Device {
   const gpu::Capabilities& capabilities() const override { return chosen_.capabilities; }
 
   gpu::DeviceMemory allocate(size_t bytes) const override;
+  gpu::DeviceMemory allocate_arena(size_t bytes) const override;
   gpu::DeviceMemory allocate_on_host(size_t bytes) const override;
   gpu::DeviceMemory store(const void* data, size_t bytes) const override;
 

@@ -111,7 +111,7 @@ class PreparedLaunch final : public gpu::Command {
  public:
   PreparedLaunch(const gpu::Launch& launch, CommandQueue& queue)
       : queue_(queue),
-        kernel_(create_kernel(*launch.kernel.program, launch.kernel.name)),
+        kernel_(create_kernel(launch.kernel.build->program(), launch.kernel.name)),
         name_(launch.kernel.name),
         group_(launch.kernel.group),
         items_(launch.groups * group_) {

@@ -17,19 +17,15 @@ std::optional<int> code_of(Binary::Kind kind) {
   return std::nullopt;
 }
 
-// An input that lines up with the output, byte for byte, may be overwritten.
 StepInfo in_place_info(const Job& job, std::string kernel) {
   StepInfo info = job.info(std::move(kernel));
-  for (const TensorId input : info.inputs) {
-    if (job.graph.tensors[input].bytes() == job.node().output().bytes()) {
-      info.overwritable.push_back(input);
-    }
-  }
+  std::ranges::copy_if(info.inputs, std::back_inserter(info.overwritable),
+                       [&](TensorId input) { return job.lines_up(input); });
   return info;
 }
 
-Kernel elementwise_kernel(const Job& job, const char* name) {
-  return job.kernel({"elementwise.cl", job.quantized(), 1, "functions.cl"}, name);
+Kernel elementwise_kernel(const Job& job, const char* name, TensorId second = kAbsent) {
+  return job.kernel({"elementwise.cl", job.quantized(), 1, "functions.cl", job.types(second)}, name);
 }
 
 // The types that masks.cl writes.
@@ -109,10 +105,10 @@ std::unique_ptr<Step> drive(const Unary& op, const Job& job) {
   const int64_t count = node.output().elements();
   if (job.quantized()) {
     return kernel_step(in_place_info(job, "look up"), kernel, count, job.input(),
-                       job.table(op.table(node)), job.output());
+                       job.table(op.table(node)), job.checked_output());
   }
   return kernel_step(in_place_info(job, "unary"), kernel, count, job.input(),
-                     function_of(op).value(), job.output());
+                     function_of(op).value(), job.checked_output());
 }
 
 std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
@@ -126,9 +122,9 @@ std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
                           .a_multiplier = times.a,
                           .b_multiplier = times.b,
                           .product_multiplier = times.product};
-  return kernel_step(in_place_info(job, "binary"), elementwise_kernel(job, "binary"), y.elements(),
+  return kernel_step(in_place_info(job, "binary"), elementwise_kernel(job, "binary", node.input_id(1)), y.elements(),
                      job.input(0), input_walk(node, 0), job.input(1), input_walk(node, 1), terms,
-                     limits_for(y, op.activation), job.output());
+                     limits_for(y, op.activation), job.checked_output());
 }
 
 std::unique_ptr<Step> drive(const Convert& /*op*/, const Job& job) {

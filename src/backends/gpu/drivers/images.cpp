@@ -29,12 +29,15 @@ std::unique_ptr<Step> drive(const Pool& op, const Job& job) {
   const Node node = job.node();
   const PoolGeometry pool = op.geometry(node);
   const int64_t results = node.output().elements();
-  const Kernel kernel =
-      job.team_kernel("images.cl", "pool", 1, results, pool.height.size * pool.width.size);
+  Variant variant = job.in_teams("images.cl", 1, results, pool.height.size * pool.width.size);
+  variant.definitions = job.types();
+  if (!job.capabilities.is_cpu && std::max(pool.height.size, pool.width.size) <= 3 && variant.team == 1)
+    variant.definitions += " -DSIDE=3";
+  const Kernel kernel = job.kernel(variant, "pool");
   return kernel_step(job.info("pool"), kernel, results, job.input(), node.input().zero_point(),
                      axis_of(pool.height), axis_of(pool.width), int{op.kind == Pool::Kind::max},
                      int{op.counts_padding}, pool_multipliers(op, pool, job),
-                     limits_for(node.output(), op.activation), job.output());
+                     limits_for(node.output(), op.activation), job.checked_output());
 }
 
 std::unique_ptr<Step> drive(const Resize& op, const Job& job) {

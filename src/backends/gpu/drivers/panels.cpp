@@ -25,6 +25,8 @@ class DevicePanels {
   }
 
   const Input& input() const { return input_; }
+  int64_t steps() const { return panels_.format().steps; }
+  bool has_whole_steps() const { return panels_.inputs() % panels_.format().step == 0; }
 
   Panels terms() const {
     const PanelFormat& it = panels_.format();
@@ -39,13 +41,12 @@ class DevicePanels {
             .bytes = narrow(it.bytes)};
   }
 
-  Variant variant(int rows, int function) const {
+  Variant variant(int rows) const {
     const PanelFormat& it = panels_.format();
     return {.file = "panels.cl",
             .shares = "functions.cl epilogue.cl",
-            .definitions = format(
-                " -DPANEL_LANES={} -DBITS={} -DSTEP={} -DROWS={} -DALIGNED_OUTPUT=0 -DFUNCTION={}",
-                kPanelLanes, panels_.bits(), it.step, rows, function),
+            .definitions = format(" -DPANEL_LANES={} -DBITS={} -DSTEP={} -DROWS={}", kPanelLanes,
+                                  panels_.bits(), it.step, rows),
             .shapes = it.levels != nullptr
                           ? format("#define LEVELS {}\n",
                                    join(std::vector<int>(it.levels, it.levels + 16)))
@@ -57,38 +58,55 @@ class DevicePanels {
   Input input_;
 };
 
+// Teams grow until the device is full. Sixteen of them read whole vectors between them.
+Variant in_teams(Variant variant, int64_t teams, int64_t steps, const Job& job) {
+  constexpr int kTeamsInGroup = 16;
+  constexpr int64_t kItemsToFillUnit = 1024;
+  const Capabilities& device = job.capabilities;
+  const auto is_too_few = [&](int team) {
+    return teams * team < kItemsToFillUnit * device.compute_units;
+  };
+  if (!is_too_few(1) && !device.has_warps) return variant;
+  variant.team = job.team();
+  Variant large = variant;
+  if (device.has_warps && is_too_few(large.team) && steps >= int64_t{2} * large.team) large.team *= 2;
+  large.group = kTeamsInGroup * large.team;
+  if (device.builds_to_fit) return large;
+  return device.takes_group(large.group, large.group * sizeof(float)) &&
+                 job.compile_queue.fits(AligningKernel::aligned(large, {false, false}), job.context.disk)
+             ? large
+             : variant;
+}
+
 }  // namespace
 
 std::unique_ptr<Step> panel_product(const FullyConnected& op, const Job& job) {
-  constexpr int kLargeGroup = 256;
-  constexpr int64_t kItemsToFillUnit = 1024;
   const ConvGeometry sizes = op.geometry(job.node());
   const DevicePanels panels(job, job.node().input(1), op.transposed);
   const Epilogue epilogue = epilogue_of(job, sizes.output_channels);
   const int rows = sizes.batch > 1 ? kTileRows : 1;
   const int64_t teams = sizes.output_channels * divide_up<int64_t>(sizes.batch, rows);
-  Variant variant = panels.variant(rows, epilogue.function);
-  if (teams < kItemsToFillUnit * job.capabilities.compute_units) {
-    variant.team = job.team();
-    Variant large = variant;
-    large.group = kLargeGroup;
-    if (job.capabilities.takes_group(kLargeGroup, kLargeGroup * sizeof(float)) &&
-        job.compile_queue.fits(large, job.context.disk))
-      variant = large;
-  }
+  const bool specializes = job.capabilities.builds_to_fit;
+  Variant variant = panels.variant(rows);
+  variant.definitions += epilogue.definitions();
+  if (specializes) variant.shapes += list_definition("PANELS", panels.terms());
+  const AligningKernel kernel(job, in_teams(variant, teams, panels.steps(), job), "panel_product",
+                              {specializes && panels.has_whole_steps(), false});
   StepInfo info = job.info(format("product by {}", encoding_name(job.node().input(1))));
   info.multiply_adds = sizes.multiply_adds();
-  return kernel_step(std::move(info), job.kernel(variant, "panel_product"), teams,
-                     narrow(sizes.batch), job.input(0), panels.input(), panels.terms(),
-                     epilogue.terms, epilogue.bias, epilogue.factors, epilogue.table,
-                     epilogue.residual, job.output());
+  return make_step(std::move(info), [=, x = job.input(0), weights = panels.input(),
+                                     terms = panels.terms()](LaunchList& launches) {
+    epilogue.launch(launches, kernel({launches.is_aligned(x, kVectorBytes)}), teams, narrow(teams),
+                    narrow(sizes.batch), x, weights, terms);
+  });
 }
 
 std::unique_ptr<Step> panel_rows(const Gather& op, const Failure& failure, const Job& job) {
   const Node node = job.node();
   const DevicePanels panels(job, node.input(), /*is_transposed=*/false);
-  return kernel_step(job.info("gather"),
-                     job.kernel(panels.variant(1, Epilogue::kNoFunction), "panel_rows"),
+  Variant variant = AligningKernel::aligned(panels.variant(1), {false, false});
+  variant.definitions += format(" -DFUNCTION={}", Epilogue::kNoFunction);
+  return kernel_step(job.info("gather"), job.kernel(variant, "panel_rows"),
                      node.output().elements(), panels.input(), panels.terms(),
                      type_of(node.input(1)), job.input(1), int{op.wraps}, failure, job.output());
 }

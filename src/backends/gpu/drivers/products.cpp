@@ -2,19 +2,15 @@
 // into them.
 
 #include "backends/gpu/drivers/drivers.h"
+#include "backends/gpu/products/few_rows.h"
 #include "backends/gpu/products/layer.h"
+#include "backends/gpu/products/pipelined.h"
 
 namespace plait::gpu {
 namespace {
 
 // Kernels count positions in 32 bits.
 constexpr int32_t kMaxWindowStep = 1 << 16;
-
-Steps steps_of(std::unique_ptr<Step> step) {
-  Steps steps;
-  steps.push_back(std::move(step));
-  return steps;
-}
 
 Method method_for(const Layer& layer, const Job& job, Choices::Timer time) {
   const auto is_allowed = [&](const Method& method) { return layer.can_use(method); };
@@ -28,13 +24,15 @@ std::unique_ptr<Step> best_step(const Layer& layer, const Job& job) {
   return layer.step(method_for(layer, job, time));
 }
 
+std::unique_ptr<Step> product_step(const Job& job, const ConvGeometry& conv) {
+  if (suits_row_product(job, conv)) return row_product(job, conv);
+  if (suits_pipeline(job, conv)) return pipelined_product(job, conv);
+  return best_step({job, conv}, job);
+}
+
 std::optional<ConvGeometry> convolution_of(const Job& job) {
   const auto* conv = job.operation().as<Conv>();
   return conv != nullptr ? std::optional(conv->geometry(job.node())) : std::nullopt;
-}
-
-bool takes_each_pixel(const SlidingAxis& axis) {
-  return axis.size == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
 }
 
 Refusal refuse_product(const Node& node) {
@@ -83,12 +81,12 @@ std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const Conv& op, const Job& job) {
-  return best_step({job, op.geometry(job.node())}, job);
+  return product_step(job, op.geometry(job.node()));
 }
 
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job) {
   if (job.node().input(1).blocks) return panel_product(op, job);
-  return best_step({job, op.geometry(job.node())}, job);
+  return product_step(job, op.geometry(job.node()));
 }
 
 bool can_pair(const Job& first, const Job& second) {
@@ -107,7 +105,7 @@ Steps drive_pair(const Job& first, const Job& second) {
   const auto steps_by = [&](const Method& method) {
     if (method.tiling != nullptr) return steps_of(both.step(method));
     Steps apart = steps_of(best_step(depthwise, first));
-    apart.push_back(best_step(pointwise, second));
+    apart.push_back(product_step(second, pointwise.problem().conv));
     return apart;
   };
   const auto time = [&](const Method& method) {

@@ -7,17 +7,25 @@ namespace {
 
 Kernel team_kernel(const Job& job, const char* name, int64_t results) {
   const int64_t terms = job.node().input().elements() / results;
-  return job.team_kernel("reductions.cl", name, job.team(), results, terms);
+  return job.kernel(job.in_teams("reductions.cl", job.team(), results, terms), name);
 }
 
-// For a kernel of rows.cl, which takes the input, these arguments and the output.
-template <class... Args>
-std::unique_ptr<Step> row_step(const Job& job, const char* name, const Args&... args) {
-  const Node node = job.node();
-  return kernel_step(job.overwriting_info(name),
-                     job.kernel({"rows.cl", false, job.capabilities.group_size()}, name),
-                     node.output().elements() / node.output().shape.back(), job.input(), args...,
-                     job.output());
+// The smallest work-group that can hold a row in its registers, if there is one.
+Variant norm_variant(const Capabilities& device, int64_t length) {
+  constexpr int kWarp = 32;
+  constexpr int kLargestGroup = 256;
+  constexpr int kUsuallyHeld = 3;
+  constexpr int kMostHeld = 8;
+  const int64_t blocks = divide_up<int64_t>(length, 4);
+  int group = device.has_warps ? kWarp : device.group_size();
+  while (device.has_warps && group < kLargestGroup && blocks > int64_t{kUsuallyHeld} * group) group *= 2;
+  const int64_t held = divide_up<int64_t>(blocks, group);
+  const bool holds = held <= kMostHeld && device.builds_to_fit;
+  return {.file = "norm.cl",
+          .team = group,
+          .shares = "teams.cl",
+          .definitions = format(" -DHELD={}", holds ? held : 0),
+          .group = group};
 }
 
 }  // namespace
@@ -54,16 +62,36 @@ std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job) {
 }
 
 std::unique_ptr<Step> drive(const LayerNorm& op, const Job& job) {
-  return row_step(job, "layer_norm", job.input(1), job.input(2), op.epsilon, int{op.centres});
+  const Node node = job.node();
+  const int64_t length = node.output().shape.back();
+  const auto is_known = [&](size_t i) { return !node.has_input(i) || node.input(i).is_constant(); };
+  Variant variant = norm_variant(job.capabilities, length);
+  variant.definitions += format(" -DCENTRES={:d} -DHAS_CONSTANTS={:d}{}", op.centres,
+                                is_known(1) && is_known(2), job.types());
+  const AligningKernel kernel(job, variant, "layer_norm", {length % 4 == 0, false});
+  return make_step(job.overwriting_info("layer_norm"),
+                   [=, x = job.input(), gamma = job.input(1), beta = job.input(2),
+                    y = job.checked_output()](LaunchList& launches) {
+                     const bool is_aligned =
+                         launches.is_aligned(x, block_bytes(node.input().dtype)) &&
+                         launches.is_aligned(y, block_bytes(y.tensor->dtype)) &&
+                         launches.is_aligned(gamma, kVectorBytes) &&
+                         launches.is_aligned(beta, kVectorBytes);
+                     const int rows = narrow(y.tensor->elements() / length);
+                     launches.add(kernel({is_aligned}), rows, rows, x, gamma, beta, op.epsilon, y);
+                   });
 }
 
 std::unique_ptr<Step> drive(const Softmax& op, const Job& job) {
   const Node node = job.node();
   const Tensor& y = node.output();
-  if (!job.quantized() && y.shape.back() >= job.capabilities.group_size()) {
-    return row_step(job, "softmax_row", op.beta);
-  }
   const int64_t rows = y.elements() / y.shape.back();
+  const int group = job.capabilities.group_size();
+  if (!job.quantized() && y.shape.back() >= group) {
+    return kernel_step(job.overwriting_info("softmax_row"),
+                       job.kernel({"softmax.cl", false, group, "teams.cl"}, "softmax_row"), rows,
+                       job.input(), op.beta, job.output());
+  }
   return kernel_step(job.overwriting_info("softmax"), team_kernel(job, "softmax", rows), rows,
                      job.input(), job.quantized() ? job.table(op.table(node)) : Input{},
                      job.quantized() ? Softmax::reciprocal_unit(node) : op.beta, limits_for(y),

@@ -12,6 +12,7 @@ bool is_better(int type, GLOBAL const uchar* data, uint next, uint best, bool is
 
 KERNEL arg_reduce(uint count, int from, INPUT(x), uint length, uint inner, int is_max, int to,
                   OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const uint first = index / inner * length * inner + index % inner;

@@ -2,7 +2,7 @@
 // and holds only 32-bit fields, so the two agree on every layout.
 #pragma once
 
-#ifdef __cplusplus
+#if defined __cplusplus && !defined KERNEL
 namespace plait::gpu {
 #endif
 
@@ -96,6 +96,7 @@ struct Product {
 
 // Where the elements of a batch of float matrices are.
 struct Matrices {
+  int first;
   struct Walk batch;
   int row_stride;
   int column_stride;
@@ -126,6 +127,7 @@ struct AttentionTerms {
   struct Matrices queries;
   struct Matrices keys;
   struct Matrices values;
+  struct Matrices results;
   struct Matrices counts;
   struct Matrices positions;
   struct MaskTerms masks[3];
@@ -152,6 +154,13 @@ struct Packing {
   int tap_stride;
   int input_stride;
   int output_stride;
+};
+
+// Rows of `depth` elements, each of which is to be lengthened to `padded`.
+struct Lengthening {
+  int depth;
+  int padded;
+  int zero;
 };
 
 struct BinaryTerms {
@@ -216,6 +225,6 @@ struct Padding {
   int before[8];
 };
 
-#ifdef __cplusplus
+#if defined __cplusplus && !defined KERNEL
 }  // namespace plait::gpu
 #endif

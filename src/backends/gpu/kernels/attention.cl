@@ -18,34 +18,22 @@
 #define LOADS (TILE_KEYS * COLUMNS / GROUP)
 #define RECORD(a) ((a).width + 2)  // what a part writes for one query
 
-struct Span {
-  uint begin;
-  uint end;
-};
-
-// The keys of this part, among those that any of the tile's queries sees.
-struct Span span_of(LOCAL const struct Query* queries, uint part, uint parts) {
-  uint begin = UINT_MAX, end = 0;
-  for (int i = 0; i < TILE_QUERIES; ++i) {
-    const bool sees_any = queries[i].begin < queries[i].end;
-    begin = sees_any ? min(begin, queries[i].begin) : begin;
-    end = sees_any ? max(end, queries[i].end) : end;
-  }
-  begin = min(begin, end);
-  const uint share = (end - begin + parts * TILE_KEYS - 1) / (parts * TILE_KEYS) * TILE_KEYS;
-  const struct Span span = {min(begin + part * share, end), min(begin + (part + 1) * share, end)};
+// The keys of one part.
+struct Span share_of(struct Span all, uint part, uint parts) {
+  const uint share = (all.end - all.begin + parts * TILE_KEYS - 1) / (parts * TILE_KEYS) * TILE_KEYS;
+  const struct Span span = {min(all.begin + part * share, all.end),
+                            min(all.begin + (part + 1) * share, all.end)};
   return span;
 }
 
 // Brings a chunk of each of a tile's keys or values, with zeros for those from `end` on.
-void load_chunk(LOCAL float4* tile, GLOBAL const Cached* matrix, const struct Matrices* layout,
+void load_chunk(LOCAL float4* tile, GLOBAL const uchar* matrix, const struct Matrices* layout,
                 uint first, uint end, uint first_column, uint columns) {
   if (layout->is_aligned) {
     float4 quads[LOADS];
     const uint key = ITEM / COLUMNS, column = first_column + 4 * (ITEM % COLUMNS);
-    GLOBAL const Cached* row = matrix + (first + key) * layout->row_stride;
     EACH(i, LOADS) {
-      quads[i] = cached_quad(row + i * LINES * layout->row_stride, column,
+      quads[i] = quad_at(OTHER_TYPE, matrix, (first + key + i * LINES) * layout->row_stride, column,
                              first + key + i * LINES < end ? columns : 0, layout, true);
     }
     EACH(i, LOADS) tile[(key + i * LINES) * PITCH + ITEM % COLUMNS] = quads[i];
@@ -59,7 +47,7 @@ void load_chunk(LOCAL float4* tile, GLOBAL const Cached* matrix, const struct Ma
     const uint key = is_transposed ? at % TILE_KEYS : at / COLUMNS;
     const uint quad = is_transposed ? at / TILE_KEYS : at % COLUMNS;
     tile[key * PITCH + quad] =
-        cached_quad(matrix + (first + key) * layout->row_stride, first_column + 4 * quad,
+        quad_at(OTHER_TYPE, matrix, (first + key) * layout->row_stride, first_column + 4 * quad,
                     first + key < end ? columns : 0, layout, false);
   }
 }
@@ -103,6 +91,7 @@ void add_values(float4 sums[QUERIES], LOCAL const float4* w, LOCAL const float4*
 // Heads come in runs that share their keys and values, and `a.run` is the number of queries in one.
 // `partial` is absent unless there are several parts.
 KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
+  BEGIN();
   LOCAL_ARRAY struct Query tile_queries[TILE_QUERIES];
   LOCAL_ARRAY float4 query_tile[TILE_QUERIES * PITCH];
   LOCAL_ARRAY float4 key_tile[TILE_KEYS * PITCH];  // the keys, and then the values
@@ -124,7 +113,7 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
     tile_queries[i] = query_at(first_query + min(i, real_queries - 1), &a, &in);
   }
   BARRIER();
-  const struct Span span = span_of(tile_queries, part, parts);
+  const struct Span span = share_of(span_of(tile_queries, TILE_QUERIES), part, parts);
 
   struct Softmax softmax[QUERIES];  // its sum is of this item's keys alone
   float4 sums[BLOCKS][QUERIES];
@@ -140,7 +129,7 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
     for (uint done = 0; done < a.depth; done += CHUNK) {
       if (first == span.begin || a.depth > CHUNK) {
         float4 quads[QUERIES];
-        LOAD_QUADS(quads, QUERIES, in.queries + tile_queries[line + i * LINES].start,
+        LOAD_QUADS(quads, QUERIES, X_TYPE, in.queries, tile_queries[line + i * LINES].start,
                    done + 4 * column, a.depth, &a.queries)
         EACH(i, QUERIES)
         query_tile[(line + i * LINES) * PITCH + column] = quads[i] * a.scale_before;
@@ -197,9 +186,8 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
       if (parts > 1) {
         record[first_column + j] = weighted[j];
       } else {
-        OUT(float, y)
-        [(first_query + i) * rows.pitch + first_column + j] =
-            result_of(weighted[j], sum, &query, first_column + j, &a, &in);
+        write_one(result_of(weighted[j], sum, &query, first_column + j, &a, &in),
+                  query.result + (first_column + j) * a.results.column_stride, RESULT);
       }
     }
     if (parts > 1 && first_column + column == 0) {
@@ -211,6 +199,7 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
 
 // An item makes one element.
 KERNEL join_attention(uint count, uint parts, INPUT(partial), ATTENTION_PARAMETERS) {
+  BEGIN();
   if (GLOBAL_INDEX >= count) return;
   const uint index = GLOBAL_INDEX / a.width, column = GLOBAL_INDEX % a.width;
   GLOBAL const float* records = IN(float, partial) + index * parts * RECORD(a);
@@ -226,5 +215,6 @@ KERNEL join_attention(uint count, uint parts, INPUT(partial), ATTENTION_PARAMETE
   }
   const struct Operands in = OPERANDS_OF(index / a.rows);
   const struct Query query = query_at(index, &a, &in);
-  OUT(float, y)[index * rows.pitch + column] = result_of(weighted, sum, &query, column, &a, &in);
+  write_one(result_of(weighted, sum, &query, column, &a, &in),
+ query.result + column * a.results.column_stride, RESULT);
 }

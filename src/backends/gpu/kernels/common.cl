@@ -16,16 +16,31 @@
 //   VECTOR(T, x, y, z, w), SPLAT(T, x)
 //   CHOOSE(condition, a, b)          the conditional operator, lane by lane
 //   MULTIPLY_ADD(a, b, c)            the fastest a * b + c, with one rounding or two
+//   from_float16, to_float16         between a float and the bits of the nearest float16
+//   BEGIN()                          waits for earlier launches. Every kernel calls it, and until
+//                                    then writes nothing and reads only constants.
+//   PREFETCH(address)                a hint to bring those 128 bytes into the device's cache
+//
+// A device with warps of 32 items defines HAS_WARPS, and adds what fragments.cl lists.
 //
 // The host defines:
 //
-//   QUANTIZED   1 if activations are int8, 0 if they are float32
+//   QUANTIZED   1 if activations are int8, 0 if they are floats
 //   GROUP       the size of every work-group
 //   TEAM        how many of a work-group's items share one result; it divides GROUP
 //
 // Ranges are rounded up to whole work-groups, so each kernel checks its own index.
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+// For a loop whose code would cost more to fetch than its branches do to run.
+#define EACH_IN_TURN(i, count) _Pragma("unroll 1") for (uint i = 0; i < (count); ++i)
+
+// CUDA C++ has no compound literals.
+#define ASSIGN(T, target, fields) \
+  do {                            \
+    const T known = {fields};     \
+    target = known;               \
+  } while (0)
 
 // Neighbouring items are in different teams, so they work on neighbouring results.
 #define TEAMS (GROUP / TEAM)
@@ -33,16 +48,19 @@
 #define MEMBER (ITEM / TEAMS)
 #define TEAMMATE(member) ((member)*TEAMS + ITEM % TEAMS)
 
-// An Element is stored. A Number is an Element less its zero point, or a sum of those.
+// An Element is stored, unless a float has a narrower type (see storage.cl). A Number is an Element
+// less its zero point, or a sum of those.
 #if QUANTIZED
 typedef char Element;
 typedef int Number;
+typedef int4 Number4;
 #define LOWEST INT_MIN
 #define HIGHEST INT_MAX
 #define NUMBER(element, zero) ((int)(element) - (zero))
 #else
 typedef float Element;
 typedef float Number;
+typedef float4 Number4;
 #define LOWEST (-INFINITY)
 #define HIGHEST INFINITY
 #define NUMBER(element, zero) (element)
@@ -124,11 +142,3 @@ uint offset_at(const struct Walk* walk, uint index) {
 int first_source(struct Axis axis, int position) { return position * axis.stride - axis.pad; }
 
 bool is_inside(struct Axis axis, int source) { return (uint)source < (uint)axis.input; }
-
-// A float or an 8-bit element, as it is stored.
-float load_as_float(int type, GLOBAL const uchar* data, uint index) {
-  if (type == kF32) return ((GLOBAL const float*)data)[index];
-  if (type == kF16) return vload_half(index, (GLOBAL const half*)data);
-  if (type == kBF16) return as_float((uint)((GLOBAL const ushort*)data)[index] << 16);
-  return type == kI8 ? (float)(char)data[index] : (float)data[index];
-}

@@ -12,15 +12,10 @@ float rounded_quotient(float x, float divisor) {
   return quotient;
 }
 
-// Rounds to the nearest, ties to even.
-ushort to_bfloat16(float value) {
-  const uint bits = as_uint(value);
-  return (isnan(value) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-
 // The input has one Decoding for each of `channels`, which changes every `inner` elements.
 KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, uint inner, int to,
                struct Limits limits, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const struct Decoding decoding =
@@ -30,13 +25,6 @@ KERNEL convert(uint count, int from, INPUT(x), INPUT(decodings), uint channels, 
   const float value =
       divides ? rounded_quotient(number, decoding.factor) : number * decoding.factor;
   const uint at = place(index, rows);
-  if (to == kF32) {
-    OUT(float, y)[at] = value;
-  } else if (to == kF16) {
-    vstore_half_rte(value, at, OUT(half, y));
-  } else if (to == kBF16) {
-    OUT(ushort, y)[at] = to_bfloat16(value);
-  } else {
-    OUT(uchar, y)[at] = (uchar)((int)ROUNDED(value, limits) + limits.zero);
-  }
+  store_float(to, value, OUT(uchar, y), at);
+  if (SIZE_OF(to) == 1) OUT(uchar, y)[at] = (uchar)((int)ROUNDED(value, limits) + limits.zero);
 }

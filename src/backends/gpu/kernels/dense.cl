@@ -5,17 +5,18 @@
 #define PIXELS 4
 #define EACH_PIXEL(i) EACH(i, PIXELS)
 
-// Adds one tap. A pixel's `source` is where its input channels start, or negative in the padding.
-void add_tap(Number4* sums, const int* sources, GLOBAL const Element* x, GLOBAL const Weights* w,
-             uint blocks, int depth, int zero) {
+#define WEIGHTS(row) WEIGHTS_AT(WEIGHT_TYPE, weights, first + (row)*blocks)
+
+// Adds one tap, whose first block of weights is `first`. A pixel's `source` is where its input
+// channels start, or negative in the padding.
+void add_tap(Number4* sums, const int* sources, GLOBAL const uchar* x, GLOBAL const uchar* weights,
+             uint first, uint blocks, int depth, int zero) {
   const int whole = depth & ~3;
   for (int k = MEMBER * 4; k < whole; k += TEAM * 4) {
-    GLOBAL const Weights* row = w + k * blocks;
-    const Number4 w0 = WIDENED(row[0]), w1 = WIDENED(row[blocks]);
-    const Number4 w2 = WIDENED(row[2 * blocks]), w3 = WIDENED(row[3 * blocks]);
+    const Number4 w0 = WEIGHTS(k), w1 = WEIGHTS(k + 1), w2 = WEIGHTS(k + 2), w3 = WEIGHTS(k + 3);
     EACH_PIXEL(i) {
       if (sources[i] < 0) continue;
-      const Number4 v = NUMBER4(vload4(0, x + sources[i] + k), zero);
+      const Number4 v = LESS_ZERO(load_block(X_TYPE, x, sources[i] + k, 4, false), zero);
       sums[i] = multiply_add(SPLAT(Number4, v.x), w0, sums[i]);
       sums[i] = multiply_add(SPLAT(Number4, v.y), w1, sums[i]);
       sums[i] = multiply_add(SPLAT(Number4, v.z), w2, sums[i]);
@@ -23,10 +24,11 @@ void add_tap(Number4* sums, const int* sources, GLOBAL const Element* x, GLOBAL 
     }
   }
   for (int k = whole + MEMBER; k < depth; k += TEAM) {
-    const Number4 wk = WIDENED(w[k * blocks]);
+    const Number4 wk = WEIGHTS(k);
     EACH_PIXEL(i) {
       if (sources[i] < 0) continue;
-      sums[i] = multiply_add(SPLAT(Number4, NUMBER(x[sources[i] + k], zero)), wk, sums[i]);
+      const Number v = NUMBER(load_one(X_TYPE, x, sources[i] + k), zero);
+      sums[i] = multiply_add(SPLAT(Number4, v), wk, sums[i]);
     }
   }
 }
@@ -38,9 +40,9 @@ int source_of(struct Axis axis, int position, int tap, int transposed) {
   return start >= 0 && start % axis.stride == 0 ? start / axis.stride : -1;
 }
 
-// `x` and `w` point at the tile's group and block.
-void add_window(Number4* sums, uint first_pixel, const struct Product* p, GLOBAL const Element* x,
-                GLOBAL const Weights* w, uint blocks) {
+// `x` points at the tile's group.
+void add_window(Number4* sums, uint first_pixel, const struct Product* p, GLOBAL const uchar* x,
+                GLOBAL const uchar* weights, uint block, uint blocks) {
   int image[PIXELS], down[PIXELS], across[PIXELS], sources[PIXELS];
   EACH_PIXEL(i) {
     const uint line = (first_pixel + i) / p->width.output;
@@ -49,7 +51,7 @@ void add_window(Number4* sums, uint first_pixel, const struct Product* p, GLOBAL
     across[i] = (first_pixel + i) % p->width.output;
   }
   for (int row = 0; row < p->height.size; ++row) {
-    for (int column = 0; column < p->width.size; ++column, w += p->depth * blocks) {
+    for (int column = 0; column < p->width.size; ++column, block += p->depth * blocks) {
       EACH_PIXEL(i) {
         const int r = source_of(p->height, down[i], row, p->transposed);
         const int c = source_of(p->width, across[i], column, p->transposed);
@@ -59,13 +61,14 @@ void add_window(Number4* sums, uint first_pixel, const struct Product* p, GLOBAL
             real ? ((image[i] * p->height.input + r) * p->width.input + c) * p->groups * p->depth
                  : -1;
       }
-      add_tap(sums, sources, x, w, blocks, p->depth, p->input_zero);
+      add_tap(sums, sources, x, weights, block, blocks, p->depth, p->input_zero);
     }
   }
 }
 
 KERNEL dense(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
-  SPECIALIZE(p, SHAPE);
+  SPECIALIZE(p);
+  BEGIN();
   const uint group_blocks = (p.outputs + 3u) / 4;
   const uint blocks = p.groups * group_blocks;
   const uint block_index = TEAM_INDEX % blocks;
@@ -75,8 +78,8 @@ KERNEL dense(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
   Number4 sums[PIXELS];
   EACH_PIXEL(i) sums[i] = 0;
   if (first_pixel < p.pixels) {
-    add_window(sums, first_pixel, &p, IN(Element, x) + group * p.depth,
-               IN(Weights, weights) + block_index, blocks);
+    add_window(sums, first_pixel, &p, IN(uchar, x) + (size_t)group * p.depth * SIZE_OF(X_TYPE),
+               IN(uchar, weights), block_index, blocks);
   }
 
 #if TEAM > 1

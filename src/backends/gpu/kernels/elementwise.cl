@@ -1,15 +1,18 @@
 // Unary and Binary. An item makes one element, so the output may take an input's place.
 
 #if QUANTIZED
-KERNEL unary(uint count, INPUT(x), INPUT(table), OUTPUT(y), struct Rows rows) {
+KERNEL unary(uint count, INPUT(x), INPUT(table), RESULT_PARAMETERS) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index < count) OUT(uchar, y)[place(index, rows)] = IN(uchar, table)[IN(uchar, x)[index]];
 }
 #else
-KERNEL unary(uint count, INPUT(x), struct Function function, OUTPUT(y), struct Rows rows) {
+KERNEL unary(uint count, INPUT(x), struct Function function, RESULT_PARAMETERS) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
-  if (index < count)
-    OUT(float, y)[place(index, rows)] = apply(function, SPLAT(float4, IN(float, x)[index])).x;
+  if (index >= count) return;
+  const float4 value = SPLAT(float4, load_one(X_TYPE, IN(uchar, x), index));
+  write_one(apply(function, value).x, place(index, rows), RESULT);
 }
 #endif
 
@@ -31,10 +34,11 @@ float combine(float a, float b, struct BinaryTerms terms) {
 }
 
 KERNEL binary(uint count, INPUT(a), struct Walk a_walk, INPUT(b), struct Walk b_walk,
-              struct BinaryTerms terms, struct Limits limits, OUTPUT(y), struct Rows rows) {
+              struct BinaryTerms terms, struct Limits limits, RESULT_PARAMETERS) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
-  const float left = NUMBER(IN(Element, a)[offset_at(&a_walk, index)], terms.a_zero);
-  const float right = NUMBER(IN(Element, b)[offset_at(&b_walk, index)], terms.b_zero);
-  OUT(Element, y)[place(index, rows)] = encode(combine(left, right, terms), limits);
+  const float left = NUMBER(load_one(X_TYPE, IN(uchar, a), offset_at(&a_walk, index)), terms.a_zero);
+  const float right = NUMBER(load_one(OTHER_TYPE, IN(uchar, b), offset_at(&b_walk, index)), terms.b_zero);
+  write_one(encode(combine(left, right, terms), limits), place(index, rows), RESULT);
 }

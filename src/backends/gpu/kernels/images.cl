@@ -1,4 +1,6 @@
-// Pool and Resize. An item, or a team, makes one element.
+// Pool and Resize. An item, or a team, makes one element. With TEAM 1, the host may define:
+//
+//   SIDE   that no window is longer than. All its loads then start before the first is needed.
 
 int padded_taps(struct Axis axis, int position) {
   return axis.size - (position + 1 < axis.output ? 0 : axis.overhang);
@@ -7,8 +9,7 @@ int padded_taps(struct Axis axis, int position) {
 // Quantized, `multipliers` has an entry for each number of taps. The members of a team share out
 // the window, and their shares are combined in a fixed order.
 KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis width, int is_max,
-            int counts_padding, INPUT(multipliers), struct Limits limits, OUTPUT(y),
-            struct Rows rows) {
+            int counts_padding, INPUT(multipliers), struct Limits limits, RESULT_PARAMETERS) {
   const uint index = min(TEAM_INDEX, count - 1);
   const uint pixel = index / rows.length;
   const uint channel = index % rows.length;
@@ -21,13 +22,24 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   const uint corner =
       (line / height.output * height.input + first_row) * width.input + first_column;
 
+#define TAP(row, column) \
+  load_one(X_TYPE, IN(uchar, x), (corner + (row)*width.input + (column)) * rows.length + channel)
+
+  BEGIN();
   Number largest = LOWEST;
   struct Total total = {0, 0};
+#ifdef SIDE
+  Number taps[SIDE * SIDE];
+  EACH(i, SIDE * SIDE) taps[i] = i / SIDE < down && i % SIDE < across ? TAP(i / SIDE, i % SIDE) : 0;
+  EACH(i, SIDE * SIDE) {
+    if (i / SIDE >= down || i % SIDE >= across) continue;
+    const Number next = NUMBER(taps[i], zero);
+#else
   for (uint tap = MEMBER; tap < down * across; tap += TEAM) {
-    const uint source = corner + tap / across * width.input + tap % across;
-    const Number next = NUMBER(IN(Element, x)[source * rows.length + channel], zero);
+    const Number next = NUMBER(TAP(tap / across, tap % across), zero);
+#endif
     largest = LARGER(largest, next);
-    if (!is_max) add_to(&total, next);
+    add_to(&total, next);
   }
   Number value = is_max ? largest : total.sum;
 #if TEAM > 1
@@ -41,23 +53,20 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
 #endif
   if (MEMBER != 0 || TEAM_INDEX >= count) return;
 
-  const int taps = counts_padding ? padded_taps(height, line % height.output) *
+  const int terms = counts_padding ? padded_taps(height, line % height.output) *
                                         padded_taps(width, pixel % width.output)
                                   : down * across;
 #if QUANTIZED
-  const float result = (float)value * IN(float, multipliers)[taps];
+  const float result = (float)value * IN(float, multipliers)[terms];
 #else
-  float result = is_max ? value : value / taps;
+  float result = is_max ? value : value / terms;
   if (!is_max && !isfinite(result)) {
     struct Total small = {0, 0};
-    for (uint tap = 0; tap < down * across; ++tap) {
-      const uint source = corner + tap / across * width.input + tap % across;
-      add_to(&small, IN(float, x)[source * rows.length + channel] * SHRINK);
-    }
-    result = grown_back(small.sum / taps);
+    EACH_IN_TURN(tap, down * across) add_to(&small, TAP(tap / across, tap % across) * SHRINK);
+    result = grown_back(small.sum / terms);
   }
 #endif
-  OUT(Element, y)[pixel * rows.pitch + channel] = encode(result, limits);
+  write_one(encode(result, limits), pixel * rows.pitch + channel, RESULT);
 }
 
 // A Resize::Sample.
@@ -79,6 +88,7 @@ float blend_row(GLOBAL const Element* row, struct Sample columns, int channels, 
 // `samples` has one for each row of the output, and then one for each column.
 KERNEL resize(uint count, INPUT(x), int zero, struct Axis height, struct Axis width, INPUT(samples),
               float factor, struct Limits limits, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const uint pixel = index / rows.length;

@@ -10,6 +10,7 @@ void store_long(long value, int type, GLOBAL uchar* data, uint index) {
 
 // From float32, which saturates, or from any integer or boolean.
 KERNEL cast(uint count, int from, INPUT(x), int to, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const uint at = place(index, rows);
@@ -31,6 +32,7 @@ KERNEL cast(uint count, int from, INPUT(x), int to, OUTPUT(y), struct Rows rows)
 
 KERNEL compare(uint count, int type, INPUT(a), struct Walk a_walk, INPUT(b), struct Walk b_walk,
                int code, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const uint i = offset_at(&a_walk, index), j = offset_at(&b_walk, index);
@@ -58,6 +60,7 @@ long combine_integers(int code, long a, long b) {
 
 KERNEL integer_binary(uint count, int type, INPUT(a), struct Walk a_walk, INPUT(b),
                       struct Walk b_walk, int code, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const long left = load_as_long(type, IN(uchar, a), offset_at(&a_walk, index));

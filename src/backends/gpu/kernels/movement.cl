@@ -9,12 +9,14 @@ void move(uint unit, GLOBAL const uchar* from, size_t source, GLOBAL uchar* to, 
 }
 
 KERNEL copy(uint count, uint unit, INPUT(x), struct Rows from, OUTPUT(y), struct Rows to) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index < count) move(unit, IN(uchar, x), place(index, from), OUT(uchar, y), place(index, to));
 }
 
 KERNEL pad(uint count, uint unit, INPUT(x), INPUT(filler), struct Padding padding, OUTPUT(y),
            struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   uint rest = index, source = 0, stride = 1;
@@ -33,6 +35,7 @@ KERNEL pad(uint count, uint unit, INPUT(x), INPUT(filler), struct Padding paddin
 // Both walks have the same sizes. A stride may be negative, so each walk has a first element.
 KERNEL strided_copy(uint count, uint unit, INPUT(x), uint first_from, struct Walk from, OUTPUT(y),
                     uint first_to, struct Walk to) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   move(unit, IN(uchar, x), first_from + offset_at(&from, index), OUT(uchar, y),
@@ -42,6 +45,7 @@ KERNEL strided_copy(uint count, uint unit, INPUT(x), uint first_from, struct Wal
 // Writes the block, and leaves the rest of the output as it is.
 KERNEL update_slice(uint count, uint unit, INPUT(block), int index_type, INPUT(start),
                     struct Update update, OUTPUT(y)) {
+  BEGIN();
   if (GLOBAL_INDEX >= count) return;
   uint rest = GLOBAL_INDEX, target = 0, stride = 1;
   for (int axis = update.rank - 1; axis >= 0; --axis) {
@@ -57,6 +61,7 @@ KERNEL update_slice(uint count, uint unit, INPUT(block), int index_type, INPUT(s
 // An index that is out of range sets the error flag to `failure`, unless it is set already.
 KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), struct Gathering g,
               OUTPUT(error_flag), int failure, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const uint slice = index / g.inner;
@@ -67,7 +72,7 @@ KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), s
     long picked = load_as_long(index_type, IN(uchar, indices), tuple * g.rank + axis);
     if (picked < 0 && g.wraps) picked += g.axes[axis];
     if (picked < 0 || picked >= g.axes[axis]) {
-      atomic_cmpxchg(OUT(int, error_flag), 0, failure);
+      report(OUT(int, error_flag), failure);
       return;
     }
     source = source * g.axes[axis] + (uint)picked;
@@ -77,6 +82,7 @@ KERNEL gather(uint count, uint unit, INPUT(x), int index_type, INPUT(indices), s
 
 KERNEL choose(uint count, uint unit, INPUT(condition), struct Walk condition_walk, INPUT(a),
               struct Walk a_walk, INPUT(b), struct Walk b_walk, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
   const bool holds = IN(uchar, condition)[offset_at(&condition_walk, index)] != 0;

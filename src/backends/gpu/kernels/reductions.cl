@@ -9,6 +9,7 @@ Number folded(int code, Number so_far, Number term) {
 KERNEL reduce(uint count, int code, INPUT(x), int zero, struct Walk kept, uint terms,
               struct Walk reduced, float factor, struct Limits limits, OUTPUT(y),
               struct Rows rows) {
+  BEGIN();
   LOCAL_ARRAY Number shares[GROUP];
   const uint index = TEAM_INDEX;
   GLOBAL const Element* first = IN(Element, x) + (index < count ? offset_at(&kept, index) : 0);
@@ -60,6 +61,7 @@ typedef float Weight;
 
 KERNEL softmax(uint count, INPUT(x), INPUT(table), float factor, struct Limits limits, OUTPUT(y),
                struct Rows rows) {
+  BEGIN();
   LOCAL_ARRAY Number maxima[GROUP];
   LOCAL_ARRAY Weight sums[GROUP];
   const uint length = TEAM_INDEX < count ? rows.length : 0;

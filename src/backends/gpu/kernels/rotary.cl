@@ -3,6 +3,7 @@
 
 KERNEL rotary(uint count, INPUT(x), INPUT(cosines), INPUT(sines), struct Walk angles, uint pairs,
               int interleaved, OUTPUT(y), struct Rows rows) {
+  BEGIN();
   if (GLOBAL_INDEX >= count) return;
   const uint row = GLOBAL_INDEX / (rows.length - pairs);
   const uint pair = GLOBAL_INDEX % (rows.length - pairs);

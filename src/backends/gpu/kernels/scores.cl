@@ -1,59 +1,57 @@
 // What attention's kernels share: which keys a query sees, its scores, and its final result.
+// The queries have X_TYPE, and the keys and values OTHER_TYPE. The host may define:
+//
+//   FEATURES   what a program for one layer knows: whether there is a cap, a key count and a
+//              position, and then the kind of each mask
 
 #define MASKS 3
 
-// The host defines HALF_CACHE, which is 1 if the keys and values are float16.
-#if HALF_CACHE
-typedef ushort Cached;
-
-float cached_at(GLOBAL const Cached* row, uint index) {
-  return vload_half(index, (GLOBAL const half*)row);
+#ifdef FEATURES
+int feature(int index) {
+  const int known[] = {FEATURES};
+  return known[index];
 }
-
-// As quad_at does.
-float4 cached_quad(GLOBAL const Cached* row, uint column, uint columns,
-                   const struct Matrices* matrices, bool is_aligned) {
-  if (is_aligned)
-    return column < columns ? vload_half4(0, (GLOBAL const half*)(row + column)) : SPLAT(float4, 0);
-  float lanes[4];
-  EACH(i, 4)
-  lanes[i] = column + i < columns ? cached_at(row, (column + i) * matrices->column_stride) : 0;
-  return VECTOR(float4, lanes[0], lanes[1], lanes[2], lanes[3]);
-}
+#define HAS_CAP(a) feature(0)
+#define HAS_COUNTS(a) feature(1)
+#define HAS_POSITIONS(a) feature(2)
+#define MASK_KIND(a, i) feature(3 + (i))
 #else
-typedef float Cached;
-#define cached_at(row, index) (row)[index]
-#define cached_quad quad_at
+#define HAS_CAP(a) ((a)->cap > 0)
+#define HAS_COUNTS(a) ((a)->count_type >= 0)
+#define HAS_POSITIONS(a) ((a)->position_type >= 0)
+#define MASK_KIND(a, i) (a)->masks[i].kind
 #endif
 
-// Those of both kernels.
+// Those of all its kernels.
 #define ATTENTION_PARAMETERS                                                          \
   struct AttentionTerms a, INPUT(queries), INPUT(keys), INPUT(values), INPUT(counts), \
-      INPUT(positions), INPUT(mask0), INPUT(mask1), INPUT(mask2), OUTPUT(y), struct Rows rows
+      INPUT(positions), INPUT(mask0), INPUT(mask1), INPUT(mask2), RESULT_PARAMETERS
 
 struct Operands {
-  GLOBAL const float* queries;
-  GLOBAL const Cached* keys;
-  GLOBAL const Cached* values;
+  GLOBAL const uchar* queries;
+  GLOBAL const uchar* keys;
+  GLOBAL const uchar* values;
   GLOBAL const uchar* counts;
   GLOBAL const uchar* positions;
   GLOBAL const uchar* masks[MASKS];
 };
 
 // The keys and values are those of one head.
-#define OPERANDS_OF(head)                                                                          \
-  {                                                                                                \
-    IN(float, queries), IN(Cached, keys) + start_of(&a.keys, head),                                \
-        IN(Cached, values) + start_of(&a.values, head), IN(uchar, counts), IN(uchar, positions), { \
-      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                                         \
-    }                                                                                              \
+#define CACHED_OF(name, head) IN(uchar, name) + (size_t)start_of(&a.name, head) * SIZE_OF(OTHER_TYPE)
+#define OPERANDS_OF(head)                                                            \
+  {                                                                                  \
+    IN(uchar, queries), CACHED_OF(keys, head), CACHED_OF(values, head), IN(uchar, counts), \
+        IN(uchar, positions), {                                                      \
+      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                           \
+    }                                                                                \
   }
 
-// The keys that a query sees, and where its own row and those of the masks start.
+// The keys that a query sees, and where its rows start: its own, its result's and the masks'.
 struct Query {
   uint begin;
   uint end;
   uint start;
+  uint result;
   uint masks[MASKS];
 };
 
@@ -65,9 +63,9 @@ long index_at(int type, GLOBAL const uchar* data, uint offset) {
 struct Query query_at(uint index, const struct AttentionTerms* a, const struct Operands* in) {
   const uint head = index / a->rows, row = index % a->rows;
   long position = row, end = a->length;
-  if (a->position_type >= 0)
+  if (HAS_POSITIONS(a))
     position += index_at(a->position_type, in->positions, start_of(&a->positions, head));
-  if (a->count_type >= 0)
+  if (HAS_COUNTS(a))
     end = clamp(index_at(a->count_type, in->counts, start_of(&a->counts, head)), (long)0, end);
   if (a->ahead >= 0) end = clamp(position + a->ahead + 1, (long)0, end);
 
@@ -75,10 +73,29 @@ struct Query query_at(uint index, const struct AttentionTerms* a, const struct O
   query.begin = a->back >= 0 ? (uint)clamp(position - a->back, (long)0, end) : 0;
   query.end = (uint)end;
   query.start = start_of(&a->queries, head) + row * a->queries.row_stride;
+  query.result = start_of(&a->results, head) + row * a->results.row_stride;
   EACH(i, MASKS) {
-    query.masks[i] = start_of(&a->masks[i].at, head) + row * a->masks[i].at.row_stride;
+    const struct Matrices* at = &a->masks[i].at;
+    query.masks[i] = MASK_KIND(a, i) != kNoMask ? start_of(at, head) + row * at->row_stride : 0;
   }
   return query;
+}
+
+struct Span {
+  uint begin;
+  uint end;
+};
+
+// The keys that any of some queries sees.
+struct Span span_of(LOCAL const struct Query* queries, int count) {
+  uint begin = UINT_MAX, end = 0;
+  for (int i = 0; i < count; ++i) {
+    const bool sees_any = queries[i].begin < queries[i].end;
+    begin = sees_any ? min(begin, queries[i].begin) : begin;
+    end = sees_any ? max(end, queries[i].end) : end;
+  }
+  const struct Span span = {min(begin, end), end};
+  return span;
 }
 
 // Turns a query's products with `count` keys, `step` apart, into scores. The query has had
@@ -89,11 +106,11 @@ void make_scores(float* scores, int count, const struct Query* query, uint first
 #define KEY(j) (first + (j)*step)
 #define IS_SEEN(j) (KEY(j) - query->begin < query->end - query->begin)
   EACH(j, count) scores[j] *= a->scale_after;
-  if (a->cap > 0) {
+  if (HAS_CAP(a)) {
     EACH(j, count) scores[j] = a->cap * tanh(scores[j] / a->cap);
   }
   EACH(i, MASKS) {
-    const int kind = a->masks[i].kind;
+    const int kind = MASK_KIND(a, i);
     const uint start = query->masks[i], stride = a->masks[i].at.column_stride;
     if (kind == kNoMask) break;
     if (kind == kBias) {
@@ -121,9 +138,9 @@ float weight_of(float score, float top) { return exp(score - (top == -INFINITY ?
 float plain_score(const struct Query* query, uint key, const struct AttentionTerms* a,
                   const struct Operands* in) {
   float product = 0;
-  for (uint i = 0; i < a->depth; ++i) {
-    product += in->queries[query->start + i * a->queries.column_stride] * a->scale_before *
-               cached_at(in->keys, key * a->keys.row_stride + i * a->keys.column_stride);
+  EACH_IN_TURN(i, a->depth) {
+    product += load_as_float(X_TYPE, in->queries, query->start + i * a->queries.column_stride) *
+               a->scale_before * load_as_float(OTHER_TYPE, in->keys, key * a->keys.row_stride + i * a->keys.column_stride);
   }
   make_scores(&product, 1, query, key, 0, a, in);
   return product;
@@ -145,7 +162,7 @@ float plain_result(const struct Query* query, uint column, bool has_weights,
     const float weight =
         has_weights ? weight_of(plain_score(query, key, a, in), all.top) / all.sum : 0;
     result += weight *
-              cached_at(in->values, key * a->values.row_stride + column * a->values.column_stride);
+              load_as_float(OTHER_TYPE, in->values, key * a->values.row_stride + column * a->values.column_stride);
   }
   return result;
 }

@@ -41,15 +41,18 @@ struct Cursor {
 
 struct Cursor cursor_at(uint index, const struct Product* p) {
   const uint tap = index / p->depth;
-  return (struct Cursor){index % p->depth, tap % p->width.size, tap / p->width.size};
+  const struct Cursor cursor = {(int)(index % p->depth), (int)(tap % p->width.size),
+ (int)(tap / p->width.size)};
+  return cursor;
 }
 
 struct Cursor moved(struct Cursor at, struct Cursor by, const struct Product* p) {
   const int next_column = at.channel + by.channel >= p->depth;
   const int next_row = at.column + by.column + next_column >= p->width.size;
-  return (struct Cursor){at.channel + by.channel - (next_column ? p->depth : 0),
+  const struct Cursor cursor = {at.channel + by.channel - (next_column ? p->depth : 0),
                          at.column + by.column + next_column - (next_row ? p->width.size : 0),
                          at.row + by.row + next_row};
+  return cursor;
 }
 
 // Negative in the padding, and past the window's end.
@@ -58,17 +61,17 @@ int source_at(struct Origin origin, struct Cursor at, const struct Product* p) {
   return pixel < 0 ? -1 : pixel * p->depth + at.channel;
 }
 
-Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cursor* at,
+Number4 load_quad(GLOBAL const uchar* x, struct Origin origin, const struct Cursor* at,
                   const struct Product* p) {
 #if ALIGNED_INPUT
   const int source = source_at(origin, *at, p);
   return source < 0 ? SPLAT(Number4, 0)
-                    : NUMBER4(*(GLOBAL const Element4*)(x + source), p->input_zero);
+                    : LESS_ZERO(load_block(X_TYPE, x, source, 4, true), p->input_zero);
 #else
   Number lanes[4];
   EACH(i, 4) {
     const int source = source_at(origin, at[i], p);
-    lanes[i] = source < 0 ? 0 : NUMBER(x[source], p->input_zero);
+    lanes[i] = source < 0 ? 0 : NUMBER(load_one(X_TYPE, x, source), p->input_zero);
   }
   return VECTOR(Number4, lanes[0], lanes[1], lanes[2], lanes[3]);
 #endif
@@ -78,14 +81,14 @@ Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cu
 #define W_ROW(first, i) ((first) + (ITEM + (i)*GROUP) / TILE_BLOCKS)
 #ifdef BATCHED
 #define FETCH_W(first)                                                                      \
-  LOAD_QUADS(next_w, W_LOADS, right_matrix + W_ROW(first, i) * right.row_stride, block * 4, \
+  LOAD_QUADS(next_w, W_LOADS, kF32, IN(uchar, weights), right_matrix + W_ROW(first, i) * right.row_stride, block * 4, \
              W_ROW(first, i) < inputs ? p.outputs : 0, &right)
 #else
 #define FETCH_W(first)                                                                             \
   EACH(i, W_LOADS) {                                                                               \
     const uint row = W_ROW(first, i);                                                              \
     const bool is_real = row < inputs && block < blocks;                                           \
-    next_w[i] = is_real ? WIDENED(IN(Weights, weights)[row * blocks + block]) : SPLAT(Number4, 0); \
+    next_w[i] = is_real ? WEIGHTS_AT(WEIGHT_TYPE, IN(uchar, weights), row * blocks + block) : SPLAT(Number4, 0); \
   }
 #endif
 
@@ -94,7 +97,7 @@ Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cu
 // A row past the end repeats the last.
 #define X_ROW(i) (min(first_pixel + (ITEM + (i)*GROUP) / QUADS, end_pixel - 1) - first_of_filter)
 #define FETCH_X(first)                                                  \
-  LOAD_QUADS(next_x, X_LOADS, left_matrix + X_ROW(i) * left.row_stride, \
+  LOAD_QUADS(next_x, X_LOADS, kF32, IN(uchar, x), left_matrix + X_ROW(i) * left.row_stride, \
              (first) + ITEM % QUADS * 4, inputs, &left)
 #elif defined INNER_FUNCTION
 #define MORE_PARAMETERS struct Product inner, INPUT(inner_weights), EPILOGUE(inner_epilogue),
@@ -103,15 +106,15 @@ Number4 load_quad(GLOBAL const Element* x, struct Origin origin, const struct Cu
   const uint channel = (first) + ITEM % QUADS * 4;                                            \
   const struct Block taps = BLOCK_AT(inner_epilogue, min(channel, inputs - 4), 4);            \
   EACH(i, X_LOADS) {                                                                          \
-    const Number4 sum = depthwise_sum(IN(Element, x), IN(Weights, inner_weights), origins[i], \
+    const Number4 sum = depthwise_sum(IN(uchar, x), IN(uchar, inner_weights), origins[i], \
                                       taps.channel, &inner);                                  \
-    const Element4 value = finished(sum, &taps, &inner_epilogue, 0, INNER_FUNCTION);          \
-    next_x[i] = channel < inputs ? NUMBER4(value, p.input_zero) : SPLAT(Number4, 0);          \
+    const Number4 value = finished(sum, &taps, &inner_epilogue, false, sum, INNER_FUNCTION);          \
+    next_x[i] = channel < inputs ? LESS_ZERO(value, p.input_zero) : SPLAT(Number4, 0);          \
   }
 #else
 #define MORE_PARAMETERS
 #define FETCH_X(first)                                                             \
-  EACH(i, X_LOADS) next_x[i] = load_quad(IN(Element, x), origins[i], cursors, &p); \
+  EACH(i, X_LOADS) next_x[i] = load_quad(IN(uchar, x), origins[i], cursors, &p); \
   EACH(i, CURSORS) cursors[i] = moved(cursors[i], advance, &p);
 #endif
 
@@ -135,9 +138,12 @@ void add_round(Number4 sums[PIXELS][BLOCKS], LOCAL const Number4* x, LOCAL const
 // `parts` is absent unless there are several, of so many rounds each.
 KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(parts),
              MORE_PARAMETERS EPILOGUE_PARAMETERS) {
-  SPECIALIZE(p, SHAPE);
+  SPECIALIZE(p);
+  BEGIN();
 #ifdef INNER_FUNCTION
-  SPECIALIZE(inner, INNER_SHAPE);
+#ifdef INNER_SHAPE
+  ASSIGN(struct Product, inner, INNER_SHAPE);
+#endif
   const struct Product* window = &inner;
 #else
   const struct Product* window = &p;
@@ -161,8 +167,7 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
   const uint end = min(inputs, begin + rounds * ROUND);
 
 #ifdef BATCHED
-  GLOBAL const float* left_matrix = IN(float, x) + start_of(&left, filter);
-  GLOBAL const float* right_matrix = IN(float, weights) + start_of(&right, filter);
+  const uint left_matrix = start_of(&left, filter), right_matrix = start_of(&right, filter);
 #else
   struct Origin origins[X_LOADS];
   struct Cursor cursors[CURSORS];
@@ -213,7 +218,8 @@ KERNEL tiled(struct Product p, uint rounds, INPUT(x), INPUT(weights), OUTPUT(par
 
 // An item makes one block of one pixel.
 KERNEL join_parts(struct Product p, uint count, INPUT(parts), EPILOGUE_PARAMETERS) {
-  SPECIALIZE(p, SHAPE);
+  SPECIALIZE(p);
+  BEGIN();
   const uint blocks = (p.outputs + 3u) / 4;
   const uint index = GLOBAL_INDEX;
   if (index >= p.pixels * blocks) return;

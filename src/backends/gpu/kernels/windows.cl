@@ -18,9 +18,10 @@ struct Origin {
 struct Origin origin_of(uint pixel, const struct Product* p) {
   pixel = min(pixel, (uint)p->pixels - 1);
   const uint line = pixel / p->width.output;
-  return (struct Origin){line / p->height.output * p->height.input,
+  const struct Origin origin = {(int)(line / p->height.output) * p->height.input,
                          first_source(p->height, line % p->height.output),
                          first_source(p->width, pixel % p->width.output)};
+  return origin;
 }
 
 // The input pixel that a tap reads; negative in the padding.
@@ -31,20 +32,23 @@ int pixel_at(struct Origin origin, int row, int column, const struct Product* p)
   return is_real ? (origin.image_row + r) * p->width.input + c : -1;
 }
 
-Number4 depthwise_sum(GLOBAL const Element* x, GLOBAL const Weights* w, struct Origin origin,
+// Its float weights are few, and stay float32.
+Number4 depthwise_sum(GLOBAL const uchar* x, GLOBAL const uchar* weights, struct Origin origin,
                       int channel, const struct Product* p) {
   Number4 sum = 0;
-  w += channel / 4;
+  uint tap = channel / 4;
   EACH_TAP(row, p->height) {
     EACH_TAP(column, p->width) {
       const int pixel = pixel_at(origin, row, column, p);
-      Element4 block = 0;
+      Number4 block = 0;
       if (pixel >= 0) {
-        block = load_block(x + pixel * p->outputs + channel, p->outputs - channel, ALIGNED_INPUT);
+        block = load_block(X_TYPE, x, pixel * p->outputs + channel, p->outputs - channel,
+                           ALIGNED_INPUT);
       }
-      const Number4 next = multiply_add(NUMBER4(block, p->input_zero), WIDENED(*w), sum);
+      const Number4 next =
+          multiply_add(LESS_ZERO(block, p->input_zero), WEIGHTS_AT(kF32, weights, tap), sum);
       sum = pixel >= 0 ? next : sum;
-      w += (p->outputs + 3u) / 4;
+      tap += (p->outputs + 3u) / 4;
     }
   }
   return sum;

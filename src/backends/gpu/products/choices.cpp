@@ -59,7 +59,7 @@ Method fastest(std::span<const Method> methods, Choices::Timer time) {
     }
   }
   const auto least = std::ranges::min_element(times);
-  return *least == kNever ? Method{} : methods[least - times.begin()];
+  return *least == kNever && !methods[0].pipeline ? Method{} : methods[least - times.begin()];
 }
 
 }  // namespace
@@ -89,11 +89,19 @@ Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   if (const auto stored = recall(key, methods); stored && is_allowed(*stored)) return *stored;
   // Local memory and barriers only slow a CPU down.
   if (device_.is_cpu) return {};
+  // A pipeline's program knows nothing of the images' size, so specializing it costs little.
+  if (search_ == KernelSearch::recall && methods[0].pipeline) return specialize(methods[0]);
   if (search_ == KernelSearch::recall) return *std::ranges::find_if(methods, is_allowed);
+  // All are asked about first, so that the device can build their programs side by side.
+  std::erase_if(methods, [&](const Method& method) { return !is_allowed(method); });
   const auto time_if_allowed = [&](const Method& method) {
     return is_allowed(method) ? time(method) : kNever;
   };
-  const Method general = fastest(methods, time_if_allowed);
+  if (getenv("X_SWEEP")) {  // EXPERIMENT
+    for (const Method& m : methods) fprintf(stderr, "SWEEP|%s|%s|%.3f\n", key.c_str(), m.name().c_str(), time_or_infinity(m, time));  // EXPERIMENT
+    store(key, methods[0]); return methods[0];  // EXPERIMENT
+  }  // EXPERIMENT
+  const Method general = fastest(methods, time);
   const Method best = fastest(std::array{general, specialize(general)}, time_if_allowed);
   store(key, best);
   return best;

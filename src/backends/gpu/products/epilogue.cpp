@@ -40,9 +40,25 @@ Input factors_of(const Job& job, int64_t channels) {
 
 }  // namespace
 
+std::string Epilogue::definitions() const {
+  return format(" -DFUNCTION={}{}{}", function, type_definition("Y_TYPE", y.tensor->dtype),
+                type_definition("OTHER_TYPE", residual_type));
+}
+
+bool Epilogue::is_aligned(const LaunchList& launches) const {
+  return launches.is_aligned(y, block_bytes(y.tensor->dtype)) &&
+         launches.is_aligned(residual, block_bytes(residual_type));
+}
+
+bool has_constant_weights_and_bias(const Node& product) {
+  return product.input(1).is_constant() && (!product.has_input(2) || product.input(2).is_constant());
+}
+
 Epilogue epilogue_of(const Job& job, int64_t channels) {
   Epilogue epilogue{terms_of(job, job.operation().applied_activation()), job.input(2),
                     factors_of(job, channels), job.tensor(job.group.residual)};
+  if (job.group.add) epilogue.residual_type = job.graph.tensors[job.group.residual].dtype;
+  epilogue.y = job.checked_output();
   if (job.group.tail.empty()) return epilogue;
   const Operation& unary = job.graph.operations[job.group.tail[0]];
   if (job.quantized()) {

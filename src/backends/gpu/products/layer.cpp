@@ -1,28 +1,11 @@
 #include "backends/gpu/products/layer.h"
 
-#include <bit>
-
-#include "base/text.h"
-
 namespace plait::gpu {
 namespace {
 
 constexpr int64_t kDenseTilePixels = 4;  // as in dense.cl
 // With fewer tiles than this for each compute unit, a long sum is shared out within a team.
 constexpr int64_t kTilesToFillUnit = 128;
-
-Product product_of(const Problem& problem, const Tensor& x) {
-  // A depthwise convolution counts as one group with a depth of 1, as in its Packing.
-  const int64_t groups = problem.conv.is_depthwise() ? 1 : problem.conv.groups;
-  return {.height = axis_of(problem.conv.height),
-          .width = axis_of(problem.conv.width),
-          .pixels = narrow(problem.conv.output_pixels()),
-          .groups = narrow(groups),
-          .depth = narrow(problem.conv.group_inputs()),
-          .outputs = narrow(problem.conv.output_channels / groups),
-          .input_zero = x.zero_point(),
-          .transposed = int{problem.transposed}};
-}
 
 Problem batched_problem(const BatchMatMul& op, const Node& node) {
   const BatchMatMul::Geometry sizes = op.geometry(node);
@@ -34,14 +17,10 @@ Problem batched_problem(const BatchMatMul& op, const Node& node) {
           .batched = op};
 }
 
-std::string fields_of(const Product& product) {
-  return join(std::bit_cast<std::array<int, sizeof product / sizeof(int)>>(product));
-}
-
 }  // namespace
 
 Layer::Layer(const Job& job, const ConvGeometry& conv, bool transposed)
-    : Layer(job, {conv, job.node().input().dtype, transposed}, PackedWeights(job, conv)) {}
+    : Layer(job, {conv, job.quantized() ? DType::i8 : storage_for(job.precision), transposed}, PackedWeights(job, conv)) {}
 
 Layer::Layer(const Job& job, const BatchMatMul& op)
     : Layer(job, batched_problem(op, job.node()), sides_of(job, op)) {}
@@ -49,10 +28,10 @@ Layer::Layer(const Job& job, const BatchMatMul& op)
 Layer::Layer(const Job& job, const Problem& problem, Weights weights)
     : problem_(problem),
       weights_(std::move(weights)),
-      product_(product_of(problem, job.node().input())),
+      product_(problem.product(job.node().input().zero_point())),
       epilogue_(epilogue_of(job, problem.conv.output_channels)),
       x_(job.input()),
-      y_(job.output()),
+      x_type_(job.node().input().dtype),
       info_(job.info("")),
       compile_queue_(&job.compile_queue),
       disk_(&job.context.disk),
@@ -67,7 +46,7 @@ Layer::Sides Layer::sides_of(const Job& job, const BatchMatMul& op) {
     for (int64_t& stride : strides) stride *= rows * columns;
     const HeadMatrices matrices{sizes.batch, strides, is_transposed ? 1 : columns,
                                 is_transposed ? rows : 1};
-    return MatrixOperand(job.input(input), matrices, columns);
+    return MatrixOperand{{matrices, columns, DType::f32}, job.input(input)};
   };
   return {side(0, sizes.a_strides, sizes.rows, sizes.depth, op.transpose_a),
           side(1, sizes.b_strides, sizes.depth, sizes.columns, op.transpose_b)};
@@ -78,10 +57,11 @@ Layer Layer::after(const Layer& depthwise) const {
   both.problem_.inner = depthwise.problem_.conv;
   both.inner_ = std::make_shared<Layer>(depthwise);
   both.x_ = depthwise.x_;
+  both.x_type_ = depthwise.x_type_;
 
   StepInfo& info = both.info_;
   const StepInfo& earlier = depthwise.info_;
-  std::erase(info.inputs, depthwise.y_.id);
+  std::erase(info.inputs, depthwise.epilogue_.y.id);
   for (const TensorId input : earlier.inputs) {
     info.inputs.push_back(input);
     std::erase(info.overwritable, input);  // other tiles still read it
@@ -142,26 +122,30 @@ std::string Layer::definitions(Alignment alignment) const {
   const Product& reader = first().product_;
   const bool has_window = first().problem_.is_depthwise();
   const bool has_whole_blocks = (has_window ? reader.outputs : reader.depth) % 4 == 0;
-  std::string text = format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d} -DFUNCTION={}",
+  std::string text = format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d}{}{}",
                             alignment.input && has_whole_blocks,
-                            alignment.output && product_.outputs % 4 == 0, epilogue_.function);
+                            alignment.output && product_.outputs % 4 == 0, epilogue_.definitions(), type_definition("X_TYPE", x_type_));
+  if (const auto* packed = std::get_if<PackedWeights>(&weights_))
+    text += type_definition("WEIGHT_TYPE", packed->dtype());
   const int side = reader.height.size;
-  if (has_window && side == reader.width.size && (side == 3 || side == 5))
+  if (has_window && side == reader.width.size && (side == 3 || side == 5 || (side == 7 && !inner_)))
     text += format(" -DSIDE={}", side);
   if (problem_.batched) text += " -DBATCHED";
   if (inner_) text += format(" -DINNER_FUNCTION={}", inner_->epilogue_.function);
   return text;
 }
 
-std::string Layer::shapes() const {
-  return format("#define SHAPE {}\n#define INNER_SHAPE {}\n", fields_of(product_),
-                fields_of(first().product_));
+std::string Layer::shapes(const Method& method) const {
+  if (method.specialized)
+    return list_definition("SHAPE", product_) + list_definition("INNER_SHAPE", first().product_);
+  const bool builds_quickly = compile_queue_->device().capabilities().builds_to_fit;
+  return builds_quickly && !problem_.batched && method.tiling == nullptr ? filter_definition(product_) : "";
 }
 
 Variant Layer::variant(const Method& method, Alignment alignment) const {
   Variant chosen{.quantized = problem_.dtype == DType::i8,
                  .shares = "functions.cl epilogue.cl windows.cl matrices.cl",
-                 .shapes = method.specialized ? shapes() : ""};
+                 .shapes = shapes(method)};
   if (method.tiling != nullptr) {
     chosen.file = "tiled.cl";
     chosen.group = chosen.team = method.tiling->group();
@@ -202,26 +186,19 @@ Kernel Layer::kernel(const Method& method, Alignment alignment) const {
   return compile_queue_->kernel(variant(method, alignment), kernel_name(method), *disk_);
 }
 
-Layer::Alignment Layer::alignment_in(const LaunchList& launches) const {
-  const size_t block_bytes = 4 * size_of(problem_.dtype);
-  const auto is_aligned = [&](const auto& operand) {
-    return launches.region_of(operand).start.offset % block_bytes == 0;
-  };
-  return {.input = is_aligned(x_),
-          .output = is_aligned(y_) && is_aligned(epilogue_.residual) &&
-                    launches.frame().buffer(y_.id).pitch % block_bytes == 0};
+Alignment Layer::alignment_in(const LaunchList& launches) const {
+  return {launches.is_aligned(x_, block_bytes(x_type_)), epilogue_.is_aligned(launches)};
 }
 
 Operand Layer::prepare_weights(LaunchList& launches) const {
   if (const auto* sides = std::get_if<Sides>(&weights_))
-    return reading(launches.region_of(sides->right.input()));
+    return reading(launches.region_of(sides->right.input));
   return reading(std::get<PackedWeights>(weights_).prepare(launches));
 }
 
 void Layer::list_launches(const Method& chosen, LaunchList& launches) const {
   const auto launch = [&](const Kernel& which, int64_t results, const auto&... operands) {
-    launches.add(which, results, product_, operands..., epilogue_.terms, epilogue_.bias,
-                 epilogue_.factors, epilogue_.table, epilogue_.residual, y_);
+    epilogue_.launch(launches, which, results, product_, operands...);
   };
   const Alignment alignment = alignment_in(launches);
   const Method method = fits(chosen, alignment) ? chosen : stand_in(alignment);
@@ -246,7 +223,7 @@ void Layer::list_launches(const Method& chosen, LaunchList& launches) const {
     launch_main();
   }
   if (method.parts > 1)
-    launch({main.program, "join_parts", 1, main.group}, vectors(), method.parts, reading(parts));
+    launch({main.build, "join_parts", 1, main.group}, vectors(), method.parts, reading(parts));
 }
 
 }  // namespace plait::gpu

@@ -23,12 +23,6 @@ class Layer {
   std::unique_ptr<Step> step(const Method& method) const;
 
  private:
-  // Whether the input, and the output and residual, lie where vectors of four can reach them.
-  struct Alignment {
-    bool input = true;
-    bool output = true;
-  };
-
   // The two sides of a batched product, which are read where they are.
   struct Sides {
     MatrixOperand left;
@@ -51,7 +45,7 @@ class Layer {
   std::string name(const Method& method) const;
 
   std::string definitions(Alignment alignment) const;
-  std::string shapes() const;
+  std::string shapes(const Method& method) const;
   Variant variant(const Method& method, Alignment alignment) const;
   bool fits(const Method& method, Alignment alignment) const;
   Method stand_in(Alignment alignment) const;
@@ -65,7 +59,7 @@ class Layer {
   Product product_;
   Epilogue epilogue_;
   Input x_;
-  Output y_;
+  DType x_type_;
   StepInfo info_;
   std::shared_ptr<const Layer> inner_;
   CompileQueue* compile_queue_;

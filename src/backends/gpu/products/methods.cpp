@@ -1,6 +1,7 @@
 #include "backends/gpu/products/methods.h"
 
-#include "base/arithmetic.h"
+#include "backends/gpu/job.h"
+#include "backends/gpu/products/pipelines.h"
 
 namespace plait::gpu {
 namespace {
@@ -22,7 +23,11 @@ constexpr bool loads_evenly(const Tiling& t) {
 static_assert(std::ranges::all_of(kTilings, loads_evenly));
 
 constexpr int64_t kMostPartBytes = 16 << 20;
-constexpr double kLaunch = 7000;
+
+double launch_time(const Capabilities& device) {
+  if (const char* x = getenv("X_LAUNCH")) return atof(x);  // EXPERIMENT
+  return device.starts_launches_early ? 1500 : device.overlaps_launches ? 3000 : 7000;
+}
 
 int64_t inputs_of(const ConvGeometry& conv) { return conv.taps() * conv.input_channels; }
 
@@ -48,19 +53,26 @@ double estimate_tiled(const Method& method, const Problem& problem, const Capabi
                            kPerTap * taps * static_cast<double>(tiling.tile_pixels());
   const double group = inputs * per_input + kPerSum * area * tiling.slices;
   return (kPerRound + kPerRoundAndTap * taps) * rounds + groups * group +
-         (method.parts > 1 ? kLaunch : 0);
+         (method.parts > 1 ? launch_time(device) : 0);
 }
 
 // A depthwise layer's own launch.
 double estimate_depthwise(const ConvGeometry& conv, const Capabilities& device) {
   constexpr double kPerTap = 0.04;
-  return kLaunch + kPerTap * static_cast<double>(conv.multiply_adds()) / device.compute_units;
+  return launch_time(device) + kPerTap * static_cast<double>(conv.multiply_adds()) / device.compute_units;
+}
+
+Problem on_its_own(const Problem& outer, const Capabilities& device) {
+  const Family pipelined =
+      outer.dtype == DType::f32 ? Family::pipelined : Family::pipelined_on_matrix_units;
+  return {.conv = outer.conv, .dtype = outer.dtype, .family = device.has_warps ? pipelined : Family::portable};
 }
 
 double estimate(const Method& method, const Problem& problem, const Capabilities& device) {
+  if (method.pipeline) return estimate_pipelined(method, problem, device);
   if (method.tiling != nullptr) return estimate_tiled(method, problem, device);
   if (!problem.inner) return std::numeric_limits<double>::infinity();
-  const Problem outer{problem.conv, problem.dtype};
+  const Problem outer = on_its_own(problem, device);
   const Method best = methods_for(outer, device).front();
   return estimate_depthwise(*problem.inner, device) + estimate(best, outer, device);
 }
@@ -80,8 +92,28 @@ std::string Problem::key() const {
                   batched->transpose_a ? ", a transposed" : "",
                   batched->transpose_b ? ", b transposed" : "");
   }
-  return format("{} {}{}{}", dtype, describe(conv), transposed ? " transposed" : "",
-                inner ? " after " + describe(*inner) : "");
+  constexpr std::array kFamilies{"", " pipelined", " on matrix units"};
+  return format("{} {}{}{}{}", dtype, describe(conv), transposed ? " transposed" : "",
+                inner ? " after " + describe(*inner) : "", kFamilies[index_of(family)]);
+}
+
+Product Problem::product(int32_t input_zero) const {
+  // A depthwise convolution counts as one group with a depth of 1, as in its Packing.
+  const int64_t groups = conv.is_depthwise() ? 1 : conv.groups;
+  return {.height = axis_of(conv.height),
+          .width = axis_of(conv.width),
+          .pixels = narrow(conv.output_pixels()),
+          .groups = narrow(groups),
+          .depth = narrow(conv.group_inputs()),
+          .outputs = narrow(conv.output_channels / groups),
+          .input_zero = input_zero,
+          .transposed = int{transposed}};
+}
+
+std::string filter_definition(const Product& p) {
+  return list_definition("FILTER", std::array{p.groups, p.depth, p.outputs, p.input_zero, p.transposed,
+                                              p.height.size, p.height.stride, p.height.dilation,
+                                              p.width.size, p.width.stride, p.width.dilation});
 }
 
 size_t Tiling::local_bytes() const {
@@ -107,6 +139,11 @@ int64_t Method::rounds(const ConvGeometry& conv) const {
 
 std::string Method::name() const {
   const char* suffix = specialized ? ", specialized" : "";
+  if (pipeline) {
+    return format("{}x{} by {}x{} in {} of {} stages{}{}", pipeline->tile_pixels(),
+                  pipeline->tile_channels(), 16 * pipeline->down, 16 * pipeline->across,
+                  pipeline->slices, pipeline->stages, parts > 1 ? format(", {} parts", parts) : "", suffix);
+  }
   if (tiling == nullptr) return format("dense{}", suffix);
   return format("{}x{}x{} by {}x{}{}{}", tiling->tile_pixels(), tiling->tile_channels(),
                 tiling->round(), tiling->pixels, 4 * tiling->blocks,
@@ -114,6 +151,7 @@ std::string Method::name() const {
 }
 
 std::vector<Method> methods_for(const Problem& problem, const Capabilities& device) {
+  if (problem.family != Family::portable) return pipelined_methods(problem, device);
   const ConvGeometry& conv = problem.conv;
   const int64_t part_bytes = conv.output_pixels() * conv.output_channels * int64_t{sizeof(float)};
   std::vector<Method> methods{{}};

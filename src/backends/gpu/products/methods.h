@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/gpu/device.h"
+#include "backends/gpu/kernels/arguments.h"
 #include "graph/ops/products.h"
 
 namespace plait::gpu {
@@ -24,6 +25,30 @@ struct Tiling {
   std::string definitions() const;
 };
 
+// See kernels/pipelined.cl.
+struct Pipeline {
+  int down;
+  int across;
+  int lines;
+  int columns;
+  int slices = 1;
+  int stages = 3;
+
+  constexpr int group() const { return 32 * lines * columns * slices; }
+  constexpr int64_t tile_pixels() const { return int64_t{16} * down * lines; }
+  constexpr int64_t tile_channels() const { return int64_t{16} * across * columns; }
+  // For so many rounds in each slice.
+  size_t pool_bytes(int64_t rounds) const;
+  std::string definitions() const;
+};
+
+inline bool takes_each_pixel(const SlidingAxis& axis) {
+  return axis.size == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+}
+
+// The kernels that can compute a product.
+enum class Family : uint8_t { portable, pipelined, pipelined_on_matrix_units };
+
 // All that the choice of a method depends on.
 struct Problem {
   ConvGeometry conv;
@@ -34,11 +59,14 @@ struct Problem {
   // For a product of two batches of matrices, which of them are stored transposed. `conv` is then
   // pointwise, and each of its images is one matrix's rows, with a filter of its own.
   std::optional<BatchMatMul> batched;
+  Family family = Family::portable;
 
   bool is_depthwise() const { return conv.is_depthwise() && !transposed && !batched; }
   bool can_be_tiled() const { return conv.groups == 1 && !is_depthwise() && !transposed; }
   // Such as "float32 1x56x56 3x3/1x1 64>64". Stored choices are kept under it.
   std::string key() const;
+  // As the kernels take it.
+  Product product(int32_t input_zero) const;
 };
 
 struct Method {
@@ -46,6 +74,7 @@ struct Method {
   const Tiling* tiling = nullptr;
   int parts = 1;
   bool specialized = false;  // the program is built for these shapes alone
+  std::optional<Pipeline> pipeline;  // in place of a tiling, for the families that have them
 
   // With a tiling: the work-groups of one part, and the rounds of each.
   int64_t tiles(const Problem& problem) const;
@@ -56,5 +85,8 @@ struct Method {
 
 // Those that the device's limits allow and that are not hopeless, the best by estimate first.
 std::vector<Method> methods_for(const Problem& problem, const Capabilities& device);
+
+// The line of source that defines FILTER: see kernels/epilogue.cl.
+std::string filter_definition(const Product& product);
 
 }  // namespace plait::gpu

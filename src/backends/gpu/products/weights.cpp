@@ -36,13 +36,42 @@ std::string format_of(const Packing& p, const Tensor& weights, bool to_real) {
                 to_real ? join(weights.quantization.scales) : "");
 }
 
+DType packed_type(const Job& job, const ConvGeometry& conv) {
+  if (job.quantized()) return DType::i16;
+  return conv.is_depthwise() ? DType::f32 : storage_for(job.precision);
+}
+
+Kernel packer_for(const Job& job, DType dtype, const char* name) {
+  return job.kernel({.file = "packing.cl",
+                     .quantized = job.quantized(),
+                     .definitions = type_definition("Y_TYPE", dtype)},
+                    name);
+}
+
+// Has the device make so many bytes out of the constant weights, once for the whole Program.
+std::shared_ptr<const DeviceMemory> packed_once(
+    const Job& job, const std::string& form, size_t bytes,
+    FunctionRef<void(const Region& from, const Region& to, LaunchList&)> pack) {
+  const Tensor& weights = job.node().input(1);
+  const auto make = [&] {
+    const DeviceMemory stored = job.device.store(weights.constant.data(), weights.bytes());
+    DeviceMemory packed = job.device.allocate(bytes);
+    job.compile_queue.run(
+        [&](LaunchList& launches) { pack(Region::of(stored), Region::of(packed), launches); });
+    return packed;
+  };
+  return job.context.weights.get<DeviceMemory>(weights.constant, job.capabilities.api + form, make,
+                                               bytes);
+}
+
 }  // namespace
 
 PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
     : packing_(packing_of(conv)),
-      vector_bytes_(kBlock * (job.quantized() ? sizeof(int16_t) : sizeof(float))),
+      dtype_(packed_type(job, conv)),
       type_(type_of(job.node().input(1))),
-      packer_(job.kernel({"packing.cl", job.quantized()}, "pack")) {
+      packer_(packer_for(job, dtype_, "pack_blocks")),
+      overflow_(job.overflow("its weights", dtype_)) {
   const Tensor& weights = job.node().input(1);
   const auto upload_decodings = [&] {
     if (is_8_bit(weights.dtype))
@@ -53,17 +82,13 @@ PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
     upload_decodings();
     return;
   }
-  const auto make = [&] {
-    const DeviceMemory stored = job.device.store(weights.constant.data(), weights.bytes());
-    DeviceMemory packed = job.device.allocate(bytes());
-    upload_decodings();
-    job.compile_queue.run(
-        [&](LaunchList& launches) { pack(Region::of(stored), Region::of(packed), launches); });
-    return packed;
-  };
-  packed_ = job.context.weights.get<DeviceMemory>(
-      weights.constant, job.capabilities.api + format_of(packing_, weights, !job.quantized()), make,
-      bytes());
+  const std::string form =
+      format(" blocks of {}{}", dtype_, format_of(packing_, weights, !job.quantized()));
+  packed_ = packed_once(job, form, bytes(),
+                        [&](const Region& from, const Region& to, LaunchList& launches) {
+                          upload_decodings();
+                          pack(from, to, launches);
+                        });
 }
 
 int64_t PackedWeights::blocks() const {
@@ -83,7 +108,34 @@ Region PackedWeights::prepare(LaunchList& launches) const {
 
 void PackedWeights::pack(const Region& from, const Region& to, LaunchList& launches) const {
   launches.add(packer_, vectors(), narrow(vectors()), packing_, type_, reading(from), decodings_,
-               writing(to));
+               writing(to), overflow_);
+}
+
+bool is_stored_in_rows(const ConvGeometry& conv) {
+  const int64_t depth = conv.group_inputs();
+  return (depth == 1 || conv.filter.input == 1) && (conv.taps() == 1 || conv.filter.column == depth) &&
+         (conv.output_channels == 1 || conv.filter.output == conv.taps() * depth);
+}
+
+Input weight_rows(const Job& job, const ConvGeometry& conv, DType dtype, int64_t depth) {
+  const Tensor& weights = job.node().input(1);
+  if (weights.dtype == dtype && depth == conv.input_channels && is_stored_in_rows(conv))
+    return job.input(1);
+  const Packing packing = packing_of(conv);
+  const int64_t count = conv.output_channels * conv.taps() * depth;
+  Input decodings;
+  const auto pack = [&](const Region& from, const Region& to, LaunchList& launches) {
+    if (job.quantized() && weights.dtype == DType::u8)
+      decodings = job.table(std::vector<Decoding>(conv.output_channels, {128, 1}));
+    if (!job.quantized() && is_8_bit(weights.dtype))
+      decodings = job.table(decodings_of(weights, conv.output_channels, /*to_real=*/true));
+    launches.add(packer_for(job, dtype, "pack_rows"), count, narrow(count), packing, narrow(depth),
+                 type_of(weights), reading(from), decodings, writing(to),
+                 job.overflow("its weights", dtype));
+  };
+  const std::string form =
+      format(" rows of {} {}{}", depth, dtype, format_of(packing, weights, !job.quantized()));
+  return {.held = packed_once(job, form, count * size_of(dtype), pack)};
 }
 
 }  // namespace plait::gpu

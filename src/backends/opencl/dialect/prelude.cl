@@ -20,6 +20,8 @@
 #define GLOBAL_INDEX ((uint)get_global_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define BEGIN()
+#define PREFETCH(address)
 
 #define VECTOR(T, x, y, z, w) ((T)(x, y, z, w))
 #define SPLAT(T, x) ((T)(x))
@@ -30,3 +32,11 @@
 #else
 #define MULTIPLY_ADD mad
 #endif
+
+float from_float16(ushort bits) { return vload_half(0, (const half*)&bits); }
+
+ushort to_float16(float value) {
+  ushort bits;
+  vstore_half_rte(value, 0, (half*)&bits);
+  return bits;
+}

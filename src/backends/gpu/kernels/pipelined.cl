@@ -1,0 +1,301 @@
+// A convolution of one group as a matrix product, on a device with warps. The input and the weights
+// are both rows of 16-byte chunks along the sum, and the weights and the bias are constants.
+//
+// A work-group makes a tile of pixels by channels. In each round it multiplies eight chunks of every
+// row, while those of the next few rounds are on their way to local memory. The first weights are
+// fetched while the layer before is still running. The host defines:
+//
+//   DOWN, ACROSS     what one warp sums: so many times 16 pixels, by so many times 16 channels
+//   LINES, COLUMNS   how many warps lie along the tile's pixels and channels
+//   SLICES           so many such sets of warps take turns at the rounds, each at its own pace
+//   PARTS            so many work-groups form a cluster, and share out the rounds of one tile
+//   STAGES           how many rounds a slice has room for
+//   MATRIX_UNITS     1 to multiply on those, or 0 for true float32
+//   POINTWISE        1 if each pixel reads just the pixel of its own index
+//   WEIGHT_ZERO      the zero point of quantized weights
+//
+// Slices and parts are added in order, so the bits are the same in every run.
+
+#define TILE_PIXELS (16 * DOWN * LINES)
+#define TILE_CHANNELS (16 * ACROSS * COLUMNS)
+#define SLICE_ITEMS (32 * LINES * COLUMNS)
+#define ROWS_AT_ONCE (SLICE_ITEMS / 8)
+#define X_LOADS (TILE_PIXELS / ROWS_AT_ONCE)
+#define W_LOADS (TILE_CHANNELS / ROWS_AT_ONCE)
+#define STAGE (8 * (TILE_PIXELS + TILE_CHANNELS))  // vectors, for one slice
+
+#define CHUNK (16 / SIZE_OF(X_TYPE))  // inputs
+// Beside float32 inputs, 16-bit weights fill only the first half of their rows.
+#define CHUNKS_PER_WEIGHT_CHUNK (SIZE_OF(X_TYPE) / SIZE_OF(WEIGHT_TYPE))
+
+// Where a row's chunk lies. Eight rows have their chunks of one number in eight different banks.
+#define SWIZZLED(row, chunk) (8 * (row) + ((chunk) ^ (row) % 8))
+
+#if SLICE_ITEMS == 32
+#define SLICE_BARRIER(slice) WARP_BARRIER()
+#else
+#define SLICE_BARRIER(slice) SUBGROUP_BARRIER(slice, SLICE_ITEMS)
+#endif
+
+// ---- Loading ----
+
+// An item brings the same chunk of every ROWS_AT_ONCE'th row.
+struct Loader {
+  uint row;
+  uint column;
+  uint chunks;  // in a row of the input
+  struct Origin origins[X_LOADS];
+  uint pixels[X_LOADS];    // the chunk at which each one's window starts
+  uint channels[W_LOADS];  // the chunk at which each one's weights start
+};
+
+struct Loader loader_for(uint first_pixel, uint first_channel, const struct Product* p) {
+  struct Loader it;
+  const uint depth = p->depth / CHUNK;
+  it.row = ITEM % SLICE_ITEMS / 8;
+  it.column = ITEM % 8;
+  it.chunks = POINTWISE ? depth : p->height.size * p->width.size * depth;
+  EACH(i, X_LOADS) {
+    const uint pixel = min(first_pixel + it.row + i * ROWS_AT_ONCE, p->pixels - 1u);
+    const struct Origin at = it.origins[i] = origin_of(pixel, p);
+    it.pixels[i] = depth * (POINTWISE ? pixel : (uint)(at.image_row + at.top) * p->width.input + at.left);
+  }
+  EACH(i, W_LOADS) {
+    const uint channel = min(first_channel + it.row + i * ROWS_AT_ONCE, p->outputs - 1u);
+    it.channels[i] = channel * (it.chunks / CHUNKS_PER_WEIGHT_CHUNK);
+  }
+  return it;
+}
+
+// Both bring the round that starts at chunk `first` of the input's rows.
+void load_weights(LOCAL uint4* stage, GLOBAL const uint4* weights, uint first,
+                  const struct Loader* it) {
+  if (it->column >= 8 / CHUNKS_PER_WEIGHT_CHUNK) return;
+  const uint chunk = first / CHUNKS_PER_WEIGHT_CHUNK + it->column;
+  const bool is_real = chunk < it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
+  EACH(i, W_LOADS) {
+    start_copy(stage + 8 * TILE_PIXELS + SWIZZLED(it->row + i * ROWS_AT_ONCE, it->column),
+               weights + (it->channels[i] + (is_real ? chunk : 0)), is_real);
+  }
+}
+
+// Padding is zeros, or for a quantized input a copy of `filler`.
+void load_inputs(LOCAL uint4* stage, GLOBAL const uchar* x, GLOBAL const uchar* filler, uint first,
+                 const struct Loader* it, const struct Product* p) {
+  const uint chunk = first + it->column, depth = p->depth / CHUNK;
+  const uint tap = POINTWISE ? 0 : chunk / depth;
+  const uint down = tap / p->width.size * p->height.dilation;
+  const uint across = tap % p->width.size * p->width.dilation;
+  const uint offset = chunk + (down * p->width.input + across - tap) * depth;
+  EACH(i, X_LOADS) {
+    const bool is_real =
+        chunk < it->chunks && (POINTWISE || (is_inside(p->height, it->origins[i].top + down) &&
+                                             is_inside(p->width, it->origins[i].left + across)));
+    GLOBAL const uchar* from = x + (size_t)(it->pixels[i] + offset) * 16;
+    start_input_copy(stage + SWIZZLED(it->row + i * ROWS_AT_ONCE, it->column),
+                     is_real ? from : QUANTIZED ? filler : x, is_real || QUANTIZED);
+  }
+}
+
+// The tiles that share these weights each ask the cache for some of them.
+void prefetch_weights(GLOBAL const uint4* weights, uint first_channel, uint first, uint rounds,
+                      uint tile, uint tiles, const struct Loader* it, const struct Product* p) {
+  const uint chunks = it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
+  const uint lines = (rounds * SLICES + CHUNKS_PER_WEIGHT_CHUNK - 1) / CHUNKS_PER_WEIGHT_CHUNK;
+#pragma unroll 1
+  for (uint i = tile * GROUP + ITEM; i < TILE_CHANNELS * lines; i += tiles * GROUP) {
+    const uint channel = first_channel + i % TILE_CHANNELS;
+    const uint chunk = first / CHUNKS_PER_WEIGHT_CHUNK + i / TILE_CHANNELS * 8;
+    if (channel < p->outputs && chunk < chunks) PREFETCH(weights + (channel * chunks + chunk));
+  }
+}
+
+// ---- Multiplying ----
+
+struct Sums {
+  Number4 of[DOWN][2 * ACROSS];
+#if QUANTIZED
+  Number4 inputs[DOWN];  // of each row, for the other side's zero point
+  Number4 weights[2 * ACROSS];
+#endif
+};
+
+#if MATRIX_UNITS
+#define OWN_ROW SUM_ROW
+#define OWN_COLUMN SUM_COLUMN
+
+uint4 fragment_at(LOCAL const uint4* rows, int step) {
+  const uint4 fragment = load_fragment(rows + SWIZZLED(LANE % 16, 2 * step + LANE / 16));
+  return X_TYPE == kF32 ? fragment_as_tf32(fragment) : fragment;
+}
+
+// `x` and `w` point at the warp's first rows.
+void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, int input_zero) {
+  EACH(step, 4) {
+    uint4 a[DOWN], b[ACROSS];
+    EACH(i, DOWN) a[i] = fragment_at(x + 128 * i, step);
+    EACH(j, ACROSS) b[j] = fragment_at(w + 128 * j, step);
+    EACH(j, 2 * ACROSS) {
+      const uint b0 = j % 2 ? b[j / 2].y : b[j / 2].x, b1 = j % 2 ? b[j / 2].w : b[j / 2].z;
+      EACH(i, DOWN) multiply_fragments(X_TYPE, &sums->of[i][j], a[i], b0, b1);
+#if QUANTIZED
+      const uint ones = 0x01010101;
+      if (input_zero != 0) multiply_fragments(kI8, &sums->weights[j], SPLAT(uint4, ones), b0, b1);
+      if (WEIGHT_ZERO == 0 || j > 0) continue;
+      EACH(i, DOWN) multiply_fragments(kI8, &sums->inputs[i], a[i], ones, ones);
+#endif
+    }
+  }
+}
+#else
+// Each pair of lanes shares its rows or its columns with a neighbour, which halves a load's cost.
+#define OWN_ROW (LANE / 8 * 2 + LANE / 2 % 2)
+#define OWN_COLUMN (LANE / 4 % 2 * 4 + LANE % 2 * 2)
+
+float4 weights_at(LOCAL const uint4* rows, uint row, uint quad) {
+  if (WEIGHT_TYPE == kF32) return as_float4(rows[SWIZZLED(row, quad)]);
+  return widened4(WEIGHT_TYPE, ((LOCAL const ushort4*)(rows + SWIZZLED(row, quad / 2)))[quad % 2]);
+}
+
+#define ADD_INPUT(k)                                                                           \
+  EACH(i, DOWN) EACH(j, 2 * ACROSS) {                                                          \
+    sums->of[i][j] = multiply_add(VECTOR(float4, a[i][0].k, a[i][0].k, a[i][1].k, a[i][1].k), \
+                                  VECTOR(float4, b[j][0].k, b[j][1].k, b[j][0].k, b[j][1].k), \
+                                  sums->of[i][j]);                                             \
+  }
+
+void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, int input_zero) {
+#if DOWN * ACROSS > 4
+#pragma unroll 2
+#else
+#pragma unroll 4
+#endif
+  for (uint quad = 0; quad < 8; ++quad) {
+    float4 a[DOWN][2], b[2 * ACROSS][2];
+    EACH(i, DOWN) EACH(r, 2) a[i][r] = as_float4(x[64 * (2 * i + r) + SWIZZLED(OWN_ROW, quad)]);
+    EACH(j, 2 * ACROSS) EACH(c, 2) b[j][c] = weights_at(w + 64 * j, OWN_COLUMN + c, quad);
+    ADD_INPUT(x) ADD_INPUT(y) ADD_INPUT(z) ADD_INPUT(w)
+  }
+}
+#endif
+
+// The sum of (x - input zero) * (w - weight zero) over so many terms, from those of x * w, x and w.
+Number4 sum_at(const struct Sums* sums, int i, int j, int input_zero, uint terms) {
+#if QUANTIZED
+  return as_int4(as_uint4(sums->of[i][j]) - as_uint4(sums->inputs[i]) * (uint)WEIGHT_ZERO -
+                 as_uint4(sums->weights[j]) * (uint)input_zero +
+                 terms * (uint)(input_zero * WEIGHT_ZERO));
+#else
+  return sums->of[i][j];
+#endif
+}
+
+// ---- Finishing, for which the sums go through local memory ----
+
+#define TILE_BLOCKS (TILE_CHANNELS / 4)
+#define PITCH (TILE_BLOCKS + 2)
+#define PART_PIXELS (TILE_PIXELS / PARTS)
+#define PIXELS_AT_ONCE (GROUP / TILE_BLOCKS)
+#define TURNS ((PART_PIXELS + PIXELS_AT_ONCE - 1) / PIXELS_AT_ONCE)
+
+Number4 total_at(uint pixel, uint block) {
+  Number4 total = 0;
+  EACH(part, PARTS) EACH(slice, SLICES) {
+    LOCAL const uint4* at = LOCAL_POOL + (slice * TILE_PIXELS + pixel) * PITCH + block;
+#if PARTS > 1
+    const uint4 share = load_from_block(at, part);
+#else
+    const uint4 share = *at;
+#endif
+    total = part + slice == 0 ? AS_NUMBER4(share) : plus(total, AS_NUMBER4(share));
+  }
+  return total;
+}
+
+#if PARTS > 1
+#define TILE_KERNEL CLUSTER_KERNEL(PARTS)
+#define TILE_BARRIER CLUSTER_BARRIER
+#else
+#define TILE_KERNEL KERNEL
+#define TILE_BARRIER BARRIER
+#endif
+
+TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
+                      EPILOGUE_PARAMETERS) {
+  take_filter(&p);
+  const uint across = (p.outputs + (TILE_CHANNELS - 1u)) / TILE_CHANNELS;
+  const uint down = (p.pixels + (TILE_PIXELS - 1u)) / TILE_PIXELS;
+  const uint part = GROUP_INDEX % PARTS, tile = GROUP_INDEX / PARTS;
+  const uint first_pixel = tile / across * TILE_PIXELS, first_channel = tile % across * TILE_CHANNELS;
+  const uint slice = ITEM / SLICE_ITEMS;
+  const uint warp_pixel = WARP / COLUMNS % LINES * 16 * DOWN;
+  const uint warp_channel = WARP % COLUMNS * 16 * ACROSS;
+
+  const struct Loader loader = loader_for(first_pixel, first_channel, &p);
+  const uint rounds = (loader.chunks + (8 * SLICES * PARTS - 1)) / (8 * SLICES * PARTS);
+#define FIRST_CHUNK(round) (8 * ((part * rounds + (round)) * SLICES + slice))
+#define STAGE_OF(round) (LOCAL_POOL + ((round) % STAGES * SLICES + slice) * STAGE)
+#define LOAD_WEIGHTS(round) \
+  load_weights(STAGE_OF(round), IN(uint4, weights), FIRST_CHUNK(round), &loader)
+#define LOAD_INPUTS(round) \
+  load_inputs(STAGE_OF(round), IN(uchar, x), IN(uchar, filler), FIRST_CHUNK(round), &loader, &p)
+
+  EACH_IN_TURN(round, min(rounds, STAGES - 1u)) LOAD_WEIGHTS(round);
+#ifndef X_NOPREFETCH  // EXPERIMENT
+  if (rounds >= STAGES) {
+    prefetch_weights(IN(uint4, weights), first_channel, 8 * part * rounds * SLICES, rounds,
+                     tile / across, down, &loader, &p);
+  }
+#endif  // EXPERIMENT
+  const uint own_channel = first_channel + ITEM % TILE_BLOCKS * 4;
+  const uint real_channel = own_channel < p.outputs ? own_channel : 0;
+  const struct Block block = BLOCK_AT(epilogue, real_channel, p.outputs - real_channel);
+
+  BEGIN();
+  EACH_IN_TURN(round, STAGES - 1) {
+    if (round < rounds) LOAD_INPUTS(round);
+    END_BATCH();
+  }
+  struct Sums sums = {};
+  EACH_IN_TURN(round, rounds) {
+    WAIT_FOR_BATCHES(STAGES - 2);
+    SLICE_BARRIER(slice);
+    if (round + STAGES - 1 < rounds) {
+      LOAD_INPUTS(round + STAGES - 1);
+      LOAD_WEIGHTS(round + STAGES - 1);
+    }
+    END_BATCH();
+    add_round(&sums, STAGE_OF(round) + 8 * warp_pixel,
+              STAGE_OF(round) + 8 * (TILE_PIXELS + warp_channel), p.input_zero);
+  }
+
+  // An item finishes one block of every PIXELS_AT_ONCE'th pixel in its part's share of the tile.
+  const uint own_pixel = part * PART_PIXELS + ITEM / TILE_BLOCKS;
+  const bool finishes = own_channel < p.outputs && ITEM < PIXELS_AT_ONCE * TILE_BLOCKS;
+  const uint end = finishes ? min((part + 1) * PART_PIXELS, p.pixels - first_pixel) : 0;
+#define PIXEL(turn) (own_pixel + (turn)*PIXELS_AT_ONCE)
+#if FUNCTION < 0
+  Number4 residuals[TURNS];
+  EACH(i, TURNS) if (PIXEL(i) < end) residuals[i] = RESIDUAL_AT(first_pixel + PIXEL(i), block);
+#define EACH_TURN(i) EACH(i, TURNS)
+#define RESIDUAL_OF(i) residuals[i]
+#else
+#define EACH_TURN(i) _Pragma("unroll 2") for (uint i = 0; i < TURNS; ++i)
+#define RESIDUAL_OF(i) RESIDUAL_AT(first_pixel + PIXEL(i), block)
+#endif
+
+  BARRIER();
+  LOCAL Number* own = (LOCAL Number*)(LOCAL_POOL + (slice * TILE_PIXELS + warp_pixel + OWN_ROW) * PITCH) +
+                      warp_channel + OWN_COLUMN;
+  EACH(i, DOWN) EACH(j, 2 * ACROSS) {
+    const Number4 sum = sum_at(&sums, i, j, p.input_zero, 128 * rounds);
+    store_pair(own + 4 * PITCH * (16 * i) + 8 * j, sum.x, sum.y);
+    store_pair(own + 4 * PITCH * (16 * i + 8) + 8 * j, sum.z, sum.w);
+  }
+  TILE_BARRIER();
+  EACH_TURN(i) {
+    if (PIXEL(i) >= end) continue;
+    FINISH_WITH(RESIDUAL_OF(i), total_at(PIXEL(i), ITEM % TILE_BLOCKS), first_pixel + PIXEL(i), block);
+  }
+  if (PARTS > 1) TILE_BARRIER();  // the others may still be reading this one's sums
+}

@@ -1,0 +1,30 @@
+# ctest runs these on the simulated card. Run by itself, cuda_test takes the machine's real one.
+if(NOT TARGET plait_cuda OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+add_subdirectory(simulator)
+
+add_executable(cuda_test card.cpp host_test.cpp kernels_test.cpp)
+set_target_properties(cuda_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(cuda_test PRIVATE plait_test_support plait_backends_cuda GTest::gtest_main)
+target_compile_definitions(cuda_test PRIVATE PLAIT_KERNEL_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels")
+add_dependencies(cuda_test plait_cuda simulated_driver simulated_compiler)
+
+# With the NVRTC that `make test` installs, each program must also compile for its card. Sanitizers
+# check the host's side, which is the same for all.
+set(settings LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/simulator)
+file(GLOB nvrtc ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)
+if(PLAIT_SANITIZE)
+  set(parts "-*/*")
+elseif(nvrtc)
+  list(APPEND settings PLAIT_TEST_NVRTC=${nvrtc})
+  set(parts "*/75" "*/87" "*/90" "-*/*")
+else()
+  message(STATUS "The cuda tests compile no kernel for a real card: .venv has no NVRTC")
+  set(parts "*")
+endif()
+foreach(part IN LISTS parts)
+  string(REGEX MATCH "[0-9]+" card "${part}")
+  add_test(NAME cuda${card} COMMAND cuda_test --gtest_filter=${part})
+  set_tests_properties(cuda${card} PROPERTIES ENVIRONMENT "${settings}")
+endforeach()
