@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,12 @@ _SIGNATURES: dict[str, list[Any]] = {
     "plait_session_bind_input": [c_int, _HANDLE, c_size_t, c_void_p, c_size_t],
     "plait_session_run": [c_int, _HANDLE],
     "plait_session_output": [_HANDLE, _HANDLE, c_size_t],
+    "plait_decoder_create": [c_int, _HANDLE, c_size_t, _NEW_HANDLE],
+    "plait_decoder_destroy": [None, _HANDLE],
+    "plait_decoder_vocabulary": [c_size_t, _HANDLE],
+    "plait_decoder_feed": [c_int, _HANDLE, c_void_p, c_size_t],
+    "plait_decoder_logits": [POINTER(c_float), _HANDLE],
+    "plait_decoder_reset": [None, _HANDLE],
 }
 
 
@@ -64,22 +70,46 @@ class Plait:
     def open(
         self, model: Path, inputs: Sequence[Array], threads: int, **settings: str
     ) -> Iterator["_Session"]:
-        api = self._api
         with ExitStack() as cleanup:
+            loaded, program = self._compile(cleanup, model, {"threads": str(threads), **settings})
+            session = self._make(cleanup, "session_create", program)
+            yield _Session(self._api, session, inputs, self._api.plait_model_output_count(loaded))
 
-            def make(create: Any, destroy: Any, *arguments: object) -> c_void_p:
-                handle = c_void_p()
-                _check(api, create(*arguments, ctypes.byref(handle)))
-                cleanup.callback(destroy, handle)
-                return handle
+    @contextmanager
+    def decoder(self, model: Path) -> Iterator["_Decoder"]:
+        with ExitStack() as cleanup:
+            _, program = self._compile(cleanup, model, {})
+            yield _Decoder(self._api, self._make(cleanup, "decoder_create", program, 0))
 
-            loaded = make(api.plait_model_load_file, api.plait_model_destroy, bytes(model))
-            options = make(api.plait_options_create, api.plait_options_destroy)
-            for name, value in {"threads": str(threads), **self._settings, **settings}.items():
-                _check(api, api.plait_options_set(options, name.encode(), value.encode()))
-            program = make(api.plait_program_create, api.plait_program_destroy, loaded, options)
-            session = make(api.plait_session_create, api.plait_session_destroy, program)
-            yield _Session(api, session, inputs, api.plait_model_output_count(loaded))
+    def _compile(
+        self, cleanup: ExitStack, model: Path, settings: Mapping[str, str]
+    ) -> tuple[c_void_p, c_void_p]:
+        loaded = self._make(cleanup, "model_load_file", bytes(model))
+        options = self._make(cleanup, "options_create")
+        for name, value in {**self._settings, **settings}.items():
+            _check(self._api, self._api.plait_options_set(options, name.encode(), value.encode()))
+        return loaded, self._make(cleanup, "program_create", loaded, options)
+
+    def _make(self, cleanup: ExitStack, call: str, *arguments: object) -> c_void_p:
+        handle = c_void_p()
+        _check(self._api, getattr(self._api, f"plait_{call}")(*arguments, ctypes.byref(handle)))
+        cleanup.callback(getattr(self._api, f"plait_{call.partition('_')[0]}_destroy"), handle)
+        return handle
+
+
+class _Decoder:
+    def __init__(self, api: ctypes.CDLL, handle: c_void_p) -> None:
+        self._api, self._handle = api, handle
+        self._shape = (api.plait_decoder_vocabulary(handle),)
+
+    def feed(self, tokens: Array) -> Array:
+        """Takes int32. The logits last until the next call."""
+        api = self._api
+        _check(api, api.plait_decoder_feed(self._handle, tokens.ctypes.data, len(tokens)))
+        return np.ctypeslib.as_array(api.plait_decoder_logits(self._handle), self._shape)
+
+    def reset(self) -> None:
+        self._api.plait_decoder_reset(self._handle)
 
 
 class _Session:

@@ -18,6 +18,12 @@ void wait_for_predecessors() { asm volatile("griddepcontrol.wait;" ::: "memory")
 
 void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
+template <class T>
+const T* held(const T* pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
 extern __shared__ uint4 local_pool[];
 
 uint shared_address(const void* pointer) { return (uint)__cvta_generic_to_shared(pointer); }

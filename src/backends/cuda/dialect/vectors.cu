@@ -39,7 +39,6 @@ struct alignas(4 * sizeof(T)) Vector {
 #define char4 Vector<char>
 #define uchar4 Vector<uchar>
 #define short4 Vector<short>
-#define ushort4 Vector<ushort>
 #define int4 Vector<int>
 #define uint4 Vector<uint>
 #define float4 Vector<float>

@@ -9,8 +9,13 @@
 
 float exchanged(float value, int lanes) { return __shfl_xor_sync(~0u, value, lanes); }
 
+float4 native_exp(float4 a) { return LANEWISE(float, __expf); }
+float4 native_recip(float4 a) {
+  return float4(__fdividef(1, a.x), __fdividef(1, a.y), __fdividef(1, a.z), __fdividef(1, a.w));
+}
+
 #define CLUSTER_KERNEL(size) \
-  extern "C" __global__ __cluster_dims__(size, 1, 1) __launch_bounds__(GROUP) void
+  extern "C" __global__ __cluster_dims__(size, 1, 1) BOUNDS void
 #define CLUSTER_BARRIER cluster_barrier
 
 #if __CUDA_ARCH__ >= 800

@@ -73,7 +73,7 @@ class TiledAttention {
 
   Variant variant_of(const AttentionTiling& tiling) const {
     Variant variant = operands_.variant("attention.cl", tiling.group());
-    variant.definitions += format(" -DLINES={} -DCOLUMNS={} -DQUERIES={} -DBLOCKS={}", tiling.lines,
+    variant.definitions += format(" -DLINES={} -DCOLUMNS={} -DQUERIES={} -DBLOCKS={} -DREGISTERS=168", tiling.lines,
                                   tiling.columns, tiling.queries, tiling.blocks);
     return variant;
   }
@@ -148,7 +148,7 @@ std::unique_ptr<Step> matrix_attention(const AttentionOperands& operands, const 
 
   Variant variant = operands.variant("matrix_attention.cl", 32 * warps);
   variant.shares = "matrices.cl scores.cl fragments.cl";
-  variant.definitions += format(" -DDEPTH={} -DWIDTH={}", depth, width);
+  variant.definitions += format(" -DDEPTH={} -DWIDTH={}{}", depth, width, width > 64 ? " -DREGISTERS=255" : "");
   const AligningKernel kernels(job, variant, "matrix_attention", {true, false});
   return make_step(operands.info(job, format("attention on matrix units, {} warps", warps)),
                    [=, bytes = pool_bytes(warps)](LaunchList& launches) {

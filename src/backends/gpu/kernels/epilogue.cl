@@ -6,6 +6,28 @@
 //   FUNCTION         the code of a function that comes last, or -1; quantized, any means a table
 //   SHAPE            (optional) the fields of the one Product that this program is for
 //   FILTER           (optional) just those that hold at every size of its input
+//   TERMS            (optional) what is known of a float epilogue; see `take_terms`
+
+#ifdef TERMS
+int term(int index) {
+  const int known[] = {TERMS};
+  return known[index];
+}
+#define HAS_FACTORS(name) term(0)
+#define HAS_RESIDUAL term(1)
+#else
+#define HAS_FACTORS(name) HAS(name##_factors)
+#define HAS_RESIDUAL HAS(residual)
+#endif
+
+void take_terms(struct EpilogueTerms* it) {
+#ifdef TERMS
+  it->bias_type = term(2);
+  it->product.low = as_float(term(3)), it->product.high = as_float(term(4));
+  it->sum.low = as_float(term(5)), it->sum.high = as_float(term(6));
+  it->function.limits.low = as_float(term(7)), it->function.limits.high = as_float(term(8));
+#endif
+}
 
 void take_filter(struct Product* p) {
 #ifdef FILTER
@@ -20,7 +42,7 @@ void take_filter(struct Product* p) {
 #ifdef SHAPE
 #define SPECIALIZE(product) ASSIGN(struct Product, product, SHAPE)
 #else
-#define SPECIALIZE(product) take_filter(&product)
+#define SPECIALIZE(product) take_filter(&product), take_terms(&epilogue)
 #endif
 
 // A packed weight is a float, or a 9-bit integer that has lost its zero point.
@@ -36,7 +58,7 @@ Number4 multiply_add(Number4 x, Number4 w, Number4 sum) { return plus(x * w, sum
 #define LESS_ZERO(block, zero) (block)
 #define WEIGHTS_AT(type, data, block)                     \
   ((type) == kF32 ? ((GLOBAL const float4*)(data))[block] \
-                  : widened4(type, ((GLOBAL const ushort4*)(data))[block]))
+                  : widened4(type, ((GLOBAL const ulong*)(data))[block]))
 #define SETTLED CLAMPED
 
 Number4 plus(Number4 a, Number4 b) { return a + b; }
@@ -72,17 +94,16 @@ Number4 load_bias(int type, GLOBAL const uchar* data, int channel, int count) {
 }
 
 struct Block block_at(int channel, int count, int bias_type, GLOBAL const uchar* bias,
-                      GLOBAL const float* factors, GLOBAL const char* table) {
+                      bool has_factors, GLOBAL const float* factors, GLOBAL const char* table) {
   struct Block block = {channel, count, SPLAT(Number4, 0), SPLAT(float4, 1), table};
   if (bias) block.bias = load_bias(bias_type, bias, channel, count);
-  if (factors) block.factors = vload4(0, factors + channel);
+  if (has_factors) block.factors = vload4(0, factors + channel);
   return block;
 }
 
-#define IF_PRESENT(T, name) (HAS(name) ? IN(T, name) : 0)
 #define BLOCK_AT(name, channel, count)                                  \
-  block_at(channel, count, name.bias_type, IF_PRESENT(uchar, name##_bias), \
-           IF_PRESENT(float, name##_factors), IN(char, name##_table))
+  block_at(channel, count, name.bias_type, HAS(name##_bias) ? IN(uchar, name##_bias) : 0, \
+           HAS_FACTORS(name), IN(float, name##_factors), IN(char, name##_table))
 
 // Keeps each rounding that the operations would make if they were not fused.
 Number4 finished(Number4 sum, const struct Block* block, const struct EpilogueTerms* epilogue,
@@ -114,10 +135,10 @@ Number4 finished(Number4 sum, const struct Block* block, const struct EpilogueTe
 
 // These are for a kernel that has the EPILOGUE_PARAMETERS. The last two finish a sum and write it.
 #define RESIDUAL_AT(pixel, block)                                                            \
-  (HAS(residual) ? load_block(OTHER_TYPE, IN(uchar, residual),                               \
+  (HAS_RESIDUAL ? load_block(OTHER_TYPE, IN(uchar, residual),                               \
                               (pixel)*rows.length + (block).channel, (block).count, ALIGNED_OUTPUT) \
                  : SPLAT(Number4, 0))
 #define FINISH_WITH(addend, sum, pixel, block)                                      \
-  write_block(finished(sum, &(block), &epilogue, HAS(residual), addend, FUNCTION), \
+  write_block(finished(sum, &(block), &epilogue, HAS_RESIDUAL, addend, FUNCTION), \
               (pixel)*rows.pitch + (block).channel, (block).count, ALIGNED_OUTPUT, RESULT)
 #define FINISH(sum, pixel, block) FINISH_WITH(RESIDUAL_AT(pixel, block), sum, pixel, block)

@@ -7,17 +7,23 @@
 //   start_copy(to, from, is_real)   of a vector to local memory, or else of zeros
 //   END_BATCH()                     closes a batch of an item's copies
 //   WAIT_FOR_BATCHES(left)          until only that many of the latest may be unfinished
-//   load_fragment(row)              16 rows of two vectors. Lanes 0 to 15 point at the first vector
-//                                   of each row, and the others at the second.
-//   load_fragment_transposed(row)   the same, with each 8 by 8 of 16-bit elements transposed
-//   multiply_*(sums, a, b0, b1)     adds a fragment's products with 8 rows of another: its .x and .z,
-//                                   or its .y and .w. See SUM_ROW for where the sums are.
+//   held(pointer)                   itself, but kept in registers and never worked out again
+//   load_fragment(at)               16 rows of two vectors, of which each lane points at one
+//   load_fragment_transposed(at)    the same, with each 8 by 8 of 16-bit elements transposed
+//   multiply_*(sums, a, b0, b1)     adds a left fragment's products with 8 rows of a right one: its .x
+//                                   and .y, or its .z and .w
 //   fragment_as_tf32(fragment)      rounds it for multiply_tf32
 //
 // With clusters, it also has CLUSTER_KERNEL(size), CLUSTER_BARRIER() and load_from_block(at, rank).
 
 #define LANE (ITEM % 32)
 #define WARP (ITEM / 32)
+
+// The vector that a lane points at, for each side of a product.
+#define LEFT_ROW (LANE % 16)
+#define LEFT_CHUNK (LANE / 16)
+#define RIGHT_ROW (LANE / 16 * 8 + LANE % 8)
+#define RIGHT_CHUNK (LANE / 8 % 2)
 
 // Of 16 by 8 sums, a lane has two neighbours in this row as .x and .y, and the two that are eight
 // rows further down as .z and .w.

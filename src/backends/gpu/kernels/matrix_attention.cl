@@ -22,13 +22,9 @@ void load_rows(LOCAL uint4* tile, uint pitch, GLOBAL const uchar* matrix, uint r
   EACH(turn, TILE_KEYS * chunks / 32) {
     const uint row = (32 * turn + LANE) / chunks, chunk = (32 * turn + LANE) % chunks;
     const bool is_real = first + row < end && 8 * chunk < columns;
-    const uint at = is_real ? (first + row) * row_stride + 8 * chunk : 0;
+    const uint at = (first + row) * row_stride + 8 * chunk;
     start_input_copy(tile + row * pitch + chunk, matrix + (size_t)at * 2, is_real);
   }
-}
-
-uint narrowed_pair(float low, float high) {
-  return narrowed(X_TYPE, low) | (uint)narrowed(X_TYPE, high) << 16;
 }
 
 // The four lanes that share a row.
@@ -99,7 +95,7 @@ KERNEL matrix_attention(ATTENTION_PARAMETERS) {
     const uint row = i / (DEPTH / 8), chunk = i % (DEPTH / 8);
     const bool is_real = 8 * chunk < a.depth;
     start_input_copy(query_tile + row * KEY_PITCH + chunk,
-                     in.queries + (size_t)(tile_queries[row].start + (is_real ? 8 * chunk : 0)) * 2, is_real);
+                     in.queries + (size_t)(tile_queries[row].start + 8 * chunk) * 2, is_real);
   }
 
   struct Softmax softmax[2] = {{-INFINITY, 0}, {-INFINITY, 0}};  // its sum is of this lane's keys
@@ -118,12 +114,11 @@ KERNEL matrix_attention(ATTENTION_PARAMETERS) {
 
     float4 products[4] = {};
     EACH(step, DEPTH / 16) {
-      const uint at = LANE % 16 * KEY_PITCH + 2 * step + LANE / 16;
-      const uint4 query = load_fragment(query_tile + at);
+      const uint4 query = load_fragment(query_tile + LEFT_ROW * KEY_PITCH + 2 * step + LEFT_CHUNK);
       EACH(j, 2) {
-        const uint4 key = load_fragment(key_tile + 16 * j * KEY_PITCH + at);
-        multiply_fragments(X_TYPE, &products[2 * j], query, key.x, key.z);
-        multiply_fragments(X_TYPE, &products[2 * j + 1], query, key.y, key.w);
+        const uint4 key = load_fragment(key_tile + (16 * j + RIGHT_ROW) * KEY_PITCH + 2 * step + RIGHT_CHUNK);
+        multiply_fragments(X_TYPE, &products[2 * j], query, key.x, key.y);
+        multiply_fragments(X_TYPE, &products[2 * j + 1], query, key.z, key.w);
       }
     }
 
@@ -138,11 +133,11 @@ KERNEL matrix_attention(ATTENTION_PARAMETERS) {
     WAIT_FOR_BATCHES(0);
     WARP_BARRIER();
     EACH(step, 2) {
-#define PAIR(r, j) narrowed_pair(even[r][2 * step + (j)], odd[r][2 * step + (j)])
+#define PAIR(r, j) narrowed_pair(X_TYPE, even[r][2 * step + (j)], odd[r][2 * step + (j)])
       const uint4 weights = VECTOR(uint4, PAIR(0, 0), PAIR(1, 0), PAIR(0, 1), PAIR(1, 1));
       EACH(j, WIDTH / 16) {
         const uint4 value = load_fragment_transposed(
-            value_tile + (16 * step + LANE % 16) * VALUE_PITCH + 2 * j + LANE / 16);
+            value_tile + (16 * step + LEFT_ROW) * VALUE_PITCH + 2 * j + LEFT_CHUNK);
         multiply_fragments(X_TYPE, &sums[2 * j], weights, value.x, value.y);
         multiply_fragments(X_TYPE, &sums[2 * j + 1], weights, value.z, value.w);
       }

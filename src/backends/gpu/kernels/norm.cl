@@ -14,7 +14,7 @@
 
 #if HELD
 #define EACH_BLOCK(i) EACH(i, HELD) if (COUNT_OF(i) > 0)
-#define BLOCK(i) held[i]
+#define BLOCK(i) kept[i]
 #else
 #define EACH_BLOCK(i) for (uint i = 0; FIRST_OF(i) < rows.length; ++i)
 #define BLOCK(i) LOAD(X_TYPE, row, i)
@@ -56,8 +56,8 @@ KERNEL layer_norm(uint count, INPUT(x), INPUT(gamma), INPUT(beta), float epsilon
   BEGIN();
   const float first = load_one(X_TYPE, row, 0);
 #if HELD
-  float4 held[HELD];
-  EACH(i, HELD) held[i] = COUNT_OF(i) > 0 ? LOAD(X_TYPE, row, i) : SPLAT(float4, 0);
+  float4 kept[HELD];
+  EACH(i, HELD) kept[i] = COUNT_OF(i) > 0 ? LOAD(X_TYPE, row, i) : SPLAT(float4, 0);
 #endif
 
   // A power of two brings the squares into float32's range.

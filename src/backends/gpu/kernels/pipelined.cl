@@ -31,11 +31,13 @@
 // Where a row's chunk lies. Eight rows have their chunks of one number in eight different banks.
 #define SWIZZLED(row, chunk) (8 * (row) + ((chunk) ^ (row) % 8))
 
-#if SLICE_ITEMS == 32
-#define SLICE_BARRIER(slice) WARP_BARRIER()
-#else
-#define SLICE_BARRIER(slice) SUBGROUP_BARRIER(slice, SLICE_ITEMS)
-#endif
+// A barrier whose index is no constant would take all that a compute unit has.
+void slice_barrier(uint slice) {
+  if (SLICE_ITEMS == 32) WARP_BARRIER();
+  EACH(i, SLICE_ITEMS == 32 ? 0 : SLICES) {
+    if (SLICES == 1 || slice == i) SUBGROUP_BARRIER(i, SLICE_ITEMS);
+  }
+}
 
 // ---- Loading ----
 
@@ -43,57 +45,63 @@
 struct Loader {
   uint row;
   uint column;
-  uint chunks;  // in a row of the input
+  uint chunks;    // in a row of the input
+  bool has_tail;  // if some rounds reach beyond those
   struct Origin origins[X_LOADS];
-  uint pixels[X_LOADS];    // the chunk at which each one's window starts
-  uint channels[W_LOADS];  // the chunk at which each one's weights start
+  GLOBAL const uchar* pixels[X_LOADS];  // where each one's window starts
+  GLOBAL const uint4* channels[W_LOADS];
 };
 
-struct Loader loader_for(uint first_pixel, uint first_channel, const struct Product* p) {
+struct Loader loader_for(GLOBAL const uchar* x, uint first_pixel, GLOBAL const uint4* weights,
+                         uint first_channel, const struct Product* p) {
   struct Loader it;
   const uint depth = p->depth / CHUNK;
   it.row = ITEM % SLICE_ITEMS / 8;
   it.column = ITEM % 8;
   it.chunks = POINTWISE ? depth : p->height.size * p->width.size * depth;
+  it.has_tail = it.chunks % (8 * SLICES * PARTS) != 0;
   EACH(i, X_LOADS) {
     const uint pixel = min(first_pixel + it.row + i * ROWS_AT_ONCE, p->pixels - 1u);
     const struct Origin at = it.origins[i] = origin_of(pixel, p);
-    it.pixels[i] = depth * (POINTWISE ? pixel : (uint)(at.image_row + at.top) * p->width.input + at.left);
+    const long corner = POINTWISE ? pixel : (long)(at.image_row + at.top) * p->width.input + at.left;
+    it.pixels[i] = held(x + corner * depth * 16);
   }
   EACH(i, W_LOADS) {
     const uint channel = min(first_channel + it.row + i * ROWS_AT_ONCE, p->outputs - 1u);
-    it.channels[i] = channel * (it.chunks / CHUNKS_PER_WEIGHT_CHUNK);
+    it.channels[i] = held(weights + channel * (it.chunks / CHUNKS_PER_WEIGHT_CHUNK));
   }
   return it;
 }
 
+// Rows that are eight apart are swizzled alike, so most of an address is a constant.
+LOCAL uint4* place_in(LOCAL uint4* rows, int i, const struct Loader* it) {
+  return rows + SWIZZLED(it->row + i * ROWS_AT_ONCE % 8, it->column) + i * ROWS_AT_ONCE / 8 * 64;
+}
+
 // Both bring the round that starts at chunk `first` of the input's rows.
-void load_weights(LOCAL uint4* stage, GLOBAL const uint4* weights, uint first,
-                  const struct Loader* it) {
+void load_weights(LOCAL uint4* stage, uint first, const struct Loader* it) {
   if (it->column >= 8 / CHUNKS_PER_WEIGHT_CHUNK) return;
   const uint chunk = first / CHUNKS_PER_WEIGHT_CHUNK + it->column;
-  const bool is_real = chunk < it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
+  const bool is_real = !it->has_tail || chunk < it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
   EACH(i, W_LOADS) {
-    start_copy(stage + 8 * TILE_PIXELS + SWIZZLED(it->row + i * ROWS_AT_ONCE, it->column),
-               weights + (it->channels[i] + (is_real ? chunk : 0)), is_real);
+    start_copy(place_in(stage + 8 * TILE_PIXELS, i, it), it->channels[i] + chunk, is_real);
   }
 }
 
 // Padding is zeros, or for a quantized input a copy of `filler`.
-void load_inputs(LOCAL uint4* stage, GLOBAL const uchar* x, GLOBAL const uchar* filler, uint first,
-                 const struct Loader* it, const struct Product* p) {
+void load_inputs(LOCAL uint4* stage, GLOBAL const uchar* filler, uint first, const struct Loader* it,
+                 const struct Product* p) {
   const uint chunk = first + it->column, depth = p->depth / CHUNK;
   const uint tap = POINTWISE ? 0 : chunk / depth;
   const uint down = tap / p->width.size * p->height.dilation;
   const uint across = tap % p->width.size * p->width.dilation;
-  const uint offset = chunk + (down * p->width.input + across - tap) * depth;
+  const size_t offset = POINTWISE ? chunk : chunk % depth + ((size_t)down * p->width.input + across) * depth;
   EACH(i, X_LOADS) {
-    const bool is_real =
-        chunk < it->chunks && (POINTWISE || (is_inside(p->height, it->origins[i].top + down) &&
-                                             is_inside(p->width, it->origins[i].left + across)));
-    GLOBAL const uchar* from = x + (size_t)(it->pixels[i] + offset) * 16;
-    start_input_copy(stage + SWIZZLED(it->row + i * ROWS_AT_ONCE, it->column),
-                     is_real ? from : QUANTIZED ? filler : x, is_real || QUANTIZED);
+    const bool is_real = (!it->has_tail || chunk < it->chunks) &
+                         (POINTWISE || is_inside(p->height, it->origins[i].top + down) &
+                                           is_inside(p->width, it->origins[i].left + across));
+    start_input_copy(place_in(stage, i, it), QUANTIZED && !is_real ? filler : it->pixels[i] + 16 * offset,
+                     is_real || QUANTIZED);
   }
 }
 
@@ -124,27 +132,44 @@ struct Sums {
 #define OWN_ROW SUM_ROW
 #define OWN_COLUMN SUM_COLUMN
 
-uint4 fragment_at(LOCAL const uint4* rows, int step) {
-  const uint4 fragment = load_fragment(rows + SWIZZLED(LANE % 16, 2 * step + LANE / 16));
+struct Fragments {
+  uint4 x[DOWN];
+  uint4 w[ACROSS];
+};
+
+uint4 fragment_at(LOCAL const uint4* rows, uint row, uint chunk) {
+  const uint4 fragment = load_fragment(rows + SWIZZLED(row, chunk));
   return X_TYPE == kF32 ? fragment_as_tf32(fragment) : fragment;
 }
 
-// `x` and `w` point at the warp's first rows.
-void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, int input_zero) {
-  EACH(step, 4) {
-    uint4 a[DOWN], b[ACROSS];
-    EACH(i, DOWN) a[i] = fragment_at(x + 128 * i, step);
-    EACH(j, ACROSS) b[j] = fragment_at(w + 128 * j, step);
-    EACH(j, 2 * ACROSS) {
-      const uint b0 = j % 2 ? b[j / 2].y : b[j / 2].x, b1 = j % 2 ? b[j / 2].w : b[j / 2].z;
-      EACH(i, DOWN) multiply_fragments(X_TYPE, &sums->of[i][j], a[i], b0, b1);
+// `x` and `w` point at the warp's first rows. A step is two chunks.
+struct Fragments fragments_of(LOCAL const uint4* x, LOCAL const uint4* w, int step) {
+  struct Fragments it;
+  EACH(i, DOWN) it.x[i] = fragment_at(x + 128 * i, LEFT_ROW, 2 * step + LEFT_CHUNK);
+  EACH(j, ACROSS) it.w[j] = fragment_at(w + 128 * j, RIGHT_ROW, 2 * step + RIGHT_CHUNK);
+  return it;
+}
+
+void add_step(struct Sums* sums, const struct Fragments* it, int input_zero) {
+  EACH(j, 2 * ACROSS) {
+    const uint4 w = it->w[j / 2];
+    const uint b0 = j % 2 ? w.z : w.x, b1 = j % 2 ? w.w : w.y;
+    EACH(i, DOWN) multiply_fragments(X_TYPE, &sums->of[i][j], it->x[i], b0, b1);
 #if QUANTIZED
-      const uint ones = 0x01010101;
-      if (input_zero != 0) multiply_fragments(kI8, &sums->weights[j], SPLAT(uint4, ones), b0, b1);
-      if (WEIGHT_ZERO == 0 || j > 0) continue;
-      EACH(i, DOWN) multiply_fragments(kI8, &sums->inputs[i], a[i], ones, ones);
+    const uint ones = 0x01010101;
+    if (input_zero != 0) multiply_fragments(kI8, &sums->weights[j], SPLAT(uint4, ones), b0, b1);
+    if (WEIGHT_ZERO == 0 || j > 0) continue;
+    EACH(i, DOWN) multiply_fragments(kI8, &sums->inputs[i], it->x[i], ones, ones);
 #endif
-    }
+  }
+}
+
+void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, int input_zero) {
+  struct Fragments steps[4];
+  steps[0] = fragments_of(x, w, 0);
+  EACH(step, 4) {
+    if (step < 3) steps[step + 1] = fragments_of(x, w, step + 1);
+    add_step(sums, &steps[step], input_zero);
   }
 }
 #else
@@ -154,7 +179,7 @@ void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, in
 
 float4 weights_at(LOCAL const uint4* rows, uint row, uint quad) {
   if (WEIGHT_TYPE == kF32) return as_float4(rows[SWIZZLED(row, quad)]);
-  return widened4(WEIGHT_TYPE, ((LOCAL const ushort4*)(rows + SWIZZLED(row, quad / 2)))[quad % 2]);
+  return widened4(WEIGHT_TYPE, ((LOCAL const ulong*)(rows + SWIZZLED(row, quad / 2)))[quad % 2]);
 }
 
 #define ADD_INPUT(k)                                                                           \
@@ -222,7 +247,7 @@ Number4 total_at(uint pixel, uint block) {
 
 TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
                       EPILOGUE_PARAMETERS) {
-  take_filter(&p);
+  SPECIALIZE(p);
   const uint across = (p.outputs + (TILE_CHANNELS - 1u)) / TILE_CHANNELS;
   const uint down = (p.pixels + (TILE_PIXELS - 1u)) / TILE_PIXELS;
   const uint part = GROUP_INDEX % PARTS, tile = GROUP_INDEX / PARTS;
@@ -231,16 +256,13 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
   const uint warp_pixel = WARP / COLUMNS % LINES * 16 * DOWN;
   const uint warp_channel = WARP % COLUMNS * 16 * ACROSS;
 
-  const struct Loader loader = loader_for(first_pixel, first_channel, &p);
+  const struct Loader loader = loader_for(IN(uchar, x), first_pixel, IN(uint4, weights), first_channel, &p);
   const uint rounds = (loader.chunks + (8 * SLICES * PARTS - 1)) / (8 * SLICES * PARTS);
 #define FIRST_CHUNK(round) (8 * ((part * rounds + (round)) * SLICES + slice))
-#define STAGE_OF(round) (LOCAL_POOL + ((round) % STAGES * SLICES + slice) * STAGE)
-#define LOAD_WEIGHTS(round) \
-  load_weights(STAGE_OF(round), IN(uint4, weights), FIRST_CHUNK(round), &loader)
-#define LOAD_INPUTS(round) \
-  load_inputs(STAGE_OF(round), IN(uchar, x), IN(uchar, filler), FIRST_CHUNK(round), &loader, &p)
+  LOCAL uint4* const stages = LOCAL_POOL + slice * STAGE;
+#define STAGE_AT(index) (stages + (index)*SLICES * STAGE)
 
-  EACH_IN_TURN(round, min(rounds, STAGES - 1u)) LOAD_WEIGHTS(round);
+  EACH_IN_TURN(round, min(rounds, STAGES - 1u)) load_weights(STAGE_AT(round), FIRST_CHUNK(round), &loader);
 #ifndef X_NOPREFETCH  // EXPERIMENT
   if (rounds >= STAGES) {
     prefetch_weights(IN(uint4, weights), first_channel, 8 * part * rounds * SLICES, rounds,
@@ -253,20 +275,22 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
 
   BEGIN();
   EACH_IN_TURN(round, STAGES - 1) {
-    if (round < rounds) LOAD_INPUTS(round);
+    if (round < rounds) load_inputs(STAGE_AT(round), IN(uchar, filler), FIRST_CHUNK(round), &loader, &p);
     END_BATCH();
   }
   struct Sums sums = {};
+  LOCAL uint4 *full = stages, *spent = STAGE_AT(STAGES - 1);
   EACH_IN_TURN(round, rounds) {
     WAIT_FOR_BATCHES(STAGES - 2);
-    SLICE_BARRIER(slice);
+    slice_barrier(slice);
     if (round + STAGES - 1 < rounds) {
-      LOAD_INPUTS(round + STAGES - 1);
-      LOAD_WEIGHTS(round + STAGES - 1);
+      load_inputs(spent, IN(uchar, filler), FIRST_CHUNK(round + STAGES - 1), &loader, &p);
+      load_weights(spent, FIRST_CHUNK(round + STAGES - 1), &loader);
     }
     END_BATCH();
-    add_round(&sums, STAGE_OF(round) + 8 * warp_pixel,
-              STAGE_OF(round) + 8 * (TILE_PIXELS + warp_channel), p.input_zero);
+    add_round(&sums, full + 8 * warp_pixel, full + 8 * (TILE_PIXELS + warp_channel), p.input_zero);
+    spent = full;
+    full = full == STAGE_AT(STAGES - 1) ? stages : full + SLICES * STAGE;
   }
 
   // An item finishes one block of every PIXELS_AT_ONCE'th pixel in its part's share of the tile.

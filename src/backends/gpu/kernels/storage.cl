@@ -8,6 +8,9 @@
 #define USUAL_TYPE (QUANTIZED ? kI8 : kF32)
 #ifndef X_TYPE
 #define X_TYPE USUAL_TYPE
+#define HAS_NARROW_X 0
+#else
+#define HAS_NARROW_X 1
 #endif
 #ifndef Y_TYPE
 #define Y_TYPE USUAL_TYPE
@@ -26,16 +29,13 @@ float widened(int type, ushort bits) {
   return type == kF16 ? from_float16(bits) : as_float((uint)bits << 16);
 }
 
-float4 widened4(int type, ushort4 bits) {
-  return VECTOR(float4, widened(type, bits.x), widened(type, bits.y), widened(type, bits.z),
-                widened(type, bits.w));
-}
-
 // Two words of two elements each.
 float4 widened_pairs(int type, uint low, uint high) {
-  return widened4(type, VECTOR(ushort4, (ushort)low, (ushort)(low >> 16), (ushort)high,
-                               (ushort)(high >> 16)));
+  return VECTOR(float4, widened(type, low), widened(type, low >> 16), widened(type, high),
+                widened(type, high >> 16));
 }
+
+float4 widened4(int type, ulong bits) { return widened_pairs(type, bits, bits >> 32); }
 
 // Rounds to the nearest, ties to even.
 ushort narrowed(int type, float value) {
@@ -44,11 +44,16 @@ ushort narrowed(int type, float value) {
   return (isnan(value) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
-// Whether a finite value would become infinite.
-bool overflows(int type, float value) {
-  return IS_NARROW(type) && fabs(value) >= (type == kF16 ? 65520.0f : 0x1.ffp127f) &&
-         isfinite(value);
+uint narrowed_pair(int type, float low, float high) {
+  return narrowed(type, low) | (uint)narrowed(type, high) << 16;
 }
+
+bool is_beyond(int type, float value) {
+  return IS_NARROW(type) && fabs(value) >= (type == kF16 ? 65520.0f : 0x1.ffp127f);
+}
+
+// Whether a finite value would become infinite.
+bool overflows(int type, float value) { return is_beyond(type, value) && isfinite(value); }
 
 // A float or an 8-bit element, as it is stored.
 float load_as_float(int type, GLOBAL const uchar* data, uint index) {
@@ -94,7 +99,7 @@ Number4 load_block(int type, GLOBAL const uchar* data, uint index, int count, bo
 #if QUANTIZED
   return convert_int4(*(GLOBAL const char4*)data);
 #else
-  return type == kF32 ? *(GLOBAL const float4*)data : widened4(type, *(GLOBAL const ushort4*)data);
+  return type == kF32 ? *(GLOBAL const float4*)data : widened4(type, *(GLOBAL const ulong*)data);
 #endif
 }
 
@@ -112,8 +117,7 @@ void store_block(int type, Number4 v, GLOBAL uchar* data, uint index, int count,
 #else
   if (type == kF32) *(GLOBAL float4*)data = v;
   if (type == kF32) return;
-  *(GLOBAL ushort4*)data = VECTOR(ushort4, narrowed(type, v.x), narrowed(type, v.y),
-                                  narrowed(type, v.z), narrowed(type, v.w));
+  *(GLOBAL ulong*)data = narrowed_pair(type, v.x, v.y) | (ulong)narrowed_pair(type, v.z, v.w) << 32;
 #endif
 }
 
@@ -134,6 +138,7 @@ void write_one(Number value, uint index, RESULT_ARGUMENTS) {
 void write_block(Number4 block, uint index, int count, bool is_aligned, RESULT_ARGUMENTS) {
   store_block(Y_TYPE, block, y, index, count, is_aligned);
   const float4 v = convert_float4(block);
+  if (!is_beyond(Y_TYPE, fmax(fmax(fabs(v.x), fabs(v.y)), fmax(fabs(v.z), fabs(v.w))))) return;
   const int real = is_aligned ? 4 : count;
   if (overflows(Y_TYPE, v.x) | (real > 1 & overflows(Y_TYPE, v.y)) |
       (real > 2 & overflows(Y_TYPE, v.z)) | (real > 3 & overflows(Y_TYPE, v.w))) {

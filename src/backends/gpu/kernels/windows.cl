@@ -32,23 +32,38 @@ int pixel_at(struct Origin origin, int row, int column, const struct Product* p)
   return is_real ? (origin.image_row + r) * p->width.input + c : -1;
 }
 
+// A block that is not yet widened, so that a condition around its load holds nothing else.
+#if HAS_NARROW_X && ALIGNED_INPUT
+typedef ulong Loaded;
+#define LOADED(from, count) (*(GLOBAL const ulong*)(from))
+#define AS_NUMBERS(loaded) widened4(X_TYPE, loaded)
+#else
+typedef Number4 Loaded;
+#define LOADED(from, count) load_block(X_TYPE, from, 0, count, ALIGNED_INPUT)
+#define AS_NUMBERS(loaded) (loaded)
+#endif
+
 // Its float weights are few, and stay float32.
 Number4 depthwise_sum(GLOBAL const uchar* x, GLOBAL const uchar* weights, struct Origin origin,
                       int channel, const struct Product* p) {
+  const long pixel_bytes = (long)p->outputs * SIZE_OF(X_TYPE);
+  const size_t tap_bytes = (p->outputs + 3u) / 4 * (size_t)(QUANTIZED ? 8 : 16);
+  x += ((long)(origin.image_row + origin.top) * p->width.input + origin.left) * pixel_bytes +
+       (long)channel * SIZE_OF(X_TYPE);
+  weights += (size_t)channel * (QUANTIZED ? 2 : 4);
   Number4 sum = 0;
-  uint tap = channel / 4;
   EACH_TAP(row, p->height) {
+    const bool has_row = is_inside(p->height, origin.top + row * p->height.dilation);
+    GLOBAL const uchar* line = x + (long)row * p->height.dilation * p->width.input * pixel_bytes;
     EACH_TAP(column, p->width) {
-      const int pixel = pixel_at(origin, row, column, p);
-      Number4 block = 0;
-      if (pixel >= 0) {
-        block = load_block(X_TYPE, x, pixel * p->outputs + channel, p->outputs - channel,
-                           ALIGNED_INPUT);
-      }
-      const Number4 next =
-          multiply_add(LESS_ZERO(block, p->input_zero), WEIGHTS_AT(kF32, weights, tap), sum);
-      sum = pixel >= 0 ? next : sum;
-      tap += (p->outputs + 3u) / 4;
+      const int across = column * p->width.dilation;
+      const bool is_real = has_row && is_inside(p->width, origin.left + across);
+      Loaded block = 0;
+      if (is_real) block = LOADED(line + across * pixel_bytes, p->outputs - channel);
+      const Number4 next = multiply_add(LESS_ZERO(AS_NUMBERS(block), p->input_zero),
+                                        WEIGHTS_AT(kF32, weights, 0), sum);
+      sum = is_real ? next : sum;
+      weights += tap_bytes;
     }
   }
   return sum;

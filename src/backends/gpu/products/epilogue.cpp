@@ -45,6 +45,17 @@ std::string Epilogue::definitions() const {
                 type_definition("OTHER_TYPE", residual_type));
 }
 
+std::string Epilogue::terms_definition() const {
+  if (is_8_bit(y.tensor->dtype)) return "";
+  const auto bits = [](float value) { return std::bit_cast<int>(value); };
+  const Limits& last = terms.function.limits;
+  const bool has_residual = residual.held || residual.tensor != kAbsent;
+  return list_definition(
+      "TERMS", std::array{int{factors.held != nullptr}, int{has_residual}, terms.bias_type,
+                          bits(terms.product.low), bits(terms.product.high), bits(terms.sum.low),
+                          bits(terms.sum.high), bits(last.low), bits(last.high)});
+}
+
 bool Epilogue::is_aligned(const LaunchList& launches) const {
   return launches.is_aligned(y, block_bytes(y.tensor->dtype)) &&
          launches.is_aligned(residual, block_bytes(residual_type));

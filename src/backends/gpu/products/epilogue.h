@@ -20,6 +20,8 @@ struct Epilogue {
 
   // All that epilogue.cl needs but the alignment.
   std::string definitions() const;
+  // The line of source that defines TERMS. Quantized layers would share no program, and get none.
+  std::string terms_definition() const;
   bool is_aligned(const LaunchList& launches) const;
 
   // Launches a kernel that ends in the EPILOGUE_PARAMETERS.

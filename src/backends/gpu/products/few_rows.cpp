@@ -44,7 +44,7 @@ std::unique_ptr<Step> row_product(const Job& job, const ConvGeometry& conv) {
       .definitions = format(" -DROWS={}{}{}{}", product.pixels, type_definition("X_TYPE", x_type),
                             type_definition("WEIGHT_TYPE", dtype), epilogue.definitions()),
       .group = group,
-      .shapes = job.capabilities.builds_to_fit ? filter_definition(product) : ""};
+      .shapes = job.capabilities.builds_to_fit ? filter_definition(product) + epilogue.terms_definition() : ""};
   const AligningKernel kernel(job, variant, "row_product", {true, product.outputs % 4 == 0});
   StepInfo info = job.info(format("rows by {}", dtype));
   info.multiply_adds = conv.multiply_adds();

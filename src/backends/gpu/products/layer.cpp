@@ -139,7 +139,7 @@ std::string Layer::shapes(const Method& method) const {
   if (method.specialized)
     return list_definition("SHAPE", product_) + list_definition("INNER_SHAPE", first().product_);
   const bool builds_quickly = compile_queue_->device().capabilities().builds_to_fit;
-  return builds_quickly && !problem_.batched && method.tiling == nullptr ? filter_definition(product_) : "";
+  return builds_quickly && !problem_.batched && method.tiling == nullptr ? filter_definition(product_) + epilogue_.terms_definition() : "";
 }
 
 Variant Layer::variant(const Method& method, Alignment alignment) const {

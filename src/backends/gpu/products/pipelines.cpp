@@ -46,7 +46,7 @@ bool is_worth_trying(const Method& method, const Problem& problem, const Capabil
   const Pipeline& it = method.pipeline.value();
   const int shares = it.slices * method.parts;
   const int64_t groups = pipelined_tiles(method, problem) * method.parts;
-  const int most_items = it.down * it.across <= 4 ? 2 * kLargestGroup : kLargestGroup;
+  const int most_items = registers_for(it, problem) <= 128 ? 2 * kLargestGroup : kLargestGroup;
   return it.group() <= most_items && shares <= std::min<int64_t>(kMostShares, rounds_in(problem)) &&
          it.pool_bytes(pipelined_rounds(method, problem)) <= device.pooled_local_bytes &&
          (method.parts == 1 || groups <= int64_t{3} * device.compute_units);
@@ -63,6 +63,12 @@ size_t Pipeline::pool_bytes(int64_t rounds) const {
 std::string Pipeline::definitions() const {
   return format(" -DDOWN={} -DACROSS={} -DLINES={} -DCOLUMNS={} -DSLICES={} -DSTAGES={}", down,
                 across, lines, columns, slices, stages);
+}
+
+int registers_for(const Pipeline& pipeline, const Problem& problem) {
+  const bool has_more = problem.family == Family::pipelined || problem.dtype == DType::i8;
+  const int fragments = pipeline.down * pipeline.across + (has_more ? 2 : 0);
+  return fragments <= 4 ? 128 : fragments <= 8 ? 168 : 255;
 }
 
 int64_t pipelined_tiles(const Method& method, const Problem& problem) {

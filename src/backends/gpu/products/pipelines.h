@@ -5,6 +5,9 @@
 
 namespace plait::gpu {
 
+// As many as an item needs in order not to spill.
+int registers_for(const Pipeline& pipeline, const Problem& problem);
+
 // The work-groups of one part, and the rounds of each slice.
 int64_t pipelined_tiles(const Method& method, const Problem& problem);
 int64_t pipelined_rounds(const Method& method, const Problem& problem);

@@ -9,7 +9,7 @@ using size_t = unsigned long;
 static const simulated::Machine* machine;
 
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __cluster_dims__(x, y, z)
 #define __shared__ static
 #define threadIdx (machine->thread->index)
@@ -31,6 +31,8 @@ FROM_LIBM(rint)
 FROM_LIBM(sin)
 FROM_LIBM(sqrt)
 FROM_LIBM(tanh)
+inline float __expf(float x) { return exp(x); }
+inline float __fdividef(float a, float b) { return a / b; }
 inline float rsqrt(float x) { return 1 / sqrt(x); }
 inline float fmin(float a, float b) { return __builtin_fminf(a, b); }
 inline float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
