@@ -35,22 +35,22 @@ cl_int answer(const Value& value, size_t room, void* to, size_t* size) {
   return CL_SUCCESS;
 }
 
-const opencl::Device& mock_device() {
-  static const opencl::Device device("");
+std::shared_ptr<const opencl::Device> mock_device() {
+  static const auto device = std::make_shared<const opencl::Device>("");
   return device;
 }
 
 void choose_method(const DiskCache& disk) {
   const SlidingAxis axis{.input = 4, .output = 4, .size = 1, .stride = 1, .dilation = 1};
   const gpu::Problem problem{{1, axis, axis, 8, 8, 1}, DType::f32};
-  gpu::Choices(mock_device().capabilities(), KernelSearch::measure, disk)
+  gpu::Choices(mock_device()->capabilities(), KernelSearch::measure, disk)
       .choose(
           problem, [](const gpu::Method& /*method*/) { return true; },
           [](const gpu::Method& /*method*/) { return 1.0; });
 }
 
 void build_program(const DiskCache& disk) {
-  gpu::Programs(mock_device()).get({.file = "convert.cl"}, disk);
+  gpu::Programs(mock_device(), {}).get({.file = "convert.cl"}, disk)->program();
 }
 
 }  // namespace

@@ -24,7 +24,6 @@ Arrangement arrangement_of(std::span<const PreparedLaunch* const> launches) {
     footprints.push_back(&launch->footprint());
   }
   arrangement.predecessors = gpu::predecessors_among(footprints);
-  if (getenv("X_CHAIN")) for (size_t i = 1; i < launches.size(); ++i) arrangement.predecessors[i] = {i - 1};  // EXPERIMENT
   return arrangement;
 }
 
@@ -61,7 +60,7 @@ class Graphs::Recording final : public gpu::Command {
 };
 
 Graphs::Graphs(Handle context, Handle stream, bool starts_early)
-    : context_(context), stream_(stream), starts_early_(starts_early && !getenv("X_NOPDL")) {}  // EXPERIMENT
+    : context_(context), stream_(stream), starts_early_(starts_early) {}
 
 Graphs::~Graphs() = default;
 

@@ -28,7 +28,8 @@ Handle Module::function(const char* name, size_t shared_bytes) const {
   Function& function = functions_[name];
   if (function.handle == nullptr) {
     driver().function.about(name, &function.handle, module_.get(), name);
-    if (const char* c = getenv("X_CARVE")) driver().set_function_attribute(function.handle, FunctionAttribute::shared_carveout, atoi(c));  // EXPERIMENT
+    // Kernels that divide the first-level cache alike can share a multiprocessor.
+    driver().set_function_attribute(function.handle, FunctionAttribute::shared_carveout, 100);
   }
   if (shared_bytes > function.shared_bytes) {
     driver().set_function_attribute.about(name, function.handle,

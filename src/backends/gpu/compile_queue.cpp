@@ -8,22 +8,26 @@ namespace {
 
 double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& queue) {
   constexpr double kBatchMicroseconds = 600;
-  constexpr int kBatches = 3;  // after one pass that says how many fit in a batch
-  double quickest = std::numeric_limits<double>::infinity();
   Crew alone;
-  for (int batch = 0, passes = 1; batch <= kBatches; ++batch) {
-    const auto start = std::chrono::steady_clock::now();
-    queue.record_or_replay([&] {
-      for (int pass = 0; pass < passes; ++pass) {
-        for (const auto& task : tasks) task->run(alone);
-      }
-    });
-    queue.finish();
-    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-    quickest = std::min(quickest, time.count() / passes);
-    if (batch == 0) passes = static_cast<int>(std::clamp(kBatchMicroseconds / quickest, 1.0, 100.0));
-  }
-  return quickest;
+  // The first batch of a size is slow, as it is being recorded.
+  const auto quickest_in = [&](int batches, int passes) {
+    double quickest = std::numeric_limits<double>::infinity();
+    for (int batch = 0; batch < batches; ++batch) {
+      const auto start = std::chrono::steady_clock::now();
+      queue.record_or_replay([&] {
+        for (int pass = 0; pass < passes; ++pass) {
+          for (const auto& task : tasks) task->run(alone);
+        }
+      });
+      queue.finish();
+      const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+      quickest = std::min(quickest, time.count() / passes);
+    }
+    return quickest;
+  };
+  const double once = quickest_in(2, 1);
+  if (once > kBatchMicroseconds) return once;
+  return quickest_in(3, static_cast<int>(std::min(kBatchMicroseconds / once, 100.0)));
 }
 
 }  // namespace
@@ -67,13 +71,20 @@ double CompileQueue::time(const Steps& steps, const Graph& graph) {
   const auto make_buffer = [&](size_t bytes) {
     return Buffer{.memory = memory.emplace_back(queue().allocate(bytes)).get()};
   };
+  const auto make_zeros = [&](size_t bytes) {
+    const Buffer buffer = make_buffer(bytes);
+    const std::vector<std::byte> zeros(bytes);
+    queue().upload({.dtype = DType::u8, .shape = {std::ssize(zeros)}}, zeros.data(), buffer);
+    queue().finish();
+    return buffer;
+  };
   Buffers buffers(graph.tensors.size());
   std::vector<std::unique_ptr<Task>> tasks;
   for (const auto& step : steps) {
     for (const auto* operands : {&step->info.inputs, &step->info.outputs}) {
       for (const TensorId id : *operands) {
         if (id == kAbsent || graph.tensors[id].is_constant()) continue;
-        if (buffers[id].memory == nullptr) buffers[id] = make_buffer(graph.tensors[id].bytes());
+        if (buffers[id].memory == nullptr) buffers[id] = make_zeros(graph.tensors[id].bytes());
       }
     }
     tasks.push_back(step->bind({buffers, make_buffer(step->info.scratch_bytes)}, queue()));

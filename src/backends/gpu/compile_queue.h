@@ -26,7 +26,7 @@ class CompileQueue {
   // Runs the launches that `list` adds, on memory of the caller's, and waits for them.
   void run(FunctionRef<void(LaunchList&)> list);
   // The microseconds that the steps take when they run many times over with no wait between. They
-  // run on uninitialized memory, so their time must not depend on the values in it.
+  // run on zeros, which overflow nothing, so their time must not depend on the values.
   double time(const Steps& steps, const Graph& graph);
 
  private:

@@ -137,7 +137,7 @@ class GpuBackend final : public Backend {
     const Capabilities& facts = device_->capabilities();
     // Tests, which vary the kernels, reach the staging memory on any device.
     if (facts.has_unified_memory && search_ != KernelSearch::vary) return {};
-    if (!facts.reaches_host_memory || getenv("X_DMA")) return {.are_staged = true};  // EXPERIMENT
+    if (!facts.reaches_host_memory) return {.are_staged = true};
     return {true, compile_queue_.kernel({.file = "transfer.cl", .group = kGroup}, "transfer", disk)};
   }
 

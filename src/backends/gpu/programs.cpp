@@ -18,7 +18,7 @@ Source source_of(const Variant& variant, const Device& device) {
   for (const std::string_view file : split(files, " ")) text += kernel_source(file);
   return {std::string(variant.file), std::move(text),
           format("-DQUANTIZED={:d} -DGROUP={} -DTEAM={}{}", variant.quantized,
-                 variant.group_on(device.capabilities()), variant.team, variant.definitions) + (getenv("X_DEF") ? getenv("X_DEF") : "")};  // EXPERIMENT
+                 variant.group_on(device.capabilities()), variant.team, variant.definitions)};
 }
 
 }  // namespace

@@ -295,7 +295,9 @@ Status cuModuleGetFunction(Function** function, Module* module, const char* name
   });
 }
 
-Status cuFuncSetAttribute(Function* function, int /*attribute*/, int bytes) {
+Status cuFuncSetAttribute(Function* function, int attribute, int bytes) {
+  constexpr int kMostDynamicShared = 8;
+  if (attribute != kMostDynamicShared) return kSuccess;
   if (bytes > most_pool_bytes()) return kInvalidValue;
   return act([&] { function->most_pool_bytes = bytes; });
 }

@@ -25,11 +25,8 @@
 #define MULTIPLY_ADD fma
 
 #if __CUDA_ARCH__ >= 900
-#if X_TRIGGER == 1  // EXPERIMENT
-#define BEGIN() let_dependents_start(), wait_for_predecessors()
-#else
+// In this order, launches run one ahead. Any more only crowd the multiprocessors.
 #define BEGIN() wait_for_predecessors(), let_dependents_start()
-#endif
 #else
 #define BEGIN()
 #endif

@@ -33,6 +33,7 @@ constexpr std::array kAttentionTilings{AttentionTiling{8, 16, 4}, AttentionTilin
                                        AttentionTiling{1, 1, 1}};
 constexpr int64_t kFewQueries = 4;
 constexpr int kMostBlocks = 2;
+constexpr int kJoiners = 16;
 
 // The kernel's sums end up where its keys were.
 static_assert(std::ranges::all_of(kAttentionTilings, [](const AttentionTiling& tiling) {
@@ -61,7 +62,7 @@ class TiledAttention {
     operands_.launch(launches, kernel_, tiles(tiling_) * parts_, narrow(parts_), writing(partial));
     if (parts_ == 1) return;
     const int64_t results = operands_.queries() * sizes().width;
-    operands_.launch(launches, {kernel_.build, "join_attention", 1, kernel_.group}, results,
+    operands_.launch(launches, {kernel_.build, "join_attention", std::min(kernel_.group, kJoiners), kernel_.group}, results,
                      narrow(results), narrow(parts_), reading(partial));
   }
 

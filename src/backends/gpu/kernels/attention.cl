@@ -197,24 +197,37 @@ KERNEL attention(uint parts, OUTPUT(partial), ATTENTION_PARAMETERS) {
   }
 }
 
-// An item makes one element.
+// So many items share out the parts of one element.
+#define JOINERS (GROUP < 16 ? GROUP : 16)
+
 KERNEL join_attention(uint count, uint parts, INPUT(partial), ATTENTION_PARAMETERS) {
+  LOCAL_ARRAY float tops[GROUP], sums[GROUP], weighted_sums[GROUP];
+  const uint element = min(GLOBAL_INDEX / JOINERS, count - 1);
+  const uint index = element / a.width, column = element % a.width;
+  const struct Operands in = OPERANDS_OF(index / a.rows);
   BEGIN();
-  if (GLOBAL_INDEX >= count) return;
-  const uint index = GLOBAL_INDEX / a.width, column = GLOBAL_INDEX % a.width;
+  const struct Query query = query_at(index, &a, &in);
   GLOBAL const float* records = IN(float, partial) + index * parts * RECORD(a);
   float top = -INFINITY, sum = 0, weighted = 0;
-#pragma unroll 8
-  for (uint part = 0; part < parts; ++part) top = fmax(top, records[part * RECORD(a) + a.width]);
-#pragma unroll 8
-  for (uint part = 0; part < parts; ++part) {
+#pragma unroll 4
+  for (uint part = ITEM % JOINERS; part < parts; part += JOINERS) {
     GLOBAL const float* record = records + part * RECORD(a);
-    const float shrink = weight_of(record[a.width], top);
-    sum += record[a.width + 1] * shrink;
-    weighted += record[column] * shrink;
+    const float higher = fmax(top, record[a.width]);
+    const float shrink = weight_of(top, higher), weight = weight_of(record[a.width], higher);
+    sum = sum * shrink + record[a.width + 1] * weight;
+    weighted = weighted * shrink + record[column] * weight;
+    top = higher;
   }
-  const struct Operands in = OPERANDS_OF(index / a.rows);
-  const struct Query query = query_at(index, &a, &in);
+  tops[ITEM] = top, sums[ITEM] = sum, weighted_sums[ITEM] = weighted;
+  BARRIER();
+  if (ITEM % JOINERS != 0 || GLOBAL_INDEX / JOINERS >= count) return;
+  EACH(i, JOINERS) top = fmax(top, tops[ITEM + i]);
+  sum = weighted = 0;
+  EACH(i, JOINERS) {
+    const float weight = weight_of(tops[ITEM + i], top);
+    sum += sums[ITEM + i] * weight;
+    weighted += weighted_sums[ITEM + i] * weight;
+  }
   write_one(result_of(weighted, sum, &query, column, &a, &in),
- query.result + column * a.results.column_stride, RESULT);
+            query.result + column * a.results.column_stride, RESULT);
 }

@@ -47,6 +47,9 @@ struct Loader {
   uint column;
   uint chunks;    // in a row of the input
   bool has_tail;  // if some rounds reach beyond those
+  // From its first row on. The rest become zeros: as copies of one row, they would queue for it.
+  int real_pixels;
+  int real_channels;
   struct Origin origins[X_LOADS];
   GLOBAL const uchar* pixels[X_LOADS];  // where each one's window starts
   GLOBAL const uint4* channels[W_LOADS];
@@ -60,14 +63,16 @@ struct Loader loader_for(GLOBAL const uchar* x, uint first_pixel, GLOBAL const u
   it.column = ITEM % 8;
   it.chunks = POINTWISE ? depth : p->height.size * p->width.size * depth;
   it.has_tail = it.chunks % (8 * SLICES * PARTS) != 0;
+  it.real_pixels = p->pixels - (int)(first_pixel + it.row);
+  it.real_channels = p->outputs % TILE_CHANNELS == 0 ? TILE_CHANNELS : p->outputs - (int)(first_channel + it.row);
   EACH(i, X_LOADS) {
-    const uint pixel = min(first_pixel + it.row + i * ROWS_AT_ONCE, p->pixels - 1u);
+    const uint pixel = first_pixel + it.row + i * ROWS_AT_ONCE;
     const struct Origin at = it.origins[i] = origin_of(pixel, p);
     const long corner = POINTWISE ? pixel : (long)(at.image_row + at.top) * p->width.input + at.left;
     it.pixels[i] = held(x + corner * depth * 16);
   }
   EACH(i, W_LOADS) {
-    const uint channel = min(first_channel + it.row + i * ROWS_AT_ONCE, p->outputs - 1u);
+    const uint channel = first_channel + it.row + i * ROWS_AT_ONCE;
     it.channels[i] = held(weights + channel * (it.chunks / CHUNKS_PER_WEIGHT_CHUNK));
   }
   return it;
@@ -84,12 +89,11 @@ void load_weights(LOCAL uint4* stage, uint first, const struct Loader* it) {
   const uint chunk = first / CHUNKS_PER_WEIGHT_CHUNK + it->column;
   const bool is_real = !it->has_tail || chunk < it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
   EACH(i, W_LOADS) {
-    start_copy(place_in(stage + 8 * TILE_PIXELS, i, it), it->channels[i] + chunk, is_real);
+    start_copy(place_in(stage + 8 * TILE_PIXELS, i, it), it->channels[i] + chunk, is_real & i * ROWS_AT_ONCE < it->real_channels);
   }
 }
 
-// Padding is zeros, or for a quantized input a copy of `filler`.
-void load_inputs(LOCAL uint4* stage, GLOBAL const uchar* filler, uint first, const struct Loader* it,
+void load_inputs(LOCAL uint4* stage, uint first, const struct Loader* it,
                  const struct Product* p) {
   const uint chunk = first + it->column, depth = p->depth / CHUNK;
   const uint tap = POINTWISE ? 0 : chunk / depth;
@@ -97,24 +101,14 @@ void load_inputs(LOCAL uint4* stage, GLOBAL const uchar* filler, uint first, con
   const uint across = tap % p->width.size * p->width.dilation;
   const size_t offset = POINTWISE ? chunk : chunk % depth + ((size_t)down * p->width.input + across) * depth;
   EACH(i, X_LOADS) {
-    const bool is_real = (!it->has_tail || chunk < it->chunks) &
+    const bool is_real = (!it->has_tail || chunk < it->chunks) & i * ROWS_AT_ONCE < it->real_pixels &
                          (POINTWISE || is_inside(p->height, it->origins[i].top + down) &
                                            is_inside(p->width, it->origins[i].left + across));
-    start_input_copy(place_in(stage, i, it), QUANTIZED && !is_real ? filler : it->pixels[i] + 16 * offset,
-                     is_real || QUANTIZED);
-  }
-}
-
-// The tiles that share these weights each ask the cache for some of them.
-void prefetch_weights(GLOBAL const uint4* weights, uint first_channel, uint first, uint rounds,
-                      uint tile, uint tiles, const struct Loader* it, const struct Product* p) {
-  const uint chunks = it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
-  const uint lines = (rounds * SLICES + CHUNKS_PER_WEIGHT_CHUNK - 1) / CHUNKS_PER_WEIGHT_CHUNK;
-#pragma unroll 1
-  for (uint i = tile * GROUP + ITEM; i < TILE_CHANNELS * lines; i += tiles * GROUP) {
-    const uint channel = first_channel + i % TILE_CHANNELS;
-    const uint chunk = first / CHUNKS_PER_WEIGHT_CHUNK + i / TILE_CHANNELS * 8;
-    if (channel < p->outputs && chunk < chunks) PREFETCH(weights + (channel * chunks + chunk));
+    if (QUANTIZED && !is_real) {
+      *place_in(stage, i, it) = SPLAT(uint4, (uchar)p->input_zero * 0x01010101u);
+    } else {
+      start_input_copy(place_in(stage, i, it), it->pixels[i] + 16 * offset, is_real);
+    }
   }
 }
 
@@ -177,9 +171,11 @@ void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, in
 #define OWN_ROW (LANE / 8 * 2 + LANE / 2 % 2)
 #define OWN_COLUMN (LANE / 4 % 2 * 4 + LANE % 2 * 2)
 
-float4 weights_at(LOCAL const uint4* rows, uint row, uint quad) {
-  if (WEIGHT_TYPE == kF32) return as_float4(rows[SWIZZLED(row, quad)]);
-  return widened4(WEIGHT_TYPE, ((LOCAL const ulong*)(rows + SWIZZLED(row, quad / 2)))[quad % 2]);
+// Of the row that is `further` down, by a multiple of eight.
+float4 weights_at(LOCAL const uint4* rows, uint row, int further, uint quad) {
+  LOCAL const uint4* chunk = rows + SWIZZLED(row, quad / CHUNKS_PER_WEIGHT_CHUNK);
+  if (WEIGHT_TYPE == kF32) return as_float4(chunk[8 * further]);
+  return widened4(WEIGHT_TYPE, ((LOCAL const ulong*)(chunk + 8 * further))[quad % 2]);
 }
 
 #define ADD_INPUT(k)                                                                           \
@@ -193,12 +189,12 @@ void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, in
 #if DOWN * ACROSS > 4
 #pragma unroll 2
 #else
-#pragma unroll 4
+#pragma unroll
 #endif
   for (uint quad = 0; quad < 8; ++quad) {
     float4 a[DOWN][2], b[2 * ACROSS][2];
-    EACH(i, DOWN) EACH(r, 2) a[i][r] = as_float4(x[64 * (2 * i + r) + SWIZZLED(OWN_ROW, quad)]);
-    EACH(j, 2 * ACROSS) EACH(c, 2) b[j][c] = weights_at(w + 64 * j, OWN_COLUMN + c, quad);
+    EACH(i, DOWN) EACH(r, 2) a[i][r] = as_float4((x + SWIZZLED(OWN_ROW, quad))[64 * (2 * i + r)]);
+    EACH(j, 2 * ACROSS) EACH(c, 2) b[j][c] = weights_at(w, OWN_COLUMN + c, 8 * j, quad);
     ADD_INPUT(x) ADD_INPUT(y) ADD_INPUT(z) ADD_INPUT(w)
   }
 }
@@ -245,11 +241,10 @@ Number4 total_at(uint pixel, uint block) {
 #define TILE_BARRIER BARRIER
 #endif
 
-TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
+TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights),
                       EPILOGUE_PARAMETERS) {
   SPECIALIZE(p);
   const uint across = (p.outputs + (TILE_CHANNELS - 1u)) / TILE_CHANNELS;
-  const uint down = (p.pixels + (TILE_PIXELS - 1u)) / TILE_PIXELS;
   const uint part = GROUP_INDEX % PARTS, tile = GROUP_INDEX / PARTS;
   const uint first_pixel = tile / across * TILE_PIXELS, first_channel = tile % across * TILE_CHANNELS;
   const uint slice = ITEM / SLICE_ITEMS;
@@ -263,19 +258,13 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
 #define STAGE_AT(index) (stages + (index)*SLICES * STAGE)
 
   EACH_IN_TURN(round, min(rounds, STAGES - 1u)) load_weights(STAGE_AT(round), FIRST_CHUNK(round), &loader);
-#ifndef X_NOPREFETCH  // EXPERIMENT
-  if (rounds >= STAGES) {
-    prefetch_weights(IN(uint4, weights), first_channel, 8 * part * rounds * SLICES, rounds,
-                     tile / across, down, &loader, &p);
-  }
-#endif  // EXPERIMENT
   const uint own_channel = first_channel + ITEM % TILE_BLOCKS * 4;
   const uint real_channel = own_channel < p.outputs ? own_channel : 0;
   const struct Block block = BLOCK_AT(epilogue, real_channel, p.outputs - real_channel);
 
   BEGIN();
   EACH_IN_TURN(round, STAGES - 1) {
-    if (round < rounds) load_inputs(STAGE_AT(round), IN(uchar, filler), FIRST_CHUNK(round), &loader, &p);
+    if (round < rounds) load_inputs(STAGE_AT(round), FIRST_CHUNK(round), &loader, &p);
     END_BATCH();
   }
   struct Sums sums = {};
@@ -284,7 +273,7 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), INPUT(filler),
     WAIT_FOR_BATCHES(STAGES - 2);
     slice_barrier(slice);
     if (round + STAGES - 1 < rounds) {
-      load_inputs(spent, IN(uchar, filler), FIRST_CHUNK(round + STAGES - 1), &loader, &p);
+      load_inputs(spent, FIRST_CHUNK(round + STAGES - 1), &loader, &p);
       load_weights(spent, FIRST_CHUNK(round + STAGES - 1), &loader);
     }
     END_BATCH();

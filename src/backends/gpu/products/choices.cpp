@@ -94,15 +94,9 @@ Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   if (search_ == KernelSearch::recall) return *std::ranges::find_if(methods, is_allowed);
   // All are asked about first, so that the device can build their programs side by side.
   std::erase_if(methods, [&](const Method& method) { return !is_allowed(method); });
-  const auto time_if_allowed = [&](const Method& method) {
-    return is_allowed(method) ? time(method) : kNever;
-  };
-  if (getenv("X_SWEEP")) {  // EXPERIMENT
-    for (const Method& m : methods) fprintf(stderr, "SWEEP|%s|%s|%.3f\n", key.c_str(), m.name().c_str(), time_or_infinity(m, time));  // EXPERIMENT
-    store(key, methods[0]); return methods[0];  // EXPERIMENT
-  }  // EXPERIMENT
   const Method general = fastest(methods, time);
-  const Method best = fastest(std::array{general, specialize(general)}, time_if_allowed);
+  const bool may_specialize = is_allowed(specialize(general));
+  const Method best = !may_specialize ? general : fastest(std::array{general, specialize(general)}, time);
   store(key, best);
   return best;
 }

@@ -3,9 +3,18 @@
 namespace plait::gpu {
 namespace {
 
+constexpr int64_t kStripPixels = 4;
 constexpr int64_t kDenseTilePixels = 4;  // as in dense.cl
 // With fewer tiles than this for each compute unit, a long sum is shared out within a team.
 constexpr int64_t kTilesToFillUnit = 128;
+
+bool suits_strips(const Problem& problem, const Job& job) {
+  const ConvGeometry& conv = problem.conv;
+  const int64_t side = conv.height.size;
+  return job.capabilities.has_warps && problem.is_depthwise() && has_constant_weights_and_bias(job.node()) &&
+         side == conv.width.size && side >= 3 && side <= 7 && conv.width.stride <= 2 &&
+         conv.height.dilation == 1 && conv.width.dilation == 1;
+}
 
 Problem batched_problem(const BatchMatMul& op, const Node& node) {
   const BatchMatMul::Geometry sizes = op.geometry(node);
@@ -35,7 +44,8 @@ Layer::Layer(const Job& job, const Problem& problem, Weights weights)
       info_(job.info("")),
       compile_queue_(&job.compile_queue),
       disk_(&job.context.disk),
-      team_(job.team()) {
+      team_(job.team()),
+      in_strips_(suits_strips(problem, job)) {
   info_.multiply_adds = problem.conv.multiply_adds();
 }
 
@@ -96,6 +106,12 @@ int64_t Layer::dense_tiles() const {
   return divide_up<int64_t>(product_.pixels, kDenseTilePixels) * blocks();
 }
 
+int64_t Layer::untiled_results() const {
+  if (!problem_.batched && !problem_.is_depthwise()) return dense_tiles();
+  const int64_t width = product_.width.output;
+  return in_strips_ ? product_.pixels / width * divide_up(width, kStripPixels) * product_.outputs : vectors();
+}
+
 bool Layer::in_teams() const {
   return !problem_.batched && !problem_.is_depthwise() &&
          dense_tiles() < kTilesToFillUnit * compile_queue_->device().capabilities().compute_units &&
@@ -105,7 +121,7 @@ bool Layer::in_teams() const {
 const char* Layer::kernel_name(const Method& method) const {
   if (method.tiling != nullptr) return "tiled";
   if (problem_.batched) return "batched";
-  return problem_.is_depthwise() ? "depthwise" : "dense";
+  return in_strips_ ? "strips" : problem_.is_depthwise() ? "depthwise" : "dense";
 }
 
 std::string Layer::name(const Method& method) const {
@@ -113,7 +129,7 @@ std::string Layer::name(const Method& method) const {
     const char* prefix = inner_ ? "depthwise + " : problem_.batched ? "batched " : "";
     return format("{}tiles of {}", prefix, method.name());
   }
-  return format("{}{}{}", kernel_name(method), in_teams() ? " in teams" : "",
+  return format("{}{}{}{}", in_strips_ ? "depthwise " : "", kernel_name(method), in_teams() ? " in teams" : "",
                 method.specialized ? ", specialized" : "");
 }
 
@@ -128,7 +144,7 @@ std::string Layer::definitions(Alignment alignment) const {
   if (const auto* packed = std::get_if<PackedWeights>(&weights_))
     text += type_definition("WEIGHT_TYPE", packed->dtype());
   const int side = reader.height.size;
-  if (has_window && side == reader.width.size && (side == 3 || side == 5 || (side == 7 && !inner_)))
+  if (in_strips_ || (has_window && side == reader.width.size && (side == 3 || side == 5)))
     text += format(" -DSIDE={}", side);
   if (problem_.batched) text += " -DBATCHED";
   if (inner_) text += format(" -DINNER_FUNCTION={}", inner_->epilogue_.function);
@@ -152,6 +168,10 @@ Variant Layer::variant(const Method& method, Alignment alignment) const {
     chosen.definitions = method.tiling->definitions();
   } else if (problem_.batched) {
     chosen.file = "batched.cl";
+  } else if (in_strips_) {
+    chosen.file = "strips.cl";
+    chosen.definitions = format(" -DSTRIP={} -DSTRIDE={} -DREGISTERS=168", kStripPixels, product_.width.stride);
+    alignment = {false, false};
   } else if (problem_.is_depthwise()) {
     chosen.file = "depthwise.cl";
   } else {
@@ -206,10 +226,7 @@ void Layer::list_launches(const Method& chosen, LaunchList& launches) const {
   const Operand weights = prepare_weights(launches);
   const Region parts = launches.scratch(packing_bytes(), parts_bytes(method));
   const auto launch_main = [&](const auto&... more) {
-    if (method.tiling == nullptr) {
-      const bool is_dense = !problem_.batched && !problem_.is_depthwise();
-      return launch(main, is_dense ? dense_tiles() : vectors(), x_, weights, more...);
-    }
+    if (method.tiling == nullptr) return launch(main, untiled_results(), x_, weights, more...);
     launch(main, method.tiles(problem_) * method.parts, narrow(method.rounds(problem_.conv)), x_,
            weights, writing(parts), more...);
   };

@@ -40,6 +40,7 @@ class Layer {
   size_t packing_bytes() const;
   size_t parts_bytes(const Method& method) const;
   int64_t dense_tiles() const;
+  int64_t untiled_results() const;
   bool in_teams() const;
   const char* kernel_name(const Method& method) const;
   std::string name(const Method& method) const;
@@ -65,6 +66,7 @@ class Layer {
   CompileQueue* compile_queue_;
   const DiskCache* disk_;
   int team_;
+  bool in_strips_;
 };
 
 }  // namespace plait::gpu

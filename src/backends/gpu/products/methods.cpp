@@ -25,8 +25,7 @@ static_assert(std::ranges::all_of(kTilings, loads_evenly));
 constexpr int64_t kMostPartBytes = 16 << 20;
 
 double launch_time(const Capabilities& device) {
-  if (const char* x = getenv("X_LAUNCH")) return atof(x);  // EXPERIMENT
-  return device.starts_launches_early ? 1500 : device.overlaps_launches ? 3000 : 7000;
+  return device.overlaps_launches ? 2000 : 7000;
 }
 
 int64_t inputs_of(const ConvGeometry& conv) { return conv.taps() * conv.input_channels; }
@@ -72,6 +71,8 @@ double estimate(const Method& method, const Problem& problem, const Capabilities
   if (method.pipeline) return estimate_pipelined(method, problem, device);
   if (method.tiling != nullptr) return estimate_tiled(method, problem, device);
   if (!problem.inner) return std::numeric_limits<double>::infinity();
+  // A launch that starts early costs less than what a pair computes twice.
+  if (device.starts_launches_early) return 0;
   const Problem outer = on_its_own(problem, device);
   const Method best = methods_for(outer, device).front();
   return estimate_depthwise(*problem.inner, device) + estimate(best, outer, device);

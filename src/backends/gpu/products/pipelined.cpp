@@ -75,8 +75,6 @@ class PipelinedLayer {
         multiply_adds_(conv.multiply_adds()) {
     if (job.node().input().dtype != problem_.dtype || product_.depth != conv.input_channels)
       copy_.emplace(job, conv, problem_);
-    if (job.quantized())
-      filler_ = job.table(std::vector(kVectorBytes, static_cast<int8_t>(product_.input_zero)));
   }
 
   const Problem& problem() const { return problem_; }
@@ -98,7 +96,7 @@ class PipelinedLayer {
             job.quantized() ? weight_zero : 0, type_definition("X_TYPE", problem_.dtype),
             type_definition("WEIGHT_TYPE", weight_type_), epilogue_.definitions()),
         .group = group,
-        .shapes = method.specialized ? filter_definition(product_) + epilogue_.terms_definition() : getenv("X_SWEEP") ? epilogue_.terms_definition() : ""};
+        .shapes = method.specialized ? filter_definition(product_) + epilogue_.terms_definition() : ""};
     return {job, variant, "pipelined", {true, product_.outputs % 4 == 0}};
   }
 
@@ -124,7 +122,7 @@ class PipelinedLayer {
     Kernel kernel = kernels({x.start.offset % kVectorBytes == 0, epilogue_.is_aligned(launches)});
     kernel.pool_bytes = method.pipeline.value().pool_bytes(pipelined_rounds(method, problem_));
     epilogue_.launch(launches, kernel, pipelined_tiles(method, problem_) * method.parts, product_,
-                     reading(x), weights_, filler_);
+                     reading(x), weights_);
   }
 
   Problem problem_;
@@ -135,7 +133,6 @@ class PipelinedLayer {
   Input x_;
   int64_t multiply_adds_;
   std::optional<InputCopy> copy_;
-  Input filler_;
 };
 
 }  // namespace

@@ -10,13 +10,12 @@ namespace {
 constexpr int64_t kRoundBytes = 128;  // of each row
 
 constexpr std::array kPipelines{
-    Pipeline{1, 1, 1, 1}, Pipeline{1, 2, 1, 1}, Pipeline{1, 1, 2, 1}, Pipeline{2, 2, 1, 1},
-    Pipeline{1, 2, 2, 1}, Pipeline{1, 1, 2, 2}, Pipeline{1, 1, 4, 1}, Pipeline{2, 2, 2, 1},
-    Pipeline{1, 2, 4, 1}, Pipeline{2, 2, 1, 2}, Pipeline{1, 2, 2, 2}, Pipeline{1, 3, 2, 1},
-    Pipeline{3, 1, 1, 2}, Pipeline{3, 2, 1, 2}, Pipeline{1, 3, 4, 1}, Pipeline{2, 3, 2, 1},
-    Pipeline{2, 2, 2, 2}, Pipeline{1, 2, 4, 2}, Pipeline{2, 3, 2, 2}, Pipeline{1, 3, 4, 2},
-    Pipeline{2, 2, 2, 4}, Pipeline{2, 4, 2, 2}, Pipeline{2, 2, 4, 2}, Pipeline{4, 2, 2, 2},
-    Pipeline{2, 2, 4, 1}, Pipeline{4, 2, 2, 4},
+    Pipeline{1, 1, 1, 1}, Pipeline{1, 2, 1, 1}, Pipeline{2, 2, 1, 1}, Pipeline{1, 2, 2, 1},
+    Pipeline{1, 1, 2, 2}, Pipeline{1, 1, 4, 1}, Pipeline{2, 2, 2, 1}, Pipeline{1, 2, 4, 1},
+    Pipeline{2, 2, 1, 2}, Pipeline{1, 2, 2, 2}, Pipeline{1, 3, 2, 1}, Pipeline{3, 1, 1, 2},
+    Pipeline{3, 2, 1, 2}, Pipeline{2, 3, 2, 1}, Pipeline{2, 2, 2, 2}, Pipeline{2, 3, 1, 2},
+    Pipeline{3, 3, 1, 2}, Pipeline{2, 3, 2, 2}, Pipeline{3, 2, 1, 4}, Pipeline{2, 4, 2, 2},
+    Pipeline{2, 2, 4, 1}, Pipeline{4, 2, 1, 2}, Pipeline{4, 2, 2, 2}, Pipeline{4, 2, 2, 4},
 };
 
 // Every item brings as many chunks as every other.
@@ -52,6 +51,45 @@ bool is_worth_trying(const Method& method, const Problem& problem, const Capabil
          (method.parts == 1 || groups <= int64_t{3} * device.compute_units);
 }
 
+// In nanoseconds, from timings of the layers of seven networks on an H100. On another card only the proportions count.
+struct Costs {
+  double row;       // of 128 bytes, through the cache
+  double round;     // of one warp. The next three are for each of its products of fragments, its
+  double product;   // fragments, and its loads from a window.
+  double fragment;
+  double window;
+  double alone;     // how much longer a warp takes that has a scheduler to itself
+  double share;     // of a sum, through local memory
+  double result;
+  double wave;
+  double cluster;
+  double remote;  // more for a share, if it is another work-group's
+};
+
+constexpr Costs kMatrixCosts{0.95, 80, 8.3, 4.8, 30, 1.1, 0.052, 0.42, 376, 1205, 0.074};
+constexpr Costs kPlainCosts{0.95, 80, 200, 70, 30, 1.3, 0.052, 0.42, 376, 1205, 0.074};
+
+// How many work-groups a compute unit gets, and in how many turns it can hold the most.
+struct Residency {
+  double mean;
+  double most;
+  double waves;
+};
+
+Residency residency_of(const Method& method, const Problem& problem, const Capabilities& device) {
+  constexpr int64_t kRegisters = 65536;
+  const Pipeline& it = method.pipeline.value();
+  const int64_t groups = pipelined_tiles(method, problem) * method.parts;
+  // A cluster lies within one part of the chip, and so large ones leave some units over.
+  const int64_t units = device.compute_units - (method.parts > 2 ? device.compute_units / 11 : 0);
+  const int64_t room = std::min<int64_t>(
+      device.pooled_local_bytes / it.pool_bytes(pipelined_rounds(method, problem)),
+      kRegisters / (int64_t{registers_for(it, problem)} * it.group()));
+  const int64_t most = divide_up(groups, units);
+  return {static_cast<double>(groups) / device.compute_units, static_cast<double>(most),
+          static_cast<double>(divide_up(most, std::max<int64_t>(room, 1)))};
+}
+
 }  // namespace
 
 size_t Pipeline::pool_bytes(int64_t rounds) const {
@@ -81,25 +119,30 @@ int64_t pipelined_rounds(const Method& method, const Problem& problem) {
 }
 
 double estimate_pipelined(const Method& method, const Problem& problem, const Capabilities& device) {
+  const Costs& cost = problem.family == Family::pipelined ? kPlainCosts : kMatrixCosts;
   const Pipeline& it = method.pipeline.value();
-  const bool is_plain = problem.family == Family::pipelined;
-  const double rounds = pipelined_rounds(method, problem);
-  const double all = pipelined_tiles(method, problem) * method.parts;
-  const double groups = std::ceil(all / device.compute_units);
-  const double area = it.tile_pixels() * it.tile_channels();
-  const double bytes = (it.tile_pixels() + it.tile_channels()) * 128.0 * it.slices * rounds;
-  const double warps = it.group() / 32;
-  const double fragments = it.down * it.across;
-  const double load = std::max(groups * bytes / 60, all / device.compute_units * bytes / 36);
-  const double per_warp = is_plain ? 170 * fragments + 50 * (it.down + it.across) : 18 * fragments + 20 * (it.down + it.across);
-  const double math = rounds * per_warp * std::max(1.3, groups * warps / 4);
-  const double latency = rounds * 150 * std::ceil(groups * it.pool_bytes(rounds) / device.pooled_local_bytes);
-  const double finish = groups * area * (0.05 * it.slices + 0.05 / method.parts) + 40 * area / 4 / it.group() / method.parts;
-  return std::sqrt(load * load + math * math + latency * latency) + finish + (method.parts > 1 ? 700 : 0);
+  const Residency residency = residency_of(method, problem, device);
+  const auto rounds = static_cast<double>(pipelined_rounds(method, problem));
+  const auto edges = static_cast<double>(it.tile_pixels() + it.tile_channels());
+  const auto area = static_cast<double>(it.tile_pixels() * it.tile_channels());
+  const double warps = it.group() / 32.0;
+
+  const double loads = edges / (16.0 * it.lines * it.columns);
+  const double warp = rounds * (cost.round + cost.product * it.down * it.across +
+                                cost.fragment * (it.down + it.across) +
+                                (problem.conv.taps() > 1 ? cost.window : 0) * loads);
+  // Whichever is the tightest: the cache, a compute unit's four schedulers, or one warp's own pace.
+  const double sums = std::hypot(cost.row * edges * it.slices * rounds * residency.mean,
+                                 warp * residency.most * warps / 4,
+                                 cost.alone * warp * residency.waves);
+  const double shares = area * it.slices * residency.most;
+  const double meeting = method.parts > 1 ? cost.cluster * residency.waves + cost.remote * shares : 0;
+  return sums + cost.share * shares + meeting +
+         residency.waves * (cost.wave + cost.result * area / method.parts / warps);
 }
 
 std::vector<Method> pipelined_methods(const Problem& problem, const Capabilities& device) {
-  const size_t kMostMethods = getenv("X_MOST") ? atoi(getenv("X_MOST")) : 16;  // EXPERIMENT
+  constexpr size_t kMostMethods = 16;
   std::vector<std::pair<double, Method>> priced;
   for (Pipeline pipeline : kPipelines) {
     for (pipeline.slices = 1; pipeline.slices <= 8; pipeline.slices *= 2) {
