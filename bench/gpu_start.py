@@ -44,7 +44,9 @@ def main() -> None:
         ):
             settings = {"backends": "cuda", "precision": args.precision, "cache-dir": cache}
             plait = Plait(args.library, settings)
-            starts = [processes.submit(start, plait, model).result() for _ in range(1 + WARM_STARTS)]
+            starts = [
+                processes.submit(start, plait, model).result() for _ in range(1 + WARM_STARTS)
+            ]
         drivers, (cold, *warm) = zip(*starts, strict=True)
         print(f"| {model.stem} | {median(drivers):.2f} | {cold:.2f} | {median(warm):.2f} |")
 

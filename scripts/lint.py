@@ -1,4 +1,4 @@
-"""Check the format, lint and types of the C, C++, OpenCL and Python sources."""
+"""Check the format, lint and types of the C, C++, OpenCL, CUDA and Python sources."""
 
 import argparse
 import subprocess
@@ -12,7 +12,7 @@ from tidy import Unit, check_units, llvm_tool, project_files, read_units
 ROOT = Path(__file__).resolve().parents[1]
 DATABASE = ROOT / "build/compile_commands.json"
 ARM_DATABASE = ROOT / "build-arm/compile_commands.json"
-NATIVE_SUFFIXES = {".c", ".cl", ".cpp", ".h", ".hpp", ".inc"}
+NATIVE_SUFFIXES = {".c", ".cl", ".cpp", ".cu", ".h", ".hpp", ".inc"}
 RUFF = [sys.executable, "-m", "ruff"]
 MYPY = [sys.executable, "-m", "mypy"]
 

@@ -13,6 +13,7 @@ for package in dist/*.deb; do
   emulator=
   [ "$architecture" = "$(dpkg --print-architecture)" ] || emulator=scripts/emulate.sh
   test -f "$root/$architecture"/usr/lib/*/libplait_opencl.so
+  test -f "$root/$architecture"/usr/lib/*/libplait_cuda.so
   $emulator "$root/$architecture/usr/bin/plait" run examples/demo/model.tflite \
     --input examples/demo/star.png --labels examples/demo/labels.txt | grep -m 1 '[0-9]\.[0-9]' | grep -w star
 done

@@ -32,6 +32,7 @@ check() {
 
   package=$(echo "$1"/lib/python*/site-packages/plait)
   [ -f "$package/py.typed" ] && [ -f "$package/_core.pyi" ] || fail "$1: the types are missing"
+  [ -f "$package/libplait_cuda.so" ] || fail "$1: the cuda plug-in is missing"
   for binary in "$package/plait" "$package"/*.so; do
     ! readelf --sections --dynamic "$binary" | grep -E '\.symtab|RPATH|RUNPATH' ||
       fail "$binary is not stripped, or looks for libraries elsewhere"

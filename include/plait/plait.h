@@ -149,8 +149,8 @@ PLAIT_API plait_status plait_session_bind_input(plait_session* session, size_t i
  * The buffer may overlap no other bound one. NULL, the default, lets the session own the output. */
 PLAIT_API plait_status plait_session_bind_output(plait_session* session, size_t index, void* data,
                                                  size_t capacity);
-/* The same two for memory on the GPU of the cuda back end, such as cudaMalloc gives. The values then
- * never pass through the host, unless an operation there needs them. Such an output's
+/* The same two for memory on the GPU of the cuda back end, such as cudaMalloc gives. The values
+ * then never pass through the host, unless an operation there needs them. Such an output's
  * plait_tensor_data is NULL. */
 PLAIT_API plait_status plait_session_bind_device_input(plait_session* session, size_t index,
                                                        const void* address, size_t bytes);

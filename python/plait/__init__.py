@@ -11,6 +11,7 @@ from plait._arrays import TensorInfo
 from plait._core import VERSION as _VERSION
 from plait._custom import Call, CustomOp
 from plait._decoder import Decoder, load_decoder
+from plait._device import DeviceArray
 from plait._errors import (
     CancelledError,
     Error,
@@ -29,6 +30,7 @@ __all__ = [
     "CancelledError",
     "CustomOp",
     "Decoder",
+    "DeviceArray",
     "Error",
     "FileError",
     "InvalidArgumentError",

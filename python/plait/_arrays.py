@@ -28,10 +28,10 @@ class TensorInfo:
 
     @classmethod
     def _of(cls, name: str, dtype: str, shape: Shape, scale: float, zero_point: int) -> Self:
-        return cls(name, _numpy_type(dtype), shape, scale, zero_point)
+        return cls(name, numpy_type(dtype), shape, scale, zero_point)
 
 
-def _numpy_type(name: str) -> np.dtype[Any]:
+def numpy_type(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
         try:
             importlib.import_module("ml_dtypes")  # which teaches NumPy the name

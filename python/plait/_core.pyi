@@ -95,7 +95,7 @@ class Session:
     def run(
         self, entry: _Entry, arrays: list[NDArray[Any]], cancellation: Cancellation, /
     ) -> list[NDArray[Any]]:
-        """The arrays are contiguous, aligned and of the inputs' types."""
+        """The arrays are contiguous, aligned and of the inputs' types, or are DLPack capsules."""
 
     def reset(self) -> None: ...
     def reset_recurrent_state(self, entry: _Entry, /) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from plait._arrays import Array, TensorInfo, conform, with_batch
 from plait._custom import CustomOps
+from plait._device import capsule_of, is_on_gpu
 from plait._engine import Engine
 from plait._errors import InvalidArgumentError
 from plait._options import Option, options_help, settings_for
@@ -54,14 +55,15 @@ class Signature:
         Give inputs by position, by keyword, or as one mapping from their names. An array of another
         shape resizes its input, though one that lacks a batch of 1 gains it. One of another type is
         converted only if no value changes. A contiguous one of the right type is read in place.
+
+        If an input is on an NVIDIA GPU, as a PyTorch tensor may be, each output is a DeviceArray.
         """
         values: Sequence[Any] = inputs
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
             values = self._in_order((), [*inputs[0].items(), *named.items()])
         elif named or len(inputs) != len(self.inputs):
             values = self._in_order(inputs, list(named.items()))
-        arrays = map(conform, values, self.inputs, self._roles)
-        return self._engine.run(self._entry, list(map(with_batch, arrays, self.inputs)))
+        return self._engine.run(self._entry, list(map(_bindable, values, self.inputs, self._roles)))
 
     def _in_order(self, unnamed: Sequence[Any], named: list[tuple[str, Any]]) -> list[Any]:
         if len(unnamed) > len(self.inputs):
@@ -142,6 +144,12 @@ def load(
 
 
 load.__doc__ = inspect.cleandoc(load.__doc__ or "") + options_help()
+
+
+def _bindable(value: ArrayLike, tensor: TensorInfo, role: str) -> Any:
+    if is_on_gpu(value):
+        return capsule_of(value)
+    return with_batch(conform(value, tensor, role), tensor)
 
 
 def _renamed(tensors: Sequence[TensorInfo], positions: dict[str, int]) -> tuple[TensorInfo, ...]:

@@ -22,7 +22,9 @@ from plait._subgraph import Subgraph
 
 __all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
 
-_NO_DELEGATES = "plait has no delegates; for a GPU, give Interpreter backends='opencl' or 'auto'"
+_NO_DELEGATES = (
+    "plait has no delegates; for a GPU, give Interpreter backends='cuda', 'opencl' or 'auto'"
+)
 
 
 class OpResolverType(enum.Enum):

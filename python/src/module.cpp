@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "decoder.h"
+#include "dlpack.h"
 #include "import/import.h"
 #include "kernels.h"
 #include "outline.h"
@@ -162,28 +163,60 @@ nb::list forecast_shapes(const ProgramHandle& self, Entry entry, const nb::list&
   return outputs;
 }
 
+// The caller's arrays, bound to a Session for one run. If any is on a GPU, the outputs stay there.
+class Bindings {
+ public:
+  Bindings(Session& session, const Graph& graph, const nb::list& arrays) : session_(session) {
+    std::optional<size_t> beside;
+    for (size_t i = 0; i < session.input_count(); ++i) {
+      if (!nb::isinstance<nb::capsule>(arrays[i])) {
+        const Buffer& buffer = resized(i, on_host_.emplace_back(arrays[i]));
+        session.bind_input(i, buffer.data(), buffer.bytes());
+        continue;
+      }
+      const DeviceBuffer& buffer =
+          resized(i, on_device_.emplace_back(arrays[i], graph.tensors[graph.inputs[i]]));
+      session.bind_device_input(i, buffer.address(), buffer.bytes());
+      if (buffer.bytes() > 0) beside = i;
+    }
+    if (beside) device_ = on_device_.back().device();
+    for (size_t i = 0; i < session.output_count(); ++i)
+      beside ? session.keep_output_beside(i, *beside) : session.bind_output(i, nullptr, 0);
+  }
+
+  nb::object output(size_t index) const {
+    const Tensor& tensor = session_.output(index);
+    if (device_) return device_array(tensor, session_.device_output(index), *device_);
+    std::shared_ptr<std::byte> taken = session_.take_output(index);
+    return taken ? array_over(tensor.dtype, tensor.shape, std::move(taken))
+                 : copy_to_array(tensor.dtype, tensor.shape, session_.output_bytes(index).data());
+  }
+
+ private:
+  template <class AnyBuffer>
+  const AnyBuffer& resized(size_t index, const AnyBuffer& buffer) {
+    if (buffer.shape() != session_.input(index).shape) session_.resize_input(index, buffer.shape());
+    return buffer;
+  }
+
+  Session& session_;
+  std::vector<Buffer> on_host_;
+  std::vector<DeviceBuffer> on_device_;
+  std::optional<int> device_;
+};
+
 nb::list run_session(const SessionHandle& self, Entry entry, const nb::list& arrays,
                      Cancellation& cancellation) {
   Session& session = *self.session;
-  session.select_signature(entry ? self.program->model().signatures.at(*entry).key : "");
-  std::vector<Buffer> buffers;
-  for (size_t i = 0; i < session.input_count(); ++i) {
-    const Buffer& buffer = buffers.emplace_back(arrays[i]);
-    if (buffer.shape() != session.input(i).shape) session.resize_input(i, buffer.shape());
-    session.bind_input(i, buffer.data(), buffer.bytes());
-  }
+  const Model& model = self.program->model();
+  session.select_signature(entry ? model.signatures.at(*entry).key : "");
+  const Bindings bindings(session, model.graphs[graph_of(model, entry)], arrays);
   // Even after a failure, which may have left some of them half written.
   const std::unique_ptr<Session, void (*)(Session*)> once_copied(
       &session, [](Session* done) { done->give_up_outputs(); });
   cancellation.run([&] { session.run(); }, [&] { session.cancel(); });
   nb::list outputs;
-  for (size_t i = 0; i < session.output_count(); ++i) {
-    const Tensor& tensor = session.output(i);
-    std::shared_ptr<std::byte> taken = session.take_output(i);
-    outputs.append(taken
-                       ? array_over(tensor.dtype, tensor.shape, std::move(taken))
-                       : copy_to_array(tensor.dtype, tensor.shape, session.output_bytes(i).data()));
-  }
+  for (size_t i = 0; i < session.output_count(); ++i) outputs.append(bindings.output(i));
   return outputs;
 }
 

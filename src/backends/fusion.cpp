@@ -178,7 +178,9 @@ StepInfo Group::info(const Graph& graph, std::string kernel) const {
 }
 
 bool has_one_variable_input(const Graph& graph, const Operation& operation) {
-  const auto is_known = [&](TensorId id) { return id == kAbsent || graph.tensors[id].is_constant(); };
+  const auto is_known = [&](TensorId id) {
+    return id == kAbsent || graph.tensors[id].is_constant();
+  };
   return !operation.inputs.empty() && !is_known(operation.inputs[0]) &&
          std::all_of(operation.inputs.begin() + 1, operation.inputs.end(), is_known);
 }

@@ -207,7 +207,8 @@ void Session::Entry::check_overlaps() {
         /*is_written=*/false);
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::span held = results[i].home() ? results[i].callers_on_device() : results[i].storage();
+    const std::span held =
+        results[i].home() ? results[i].callers_on_device() : results[i].storage();
     add(outputs[i], held.data(), held.size(), /*is_written=*/true);
   }
   std::ranges::sort(extents, {}, &Extent::start);

@@ -1,4 +1,6 @@
 // What the plug-in asks of the driver, and what it says when that goes wrong.
+#include <dlfcn.h>
+
 #include <thread>
 
 #include "backends/cuda/context.h"
@@ -27,7 +29,8 @@ Net branches(int64_t rows) {
 class Host : public CardTest {
  protected:
   void SetUp() override {
-    if (simulation() == nullptr) GTEST_SKIP() << "only the simulated card keeps a tally, or fails on request";
+    if (simulation() == nullptr)
+      GTEST_SKIP() << "only the simulated card keeps a tally, or fails on request";
     CardTest::SetUp();
   }
 
@@ -74,7 +77,8 @@ TEST_F(Host, ANewLengthPatchesTheRecording) {
 TEST_F(Host, MoreLaunchesThanOneGraphOrdersStayInOrder) {
   Net net;
   TensorId x = net.input(pattern({4}));
-  for (int i = 0; i < 1100; ++i) x = net.add(Binary{Binary::Kind::subtract}, {net.constant(array({}, {1.0 * i})), x});
+  for (int i = 0; i < 1100; ++i)
+    x = net.add(Binary{Binary::Kind::subtract}, {net.constant(array({}, {1.0 * i})), x});
   net.output(x);
   Options options = options_for();
   options.optimize = false;
@@ -93,7 +97,9 @@ TEST_F(Host, ProgramsAreKeptOnDiskAndCompilingShowsItsProgress) {
   Options options = options_for();
   options.cache_folder = cache.path();
   std::vector<bool> are_last;
-  options.progress = [&](std::string_view /*what*/, size_t done, size_t total) { are_last.push_back(done == total); };
+  options.progress = [&](std::string_view /*what*/, size_t done, size_t total) {
+    are_last.push_back(done == total);
+  };
   program_of(branches(5), options);
   ASSERT_FALSE(are_last.empty());
   EXPECT_TRUE(are_last.back());
@@ -107,22 +113,33 @@ TEST_F(Host, EachObstacleIsNamedWithItsRemedy) {
     card() = broken;
     return faults(branches(5), options);
   };
-  const auto says = [](const std::string& message, const char* part) { return testing::IsSubstring("", "", part, message); };
+  const auto says = [](const std::string& message, const char* part) {
+    return testing::IsSubstring("", "", part, message);
+  };
   EXPECT_TRUE(says(error_on({.architecture = 61}), "6.1, and 7.5 or later is needed"));
-  EXPECT_TRUE(says(error_on({.driver_version = 11040}), "is for CUDA 11.4; install one for CUDA 12"));
+  EXPECT_TRUE(
+      says(error_on({.driver_version = 11040}), "is for CUDA 11.4; install one for CUDA 12"));
   EXPECT_TRUE(says(error_on({.memory_bytes = 100}), "of 100 left"));
   EXPECT_TRUE(says(error_on({.memory_bytes = 100}), "free some of the GPU's memory"));
   EXPECT_TRUE(says(error_on({.fails_launches = true}), "a launch has failed"));
   Options second = options_for();
   second.backend_options["cuda-device"] = "1";
-  EXPECT_TRUE(says(error_on({}, second), "there is no CUDA device '1'; the driver has 0: Simulated"));
+  EXPECT_TRUE(
+      says(error_on({}, second), "there is no CUDA device '1'; the driver has 0: Simulated"));
   EXPECT_EQ(error_on({}), "");
+}
+
+TEST_F(Host, AMissingCompilerIsNamedWithItsPackage) {
+  if (dlopen("libnvrtc.so.12", RTLD_LAZY) != nullptr) GTEST_SKIP() << "this machine has NVRTC 12";
+  card().driver_version = 12040;
+  EXPECT_ERROR(program_of(branches(5)),
+               "not found as libnvrtc.so.12; `pip install 'plait[cuda12]'`");
 }
 
 TEST_F(Host, AutoDoesWithoutACardThatIsTooOld) {
   card().architecture = 61;
-  const TemporaryFolder cache;
-  EXPECT_EQ(faults(branches(5), {.backends = {"auto"}, .cache_folder = cache.path()}), "");
+  const auto program = program_of(branches(5), {.backends = {"auto"}, .cache_folder = ""});
+  for (const auto& backend : program->backends()) EXPECT_NE(backend->info().name, "cuda");
 }
 
 using AnyCard = CardTest;
@@ -215,7 +232,8 @@ TEST_F(Caller, ItsArraysAreUsedAfterItsStreamHasWrittenThem) {
     EXPECT_EQ(faults_at(y.get()), "") << rules;
     EXPECT_TRUE(session.output_bytes(0).empty());
     EXPECT_EQ(faults(session, net), "");  // on the host again
-    net = net.with_inputs([&](TensorId id) { return evaluate(Unary{Unary::Kind::tanh}, {net[id]}); });
+    net =
+        net.with_inputs([&](TensorId id) { return evaluate(Unary{Unary::Kind::tanh}, {net[id]}); });
   }
 }
 
@@ -234,8 +252,10 @@ TEST_F(Caller, AnOutputThatItHoldsIsNotOverwritten) {
 TEST_F(Caller, WrongBuffersAreRefused) {
   Session session = session_with();
   std::vector<float> on_host(bytes_in() / sizeof(float));
-  EXPECT_ERROR(session.bind_device_input(0, on_host.data(), bytes_in()), "not in the memory of a GPU");
-  EXPECT_ERROR(session.bind_device_output(0, y.get(), size_t{1} << 45), "its allocation ends before");
+  EXPECT_ERROR(session.bind_device_input(0, on_host.data(), bytes_in()),
+               "not in the memory of a GPU");
+  EXPECT_ERROR(session.bind_device_output(0, y.get(), size_t{1} << 45),
+               "its allocation ends before");
   session.bind_device_output(0, y.get(), bytes_out() - 4);
   EXPECT_ERROR(bind_and_run(session), "but its buffer has");
   session.bind_device_output(0, x.get(), bytes_in());

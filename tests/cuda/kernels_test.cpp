@@ -61,13 +61,15 @@ TEST_P(Kernels, NetworksLoseNoMoreThanTheirPrecision) {
   for_some_seeds(2, [](uint64_t seed) {
     const Precision precision = seed % 2 == 0 ? Precision::float16 : kPrecisions[seed / 2 % 4];
     const Net net = seed % 2 == 0 ? branching_network(seed / 2) : transformer_layer(seed / 2);
-    EXPECT_LT(relative_error(program_of(net, options_for(precision)), net), allowed_error(precision));
+    EXPECT_LT(relative_error(program_of(net, options_for(precision)), net),
+              allowed_error(precision));
   });
 }
 
 TEST_P(Kernels, AttentionRunsOnMatrixUnits) {
   for_some_seeds(3, [](uint64_t seed) {
-    const Precision precision = seed % 2 == 0 || GetParam() < 80 ? Precision::float16 : Precision::bfloat16;
+    const Precision precision =
+        seed % 2 == 0 || GetParam() < 80 ? Precision::float16 : Precision::bfloat16;
     const Net net = inner_attention(seed);
     const auto program = program_of(net, options_for(precision));
     EXPECT_PRED_FORMAT2(testing::IsSubstring, "on matrix units", kernels_of(*program));
@@ -106,8 +108,9 @@ class Narrow : public CardTest {
       return generate(shape, {}, [=](int64_t /*index*/) { return value; });
     };
     Net net;
-    const TensorId hidden = net.add(FullyConnected{}, {net.input(filled({8, 16}, input)),
-                                                       net.constant(filled({16, 16}, first_weight))});
+    const TensorId hidden =
+        net.add(FullyConnected{},
+                {net.input(filled({8, 16}, input)), net.constant(filled({16, 16}, first_weight))});
     net.output(net.add(FullyConnected{}, {hidden, net.constant(filled({16, 16}, 0.5))}));
     return net;
   }
@@ -128,7 +131,8 @@ TEST_F(Narrow, WhatFloat32WouldGiveIsNoOverflow) {
   Session session(program_of(two_layers(1, 64), options_for(Precision::float16)));
   for (const double value : {std::numeric_limits<double>::infinity(), std::nan("")})
     EXPECT_EQ(faults(session, two_layers(value, 64)), "");
-  EXPECT_EQ(faults(two_layers(32, 64), options_for(Precision::float16)), "");  // only the last is large
+  EXPECT_EQ(faults(two_layers(32, 64), options_for(Precision::float16)),
+            "");  // only the last is large
   EXPECT_EQ(faults(two_layers(0x1p20, 64), options_for(Precision::bfloat16)), "");
 }
 
@@ -136,10 +140,12 @@ TEST_F(Narrow, WhatFloat32WouldGiveIsNoOverflow) {
 TEST_F(Narrow, AttentionIgnoresValuesThatAQueryDoesNotSee) {
   Net net;
   const auto operand = [&](double last) {
-    const Tensor values = generate({24, 16}, {}, [=](int64_t i) { return i / 16 == 23 ? last : static_cast<double>(i % 3); });
+    const Tensor values = generate(
+        {24, 16}, {}, [=](int64_t i) { return i / 16 == 23 ? last : static_cast<double>(i % 3); });
     return net.add(Unary{Unary::Kind::negate}, {net.input(values)});
   };
-  net.output(net.add(Attention{.scale = 0, .ahead = 0}, {operand(1), operand(1), operand(std::nan(""))}));
+  net.output(
+      net.add(Attention{.scale = 0, .ahead = 0}, {operand(1), operand(1), operand(std::nan(""))}));
   Session session(program_of(net, options_for(Precision::float16)));
   EXPECT_EQ(difference(run(session, net)[0], net[net.outputs()[0]], 1e-5), "");
 }
@@ -147,7 +153,9 @@ TEST_F(Narrow, AttentionIgnoresValuesThatAQueryDoesNotSee) {
 // The second piece of the concatenation starts in the middle of a vector.
 TEST_F(Narrow, AnUnalignedInputIsReadAllTheSame) {
   Net net;
-  const auto written = [&](const Shape& shape) { return net.add(Unary{Unary::Kind::negate}, {net.input(pattern(shape))}); };
+  const auto written = [&](const Shape& shape) {
+    return net.add(Unary{Unary::Kind::negate}, {net.input(pattern(shape))});
+  };
   const TensorId piece = written({1, 6 * 64});
   const TensorId weights = net.constant(pattern({8, 64}));
   net.output(net.add(FullyConnected{}, {piece, weights}));

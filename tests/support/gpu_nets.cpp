@@ -30,8 +30,9 @@ class GpuNetMaker {
   int64_t channels_of(TensorId x) const { return net[x].shape.back(); }
 
   TensorId conv(TensorId x, int64_t outputs, int64_t side, int64_t groups = 1) {
-    return net.add(Conv{{.same = true}}, {x, weights({outputs, side, side, channels_of(x) / groups}),
-                                          net.constant(noise({outputs}))});
+    return net.add(Conv{{.same = true}},
+                   {x, weights({outputs, side, side, channels_of(x) / groups}),
+                    net.constant(noise({outputs}))});
   }
   TensorId dense(TensorId x, int64_t outputs) {
     return net.add(FullyConnected{.keep_dims = true},
@@ -44,7 +45,9 @@ class GpuNetMaker {
   TensorId gelu(TensorId x) { return net.add(Unary{Unary::Kind::gelu}, {x}); }
   TensorId sum(TensorId a, TensorId b) { return net.add(Binary{Binary::Kind::add}, {a, b}); }
   TensorId reshaped(TensorId x, const Shape& shape) { return net.add(Reshape{}, {x, list(shape)}); }
-  TensorId transposed(TensorId x, const Shape& axes) { return net.add(Transpose{}, {x, list(axes)}); }
+  TensorId transposed(TensorId x, const Shape& axes) {
+    return net.add(Transpose{}, {x, list(axes)});
+  }
   TensorId list(const Shape& values) { return net.integers({values.begin(), values.end()}); }
 
   // Its own elements, in that shape, in an order that strides may or may not be able to say.
@@ -58,7 +61,8 @@ class GpuNetMaker {
       }
       Shape axes = factors;
       std::iota(axes.begin(), axes.end(), 0);
-      std::swap(axes[random.between(0, std::ssize(axes) - 1)], axes[random.between(0, std::ssize(axes) - 1)]);
+      std::swap(axes[random.between(0, std::ssize(axes) - 1)],
+                axes[random.between(0, std::ssize(axes) - 1)]);
       x = transposed(reshaped(x, factors), axes);
     }
     return reshaped(x, shape);
@@ -70,7 +74,8 @@ class GpuNetMaker {
 
 int32_t some_zero_point(Random& random, DType dtype) {
   const IntegerRange range = range_of(dtype);
-  return static_cast<int32_t>(random.pick<int64_t>({(range.min + range.max + 1) / 2, range.min, 117}));
+  return static_cast<int32_t>(
+      random.pick<int64_t>({(range.min + range.max + 1) / 2, range.min, 117}));
 }
 
 }  // namespace
@@ -114,7 +119,8 @@ Net branching_network(uint64_t seed) {
   const TensorId mixed = make.sum(make.conv(make.gelu(make.conv(block, 24, 1)), width, 1), x);
   const TensorId grouped = make.conv(make.sum(make.gelu(x), pooled), width, 3, 2);
   const TensorId joined = net.add(Concat{3}, {pooled, mixed, grouped});
-  const TensorId padded = net.add(Pad{}, {joined, net.constant(array({4, 2}, {0, 0, 1, 0, 0, 1, 0, 0}, {DType::i32}))});
+  const TensorId padded =
+      net.add(Pad{}, {joined, net.constant(array({4, 2}, {0, 0, 1, 0, 0, 1, 0, 0}, {DType::i32}))});
   const TensorId last = make.conv(make.conv(padded, 3 * width, 3, 3 * width), 64, 1);
   net.output(make.dense(net.add(Pool{Pool::Kind::average, 7, 8}, {last}), 10));
   net.output(make.conv(mixed, 5, 1));
@@ -132,12 +138,13 @@ Net transformer_layer(uint64_t seed) {
   const TensorId normed = make.norm(x);
   const bool is_packed = seed % 2 == 1;
   const TensorId packed =
-      is_packed ? make.transposed(make.reshaped(make.dense(normed, 3 * kWidth), {tokens, 3, kWidth}), {1, 0, 2})
+      is_packed ? make.transposed(
+                      make.reshaped(make.dense(normed, 3 * kWidth), {tokens, 3, kWidth}), {1, 0, 2})
                 : kAbsent;
   const auto heads = [&](double which, const Shape& axes) {
-    const TensorId rows = is_packed
-                              ? net.add(Gather{}, {packed, net.constant(array({}, {which}, {DType::i32}))})
-                              : make.dense(normed, kWidth);
+    const TensorId rows =
+        is_packed ? net.add(Gather{}, {packed, net.constant(array({}, {which}, {DType::i32}))})
+                  : make.dense(normed, kWidth);
     return make.transposed(make.reshaped(rows, {1, tokens, kHeads, kSize}), axes);
   };
   const TensorId attended =

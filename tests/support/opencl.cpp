@@ -31,9 +31,10 @@ Backends opencl_backend(KernelSearch search, Precision precision) {
   setenv("POCL_CACHE_DIR", PLAIT_DRIVER_CACHE, /*overwrite=*/0);
   const char* device = std::getenv("PLAIT_TEST_OPENCL_DEVICE");
   Backends backends;
-  backends.add(open_backend(
-      "opencl", {.backend_options = {{"opencl-device", device != nullptr ? device : ""}, {"precision", to_string(precision)}},
-                 .kernel_search = search}));
+  backends.add(open_backend("opencl",
+                            {.backend_options = {{"opencl-device", device != nullptr ? device : ""},
+                                                 {"precision", to_string(precision)}},
+                             .kernel_search = search}));
   return backends;
 }
 

@@ -77,9 +77,10 @@ std::string Compiler::compile(const gpu::Source& source, int architecture) const
   } catch (const Error& error) {
     std::string log = text_of(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
     std::erase(log, '\0');
-    throw Error(error.code(), format("{} ({} for sm_{} {}); a newer card needs a newer NVRTC:\n  {}",
-                                     error.what(), source.name, architecture, source.definitions,
-                                     join(split(log, "\n"), "\n  ")));
+    throw Error(
+        error.code(),
+        format("{} ({} for sm_{} {}); a newer card needs a newer NVRTC:\n  {}", error.what(),
+               source.name, architecture, source.definitions, join(split(log, "\n"), "\n  ")));
   }
   return text_of(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
 }

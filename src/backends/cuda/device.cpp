@@ -30,8 +30,9 @@ gpu::DeviceMemory Device::allocate(size_t bytes) const {
 gpu::DeviceMemory Device::allocate_on_host(size_t bytes) const {
   constexpr unsigned kMappedOnDevice = 2;
   if (bytes == 0) return {nullptr, 0};
-  return {create(context_, driver().allocate_on_host, driver().free_on_host, bytes, kMappedOnDevice),
-          bytes};
+  return {
+      create(context_, driver().allocate_on_host, driver().free_on_host, bytes, kMappedOnDevice),
+      bytes};
 }
 
 gpu::DeviceMemory Device::store(const void* data, size_t bytes) const {

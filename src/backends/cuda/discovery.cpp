@@ -27,7 +27,9 @@ std::string name_of(int ordinal) {
   return name.data();
 }
 
-std::string version_text(int version) { return format("{}.{}", version / 1000, version / 10 % 100); }
+std::string version_text(int version) {
+  return format("{}.{}", version / 1000, version / 10 % 100);
+}
 
 int start_driver() {
   int version = 0;

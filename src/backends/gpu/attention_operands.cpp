@@ -104,13 +104,14 @@ StepInfo AttentionOperands::info(const Job& job, std::string kernel) const {
 }
 
 Variant AttentionOperands::variant(std::string_view file, int group) const {
-  Variant variant{.file = file,
-                  .team = group,
-                  .shares = "matrices.cl scores.cl",
-                  .definitions = type_definition("X_TYPE", operands_[Attention::kQueries].dtype()) +
-                                 type_definition("OTHER_TYPE", operands_[Attention::kKeys].dtype()) +
-                                 type_definition("Y_TYPE", results_.dtype()),
-                  .group = group};
+  Variant variant{
+      .file = file,
+      .team = group,
+      .shares = "matrices.cl scores.cl",
+      .definitions = type_definition("X_TYPE", operands_[Attention::kQueries].dtype()) +
+                     type_definition("OTHER_TYPE", operands_[Attention::kKeys].dtype()) +
+                     type_definition("Y_TYPE", results_.dtype()),
+      .group = group};
   if (!specializes_) return variant;
   int rank = std::max(results_.layout().batch.rank, 1);
   for (const MatrixOperand& operand : operands_) rank = std::max(rank, operand.layout().batch.rank);

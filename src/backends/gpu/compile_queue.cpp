@@ -20,7 +20,8 @@ double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& que
         }
       });
       queue.finish();
-      const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+      const std::chrono::duration<double, std::micro> time =
+          std::chrono::steady_clock::now() - start;
       quickest = std::min(quickest, time.count() / passes);
     }
     return quickest;

@@ -14,8 +14,8 @@ class CompileQueue {
 
   const Device& device() const { return *device_; }
 
-  // Whether the variant's kernels allow work-groups of the size that it asks for. On some devices it
-  // must be built to find out.
+  // Whether the variant's kernels allow work-groups of the size that it asks for. On some devices
+  // it must be built to find out.
   bool fits(const Variant& variant, const DiskCache& disk);
   // A variant that does not fit is built again with smaller groups and teams. A kernel that works
   // at one size only, as a tiled one does, must therefore ask `fits` first.

@@ -22,9 +22,10 @@ struct Capabilities {
   int largest_group = 1;
   size_t local_bytes = 0;  // for one work-group
 
-  bool builds_to_fit = false;        // every Program allows the work-groups that it was built for
-  bool reaches_host_memory = false;  // kernels may use memory from `allocate_on_host` while it is mapped
-  bool overlaps_launches = false;    // a recording runs them side by side where it can
+  bool builds_to_fit = false;  // every Program allows the work-groups that it was built for
+  bool reaches_host_memory =
+      false;  // kernels may use memory from `allocate_on_host` while it is mapped
+  bool overlaps_launches = false;      // a recording runs them side by side where it can
   bool starts_launches_early = false;  // and even starts each before those it waits for have ended
 
   // Warps, with matrix units for float16 and int8. See kernels/fragments.cl.

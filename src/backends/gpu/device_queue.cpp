@@ -89,10 +89,10 @@ void DeviceQueue::launch_transfer(Address from, Address to, size_t bytes, Launch
   std::unique_ptr<LaunchTask>& task = transfer_tasks_[{from, to, bytes}];
   if (!task) {
     const Kernel& kernel = transfers_.kernel.value();
-    const Launch launch{kernel,
-                        divide_up(bytes, kBytesPerItem * kernel.group),
-                        {by_value(static_cast<uint32_t>(bytes)), reading({from, bytes}),
-                         writing({to, bytes})}};
+    const Launch launch{
+        kernel,
+        divide_up(bytes, kBytesPerItem * kernel.group),
+        {by_value(static_cast<uint32_t>(bytes)), reading({from, bytes}), writing({to, bytes})}};
     task = make_task({&launch, 1}, kind);
   }
   run(*task);

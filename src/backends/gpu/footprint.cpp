@@ -14,8 +14,7 @@ bool are_woven(const Region& first, const Region& second) {
 
 bool overlap(const Region& a, const Region& b) {
   if (a.start.buffer != b.start.buffer) return false;
-  const auto& [first, second] =
-      a.start.offset <= b.start.offset ? std::tie(a, b) : std::tie(b, a);
+  const auto& [first, second] = a.start.offset <= b.start.offset ? std::tie(a, b) : std::tie(b, a);
   return second.start.offset < first.start.offset + first.bytes && !are_woven(first, second);
 }
 

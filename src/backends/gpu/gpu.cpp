@@ -79,13 +79,14 @@ class GpuBackend final : public Backend {
     const Capabilities& facts = device_->capabilities();
     return {.name = facts.api,
             .device = precision_ == Precision::float32
- ? facts.description : format("{}, {}", facts.description, precision_),
+                          ? facts.description
+                          : format("{}, {}", facts.description, precision_),
             .has_own_memory = true,
             .uses_host_cores = facts.is_cpu,
             .other_choices = facts.others,
             .copies_within_memory = true,
-.overlaps_steps = facts.overlaps_launches,
-.precision = precision_};
+            .overlaps_steps = facts.overlaps_launches,
+            .precision = precision_};
   }
 
   Refusal refusal(const Graph& graph, const Operation& operation) const override {
@@ -138,7 +139,8 @@ class GpuBackend final : public Backend {
     // Tests, which vary the kernels, reach the staging memory on any device.
     if (facts.has_unified_memory && search_ != KernelSearch::vary) return {};
     if (!facts.reaches_host_memory) return {.are_staged = true};
-    return {true, compile_queue_.kernel({.file = "transfer.cl", .group = kGroup}, "transfer", disk)};
+    return {true,
+            compile_queue_.kernel({.file = "transfer.cl", .group = kGroup}, "transfer", disk)};
   }
 
   void for_each_work(const Partition& partition, const CompileContext& context,

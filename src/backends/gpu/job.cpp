@@ -26,7 +26,8 @@ bool Job::lines_up(TensorId input) const {
 StepInfo Job::overwriting_info(std::string kernel) const {
   StepInfo result = info(std::move(kernel));
   const TensorId first = node().input_id();
-  if (std::ranges::count(result.inputs, first) == 1 && lines_up(first)) result.overwritable = {first};
+  if (std::ranges::count(result.inputs, first) == 1 && lines_up(first))
+    result.overwritable = {first};
   return result;
 }
 

@@ -23,8 +23,9 @@ class LaunchTask final : public Task {
   bool is_download() const { return kind_ == Kind::download; }
   bool is_step() const { return kind_ <= Kind::fallible_step; }
 
-  // Enqueues several Tasks as one recording. The first step among them keeps it, and so it goes when
-  // its Plan is unbound. It is made again if any Task of the series is not the one that it was.
+  // Enqueues several Tasks as one recording. The first step among them keeps it, and so it goes
+  // when its Plan is unbound. It is made again if any Task of the series is not the one that it
+  // was.
   static void enqueue(std::span<LaunchTask* const> series, Stream& stream);
 
  private:

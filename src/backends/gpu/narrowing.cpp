@@ -30,7 +30,8 @@ Roles roles_in(const Graph& graph, const Group& group) {
   if (main.is_one_of<Pool>()) return {{y}, {node.input_id()}, true};
   if (main.is_one_of<Attention>()) {
     const auto base = [&](size_t i) { return placed_operand(graph, group, i).value().tensor; };
-    return {{y}, {base(Attention::kQueries), base(Attention::kKeys), base(Attention::kValues)}, true};
+    return {
+        {y}, {base(Attention::kQueries), base(Attention::kKeys), base(Attention::kValues)}, true};
   }
   if (main.is_one_of<Unary, LayerNorm>()) return {{y, node.input_id()}};
   if (main.is_one_of<Binary>()) return {{y, node.input_id(0), node.input_id(1)}};

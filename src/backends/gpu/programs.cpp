@@ -14,7 +14,8 @@ constexpr int kFormatVersion = 1;
 
 Source source_of(const Variant& variant, const Device& device) {
   std::string text = format("{}{}", device.prelude(), variant.shapes);
-  const std::string files = format("arguments.h common.cl storage.cl {} {}", variant.shares, variant.file);
+  const std::string files =
+      format("arguments.h common.cl storage.cl {} {}", variant.shares, variant.file);
   for (const std::string_view file : split(files, " ")) text += kernel_source(file);
   return {std::string(variant.file), std::move(text),
           format("-DQUANTIZED={:d} -DGROUP={} -DTEAM={}{}", variant.quantized,
@@ -79,7 +80,8 @@ void Programs::build_all() {
     try {
       builds[i]->program();
       const size_t so_far = ++done;
-      if (thread == 0 && is_slow() && so_far < builds.size()) progress_(kWhat, so_far, builds.size());
+      if (thread == 0 && is_slow() && so_far < builds.size())
+        progress_(kWhat, so_far, builds.size());
     } catch (...) {
       failures[i] = std::current_exception();
     }

@@ -86,7 +86,8 @@ std::optional<Nest> composed(const std::optional<Nest>& nest, const std::optiona
 }
 
 // The one copy that makes an output out of the first input.
-std::optional<StridedCopy> copy_into(const Graph& graph, const Operation& operation, TensorId output) {
+std::optional<StridedCopy> copy_into(const Graph& graph, const Operation& operation,
+                                     TensorId output) {
   if (!has_one_variable_input(graph, operation)) return std::nullopt;
   const Node node = graph.node(operation);
   if (operation.is_one_of<Reshape>()) return StridedCopy::whole(node);
@@ -101,7 +102,8 @@ std::optional<StridedCopy> copy_into(const Graph& graph, const Operation& operat
     return copy;
   }
   std::vector<StridedCopy> copies = copies_of(graph, operation);
-  std::erase_if(copies, [&](const StridedCopy& it) { return operation.outputs[it.output] != output; });
+  std::erase_if(copies,
+                [&](const StridedCopy& it) { return operation.outputs[it.output] != output; });
   return copies.size() == 1 && copies[0].input == 0 ? std::optional(copies[0]) : std::nullopt;
 }
 
@@ -148,7 +150,8 @@ std::optional<Placed> placed(TensorId tensor, const std::optional<Nest>& nest,
 }
 
 // The tensor that holds the elements of `id`, and where they are in it.
-std::pair<TensorId, std::optional<Nest>> traced(const Graph& graph, const Group& group, TensorId id) {
+std::pair<TensorId, std::optional<Nest>> traced(const Graph& graph, const Group& group,
+                                                TensorId id) {
   for (const OperationId view : group.views) {
     const Operation& operation = graph.operations[view];
     if (std::ranges::count(operation.outputs, id) == 0) continue;
@@ -194,7 +197,8 @@ class Absorber {
 
   // Rows that were contiguous must stay so.
   static bool is_as_good(const std::optional<Placed>& after, const std::optional<Placed>& before) {
-    return after && (after->matrices.column_stride == 1 || before.value().matrices.column_stride != 1);
+    return after &&
+           (after->matrices.column_stride == 1 || before.value().matrices.column_stride != 1);
   }
 
   bool is_move(std::optional<OperationId> id) const {

@@ -25,11 +25,17 @@ double rounding_allowance(const StepOutput& output) {
   return std::ranges::any_of(output.step.operations, rounds) ? 0x1p-6 : 0;
 }
 
-Judgement judge_floats(const StepOutput& output, const Oracle& oracle, double tolerance) {
+// A lower precision rounds a step's inputs, so that no element answers for itself.
+Judgement judge_floats(const StepOutput& output, Precision precision, const Oracle& oracle,
+                       double tolerance) {
+  const bool is_rounded = precision != Precision::float32;
+  if (is_rounded)  // tf32 has as many digits as float16
+    tolerance =
+        tolerance_for(precision == Precision::bfloat16 ? DType::bf16 : DType::f16, tolerance);
   const Tensor& expected = oracle[output.id];
   const double allowed =
       std::max(tolerance_for(expected.dtype, tolerance), rounding_allowance(output));
-  if (const auto scale = elementwise_scale(output)) {
+  if (const auto scale = elementwise_scale(output); scale && !is_rounded) {
     return Judgement::of(deviation(output.value, expected, *scale), allowed);
   }
   const Deviation found = deviation(output.value, expected);
@@ -47,7 +53,7 @@ Judgement judge_alone(const StepOutput& output, const BackendInfo& backend, cons
   const Tensor& expected = oracle[output.id];
   const bool is_transfer = output.step.operations.empty();
   if (is_transfer) return Judgement::of(deviation(output.value, expected, 0), 0);
-  if (is_inexact(expected.dtype)) return judge_floats(output, oracle, tolerance);
+  if (is_inexact(expected.dtype)) return judge_floats(output, backend.precision, oracle, tolerance);
   return Judgement::of(deviation(output.value, expected),
                        expected.is_quantized() ? backend.quantized_leeway : 0);
 }

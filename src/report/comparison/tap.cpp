@@ -1,6 +1,7 @@
 #include "report/comparison/tap.h"
 
 #include "plan/stretch.h"
+#include "report/comparison/floats.h"
 
 namespace plait {
 namespace {
@@ -37,6 +38,19 @@ class Rows {
 Buffer without_pitch(Buffer buffer) {
   buffer.pitch = 0;
   return buffer;
+}
+
+// Between a tensor's own type and the narrower float that a back end keeps it in.
+Tensor converted(Tensor array, DType dtype) {
+  if (array.dtype == dtype) return array;
+  AlignedBytes bytes(array.elements() * size_of(dtype));
+  with_type(dtype, [&]<class T>() {
+    for (int64_t i = 0; i < array.elements(); ++i)
+      reinterpret_cast<T*>(bytes.data())[i] = static_cast<T>(part_at(array, i));
+  });
+  array.dtype = dtype;
+  array.constant = std::move(bytes);
+  return array;
 }
 
 AlignedBytes download_rows(Queue& queue, const Rows& rows, const Buffer& buffer) {
@@ -80,10 +94,12 @@ Tensor Tap::read(const PlannedStep& step, TensorId output) const {
     rows.gather(buffer.host, dense.data());
   }
   value.constant = std::move(dense);
-  return value;
+  const TensorId original = plan().storage[output].original;
+  return original != kAbsent ? converted(value, plan().graph->tensors[original].dtype) : value;
 }
 
-void Tap::replace(const PlannedStep& step, TensorId output, const Tensor& value) const {
+void Tap::replace(const PlannedStep& step, TensorId output, const Tensor& plain) const {
+  const Tensor value = converted(plain, plan().graph->tensors[output].dtype);
   const Buffer& buffer = bound_->buffer(output);
   const Rows rows(value, buffer);
   Queue* queue = queue_for(step, output);

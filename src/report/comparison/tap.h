@@ -20,9 +20,9 @@ class Tap : public Observer {
 
   const Plan& plan() const { return bound_->plan(); }
   size_t stretch() const { return stretch_; }
-  // As dense NHWC on the host.
+  // As dense NHWC on the host, in the type that the model gives it.
   Tensor read(const PlannedStep& step, TensorId output) const;
-  void replace(const PlannedStep& step, TensorId output, const Tensor& value) const;
+  void replace(const PlannedStep& step, TensorId output, const Tensor& plain) const;
 
  private:
   // Null in the plain domain.

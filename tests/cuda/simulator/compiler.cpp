@@ -43,9 +43,11 @@ bool compiles_for_the_card(Program& program, Options options) {
   if (library == nullptr) return program.log = dlerror(), false;
   void* real = nullptr;
   size_t size = 0;
-  call(library, "nvrtcCreateProgram", &real, program.source.c_str(), "kernels", 0, nullptr, nullptr);
+  call(library, "nvrtcCreateProgram", &real, program.source.c_str(), "kernels", 0, nullptr,
+       nullptr);
   std::vector all(options.begin(), options.end());
-  all.push_back("--no-cache");  // which is in the driver, and so would be asked of the simulated one
+  all.push_back(
+      "--no-cache");  // which is in the driver, and so would be asked of the simulated one
   const int status =
       call(library, "nvrtcCompileProgram", real, static_cast<int>(all.size()), all.data());
   call(library, "nvrtcGetProgramLogSize", real, &size);
@@ -58,7 +60,8 @@ bool compiles_for_the_card(Program& program, Options options) {
 // With the instructions emulated, and an Entry for each kernel.
 std::string for_the_host(std::string source) {
   const size_t start = source.find("#line 1 \"instructions.cu\"");
-  source.replace(start, source.find("#line 1", start + 1) - start, "#include \"instructions.cu\"\n");
+  source.replace(start, source.find("#line 1", start + 1) - start,
+                 "#include \"instructions.cu\"\n");
   source += "#ifndef PARTS\n#define PARTS 1\n#endif\n";
   std::set<std::string> names;
   std::istringstream lines(source);
@@ -77,10 +80,11 @@ std::string for_the_host(std::string source) {
 }
 
 std::string command_for(const std::string& stem, Options options) {
-  std::string command = PLAIT_KERNEL_COMPILER " -std=c++17 -O1 -w -shared -fPIC -fvisibility=hidden "
-                        "-nostartfiles -ffp-contract=off -fno-strict-aliasing -fno-exceptions "
-                        "-fsanitize=alignment -fsanitize-undefined-trap-on-error "
-                        "-I'" PLAIT_SIMULATED_DEVICE "' -include builtins.h";
+  std::string command = PLAIT_KERNEL_COMPILER
+      " -std=c++17 -O1 -w -shared -fPIC -fvisibility=hidden "
+      "-nostartfiles -ffp-contract=off -fno-strict-aliasing -fno-exceptions "
+      "-fsanitize=alignment -fsanitize-undefined-trap-on-error "
+      "-I'" PLAIT_SIMULATED_DEVICE "' -include builtins.h";
   for (const std::string_view option : options) {
     if (option.starts_with("-D")) (command += " ") += option;
     if (option.starts_with("--gpu-architecture"))
@@ -115,11 +119,14 @@ int nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
 
 int nvrtcCompileProgram(Program* program, int count, const char* const* list) {
   const Options options(list, count);
-  const bool compiles = compiles_for_the_card(*program, options) && compiles_for_the_host(*program, options);
+  const bool compiles =
+      compiles_for_the_card(*program, options) && compiles_for_the_host(*program, options);
   return compiles ? 0 : kCompilationFailed;
 }
 
-int nvrtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log.size(), 0; }
+int nvrtcGetProgramLogSize(Program* program, size_t* size) {
+  return *size = program->log.size(), 0;
+}
 int nvrtcGetProgramLog(Program* program, char* log) {
   return program->log.copy(log, std::string::npos), 0;
 }

@@ -185,7 +185,9 @@ std::vector<const Node*> awkward_order(const Graph& graph) {
   return order;
 }
 
-int most_pool_bytes() { return (card.architecture >= 90 ? 227 : card.architecture >= 80 ? 163 : 64) << 10; }
+int most_pool_bytes() {
+  return (card.architecture >= 90 ? 227 : card.architecture >= 80 ? 163 : 64) << 10;
+}
 
 }  // namespace
 
@@ -201,7 +203,9 @@ Status cuInit(unsigned /*flags*/) { return kSuccess; }
 Status cuDriverGetVersion(int* version) { return *version = card.driver_version, kSuccess; }
 Status cuDeviceGetCount(int* count) { return *count = 1, kSuccess; }
 Status cuDeviceGet(int* device, int ordinal) { return *device = ordinal, kSuccess; }
-Status cuDevicePrimaryCtxRetain(void** context, int /*device*/) { return *context = &state, kSuccess; }
+Status cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
+  return *context = &state, kSuccess;
+}
 Status cuCtxPushCurrent_v2(void* /*context*/) { return ++contexts, kSuccess; }
 Status cuCtxPopCurrent_v2(void** /*context*/) { return --contexts, kSuccess; }
 
@@ -244,7 +248,8 @@ Status cuMemGetInfo_v2(size_t* left, size_t* all) {
 }
 
 Status cuPointerGetAttribute(int* ordinal, int /*attribute*/, void* pointer) {
-  return in_context([&] { return bytes_left_at(pointer) > 0 ? *ordinal = 0, kSuccess : kInvalidValue; });
+  return in_context(
+      [&] { return bytes_left_at(pointer) > 0 ? *ordinal = 0, kSuccess : kInvalidValue; });
 }
 
 // The host's own memory is read at once, and written before the call returns.

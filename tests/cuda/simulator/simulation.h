@@ -1,8 +1,8 @@
 // A stand-in for NVIDIA's driver and NVRTC, which runs the real kernels on the host.
 //
-// It is as awkward as CUDA is allowed to be. Work waits until somebody waits for it, a graph's nodes
-// run in the latest order that its edges allow, new memory holds NaN, and an asynchronous copy
-// arrives no sooner than it must.
+// It is as awkward as CUDA is allowed to be. Work waits until somebody waits for it, a graph's
+// nodes run in the latest order that its edges allow, new memory holds NaN, and an asynchronous
+// copy arrives no sooner than it must.
 #pragma once
 
 #include <cstddef>

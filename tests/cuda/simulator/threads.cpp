@@ -73,9 +73,11 @@ class Cluster {
 
 // Never destroyed, since its fibers never end.
 Cluster& cluster = *new Cluster;
-Machine machine{nullptr, [](Scope scope, unsigned number, unsigned threads) { cluster.wait(scope, number, threads); },
-                [](const unsigned* own, unsigned count) { return cluster.gather(own, count); },
-                [](unsigned rank) { return cluster.pool_of(rank); }};
+Machine machine{
+    nullptr,
+    [](Scope scope, unsigned number, unsigned threads) { cluster.wait(scope, number, threads); },
+    [](const unsigned* own, unsigned count) { return cluster.gather(own, count); },
+    [](unsigned rank) { return cluster.pool_of(rank); }};
 
 void Cluster::serve() {
   for (;;) {
@@ -92,7 +94,8 @@ Fiber& Cluster::fiber(size_t index) {
   ucontext_t context{};
   getcontext(&context);
   context.uc_stack = {.ss_sp = running_->stack.data(), .ss_size = kStackBytes};
-  makecontext(&context, [] { cluster.serve(); }, 0);
+  makecontext(
+      &context, [] { cluster.serve(); }, 0);
   if (__builtin_setjmp(scheduler_.data()) == 0) setcontext(&context);
   return *fibers_.back();
 }
@@ -125,7 +128,9 @@ bool Cluster::run(const Entry& entry, const Grid& grid, unsigned first_block, vo
   threads_ = size_t{entry.cluster} * grid.threads;
   waiting_.clear();
   blocks_.assign(entry.cluster, {std::vector(grid.pool_bytes + kGuardBytes, kPoison),
-                                 std::vector<Warp>(grid.threads / kWarp), {}, grid.threads});
+                                 std::vector<Warp>(grid.threads / kWarp),
+                                 {},
+                                 grid.threads});
   for (size_t i = 0; i < threads_; ++i) {
     Fiber& each = *ready_.emplace_back(&fiber(i));
     const auto rank = static_cast<unsigned>(i / grid.threads);

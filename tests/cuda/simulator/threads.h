@@ -1,5 +1,5 @@
-// Runs a launch, one cluster at a time, with a fiber for each of its threads. A thread goes on until
-// it must wait, so a missing barrier shows as a wrong result.
+// Runs a launch, one cluster at a time, with a fiber for each of its threads. A thread goes on
+// until it must wait, so a missing barrier shows as a wrong result.
 #pragma once
 
 #include "device/machine.h"

@@ -40,7 +40,9 @@ void cluster_barrier() {
 uint4 load_from_block(const void* local, uint rank) {
   uint remote;
   uint4 v;
-  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(shared_address(local)), "r"(rank));
+  asm("mapa.shared::cluster.u32 %0, %1, %2;"
+      : "=r"(remote)
+      : "r"(shared_address(local)), "r"(rank));
   asm volatile("ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
                : "r"(remote));
@@ -61,25 +63,26 @@ void wait_async() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kLeft) : "memory");
 }
 
-#define LOAD_MATRICES(name, suffix)                                                          \
-  uint4 name(const uint4* row) {                                                             \
-    uint4 v;                                                                                 \
+#define LOAD_MATRICES(name, suffix)                                                           \
+  uint4 name(const uint4* row) {                                                              \
+    uint4 v;                                                                                  \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" suffix ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)                                \
-                 : "r"(shared_address(row))                                                  \
-                 : "memory");                                                                \
-    return v;                                                                                \
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)                                 \
+                 : "r"(shared_address(row))                                                   \
+                 : "memory");                                                                 \
+    return v;                                                                                 \
   }
 
 LOAD_MATRICES(load_fragment, "")
 LOAD_MATRICES(load_fragment_transposed, ".trans")
 
-#define MMA(name, Sums, constraint, form)                                                       \
-  void name(Sums& c, uint4 a, uint b0, uint b1) {                                               \
-    asm("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "              \
-        "{%0, %1, %2, %3};"                                                                     \
-        : constraint(c.x), constraint(c.y), constraint(c.z), constraint(c.w)                    \
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));                            \
+#define MMA(name, Sums, constraint, form)                                    \
+  void name(Sums& c, uint4 a, uint b0, uint b1) {                            \
+    asm("mma.sync.aligned." form                                             \
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "                    \
+        "{%0, %1, %2, %3};"                                                  \
+        : constraint(c.x), constraint(c.y), constraint(c.z), constraint(c.w) \
+        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));         \
   }
 
 MMA(mma_float16, float4, "+f", "m16n8k16.row.col.f32.f16.f16.f32")

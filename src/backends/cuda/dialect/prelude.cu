@@ -1,11 +1,11 @@
 // The kernels' dialect (see gpu/kernels/common.cl), in CUDA C++.
 
-// Told of no number of blocks, the compiler saves registers at the price of latency. At batch 1 there
-// are seldom enough threads for that to pay.
+// Told of no number of blocks, the compiler saves registers at the price of latency. At batch 1
+// there are seldom enough threads for that to pay.
 #ifndef REGISTERS
 #define REGISTERS 128
 #endif
-#define BOUNDS __launch_bounds__(GROUP, GROUP * REGISTERS < 65536 ? 65536 / (GROUP * REGISTERS) : 1)
+#define BOUNDS __launch_bounds__(GROUP, GROUP* REGISTERS < 65536 ? 65536 / (GROUP * REGISTERS) : 1)
 #define KERNEL extern "C" __global__ BOUNDS void
 #define GLOBAL
 #define LOCAL

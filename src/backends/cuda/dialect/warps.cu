@@ -14,8 +14,7 @@ float4 native_recip(float4 a) {
   return float4(__fdividef(1, a.x), __fdividef(1, a.y), __fdividef(1, a.z), __fdividef(1, a.w));
 }
 
-#define CLUSTER_KERNEL(size) \
-  extern "C" __global__ __cluster_dims__(size, 1, 1) BOUNDS void
+#define CLUSTER_KERNEL(size) extern "C" __global__ __cluster_dims__(size, 1, 1) BOUNDS void
 #define CLUSTER_BARRIER cluster_barrier
 
 #if __CUDA_ARCH__ >= 800

@@ -2,8 +2,8 @@
 //
 // No program depends on the number of keys, which a decoder changes at every token.
 
-#include "backends/gpu/drivers/drivers.h"
 #include "backends/gpu/attention_operands.h"
+#include "backends/gpu/drivers/drivers.h"
 
 namespace plait::gpu {
 namespace {
@@ -62,8 +62,10 @@ class TiledAttention {
     operands_.launch(launches, kernel_, tiles(tiling_) * parts_, narrow(parts_), writing(partial));
     if (parts_ == 1) return;
     const int64_t results = operands_.queries() * sizes().width;
-    operands_.launch(launches, {kernel_.build, "join_attention", std::min(kernel_.group, kJoiners), kernel_.group}, results,
-                     narrow(results), narrow(parts_), reading(partial));
+    operands_.launch(
+        launches,
+        {kernel_.build, "join_attention", std::min(kernel_.group, kJoiners), kernel_.group},
+        results, narrow(results), narrow(parts_), reading(partial));
   }
 
  private:
@@ -74,14 +76,16 @@ class TiledAttention {
 
   Variant variant_of(const AttentionTiling& tiling) const {
     Variant variant = operands_.variant("attention.cl", tiling.group());
-    variant.definitions += format(" -DLINES={} -DCOLUMNS={} -DQUERIES={} -DBLOCKS={} -DREGISTERS=168", tiling.lines,
-                                  tiling.columns, tiling.queries, tiling.blocks);
+    variant.definitions +=
+        format(" -DLINES={} -DCOLUMNS={} -DQUERIES={} -DBLOCKS={} -DREGISTERS=168", tiling.lines,
+               tiling.columns, tiling.queries, tiling.blocks);
     return variant;
   }
 
   // The work-groups of one part.
   int64_t tiles(const AttentionTiling& tiling) const {
-    return operands_.tiles_of(tiling.tile_queries()) * divide_up(sizes().width, tiling.tile_width());
+    return operands_.tiles_of(tiling.tile_queries()) *
+           divide_up(sizes().width, tiling.tile_width());
   }
 
   // Larger tiles read the keys fewer times, but must be well filled and leave no compute unit idle.
@@ -149,7 +153,8 @@ std::unique_ptr<Step> matrix_attention(const AttentionOperands& operands, const 
 
   Variant variant = operands.variant("matrix_attention.cl", 32 * warps);
   variant.shares = "matrices.cl scores.cl fragments.cl";
-  variant.definitions += format(" -DDEPTH={} -DWIDTH={}{}", depth, width, width > 64 ? " -DREGISTERS=255" : "");
+  variant.definitions +=
+      format(" -DDEPTH={} -DWIDTH={}{}", depth, width, width > 64 ? " -DREGISTERS=255" : "");
   const AligningKernel kernels(job, variant, "matrix_attention", {true, false});
   return make_step(operands.info(job, format("attention on matrix units, {} warps", warps)),
                    [=, bytes = pool_bytes(warps)](LaunchList& launches) {

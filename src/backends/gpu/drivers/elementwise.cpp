@@ -25,7 +25,8 @@ StepInfo in_place_info(const Job& job, std::string kernel) {
 }
 
 Kernel elementwise_kernel(const Job& job, const char* name, TensorId second = kAbsent) {
-  return job.kernel({"elementwise.cl", job.quantized(), 1, "functions.cl", job.types(second)}, name);
+  return job.kernel({"elementwise.cl", job.quantized(), 1, "functions.cl", job.types(second)},
+                    name);
 }
 
 // The types that masks.cl writes.
@@ -122,7 +123,8 @@ std::unique_ptr<Step> drive(const Binary& op, const Job& job) {
                           .a_multiplier = times.a,
                           .b_multiplier = times.b,
                           .product_multiplier = times.product};
-  return kernel_step(in_place_info(job, "binary"), elementwise_kernel(job, "binary", node.input_id(1)), y.elements(),
+  return kernel_step(in_place_info(job, "binary"),
+                     elementwise_kernel(job, "binary", node.input_id(1)), y.elements(),
                      job.input(0), input_walk(node, 0), job.input(1), input_walk(node, 1), terms,
                      limits_for(y, op.activation), job.checked_output());
 }

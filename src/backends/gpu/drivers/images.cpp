@@ -31,7 +31,8 @@ std::unique_ptr<Step> drive(const Pool& op, const Job& job) {
   const int64_t results = node.output().elements();
   Variant variant = job.in_teams("images.cl", 1, results, pool.height.size * pool.width.size);
   variant.definitions = job.types();
-  if (!job.capabilities.is_cpu && std::max(pool.height.size, pool.width.size) <= 3 && variant.team == 1)
+  if (!job.capabilities.is_cpu && std::max(pool.height.size, pool.width.size) <= 3 &&
+      variant.team == 1)
     variant.definitions += " -DSIDE=3";
   const Kernel kernel = job.kernel(variant, "pool");
   return kernel_step(job.info("pool"), kernel, results, job.input(), node.input().zero_point(),

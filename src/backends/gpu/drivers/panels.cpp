@@ -69,11 +69,13 @@ Variant in_teams(Variant variant, int64_t teams, int64_t steps, const Job& job) 
   if (!is_too_few(1) && !device.has_warps) return variant;
   variant.team = job.team();
   Variant large = variant;
-  if (device.has_warps && is_too_few(large.team) && steps >= int64_t{2} * large.team) large.team *= 2;
+  if (device.has_warps && is_too_few(large.team) && steps >= int64_t{2} * large.team)
+    large.team *= 2;
   large.group = kTeamsInGroup * large.team;
   if (device.builds_to_fit) return large;
   return device.takes_group(large.group, large.group * sizeof(float)) &&
-                 job.compile_queue.fits(AligningKernel::aligned(large, {false, false}), job.context.disk)
+                 job.compile_queue.fits(AligningKernel::aligned(large, {false, false}),
+                                        job.context.disk)
              ? large
              : variant;
 }

@@ -18,7 +18,8 @@ Variant norm_variant(const Capabilities& device, int64_t length) {
   constexpr int kMostHeld = 8;
   const int64_t blocks = divide_up<int64_t>(length, 4);
   int group = device.has_warps ? kWarp : device.group_size();
-  while (device.has_warps && group < kLargestGroup && blocks > int64_t{kUsuallyHeld} * group) group *= 2;
+  while (device.has_warps && group < kLargestGroup && blocks > int64_t{kUsuallyHeld} * group)
+    group *= 2;
   const int64_t held = divide_up<int64_t>(blocks, group);
   const bool holds = held <= kMostHeld && device.builds_to_fit;
   return {.file = "norm.cl",

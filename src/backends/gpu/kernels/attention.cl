@@ -20,7 +20,8 @@
 
 // The keys of one part.
 struct Span share_of(struct Span all, uint part, uint parts) {
-  const uint share = (all.end - all.begin + parts * TILE_KEYS - 1) / (parts * TILE_KEYS) * TILE_KEYS;
+  const uint share =
+      (all.end - all.begin + parts * TILE_KEYS - 1) / (parts * TILE_KEYS) * TILE_KEYS;
   const struct Span span = {min(all.begin + part * share, all.end),
                             min(all.begin + (part + 1) * share, all.end)};
   return span;
@@ -34,7 +35,7 @@ void load_chunk(LOCAL float4* tile, GLOBAL const uchar* matrix, const struct Mat
     const uint key = ITEM / COLUMNS, column = first_column + 4 * (ITEM % COLUMNS);
     EACH(i, LOADS) {
       quads[i] = quad_at(OTHER_TYPE, matrix, (first + key + i * LINES) * layout->row_stride, column,
-                             first + key + i * LINES < end ? columns : 0, layout, true);
+                         first + key + i * LINES < end ? columns : 0, layout, true);
     }
     EACH(i, LOADS) tile[(key + i * LINES) * PITCH + ITEM % COLUMNS] = quads[i];
     return;
@@ -48,7 +49,7 @@ void load_chunk(LOCAL float4* tile, GLOBAL const uchar* matrix, const struct Mat
     const uint quad = is_transposed ? at / TILE_KEYS : at % COLUMNS;
     tile[key * PITCH + quad] =
         quad_at(OTHER_TYPE, matrix, (first + key) * layout->row_stride, first_column + 4 * quad,
-                    first + key < end ? columns : 0, layout, false);
+                first + key < end ? columns : 0, layout, false);
   }
 }
 

@@ -15,9 +15,10 @@ KERNEL batched(struct Product p, INPUT(x), INPUT(weights), struct Matrices left,
   const uint b = start_of(&right, matrix);
   float4 sum = SPLAT(float4, 0);
   for (uint k = 0; k < p.depth; ++k) {
-    sum = multiply_add(
-        SPLAT(float4, a[k * left.column_stride]),
-        quad_at(kF32, IN(uchar, weights), b + k * right.row_stride, column, p.outputs, &right, right.is_aligned), sum);
+    sum = multiply_add(SPLAT(float4, a[k * left.column_stride]),
+                       quad_at(kF32, IN(uchar, weights), b + k * right.row_stride, column,
+                               p.outputs, &right, right.is_aligned),
+                       sum);
   }
   const struct Block block = BLOCK_AT(epilogue, column, p.outputs - column);
   FINISH(sum, pixel, block);

@@ -38,7 +38,9 @@ KERNEL binary(uint count, INPUT(a), struct Walk a_walk, INPUT(b), struct Walk b_
   BEGIN();
   const uint index = GLOBAL_INDEX;
   if (index >= count) return;
-  const float left = NUMBER(load_one(X_TYPE, IN(uchar, a), offset_at(&a_walk, index)), terms.a_zero);
-  const float right = NUMBER(load_one(OTHER_TYPE, IN(uchar, b), offset_at(&b_walk, index)), terms.b_zero);
+  const float left =
+      NUMBER(load_one(X_TYPE, IN(uchar, a), offset_at(&a_walk, index)), terms.a_zero);
+  const float right =
+      NUMBER(load_one(OTHER_TYPE, IN(uchar, b), offset_at(&b_walk, index)), terms.b_zero);
   write_one(encode(combine(left, right, terms), limits), place(index, rows), RESULT);
 }

@@ -101,7 +101,7 @@ struct Block block_at(int channel, int count, int bias_type, GLOBAL const uchar*
   return block;
 }
 
-#define BLOCK_AT(name, channel, count)                                  \
+#define BLOCK_AT(name, channel, count)                                                    \
   block_at(channel, count, name.bias_type, HAS(name##_bias) ? IN(uchar, name##_bias) : 0, \
            HAS_FACTORS(name), IN(float, name##_factors), IN(char, name##_table))
 
@@ -134,11 +134,11 @@ Number4 finished(Number4 sum, const struct Block* block, const struct EpilogueTe
 }
 
 // These are for a kernel that has the EPILOGUE_PARAMETERS. The last two finish a sum and write it.
-#define RESIDUAL_AT(pixel, block)                                                            \
-  (HAS_RESIDUAL ? load_block(OTHER_TYPE, IN(uchar, residual),                               \
-                              (pixel)*rows.length + (block).channel, (block).count, ALIGNED_OUTPUT) \
-                 : SPLAT(Number4, 0))
-#define FINISH_WITH(addend, sum, pixel, block)                                      \
+#define RESIDUAL_AT(pixel, block)                                                                  \
+  (HAS_RESIDUAL ? load_block(OTHER_TYPE, IN(uchar, residual),                                      \
+                             (pixel)*rows.length + (block).channel, (block).count, ALIGNED_OUTPUT) \
+                : SPLAT(Number4, 0))
+#define FINISH_WITH(addend, sum, pixel, block)                                    \
   write_block(finished(sum, &(block), &epilogue, HAS_RESIDUAL, addend, FUNCTION), \
               (pixel)*rows.pitch + (block).channel, (block).count, ALIGNED_OUTPUT, RESULT)
 #define FINISH(sum, pixel, block) FINISH_WITH(RESIDUAL_AT(pixel, block), sum, pixel, block)

@@ -54,8 +54,8 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   if (MEMBER != 0 || TEAM_INDEX >= count) return;
 
   const int terms = counts_padding ? padded_taps(height, line % height.output) *
-                                        padded_taps(width, pixel % width.output)
-                                  : down * across;
+                                         padded_taps(width, pixel % width.output)
+                                   : down * across;
 #if QUANTIZED
   const float result = (float)value * IN(float, multipliers)[terms];
 #else

@@ -60,7 +60,8 @@ float weigh(float even[4], float odd[4], struct Softmax* softmax, const struct Q
 
 // Combines the warps' results for one block of one query.
 float4 weighted_block(uint query, uint block, float* sum) {
-#define RECORD_OF(warp) ((LOCAL const float*)(LOCAL_POOL + (warp)*WARP_VECTORS) + query * RESULT_PITCH)
+#define RECORD_OF(warp) \
+  ((LOCAL const float*)(LOCAL_POOL + (warp)*WARP_VECTORS) + query * RESULT_PITCH)
   float top = -INFINITY;
   EACH(warp, WARPS) top = fmax(top, RECORD_OF(warp)[WIDTH]);
   float4 weighted = 0;
@@ -116,7 +117,8 @@ KERNEL matrix_attention(ATTENTION_PARAMETERS) {
     EACH(step, DEPTH / 16) {
       const uint4 query = load_fragment(query_tile + LEFT_ROW * KEY_PITCH + 2 * step + LEFT_CHUNK);
       EACH(j, 2) {
-        const uint4 key = load_fragment(key_tile + (16 * j + RIGHT_ROW) * KEY_PITCH + 2 * step + RIGHT_CHUNK);
+        const uint4 key =
+            load_fragment(key_tile + (16 * j + RIGHT_ROW) * KEY_PITCH + 2 * step + RIGHT_CHUNK);
         multiply_fragments(X_TYPE, &products[2 * j], query, key.x, key.y);
         multiply_fragments(X_TYPE, &products[2 * j + 1], query, key.z, key.w);
       }

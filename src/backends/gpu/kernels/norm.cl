@@ -1,5 +1,5 @@
-// Layer normalization, in float32. A work-group takes one row. An item reads just the blocks that it
-// writes, so the output may take the input's place. The host defines:
+// Layer normalization, in float32. A work-group takes one row. An item reads just the blocks that
+// it writes, so the output may take the input's place. The host defines:
 //
 //   HELD            how many blocks an item keeps in registers, or 0 if each pass reads them again
 //   ALIGNED_INPUT   1 if every block of every operand is whole, and lies on a multiple of its size
@@ -25,16 +25,16 @@ float sum_of(float4 v, int count) {
   return v.x + (count > 1 ? v.y : 0) + (count > 2 ? v.z : 0);
 }
 
-// Sets `result` to the row's mean of `terms`, which may depend on the block `i`. A few terms need no
-// compensation.
-#define TAKE_MEAN(result, terms)                              \
-  {                                                           \
-    struct Total total = {0, 0};                              \
-    EACH_BLOCK(i) {                                           \
-      const float term = sum_of(terms, COUNT_OF(i));          \
-      if (HELD) total.sum += term;                            \
-      if (!HELD) add_to(&total, term);                        \
-    }                                                         \
+// Sets `result` to the row's mean of `terms`, which may depend on the block `i`. A few terms need
+// no compensation.
+#define TAKE_MEAN(result, terms)                               \
+  {                                                            \
+    struct Total total = {0, 0};                               \
+    EACH_BLOCK(i) {                                            \
+      const float term = sum_of(terms, COUNT_OF(i));           \
+      if (HELD) total.sum += term;                             \
+      if (!HELD) add_to(&total, term);                         \
+    }                                                          \
     result = combined(total.sum, false, shares) / rows.length; \
   }
 

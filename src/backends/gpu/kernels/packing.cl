@@ -7,7 +7,7 @@ float weight_at(int type, GLOBAL const uchar* weights, GLOBAL const struct Decod
   return decodings ? (weight - decodings[channel].zero) * decodings[channel].factor : weight;
 }
 
-#define WEIGHT_AT(channel, tap, input)                                                           \
+#define WEIGHT_AT(channel, tap, input)                                                         \
   weight_at(type, IN(uchar, weights), HAS(decodings) ? IN(struct Decoding, decodings) : 0, &p, \
             channel, tap, input)
 

@@ -83,7 +83,8 @@ KERNEL panel_product(uint count, uint all_rows, INPUT(x), INPUT(panels), struct 
   const uint channel = index % p.channels, first_row = index / p.channels * ROWS;
   // Each team asks the cache for its share of the panel.
   GLOBAL const uchar* share = IN(uchar, panels) + (size_t)channel * p.bytes;
-  for (uint at = 128 * MEMBER; first_row == 0 && at < p.bytes; at += 128 * TEAM) PREFETCH(share + at);
+  for (uint at = 128 * MEMBER; first_row == 0 && at < p.bytes; at += 128 * TEAM)
+    PREFETCH(share + at);
   BEGIN();
 
   float4 sums[ROWS];

@@ -1,9 +1,9 @@
 // A convolution of one group as a matrix product, on a device with warps. The input and the weights
 // are both rows of 16-byte chunks along the sum, and the weights and the bias are constants.
 //
-// A work-group makes a tile of pixels by channels. In each round it multiplies eight chunks of every
-// row, while those of the next few rounds are on their way to local memory. The first weights are
-// fetched while the layer before is still running. The host defines:
+// A work-group makes a tile of pixels by channels. In each round it multiplies eight chunks of
+// every row, while those of the next few rounds are on their way to local memory. The first weights
+// are fetched while the layer before is still running. The host defines:
 //
 //   DOWN, ACROSS     what one warp sums: so many times 16 pixels, by so many times 16 channels
 //   LINES, COLUMNS   how many warps lie along the tile's pixels and channels
@@ -64,11 +64,13 @@ struct Loader loader_for(GLOBAL const uchar* x, uint first_pixel, GLOBAL const u
   it.chunks = POINTWISE ? depth : p->height.size * p->width.size * depth;
   it.has_tail = it.chunks % (8 * SLICES * PARTS) != 0;
   it.real_pixels = p->pixels - (int)(first_pixel + it.row);
-  it.real_channels = p->outputs % TILE_CHANNELS == 0 ? TILE_CHANNELS : p->outputs - (int)(first_channel + it.row);
+  it.real_channels =
+      p->outputs % TILE_CHANNELS == 0 ? TILE_CHANNELS : p->outputs - (int)(first_channel + it.row);
   EACH(i, X_LOADS) {
     const uint pixel = first_pixel + it.row + i * ROWS_AT_ONCE;
     const struct Origin at = it.origins[i] = origin_of(pixel, p);
-    const long corner = POINTWISE ? pixel : (long)(at.image_row + at.top) * p->width.input + at.left;
+    const long corner =
+        POINTWISE ? pixel : (long)(at.image_row + at.top) * p->width.input + at.left;
     it.pixels[i] = held(x + corner * depth * 16);
   }
   EACH(i, W_LOADS) {
@@ -89,19 +91,21 @@ void load_weights(LOCAL uint4* stage, uint first, const struct Loader* it) {
   const uint chunk = first / CHUNKS_PER_WEIGHT_CHUNK + it->column;
   const bool is_real = !it->has_tail || chunk < it->chunks / CHUNKS_PER_WEIGHT_CHUNK;
   EACH(i, W_LOADS) {
-    start_copy(place_in(stage + 8 * TILE_PIXELS, i, it), it->channels[i] + chunk, is_real & i * ROWS_AT_ONCE < it->real_channels);
+    start_copy(place_in(stage + 8 * TILE_PIXELS, i, it), it->channels[i] + chunk,
+               is_real & i * ROWS_AT_ONCE < it->real_channels);
   }
 }
 
-void load_inputs(LOCAL uint4* stage, uint first, const struct Loader* it,
-                 const struct Product* p) {
+void load_inputs(LOCAL uint4* stage, uint first, const struct Loader* it, const struct Product* p) {
   const uint chunk = first + it->column, depth = p->depth / CHUNK;
   const uint tap = POINTWISE ? 0 : chunk / depth;
   const uint down = tap / p->width.size * p->height.dilation;
   const uint across = tap % p->width.size * p->width.dilation;
-  const size_t offset = POINTWISE ? chunk : chunk % depth + ((size_t)down * p->width.input + across) * depth;
+  const size_t offset =
+      POINTWISE ? chunk : chunk % depth + ((size_t)down * p->width.input + across) * depth;
   EACH(i, X_LOADS) {
-    const bool is_real = (!it->has_tail || chunk < it->chunks) & i * ROWS_AT_ONCE < it->real_pixels &
+    const bool is_real = (!it->has_tail || chunk < it->chunks) &
+                         i * ROWS_AT_ONCE < it->real_pixels &
                          (POINTWISE || is_inside(p->height, it->origins[i].top + down) &
                                            is_inside(p->width, it->origins[i].left + across));
     if (QUANTIZED && !is_real) {
@@ -178,11 +182,11 @@ float4 weights_at(LOCAL const uint4* rows, uint row, int further, uint quad) {
   return widened4(WEIGHT_TYPE, ((LOCAL const ulong*)(chunk + 8 * further))[quad % 2]);
 }
 
-#define ADD_INPUT(k)                                                                           \
-  EACH(i, DOWN) EACH(j, 2 * ACROSS) {                                                          \
-    sums->of[i][j] = multiply_add(VECTOR(float4, a[i][0].k, a[i][0].k, a[i][1].k, a[i][1].k), \
-                                  VECTOR(float4, b[j][0].k, b[j][1].k, b[j][0].k, b[j][1].k), \
-                                  sums->of[i][j]);                                             \
+#define ADD_INPUT(k)                                                                              \
+  EACH(i, DOWN) EACH(j, 2 * ACROSS) {                                                             \
+    sums->of[i][j] =                                                                              \
+        multiply_add(VECTOR(float4, a[i][0].k, a[i][0].k, a[i][1].k, a[i][1].k),                  \
+                     VECTOR(float4, b[j][0].k, b[j][1].k, b[j][0].k, b[j][1].k), sums->of[i][j]); \
   }
 
 void add_round(struct Sums* sums, LOCAL const uint4* x, LOCAL const uint4* w, int input_zero) {
@@ -241,23 +245,25 @@ Number4 total_at(uint pixel, uint block) {
 #define TILE_BARRIER BARRIER
 #endif
 
-TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights),
-                      EPILOGUE_PARAMETERS) {
+TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
   SPECIALIZE(p);
   const uint across = (p.outputs + (TILE_CHANNELS - 1u)) / TILE_CHANNELS;
   const uint part = GROUP_INDEX % PARTS, tile = GROUP_INDEX / PARTS;
-  const uint first_pixel = tile / across * TILE_PIXELS, first_channel = tile % across * TILE_CHANNELS;
+  const uint first_pixel = tile / across * TILE_PIXELS,
+             first_channel = tile % across * TILE_CHANNELS;
   const uint slice = ITEM / SLICE_ITEMS;
   const uint warp_pixel = WARP / COLUMNS % LINES * 16 * DOWN;
   const uint warp_channel = WARP % COLUMNS * 16 * ACROSS;
 
-  const struct Loader loader = loader_for(IN(uchar, x), first_pixel, IN(uint4, weights), first_channel, &p);
+  const struct Loader loader =
+      loader_for(IN(uchar, x), first_pixel, IN(uint4, weights), first_channel, &p);
   const uint rounds = (loader.chunks + (8 * SLICES * PARTS - 1)) / (8 * SLICES * PARTS);
 #define FIRST_CHUNK(round) (8 * ((part * rounds + (round)) * SLICES + slice))
   LOCAL uint4* const stages = LOCAL_POOL + slice * STAGE;
 #define STAGE_AT(index) (stages + (index)*SLICES * STAGE)
 
-  EACH_IN_TURN(round, min(rounds, STAGES - 1u)) load_weights(STAGE_AT(round), FIRST_CHUNK(round), &loader);
+  EACH_IN_TURN(round, min(rounds, STAGES - 1u))
+  load_weights(STAGE_AT(round), FIRST_CHUNK(round), &loader);
   const uint own_channel = first_channel + ITEM % TILE_BLOCKS * 4;
   const uint real_channel = own_channel < p.outputs ? own_channel : 0;
   const struct Block block = BLOCK_AT(epilogue, real_channel, p.outputs - real_channel);
@@ -298,8 +304,9 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights),
 #endif
 
   BARRIER();
-  LOCAL Number* own = (LOCAL Number*)(LOCAL_POOL + (slice * TILE_PIXELS + warp_pixel + OWN_ROW) * PITCH) +
-                      warp_channel + OWN_COLUMN;
+  LOCAL Number* own =
+      (LOCAL Number*)(LOCAL_POOL + (slice * TILE_PIXELS + warp_pixel + OWN_ROW) * PITCH) +
+      warp_channel + OWN_COLUMN;
   EACH(i, DOWN) EACH(j, 2 * ACROSS) {
     const Number4 sum = sum_at(&sums, i, j, p.input_zero, 128 * rounds);
     store_pair(own + 4 * PITCH * (16 * i) + 8 * j, sum.x, sum.y);
@@ -308,7 +315,8 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights),
   TILE_BARRIER();
   EACH_TURN(i) {
     if (PIXEL(i) >= end) continue;
-    FINISH_WITH(RESIDUAL_OF(i), total_at(PIXEL(i), ITEM % TILE_BLOCKS), first_pixel + PIXEL(i), block);
+    FINISH_WITH(RESIDUAL_OF(i), total_at(PIXEL(i), ITEM % TILE_BLOCKS), first_pixel + PIXEL(i),
+                block);
   }
   if (PARTS > 1) TILE_BARRIER();  // the others may still be reading this one's sums
 }

@@ -8,9 +8,9 @@
 #define LOADS 2                            // that an item has in flight for each channel
 
 // A chunk past the end repeats the last.
-#define FETCH(first)                   \
-  EACH(c, 4) EACH(i, LOADS) next[c][i] = \
-      weight_rows[c][min((first) + i * GROUP + ITEM, chunks - 1)];
+#define FETCH(first) \
+  EACH(c, 4)         \
+  EACH(i, LOADS) next[c][i] = weight_rows[c][min((first) + i * GROUP + ITEM, chunks - 1)];
 
 float4 weights_in(uint4 chunk, int quad) {
   if (WEIGHT_TYPE == kF32) return as_float4(chunk);
@@ -48,8 +48,8 @@ KERNEL row_product(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETE
       const uint chunk = first + i * GROUP + ITEM;
       if (chunk >= chunks) continue;
       EACH(quad, CHUNK / 4) EACH(r, ROWS) {
-        const float4 inputs = load_block(X_TYPE, IN(uchar, x), r * p.depth + chunk * CHUNK + 4 * quad,
-                                         4, ALIGNED_INPUT);
+        const float4 inputs = load_block(X_TYPE, IN(uchar, x),
+                                         r * p.depth + chunk * CHUNK + 4 * quad, 4, ALIGNED_INPUT);
         EACH(c, 4) sums[r][c] = dot_added(inputs, weights_in(next[c][i], quad), sums[r][c]);
       }
     }

@@ -37,13 +37,14 @@ struct Operands {
 };
 
 // The keys and values are those of one head.
-#define CACHED_OF(name, head) IN(uchar, name) + (size_t)start_of(&a.name, head) * SIZE_OF(OTHER_TYPE)
-#define OPERANDS_OF(head)                                                            \
-  {                                                                                  \
+#define CACHED_OF(name, head) \
+  IN(uchar, name) + (size_t)start_of(&a.name, head) * SIZE_OF(OTHER_TYPE)
+#define OPERANDS_OF(head)                                                                  \
+  {                                                                                        \
     IN(uchar, queries), CACHED_OF(keys, head), CACHED_OF(values, head), IN(uchar, counts), \
-        IN(uchar, positions), {                                                      \
-      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                           \
-    }                                                                                \
+        IN(uchar, positions), {                                                            \
+      IN(uchar, mask0), IN(uchar, mask1), IN(uchar, mask2)                                 \
+    }                                                                                      \
   }
 
 // The keys that a query sees, and where its rows start: its own, its result's and the masks'.
@@ -139,8 +140,10 @@ float plain_score(const struct Query* query, uint key, const struct AttentionTer
                   const struct Operands* in) {
   float product = 0;
   EACH_IN_TURN(i, a->depth) {
-    product += load_as_float(X_TYPE, in->queries, query->start + i * a->queries.column_stride) *
-               a->scale_before * load_as_float(OTHER_TYPE, in->keys, key * a->keys.row_stride + i * a->keys.column_stride);
+    product +=
+        load_as_float(X_TYPE, in->queries, query->start + i * a->queries.column_stride) *
+        a->scale_before *
+        load_as_float(OTHER_TYPE, in->keys, key * a->keys.row_stride + i * a->keys.column_stride);
   }
   make_scores(&product, 1, query, key, 0, a, in);
   return product;
@@ -161,8 +164,8 @@ float plain_result(const struct Query* query, uint column, bool has_weights,
   for (uint key = query->begin; key < query->end; ++key) {
     const float weight =
         has_weights ? weight_of(plain_score(query, key, a, in), all.top) / all.sum : 0;
-    result += weight *
-              load_as_float(OTHER_TYPE, in->values, key * a->values.row_stride + column * a->values.column_stride);
+    result += weight * load_as_float(OTHER_TYPE, in->values,
+                                     key * a->values.row_stride + column * a->values.column_stride);
   }
   return result;
 }

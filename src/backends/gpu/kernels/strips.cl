@@ -32,7 +32,8 @@ KERNEL strips(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
   const struct Origin origin = origin_of(pixel, &p);
   const struct Block block = BLOCK_AT(epilogue, channel, 1);
   Number filter[SIDE][SIDE];
-  EACH(i, SIDE) EACH(j, SIDE) filter[i][j] = WEIGHT_AT((i * SIDE + j) * ((p.outputs + 3) & ~3) + channel);
+  EACH(i, SIDE)
+  EACH(j, SIDE) filter[i][j] = WEIGHT_AT((i * SIDE + j) * ((p.outputs + 3) & ~3) + channel);
   const long corner = (long)(origin.image_row + origin.top) * p.width.input + origin.left;
   GLOBAL const Stored* first = IN(Stored, x) + corner * p.outputs + channel;
   BEGIN();
@@ -41,7 +42,8 @@ KERNEL strips(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAMETERS) {
   EACH(i, SIDE) {
     GLOBAL const Stored* line = first + (long)i * p.width.input * p.outputs;
     EACH(j, SPAN) {
-      const bool is_real = is_inside(p.height, origin.top + i) & is_inside(p.width, origin.left + j);
+      const bool is_real =
+          is_inside(p.height, origin.top + i) & is_inside(p.width, origin.left + j);
       inputs[i][j] = is_real ? (Fetched)line[j * p.outputs] : (Fetched)p.input_zero;
     }
   }

@@ -1,7 +1,7 @@
 // Combining a value from every item of a work-group, whose size is a power of two.
 
-// The result is in every item, and is made in a fixed order. `shares` has room for SHARES values, and
-// is free again afterwards. The largest ignores NaN.
+// The result is in every item, and is made in a fixed order. `shares` has room for SHARES values,
+// and is free again afterwards. The largest ignores NaN.
 float combined(float own, bool takes_largest, LOCAL float* shares) {
 #define COMBINE(a, b) (takes_largest ? fmax(a, b) : (a) + (b))
 #ifdef HAS_WARPS

@@ -42,16 +42,17 @@ struct Cursor {
 struct Cursor cursor_at(uint index, const struct Product* p) {
   const uint tap = index / p->depth;
   const struct Cursor cursor = {(int)(index % p->depth), (int)(tap % p->width.size),
- (int)(tap / p->width.size)};
+                                (int)(tap / p->width.size)};
   return cursor;
 }
 
 struct Cursor moved(struct Cursor at, struct Cursor by, const struct Product* p) {
   const int next_column = at.channel + by.channel >= p->depth;
   const int next_row = at.column + by.column + next_column >= p->width.size;
-  const struct Cursor cursor = {at.channel + by.channel - (next_column ? p->depth : 0),
-                         at.column + by.column + next_column - (next_row ? p->width.size : 0),
-                         at.row + by.row + next_row};
+  const struct Cursor cursor = {
+      at.channel + by.channel - (next_column ? p->depth : 0),
+      at.column + by.column + next_column - (next_row ? p->width.size : 0),
+      at.row + by.row + next_row};
   return cursor;
 }
 
@@ -80,15 +81,17 @@ Number4 load_quad(GLOBAL const uchar* x, struct Origin origin, const struct Curs
 // FETCH_W and FETCH_X bring this item's weights and inputs for the round that starts at `first`.
 #define W_ROW(first, i) ((first) + (ITEM + (i)*GROUP) / TILE_BLOCKS)
 #ifdef BATCHED
-#define FETCH_W(first)                                                                      \
-  LOAD_QUADS(next_w, W_LOADS, kF32, IN(uchar, weights), right_matrix + W_ROW(first, i) * right.row_stride, block * 4, \
+#define FETCH_W(first)                                                     \
+  LOAD_QUADS(next_w, W_LOADS, kF32, IN(uchar, weights),                    \
+             right_matrix + W_ROW(first, i) * right.row_stride, block * 4, \
              W_ROW(first, i) < inputs ? p.outputs : 0, &right)
 #else
-#define FETCH_W(first)                                                                             \
-  EACH(i, W_LOADS) {                                                                               \
-    const uint row = W_ROW(first, i);                                                              \
-    const bool is_real = row < inputs && block < blocks;                                           \
-    next_w[i] = is_real ? WEIGHTS_AT(WEIGHT_TYPE, IN(uchar, weights), row * blocks + block) : SPLAT(Number4, 0); \
+#define FETCH_W(first)                                                                      \
+  EACH(i, W_LOADS) {                                                                        \
+    const uint row = W_ROW(first, i);                                                       \
+    const bool is_real = row < inputs && block < blocks;                                    \
+    next_w[i] = is_real ? WEIGHTS_AT(WEIGHT_TYPE, IN(uchar, weights), row * blocks + block) \
+                        : SPLAT(Number4, 0);                                                \
   }
 #endif
 
@@ -96,24 +99,24 @@ Number4 load_quad(GLOBAL const uchar* x, struct Origin origin, const struct Curs
 #define MORE_PARAMETERS struct Matrices left, struct Matrices right,
 // A row past the end repeats the last.
 #define X_ROW(i) (min(first_pixel + (ITEM + (i)*GROUP) / QUADS, end_pixel - 1) - first_of_filter)
-#define FETCH_X(first)                                                  \
+#define FETCH_X(first)                                                                      \
   LOAD_QUADS(next_x, X_LOADS, kF32, IN(uchar, x), left_matrix + X_ROW(i) * left.row_stride, \
              (first) + ITEM % QUADS * 4, inputs, &left)
 #elif defined INNER_FUNCTION
 #define MORE_PARAMETERS struct Product inner, INPUT(inner_weights), EPILOGUE(inner_epilogue),
 // A quad past the end computes the last one again, and gives zero.
-#define FETCH_X(first)                                                                        \
-  const uint channel = (first) + ITEM % QUADS * 4;                                            \
-  const struct Block taps = BLOCK_AT(inner_epilogue, min(channel, inputs - 4), 4);            \
-  EACH(i, X_LOADS) {                                                                          \
-    const Number4 sum = depthwise_sum(IN(uchar, x), IN(uchar, inner_weights), origins[i], \
-                                      taps.channel, &inner);                                  \
-    const Number4 value = finished(sum, &taps, &inner_epilogue, false, sum, INNER_FUNCTION);          \
-    next_x[i] = channel < inputs ? LESS_ZERO(value, p.input_zero) : SPLAT(Number4, 0);          \
+#define FETCH_X(first)                                                                           \
+  const uint channel = (first) + ITEM % QUADS * 4;                                               \
+  const struct Block taps = BLOCK_AT(inner_epilogue, min(channel, inputs - 4), 4);               \
+  EACH(i, X_LOADS) {                                                                             \
+    const Number4 sum =                                                                          \
+        depthwise_sum(IN(uchar, x), IN(uchar, inner_weights), origins[i], taps.channel, &inner); \
+    const Number4 value = finished(sum, &taps, &inner_epilogue, false, sum, INNER_FUNCTION);     \
+    next_x[i] = channel < inputs ? LESS_ZERO(value, p.input_zero) : SPLAT(Number4, 0);           \
   }
 #else
 #define MORE_PARAMETERS
-#define FETCH_X(first)                                                             \
+#define FETCH_X(first)                                                           \
   EACH(i, X_LOADS) next_x[i] = load_quad(IN(uchar, x), origins[i], cursors, &p); \
   EACH(i, CURSORS) cursors[i] = moved(cursors[i], advance, &p);
 #endif

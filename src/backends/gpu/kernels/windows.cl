@@ -19,8 +19,8 @@ struct Origin origin_of(uint pixel, const struct Product* p) {
   pixel = min(pixel, (uint)p->pixels - 1);
   const uint line = pixel / p->width.output;
   const struct Origin origin = {(int)(line / p->height.output) * p->height.input,
-                         first_source(p->height, line % p->height.output),
-                         first_source(p->width, pixel % p->width.output)};
+                                first_source(p->height, line % p->height.output),
+                                first_source(p->width, pixel % p->width.output)};
   return origin;
 }
 

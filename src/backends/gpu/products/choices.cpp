@@ -96,7 +96,8 @@ Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   std::erase_if(methods, [&](const Method& method) { return !is_allowed(method); });
   const Method general = fastest(methods, time);
   const bool may_specialize = is_allowed(specialize(general));
-  const Method best = !may_specialize ? general : fastest(std::array{general, specialize(general)}, time);
+  const Method best =
+      !may_specialize ? general : fastest(std::array{general, specialize(general)}, time);
   store(key, best);
   return best;
 }

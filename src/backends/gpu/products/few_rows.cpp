@@ -44,13 +44,16 @@ std::unique_ptr<Step> row_product(const Job& job, const ConvGeometry& conv) {
       .definitions = format(" -DROWS={}{}{}{}", product.pixels, type_definition("X_TYPE", x_type),
                             type_definition("WEIGHT_TYPE", dtype), epilogue.definitions()),
       .group = group,
-      .shapes = job.capabilities.builds_to_fit ? filter_definition(product) + epilogue.terms_definition() : ""};
+      .shapes = job.capabilities.builds_to_fit
+                    ? filter_definition(product) + epilogue.terms_definition()
+                    : ""};
   const AligningKernel kernel(job, variant, "row_product", {true, product.outputs % 4 == 0});
   StepInfo info = job.info(format("rows by {}", dtype));
   info.multiply_adds = conv.multiply_adds();
   return make_step(std::move(info), [=, weights = weight_rows(job, conv, dtype, product.depth),
                                      x = job.input()](LaunchList& launches) {
-    const Alignment found{launches.is_aligned(x, block_bytes(x_type)), epilogue.is_aligned(launches)};
+    const Alignment found{launches.is_aligned(x, block_bytes(x_type)),
+                          epilogue.is_aligned(launches)};
     epilogue.launch(launches, kernel(found), divide_up(product.outputs, 4), product, x, weights);
   });
 }

@@ -11,9 +11,10 @@ constexpr int64_t kTilesToFillUnit = 128;
 bool suits_strips(const Problem& problem, const Job& job) {
   const ConvGeometry& conv = problem.conv;
   const int64_t side = conv.height.size;
-  return job.capabilities.has_warps && problem.is_depthwise() && has_constant_weights_and_bias(job.node()) &&
-         side == conv.width.size && side >= 3 && side <= 7 && conv.width.stride <= 2 &&
-         conv.height.dilation == 1 && conv.width.dilation == 1;
+  return job.capabilities.has_warps && problem.is_depthwise() &&
+         has_constant_weights_and_bias(job.node()) && side == conv.width.size && side >= 3 &&
+         side <= 7 && conv.width.stride <= 2 && conv.height.dilation == 1 &&
+         conv.width.dilation == 1;
 }
 
 Problem batched_problem(const BatchMatMul& op, const Node& node) {
@@ -29,7 +30,8 @@ Problem batched_problem(const BatchMatMul& op, const Node& node) {
 }  // namespace
 
 Layer::Layer(const Job& job, const ConvGeometry& conv, bool transposed)
-    : Layer(job, {conv, job.quantized() ? DType::i8 : storage_for(job.precision), transposed}, PackedWeights(job, conv)) {}
+    : Layer(job, {conv, job.quantized() ? DType::i8 : storage_for(job.precision), transposed},
+            PackedWeights(job, conv)) {}
 
 Layer::Layer(const Job& job, const BatchMatMul& op)
     : Layer(job, batched_problem(op, job.node()), sides_of(job, op)) {}
@@ -109,7 +111,8 @@ int64_t Layer::dense_tiles() const {
 int64_t Layer::untiled_results() const {
   if (!problem_.batched && !problem_.is_depthwise()) return dense_tiles();
   const int64_t width = product_.width.output;
-  return in_strips_ ? product_.pixels / width * divide_up(width, kStripPixels) * product_.outputs : vectors();
+  return in_strips_ ? product_.pixels / width * divide_up(width, kStripPixels) * product_.outputs
+                    : vectors();
 }
 
 bool Layer::in_teams() const {
@@ -129,8 +132,8 @@ std::string Layer::name(const Method& method) const {
     const char* prefix = inner_ ? "depthwise + " : problem_.batched ? "batched " : "";
     return format("{}tiles of {}", prefix, method.name());
   }
-  return format("{}{}{}{}", in_strips_ ? "depthwise " : "", kernel_name(method), in_teams() ? " in teams" : "",
-                method.specialized ? ", specialized" : "");
+  return format("{}{}{}{}", in_strips_ ? "depthwise " : "", kernel_name(method),
+                in_teams() ? " in teams" : "", method.specialized ? ", specialized" : "");
 }
 
 // See epilogue.cl and windows.cl.
@@ -138,9 +141,10 @@ std::string Layer::definitions(Alignment alignment) const {
   const Product& reader = first().product_;
   const bool has_window = first().problem_.is_depthwise();
   const bool has_whole_blocks = (has_window ? reader.outputs : reader.depth) % 4 == 0;
-  std::string text = format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d}{}{}",
-                            alignment.input && has_whole_blocks,
-                            alignment.output && product_.outputs % 4 == 0, epilogue_.definitions(), type_definition("X_TYPE", x_type_));
+  std::string text =
+      format(" -DALIGNED_INPUT={:d} -DALIGNED_OUTPUT={:d}{}{}", alignment.input && has_whole_blocks,
+             alignment.output && product_.outputs % 4 == 0, epilogue_.definitions(),
+             type_definition("X_TYPE", x_type_));
   if (const auto* packed = std::get_if<PackedWeights>(&weights_))
     text += type_definition("WEIGHT_TYPE", packed->dtype());
   const int side = reader.height.size;
@@ -155,7 +159,9 @@ std::string Layer::shapes(const Method& method) const {
   if (method.specialized)
     return list_definition("SHAPE", product_) + list_definition("INNER_SHAPE", first().product_);
   const bool builds_quickly = compile_queue_->device().capabilities().builds_to_fit;
-  return builds_quickly && !problem_.batched && method.tiling == nullptr ? filter_definition(product_) + epilogue_.terms_definition() : "";
+  return builds_quickly && !problem_.batched && method.tiling == nullptr
+             ? filter_definition(product_) + epilogue_.terms_definition()
+             : "";
 }
 
 Variant Layer::variant(const Method& method, Alignment alignment) const {
@@ -170,7 +176,8 @@ Variant Layer::variant(const Method& method, Alignment alignment) const {
     chosen.file = "batched.cl";
   } else if (in_strips_) {
     chosen.file = "strips.cl";
-    chosen.definitions = format(" -DSTRIP={} -DSTRIDE={} -DREGISTERS=168", kStripPixels, product_.width.stride);
+    chosen.definitions =
+        format(" -DSTRIP={} -DSTRIDE={} -DREGISTERS=168", kStripPixels, product_.width.stride);
     alignment = {false, false};
   } else if (problem_.is_depthwise()) {
     chosen.file = "depthwise.cl";

@@ -24,9 +24,7 @@ static_assert(std::ranges::all_of(kTilings, loads_evenly));
 
 constexpr int64_t kMostPartBytes = 16 << 20;
 
-double launch_time(const Capabilities& device) {
-  return device.overlaps_launches ? 2000 : 7000;
-}
+double launch_time(const Capabilities& device) { return device.overlaps_launches ? 2000 : 7000; }
 
 int64_t inputs_of(const ConvGeometry& conv) { return conv.taps() * conv.input_channels; }
 
@@ -58,13 +56,16 @@ double estimate_tiled(const Method& method, const Problem& problem, const Capabi
 // A depthwise layer's own launch.
 double estimate_depthwise(const ConvGeometry& conv, const Capabilities& device) {
   constexpr double kPerTap = 0.04;
-  return launch_time(device) + kPerTap * static_cast<double>(conv.multiply_adds()) / device.compute_units;
+  return launch_time(device) +
+         kPerTap * static_cast<double>(conv.multiply_adds()) / device.compute_units;
 }
 
 Problem on_its_own(const Problem& outer, const Capabilities& device) {
   const Family pipelined =
       outer.dtype == DType::f32 ? Family::pipelined : Family::pipelined_on_matrix_units;
-  return {.conv = outer.conv, .dtype = outer.dtype, .family = device.has_warps ? pipelined : Family::portable};
+  return {.conv = outer.conv,
+          .dtype = outer.dtype,
+          .family = device.has_warps ? pipelined : Family::portable};
 }
 
 double estimate(const Method& method, const Problem& problem, const Capabilities& device) {
@@ -112,9 +113,10 @@ Product Problem::product(int32_t input_zero) const {
 }
 
 std::string filter_definition(const Product& p) {
-  return list_definition("FILTER", std::array{p.groups, p.depth, p.outputs, p.input_zero, p.transposed,
-                                              p.height.size, p.height.stride, p.height.dilation,
-                                              p.width.size, p.width.stride, p.width.dilation});
+  return list_definition(
+      "FILTER", std::array{p.groups, p.depth, p.outputs, p.input_zero, p.transposed, p.height.size,
+                           p.height.stride, p.height.dilation, p.width.size, p.width.stride,
+                           p.width.dilation});
 }
 
 size_t Tiling::local_bytes() const {
@@ -143,7 +145,8 @@ std::string Method::name() const {
   if (pipeline) {
     return format("{}x{} by {}x{} in {} of {} stages{}{}", pipeline->tile_pixels(),
                   pipeline->tile_channels(), 16 * pipeline->down, 16 * pipeline->across,
-                  pipeline->slices, pipeline->stages, parts > 1 ? format(", {} parts", parts) : "", suffix);
+                  pipeline->slices, pipeline->stages, parts > 1 ? format(", {} parts", parts) : "",
+                  suffix);
   }
   if (tiling == nullptr) return format("dense{}", suffix);
   return format("{}x{}x{} by {}x{}{}{}", tiling->tile_pixels(), tiling->tile_channels(),

@@ -73,7 +73,7 @@ struct Method {
   // Without one, the kernel is dense.cl's or depthwise.cl's, and an inner layer stays apart.
   const Tiling* tiling = nullptr;
   int parts = 1;
-  bool specialized = false;  // the program is built for these shapes alone
+  bool specialized = false;          // the program is built for these shapes alone
   std::optional<Pipeline> pipeline;  // in place of a tiling, for the families that have them
 
   // With a tiling: the work-groups of one part, and the rounds of each.

@@ -7,7 +7,9 @@
 namespace plait::gpu {
 namespace {
 
-DType factor_type(const Job& job) { return job.quantized() ? DType::i8 : storage_for(job.precision); }
+DType factor_type(const Job& job) {
+  return job.quantized() ? DType::i8 : storage_for(job.precision);
+}
 
 // With as many more input channels as make whole chunks.
 Problem padded_problem(const Job& job, ConvGeometry conv) {
@@ -90,13 +92,16 @@ class PipelinedLayer {
         .team = group,
         .shares = "functions.cl epilogue.cl windows.cl fragments.cl",
         .definitions = format(
-            "{} -DREGISTERS={} -DPARTS={} -DMATRIX_UNITS={:d} -DPOINTWISE={:d} -DWEIGHT_ZERO={}{}{}{}",
-            method.pipeline.value().definitions(), registers_for(method.pipeline.value(), problem_), method.parts, problem_.family != Family::pipelined,
+            "{} -DREGISTERS={} -DPARTS={} -DMATRIX_UNITS={:d} -DPOINTWISE={:d} "
+            "-DWEIGHT_ZERO={}{}{}{}",
+            method.pipeline.value().definitions(), registers_for(method.pipeline.value(), problem_),
+            method.parts, problem_.family != Family::pipelined,
             takes_each_pixel(conv.height) && takes_each_pixel(conv.width),
             job.quantized() ? weight_zero : 0, type_definition("X_TYPE", problem_.dtype),
             type_definition("WEIGHT_TYPE", weight_type_), epilogue_.definitions()),
         .group = group,
-        .shapes = method.specialized ? filter_definition(product_) + epilogue_.terms_definition() : ""};
+        .shapes =
+            method.specialized ? filter_definition(product_) + epilogue_.terms_definition() : ""};
     return {job, variant, "pipelined", {true, product_.outputs % 4 == 0}};
   }
 

@@ -25,7 +25,8 @@ static_assert(std::ranges::all_of(kPipelines, [](const Pipeline& it) {
 
 int64_t rounds_in(const Problem& problem) {
   const ConvGeometry& conv = problem.conv;
-  return divide_up<int64_t>(conv.taps() * conv.input_channels * size_of(problem.dtype), kRoundBytes);
+  return divide_up<int64_t>(conv.taps() * conv.input_channels * size_of(problem.dtype),
+                            kRoundBytes);
 }
 
 // As many as leave room for the next layer's work-group beside it, or for a second of its own.
@@ -51,15 +52,16 @@ bool is_worth_trying(const Method& method, const Problem& problem, const Capabil
          (method.parts == 1 || groups <= int64_t{3} * device.compute_units);
 }
 
-// In nanoseconds, from timings of the layers of seven networks on an H100. On another card only the proportions count.
+// In nanoseconds, from timings of the layers of seven networks on an H100. On another card only the
+// proportions count.
 struct Costs {
-  double row;       // of 128 bytes, through the cache
-  double round;     // of one warp. The next three are for each of its products of fragments, its
-  double product;   // fragments, and its loads from a window.
+  double row;      // of 128 bytes, through the cache
+  double round;    // of one warp. The next three are for each of its products of fragments, its
+  double product;  // fragments, and its loads from a window.
   double fragment;
   double window;
-  double alone;     // how much longer a warp takes that has a scheduler to itself
-  double share;     // of a sum, through local memory
+  double alone;  // how much longer a warp takes that has a scheduler to itself
+  double share;  // of a sum, through local memory
   double result;
   double wave;
   double cluster;
@@ -118,7 +120,8 @@ int64_t pipelined_rounds(const Method& method, const Problem& problem) {
   return divide_up(rounds_in(problem), int64_t{method.pipeline.value().slices} * method.parts);
 }
 
-double estimate_pipelined(const Method& method, const Problem& problem, const Capabilities& device) {
+double estimate_pipelined(const Method& method, const Problem& problem,
+                          const Capabilities& device) {
   const Costs& cost = problem.family == Family::pipelined ? kPlainCosts : kMatrixCosts;
   const Pipeline& it = method.pipeline.value();
   const Residency residency = residency_of(method, problem, device);
@@ -132,11 +135,12 @@ double estimate_pipelined(const Method& method, const Problem& problem, const Ca
                                 cost.fragment * (it.down + it.across) +
                                 (problem.conv.taps() > 1 ? cost.window : 0) * loads);
   // Whichever is the tightest: the cache, a compute unit's four schedulers, or one warp's own pace.
-  const double sums = std::hypot(cost.row * edges * it.slices * rounds * residency.mean,
-                                 warp * residency.most * warps / 4,
-                                 cost.alone * warp * residency.waves);
+  const double sums =
+      std::hypot(cost.row * edges * it.slices * rounds * residency.mean,
+                 warp * residency.most * warps / 4, cost.alone * warp * residency.waves);
   const double shares = area * it.slices * residency.most;
-  const double meeting = method.parts > 1 ? cost.cluster * residency.waves + cost.remote * shares : 0;
+  const double meeting =
+      method.parts > 1 ? cost.cluster * residency.waves + cost.remote * shares : 0;
   return sums + cost.share * shares + meeting +
          residency.waves * (cost.wave + cost.result * area / method.parts / warps);
 }

@@ -113,7 +113,8 @@ void PackedWeights::pack(const Region& from, const Region& to, LaunchList& launc
 
 bool is_stored_in_rows(const ConvGeometry& conv) {
   const int64_t depth = conv.group_inputs();
-  return (depth == 1 || conv.filter.input == 1) && (conv.taps() == 1 || conv.filter.column == depth) &&
+  return (depth == 1 || conv.filter.input == 1) &&
+         (conv.taps() == 1 || conv.filter.column == depth) &&
          (conv.output_channels == 1 || conv.filter.output == conv.taps() * depth);
 }
 

@@ -35,8 +35,8 @@ class PackedWeights {
 };
 
 // Constant weights of one group as [channel][tap][depth] of that type, with zeros after each tap's
-// real inputs. If the file has them so, they are shared with any look-up that reads them. 8-bit ones
-// keep their zero point, less 128 if they were unsigned.
+// real inputs. If the file has them so, they are shared with any look-up that reads them. 8-bit
+// ones keep their zero point, less 128 if they were unsigned.
 Input weight_rows(const Job& job, const ConvGeometry& conv, DType dtype, int64_t depth);
 
 // Whether the file has them as [channel][tap][depth].

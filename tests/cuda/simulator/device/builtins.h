@@ -38,7 +38,7 @@ inline float fmin(float a, float b) { return __builtin_fminf(a, b); }
 inline float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 
-#define EXTREMES(T, A, B)                                   \
+#define EXTREMES(T, A, B)                                \
   inline T min(A a, B b) { return T(a) < T(b) ? a : b; } \
   inline T max(A a, B b) { return T(a) > T(b) ? a : b; }
 EXTREMES(int, int, int)
