@@ -177,7 +177,7 @@ class Bindings {
       const DeviceBuffer& buffer =
           resized(i, on_device_.emplace_back(arrays[i], graph.tensors[graph.inputs[i]]));
       session.bind_device_input(i, buffer.address(), buffer.bytes());
-      if (buffer.bytes() > 0) beside = i;
+      beside = i;
     }
     if (beside) device_ = on_device_.back().device();
     for (size_t i = 0; i < session.output_count(); ++i)

@@ -9,7 +9,7 @@ namespace plait {
 struct Group {
   OperationId main;
   // A product can do these two while its sums are still in registers.
-  std::optional<OperationId> add;    // of `residual`, which has the product's very shape
+  std::optional<OperationId> add;    // of `residual`, which has the product's very rows
   std::optional<OperationId> prelu;  // float, with one constant slope or one for each channel
   TensorId residual = kAbsent;
   std::optional<OperationId> pad;  // gives `residual` that shape, with more channels of zero

@@ -142,7 +142,6 @@ std::unique_ptr<DeviceCopy> Session::borrow(const Tensor& tensor, void* address,
 
 // The host has room for it too, which stays untouched unless a step on the host reads it.
 void Session::bind_device_input(size_t index, const void* address, size_t bytes) {
-  if (bytes == 0) return bind_input(index, nullptr, 0);
   check_input(index, address, bytes);
   const Tensor& tensor = input(index);
   std::unique_ptr<DeviceCopy> memory = borrow(tensor, const_cast<void*>(address), bytes);

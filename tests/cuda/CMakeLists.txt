@@ -1,30 +1,35 @@
-# ctest runs these on the simulated card. Run by itself, cuda_test takes the machine's real one.
+# ctest runs cuda_test on the simulated card. Run by itself, it takes the machine's real one.
 if(NOT TARGET plait_cuda OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 add_subdirectory(simulator)
+add_compile_definitions(PLAIT_KERNEL_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+link_libraries(plait_test_support plait_backends_cuda GTest::gtest_main)
+
+# cuda_part(<name> <target> <filter> <folder of libraries>)
+function(cuda_part name target filter libraries)
+  add_test(NAME ${name} COMMAND ${target} --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${libraries})
+endfunction()
 
 add_executable(cuda_test card.cpp host_test.cpp kernels_test.cpp)
-set_target_properties(cuda_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(cuda_test PRIVATE plait_test_support plait_backends_cuda GTest::gtest_main)
-target_compile_definitions(cuda_test PRIVATE PLAIT_KERNEL_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels")
 add_dependencies(cuda_test plait_cuda simulated_driver simulated_compiler)
-
-# With the NVRTC that `make test` installs, each program must also compile for its card. Sanitizers
-# check the host's side, which is the same for all.
-set(settings LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/simulator)
-file(GLOB nvrtc ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)
+set(simulator ${CMAKE_CURRENT_BINARY_DIR}/simulator)
+# Sanitizers see only the host's side, for which the kernels of one generation will do.
 if(PLAIT_SANITIZE)
-  set(parts "-*/*")
-elseif(nvrtc)
-  list(APPEND settings PLAIT_TEST_NVRTC=${nvrtc})
-  set(parts "*/75" "*/87" "*/90" "-*/*")
-else()
-  message(STATUS "The cuda tests compile no kernel for a real card: .venv has no NVRTC")
-  set(parts "*")
+  cuda_part(cuda cuda_test "-Kernels*:Portable*" ${simulator})
+  return()
 endif()
-foreach(part IN LISTS parts)
-  string(REGEX MATCH "[0-9]+" card "${part}")
-  add_test(NAME cuda${card} COMMAND cuda_test --gtest_filter=${part})
-  set_tests_properties(cuda${card} PROPERTIES ENVIRONMENT "${settings}")
-endforeach()
+cuda_part(cuda cuda_test "-Kernels*" ${simulator})
+cuda_part(cuda-kernels cuda_test "Kernels*" ${simulator})
+
+add_executable(nvrtc_test nvrtc_test.cpp ../gpu/paper_device.cpp)
+target_compile_definitions(
+  nvrtc_test PRIVATE PLAIT_KERNEL_SOURCES="${PROJECT_SOURCE_DIR}/src/backends/gpu/kernels")
+file(GLOB nvrtc ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/nvidia/cu13/lib)
+if(nvrtc)
+  cuda_part(nvrtc nvrtc_test "*" ${nvrtc})
+else()
+  message(STATUS "No kernel is compiled for a real card: `make test` puts NVRTC into .venv")
+endif()

@@ -53,6 +53,8 @@ x = on_card([1, 2, 3])
 assert x.streams == [1]
 assert (first.shape, first.dtype) == ((3,), np.float32)
 assert [values_of(y) for y in (first, second, third)] == [[-1, -2, -3], [1, 2, 3], [-7, -8]]
+(empty,) = model.run(on_card([]))
+assert isinstance(empty, plait.DeviceArray) and empty.shape == (0,)
 assert model.run(np.float32([4]))[0].tolist() == [-4]
 
 with pytest.raises(TypeError, match="on the GPU"):

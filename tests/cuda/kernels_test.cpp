@@ -5,11 +5,10 @@
 #include "support/cached_model.h"
 #include "support/errors.h"
 #include "support/gpu_nets.h"
+#include "support/listing.h"
 #include "support/packed_layer.h"
-#include "support/random_nets.h"
 #include "support/run.h"
 #include "support/seeds.h"
-#include "support/special_values.h"
 
 namespace plait::test {
 namespace {
@@ -23,7 +22,7 @@ class Kernels : public CardTest, public testing::WithParamInterface<int> {
 
   // Each generation has seeds of its own, since every case costs a compilation.
   static void for_some_seeds(uint64_t count, FunctionRef<void(uint64_t)> check) {
-    for_each_seed(PLAIT_SANITIZED ? 3 : count, [&](uint64_t seed) {
+    for_each_seed(count, [&](uint64_t seed) {
       SCOPED_TRACE(format("PLAIT_TEST_SEED={}", seed));
       check(seed + 1000 * GetParam() + GetParam() % 7);
     });
@@ -41,14 +40,14 @@ constexpr std::array kPrecisions{Precision::float32, Precision::float16, Precisi
                                  Precision::bfloat16};
 
 TEST_P(Kernels, AFloatProductIsExactAtEveryPrecision) {
-  for_some_seeds(8, [](uint64_t seed) {
+  for_some_seeds(GetParam() == 90 ? 8 : 4, [](uint64_t seed) {
     const Options options = options_for(kPrecisions[seed % 4], KernelSearch::vary);
     EXPECT_EQ(faults(exact_product(DType::f32, seed), options), "");
   });
 }
 
 TEST_P(Kernels, AQuantizedProductHasTheHostsBits) {
-  for_some_seeds(4, [](uint64_t seed) {
+  for_some_seeds(3, [](uint64_t seed) {
     const Net net = exact_product(DType::i8, seed);
     const auto program = program_of(net, options_for(Precision::float32, KernelSearch::vary));
     Session session(program);
@@ -77,28 +76,23 @@ TEST_P(Kernels, AttentionRunsOnMatrixUnits) {
   });
 }
 
-TEST_P(Kernels, PackedProductsAgreeWithReference) {
-  for_some_seeds(2, [](uint64_t seed) { EXPECT_EQ(PackedLayer(seed).faults(options_for()), ""); });
+// These use nothing that differs between generations.
+using Portable = CardTest;
+
+TEST_F(Portable, PackedProductsAgreeWithReference) {
+  for_each_seed(
+      3, [](uint64_t seed) { EXPECT_EQ(PackedLayer(seed).faults(options_for()), "") << seed; });
 }
 
-TEST_P(Kernels, ACacheStaysOnTheCard) {
+TEST_F(Portable, ACacheStaysOnTheCard) {
   Session session(compile(cached_model(400), options_for()));
   for (int32_t position = 0; position < 3; ++position)
     EXPECT_EQ(faults_at_position(session, position), "");
 }
 
-// Between them, these reach every file of kernels that the others do not.
-TEST_P(Kernels, TheOtherOperationsAgreeWithReference) {
-  std::vector<OperationSubject> subjects = operation_subjects();
-  std::erase_if(subjects, [](const OperationSubject& subject) {
-    return !subject.on_opencl || (subject.dtype != DType::f32 && subject.dtype != DType::i8);
-  });
-  const Options options = options_for();
-  const Backends opened = program_of(inner_attention(0), options)->backends();
-  for_some_seeds(1, [&](uint64_t seed) {
-    for (const OperationSubject& subject : subjects)
-      EXPECT_EQ(faults(random_operation(subject, seed), options, opened), "") << subject.name;
-  });
+TEST_F(Portable, TheOtherKernelsAgreeWithReference) {
+  for (const Net& net : other_kernels())
+    EXPECT_EQ(faults(net, options_for()), "") << listing(net.model().main());
 }
 
 class Narrow : public CardTest {
@@ -148,6 +142,21 @@ TEST_F(Narrow, AttentionIgnoresValuesThatAQueryDoesNotSee) {
       net.add(Attention{.scale = 0, .ahead = 0}, {operand(1), operand(1), operand(std::nan(""))}));
   Session session(program_of(net, options_for(Precision::float16)));
   EXPECT_EQ(difference(run(session, net)[0], net[net.outputs()[0]], 1e-5), "");
+}
+
+TEST_F(Narrow, ATensorThatIsAlsoAMaskOrWeightsStaysFloat32) {
+  const Tensor eighths =
+      generate({24, 24}, {}, [](int64_t i) { return static_cast<double>(i * 7 % 5) / 8; });
+  Net net;
+  const auto written = [&] { return net.add(Unary{Unary::Kind::negate}, {net.input(eighths)}); };
+  const TensorId packed = written();
+  const std::vector<TensorId> parts =
+      net.add_many(Cut{}, {packed, net.integers({1})}, {{}, {}, {}});
+  net.output(net.add(Attention{.masks = {{Attention::Mask::Kind::bias}}},
+                     {parts[0], parts[1], parts[2], kAbsent, kAbsent, packed}));
+  const TensorId square = written();
+  net.output(net.add(FullyConnected{}, {square, square}));
+  EXPECT_EQ(faults(net, options_for(Precision::float16)), "");
 }
 
 // The second piece of the concatenation starts in the middle of a vector.

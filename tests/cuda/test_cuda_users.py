@@ -1,6 +1,6 @@
 """The command and the Python package on the simulated card, each in a process of its own."""
 
-import ctypes.util
+import ctypes
 import os
 import subprocess
 import sys
@@ -25,7 +25,14 @@ def on_card(monkeypatch):
     return "--backends", "cuda", "--cache-dir", KERNELS
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+def has_driver():
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
+
+
+@pytest.mark.skipif(has_driver(), reason="this machine has a driver")
 def test_without_a_driver_the_message_says_so_and_the_cpu_works(plait):
     message = plait.fails("inspect", one_operator("RELU"), "--backends", "cuda")
     assert "install NVIDIA's driver" in message

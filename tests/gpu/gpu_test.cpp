@@ -37,7 +37,7 @@ Net softmaxes(int count) {
 
 // The device itself checks each launch.
 TEST_F(GpuLayer, LaunchesSayWhatTheyReadAndWrite) {
-  backends = backends_of({paper_backend(tally, KernelSearch::vary)});
+  backends = backends_of({paper_backend(tally, {.kernel_search = KernelSearch::vary})});
   for_each_seed(5, [&](uint64_t seed) {
     for (const OperationSubject& subject : operation_subjects()) {
       SCOPED_TRACE(format("{}, PLAIT_TEST_SEED={}", subject.name, seed));

@@ -23,8 +23,11 @@ void touch(const gpu::Operand& operand, const char* name) {
 }
 
 struct PaperProgram final : gpu::Program {
+  explicit PaperProgram(std::string made = "") : code(std::move(made)) {}
   int largest_group() const override { return 1024; }
-  std::string binary() const override { return ""; }
+  std::string binary() const override { return code; }
+
+  std::string code;
 };
 
 struct PaperCommand final : gpu::Command {
@@ -83,26 +86,27 @@ class PaperStream final : public gpu::Stream {
 
 class PaperDevice final : public gpu::Device {
  public:
-  explicit PaperDevice(Tally& tally) : tally_(tally) {}
+  PaperDevice(Tally& tally, PaperGpu gpu) : tally_(tally), gpu_(std::move(gpu)) {}
 
-  const gpu::Capabilities& capabilities() const override { return capabilities_; }
+  const gpu::Capabilities& capabilities() const override { return gpu_.capabilities; }
 
   gpu::DeviceMemory allocate(size_t bytes) const override {
     return {std::make_shared<Marks>(bytes, 0), bytes};
   }
-  gpu::DeviceMemory allocate_on_host(size_t bytes) const override { return allocate(bytes); }
+  gpu::DeviceMemory allocate_on_host(size_t bytes) const override { return store(nullptr, bytes); }
   gpu::DeviceMemory store(const void* /*data*/, size_t bytes) const override {
     return {std::make_shared<Marks>(bytes, 1), bytes};
   }
 
-  std::string_view prelude() const override { return ""; }
-  std::unique_ptr<gpu::Program> compile(const gpu::Source& /*source*/) const override {
+  std::string_view prelude() const override { return gpu_.prelude; }
+  std::unique_ptr<gpu::Program> compile(const gpu::Source& source) const override {
+    if (gpu_.compile) return std::make_unique<PaperProgram>(gpu_.compile(source, false));
     ++tally_.programs;
     return std::make_unique<PaperProgram>();
   }
-  std::unique_ptr<gpu::Program> load(const gpu::Source& /*source*/,
+  std::unique_ptr<gpu::Program> load(const gpu::Source& source,
                                      std::string_view /*binary*/) const override {
-    return nullptr;
+    return std::make_unique<PaperProgram>(gpu_.compile(source, true));
   }
 
   std::unique_ptr<gpu::Stream> open_stream() const override {
@@ -111,17 +115,14 @@ class PaperDevice final : public gpu::Device {
 
  private:
   Tally& tally_;
-  gpu::Capabilities capabilities_{.api = "paper",
-                                  .description = "a GPU on paper",
-                                  .compute_units = 64,
-                                  .largest_group = 1024,
-                                  .local_bytes = 48 << 10};
+  PaperGpu gpu_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Backend> paper_backend(Tally& tally, KernelSearch search) {
-  return gpu::make_backend(std::make_shared<PaperDevice>(tally), {.kernel_search = search});
+std::shared_ptr<const Backend> paper_backend(Tally& tally, const PluginSettings& settings,
+                                             const PaperGpu& gpu) {
+  return gpu::make_backend(std::make_shared<PaperDevice>(tally, gpu), settings);
 }
 
 }  // namespace plait::test

@@ -13,8 +13,20 @@ struct Tally {
   std::vector<gpu::Launch> launches;  // as they are enqueued
 };
 
+// What it passes for.
+struct PaperGpu {
+  gpu::Capabilities capabilities{.api = "paper",
+                                 .description = "a GPU on paper",
+                                 .compute_units = 64,
+                                 .largest_group = 1024,
+                                 .local_bytes = 48 << 10};
+  std::string_view prelude;
+  // If set, it makes each program's binary, on any thread, and sees those that come from the cache.
+  std::function<std::string(const gpu::Source& source, bool is_cached)> compile;
+};
+
 // The tally outlives it.
-std::shared_ptr<const Backend> paper_backend(Tally& tally,
-                                             KernelSearch search = KernelSearch::recall);
+std::shared_ptr<const Backend> paper_backend(Tally& tally, const PluginSettings& settings = {},
+                                             const PaperGpu& gpu = {});
 
 }  // namespace plait::test

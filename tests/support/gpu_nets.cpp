@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "support/random.h"
+#include "support/random_nets.h"
 #include "support/run.h"
 
 namespace plait::test {
@@ -202,6 +203,32 @@ Net viewed_attention(uint64_t seed) {
   net.output(make.shuffled(net.add(Attention{}, {queries, operand(1), operand(2)}), {count}));
   if (random.percent(20)) net.output(queries);
   return net;
+}
+
+std::vector<Net> other_kernels() {
+  std::vector<Net> nets;
+  for (const OperationSubject& subject : operation_subjects()) {
+    const auto is = [&](const char* kind) {
+      return subject.name == format("{}_{}", kind, subject.dtype);
+    };
+    constexpr std::array kKinds{"grouped", "depthwise", "transpose_conv", "pool",       "binary",
+                                "convert", "pad",       "reduce",         "arg_reduce", "mask"};
+    if ((subject.dtype == DType::f32 || subject.dtype == DType::i8) &&
+        std::ranges::any_of(kKinds, is))
+      nets.push_back(random_operation(subject, 1));
+  }
+  GpuNetMaker make(0);
+  Net& net = make.net;
+  const auto input = [&](const Shape& shape) { return net.input(make.noise(shape)); };
+  net.output(net.add(Softmax{}, {input({2, 100})}));
+  net.output(net.add(BatchMatMul{}, {input({2, 9, 20}), input({2, 20, 12})}));
+  net.output(net.add(Rotary{}, {input({3, 8}), input({3, 4}), input({3, 4})}));
+  net.output(net.add(Append{}, {input({1, 2, 5, 4}), input({1, 1, 2, 4}), net.integers({3})}));
+  net.output(net.add(Attention{}, {input({1, 8}), input({300, 8}), input({300, 8})}));
+  net.output(net.add(Conv{{.same = true}}, {input({1, 4, 4, 4}), make.weights({4, 2, 3, 1})}));
+  net.output(make.dense(input({2, 64}), 6));
+  nets.push_back(net);
+  return nets;
 }
 
 double relative_error(const std::shared_ptr<const Program>& program, const Net& net) {

@@ -20,6 +20,9 @@ Net inner_attention(uint64_t seed);
 // An attention amid random reshapes, transposes and slices.
 Net viewed_attention(uint64_t seed);
 
+// One for each kernel that none of those reaches, in float32 and where it has that in int8.
+std::vector<Net> other_kernels();
+
 // The largest relative error among a Program's outputs, in the L2 norm.
 double relative_error(const std::shared_ptr<const Program>& program, const Net& net);
 // The names of its steps' kernels, a line each.

@@ -54,8 +54,9 @@ bool Device::holds(void* address) const {
 }
 
 std::optional<gpu::DeviceMemory> Device::borrow(void* address, size_t bytes) const {
+  if (bytes == 0) return gpu::DeviceMemory(nullptr, 0);
   if (!holds(address)) return std::nullopt;
-  if (bytes > 0 && !holds(static_cast<std::byte*>(address) + bytes - 1))
+  if (!holds(static_cast<std::byte*>(address) + bytes - 1))
     fail(ErrorCode::invalid_argument, "its allocation ends before its {} bytes do", bytes);
   return gpu::DeviceMemory({std::shared_ptr<void>(), address}, bytes, /*is_pointer=*/true);
 }

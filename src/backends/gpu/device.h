@@ -12,6 +12,8 @@
 
 namespace plait::gpu {
 
+inline constexpr int kWarp = 32;  // items, on a device that has warps
+
 struct Capabilities {
   std::string api;                  // the back end's name, which also starts those of its files
   std::string description;          // with the driver's version, since files are kept under it

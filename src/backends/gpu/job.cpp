@@ -79,9 +79,14 @@ CheckedOutput Job::checked_output() const {
 }
 
 Failure Job::overflow(const char* what, DType dtype) const {
+  const Failure failure = too_large(what, dtype);
+  return {failure.message.empty() ? "" : format("{}: {}", operation(), failure.message)};
+}
+
+Failure too_large(const char* what, DType dtype) {
   if (!is_16_bit_float(dtype)) return {};
-  return {format("{}: a value in {} is too large for {}; choose the precision {}float32",
-                 operation(), what, dtype, dtype == DType::f16 ? "bfloat16, tf32 or " : "")};
+  return {format("a value in {} is too large for {}; choose the precision {}float32", what, dtype,
+                 dtype == DType::f16 ? "bfloat16, tf32 or " : "")};
 }
 
 AligningKernel::AligningKernel(const Job& job, Variant variant, const char* name, Alignment best)

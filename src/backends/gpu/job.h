@@ -46,7 +46,7 @@ struct Job {
   // The result of the group's last operation.
   Output output() const;
   CheckedOutput checked_output() const;
-  // For when some of `what` does not fit in that type. None if it is no 16-bit float.
+  // `too_large` for a run, whose errors do not otherwise name the operation.
   Failure overflow(const char* what, DType dtype) const;
 
   // Uploads an array that was made on the host.
@@ -56,6 +56,9 @@ struct Job {
   }
   Input table(const void* items, size_t bytes) const;
 };
+
+// For when some of `what` does not fit in that type. None if it is no 16-bit float.
+Failure too_large(const char* what, DType dtype);
 
 // Whether a kernel's vectors can reach its input, and its output with all that is laid out like it.
 struct Alignment {

@@ -1,6 +1,7 @@
 #include "backends/gpu/narrowing.h"
 
 #include <map>
+#include <set>
 
 #include "backends/gpu/products/few_rows.h"
 #include "backends/gpu/views.h"
@@ -13,6 +14,9 @@ struct Roles {
   std::vector<TensorId> free;
   std::vector<TensorId> alike;  // free, but all of one type
   bool gains = false;           // if those are narrow
+  // The main operation's inputs from here on are wanted as they are, even if they have another
+  // role.
+  size_t first_fixed = SIZE_MAX;
 };
 
 bool is_copying(const Operation& operation) {
@@ -25,15 +29,17 @@ Roles roles_in(const Graph& graph, const Group& group) {
   const TensorId y = graph.operations[group.last()].outputs[0];
   if (main.is_one_of<Conv, FullyConnected, TransposeConv>() && !node.input(1).blocks) {
     const bool is_light = node.output().elements() <= kFewRows * node.output().shape.back();
-    return {{y, group.residual}, {node.input_id()}, !is_light};
+    return {{y, group.residual}, {node.input_id()}, !is_light, 1};
   }
   if (main.is_one_of<Pool>()) return {{y}, {node.input_id()}, true};
   if (main.is_one_of<Attention>()) {
     const auto base = [&](size_t i) { return placed_operand(graph, group, i).value().tensor; };
-    return {
-        {y}, {base(Attention::kQueries), base(Attention::kKeys), base(Attention::kValues)}, true};
+    return {.free = {y},
+            .alike = {base(Attention::kQueries), base(Attention::kKeys), base(Attention::kValues)},
+            .gains = true,
+            .first_fixed = Attention::kKeyCounts};
   }
-  if (main.is_one_of<Unary, LayerNorm>()) return {{y, node.input_id()}};
+  if (main.is_one_of<Unary, LayerNorm>()) return {.free = {y, node.input_id()}, .first_fixed = 1};
   if (main.is_one_of<Binary>()) return {{y, node.input_id(0), node.input_id(1)}};
   if (!main.is_one_of<Reshape, Concat, Pad>() && !is_copying(main)) return {};
   Roles roles{.alike = main.outputs};
@@ -41,6 +47,19 @@ Roles roles_in(const Graph& graph, const Group& group) {
     return id != kAbsent && graph.tensors[id].dtype == node.output().dtype;
   });
   return roles;
+}
+
+std::vector<TensorId> fixed_operands(const Operation& main, const StepInfo& step,
+                                     const Roles& roles) {
+  const std::set<TensorId> alike(roles.alike.begin(), roles.alike.end());
+  const auto has_role = [&](TensorId id) {
+    return alike.contains(id) || std::ranges::count(roles.free, id) > 0;
+  };
+  std::vector<TensorId> fixed;
+  std::ranges::remove_copy_if(step.inputs, std::back_inserter(fixed), has_role);
+  std::ranges::remove_copy_if(step.outputs, std::back_inserter(fixed), has_role);
+  for (size_t i = roles.first_fixed; i < main.inputs.size(); ++i) fixed.push_back(main.inputs[i]);
+  return fixed;
 }
 
 // Sets of tensors that must have one type.
@@ -95,14 +114,8 @@ std::vector<TensorId> tensors_to_narrow(std::span<const Group> groups, const Par
   for (const Group& group : groups) {
     const Roles roles = roles_in(graph, group);
     const StepInfo step = group.info(graph, "");
-    // A tensor may be two operands at once, such as a product's input and its weights.
-    const auto is_free = [&](TensorId id, const std::vector<TensorId>& operands) {
-      return std::ranges::count(roles.free, id) + std::ranges::count(roles.alike, id) >=
-             std::ranges::count(operands, id);
-    };
-    for (const auto* operands : {&step.inputs, &step.outputs}) {
-      for (const TensorId id : *operands) families.of(id).must_stay |= !is_free(id, *operands);
-    }
+    for (const TensorId id : fixed_operands(graph.operations[group.main], step, roles))
+      families.of(id).must_stay = true;
     for (const TensorId id : roles.alike) {
       families.join(roles.alike[0], id);
       families.of(id).gains |= roles.gains;

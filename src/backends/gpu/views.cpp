@@ -1,6 +1,5 @@
 #include "backends/gpu/views.h"
 
-#include <map>
 #include <set>
 
 namespace plait::gpu {

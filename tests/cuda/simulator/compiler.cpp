@@ -1,19 +1,14 @@
 // The simulated libnvrtc.so.13. The host's compiler makes a shared library of the kernels.
-//
-// If PLAIT_TEST_NVRTC is the path of a real NVRTC, that must first compile them for the card too.
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <regex>
 #include <set>
 #include <span>
 #include <sstream>
-#include <vector>
 
 namespace {
 
@@ -29,32 +24,6 @@ using Options = std::span<const char* const>;
 
 std::string content_of(const std::filesystem::path& path) {
   return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-}
-
-template <class... Args>
-int call(void* library, const char* name, Args... args) {
-  return reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...);
-}
-
-bool compiles_for_the_card(Program& program, Options options) {
-  const char* path = std::getenv("PLAIT_TEST_NVRTC");
-  if (path == nullptr) return true;
-  void* library = dlopen(path, RTLD_NOW);
-  if (library == nullptr) return program.log = dlerror(), false;
-  void* real = nullptr;
-  size_t size = 0;
-  call(library, "nvrtcCreateProgram", &real, program.source.c_str(), "kernels", 0, nullptr,
-       nullptr);
-  std::vector all(options.begin(), options.end());
-  all.push_back(
-      "--no-cache");  // which is in the driver, and so would be asked of the simulated one
-  const int status =
-      call(library, "nvrtcCompileProgram", real, static_cast<int>(all.size()), all.data());
-  call(library, "nvrtcGetProgramLogSize", real, &size);
-  program.log.resize(size);
-  call(library, "nvrtcGetProgramLog", real, program.log.data());
-  call(library, "nvrtcDestroyProgram", &real);
-  return status == 0;
 }
 
 // With the instructions emulated, and an Entry for each kernel.
@@ -118,10 +87,7 @@ int nvrtcCreateProgram(Program** program, const char* source) {
 int nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
 
 int nvrtcCompileProgram(Program* program, int count, const char* const* list) {
-  const Options options(list, count);
-  const bool compiles =
-      compiles_for_the_card(*program, options) && compiles_for_the_host(*program, options);
-  return compiles ? 0 : kCompilationFailed;
+  return compiles_for_the_host(*program, Options(list, count)) ? 0 : kCompilationFailed;
 }
 
 int nvrtcGetProgramLogSize(Program* program, size_t* size) {

@@ -31,8 +31,11 @@ void start_copy(uint4* to, const void* from, bool is_real) {
 #define WAIT_FOR_BATCHES(left)
 #endif
 
-// The tensor cores would cut the last 13 bits off. What could round up to infinity is left to that.
-uint rounded_to_tf32(uint bits) { return fabs(as_float(bits)) < 0x1p127f ? bits + 0x1000 : bits; }
+// The tensor cores would cut the last 13 bits off. What could round up to infinity is left to that,
+// and a NaN is made one that survives it.
+uint rounded_to_tf32(uint bits) {
+  return fabs(as_float(bits)) < 0x1p127f ? bits + 0x1000 : as_uint(as_float(bits) + 0.0f);
+}
 uint4 fragment_as_tf32(uint4 a) { return LANEWISE(uint, rounded_to_tf32); }
 
 #if __CUDA_ARCH__ >= 800

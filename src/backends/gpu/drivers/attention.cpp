@@ -8,6 +8,8 @@
 namespace plait::gpu {
 namespace {
 
+constexpr size_t kQueryBytes = 28;  // of a Query in kernels/scores.cl
+
 // See kernels/attention.cl.
 struct AttentionTiling {
   int lines;
@@ -21,7 +23,6 @@ struct AttentionTiling {
   constexpr int64_t tile_width() const { return int64_t{4} * columns * blocks; }
 
   size_t local_bytes() const {
-    constexpr size_t kQueryBytes = 28;
     return (2 * tile_queries() + tile_keys()) * (columns + 1) * kVectorBytes +
            tile_queries() * (columns * sizeof(float) + kQueryBytes);
   }
@@ -143,15 +144,16 @@ std::unique_ptr<Step> matrix_attention(const AttentionOperands& operands, const 
   const int64_t depth = round_up(operands.sizes().depth, kFragment);
   const int64_t width = round_up(operands.sizes().width, kFragment);
   const int64_t tiles = operands.tiles_of(kFragment);
-  const auto pool_bytes = [&](int warps) -> size_t {
-    return 2 * (warps * kWarpKeys * (depth + width + 16) + kFragment * (depth + 8));
+  const auto pitch_of = [](int64_t row) { return row * sizeof(uint16_t) + kVectorBytes; };
+  const auto pool_bytes = [&](int warps) {
+    return warps * kWarpKeys * (pitch_of(depth) + pitch_of(width)) + kFragment * pitch_of(depth);
   };
   const bool has_room = tiles <= int64_t{2} * job.capabilities.compute_units &&
                         2 * pool_bytes(8) < job.capabilities.pooled_local_bytes;
   int warps = has_room && operands.sizes().length > 4 * kWarpKeys ? 8 : 4;
-  if (pool_bytes(warps) + kFragment * 32 > job.capabilities.pooled_local_bytes) warps = 2;
+  if (pool_bytes(warps) + kFragment * kQueryBytes > job.capabilities.pooled_local_bytes) warps = 2;
 
-  Variant variant = operands.variant("matrix_attention.cl", 32 * warps);
+  Variant variant = operands.variant("matrix_attention.cl", kWarp * warps);
   variant.shares = "matrices.cl scores.cl fragments.cl";
   variant.definitions +=
       format(" -DDEPTH={} -DWIDTH={}{}", depth, width, width > 64 ? " -DREGISTERS=255" : "");

@@ -12,7 +12,6 @@ Kernel team_kernel(const Job& job, const char* name, int64_t results) {
 
 // The smallest work-group that can hold a row in its registers, if there is one.
 Variant norm_variant(const Capabilities& device, int64_t length) {
-  constexpr int kWarp = 32;
   constexpr int kLargestGroup = 256;
   constexpr int kUsuallyHeld = 3;
   constexpr int kMostHeld = 8;

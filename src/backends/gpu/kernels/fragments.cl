@@ -10,9 +10,8 @@
 //   held(pointer)                   itself, but kept in registers and never worked out again
 //   load_fragment(at)               16 rows of two vectors, of which each lane points at one
 //   load_fragment_transposed(at)    the same, with each 8 by 8 of 16-bit elements transposed
-//   multiply_*(sums, a, b0, b1)     adds a left fragment's products with 8 rows of a right one: its
-//   .x
-//                                   and .y, or its .z and .w
+//   multiply_*(sums, a, b0, b1)     adds a left fragment's products with 8 rows of a right one,
+//                                   which are its .x and .y, or its .z and .w
 //   fragment_as_tf32(fragment)      rounds it for multiply_tf32
 //
 // With clusters, it also has CLUSTER_KERNEL(size), CLUSTER_BARRIER() and load_from_block(at, rank).

@@ -92,12 +92,13 @@ Method Choices::choose(const Problem& problem, Filter is_allowed, Timer time) {
   // A pipeline's program knows nothing of the images' size, so specializing it costs little.
   if (search_ == KernelSearch::recall && methods[0].pipeline) return specialize(methods[0]);
   if (search_ == KernelSearch::recall) return *std::ranges::find_if(methods, is_allowed);
-  // All are asked about first, so that the device can build their programs side by side.
-  std::erase_if(methods, [&](const Method& method) { return !is_allowed(method); });
-  const Method general = fastest(methods, time);
-  const bool may_specialize = is_allowed(specialize(general));
-  const Method best =
-      !may_specialize ? general : fastest(std::array{general, specialize(general)}, time);
+  // A device that builds programs side by side is told of them all first.
+  if (device_.builds_to_fit) std::ranges::for_each(methods, is_allowed);
+  const auto time_if_allowed = [&](const Method& method) {
+    return is_allowed(method) ? time(method) : kNever;
+  };
+  const Method general = fastest(methods, time_if_allowed);
+  const Method best = fastest(std::array{general, specialize(general)}, time_if_allowed);
   store(key, best);
   return best;
 }

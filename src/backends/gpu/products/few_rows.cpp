@@ -14,7 +14,6 @@ DType row_type(const Job& job) {
 
 // Each item has two chunks of a channel in flight.
 int group_for(int64_t chunks, const Capabilities& device) {
-  constexpr int64_t kWarp = 32;
   constexpr int64_t kLargestGroup = 256;
   if (!device.has_warps) return device.group_size();
   return narrow(std::clamp<int64_t>(std::bit_ceil<uint64_t>(chunks) / 2, kWarp, kLargestGroup));

@@ -34,7 +34,7 @@ struct Pipeline {
   int slices = 1;
   int stages = 3;
 
-  constexpr int group() const { return 32 * lines * columns * slices; }
+  constexpr int group() const { return kWarp * lines * columns * slices; }
   constexpr int64_t tile_pixels() const { return int64_t{16} * down * lines; }
   constexpr int64_t tile_channels() const { return int64_t{16} * across * columns; }
   // For so many rounds in each slice.

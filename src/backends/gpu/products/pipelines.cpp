@@ -128,7 +128,7 @@ double estimate_pipelined(const Method& method, const Problem& problem,
   const auto rounds = static_cast<double>(pipelined_rounds(method, problem));
   const auto edges = static_cast<double>(it.tile_pixels() + it.tile_channels());
   const auto area = static_cast<double>(it.tile_pixels() * it.tile_channels());
-  const double warps = it.group() / 32.0;
+  const double warps = static_cast<double>(it.group()) / kWarp;
 
   const double loads = edges / (16.0 * it.lines * it.columns);
   const double warp = rounds * (cost.round + cost.product * it.down * it.across +

@@ -71,7 +71,7 @@ PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
       dtype_(packed_type(job, conv)),
       type_(type_of(job.node().input(1))),
       packer_(packer_for(job, dtype_, "pack_blocks")),
-      overflow_(job.overflow("its weights", dtype_)) {
+      overflow_(too_large("its weights", dtype_)) {
   const Tensor& weights = job.node().input(1);
   const auto upload_decodings = [&] {
     if (is_8_bit(weights.dtype))
@@ -79,6 +79,7 @@ PackedWeights::PackedWeights(const Job& job, const ConvGeometry& conv)
   };
   if (!weights.is_constant()) {
     stored_ = job.input(1);
+    overflow_ = job.overflow("its weights", dtype_);
     upload_decodings();
     return;
   }
@@ -132,7 +133,7 @@ Input weight_rows(const Job& job, const ConvGeometry& conv, DType dtype, int64_t
       decodings = job.table(decodings_of(weights, conv.output_channels, /*to_real=*/true));
     launches.add(packer_for(job, dtype, "pack_rows"), count, narrow(count), packing, narrow(depth),
                  type_of(weights), reading(from), decodings, writing(to),
-                 job.overflow("its weights", dtype));
+                 too_large("its weights", dtype));
   };
   const std::string form =
       format(" rows of {} {}{}", depth, dtype, format_of(packing, weights, !job.quantized()));
