@@ -56,7 +56,7 @@ def write_llama(path: Path, kind: gguf.GGMLQuantizationType) -> None:
 
 def copy_bandwidth() -> float:
     """In bytes a second, counting those read and those written."""
-    import torch  # noqa: PLC0415 - slow to import, and not needed to write the models
+    import torch  # slow to import, and not needed to write the models
 
     source = torch.rand(1 << 28, device="cuda")
     target = torch.empty_like(source)

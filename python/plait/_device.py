@@ -37,5 +37,5 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def capsule_of(value: Any) -> Any:
-    """Its owner makes the default stream wait for what writes it, and a run waits for that stream."""
+    """Its owner makes the default stream wait for its values, and a run waits for that stream."""
     return value.__dlpack__(stream=_DEFAULT_STREAM)

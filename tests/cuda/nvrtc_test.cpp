@@ -26,7 +26,7 @@ class Nvrtc : public testing::TestWithParam<int> {
     card.capabilities.compute_units = 16;
     card.capabilities.pooled_local_bytes = 64 << 10;
     card.compile = [this](const gpu::Source& source, bool is_cached) {
-      const std::string code = is_cached ? "" : compiler_.compile(source, GetParam());
+      std::string code = is_cached ? "" : compiler_.compile(source, GetParam());
       const std::lock_guard lock(mutex_);
       compiled.insert(source.name);
       return code;
