@@ -36,7 +36,8 @@ class _Encoder(torch.nn.Module):  # type: ignore[misc]
         self.bert = transformers.BertModel(config, add_pooling_layer=False)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        return self.bert(tokens).last_hidden_state
+        # The whole model would make a mask while it is captured, and PyTorch is slower with one.
+        return self.bert.encoder(self.bert.embeddings(tokens)).last_hidden_state
 
 
 def _encoder(layers: int, width: int) -> Example:

@@ -24,6 +24,11 @@ const T* held(const T* pointer) {
   return pointer;
 }
 
+uint held(uint word) {
+  asm("" : "+r"(word));
+  return word;
+}
+
 extern __shared__ uint4 local_pool[];
 
 uint shared_address(const void* pointer) { return (uint)__cvta_generic_to_shared(pointer); }

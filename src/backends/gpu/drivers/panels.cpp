@@ -91,6 +91,8 @@ std::unique_ptr<Step> panel_product(const FullyConnected& op, const Job& job) {
   const bool specializes = job.capabilities.builds_to_fit;
   Variant variant = panels.variant(rows);
   variant.definitions += epilogue.definitions();
+  // A single row waits for memory, which more work-groups at once make up for.
+  if (specializes && rows == 1) variant.definitions += " -DREGISTERS=64";
   if (specializes) variant.shapes += list_definition("PANELS", panels.terms());
   const AligningKernel kernel(job, in_teams(variant, teams, panels.steps(), job), "panel_product",
                               {specializes && panels.has_whole_steps(), false});

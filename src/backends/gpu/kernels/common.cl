@@ -28,7 +28,7 @@
 //   QUANTIZED   1 if activations are int8, 0 if they are floats
 //   GROUP       the size of every work-group
 //   TEAM        how many of a work-group's items share one result; it divides GROUP
-//   REGISTERS   (optional) how many an item may take, if 128 are too few
+//   REGISTERS   (optional) how many an item may take, if not 128
 //
 // Ranges are rounded up to whole work-groups, so each kernel checks its own index.
 

@@ -7,7 +7,7 @@
 //   start_copy(to, from, is_real)   of a vector to local memory, or else of zeros
 //   END_BATCH()                     closes a batch of an item's copies
 //   WAIT_FOR_BATCHES(left)          until only that many of the latest may be unfinished
-//   held(pointer)                   itself, but kept in registers and never worked out again
+//   held(pointer or word)           itself, but kept in registers and never worked out again
 //   load_fragment(at)               16 rows of two vectors, of which each lane points at one
 //   load_fragment_transposed(at)    the same, with each 8 by 8 of 16-bit elements transposed
 //   multiply_*(sums, a, b0, b1)     adds a left fragment's products with 8 rows of a right one,

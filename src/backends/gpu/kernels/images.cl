@@ -29,8 +29,13 @@ KERNEL pool(uint count, INPUT(x), int zero, struct Axis height, struct Axis widt
   Number largest = LOWEST;
   struct Total total = {0, 0};
 #ifdef SIDE
+  // A tap past the window's end repeats the last, since a load under a condition waits for the one
+  // before it.
   Number taps[SIDE * SIDE];
-  EACH(i, SIDE * SIDE) taps[i] = i / SIDE < down && i % SIDE < across ? TAP(i / SIDE, i % SIDE) : 0;
+  if (down * across > 0) {
+    EACH(i, SIDE * SIDE)
+    taps[i] = TAP(min((uint)i / SIDE, down - 1), min((uint)i % SIDE, across - 1));
+  }
   EACH(i, SIDE * SIDE) {
     if (i / SIDE >= down || i % SIDE >= across) continue;
     const Number next = NUMBER(taps[i], zero);

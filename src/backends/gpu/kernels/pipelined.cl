@@ -295,7 +295,8 @@ TILE_KERNEL pipelined(struct Product p, INPUT(x), INPUT(weights), EPILOGUE_PARAM
 #define PIXEL(turn) (own_pixel + (turn)*PIXELS_AT_ONCE)
 #if FUNCTION < 0
   Number4 residuals[TURNS];
-  EACH(i, TURNS) if (PIXEL(i) < end) residuals[i] = RESIDUAL_AT(first_pixel + PIXEL(i), block);
+  // With no condition between them, the loads are all in flight together.
+  EACH(i, TURNS) residuals[i] = RESIDUAL_AT(min(first_pixel + PIXEL(i), p.pixels - 1u), block);
 #define EACH_TURN(i) EACH(i, TURNS)
 #define RESIDUAL_OF(i) residuals[i]
 #else

@@ -16,7 +16,7 @@
 #if HAS_NARROW_X
 typedef ushort Stored;
 typedef uint Fetched;
-#define NUMBER_OF(stored) widened(X_TYPE, stored)
+#define NUMBER_OF(stored) widened(X_TYPE, held(stored))
 #else
 typedef Element Stored;
 typedef Number Fetched;

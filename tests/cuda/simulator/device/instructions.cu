@@ -10,7 +10,7 @@ void let_dependents_start() {}
 void wait_for_predecessors() { machine->thread->has_waited = true; }
 void prefetch_line(const void* address) { (void)*(const volatile uchar*)address; }
 
-#define held(pointer) (pointer)
+#define held(value) (value)
 #define local_pool ((uint4*)machine->thread->pool)
 
 void numbered_barrier(uint number, uint items) {
