@@ -70,8 +70,9 @@ class Fuser {
     if (!extras_.adds_through_views) return views;
     for (auto next = next_in({product}); next; next = next_in({*next})) {
       const Operation& operation = graph_.operations[*next];
-      if (graph_.node(operation).input().dtype != DType::f32 ||
-          !has_one_variable_input(graph_, operation) || pieces_of(graph_, operation).size() != 1) {
+      const Node node = graph_.node(operation);
+      if (node.input().dtype != DType::f32 || !node.has_one_variable_input() ||
+          pieces_of(graph_, operation).size() != 1) {
         break;
       }
       views.push_back(*next);
@@ -175,14 +176,6 @@ StepInfo Group::info(const Graph& graph, std::string kernel) const {
     for (const TensorId inner : graph.operations[id].outputs) std::erase(info.inputs, inner);
   }
   return info;
-}
-
-bool has_one_variable_input(const Graph& graph, const Operation& operation) {
-  const auto is_known = [&](TensorId id) {
-    return id == kAbsent || graph.tensors[id].is_constant();
-  };
-  return !operation.inputs.empty() && !is_known(operation.inputs[0]) &&
-         std::all_of(operation.inputs.begin() + 1, operation.inputs.end(), is_known);
 }
 
 std::vector<Group> fuse(const Partition& partition, ExtraFusions extras) {

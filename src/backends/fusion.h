@@ -35,9 +35,6 @@ struct ExtraFusions {
   bool adds_through_views = false;  // a float product may reach its add through reshapes
 };
 
-// Whether all of its operands but the first are constants.
-bool has_one_variable_input(const Graph& graph, const Operation& operation);
-
 // Every operation of the partition is in one group. Each group stands where its last operation
 // stood, so all that it reads is ready.
 std::vector<Group> fuse(const Partition& partition, ExtraFusions extras = {});

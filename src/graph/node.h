@@ -53,6 +53,16 @@ class Node {
   TensorId output_id(size_t i = 0) const { return outputs_[i]; }
   const Tensor& input(size_t i = 0) const { return tensors_[inputs_[i]]; }
   const Tensor& output(size_t i = 0) const { return tensors_[outputs_[i]]; }
+  // Whether no run can change that input: it is a constant, or absent.
+  bool is_known(size_t i) const { return !has_input(i) || input(i).is_constant(); }
+  bool are_known_from(size_t first) const {
+    for (size_t i = first; i < input_count(); ++i) {
+      if (!is_known(i)) return false;
+    }
+    return true;
+  }
+  bool reads_only_constants() const { return are_known_from(0); }
+  bool has_one_variable_input() const { return !is_known(0) && are_known_from(1); }
 
   // Elements of a constant input, which every shape operand is by the time shapes are inferred.
   int64_t integer(size_t i, int64_t index = 0) const;

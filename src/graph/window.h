@@ -31,6 +31,7 @@ struct SlidingAxis {
   // How much of the padded input `positions` consecutive outputs read.
   int64_t span(int64_t positions) const { return (positions - 1) * stride + extent(); }
   bool reads_padding() const { return pad > 0 || span(output) > input; }
+  bool is_pointwise() const { return size == 1 && stride == 1 && !reads_padding(); }
 
   // The taps of an output position that lie inside the input are [first_tap, end_tap).
   int64_t first_tap(int64_t position) const {

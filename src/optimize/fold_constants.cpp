@@ -10,12 +10,6 @@ constexpr int64_t kAlwaysFoldedElements = 1 << 20;
 // Nor may many such operations together. Those beyond it are computed in each run, in the arena.
 constexpr int64_t kMostGrownElements = 64 << 20;
 
-bool reads_only_constants(const Graph& graph, const Operation& operation) {
-  return std::ranges::all_of(operation.inputs, [&](TensorId input) {
-    return input == kAbsent || graph.tensors[input].is_constant();
-  });
-}
-
 int64_t total_elements(const Graph& graph, const std::vector<TensorId>& tensors) {
   int64_t total = 0;
   for (const TensorId id : tensors) total += id == kAbsent ? 0 : graph.tensors[id].elements();
@@ -36,7 +30,7 @@ bool fold_if_small(Graph& graph, const Operation& operation, Evaluator evaluate,
 
 // An operation that fails is left to fail in the run, since it may lie in a branch never taken.
 bool try_to_fold(Graph& graph, const Operation& operation, Evaluator evaluate, int64_t& grown) {
-  if (operation.is_opaque() || !reads_only_constants(graph, operation)) return false;
+  if (operation.is_opaque() || !graph.node(operation).reads_only_constants()) return false;
   try {
     return fold_if_small(graph, operation, evaluate, grown);
   } catch (const Error& error) {

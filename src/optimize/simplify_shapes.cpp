@@ -71,10 +71,7 @@ class ShapeSimplifier {
     const auto is_few = [&](TensorId id) {
       return id == kAbsent || graph_.tensors[id].elements() <= kMaxRank;
     };
-    const auto is_constant = [&](TensorId id) {
-      return id == kAbsent || graph_.tensors[id].is_constant();
-    };
-    if (operation.is_opaque() || !std::ranges::all_of(operation.inputs, is_constant)) return false;
+    if (operation.is_opaque() || !graph_.node(operation).reads_only_constants()) return false;
     infer_outputs(graph_, operation);
     if (!std::ranges::all_of(operation.outputs, is_few)) return false;
     make_outputs_constant(graph_, operation, evaluate_);

@@ -10,11 +10,8 @@ bool is_trifle(const Graph& specialized, const Graph& original, const Operation&
   const auto is_small = [&](TensorId id) {
     return id == kAbsent || specialized.tensors[id].elements() <= most_elements;
   };
-  const auto is_constant_in = [](const Graph& graph) {
-    return [&graph](TensorId id) { return id == kAbsent || graph.tensors[id].is_constant(); };
-  };
-  return std::ranges::all_of(operation.inputs, is_constant_in(specialized)) &&
-         !std::ranges::all_of(operation.inputs, is_constant_in(original)) &&
+  return specialized.node(operation).reads_only_constants() &&
+         !original.node(operation).reads_only_constants() &&
          std::ranges::all_of(operation.outputs, is_small) && !operation.is_opaque();
 }
 

@@ -13,11 +13,8 @@ constexpr size_t kMostFoldedBytes = 256 << 20;
 // This graph still has its dead code, which no Plan would ever work out.
 bool is_cheap_to_fold(const Graph& graph, const Operation& operation) {
   constexpr int64_t kMostElements = 1 << 16;
-  const auto has_value = [&](TensorId id) {
-    return id == kAbsent || graph.tensors[id].is_constant();
-  };
   const auto is_small = [&](TensorId id) { return graph.tensors[id].elements() <= kMostElements; };
-  return (operation.as<ShapeOf>() != nullptr || std::ranges::all_of(operation.inputs, has_value)) &&
+  return (operation.as<ShapeOf>() != nullptr || graph.node(operation).reads_only_constants()) &&
          std::ranges::all_of(operation.outputs, is_small);
 }
 

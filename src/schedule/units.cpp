@@ -98,14 +98,11 @@ std::vector<Unit> find_units(const DeclaredGraph& declared, const Contenders& co
 DeclaredGraph with_declared_shapes(Graph graph, Evaluator evaluate) {
   std::vector<OperationId> steps;
   const auto kinds = find_stage_kinds(graph);
-  const auto is_known = [&](TensorId id) {
-    return id == kAbsent || graph.tensors[id].is_constant();
-  };
   for (const OperationId id : graph.operations.ids()) {
     const Operation& operation = graph.operations[id];
     if (operation.is_opaque() || !has_constant_shape_operands(graph, operation)) continue;
     const bool can_fold =
-        operation.as<ShapeOf>() != nullptr || std::ranges::all_of(operation.inputs, is_known);
+        operation.as<ShapeOf>() != nullptr || graph.node(operation).reads_only_constants();
     try {
       infer_outputs(graph, operation);
       if (kinds[id] == StageKind::shape_time && can_fold)

@@ -1,8 +1,6 @@
 // What the plug-in asks of the driver, and what it says when that goes wrong.
 #include <dlfcn.h>
 
-#include <thread>
-
 #include "backends/cuda/context.h"
 #include "card.h"
 #include "support/errors.h"
@@ -146,19 +144,7 @@ using AnyCard = CardTest;
 
 TEST_F(AnyCard, SessionsOfOneProgramRunOnSeveralThreads) {
   const Net net = branches(50);
-  const auto program = program_of(net);
-  std::array<std::string, 3> reports;
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(reports.size());
-    for (std::string& report : reports) {
-      threads.emplace_back([&] {
-        Session session(program);
-        for (int run = 0; run < 10; ++run) report += faults(session, net);
-      });
-    }
-  }
-  for (const std::string& report : reports) EXPECT_EQ(report, "");
+  EXPECT_EQ(faults_on_threads(program_of(net), net, /*threads=*/3, /*runs=*/10), "");
 }
 
 TEST_F(AnyCard, StepsOnTheHostSeeWhatTheCardWrote) {

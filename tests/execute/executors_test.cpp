@@ -91,13 +91,7 @@ TEST_P(Diamond, AnObserverHearsOfEachStepOnce) {
 
 TEST_P(Diamond, SessionsOfOneProgramRunSideBySide) {
   const auto compiled = program(kOnAllThree, GetParam());
-  std::array<std::jthread, 3> threads;
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      Session session(compiled);
-      for (int run = 0; run < 50; ++run) EXPECT_EQ(faults(session, net), "");
-    });
-  }
+  EXPECT_EQ(faults_on_threads(compiled, net, /*threads=*/3, /*runs=*/50), "");
 }
 
 std::set<std::filesystem::path> living_threads() {

@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
-#include <thread>
 
 #include "backends/cpu/cpu.h"
 #include "base/hash.h"
@@ -34,19 +33,7 @@ class Opencl : public testing::Test {
 
 TEST_F(Opencl, SessionsOfOneProgramRunOnSeveralThreads) {
   const Net net = random_graph(DType::i8, 3);
-  const auto program = program_of(net);
-  std::array<std::string, 4> reports;
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(reports.size());
-    for (std::string& report : reports) {
-      threads.emplace_back([&] {
-        Session session(program);
-        for (int run = 0; run < 20; ++run) report += faults(session, net);
-      });
-    }
-  }
-  for (const std::string& report : reports) EXPECT_EQ(report, "");
+  EXPECT_EQ(faults_on_threads(program_of(net), net, /*threads=*/4, /*runs=*/20), "");
 }
 
 TEST_F(Opencl, AProductItsResidualAndItsPreluAreOneStep) {

@@ -1,6 +1,7 @@
 #include "support/run.h"
 
 #include <cstring>
+#include <future>
 
 namespace plait::test {
 namespace {
@@ -64,6 +65,22 @@ std::string faults(const Net& net, const Options& options, const Backends& liste
   } catch (const Error& error) {
     return format("{}\n", error.what());
   }
+}
+
+std::string faults_on_threads(const std::shared_ptr<const Program>& program, const Net& net,
+                              int threads, int runs) {
+  std::vector<std::future<std::string>> reports(threads);
+  for (std::future<std::string>& report : reports) {
+    report = std::async(std::launch::async, [&] {
+      Session session(program);
+      std::string text;
+      for (int i = 0; i < runs; ++i) text += faults(session, net);
+      return text;
+    });
+  }
+  std::string all;
+  for (std::future<std::string>& report : reports) all += report.get();
+  return all;
 }
 
 }  // namespace plait::test

@@ -17,5 +17,8 @@ std::vector<Tensor> run(Session& session, const Net& net, Observer* observer = n
 std::string faults(Session& session, const Net& net, Observer* observer = nullptr);
 // The same for a fresh Program (see `compile`). An error while compiling or running is a fault too.
 std::string faults(const Net& net, const Options& options = {}, const Backends& listed = {});
+// Those of so many runs on each of so many threads, which have a Session each.
+std::string faults_on_threads(const std::shared_ptr<const Program>& program, const Net& net,
+                              int threads, int runs);
 
 }  // namespace plait::test

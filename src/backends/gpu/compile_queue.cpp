@@ -31,18 +31,20 @@ double quickest_pass(const std::vector<std::unique_ptr<Task>>& tasks, Queue& que
   return quickest_in(3, static_cast<int>(std::min(kBatchMicroseconds / once, 100.0)));
 }
 
+bool allows_groups(Build& build, const Variant& variant, const Capabilities& device) {
+  return device.builds_to_fit || variant.group_on(device) <= build.program().largest_group();
+}
+
 }  // namespace
 
 bool CompileQueue::fits(const Variant& variant, const DiskCache& disk) {
-  const Capabilities& facts = device_->capabilities();
-  const std::shared_ptr<Build> build = programs_.get(variant, disk);
-  return facts.builds_to_fit || variant.group_on(facts) <= build->program().largest_group();
+  return allows_groups(*programs_.get(variant, disk), variant, device_->capabilities());
 }
 
 Kernel CompileQueue::kernel(Variant variant, const char* name, const DiskCache& disk) {
   for (;;) {
     const std::shared_ptr<Build> build = programs_.get(variant, disk);
-    if (fits(variant, disk))
+    if (allows_groups(*build, variant, device_->capabilities()))
       return {build, name, variant.team, variant.group_on(device_->capabilities())};
     variant.group = static_cast<int>(std::bit_floor<unsigned>(build->program().largest_group()));
     variant.team = std::min(variant.team, variant.group);

@@ -87,8 +87,8 @@ std::optional<Nest> composed(const std::optional<Nest>& nest, const std::optiona
 // The one copy that makes an output out of the first input.
 std::optional<StridedCopy> copy_into(const Graph& graph, const Operation& operation,
                                      TensorId output) {
-  if (!has_one_variable_input(graph, operation)) return std::nullopt;
   const Node node = graph.node(operation);
+  if (!node.has_one_variable_input()) return std::nullopt;
   if (operation.is_one_of<Reshape>()) return StridedCopy::whole(node);
   if (const auto* gather = operation.as<Gather>()) {
     const IndexedSlices it = gather->slices(node);

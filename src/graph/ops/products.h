@@ -61,6 +61,8 @@ struct ConvGeometry {
     return output_pixels() * output_channels * taps() * group_inputs();
   }
   bool is_depthwise() const { return groups == input_channels && groups == output_channels; }
+  // Whether each output pixel reads just the input pixel in its place.
+  bool is_pointwise() const { return height.is_pointwise() && width.is_pointwise(); }
 };
 
 // Leaves room in a 64-bit sum for the products.

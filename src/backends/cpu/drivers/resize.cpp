@@ -142,8 +142,8 @@ Refusal refuse(const Interpolate& op, const Node& node) {
 }
 
 Refusal refuse_shapes(const Interpolate& op, const Node& node) {
-  const auto is_known = [&](size_t i) { return !node.has_input(i) || node.input(i).is_constant(); };
-  if (!is_known(Interpolate::kTarget) || !is_known(Interpolate::kAxes)) return std::nullopt;
+  if (!node.is_known(Interpolate::kTarget) || !node.is_known(Interpolate::kAxes))
+    return std::nullopt;
   const Interpolate::Axes axes = op.axes(node);
   if (axes.size() == 4 && axes[0].is_unchanged() && axes[3].is_unchanged()) return std::nullopt;
   return "resizes only the rows and columns of an image";

@@ -34,15 +34,8 @@ int64_t rows_that_fit(const ConvGeometry& conv, const WeightLayout& layout) {
 
 }  // namespace
 
-bool is_pointwise(const ConvGeometry& conv) {
-  const auto is_point = [](const SlidingAxis& axis) {
-    return axis.size == 1 && axis.stride == 1 && !axis.reads_padding();
-  };
-  return is_point(conv.height) && is_point(conv.width);
-}
-
 ConvGeometry flattened(const ConvGeometry& conv) {
-  if (!is_pointwise(conv)) return conv;
+  if (!conv.is_pointwise()) return conv;
   ConvGeometry flat = conv;
   flat.batch = 1;
   flat.height = {conv.output_pixels(), conv.output_pixels(), 1, 1, 1, 0};

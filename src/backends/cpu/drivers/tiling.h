@@ -16,9 +16,6 @@ struct Tiling {
   bool parallel;
 };
 
-// Whether each output pixel reads just the input pixel in its place.
-bool is_pointwise(const ConvGeometry& conv);
-
 // A product that reads each pixel once, seen as one image that is one pixel wide. Its bands can
 // then end anywhere. Any other comes back as it is.
 ConvGeometry flattened(const ConvGeometry& conv);

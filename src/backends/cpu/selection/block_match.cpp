@@ -5,9 +5,7 @@ namespace {
 
 // Whether it reads nothing but its input and constants, and so can run as early as any that does.
 bool can_join(const Job& product) {
-  const Node node = product.node();
-  return !product.group.add && !product.group.prelu &&
-         (!node.has_input(2) || node.input(2).is_constant());
+  return !product.group.add && !product.group.prelu && product.node().is_known(2);
 }
 
 int64_t inputs_of(const Job& product) {

@@ -66,7 +66,7 @@ Chains::Chains(std::span<const Job> jobs, const Uses& uses) {
       chain.expansion = before;
     }
     const Job* after = neighbours.after(job);
-    if (after != nullptr && is_pointwise(after->conv())) chain.projection = after;
+    if (after != nullptr && after->conv().is_pointwise()) chain.projection = after;
     for (const Job* member : {&chain.first(), &job, &chain.last()}) members_[member] = &chain;
   }
 }

@@ -52,8 +52,7 @@ Link direct_link_of(const Job& job) {
   const ConvGeometry conv = job.conv();
   const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
   if (conv.is_depthwise()) return may_overflow ? Link::none : Link::depthwise;
-  const bool is_packed =
-      node.input(1).is_constant() && (!node.has_input(2) || node.input(2).is_constant());
+  const bool is_packed = node.is_known(1) && node.is_known(2);
   return is_packed ? Link::dense : Link::none;
 }
 

@@ -94,8 +94,7 @@ bool can_pair(const Job& first, const Job& second) {
   const auto pointwise = convolution_of(second);
   if (!depthwise || !pointwise || second.node().input_id() != first.output().id) return false;
   return depthwise->is_depthwise() && depthwise->groups % 4 == 0 && !first.group.add &&
-         first.node().input(1).is_constant() && pointwise->groups == 1 &&
-         takes_each_pixel(pointwise->height) && takes_each_pixel(pointwise->width);
+         first.node().input(1).is_constant() && pointwise->groups == 1 && pointwise->is_pointwise();
 }
 
 Steps drive_pair(const Job& first, const Job& second) {

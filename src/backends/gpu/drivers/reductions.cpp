@@ -64,10 +64,9 @@ std::unique_ptr<Step> drive(const ArgReduce& op, const Job& job) {
 std::unique_ptr<Step> drive(const LayerNorm& op, const Job& job) {
   const Node node = job.node();
   const int64_t length = node.output().shape.back();
-  const auto is_known = [&](size_t i) { return !node.has_input(i) || node.input(i).is_constant(); };
   Variant variant = norm_variant(job.capabilities, length);
   variant.definitions += format(" -DCENTRES={:d} -DHAS_CONSTANTS={:d}{}", op.centres,
-                                is_known(1) && is_known(2), job.types());
+                                node.is_known(1) && node.is_known(2), job.types());
   const AligningKernel kernel(job, variant, "layer_norm", {length % 4 == 0, false});
   return make_step(job.overwriting_info("layer_norm"),
                    [=, x = job.input(), gamma = job.input(1), beta = job.input(2),

@@ -62,8 +62,7 @@ bool Epilogue::is_aligned(const LaunchList& launches) const {
 }
 
 bool has_constant_weights_and_bias(const Node& product) {
-  return product.input(1).is_constant() &&
-         (!product.has_input(2) || product.input(2).is_constant());
+  return product.is_known(1) && product.is_known(2);
 }
 
 Epilogue epilogue_of(const Job& job, int64_t channels) {

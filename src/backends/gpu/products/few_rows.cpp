@@ -24,8 +24,8 @@ int group_for(int64_t chunks, const Capabilities& device) {
 bool suits_row_product(const Job& job, const ConvGeometry& conv) {
   constexpr int64_t kShortestRow = 64;
   return !job.quantized() && !job.capabilities.is_cpu && conv.output_pixels() <= kFewRows &&
-         conv.groups == 1 && takes_each_pixel(conv.height) && takes_each_pixel(conv.width) &&
-         has_constant_weights_and_bias(job.node()) && conv.input_channels >= kShortestRow &&
+         conv.groups == 1 && conv.is_pointwise() && has_constant_weights_and_bias(job.node()) &&
+         conv.input_channels >= kShortestRow &&
          conv.input_channels * size_of(row_type(job)) % kVectorBytes == 0;
 }
 

@@ -42,10 +42,6 @@ struct Pipeline {
   std::string definitions() const;
 };
 
-inline bool takes_each_pixel(const SlidingAxis& axis) {
-  return axis.size == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
-}
-
 // The kernels that can compute a product.
 enum class Family : uint8_t { portable, pipelined, pipelined_on_matrix_units };
 

@@ -84,7 +84,6 @@ class PipelinedLayer {
   AligningKernel kernel(const Job& job, const Method& method) const {
     const Tensor& weights = job.node().input(1);
     const int weight_zero = weights.zero_point() - (weights.dtype == DType::u8 ? 128 : 0);
-    const ConvGeometry& conv = problem_.conv;
     const int group = method.pipeline.value().group();
     const Variant variant{
         .file = "pipelined.cl",
@@ -95,8 +94,7 @@ class PipelinedLayer {
             "{} -DREGISTERS={} -DPARTS={} -DMATRIX_UNITS={:d} -DPOINTWISE={:d} "
             "-DWEIGHT_ZERO={}{}{}{}",
             method.pipeline.value().definitions(), registers_for(method.pipeline.value(), problem_),
-            method.parts, problem_.family != Family::pipelined,
-            takes_each_pixel(conv.height) && takes_each_pixel(conv.width),
+            method.parts, problem_.family != Family::pipelined, problem_.conv.is_pointwise(),
             job.quantized() ? weight_zero : 0, type_definition("X_TYPE", problem_.dtype),
             type_definition("WEIGHT_TYPE", weight_type_), epilogue_.definitions()),
         .group = group,
