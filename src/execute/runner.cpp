@@ -141,6 +141,13 @@ void Runner::evict(bool is_idle) {
   for (const auto& [graph, results] : results_) std::ranges::for_each(results, &Result::free);
 }
 
+void Runner::release_memory() {
+  const Tenant::Stay stay = begin();
+  give_up_results();
+  evict(/*is_idle=*/true);
+  variables_.free_unassigned();
+}
+
 void Runner::count_iteration(const Operation& operation) {
   if (loop_time_ || ++iterations_ <= source_.loop_limit()) return;
   fail(ErrorCode::run_failed,

@@ -30,6 +30,8 @@ class Runner {
   void give_up_results() { are_results_spent_ = true; }
   // Between runs: the next one has inputs of other shapes.
   void expect_other_shapes() { has_other_shapes_ = true; }
+  // Between runs: frees all that only saves time, and the results.
+  void release_memory();
   // The variables go back to how they began, and the initializers will run again.
   void reset_variables();
   // Lets runs go on with the variables as a failed one has left them.

@@ -84,6 +84,22 @@ const plait_custom_op& CustomRegistry::at(const std::string& name) const {
   return ops_.at(name);
 }
 
+CustomCall::Attribute::Attribute(const CustomAttribute& attribute)
+    : plait_attribute{attribute.name.c_str(), attribute.kind, attribute.is_list ? 1 : 0},
+      operand(operand_for(attribute.tensor)) {
+  for (const std::string& text : attribute.texts) {
+    starts.push_back(text.c_str());
+    lengths.push_back(text.size());
+  }
+  const bool is_tensor = kind == PLAIT_ATTRIBUTE_TENSOR;
+  count = is_tensor ? 1 : attribute.integers.size() + attribute.floats.size() + starts.size();
+  integers = attribute.integers.data();
+  floats = attribute.floats.data();
+  texts = starts.data();
+  text_bytes = lengths.data();
+  tensor = is_tensor ? &operand : nullptr;
+}
+
 CustomCall::CustomCall(const CustomRegistry& registry, const Custom& op, const Node& node)
     : registry_(registry),
       op_(op),
@@ -97,6 +113,9 @@ CustomCall::CustomCall(const CustomRegistry& registry, const Custom& op, const N
   for (size_t i = 0; i < node.output_count(); ++i) {
     pointers_.push_back(&(operands_[node.input_count() + i] = operand_for(node.output(i))));
   }
+  for (size_t i = 0; op.attributes && i < op.attributes->size(); ++i) {
+    attribute_pointers_.push_back(&attributes_.emplace_back((*op.attributes)[i]));
+  }
   call_.shapes.resize(node.output_count());
   static_cast<plait_custom_call&>(call_) = {kernel_.user_data,
                                             op.options.data(),
@@ -105,7 +124,9 @@ CustomCall::CustomCall(const CustomRegistry& registry, const Custom& op, const N
                                             pointers_.data(),
                                             node.output_count(),
                                             pointers_.data() + node.input_count(),
-                                            set_output_shape};
+                                            set_output_shape,
+                                            attribute_pointers_.size(),
+                                            attribute_pointers_.data()};
 }
 
 void CustomCall::set_output_shape(const plait_custom_call* call, size_t index, const int64_t* dims,
@@ -118,18 +139,28 @@ void CustomCall::set_output_shape(const plait_custom_call* call, size_t index, c
   }
 }
 
+Shape CustomCall::default_shape(size_t output) const {
+  using enum Custom::Default;
+  const Custom::Default rule = op_.defaults.empty() ? declared : op_.defaults[output];
+  if (rule == first_input) return node_.input().shape;
+  expect(rule == declared,
+         "its kernel sets no shape for output {}, and the file leaves it open; the kernel needs an "
+         "`infer` that sets it",
+         output);
+  expect(registry_.is_as_declared(op_.name, node_),
+         "its kernel sets no shape for output {}, and the file's {} is not meant for inputs of "
+         "{}; the kernel needs an `infer` that sets it",
+         output, node_.output(output).shape, input_shapes_of(node_));
+  return node_.output(output).shape;
+}
+
 std::vector<Shape> CustomCall::infer() {
   const char* refusal = kernel_.infer != nullptr ? kernel_.infer(&call_) : nullptr;
   if (refusal == nullptr) refusal = call_.misuse;
   if (refusal != nullptr) fail(ErrorCode::invalid_model, "{}", refusal);
   std::vector<Shape> shapes;
   for (const std::optional<Shape>& shape : call_.shapes) {
-    const size_t index = shapes.size();
-    expect(shape || registry_.is_as_declared(op_.name, node_),
-           "its kernel sets no shape for output {}, and the file's {} is not meant for inputs of "
-           "{}; the kernel needs an `infer` that sets it",
-           index, node_.output(index).shape, input_shapes_of(node_));
-    shapes.push_back(shape.value_or(node_.output(index).shape));
+    shapes.push_back(shape ? *shape : default_shape(shapes.size()));
   }
   return shapes;
 }

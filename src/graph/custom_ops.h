@@ -1,6 +1,7 @@
 // The kernels that a user registered for a model's custom operators, and how they are called.
 #pragma once
 
+#include <list>
 #include <map>
 #include <set>
 #include <string>
@@ -54,6 +55,18 @@ class CustomCall {
     const char* misuse = nullptr;
   };
 
+  // An attribute, with the lists that it points to.
+  struct Attribute : plait_attribute {
+    explicit Attribute(const CustomAttribute& attribute);
+    Attribute(const Attribute&) = delete;
+    Attribute& operator=(const Attribute&) = delete;
+
+    std::vector<const char*> starts;
+    std::vector<size_t> lengths;
+    plait_operand operand;
+  };
+
+  Shape default_shape(size_t output) const;
   static void set_output_shape(const plait_custom_call* call, size_t index, const int64_t* dims,
                                size_t rank) noexcept;
 
@@ -64,6 +77,8 @@ class CustomCall {
   Call call_{};
   std::vector<plait_operand> operands_;  // the inputs, then the outputs
   std::vector<const plait_operand*> pointers_;
+  std::list<Attribute> attributes_;
+  std::vector<const plait_attribute*> attribute_pointers_;
 };
 
 }  // namespace plait

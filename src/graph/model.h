@@ -1,6 +1,7 @@
 // A model: its graphs, the ways into them, and the state that they keep.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -18,6 +19,14 @@ struct Signature {
   std::map<std::string, size_t, std::less<>> outputs;
 };
 
+using Texts = std::map<std::string, std::string, std::less<>>;
+
+// Another choice of inputs and outputs than the file's.
+struct Ports {
+  std::vector<std::string> overrides;  // initializers that become inputs, after the file's own
+  std::vector<std::string> outputs;    // none means the file's own
+};
+
 struct Model {
   std::string format;  // such as "TFLite"
   IdVector<GraphId, Graph> graphs = IdVector<GraphId, Graph>(1);
@@ -29,6 +38,13 @@ struct Model {
   size_t file_bytes = 0;
   CustomRegistry custom_ops;
   std::vector<std::weak_ptr<const MappedFile>> mapped_files;  // in which constants may lie
+
+  Texts metadata;    // under keys of the author's choice
+  Texts provenance;  // under the keys that plait_model_provenance lists
+  // The constants that the file offers to be overridden, without their bytes.
+  std::vector<Tensor> overridable;
+  // Translates the file again, for a format whose constants and names do not survive translation.
+  std::function<Model(const Ports&)> translate;
 
   // What runs unless a signature is chosen.
   Graph& main() { return graphs[GraphId::main]; }

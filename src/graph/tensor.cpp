@@ -18,4 +18,18 @@ std::string to_string(const Tensor& tensor) {
   return format("{}{}", encoding_name(tensor), tensor.shape);
 }
 
+Dimensions dimensions_of(const Tensor& tensor) {
+  if (tensor.declared) return *tensor.declared;
+  Dimensions dimensions(tensor.rank());
+  for (size_t axis = 0; axis < tensor.rank(); ++axis) {
+    if ((tensor.open_axes >> axis & 1) == 0) dimensions[axis].length = tensor.shape[axis];
+  }
+  return dimensions;
+}
+
+std::string to_string(const Dimension& dimension) {
+  if (dimension.length) return std::to_string(*dimension.length);
+  return dimension.name.empty() ? "?" : dimension.name;
+}
+
 }  // namespace plait

@@ -60,6 +60,16 @@ struct BlockEncoding {
   size_t bytes_of(const Shape& shape) const;
 };
 
+// An axis as the file declares it. An open one has no length, and may have a name.
+struct Dimension {
+  std::optional<int64_t> length;
+  std::string name;
+
+  bool operator==(const Dimension&) const = default;
+};
+
+using Dimensions = std::vector<Dimension>;
+
 // Its encoding is plain, or scaled by tensor or channel (`quantization`), or packed (`blocks`).
 struct Tensor {
   std::string name;
@@ -75,6 +85,8 @@ struct Tensor {
   // For a graph input whose declaration is binding: its rank cannot change, nor the length of axis
   // i if bit i is set.
   std::optional<uint8_t> fixed_axes;
+  // For the model's inputs and outputs, where the format says more than `open_axes` can.
+  std::shared_ptr<const Dimensions> declared;
   bool must_round = false;   // to its 16 bits, even on the way to another operation
   uint8_t nonzero_axes = 0;  // bit i is set if a rewrite relies on axis i not being empty
   std::shared_ptr<const BlockEncoding> blocks;  // if and only if it is packed
@@ -96,6 +108,11 @@ using Tensors = StableIdVector<TensorId, Tensor>;
 std::string encoding_name(const Tensor& tensor);
 // The same with the shape, such as "float32[1, 224, 224, 3]".
 std::string to_string(const Tensor& tensor);
+
+// What the file says of the axes of a Model's input or output.
+Dimensions dimensions_of(const Tensor& tensor);
+// Its length, or else its name, or else "?".
+std::string to_string(const Dimension& dimension);
 
 // Whether equal bytes mean equal values in the two.
 inline bool same_encoding(const Tensor& a, const Tensor& b) {

@@ -153,13 +153,17 @@ void Refusals::add(const Origin& origin, const std::string& reason) {
   }
 }
 
+void Refusals::add_custom_operator(const Origin& origin) {
+  add(origin, "a custom operator, which needs a kernel of your own (see --custom-ops)");
+}
+
 void Refusals::add_custom_operators(const Model& model) {
   for (const Graph& graph : model.graphs) {
     for (const Operation& operation : graph.operations) {
       const auto* custom = operation.as<Custom>();
       if (custom == nullptr || model.custom_ops.contains(custom->name)) continue;
-      add(operation.origins.empty() ? Origin{0, custom->name} : operation.origins.front(),
-          "a custom operator, which needs a kernel of your own (see --custom-ops)");
+      add_custom_operator(operation.origins.empty() ? Origin{0, custom->name}
+                                                    : operation.origins.front());
     }
   }
 }

@@ -19,6 +19,7 @@ void validate(const Graph& graph, const Operation& operation);
 class Refusals {
  public:
   void add(const Origin& origin, const std::string& reason);
+  void add_custom_operator(const Origin& origin);
   // Those that have no kernel in its registry.
   void add_custom_operators(const Model& model);
   bool empty() const { return kinds_.empty(); }

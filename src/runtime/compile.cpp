@@ -39,6 +39,7 @@ Model optimized(Model model, const Options& options, const MemoryBudget& memory)
   const auto may_fold = [&](const Operation& folded, const Operation& host) {
     return options.rules.allow_folding(folded, host);
   };
+  model.translate = {};  // which holds on to all of the file
   for (Graph& graph : model.graphs) {
     graph = widen_floats(std::move(graph));
     if (!options.optimize) continue;

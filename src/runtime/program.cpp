@@ -1,5 +1,7 @@
 #include "runtime/program.h"
 
+#include <malloc.h>
+
 #include "backends/reference/reference.h"
 #include "plan/make_plan.h"
 
@@ -41,6 +43,11 @@ std::unique_ptr<OpenPlan> Program::open_plan(const Stretch& stretch,
 void Program::forget_plans() const {
   plans_.clear();
   resources_->weights.sweep();
+}
+
+void Program::release_memory() const {
+  forget_plans();
+  malloc_trim(0);
 }
 
 std::shared_ptr<const Plan> Program::declared_plan() const {

@@ -34,6 +34,9 @@ class Program final : public PlanSource {
                                       std::span<const Argument> inputs) const override;
   void forget_plans() const override;
 
+  // Forgets the Plans, and hands the heap's free pages back to the system.
+  void release_memory() const;
+
   const Graph& graph() const { return model_.main(); }
   const Placement& placement(GraphId graph = GraphId::main) const {
     return schedule_.placements[graph];

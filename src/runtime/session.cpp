@@ -262,6 +262,11 @@ void Session::give_up_outputs() {
   runner_.give_up_results();
 }
 
+void Session::release_memory() {
+  give_up_outputs();
+  runner_.release_memory();
+}
+
 const Tensor& Session::output(size_t index) const {
   check_index("output", index, entry_->outputs.size());
   if (!entry_->has_outputs)

@@ -55,6 +55,7 @@ class Session {
   std::shared_ptr<std::byte> take_output(size_t index);
   // Those of all signatures have been read, and may be evicted under the memory limit.
   void give_up_outputs();
+  void release_memory();
   bool has_outputs() const { return entry_->has_outputs; }
 
  private:

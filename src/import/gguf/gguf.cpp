@@ -239,6 +239,12 @@ class Transformer {
 Model read_model(const SharedBytes& bytes) {
   Document document = read_document(bytes);
   Model model{.format = kFormat, .file_bytes = bytes.size()};
+  for (const auto& [key, value] : document.metadata) {
+    if (value.is_array) continue;
+    value.for_each([&, name = std::string(key)](const Item& item) {
+      model.metadata[name] = std::visit([](auto each) { return format("{}", each); }, item);
+    });
+  }
   Transformer(document, model).build();
   bytes.release_pages();  // of the vocabulary, above all
   return verified(std::move(model));

@@ -12,6 +12,7 @@ class Context {
  public:
   Context(const NodeDef& node, Scope& scope);
 
+  const NodeDef& node() const { return node_; }
   int64_t opset() const { return node_.opset; }
   const Origin& origin() const { return node_.origin; }
   Scope& scope() const { return scope_; }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/operation.h"
+#include "graph/model.h"
 
 namespace plait::onnx {
 
@@ -28,6 +28,7 @@ struct ValueDef {
   std::string name;
   ElementType type{};  // none for a sequence, a map or an optional
   std::optional<std::vector<int64_t>> dims;
+  std::vector<std::string> dim_names;  // one for each of `dims`
 };
 
 struct GraphDef;
@@ -41,6 +42,7 @@ struct AttributeDef {
   std::shared_ptr<const TensorDef> tensor;
   std::shared_ptr<GraphDef> graph;
   std::string reference;  // within a function: the caller's attribute that it stands for
+  int64_t kind = 0;       // the format's number for it
 };
 
 struct NodeDef {
@@ -84,6 +86,9 @@ struct Document {
   GraphDef graph;
   Opsets opsets;
   std::vector<FunctionDef> functions;
+  int64_t ir_version = 0;
+  Texts metadata;
+  Texts provenance;
 };
 
 }  // namespace plait::onnx

@@ -2,10 +2,10 @@
 
 #include "graph/limits.h"
 #include "import/onnx/alignment.h"
+#include "import/onnx/custom.h"
 #include "import/onnx/functions.h"
 #include "import/onnx/parse.h"
-#include "import/onnx/scope.h"
-#include "import/onnx/tensors.h"
+#include "import/onnx/ports.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
@@ -30,7 +30,8 @@ std::vector<Origin> number_nodes(GraphDef& main) {
     check_operation_count(origins.size() + graphs[graph]->nodes.size());
     for (NodeDef& node : graphs[graph]->nodes) {
       check_opset(node);
-      node.origin = {static_cast<int>(origins.size()), node.type, static_cast<int>(graph)};
+      node.origin = {static_cast<int>(origins.size()),
+                     is_custom(node) ? custom_name(node) : node.type, static_cast<int>(graph)};
       origins.push_back(node.origin);
       for (const AttributeDef& attribute : node.attributes) {
         if (attribute.graph) graphs.push_back(attribute.graph.get());
@@ -54,65 +55,49 @@ void refuse_unknown_operators(const GraphDef& graph, Refusals& refusals) {
   }
 }
 
-Tensor declared_input(const ValueDef& declared) {
-  Tensor tensor{.name = declared.name, .dtype = dtype_of(declared.type), .open_shape = true};
-  if (!declared.dims) return tensor;
-  const std::vector<int64_t>& dims = *declared.dims;
-  tensor.shape = placeholder_shape(dims);
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    tensor.open_axes |= int{dims[axis] == ValueDef::kOpen} << axis;
+// Their outputs' types and ranks may be guesses, so they can be why a later node fails.
+void list_custom_operators(const GraphDef& graph, Refusals& refusals) {
+  for (const NodeDef& node : graph.nodes) {
+    if (is_custom(node)) refusals.add_custom_operator(node.origin);
+    for (const AttributeDef& attribute : node.attributes) {
+      if (attribute.graph) list_custom_operators(*attribute.graph, refusals);
+    }
   }
-  tensor.open_shape = tensor.open_axes != 0;
-  tensor.fixed_axes = ~tensor.open_axes & ((1 << dims.size()) - 1);
-  return tensor;
 }
 
-// An input that has an initializer is taken to be that constant.
-std::vector<TensorId> bind_inputs(const GraphDef& graph, Scope& scope) {
-  std::vector<TensorId> inputs;
-  for (const ValueDef& declared : graph.inputs) {
-    if (scope.has_initializer(declared.name)) continue;
-    Tensor tensor = with_context([&] { return format("input '{}'", declared.name); },
-                                 [&] { return declared_input(declared); });
-    const Knowledge knowledge{declared.dims ? Rank(tensor.rank()) : std::nullopt,
-                              !tensor.open_shape};
-    inputs.push_back(scope.emitter().add_tensor(std::move(tensor), knowledge));
-    scope.bind(declared.name, {scope.emitter(), inputs.back()});
-  }
-  return inputs;
-}
-
-// Each output is a tensor of its own, since callers find it by its name.
-TensorId named_output(const ValueDef& declared, Scope& scope) {
-  Value value = scope.find(declared.name);
-  expect(declared.type == ElementType::none || dtype_of(declared.type) == value.dtype(),
-         "the output '{}' is declared with another type than the {} that it has", declared.name,
-         value.dtype());
-  if (value.tensor().name != declared.name) {
-    value = emit(Reshape{Reshape::Kind::same}, {value});
-    scope.emitter().rename(value.id(), declared.name);
-    scope.take_declaration(declared.name, value);
-  }
-  return value.id();
-}
-
-Graph read_main_graph(const GraphDef& graph, Model& model) {
+Graph read_main_graph(const GraphDef& graph, const Ports& ports, Model& model) {
   Refusals refusals;
   refuse_unknown_operators(graph, refusals);
   Emitter emitter(model);
   Scope scope(graph, emitter, refusals);
   std::vector<TensorId> inputs;
   try {
-    inputs = bind_inputs(graph, scope);
+    inputs = bind_inputs(graph, ports, scope);
     scope.translate_nodes();
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::unsupported || refusals.empty()) throw;
+    if (error.code() == ErrorCode::unsupported && !refusals.empty()) refusals.throw_if_any();
+    Refusals customs;
+    list_custom_operators(graph, customs);
+    if (customs.empty()) throw;
+    fail(error.code(),
+         "{}; the model has custom operators, and the file must declare the type of each output "
+         "that differs from their first input's",
+         error.what());
   }
+  if (!refusals.empty()) list_custom_operators(graph, refusals);
   refusals.throw_if_any();
-  std::vector<TensorId> outputs;
-  outputs.reserve(graph.outputs.size());
-  for (const ValueDef& declared : graph.outputs) outputs.push_back(named_output(declared, scope));
-  return emitter.finish(std::move(inputs), std::move(outputs));
+  return emitter.finish(std::move(inputs), find_outputs(graph, ports, scope));
+}
+
+// `outline` has all that does not depend on the ports.
+Model translated(const std::shared_ptr<const GraphDef>& graph,
+                 const std::shared_ptr<const Model>& outline, const Ports& ports) {
+  check_ports(*graph, ports);
+  Model model = *outline;
+  Graph main = read_main_graph(*graph, ports, model);
+  model.main() = std::move(main);
+  model.translate = std::bind_front(translated, graph, outline);
+  return verified(with_aligned_constants(std::move(model)));
 }
 
 }  // namespace
@@ -125,15 +110,18 @@ bool recognizes(const SharedBytes& bytes) {
 }
 
 Model read_model(const SharedBytes& bytes, ExternalFiles& external) {
-  GraphDef graph = with_functions_inlined(parse(bytes, external));
+  Document document = parse(bytes, external);
   external.check_coverage();
-  expect(!graph.outputs.empty(), "the model has no output");
-  Model model{.format = "ONNX",
-              .operators = number_nodes(graph),
-              .file_bytes = bytes.size() + external.total_bytes()};
-  Graph main = read_main_graph(graph, model);
-  model.main() = std::move(main);
-  return verified(with_aligned_constants(std::move(model)));
+  Model outline{.format = "ONNX",
+                .file_bytes = bytes.size() + external.total_bytes(),
+                .metadata = std::move(document.metadata),
+                .provenance = std::move(document.provenance)};
+  // Before that version every initializer had to be listed as an input, so that says nothing.
+  if (document.ir_version >= 4) outline.overridable = overridable_inputs(document.graph);
+  const auto graph = std::make_shared<GraphDef>(with_functions_inlined(std::move(document)));
+  expect(!graph->outputs.empty(), "the model has no output");
+  outline.operators = number_nodes(*graph);
+  return translated(graph, std::make_shared<Model>(std::move(outline)), {});
 }
 
 }  // namespace plait::onnx

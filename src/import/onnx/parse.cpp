@@ -82,25 +82,31 @@ void parse_opset(std::string_view message, Opsets& opsets) {
 void parse_entry(std::string_view message, ExternalFiles::Entries& entries) {
   std::string_view key;
   for_each_field(message, schema::entry::kKey, [&](Fields& at) { key = at.bytes(); });
+  entries[key] = {};
   for_each_field(message, schema::entry::kValue, [&](Fields& at) { entries[key] = at.bytes(); });
 }
 
 // Some writers mark an open dimension with a negative length.
-std::vector<int64_t> parse_dimensions(std::string_view shape) {
-  std::vector<int64_t> dims;
-  for_each_field(shape, schema::shape::kDimension, [&](Fields& dimension) {
+void parse_dimensions(std::string_view shape, ValueDef& value) {
+  std::vector<int64_t>& dims = value.dims.emplace();
+  value.dim_names.clear();
+  for_each_field(shape, schema::shape::kDimension, [&](Fields& each) {
+    const std::string_view dimension = each.bytes();
     dims.push_back(ValueDef::kOpen);
-    for_each_field(dimension.bytes(), schema::dimension::kLength,
+    for_each_field(dimension, schema::dimension::kLength,
                    [&](Fields& at) { dims.back() = std::max(at.integer(), ValueDef::kOpen); });
+    // No more than a tensor can have, since a name takes far more memory than two bytes of a file.
+    if (dims.size() > kMaxRank) return;
+    std::string& name = value.dim_names.emplace_back();
+    for_each_field(dimension, schema::dimension::kName, [&](Fields& at) { name = at.bytes(); });
   });
-  return dims;
 }
 
 void parse_tensor_type(std::string_view message, ValueDef& value) {
   for_each_field(message, schema::tensor_type::kElement,
                  [&](Fields& at) { value.type = static_cast<ElementType>(at.integer()); });
   for_each_field(message, schema::tensor_type::kShape,
-                 [&](Fields& at) { value.dims = parse_dimensions(at.bytes()); });
+                 [&](Fields& at) { parse_dimensions(at.bytes(), value); });
 }
 
 // The numbers of a tensor that lists them rather than give its bytes.
@@ -129,9 +135,17 @@ class Parser {
   Document document() {
     using namespace schema::model;
     Document document;
+    Texts& provenance = document.provenance;
     for (Fields fields = open(file_.text()); fields.next();) {
       switch (fields.number()) {
-        case kGraph: document.graph = graph(fields.bytes(), 0); break;
+        case kIrVersion: document.ir_version = fields.integer(); break;
+        case kProducer: provenance["producer"] = fields.bytes(); break;
+        case kProducerVersion: provenance["producer_version"] = fields.bytes(); break;
+        case kDomain: provenance["domain"] = fields.bytes(); break;
+        case kVersion: provenance["version"] = std::to_string(fields.integer()); break;
+        case kDescription: provenance["description"] = fields.bytes(); break;
+        case kMetadata: metadata_entry(fields.bytes(), document.metadata); break;
+        case kGraph: main_graph(fields.bytes(), document); break;
         case kOpset: parse_opset(fields.bytes(), document.opsets); break;
         case kFunction: document.functions.push_back(function(fields.bytes())); break;
         default: fields.skip();
@@ -144,6 +158,21 @@ class Parser {
   Fields open(std::string_view message) {
     expect_supported(++messages_ <= kMaxMessages, "the file has over {} parts", kMaxMessages);
     return Fields(message);
+  }
+
+  void metadata_entry(std::string_view message, Texts& metadata) {
+    open(message);
+    ExternalFiles::Entries entry;
+    parse_entry(message, entry);
+    for (const auto& [key, value] : entry) metadata[std::string(key)] = value;
+  }
+
+  void main_graph(std::string_view message, Document& document) {
+    document.graph = graph(message, 0);
+    for_each_field(message, schema::graph::kName,
+                   [&](Fields& at) { document.provenance["graph"] = at.bytes(); });
+    for_each_field(message, schema::graph::kDescription,
+                   [&](Fields& at) { document.provenance["graph_description"] = at.bytes(); });
   }
 
   GraphDef graph(std::string_view message, int depth) {
@@ -205,12 +234,11 @@ class Parser {
   AttributeDef attribute(std::string_view message, int depth) {
     using namespace schema::attribute;
     AttributeDef attribute;
-    int64_t kind = 0;
     for (Fields fields = open(message); fields.next();) {
       switch (fields.number()) {
         case kName: attribute.name = fields.bytes(); break;
         case kReference: attribute.reference = fields.bytes(); break;
-        case kKind: kind = fields.integer(); break;
+        case kKind: attribute.kind = fields.integer(); break;
         case kReal:
         case kReals: fields.append_to(attribute.reals); break;
         case kInteger:
@@ -225,9 +253,9 @@ class Parser {
       }
     }
     // A writer may leave out a value that is zero.
-    if (kind == kOneReal) attribute.reals.resize(1);
-    if (kind == kOneInteger) attribute.integers.resize(1);
-    if (kind == kOneText) attribute.texts.resize(1);
+    if (attribute.kind == kOneReal) attribute.reals.resize(1);
+    if (attribute.kind == kOneInteger) attribute.integers.resize(1);
+    if (attribute.kind == kOneText) attribute.texts.resize(1);
     return attribute;
   }
 

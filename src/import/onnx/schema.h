@@ -6,7 +6,18 @@
 namespace plait::onnx::schema {
 
 namespace model {
-enum Field : uint32_t { kGraph = 7, kOpset = 8, kFunction = 25 };
+enum Field : uint32_t {
+  kIrVersion = 1,
+  kProducer = 2,
+  kProducerVersion = 3,
+  kDomain = 4,
+  kVersion = 5,
+  kDescription = 6,
+  kGraph = 7,
+  kOpset = 8,
+  kMetadata = 14,
+  kFunction = 25,
+};
 }
 namespace opset {
 enum Field : uint32_t { kDomain = 1, kVersion = 2 };
@@ -14,7 +25,9 @@ enum Field : uint32_t { kDomain = 1, kVersion = 2 };
 namespace graph {
 enum Field : uint32_t {
   kNode = 1,
+  kName = 2,
   kInitializer = 5,
+  kDescription = 10,
   kInput = 11,
   kOutput = 12,
   kValue = 13,
@@ -57,7 +70,15 @@ enum Field : uint32_t {
   kKind = 20,
   kReference = 21,
 };
-enum Kind : int32_t { kOneReal = 1, kOneInteger = 2, kOneText = 3 };
+enum Kind : int32_t {
+  kOneReal = 1,
+  kOneInteger = 2,
+  kOneText = 3,
+  kOneTensor = 4,
+  kManyReals = 6,
+  kManyIntegers = 7,
+  kManyTexts = 8,
+};
 }  // namespace attribute
 namespace tensor {
 enum Field : uint32_t {
@@ -91,7 +112,7 @@ namespace shape {
 enum Field : uint32_t { kDimension = 1 };
 }
 namespace dimension {
-enum Field : uint32_t { kLength = 1 };
+enum Field : uint32_t { kLength = 1, kName = 2 };
 }
 
 }  // namespace plait::onnx::schema

@@ -15,7 +15,7 @@ struct DependsOnRefusal {};
 Scope::Scope(const GraphDef& graph, Emitter& emitter, Refusals& refusals)
     : graph_(graph), emitter_(emitter), refusals_(refusals) {
   for (const TensorDef& tensor : graph.initializers) initializers_[tensor.name] = &tensor;
-  for (const auto* values : {&graph.values, &graph.outputs}) {
+  for (const auto* values : {&graph.values, &graph.outputs, &graph.inputs}) {
     for (const ValueDef& value : *values) declarations_[value.name] = &value;
   }
 }
@@ -55,12 +55,15 @@ Value Scope::find(std::string_view name) {
   return outer_->find(name).within(emitter_);
 }
 
+const ValueDef* Scope::declaration(std::string_view name) const {
+  const auto found = declarations_.find(name);
+  return found != declarations_.end() ? found->second : nullptr;
+}
+
 void Scope::take_declaration(std::string_view name, Value value) {
-  const auto declared = declarations_.find(name);
-  if (declared == declarations_.end()) return;
-  const auto& dims = declared->second->dims;
-  if (!dims) return;
-  emitter_.suggest_shape(value.id(), placeholder_shape(*dims));
+  const ValueDef* declared = declaration(name);
+  if (declared == nullptr || !declared->dims) return;
+  emitter_.suggest_shape(value.id(), placeholder_shape(*declared->dims));
 }
 
 void Scope::translate(const NodeDef& node) {

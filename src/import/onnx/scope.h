@@ -35,6 +35,8 @@ class Scope {
   void bind_sequence(std::string_view name, Sequence sequence);
   // Null if it is none.
   const Sequence* find_sequence(std::string_view name) const;
+  // Null if the graph has none for that name.
+  const ValueDef* declaration(std::string_view name) const;
   // Takes the shape that the file declares under that name, if any, as a hint.
   void take_declaration(std::string_view name, Value value);
 

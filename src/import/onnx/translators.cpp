@@ -1,5 +1,6 @@
 #include "import/onnx/translators.h"
 
+#include "import/onnx/custom.h"
 #include "import/onnx/onnx.h"
 
 namespace plait::onnx {
@@ -24,8 +25,15 @@ const Translator* first_translator(FunctionRef<bool(const Translator&)> matches)
 }  // namespace
 
 const Translator* find_translator(const NodeDef& node) {
-  return first_translator(
+  static constexpr Translator kCustom{"", translate_custom};
+  const Translator* found = first_translator(
       [&](const Translator& each) { return each.name == node.type && each.domain == node.domain; });
+  return found == nullptr && may_be_custom(node) ? &kCustom : found;
+}
+
+bool is_custom(const NodeDef& node) {
+  const Translator* found = may_be_custom(node) ? find_translator(node) : nullptr;
+  return found != nullptr && found->translate == translate_custom;
 }
 
 bool is_operator_name(std::string_view name) {

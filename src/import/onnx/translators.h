@@ -43,7 +43,9 @@ Translators spectrum_translators();
 // ONNX Runtime's own operators, which its optimizer leaves in a file.
 inline constexpr std::string_view kMicrosoft = "com.microsoft";
 
-// Null if plait lacks the operator.
+// Null if plait lacks an operator of the standard.
 const Translator* find_translator(const NodeDef& node);
+// Whether it needs a kernel of the user's.
+bool is_custom(const NodeDef& node);
 
 }  // namespace plait::onnx
