@@ -53,7 +53,8 @@ typedef enum plait_dtype {
   PLAIT_UINT32 = 9,
   PLAIT_FLOAT64 = 10,
   PLAIT_COMPLEX64 = 11, /* two floats: the real part, then the imaginary */
-  PLAIT_BFLOAT16 = 12
+  PLAIT_BFLOAT16 = 12,
+  PLAIT_UINT64 = 13
 } plait_dtype;
 
 /* The release, such as "1.2.3". */

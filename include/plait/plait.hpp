@@ -56,6 +56,7 @@ constexpr bool holds(plait_dtype dtype) {
   switch (dtype) {
     case PLAIT_FLOAT32: return std::is_same_v<T, float>;
     case PLAIT_UINT32: return std::is_same_v<T, uint32_t>;
+    case PLAIT_UINT64: return std::is_same_v<T, uint64_t>;
     case PLAIT_FLOAT64: return std::is_same_v<T, double>;
     case PLAIT_COMPLEX64: return std::is_same_v<T, std::complex<float>>;
     case PLAIT_UINT16:

@@ -3,7 +3,7 @@
 namespace {
 
 static_assert(static_cast<int>(plait::DType::f32) == PLAIT_FLOAT32 &&
-              static_cast<int>(plait::DType::bf16) == PLAIT_BFLOAT16);
+              static_cast<int>(plait::DType::u64) == PLAIT_UINT64);
 
 bool has_one_scale(const plait_tensor* tensor) {
   return tensor != nullptr && tensor->tensor->quantization.scales.size() == 1;

@@ -14,9 +14,10 @@ void fail_for_type(DType dtype) { fail(ErrorCode::unsupported, "there is no {} k
 
 IntegerRange range_of(DType dtype) {
   if (dtype == DType::packed) return {0, 0};
+  if (dtype == DType::u64) return {0, INT64_MAX};
   return with_type(dtype, []<class T>() -> IntegerRange {
     if constexpr (std::is_integral_v<T>) {
-      return {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+      return {std::numeric_limits<T>::min(), static_cast<int64_t>(std::numeric_limits<T>::max())};
     } else {
       return {0, 0};
     }
@@ -34,6 +35,7 @@ std::string to_string(DType dtype) {
     case DType::i64: return "int64";
     case DType::u16: return "uint16";
     case DType::u32: return "uint32";
+    case DType::u64: return "uint64";
     case DType::f64: return "float64";
     case DType::c64: return "complex64";
     case DType::bf16: return "bfloat16";

@@ -27,6 +27,7 @@ enum class DType : uint8_t {
   f64,
   c64,
   bf16,
+  u64,
   packed
 };
 
@@ -66,6 +67,7 @@ constexpr decltype(auto) with_type(DType dtype, const Visitor& visitor) {
     case DType::i64: return visitor.template operator()<int64_t>();
     case DType::u16: return visitor.template operator()<uint16_t>();
     case DType::u32: return visitor.template operator()<uint32_t>();
+    case DType::u64: return visitor.template operator()<uint64_t>();
     case DType::f64: return visitor.template operator()<double>();
     case DType::c64: return visitor.template operator()<Complex64>();
     case DType::bf16: return visitor.template operator()<BFloat16>();
@@ -95,7 +97,7 @@ struct IntegerRange {
   int64_t max;
 };
 
-// {0, 0} for a type that is not an integer.
+// {0, 0} for a type that is not an integer. That of uint64 ends where int64 does.
 IntegerRange range_of(DType dtype);
 
 // NumPy's name, such as "float32".

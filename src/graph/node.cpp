@@ -31,7 +31,8 @@ unsigned kinds_of(const Tensor& tensor) {
     case DType::i32:
     case DType::i64: return kIndex | plain;
     case DType::u16:
-    case DType::u32: break;
+    case DType::u32:
+    case DType::u64: break;
   }
   return plain;
 }
