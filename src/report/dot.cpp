@@ -36,7 +36,7 @@ std::string label(std::initializer_list<std::string> lines) {
 
 struct Box {
   std::string attributes;
-  Ports ports;
+  Terminals ports;
 };
 
 std::set<TensorId> constants_read(const Graph& graph, const std::vector<Box>& boxes) {
@@ -65,7 +65,7 @@ void add_terminals(const Graph& graph, Constants constants, std::vector<Box>& bo
 std::string cluster(const char* name, const char* title, const Graph& graph, std::vector<Box> boxes,
                     Constants constants = Constants::hidden) {
   add_terminals(graph, constants, boxes);
-  std::vector<Ports> ports(boxes.size());
+  std::vector<Terminals> ports(boxes.size());
   std::ranges::transform(boxes, ports.begin(), &Box::ports);
   const auto sources = sources_of(graph, ports);
   std::string text = format("  subgraph cluster_{} {{\n    {};\n", name, label({title}));
@@ -107,7 +107,7 @@ class Legend {
 std::string operator_cluster(const Model& model, std::map<int, std::string> styles,
                              Constants constants) {
   std::vector<Box> boxes;
-  std::map<int, Ports> ports = ports_of_operators(model.main());
+  std::map<int, Terminals> ports = ports_of_operators(model.main());
   for (const Origin& origin : model.operators) {
     if (origin.subgraph != 0) continue;
     boxes.push_back({label({title_of(origin)}) + styles[origin.index], ports[origin.index]});

@@ -40,7 +40,7 @@ std::vector<TensorId> outer_operands(const std::vector<TensorId>& side,
 
 // The boxes, each with its `members`, and then the graph's inputs and outputs.
 Json describe_nodes(const Graph& graph, std::vector<Json::Members> members,
-                    std::vector<Ports> ports, const UnknownShapes& unknown = {}) {
+                    std::vector<Terminals> ports, const UnknownShapes& unknown = {}) {
   for (const TensorId id : graph.inputs) {
     members.push_back({{"terminal", "input"}});
     ports.push_back({.outputs = {id}});
@@ -101,7 +101,7 @@ std::vector<Shape> input_shapes(const Model& model, GraphId id, const Survey& su
 Json describe_graph(const Model& model, GraphId id, const Survey& survey) {
   const auto [graph, unknown] = with_known_shapes(model, id, input_shapes(model, id, survey));
   std::vector<Json::Members> members;
-  std::vector<Ports> ports;
+  std::vector<Terminals> ports;
   for (auto& [index, operands] : ports_of_operators(graph)) {
     members.push_back({{"operator", index}});
     ports.push_back(std::move(operands));
@@ -169,7 +169,7 @@ Json describe_run(const Survey& survey) {
 
 Json describe_plan(const Plan& plan, const Backends& backends) {
   std::vector<Json::Members> members;
-  std::vector<Ports> ports;
+  std::vector<Terminals> ports;
   for (const PlannedStep& step : plan.steps) {
     const StepInfo& info = step.info();
     const StepSummary summary = StepSummary::of(plan, step, backends);

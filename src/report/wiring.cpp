@@ -2,8 +2,8 @@
 
 namespace plait {
 
-std::map<int, Ports> ports_of_operators(const Graph& graph) {
-  std::map<int, Ports> ports;
+std::map<int, Terminals> ports_of_operators(const Graph& graph) {
+  std::map<int, Terminals> ports;
   for (const Operation& operation : graph.operations) {
     if (operation.origins.empty()) continue;
     auto& [inputs, outputs] = ports[operation.origins[0].index];
@@ -13,7 +13,7 @@ std::map<int, Ports> ports_of_operators(const Graph& graph) {
   return ports;
 }
 
-std::vector<std::set<size_t>> sources_of(const Graph& graph, std::span<const Ports> boxes) {
+std::vector<std::set<size_t>> sources_of(const Graph& graph, std::span<const Terminals> boxes) {
   std::map<TensorId, std::set<size_t>> writers;
   const auto writers_of = [&](const std::vector<TensorId>& tensors) {
     std::set<size_t> all;
