@@ -49,11 +49,18 @@ size_t peak_resident_bytes() {
   return kibibytes * 1024;
 }
 
+std::vector<Shape> shapes_of(const std::vector<Input>& inputs) {
+  std::vector<Shape> shapes(inputs.size());
+  std::ranges::transform(inputs, shapes.begin(), &Input::shape);
+  return shapes;
+}
+
 struct Report {
   Timings timings;
   Milliseconds first_result;
   size_t peak_rss_bytes;
   int threads;
+  std::vector<Shape> input_shapes;
 
   Json::Members json() const {
     return {{"median_ms", timings.runs.median_ms()},
@@ -63,7 +70,9 @@ struct Report {
             {"first_result_ms", first_result.count()},
             {"peak_rss_bytes", peak_rss_bytes},
             {"runs", timings.runs.count()},
-            {"threads", threads}};
+            {"threads", threads},
+            {"input_shapes",
+             Json::array(input_shapes, [](const Shape& each) { return Json::array(each); })}};
   }
 
   void print() const {
@@ -95,7 +104,7 @@ class Bench final : public Command {
   void execute() override {
     // The first result counts from opening the model, but without the making of inputs.
     const Clock::time_point start = Clock::now();
-    const auto program = compile(model_.load(), model_.options);
+    const auto program = compile(model_.load(inputs_.signature), model_.options);
     Session session(program);
     const Milliseconds loading = Clock::now() - start;
     const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::randomize);
@@ -103,7 +112,7 @@ class Bench final : public Command {
 
     time_runs(session, duration_ * kWarmUpShare);
     const Report report{time_runs(session, duration_), loading + first_run, peak_resident_bytes(),
-                        program->pool().threads()};
+                        program->pool().threads(), shapes_of(inputs)};
     // Apart, because watching steps slows a run.
     Profile profile(program->backends());
     if (profile_) time_runs(session, duration_, &profile);

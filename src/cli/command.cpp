@@ -47,16 +47,21 @@ void ModelArguments::declare(Flags& flags) {
   flags.push_back({"--external-data", "own|folder",
                    "The files that an ONNX model may read (default: its own)",
                    [this](const std::string& text) { external_data = parse_external_data(text); }});
+  flags.push_back(
+      {"--shape", "[NAME=]1x3x224x224",
+       "The shape of an input, or the length of a named dimension; may repeat",
+       [this](const std::string& text) { shapes.push_back(parse_shape_argument(text)); },
+       /*repeats=*/true});
   flags.push_back(path_flag("--trace", "FILE", "Write a Chrome trace of the steps", trace_path));
 }
 
-Model ModelArguments::load() {
+Model ModelArguments::load(std::string_view signature) {
   Package package = import_package(path, external_data);
   tflite_file = package.tflite_file;
   Model model = std::move(package.model);
   for (const std::string& library : custom_libraries) model.custom_ops.load(library);
   note_idle_rules(model, options.rules);
-  return model;
+  return with_shapes(std::move(model), shapes, signature);
 }
 
 Flag option_flag(const OptionSpec& spec, Options& options) {

@@ -11,6 +11,7 @@
 #include "import/external_data.h"
 #include "progress.h"
 #include "runtime/options.h"
+#include "shapes.h"
 
 namespace plait::cli {
 
@@ -51,12 +52,13 @@ struct ModelArguments {
   ExternalData external_data = ExternalData::own;
   Options options{.progress = progress_bar()};
   std::vector<std::string> custom_libraries;
+  std::vector<ShapeArgument> shapes;
   std::string trace_path;
   SharedBytes tflite_file;  // once loaded, for its metadata; empty if the model has no such file
 
   void declare(Flags& flags);
-  // The model, with the libraries' operators registered.
-  Model load();
+  // The model, with the libraries' operators registered, and the shapes given to that signature.
+  Model load(std::string_view signature = {});
 };
 
 Flag option_flag(const OptionSpec& spec, Options& options);

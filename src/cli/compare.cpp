@@ -119,7 +119,7 @@ class Compare final : public Command {
   }
 
   void execute() override {
-    const Model model = with_repeating_draws(model_.load());
+    const Model model = with_repeating_draws(model_.load(inputs_.signature));
     const auto program = compile(model, model_.options);
     Session session(program);
     const std::vector<Input> inputs = bind_inputs(session, inputs_, MissingInputs::randomize);

@@ -31,12 +31,26 @@ Inspection inspect(const Model& model, const Program& program) {
 
 bool has_one_scale(const Tensor& tensor) { return tensor.quantization.scales.size() == 1; }
 
+bool has_length(const Dimension& dimension) { return dimension.length.has_value(); }
+
 std::vector<size_t> open_axes(const Tensor& tensor) {
   std::vector<size_t> axes;
   for (size_t axis = 0; axis < tensor.rank(); ++axis) {
     if ((tensor.fixed_axes.value_or(UINT8_MAX) >> axis & 1) == 0) axes.push_back(axis);
   }
   return axes;
+}
+
+// A length, or else a name, or else null.
+Json dimension_json(const Dimension& dimension) {
+  if (dimension.length) return *dimension.length;
+  return dimension.name.empty() ? Json() : Json(dimension.name);
+}
+
+Json texts_json(const Texts& texts) {
+  Json::Members members;
+  for (const auto& [key, text] : texts) members.emplace_back(key, text);
+  return Json::object(members);
 }
 
 Json tensors_json(const Graph& graph, const std::vector<TensorId>& ids) {
@@ -47,6 +61,9 @@ Json tensors_json(const Graph& graph, const std::vector<TensorId>& ids) {
                              {"shape", Json::array(tensor.shape)}};
     if (const std::vector<size_t> axes = open_axes(tensor); !axes.empty()) {
       members.emplace_back("open_axes", Json::array(axes));
+    }
+    if (const Dimensions dims = dimensions_of(tensor); !std::ranges::all_of(dims, has_length)) {
+      members.emplace_back("dims", Json::array(dims, dimension_json));
     }
     if (has_one_scale(tensor)) {
       members.emplace_back("scale", tensor.scale());
@@ -91,6 +108,8 @@ void print_json(const Inspection& inspection) {
       {"format", inspection.model.format},
       {"inputs", tensors_json(graph, graph.inputs)},
       {"outputs", tensors_json(graph, graph.outputs)},
+      {"metadata", texts_json(inspection.model.metadata)},
+      {"provenance", texts_json(inspection.model.provenance)},
       {"signatures", Json::array(inspection.model.signatures, signature_json)},
       {"operations", Json::array(inspection.placed, fate_json)},
       {"folded", Json::array(inspection.folded, fate_json)},
@@ -121,10 +140,22 @@ void print_tensors(const char* title, const Graph& graph, const std::vector<Tens
       notes.push_back(format("scale {}, zero point {}", tensor.scale(), tensor.zero_point()));
     }
     if (tensor.open_shape) notes.emplace_back("the file leaves the shape open");
-    rows.push_back(
-        {std::to_string(rows.size()), tensor.name, to_string(tensor), join(notes, "; ")});
+    rows.push_back({std::to_string(rows.size()), tensor.name,
+                    format("{}[{}]", encoding_name(tensor), join(dimensions_of(tensor))),
+                    join(notes, "; ")});
   }
   print_section(title, "><<<", std::move(rows));
+}
+
+// A value may be a whole vocabulary, which --json gives.
+void print_texts(const char* title, const Texts& texts) {
+  constexpr size_t kLongest = 80;
+  std::vector<Row> rows;
+  for (const auto& [key, text] : texts) {
+    if (text.empty()) continue;
+    rows.push_back({key, text.size() <= kLongest ? text : format("({} bytes)", text.size())});
+  }
+  print_section(title, "<<", std::move(rows));
 }
 
 void print_signatures(const Model& model) {
@@ -189,6 +220,8 @@ void print_text(const Inspection& inspection) {
   print_line("{} model; operators: {}", model.format, model.operators.size());
   print_tensors("inputs", model.main(), model.main().inputs);
   print_tensors("outputs", model.main(), model.main().outputs);
+  print_texts("provenance", model.provenance);
+  print_texts("metadata", model.metadata);
   print_backends(inspection.program.backends());
   print_signatures(model);
   print_fates("operators", inspection.placed);
@@ -214,7 +247,7 @@ class Inspect final : public Command {
   void check_usage() const override { refuse_idle_inputs(); }
 
   void execute() override {
-    const Model model = model_.load();
+    const Model model = model_.load(inputs_.signature);
     const auto program = compile(model, model_.options);
     (json_ ? print_json : print_text)(inspect(model, *program));
     if (!dot_path_.empty()) write_file(dot_path_, draw(model, *program));

@@ -75,7 +75,7 @@ class Run final : public Command {
   }
 
   void execute() override {
-    const Model model = model_.load();
+    const Model model = model_.load(inputs_.signature);
     const auto program = compile(model, model_.options);
     Session session(program);
     std::optional<Labels> labels;

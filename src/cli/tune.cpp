@@ -43,7 +43,9 @@ class Tune final : public Command {
   void declare(Flags& flags) override { model_.declare(flags); }
 
   void execute() override {
-    const Tuning tuning = tune(model_.load(), model_.options);
+    const Model model = model_.load();
+    for (const TensorId input : model.main().inputs) note_placeholder(model.main().tensors[input]);
+    const Tuning tuning = tune(model, model_.options);
     print_contestants(tuning.contestants);
     const Contestant& winner = tuning.contestants[tuning.winner];
     if (!winner.measured_us) {

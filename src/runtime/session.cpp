@@ -47,6 +47,29 @@ size_t position_named(const char* kind, std::string_view name, const std::vector
 
 }  // namespace
 
+const Signature* find_signature(const Model& model, std::string_view key) {
+  const auto chosen = std::ranges::find_if(model.signatures, [&](const Signature& signature) {
+    return key.empty() ? signature.graph == GraphId::main : signature.key == key;
+  });
+  const Signature* signature = chosen != model.signatures.end() ? &*chosen : nullptr;
+  if (signature == nullptr && !key.empty()) {
+    std::vector<std::string> keys;
+    for (const Signature& each : model.signatures) keys.push_back(format("'{}'", each.key));
+    fail(ErrorCode::invalid_argument, "there is no signature '{}'; the model has {}", key,
+         keys.empty() ? "none" : join(keys));
+  }
+  return signature;
+}
+
+void check_input_shape(const Tensor& input, const Shape& shape) {
+  try {
+    check_shape(shape);
+    check_fixed_axes(input, shape);
+  } catch (const Error& error) {
+    fail(ErrorCode::invalid_argument, "input '{}': {}", input.name, error.what());
+  }
+}
+
 Session::Entry::Entry(const Graph& graph, GraphId id)
     : graph_id(id), device_inputs(graph.inputs.size()), results(graph.outputs.size()) {
   for (const TensorId input : graph.inputs) {
@@ -69,16 +92,7 @@ Session::Session(std::shared_ptr<const Program> program)
 
 void Session::select_signature(std::string_view key) {
   const Model& model = program_->model();
-  const auto chosen = std::ranges::find_if(model.signatures, [&](const Signature& signature) {
-    return key.empty() ? signature.graph == GraphId::main : signature.key == key;
-  });
-  const Signature* signature = chosen != model.signatures.end() ? &*chosen : nullptr;
-  if (signature == nullptr && !key.empty()) {
-    std::vector<std::string> keys;
-    for (const Signature& each : model.signatures) keys.push_back(format("'{}'", each.key));
-    fail(ErrorCode::invalid_argument, "there is no signature '{}'; the model has {}", key,
-         keys.empty() ? "none" : join(keys));
-  }
+  const Signature* signature = find_signature(model, key);
   const GraphId graph = signature != nullptr ? signature->graph : GraphId::main;
   entry_ = &entries_.try_emplace(graph, model.graphs[graph], graph).first->second;
   signature_ = signature;
@@ -103,12 +117,7 @@ const Tensor& Session::input(size_t index) const {
 
 void Session::resize_input(size_t index, const Shape& shape) {
   const Tensor& tensor = input(index);
-  try {
-    check_shape(shape);
-    check_fixed_axes(tensor, shape);
-  } catch (const Error& error) {
-    fail(ErrorCode::invalid_argument, "input '{}': {}", tensor.name, error.what());
-  }
+  check_input_shape(tensor, shape);
   if (shape != tensor.shape) runner_.expect_other_shapes();
   entry_->inputs[index].shape = shape;
   entry_->arguments[index] = {shape};

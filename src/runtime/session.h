@@ -7,6 +7,11 @@
 
 namespace plait {
 
+// An empty key stands for the main graph's, which is null if it has none. Throws for a wrong key.
+const Signature* find_signature(const Model& model, std::string_view key);
+// Throws unless the model's input may be given that shape.
+void check_input_shape(const Tensor& input, const Shape& shape);
+
 class Session {
  public:
   explicit Session(std::shared_ptr<const Program> program);

@@ -166,6 +166,7 @@ std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments
           [&] { return format("'{}' as input '{}'", given.name, tensor.name); },
           [&] { return read_input(given, index, tensor, arguments.normalization, get_metadata); }));
     } else if (missing == MissingInputs::randomize) {
+      note_placeholder(tensor);
       inputs.push_back(random_input(tensor, index));
     } else {
       fail(ErrorCode::invalid_argument,
