@@ -68,7 +68,11 @@ PLAIT_API const char* plait_last_error(void);
 PLAIT_API const char* plait_tensor_name(const plait_tensor* tensor);
 PLAIT_API plait_dtype plait_tensor_dtype(const plait_tensor* tensor);
 PLAIT_API size_t plait_tensor_rank(const plait_tensor* tensor);
+/* Those of a model's tensor have a placeholder, mostly 1, where the file leaves one open. */
 PLAIT_API const int64_t* plait_tensor_dims(const plait_tensor* tensor);
+/* Whether the file leaves the length of that axis open, and what it calls it: "" if nothing. */
+PLAIT_API int plait_tensor_dim_is_open(const plait_tensor* tensor, size_t axis);
+PLAIT_API const char* plait_tensor_dim_name(const plait_tensor* tensor, size_t axis);
 PLAIT_API size_t plait_tensor_bytes(const plait_tensor* tensor);
 /* real = (stored - zero_point) * scale. The scale is 0 unless the tensor has exactly one. */
 PLAIT_API float plait_tensor_scale(const plait_tensor* tensor);
@@ -98,6 +102,31 @@ PLAIT_API size_t plait_model_output_count(const plait_model* model);
 PLAIT_API const plait_tensor* plait_model_input(const plait_model* model, size_t index);
 PLAIT_API const plait_tensor* plait_model_output(const plait_model* model, size_t index);
 
+/* The initializers that an ONNX file offers to be overridden. They are no inputs until they are. */
+PLAIT_API size_t plait_model_overridable_count(const plait_model* model);
+PLAIT_API const plait_tensor* plait_model_overridable(const plait_model* model, size_t index);
+
+/* Makes another model of the same file, with the same custom operators. The initializers that
+ * `overrides` names become its last inputs. It computes only the `outputs` that are named, which in
+ * ONNX may be any values; without any, it has the file's own. */
+PLAIT_API plait_status plait_model_with_ports(const plait_model* model,
+                                              const char* const* overrides, size_t override_count,
+                                              const char* const* outputs, size_t output_count,
+                                              plait_model** made);
+
+/* What the author of an ONNX or GGUF file has stored in it, in the order of the keys. The key is
+ * NULL if the index is out of range. */
+PLAIT_API size_t plait_model_metadata_count(const plait_model* model);
+PLAIT_API const char* plait_model_metadata_key(const plait_model* model, size_t index);
+/* NULL if there is no such key. A zero byte follows the value, which may hold some too: `bytes`
+ * gets its length, unless it is NULL. */
+PLAIT_API const char* plait_model_metadata(const plait_model* model, const char* key,
+                                           size_t* bytes);
+/* The same for ONNX's fixed fields: "producer", "producer_version", "domain", "version",
+ * "description", "graph" and "graph_description". */
+PLAIT_API const char* plait_model_provenance(const plait_model* model, const char* key,
+                                             size_t* bytes);
+
 /* A signature is a named way into the model. The key is NULL if the index is out of range. */
 PLAIT_API size_t plait_model_signature_count(const plait_model* model);
 PLAIT_API const char* plait_model_signature_key(const plait_model* model, size_t index);
@@ -119,6 +148,9 @@ PLAIT_API void plait_options_destroy(plait_options* options);
 PLAIT_API plait_status plait_program_create(const plait_model* model, const plait_options* options,
                                             plait_program** program);
 PLAIT_API void plait_program_destroy(plait_program* program);
+/* Frees the plans for the shapes met so far, and the packed weights that no session holds. Any
+ * thread may call it at any time. Later runs make again what they need. */
+PLAIT_API void plait_program_release_memory(const plait_program* program);
 
 /* ---- Sessions ---- */
 
@@ -169,6 +201,9 @@ PLAIT_API plait_status plait_session_run(plait_session* session);
 PLAIT_API void plait_session_cancel(plait_session* session);
 /* Gives the model's variables, which otherwise last from run to run, their first values again. */
 PLAIT_API void plait_session_reset_variables(plait_session* session);
+/* Frees the working memory, which has grown to suit the largest run, and the outputs that the
+ * session owns. Variables, shapes and bindings stay. */
+PLAIT_API plait_status plait_session_release_memory(plait_session* session);
 /* An output's shape and elements from the latest run; valid until the next one.
  * NULL if the index is out of range or that run did not succeed. */
 PLAIT_API const plait_tensor* plait_session_output(const plait_session* session, size_t index);

@@ -10,6 +10,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -49,6 +50,12 @@ Handle<T> make(Create create, void (*destroy)(T*), Args... args) {
   T* handle = nullptr;
   check(create(args..., &handle));
   return {handle, destroy};
+}
+
+inline std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> starts(texts.size());
+  for (size_t i = 0; i < texts.size(); ++i) starts[i] = texts[i].c_str();
+  return starts;
 }
 
 template <class T>
@@ -107,6 +114,8 @@ class Tensor {
   std::span<const int64_t> shape() const {
     return {plait_tensor_dims(tensor_), plait_tensor_rank(tensor_)};
   }
+  bool is_open(size_t axis) const { return plait_tensor_dim_is_open(tensor_, axis) != 0; }
+  std::string_view dim_name(size_t axis) const { return plait_tensor_dim_name(tensor_, axis); }
   size_t bytes() const { return plait_tensor_bytes(tensor_); }
   float scale() const { return plait_tensor_scale(tensor_); }
   int32_t zero_point() const { return plait_tensor_zero_point(tensor_); }
@@ -126,6 +135,11 @@ class Tensor {
 
  private:
   const plait_tensor* tensor_;
+};
+
+struct Ports {
+  std::vector<std::string> overrides = {};
+  std::vector<std::string> outputs = {};
 };
 
 class Model {
@@ -148,7 +162,30 @@ class Model {
     for (size_t i = 0; i < keys.size(); ++i) keys[i] = plait_model_signature_key(get(), i);
     return keys;
   }
+  std::vector<Tensor> overridable() const {
+    std::vector<Tensor> tensors;
+    while (const plait_tensor* next = plait_model_overridable(get(), tensors.size()))
+      tensors.emplace_back(next);
+    return tensors;
+  }
+  std::map<std::string_view, std::string_view> metadata() const {
+    std::map<std::string_view, std::string_view> entries;
+    for (size_t i = 0; const char* key = plait_model_metadata_key(get(), i); ++i)
+      entries[key] = text(plait_model_metadata, key);
+    return entries;
+  }
+  // Empty if the file does not say.
+  std::string_view provenance(const std::string& key) const {
+    return text(plait_model_provenance, key.c_str());
+  }
   const plait_model* get() const { return handle_.get(); }
+
+  Model with_ports(const Ports& ports) const {
+    const std::vector overrides = detail::c_strings(ports.overrides);
+    const std::vector outputs = detail::c_strings(ports.outputs);
+    return Model(detail::make(plait_model_with_ports, plait_model_destroy, get(), overrides.data(),
+                              overrides.size(), outputs.data(), outputs.size()));
+  }
 
   void add_custom_op(const plait_custom_op& op) {
     detail::check(plait_model_add_custom_op(handle_.get(), &op));
@@ -159,6 +196,12 @@ class Model {
 
  private:
   explicit Model(detail::Handle<plait_model> handle) : handle_(std::move(handle)) {}
+
+  std::string_view text(decltype(&plait_model_metadata) find, const char* key) const {
+    size_t bytes = 0;
+    const char* start = find(get(), key, &bytes);
+    return {start, bytes};
+  }
 
   detail::Handle<plait_model> handle_;
 };
@@ -187,6 +230,7 @@ class Program {
     }
   }
 
+  void release_memory() const { plait_program_release_memory(get()); }
   const plait_program* get() const { return handle_.get(); }
 
  private:
@@ -247,7 +291,9 @@ class Session {
   void run() { detail::check(plait_session_run(get())); }
   void cancel() { plait_session_cancel(get()); }
   void reset_variables() { plait_session_reset_variables(get()); }
+  void release_memory() { detail::check(plait_session_release_memory(get())); }
   Tensor output(size_t index) const { return Tensor(plait_session_output(handle_.get(), index)); }
+  Tensor output(const std::string& name) const { return output(find_output(name)); }
   plait_session* get() { return handle_.get(); }
 
  private:

@@ -16,6 +16,8 @@ struct plait_model {
   plait::Model model;
   std::vector<plait_tensor> inputs;
   std::vector<plait_tensor> outputs;
+  std::vector<plait_tensor> overridable;
+  std::vector<const char*> metadata_keys;
 };
 
 struct plait_options {

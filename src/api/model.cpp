@@ -1,6 +1,7 @@
 #include "errors.h"
 #include "handles.h"
 #include "import/import.h"
+#include "import/ports.h"
 
 using plait::guarded;
 using plait::not_null;
@@ -13,7 +14,22 @@ plait_model* new_model(plait::Model imported) {
   const plait::Graph& graph = model->model.main();
   for (const plait::TensorId id : graph.inputs) model->inputs.push_back({&graph.tensors[id]});
   for (const plait::TensorId id : graph.outputs) model->outputs.push_back({&graph.tensors[id]});
+  for (const plait::Tensor& each : model->model.overridable) model->overridable.push_back({&each});
+  for (const auto& [key, text] : model->model.metadata) model->metadata_keys.push_back(key.c_str());
   return model.release();
+}
+
+std::vector<std::string> names_from(const char* const* names, size_t count, const char* parameter) {
+  std::vector<std::string> copies(count);
+  for (size_t i = 0; i < count; ++i) copies[i] = not_null(not_null(names, parameter)[i], parameter);
+  return copies;
+}
+
+const char* text_at(const plait::Texts& texts, const char* key, size_t* bytes) {
+  const auto found = key != nullptr ? texts.find(key) : texts.end();
+  if (found == texts.end()) return nullptr;
+  if (bytes != nullptr) *bytes = found->second.size();
+  return found->second.c_str();
 }
 
 }  // namespace
@@ -56,6 +72,41 @@ const plait_tensor* plait_model_input(const plait_model* model, size_t index) {
 
 const plait_tensor* plait_model_output(const plait_model* model, size_t index) {
   return index < plait_model_output_count(model) ? &model->outputs[index] : nullptr;
+}
+
+size_t plait_model_overridable_count(const plait_model* model) {
+  return model != nullptr ? model->overridable.size() : 0;
+}
+
+const plait_tensor* plait_model_overridable(const plait_model* model, size_t index) {
+  return index < plait_model_overridable_count(model) ? &model->overridable[index] : nullptr;
+}
+
+plait_status plait_model_with_ports(const plait_model* model, const char* const* overrides,
+                                    size_t override_count, const char* const* outputs,
+                                    size_t output_count, plait_model** made) {
+  return guarded([&] {
+    not_null(made, "made");
+    const plait::Ports ports{names_from(overrides, override_count, "overrides"),
+                             names_from(outputs, output_count, "outputs")};
+    *made = new_model(plait::with_ports(not_null(model, "model")->model, ports));
+  });
+}
+
+size_t plait_model_metadata_count(const plait_model* model) {
+  return model != nullptr ? model->metadata_keys.size() : 0;
+}
+
+const char* plait_model_metadata_key(const plait_model* model, size_t index) {
+  return index < plait_model_metadata_count(model) ? model->metadata_keys[index] : nullptr;
+}
+
+const char* plait_model_metadata(const plait_model* model, const char* key, size_t* bytes) {
+  return model != nullptr ? text_at(model->model.metadata, key, bytes) : nullptr;
+}
+
+const char* plait_model_provenance(const plait_model* model, const char* key, size_t* bytes) {
+  return model != nullptr ? text_at(model->model.provenance, key, bytes) : nullptr;
 }
 
 plait_status plait_model_add_custom_op(plait_model* model, const plait_custom_op* op) {

@@ -30,3 +30,7 @@ plait_status plait_program_create(const plait_model* model, const plait_options*
 }
 
 void plait_program_destroy(plait_program* program) { delete program; }
+
+void plait_program_release_memory(const plait_program* program) {
+  if (program != nullptr) program->program->release_memory();
+}

@@ -131,6 +131,10 @@ void plait_session_reset_variables(plait_session* session) {
   if (session != nullptr) session->session.reset_variables();
 }
 
+plait_status plait_session_release_memory(plait_session* session) {
+  return guarded([&] { not_null(session, "session")->session.release_memory(); });
+}
+
 const plait_tensor* plait_session_output(const plait_session* session, size_t index) {
   const bool exists =
       session != nullptr && session->session.has_outputs() && index < session->outputs.size();

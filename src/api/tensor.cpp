@@ -9,6 +9,12 @@ bool has_one_scale(const plait_tensor* tensor) {
   return tensor != nullptr && tensor->tensor->quantization.scales.size() == 1;
 }
 
+// Null if the file declares no such axis.
+const plait::Dimension* declared_dimension(const plait_tensor* tensor, size_t axis) {
+  const plait::Dimensions* declared = tensor->tensor->declared.get();
+  return declared != nullptr && axis < declared->size() ? &(*declared)[axis] : nullptr;
+}
+
 }  // namespace
 
 const char* plait_tensor_name(const plait_tensor* tensor) {
@@ -25,6 +31,19 @@ size_t plait_tensor_rank(const plait_tensor* tensor) {
 
 const int64_t* plait_tensor_dims(const plait_tensor* tensor) {
   return tensor != nullptr ? tensor->tensor->shape.data() : nullptr;
+}
+
+int plait_tensor_dim_is_open(const plait_tensor* tensor, size_t axis) {
+  if (axis >= plait_tensor_rank(tensor)) return 0;
+  if (!tensor->tensor->declared) return tensor->tensor->open_axes >> axis & 1;
+  const plait::Dimension* dimension = declared_dimension(tensor, axis);
+  return dimension == nullptr || !dimension->length ? 1 : 0;
+}
+
+const char* plait_tensor_dim_name(const plait_tensor* tensor, size_t axis) {
+  const plait::Dimension* dimension =
+      tensor != nullptr ? declared_dimension(tensor, axis) : nullptr;
+  return dimension != nullptr ? dimension->name.c_str() : "";
 }
 
 size_t plait_tensor_bytes(const plait_tensor* tensor) {

@@ -155,6 +155,14 @@ Shape CustomCall::default_shape(size_t output) const {
 }
 
 std::vector<Shape> CustomCall::infer() {
+  // The kernel sees each output with the shape that it has by default.
+  for (size_t i = 0; i < op_.defaults.size(); ++i) {
+    if (op_.defaults[i] != Custom::Default::first_input) continue;
+    plait_operand& output = operands_[call_.input_count + i];
+    output.rank = operands_[0].rank;
+    output.dims = operands_[0].dims;
+    output.bytes = node_.input().elements() * size_of(node_.output(i).dtype);
+  }
   const char* refusal = kernel_.infer != nullptr ? kernel_.infer(&call_) : nullptr;
   if (refusal == nullptr) refusal = call_.misuse;
   if (refusal != nullptr) fail(ErrorCode::invalid_model, "{}", refusal);
