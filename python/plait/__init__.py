@@ -3,7 +3,7 @@
     outputs = plait.load("model.tflite", threads=2).run(x)
     logits = plait.load_decoder("model.gguf").feed([1, 2, 3])
 
-`plait.tflite.Interpreter` stands in for LiteRT's.
+`plait.tflite.Interpreter` stands in for LiteRT's, and `plait.onnxruntime` for ONNX Runtime.
 """
 
 from plait import tflite as tflite

@@ -1,7 +1,7 @@
 """Descriptions of tensors, and the step from what a user has to the array that one needs."""
 
 import importlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from plait._errors import InvalidArgumentError, UnsupportedError
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
+Dims: TypeAlias = tuple[int | str | None, ...]
 
 # Values may move up this ladder of NumPy's kinds, never down.
 _RUNGS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
@@ -23,12 +24,25 @@ class TensorInfo:
     name: str
     dtype: np.dtype[Any]
     shape: Shape
+    """With a placeholder, mostly 1, for each open dimension."""
     scale: float
     zero_point: int
+    dims: Dims = field(default=(), compare=False)
+    """As the file declares them: a length, or the name of an open dimension, or else None."""
 
     @classmethod
-    def _of(cls, name: str, dtype: str, shape: Shape, scale: float, zero_point: int) -> Self:
-        return cls(name, numpy_type(dtype), shape, scale, zero_point)
+    def _of(
+        cls,
+        name: str,
+        dtype: str,
+        shape: Shape,
+        scale: float,
+        zero_point: int,
+        dims: Dims | None = None,
+    ) -> Self:
+        return cls(
+            name, numpy_type(dtype), shape, scale, zero_point, shape if dims is None else dims
+        )
 
 
 def numpy_type(name: str) -> np.dtype[Any]:
@@ -50,7 +64,9 @@ def conform(value: ArrayLike, tensor: TensorInfo, role: str) -> Array:
         array = np.asarray(value)
     except ValueError as error:
         raise InvalidArgumentError(f"{role} is no array: {error}") from None
-    if array.dtype != tensor.dtype:
+    if _are_plain_floats(value, array, tensor):
+        array = _rounded(array, tensor, role)
+    elif array.dtype != tensor.dtype:
         array = _converted(array, tensor, role)
     flags = array.flags
     return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
@@ -60,6 +76,26 @@ def with_batch(array: Array, tensor: TensorInfo) -> Array:
     """Many models would run without the axis, and take each row for an item."""
     lacks_it = array.ndim + 1 == len(tensor.shape) and tensor.shape[0] == 1
     return array[np.newaxis] if lacks_it else array
+
+
+def _are_plain_floats(value: object, array: Array, tensor: TensorInfo) -> bool:
+    """Python's own floats have no width that their user chose."""
+    return (
+        array is not value
+        and type(value) in (list, tuple, float)
+        and array.dtype == np.float64
+        and _rung(tensor.dtype) == _RUNGS["f"]
+    )
+
+
+def _rounded(array: Array, tensor: TensorInfo, role: str) -> Array:
+    with np.errstate(over="ignore"):
+        rounded = array.astype(tensor.dtype, order="C")
+    if (overflows := np.isinf(rounded) & np.isfinite(array)).any():
+        raise InvalidArgumentError(
+            f"{role} is {tensor.dtype}, which cannot hold {array[overflows][0]}"
+        )
+    return rounded
 
 
 def _converted(array: Array, tensor: TensorInfo, role: str) -> Array:

@@ -4,15 +4,50 @@ from typing import Any, TypeAlias, TypedDict, final, type_check_only
 
 from numpy.typing import NDArray
 
+from plait._device import DeviceArray
+
 _Shape: TypeAlias = tuple[int, ...]
-_Tensor: TypeAlias = tuple[str, str, _Shape, float, int]  # name, dtype, shape, scale, zero point
+# The name, dtype, shape, scale, zero point and declared dimensions.
+_Tensor: TypeAlias = tuple[str, str, _Shape, float, int, tuple[int | str | None, ...]]
+_Spot: TypeAlias = tuple[int, int | None]  # an address, and the number of its GPU
 _Entry: TypeAlias = int | None  # a signature's position, or None for the main graph
 _Names: TypeAlias = dict[str, int]
 
 VERSION: str
+ONNXRUNTIME_VERSION: str
 
 def options() -> list[tuple[str, str]]:
     """The key and the help of each."""
+
+def new_gpu_array(dtype: str, shape: _Shape, gpu: int, /) -> DeviceArray: ...
+def gpu_array_at(address: int, dtype: str, shape: _Shape, gpu: int, /) -> DeviceArray:
+    """Over memory that the caller keeps alive."""
+
+def gpu_array_of(capsule: object, /) -> DeviceArray: ...
+def copy_memory(source: _Spot, target: _Spot, size: int, stream: int, /) -> None: ...
+def available_providers() -> list[str]: ...
+
+@final
+class Translation:
+    """ONNX Runtime's settings in plait's terms."""
+
+    options: dict[str, str]
+    external_data: Any
+    custom_libraries: list[str]
+    stream: int
+    providers: list[str]
+    warnings: list[str]
+
+    @staticmethod
+    def of(
+        threads: int,
+        optimizes: bool,
+        profiles: bool,
+        saves_model: bool,
+        config: dict[str, str],
+        providers: list[tuple[str, dict[str, str]]],
+        /,
+    ) -> Translation: ...
 
 @type_check_only
 class FileTensor(TypedDict):
@@ -66,6 +101,12 @@ class Model:
     def edges(self, entry: _Entry, /) -> tuple[list[_Tensor], list[_Tensor]]:
         """The inputs and the outputs."""
 
+    def overridable(self) -> list[_Tensor]: ...
+    def metadata(self) -> dict[str, str]: ...
+    def provenance(self) -> dict[str, str]: ...
+    def with_ports(self, overrides: list[str], outputs: list[str], /) -> Model:
+        """It has the kernels that this one has so far."""
+
     def add_kernel(self, name: str, kernel: object, /) -> None:
         """The caller keeps `kernel` alive for as long as it uses anything made from the model."""
 
@@ -79,6 +120,7 @@ class Program:
         """The outputs' shapes for those of the inputs; None where only a run can tell."""
 
     def session(self) -> Session: ...
+    def release_memory(self) -> None: ...
     def decoder(self, context: int, /) -> Decoder:
         """A context of 0 is the model's usual one."""
 
@@ -97,6 +139,8 @@ class Session:
     ) -> list[NDArray[Any]]:
         """The arrays are contiguous, aligned and of the inputs' types, or are DLPack capsules."""
 
+    def set_stream(self, stream: int, /) -> None: ...
+    def release_memory(self) -> None: ...
     def reset(self) -> None: ...
     def reset_recurrent_state(self, entry: _Entry, /) -> None:
         """That of one graph's layers. Resource variables keep their values."""

@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -26,7 +26,9 @@ class Call:
     inputs: tuple[TensorInfo | None, ...]
     outputs: tuple[TensorInfo, ...]
     options: bytes
-    """The operator's own bytes in the model file."""
+    """The operator's own bytes in a TFLite file."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    """Those of an ONNX node: numbers, texts, lists of them, and arrays."""
 
 
 class CustomOp(ABC):
@@ -56,7 +58,7 @@ class _Function(CustomOp):
         return super().infer(call)
 
     def run(self, call: Call) -> Results:
-        return self._function(*call.arrays)
+        return self._function(*call.arrays, **call.attributes)
 
 
 class Failures:
@@ -136,12 +138,14 @@ class _Kernel:
         inputs: list[Any],
         outputs: list[Any],
         options: bytes,
+        attributes: dict[str, Any],
     ) -> list[Any] | str:
         try:
             self._threads_inside.add(threading.get_ident())
             input_infos = tuple(each and TensorInfo._of(*each) for each in inputs)
             output_infos = tuple(TensorInfo._of(*each) for each in outputs)
-            return work(Call(tuple(arrays), input_infos, output_infos, options))
+            decoded = {name: _with_texts(value) for name, value in attributes.items()}
+            return work(Call(tuple(arrays), input_infos, output_infos, options, decoded))
         except BaseException as exception:
             return self._failures.record(exception)
         finally:
@@ -167,6 +171,13 @@ class _Kernel:
                     f"expected {output.shape}, unless CustomOp.infer gives another"
                 )
         return arrays
+
+
+def _with_texts(value: Any) -> Any:
+    """ONNX's texts are UTF-8. Other bytes can be had back with the same error handler."""
+    if isinstance(value, list):
+        return [_with_texts(item) for item in value]
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
 
 
 def _check_count(count: int, what: str, call: Call) -> None:

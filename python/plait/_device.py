@@ -1,8 +1,12 @@
 """Arrays that stay on an NVIDIA GPU, and come and go by DLPack."""
 
+import math
 from typing import Any
 
-from plait._arrays import Shape, numpy_type
+import numpy as np
+
+from plait import _core
+from plait._arrays import Array, Shape, numpy_type
 
 _CUDA, _CUDA_MANAGED = 2, 13
 _DEFAULT_STREAM = 1
@@ -11,16 +15,26 @@ _DEFAULT_STREAM = 1
 class DeviceArray:
     """An output on the GPU. `torch.from_dlpack` and its like take it without a copy."""
 
-    def __init__(self, shape: Shape, dtype: str, exporter: Any) -> None:
+    def __init__(self, shape: Shape, dtype: str, exporter: Any, address: int) -> None:
         self.shape = shape
         self.dtype = numpy_type(dtype)
+        self.address = address
+        self.nbytes = math.prod(shape) * self.dtype.itemsize
         self._exporter = exporter
+
+    def numpy(self) -> Array:
+        """A copy on the host."""
+        array = np.empty(self.shape, self.dtype)
+        copy_array(self, array)
+        return array
 
     def __repr__(self) -> str:
         return f"<plait.DeviceArray {self.dtype}{list(self.shape)}>"
 
     def __array__(self, *_: object, **__: object) -> None:
-        raise TypeError("this array is on the GPU; use from_dlpack of PyTorch, CuPy or JAX")
+        raise TypeError(
+            "this array is on the GPU; use from_dlpack of PyTorch, CuPy or JAX, or numpy()"
+        )
 
     def __dlpack__(self, *, stream: object = None, **options: object) -> Any:
         """It is written by now, so no stream has to wait."""
@@ -39,3 +53,15 @@ def is_on_gpu(value: Any) -> bool:
 def capsule_of(value: Any) -> Any:
     """Its owner makes the default stream wait for its values, and a run waits for that stream."""
     return value.__dlpack__(stream=_DEFAULT_STREAM)
+
+
+def copy_array(source: Array | DeviceArray, target: Array | DeviceArray, stream: int = 0) -> None:
+    """Both are contiguous, and of one size."""
+    _core.copy_memory(spot_of(source), spot_of(target), target.nbytes, stream)
+
+
+def spot_of(array: Array | DeviceArray) -> tuple[int, int | None]:
+    """Its address, and the number of its GPU if it is on one."""
+    if isinstance(array, DeviceArray):
+        return array.address, array.__dlpack_device__()[1]
+    return array.ctypes.data, None

@@ -46,6 +46,7 @@ class Engine:
         for library in self._libraries:
             source.model.load_kernels(bytes(library))
         self._has_state = source.model.has_state()
+        self.stream = 0  # the cudaStream_t that runs wait for; set before the first
         self._forget_program()
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
@@ -71,8 +72,10 @@ class Engine:
     def forecast(self, entry: int | None, shapes: list[Shape]) -> list[Shape | None]:
         return self._call(lambda: self._compiled().forecast(entry, shapes))
 
-    def run(self, entry: int | None, arrays: list[Array]) -> list[Array]:
-        cancellation = _core.Cancellation()
+    def run(
+        self, entry: int | None, arrays: list[Array], cancellation: _core.Cancellation | None = None
+    ) -> list[Array]:
+        cancellation = cancellation or _core.Cancellation()
         try:
             self._cancellations.add(cancellation)
             return self._call(self._run, entry, arrays, cancellation)
@@ -89,6 +92,9 @@ class Engine:
 
     def reset_recurrent_state(self, entry: int | None) -> None:
         self._call(self._reset_recurrent_state, entry)
+
+    def release_memory(self, *, keeps_plans: bool = False) -> None:
+        self._call(self._release_memory, keeps_plans)
 
     def after_fork(self) -> None:
         """A GPU driver is lost in a fork, and so are threads, with whatever they had locked."""
@@ -146,6 +152,7 @@ class Engine:
             session = self._idle.pop()
         except IndexError:
             session = self._compiled().session()
+            session.set_stream(self.stream)
         try:
             self._has_run = self._last_run_failed = True
             outputs = session.run(entry, arrays, cancellation)
@@ -153,6 +160,14 @@ class Engine:
             return outputs
         finally:
             self._idle.append(session)
+
+    def _release_memory(self, keeps_plans: bool) -> None:
+        if not self._has_state:
+            self._idle.clear()
+        elif self._idle:
+            self._idle[0].release_memory()
+        if self._program is not None and not keeps_plans:
+            self._program.release_memory()
 
     def _reset(self) -> None:
         self._has_run = self._state_is_lost = self._last_run_failed = False

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from plait._arrays import Array, TensorInfo, conform, with_batch
+from plait._arrays import Array, Dims, TensorInfo, conform, with_batch
 from plait._custom import CustomOps
 from plait._device import capsule_of, is_on_gpu
 from plait._engine import Engine
@@ -21,7 +21,7 @@ from plait._source import Bytes, ExternalData, PathLike, open_source
 
 
 class Signature:
-    """A way into a model. The shapes in `inputs` and `outputs` are those that the file declares."""
+    """A way into a model. Its `inputs` and `outputs` are as the file declares them."""
 
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
@@ -34,9 +34,11 @@ class Signature:
             tuple(TensorInfo._of(*tensor) for tensor in tensors) for tensors in model.edges(entry)
         )
         self._positions = {tensor.name: i for i, tensor in reversed(list(enumerate(self.inputs)))}
+        self._output_positions = {tensor.name: i for i, tensor in enumerate(self.outputs)}
         if entry is not None:
             _, input_names, output_names = model.signatures()[entry]
             self._positions |= input_names
+            self._output_positions |= output_names
             self.inputs = _renamed(self.inputs, input_names)
             self.outputs = _renamed(self.outputs, output_names)
         self._roles = [f"input {tensor.name!r}" for tensor in self.inputs]
@@ -47,23 +49,35 @@ class Signature:
     def __repr__(self) -> str:
         return f"<plait.{type(self).__name__} ({_listed(self.inputs)}) -> {_listed(self.outputs)}>"
 
-    def run(
-        self, /, *inputs: ArrayLike | Mapping[str, ArrayLike], **named: ArrayLike
-    ) -> list[Array]:
+    def run(self, /, *inputs: ArrayLike | Mapping[str, ArrayLike], **named: Any) -> list[Array]:
         """Run once, and return a new array for each output.
 
         Give inputs by position, by keyword, or as one mapping from their names. An array of another
         shape resizes its input, though one that lacks a batch of 1 gains it. One of another type is
-        converted only if no value changes. A contiguous one of the right type is read in place.
+        converted only if no value changes, but a list of floats is rounded. A contiguous array of
+        the right type is read in place.
+
+        With `outputs=[...]`, it returns only the outputs of those names, in that order.
 
         If an input is on an NVIDIA GPU, as a PyTorch tensor may be, each output is a DeviceArray.
         """
+        if "outputs" in named and "outputs" not in self._positions:
+            chosen = [self._output_named(name) for name in _names(named.pop("outputs"))]
+            results = self.run(*inputs, **named)
+            return [results[position] for position in chosen]
         values: Sequence[Any] = inputs
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
             values = self._in_order((), [*inputs[0].items(), *named.items()])
         elif named or len(inputs) != len(self.inputs):
             values = self._in_order(inputs, list(named.items()))
         return self._engine.run(self._entry, list(map(_bindable, values, self.inputs, self._roles)))
+
+    def _output_named(self, name: str) -> int:
+        if name not in self._output_positions:
+            raise InvalidArgumentError(
+                f"there is no output named {name!r}; the model gives ({_listed(self.outputs)})"
+            )
+        return self._output_positions[name]
 
     def _in_order(self, unnamed: Sequence[Any], named: list[tuple[str, Any]]) -> list[Any]:
         if len(unnamed) > len(self.inputs):
@@ -90,6 +104,12 @@ class Model(Signature):
     """
 
     signatures: Mapping[str, Signature]
+    metadata: Mapping[str, str]
+    """What the author of an ONNX or GGUF file has stored in it."""
+    provenance: Mapping[str, str]
+    """ONNX's fixed fields, such as "producer" and "description"."""
+    overridable: tuple[TensorInfo, ...]
+    """The initializers that an ONNX file offers for `load(..., overrides=...)`."""
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, None)
@@ -100,7 +120,15 @@ class Model(Signature):
                 # The main graph's inputs also answer to its signature's names.
                 if engine.source.model.is_main(entry):
                     self._positions = signatures[key]._positions | self._positions
+                    self._output_positions = (
+                        signatures[key]._output_positions | self._output_positions
+                    )
         self.signatures = MappingProxyType(signatures)
+        self.metadata = MappingProxyType(engine.source.model.metadata())
+        self.provenance = MappingProxyType(engine.source.model.provenance())
+        self.overridable = tuple(
+            TensorInfo._of(*each) for each in engine.source.model.overridable()
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._engine,)
@@ -116,6 +144,10 @@ class Model(Signature):
         """Make the runs that other threads have begun raise CancelledError, but not a clone's."""
         self._engine.cancel()
 
+    def release_memory(self) -> None:
+        """Free the working memory, plans and packed weights. The next run makes them again."""
+        self._engine.release_memory()
+
     def clone(self) -> Self:
         """A model that shares this one's compiled weights, but has a fresh state of its own."""
         return type(self)(self._engine.clone())
@@ -127,6 +159,8 @@ def load(
     custom_ops: CustomOps | None = None,
     custom_libraries: PathLike | Sequence[PathLike] = (),
     external_data: ExternalData = "own",
+    overrides: str | Sequence[str] = (),
+    outputs: str | Sequence[str] = (),
     **options: Option,
 ) -> Model:
     """Open and compile a TFLite, circle, ONNX or GGUF model or an nnpackage, by its path or bytes.
@@ -134,16 +168,22 @@ def load(
     custom_ops: functions or instances of CustomOp, by the names of their operators
     custom_libraries: shared libraries of custom operators
     external_data: the files that an ONNX model may read: "own", or any in its "folder"
+    overrides: initializers of an ONNX model that become its last inputs
+    outputs: the only ones to compute, by name; in an ONNX model, any of its values
     """
     one_library = isinstance(custom_libraries, str | os.PathLike)
     libraries: Any = [custom_libraries] if one_library else custom_libraries
-    source = open_source(model, external_data)
+    source = open_source(model, external_data).with_ports(_names(overrides), _names(outputs))
     engine = Engine(source, settings_for(options), custom_ops or {}, libraries)
     engine.compile()
     return Model(engine)
 
 
 load.__doc__ = inspect.cleandoc(load.__doc__ or "") + options_help()
+
+
+def _names(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _bindable(value: ArrayLike, tensor: TensorInfo, role: str) -> Any:
@@ -158,4 +198,8 @@ def _renamed(tensors: Sequence[TensorInfo], positions: dict[str, int]) -> tuple[
 
 
 def _listed(tensors: Sequence[TensorInfo]) -> str:
-    return ", ".join(f"{each.name!r}: {each.dtype}{list(each.shape)}" for each in tensors)
+    return ", ".join(f"{each.name!r}: {each.dtype}[{_spelt(each.dims)}]" for each in tensors)
+
+
+def _spelt(dims: Dims) -> str:
+    return ", ".join("?" if dim is None else str(dim) for dim in dims)

@@ -7,8 +7,8 @@ files have since been changed or deleted.
 import errno
 import os
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -25,9 +25,17 @@ class Source:
     model: _core.Model
     name: str  # the model's own among `files`; "." for a folder
     files: dict[str, _core.Content]
+    ports: tuple[Sequence[str], Sequence[str]] = ((), ())
+
+    def with_ports(self, overrides: Sequence[str], outputs: Sequence[str]) -> "Source":
+        if not overrides and not outputs:
+            return self
+        ports = list(overrides), list(outputs)
+        return replace(self, model=self.model.with_ports(*ports), ports=ports)
 
     def __reduce__(self) -> tuple[Callable[..., "Source"], tuple[Any, ...]]:
-        return restore, (self.name, {name: bytes(file) for name, file in self.files.items()})
+        files = {name: bytes(file) for name, file in self.files.items()}
+        return restore, (self.name, files, *self.ports)
 
 
 def open_source(model: PathLike | Bytes, external_data: ExternalData = "own") -> Source:
@@ -47,8 +55,14 @@ def open_source(model: PathLike | Bytes, external_data: ExternalData = "own") ->
     return _of_path(path, external_data)
 
 
-def restore(name: str, files: dict[str, bytes]) -> Source:
+def restore(
+    name: str, files: dict[str, bytes], overrides: Sequence[str] = (), outputs: Sequence[str] = ()
+) -> Source:
     """Stored pickles call this by its name."""
+    return _of_files(name, files).with_ports(overrides, outputs)
+
+
+def _of_files(name: str, files: dict[str, bytes]) -> Source:
     if list(files) == [name]:
         return open_source(files[name])
     # The model outlives the folder, which holds nothing but what it was once allowed to read.

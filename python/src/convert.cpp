@@ -31,6 +31,12 @@ nb::bytes to_python(std::span<const std::byte> bytes) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+nb::dict to_python(const Texts& texts) {
+  nb::dict entries;
+  for (const auto& [key, text] : texts) entries[to_python(key)] = to_python(text);
+  return entries;
+}
+
 Shape shape_from(nb::handle dims) {
   check_rank(nb::len(dims));
   Shape shape;

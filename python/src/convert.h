@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "graph/tensor.h"
+#include "graph/model.h"
 
 namespace plait::python {
 
@@ -16,6 +16,12 @@ namespace nb = nanobind;
 nb::str to_python(std::string_view text);
 nb::tuple to_python(const Shape& shape);
 nb::bytes to_python(std::span<const std::byte> bytes);
+nb::dict to_python(const Texts& texts);
+
+// Python has addresses as numbers.
+inline void* pointer_at(uintptr_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 Shape shape_from(nb::handle dims);
 

@@ -28,4 +28,6 @@ class DeviceBuffer {
 // A plait.DeviceArray, which keeps the memory.
 nb::object device_array(const Tensor& tensor, std::shared_ptr<Memory> memory, int device);
 
+void define_gpu_memory(nb::module_& module);
+
 }  // namespace plait::python

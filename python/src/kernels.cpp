@@ -28,6 +28,26 @@ nb::object copy_operand(const plait_operand& operand) {
   return copy_to_array(static_cast<DType>(operand.dtype), shape_of(operand), operand.data);
 }
 
+nb::object attribute_item(const plait_attribute& attribute, size_t i) {
+  switch (attribute.kind) {
+    case PLAIT_ATTRIBUTE_INTEGERS: return nb::int_(attribute.integers[i]);
+    case PLAIT_ATTRIBUTE_FLOATS: return nb::float_(attribute.floats[i]);
+    case PLAIT_ATTRIBUTE_TEXTS: return nb::bytes(attribute.texts[i], attribute.text_bytes[i]);
+    case PLAIT_ATTRIBUTE_TENSOR: break;
+  }
+  return copy_operand(*attribute.tensor);
+}
+
+nb::dict copy_attributes(const plait_custom_call& call) {
+  nb::dict attributes;
+  for (const plait_attribute* each : std::span(call.attributes, call.attribute_count)) {
+    nb::list items;
+    for (size_t i = 0; i < each->count; ++i) items.append(attribute_item(*each, i));
+    attributes[to_python(each->name)] = each->is_list != 0 ? nb::object(items) : items[0];
+  }
+  return attributes;
+}
+
 // The method answers with the reason for a failure, or with a list that has an item for each
 // output.
 const char* call_kernel(const plait_custom_call& call, const char* method,
@@ -43,7 +63,7 @@ const char* call_kernel(const plait_custom_call& call, const char* method,
       arguments = nb::make_tuple(each_operand(call.inputs, call.input_count, copy_operand),
                                  each_operand(call.inputs, call.input_count, describe_operand),
                                  each_operand(call.outputs, call.output_count, describe_operand),
-                                 nb::bytes(call.options, call.option_bytes))
+                                 nb::bytes(call.options, call.option_bytes), copy_attributes(call))
                       .release();
       const nb::object answer = nb::steal(PyObject_CallObject(bound.ptr(), arguments.ptr()));
       if (!answer.is_valid()) throw nb::python_error();

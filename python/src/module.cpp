@@ -3,12 +3,15 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "base/file.h"
 #include "decoder.h"
 #include "dlpack.h"
 #include "import/import.h"
+#include "import/ports.h"
 #include "kernels.h"
+#include "onnxruntime.h"
 #include "outline.h"
 #include "runtime/forecast.h"
 #include "threads.h"
@@ -90,16 +93,37 @@ nb::tuple model_of_file(const nb::bytes& path, const std::string& external_data)
   return nb::make_tuple(std::move(package.model), files);
 }
 
+nb::object describe_dimension(const Dimension& dimension) {
+  if (dimension.length) return nb::int_(*dimension.length);
+  return dimension.name.empty() ? nb::none() : nb::object(to_python(dimension.name));
+}
+
+nb::tuple describe_tensor(const Tensor& tensor) {
+  const bool has_one_scale = tensor.quantization.scales.size() == 1;
+  nb::list dims;
+  for (const Dimension& each : dimensions_of(tensor)) dims.append(describe_dimension(each));
+  return nb::make_tuple(to_python(tensor.name), to_python(to_string(tensor.dtype)),
+                        to_python(tensor.shape), has_one_scale ? tensor.scale() : 0.0F,
+                        has_one_scale ? tensor.zero_point() : 0, nb::tuple(dims));
+}
+
 nb::list describe_tensors(const Graph& graph, const std::vector<TensorId>& ids) {
   nb::list tensors;
-  for (const TensorId id : ids) {
-    const Tensor& tensor = graph.tensors[id];
-    const bool has_one_scale = tensor.quantization.scales.size() == 1;
-    tensors.append(nb::make_tuple(to_python(tensor.name), to_python(to_string(tensor.dtype)),
-                                  to_python(tensor.shape), has_one_scale ? tensor.scale() : 0.0F,
-                                  has_one_scale ? tensor.zero_point() : 0));
-  }
+  for (const TensorId id : ids) tensors.append(describe_tensor(graph.tensors[id]));
   return tensors;
+}
+
+nb::list describe_overridable(const Model& model) {
+  nb::list tensors;
+  for (const Tensor& tensor : model.overridable) tensors.append(describe_tensor(tensor));
+  return tensors;
+}
+
+Model model_with_ports(const Model& model, std::vector<std::string> overrides,
+                       std::vector<std::string> outputs) {
+  Model chosen;
+  without_gil([&] { chosen = with_ports(model, {std::move(overrides), std::move(outputs)}); });
+  return chosen;
 }
 
 nb::dict positions_by_name(const decltype(Signature::inputs)& names) {
@@ -254,6 +278,10 @@ void define_model(nb::module_& module) {
            [](const Model& self, size_t at) { return graph_of(self, at) == GraphId::main; })
       .def("signatures", describe_signatures)
       .def("edges", describe_entry, nb::arg().none())
+      .def("overridable", describe_overridable)
+      .def("metadata", [](const Model& self) { return to_python(self.metadata); })
+      .def("provenance", [](const Model& self) { return to_python(self.provenance); })
+      .def("with_ports", model_with_ports)
       .def("add_kernel",
            [](Model& self, const char* name, nb::handle kernel) {
              self.custom_ops.add(custom_op_for(name, kernel));
@@ -268,6 +296,8 @@ void define_runtime(nb::module_& module) {
       .def("uses_device", uses_device)
       .def("forecast", forecast_shapes, nb::arg().none(), nb::arg())
       .def("session", open_session)
+      .def("release_memory",
+           [](const ProgramHandle& self) { without_gil([&] { self.program->release_memory(); }); })
       .def("decoder", [](const ProgramHandle& self, size_t context) {
         return open_decoder(self.program, context);
       });
@@ -277,6 +307,10 @@ void define_runtime(nb::module_& module) {
   nb::class_<SessionHandle>(module, "Session")
       .def("run", run_session, nb::arg().none(), nb::arg(), nb::arg())
       .def("reset_recurrent_state", reset_recurrent_state, nb::arg().none())
+      .def("set_stream", [](const SessionHandle& self,
+                            uintptr_t stream) { self.session->set_stream(pointer_at(stream)); })
+      .def("release_memory",
+           [](const SessionHandle& self) { without_gil([&] { self.session->release_memory(); }); })
       .def("reset", [](const SessionHandle& self) { self.session->reset_variables(); });
 }
 
@@ -294,4 +328,6 @@ NB_MODULE(_core, module) {
   define_model(module);
   define_runtime(module);
   define_decoder(module);
+  define_gpu_memory(module);
+  define_onnxruntime(module);
 }

@@ -58,10 +58,11 @@ constexpr std::array kPlugins{
     Plugin{"acl_cl", "build plait again on this system", &opencl_driver, kAclOptions},
 };
 
-// Beside the library or, for a program, in the library folder beside its own.
+// Beside the library or the folder that it is in or, for a program, in the library folder beside
+// its own.
 std::string find_plugin(const Plugin& plugin) {
   const std::string folder = own_folder();
-  for (const char* relative : {"", "/" PLAIT_LIBRARIES_FROM_PROGRAMS, "/../lib"}) {
+  for (const char* relative : {"", "/" PLAIT_LIBRARIES_FROM_PROGRAMS, "/../lib", "/.."}) {
     std::string path = format("{}{}/libplait_{}.so", folder, relative, plugin.name);
     if (access(path.c_str(), F_OK) == 0) return path;
   }

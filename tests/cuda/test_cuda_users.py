@@ -57,3 +57,10 @@ def test_arrays_stay_on_the_card(plait, on_card):
     subprocess.run(
         [sys.executable, script, model, KERNELS], env=environment, check=True, timeout=60
     )
+
+
+def test_the_stand_ins_for_onnx_runtime_use_the_card(on_card):
+    folders = [COMMAND.parents[1] / "python", ROOT, ROOT / "tools"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    script = Path(__file__).with_name("onnxruntime_user.py")
+    subprocess.run([sys.executable, script, KERNELS], env=environment, check=True, timeout=120)

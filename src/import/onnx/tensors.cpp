@@ -72,6 +72,11 @@ DType dtype_of(ElementType type) {
   return *info->dtype;
 }
 
+ElementType element_type_of(DType dtype) {
+  const auto* found = std::ranges::find(kElements, dtype, &ElementInfo::dtype);
+  return static_cast<ElementType>(found != std::end(kElements) ? found - kElements : 0);
+}
+
 size_t listed_size(ElementType type) {
   return info_of(type) != nullptr ? info_of(type)->listed_size : 1;
 }

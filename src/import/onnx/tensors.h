@@ -7,6 +7,7 @@ namespace plait::onnx {
 
 // Throws for a type that the graph lacks.
 DType dtype_of(ElementType type);
+ElementType element_type_of(DType dtype);
 // How many bytes of a tensor each number of its list stands for.
 size_t listed_size(ElementType type);
 

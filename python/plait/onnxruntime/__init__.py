@@ -1,0 +1,90 @@
+"""Stands in for the `onnxruntime` package.
+
+    import plait.onnxruntime as onnxruntime  # in your own code
+    plait.onnxruntime.install()  # for a library's `import onnxruntime` too
+
+`python -m plait.onnxruntime script.py` runs a program on it unedited.
+"""
+
+from typing import Any
+
+from plait import _core
+from plait.onnxruntime import capi as capi
+from plait.onnxruntime._binding import IOBinding
+from plait.onnxruntime._install import install
+from plait.onnxruntime._options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    set_default_logger_severity,
+)
+from plait.onnxruntime._session import InferenceSession, ModelMetadata, NodeArg
+from plait.onnxruntime._values import OrtValue
+
+__version__: str = _core.ONNXRUNTIME_VERSION
+__all__ = [
+    "ExecutionMode",
+    "ExecutionOrder",
+    "GraphOptimizationLevel",
+    "IOBinding",
+    "InferenceSession",
+    "ModelMetadata",
+    "NodeArg",
+    "OrtValue",
+    "RunOptions",
+    "SessionOptions",
+    "disable_telemetry_events",
+    "enable_telemetry_events",
+    "get_all_providers",
+    "get_available_providers",
+    "get_build_info",
+    "get_device",
+    "get_version_string",
+    "install",
+    "preload_dlls",
+    "set_default_logger_severity",
+    "set_default_logger_verbosity",
+]
+
+
+def get_all_providers() -> list[str]:
+    return ["TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"]
+
+
+def get_available_providers() -> list[str]:
+    """Those for CUDA and TensorRT are among them if the `cuda` back end starts."""
+    return _core.available_providers()
+
+
+def get_device() -> str:
+    return "GPU" if len(get_available_providers()) > 1 else "CPU"
+
+
+def get_version_string() -> str:
+    return __version__
+
+
+def get_build_info() -> str:
+    return f"plait {_core.VERSION}"
+
+
+def enable_telemetry_events() -> None:
+    """plait has no telemetry."""
+
+
+def disable_telemetry_events() -> None:
+    """plait has no telemetry."""
+
+
+def set_default_logger_verbosity(level: int) -> None:
+    """plait logs nothing but warnings."""
+
+
+def preload_dlls(*_: Any, **__: Any) -> None:
+    """plait finds what it needs of CUDA by itself."""
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(f"plait's stand-in for onnxruntime has no {name!r}")
