@@ -34,6 +34,7 @@ plait_layer(runtime USES plait_execute plait_import
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(runtime/backends.cpp PROPERTIES COMPILE_DEFINITIONS
                             PLAIT_LIBRARIES_FROM_PROGRAMS="${to_libraries}")
+add_subdirectory(frames)
 add_subdirectory(report)
 
 # What a program in C must add when it links libplait.a.

@@ -20,6 +20,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "plait/frame.hpp"
 #include "plait/plait.h"
 
 // The inline namespace keeps these names apart from the library's inner ones.
@@ -274,6 +275,12 @@ class Session {
     const std::span values(array);
     detail::check_elements<std::ranges::range_value_t<Range>>("output", types_.outputs, index);
     detail::check(plait_session_bind_output(get(), index, values.data(), values.size_bytes()));
+  }
+  // Converts the frame, which is not needed afterwards.
+  Fit bind_frame(size_t index, const Frame& frame, const FrameOptions& options = {}) {
+    Fit fit{};
+    detail::check(plait_session_bind_frame(get(), index, &frame, &options, &fit));
+    return fit;
   }
   // For memory on the GPU. `count` is of elements.
   template <class T>

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "frames/frame_inputs.h"
 #include "plait/plait.h"
 #include "runtime/session.h"
 
@@ -32,4 +33,5 @@ struct plait_session {
   plait::Session session;
   std::vector<plait_tensor> inputs;
   std::vector<plait_tensor> outputs;  // filled in by each run that succeeds
+  plait::frames::FrameInputs frames;
 };

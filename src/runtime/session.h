@@ -16,6 +16,8 @@ class Session {
  public:
   explicit Session(std::shared_ptr<const Program> program);
 
+  const Program& program() const { return *program_; }
+
   // All that follows is about the selected signature's graph. An empty key selects the main one.
   void select_signature(std::string_view key);
 
