@@ -1,32 +1,19 @@
 // What pictures and sounds share on their way into an input.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include "graph/tensor.h"
+#include "frames/elements.h"
 
 namespace plait::cli {
 
-// Whether the model leaves the length of that axis to the input. A TFLite file may suggest one.
+using frames::store_nearest;
+
 inline bool is_open(const Tensor& tensor, size_t axis) {
-  return (tensor.open_axes >> axis & 1) != 0 && tensor.shape[axis] == 1;
+  return frames::is_open(tensor, tensor.shape, axis);
 }
 
 // What the tensor stores for a real number, before rounding.
 inline double stored_value(const Tensor& tensor, double real) {
   return tensor.is_quantized() ? real / tensor.scale() + tensor.zero_point() : real;
-}
-
-// Writes the nearest value that the type has.
-inline void store_nearest(DType dtype, std::byte* data, int64_t index, double value) {
-  with_type(dtype, [&]<class T>() {
-    if constexpr (std::is_integral_v<T>) {
-      const IntegerRange range = range_of(dtype == DType::i64 ? DType::i32 : dtype);
-      value = std::clamp<double>(std::rint(value), range.min, range.max);
-    }
-    reinterpret_cast<T*>(data)[index] = static_cast<T>(value);
-  });
 }
 
 }  // namespace plait::cli

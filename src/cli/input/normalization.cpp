@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/printable.h"
+#include "frames/encoding.h"
 
 namespace plait::cli {
 namespace {
@@ -12,16 +13,20 @@ namespace {
 struct NormalizationChoice {
   std::string_view name;
   std::string_view purpose;
-  Normalization normalization;
+  plait_normalize normalize;
 };
 
-std::vector<NormalizationChoice> all_normalization_choices() {
-  return {{"imagenet",
-           "ImageNet's mean and std, for most models from PyTorch",
-           {{123.675, 116.28, 103.53}, {58.395, 57.12, 57.375}}},
-          {"unit", "0 to 1", {{0}, {255}}},
-          {"signed", "-1 to 1, for many models from TensorFlow", {{127.5}, {127.5}}},
-          {"none", "0 to 255, for a model that scales the pixels itself", {{0}, {1}}}};
+constexpr std::array<NormalizationChoice, 4> kNormalizationChoices{
+    {{"imagenet", "ImageNet's mean and std, for most models from PyTorch",
+      PLAIT_NORMALIZE_IMAGENET},
+     {"unit", "0 to 1", PLAIT_NORMALIZE_UNIT},
+     {"signed", "-1 to 1, for many models from TensorFlow", PLAIT_NORMALIZE_SIGNED},
+     {"none", "0 to 255, for a model that scales the pixels itself", PLAIT_NORMALIZE_NONE}}};
+
+// One value, if the colours share it.
+std::vector<double> fewest_values(const std::array<double, 3>& values) {
+  const bool are_equal = std::ranges::count(values, values[0]) == std::ssize(values);
+  return {values.begin(), are_equal ? values.begin() + 1 : values.end()};
 }
 
 }  // namespace
@@ -44,8 +49,9 @@ std::string to_string(const Normalization& normalization) {
 
 Normalization named_normalization(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const NormalizationChoice& choice : all_normalization_choices()) {
-    if (choice.name == name) return choice.normalization;
+  for (const NormalizationChoice& choice : kNormalizationChoices) {
+    const auto [mean, deviation] = frames::statistics_of(choice.normalize);
+    if (choice.name == name) return {fewest_values(mean), fewest_values(deviation)};
     names.push_back(choice.name);
   }
   fail(ErrorCode::invalid_argument, "expected one of {}; got '{}'", join(names), name);
@@ -53,7 +59,7 @@ Normalization named_normalization(std::string_view name) {
 
 void ask_for_normalization(const std::string& reason) {
   std::string lines = printable(reason) + "; give one of these:";
-  for (const NormalizationChoice& choice : all_normalization_choices()) {
+  for (const NormalizationChoice& choice : kNormalizationChoices) {
     lines += format("\n  --normalize {:<8}  {}", choice.name, choice.purpose);
   }
   throw Error(ErrorCode::invalid_argument,

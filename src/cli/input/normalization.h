@@ -17,9 +17,9 @@ struct Normalization {
   bool is_set() const { return !mean.empty() || !deviation.empty(); }
   // Whether its values are usable, and suit that many channels.
   bool suits(size_t channels) const;
-  double apply(double pixel, size_t colour) const {
-    return (pixel - (mean.empty() ? 0 : mean[colour % mean.size()])) /
-           (deviation.empty() ? 1 : deviation[colour % deviation.size()]);
+  double mean_of(size_t colour) const { return mean.empty() ? 0 : mean[colour % mean.size()]; }
+  double deviation_of(size_t colour) const {
+    return deviation.empty() ? 1 : deviation[colour % deviation.size()];
   }
 };
 

@@ -22,15 +22,11 @@ Edges edges_of(const double* stored, const tflite::BoxFormat& box_format) {
 }
 
 Edges on_picture(const Edges& box, bool in_pixels, const FedPicture& picture) {
-  const PictureSize whole = in_pixels ? picture.fed_size : PictureSize{1, 1};
-  const auto place = [](double value, int64_t from, int64_t to) {
-    // Unlike std::clamp, these take NaN for the bound.
-    const double fraction = std::fmin(std::fmax(value / static_cast<double>(from), 0), 1);
-    return std::abs(std::round(fraction * static_cast<double>(to)));
-  };
-  const auto x = [&](double value) { return place(value, whole.width, picture.size.width); };
-  const auto y = [&](double value) { return place(value, whole.height, picture.size.height); };
-  return {x(box.left), y(box.top), x(box.right), y(box.bottom)};
+  const frames::Fit fit = frames::fit_of(PLAIT_STRETCH, {picture.size.width, picture.size.height},
+                                         {picture.fed_size.width, picture.fed_size.height});
+  const auto [left, top, right, bottom] =
+      frames::to_frame(fit, box, in_pixels ? PLAIT_PIXELS : PLAIT_FRACTIONS);
+  return {std::round(left), std::round(top), std::round(right), std::round(bottom)};
 }
 
 int64_t nearest_integer(double value) { return saturated<int32_t>(std::round(value)); }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "frames/fit.h"
 #include "input/inputs.h"
 #include "input/labels.h"
 #include "input/metadata.h"
@@ -11,12 +12,7 @@
 
 namespace plait::cli {
 
-struct Edges {
-  double left;
-  double top;
-  double right;
-  double bottom;
-};
+using Edges = plait_box;
 
 struct Detection {
   double score;

@@ -10,6 +10,8 @@ struct Orientation {
   bool flip_rows = false;
   bool flip_columns = false;
   bool transpose = false;
+
+  bool operator==(const Orientation&) const = default;
 };
 
 inline constexpr std::string_view kExifHeader{"Exif\0\0", 6};

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/function_ref.h"
+#include "frames/conversion.h"
 #include "input/picture/decoder.h"
 #include "input/picture/encoder.h"
 #include "input/picture/exif.h"
@@ -19,14 +19,14 @@ class PictureReader {
 
   // When upright.
   PictureSize size() const { return turned(decoder_->size()); }
-  // Once only. `take` gets each pixel of the upright picture at that `size`, in no particular
-  // order, with its position in rows.
-  void read(PictureSize size, FunctionRef<void(int64_t, const Pixel&)> take);
+  // Once only, with a conversion that stretches the upright picture.
+  void read(const frames::Conversion& conversion, std::byte* to);
   // After `read`.
   bool has_transparency() const { return has_transparency_; }
 
  private:
   PictureSize turned(PictureSize size) const;
+  void read_as_stored(const frames::Conversion& conversion, std::byte* to);
 
   std::unique_ptr<Decoder> decoder_;
   Orientation orientation_;
