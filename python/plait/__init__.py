@@ -22,6 +22,7 @@ from plait._errors import (
     RunError,
     UnsupportedError,
 )
+from plait._frames import Fit, Frame, FrameInput
 from plait._model import Model, Signature, load
 
 __version__: str = _VERSION
@@ -33,6 +34,9 @@ __all__ = [
     "DeviceArray",
     "Error",
     "FileError",
+    "Fit",
+    "Frame",
+    "FrameInput",
     "InvalidArgumentError",
     "InvalidModelError",
     "Model",

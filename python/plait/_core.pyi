@@ -121,6 +121,9 @@ class Program:
 
     def session(self) -> Session: ...
     def release_memory(self) -> None: ...
+    def converter(self, entry: _Entry, input: int, options: dict[str, Any], /) -> Converter:
+        """The options are the members of plait_frame_options."""
+
     def decoder(self, context: int, /) -> Decoder:
         """A context of 0 is the model's usual one."""
 
@@ -158,3 +161,30 @@ class Decoder:
     def rewind(self, position: int, /) -> None: ...
     def seed(self, seed: int, /) -> None: ...
     def sample(self, temperature: float, top_k: int, top_p: float, /) -> int: ...
+
+@final
+class Fit:
+    def numbers(self) -> tuple[int, ...]:
+        """The members of plait_fit, in order."""
+
+    def to_frame(self, rows: NDArray[Any], in_fractions: bool, /) -> None:
+        """In place, for contiguous float64 rows that are all points or all boxes."""
+
+@final
+class Converter:
+    """For one thread at a time."""
+
+    def prepare(self, width: int, height: int, /) -> tuple[_Shape, Fit]:
+        """The input's shape for frames of that size, and where they go."""
+
+    def convert(
+        self,
+        format: int,
+        matrix: int,
+        full_range: bool,
+        pixels: NDArray[Any],
+        chroma: NDArray[Any] | None,
+        to: NDArray[Any],
+        /,
+    ) -> None:
+        """Each plane is rows of bytes, for a frame of the size that was prepared."""

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "decoder.h"
 #include "dlpack.h"
+#include "frames.h"
 #include "import/import.h"
 #include "import/ports.h"
 #include "kernels.h"
@@ -298,6 +299,13 @@ void define_runtime(nb::module_& module) {
       .def("session", open_session)
       .def("release_memory",
            [](const ProgramHandle& self) { without_gil([&] { self.program->release_memory(); }); })
+      .def(
+          "converter",
+          [](const ProgramHandle& self, Entry entry, size_t input, const nb::dict& options) {
+            const GraphId graph = graph_of(self.program->model(), entry);
+            return ConverterHandle(self.program, graph, input, options);
+          },
+          nb::arg().none(), nb::arg(), nb::arg())
       .def("decoder", [](const ProgramHandle& self, size_t context) {
         return open_decoder(self.program, context);
       });
@@ -330,4 +338,5 @@ NB_MODULE(_core, module) {
   define_decoder(module);
   define_gpu_memory(module);
   define_onnxruntime(module);
+  define_frames(module);
 }
