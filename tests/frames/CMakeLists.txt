@@ -1,0 +1,5 @@
+add_executable(frames_test converter_test.cpp plain.cpp)
+set_target_properties(frames_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(frames_test PRIVATE ..)
+target_link_libraries(frames_test PRIVATE plait_frames GTest::gtest_main)
+add_test(NAME frames COMMAND frames_test)
