@@ -44,7 +44,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-architectures bench bench-onnx bench-decoding bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-architectures bench bench-onnx bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -184,6 +184,11 @@ bench-onnx: build $(call onnx-files,$(ONNX_TIMED)) ## Time those real models bes
 bench-decoding: build ## Time decoders' tokens, each at a new length, beside ONNX Runtime MODELS="a.onnx ..." [BENCH_FLAGS=--help]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=build/python $(PYTHON) -m bench.decoding $(MODELS) $(BENCH_FLAGS)
+
+bench-frames: build ## Time binding a camera's frame beside OpenCV, and compare the results [BENCH_FLAGS=--help]
+	@$(SETUP) python
+	test -d build/opencv || $(PYTHON) -m pip install --quiet --no-deps --target build/opencv opencv-python-headless
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tools:build/python:build/opencv $(PYTHON) -m bench.frames $(BENCH_FLAGS)
 
 bench-scheduler: ## Time HEFT and the parallel executor on two simulated devices
 	@$(SETUP) build test
