@@ -219,4 +219,4 @@ def test_the_cpp_api_has_all_that_too(tmp_path):
         check=True,
     )
     printed = subprocess.check_output("./user", cwd=tmp_path, text=True)
-    assert printed.split() == "2 tests batch 1 0 weight -1 -4 -9 1 -1 3 6 9".split()
+    assert printed == "2 tests batch 1 0 weight -1 -4 -9 1 -1 3 6 9 "

@@ -69,7 +69,7 @@ def array_at(address: int, shape: Sequence[int], dtype: np.dtype[Any], gpu: int 
         raise _errors.InvalidArgument("the buffer's address is null")
     if gpu is not None:
         return _core.gpu_array_at(address, dtype.name, tuple(shape), gpu)
-    return np.ndarray(shape, dtype, (ctypes.c_char * size).from_address(address))
+    return np.ndarray(shape, dtype, memoryview((ctypes.c_char * size).from_address(address)))
 
 
 def moved(array: AnyArray, gpu: int | None) -> AnyArray:
@@ -103,7 +103,7 @@ class OrtValue(_errors.Partial):
     def ortvalue_from_numpy(
         cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> OrtValue:
-        array = np.require(numpy_obj, element_dtype(numpy_obj.dtype), "CA")
+        array = np.require(numpy_obj, element_dtype(numpy_obj.dtype), ["C", "A"])
         return cls(moved(array, gpu_number(device_type, device_id)))
 
     @classmethod
