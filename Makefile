@@ -44,7 +44,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-architectures bench bench-onnx bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-applications check-architectures bench bench-onnx bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -167,6 +167,9 @@ $(ONNX_DIR)/resnet18_int8_qoperator/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
 check-onnx: build $(call onnx-files,$(ONNX_CHECKED)) ## Export real models, and check them against ONNX Runtime [ONNX_SET="minilm ..."]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench.onnx_set.check $(filter %.onnx,$^)
+
+check-applications: build wheel ## Run published applications of ONNX Runtime on plait, and compare [CHECK_FLAGS=--help]
+	$(PYTHON) -m bench.applications.check build/dist/*.whl $(CHECK_FLAGS)
 
 check-architectures: build ## Check GGUF's architectures against transformers, with seeded weights
 	@$(SETUP) export

@@ -1,0 +1,1 @@
+"""Published applications of ONNX Runtime, run unedited on it and on plait."""
