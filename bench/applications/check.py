@@ -22,6 +22,9 @@ HERE = Path(__file__).resolve().parent
 LIBRARY = HERE.parents[1] / "build/lib/onnxruntime/libonnxruntime.so"
 HEADERS = "onnxruntime-cpp=1.24.2=*cpu"
 TOLERANCE = 1e-3  # of the relative L2 error of floats. All other answers must be equal.
+# Kokoro's STFT reads the sines of phases near 10,000, where float32 has steps of 0.001. So ONNX
+# Runtime's own optimizer moves them by 0.0007, and it is the phases that can be held tightly.
+TOLERANCES = {"phases": 1e-5, "input of the STFT": 1e-2}
 
 
 class Place:
@@ -98,14 +101,14 @@ class Place:
         ]
 
 
-def verdict(expected: Array, actual: Array) -> tuple[bool, str]:
+def verdict(expected: Array, actual: Array, tolerance: float) -> tuple[bool, str]:
     if expected.shape != actual.shape or expected.size == 0:
         return False, f"shapes {expected.shape} and {actual.shape}"
     if expected.dtype.kind != "f":
         is_equal = np.array_equal(expected, actual)
         return is_equal, "equal" if is_equal else f"{expected.tolist()} against {actual.tolist()}"
     error = float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
-    return error <= TOLERANCE, f"error {error:.1e}"
+    return error <= tolerance, f"error {error:.1e}"
 
 
 def check_program(place: Place, name: str) -> bool:
@@ -113,7 +116,9 @@ def check_program(place: Place, name: str) -> bool:
     print(f"{name}: {theirs.pop('seconds'):.1f} s, and on plait {ours.pop('seconds'):.1f} s")
     if not theirs.pop("used_theirs") or ours.pop("used_theirs"):
         sys.exit(f"{name} did not run on the library that it was given")
-    verdicts = {key: verdict(theirs[key], ours[key]) for key in theirs}
+    verdicts = {
+        key: verdict(theirs[key], ours[key], TOLERANCES.get(key, TOLERANCE)) for key in theirs
+    }
     for key, (agrees, remark) in verdicts.items():
         print(f"  {'ok' if agrees else 'FAILED':6} {key}: {remark}")
     return all(agrees for agrees, _ in verdicts.values())

@@ -23,16 +23,21 @@ def fetch(folder: Path) -> None:
         )
     kokoro = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
     shutil.copyfile(kokoro, folder / "kokoro.onnx")
-    onnx.save(cut_before_stft(onnx.load(kokoro)), folder / "kokoro_to_stft.onnx")
+    cut_kokoro(onnx.load(kokoro), folder)
     style = np.random.default_rng(0).normal(0, 0.1, (1, 1, 256)).astype(np.float32)
     np.savez(folder / "voices.npz", seeded=np.repeat(style, 510, axis=0))
     draw_page().save(folder / "page.png")
 
 
-def cut_before_stft(model: onnx.ModelProto) -> onnx.ModelProto:
+def cut_kokoro(model: onnx.ModelProto, folder: Path) -> None:
+    """Two models that end early: at the input of the STFT, and at the phases of its sine waves."""
     (stft,) = (node for node in model.graph.node if node.op_type == "STFT")
-    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info(stft.input[0], 1, None))
-    return model
+    sine = next(
+        node for node in model.graph.node if node.op_type == "Sin" and "source" in node.name
+    )
+    for name, node in (("stft", stft), ("phases", sine)):
+        model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info(node.input[0], 1, None))
+        onnx.save(model, folder / f"kokoro_to_{name}.onnx")
 
 
 def draw_page() -> Image.Image:

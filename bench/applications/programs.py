@@ -40,6 +40,7 @@ def kokoro_onnx(folder: Path) -> Answers:
     return {
         "length": len(audio),
         "is audible": bool(0.005 < audio.std() < 1),
+        "phases": speak("kokoro_to_phases.onnx"),
         "input of the STFT": speak("kokoro_to_stft.onnx"),
     }
 

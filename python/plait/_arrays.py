@@ -11,7 +11,7 @@ from plait._errors import InvalidArgumentError, UnsupportedError
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
-Dims: TypeAlias = tuple[int | str | None, ...]
+Dims: TypeAlias = tuple[int | str | None, ...] | None
 
 # Values may move up this ladder of NumPy's kinds, never down.
 _RUNGS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
@@ -27,22 +27,13 @@ class TensorInfo:
     """With a placeholder, mostly 1, for each open dimension."""
     scale: float
     zero_point: int
-    dims: Dims = field(default=(), compare=False)
-    """As the file declares them: a length, or the name of an open dimension, or else None."""
+    dims: Dims = field(default=None, compare=False)
+    """As the file declares them: for each axis a length, or the name of an open dimension, or else
+    None. It is None itself if the file leaves the rank open."""
 
     @classmethod
-    def _of(
-        cls,
-        name: str,
-        dtype: str,
-        shape: Shape,
-        scale: float,
-        zero_point: int,
-        dims: Dims | None = None,
-    ) -> Self:
-        return cls(
-            name, numpy_type(dtype), shape, scale, zero_point, shape if dims is None else dims
-        )
+    def _of(cls, name: str, dtype: str, *others: Any) -> Self:
+        return cls(name, numpy_type(dtype), *others)
 
 
 def numpy_type(name: str) -> np.dtype[Any]:

@@ -8,7 +8,7 @@ from plait._device import DeviceArray
 
 _Shape: TypeAlias = tuple[int, ...]
 # The name, dtype, shape, scale, zero point and declared dimensions.
-_Tensor: TypeAlias = tuple[str, str, _Shape, float, int, tuple[int | str | None, ...]]
+_Tensor: TypeAlias = tuple[str, str, _Shape, float, int, tuple[int | str | None, ...] | None]
 _Spot: TypeAlias = tuple[int, int | None]  # an address, and the number of its GPU
 _Entry: TypeAlias = int | None  # a signature's position, or None for the main graph
 _Names: TypeAlias = dict[str, int]

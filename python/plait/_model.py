@@ -202,4 +202,4 @@ def _listed(tensors: Sequence[TensorInfo]) -> str:
 
 
 def _spelt(dims: Dims) -> str:
-    return ", ".join("?" if dim is None else str(dim) for dim in dims)
+    return "..." if dims is None else ", ".join("?" if dim is None else str(dim) for dim in dims)

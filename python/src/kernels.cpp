@@ -19,7 +19,8 @@ nb::list each_operand(const plait_operand* const* operands, size_t count, const 
 
 nb::object describe_operand(const plait_operand& operand) {
   return nb::make_tuple("", to_python(to_string(static_cast<DType>(operand.dtype))),
-                        to_python(shape_of(operand)), operand.scale, operand.zero_point);
+                        to_python(shape_of(operand)), operand.scale, operand.zero_point,
+                        to_python(shape_of(operand)));
 }
 
 // A copy, since Python may keep the array, if only in a traceback, after the arena is gone.

@@ -103,9 +103,11 @@ nb::tuple describe_tensor(const Tensor& tensor) {
   const bool has_one_scale = tensor.quantization.scales.size() == 1;
   nb::list dims;
   for (const Dimension& each : dimensions_of(tensor)) dims.append(describe_dimension(each));
+  const bool lacks_rank = dims.size() == 0 && (tensor.open_shape || tensor.rank() > 0);
   return nb::make_tuple(to_python(tensor.name), to_python(to_string(tensor.dtype)),
                         to_python(tensor.shape), has_one_scale ? tensor.scale() : 0.0F,
-                        has_one_scale ? tensor.zero_point() : 0, nb::tuple(dims));
+                        has_one_scale ? tensor.zero_point() : 0,
+                        lacks_rank ? nb::none() : nb::object(nb::tuple(dims)));
 }
 
 nb::list describe_tensors(const Graph& graph, const std::vector<TensorId>& ids) {

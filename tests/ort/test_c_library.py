@@ -99,6 +99,12 @@ def test_outputs_last_beyond_later_runs(api, session, rows):
     np.testing.assert_array_equal(doubled, 2 * x * WEIGHT)
 
 
+def test_one_element_suits_a_scalar_and_keeps_its_shape_where_the_rank_is_open(api):
+    one = np.float32([[5]])
+    assert api.run(api.session(identity(np.float32, [])), ["y"], x=one)[0] == 5
+    assert api.run(api.session(identity(np.float32, None)), ["y"], x=one)[0].shape == (1, 1)
+
+
 def test_a_run_fills_the_clients_tensor_if_it_fits(api, session):
     def run_into(y):
         inputs, outputs = ((c_void_p * 1)(api.tensor(each)) for each in (X, y))

@@ -100,6 +100,12 @@ def test_inputs_may_be_lists_strided_arrays_and_values(ort, session):
     assert session.run(["y"], {"x": [[0.1, 0, 0]]})[0][0, 0] == np.float32(0.1)
 
 
+def test_one_element_suits_a_scalar_and_keeps_its_shape_where_the_rank_is_open(ort):
+    one = np.float32([[5]])
+    assert ort.InferenceSession(identity(np.float32, [])).run(None, {"x": one})[0] == 5
+    assert ort.InferenceSession(identity(np.float32, None)).run(None, {"x": one})[0].shape == (1, 1)
+
+
 def test_an_initializer_is_overridden_for_one_run(session):
     doubled = session.run(["y"], {"x": X, "weight": 2 * WEIGHT})[0]
     np.testing.assert_array_equal(doubled, 2 * X * WEIGHT)

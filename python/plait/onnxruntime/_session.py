@@ -179,7 +179,10 @@ class InferenceSession(_errors.Partial):
         self._overridable = {each[0]: TensorInfo._of(*each) for each in model.overridable()}
 
     def _node_arg(self, tensor: TensorInfo) -> NodeArg:
-        dims = [self._lengths.get(dim, dim) if isinstance(dim, str) else dim for dim in tensor.dims]
+        dims = [
+            self._lengths.get(dim, dim) if isinstance(dim, str) else dim
+            for dim in tensor.dims or ()
+        ]
         return NodeArg(tensor.name, type_name(tensor.dtype), dims)
 
     def _compile(self, translation: _core.Translation, given: dict[str, dict[str, str]]) -> None:
@@ -276,4 +279,6 @@ def _bindable(value: Any, tensor: TensorInfo) -> Any:
         )
     if isinstance(value, DeviceArray):
         return capsule_of(value)
+    if tensor.dims == () and value.size == 1:  # ONNX Runtime does not check a scalar's shape
+        value = value.reshape(())
     return value if value.flags.c_contiguous and value.flags.aligned else value.copy(order="C")

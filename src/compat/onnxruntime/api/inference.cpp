@@ -34,7 +34,9 @@ void bind_feed(plait::Session& session, size_t index, const Value& value) {
     fail(ErrorCode::invalid_argument, "input '{}' is {}, but got {}", input.name, input.dtype,
          value.dtype);
   }
-  if (value.shape != input.shape) session.resize_input(index, value.shape);
+  // ONNX Runtime does not check a scalar's shape, so clients give it as [1].
+  const bool is_scalar = input.rank() == 0 && !input.open_shape && product(value.shape) == 1;
+  if (value.shape != input.shape && !is_scalar) session.resize_input(index, value.shape);
   value.memory.gpu() ? session.bind_device_input(index, value.data.get(), value.bytes())
                      : session.bind_input(index, value.data.get(), value.bytes());
 }
