@@ -154,10 +154,15 @@ class Subgraph:
             raise TypeError(f"{name} takes no options")
 
     def custom_operator(
-        self, name: str, inputs: Sequence[int], outputs: Sequence[int], options: bytes = b""
+        self,
+        name: str,
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        options: bytes = b"",
+        version: int = 1,
     ) -> None:
         """Add a custom operator; `options` is usually a FlexBuffer."""
-        operator = self._append(schema.BuiltinOperator.CUSTOM, name, 1)
+        operator = self._append(schema.BuiltinOperator.CUSTOM, name, version)
         operator.inputs, operator.outputs = list(inputs), list(outputs)
         operator.customOptions = list(options)
 
