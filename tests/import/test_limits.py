@@ -53,7 +53,7 @@ HUNGRY = {
         one=np.float32(1),
     ),
     "the tensor 'w'": doubling_loop(),
-    "scratch": onnx_model([node("TopK", "x,k", "y,i")], X, k=ints(MEGABYTE // 64)),
+    "scratch": onnx_model([node("TopK", "x,k", "y,i")], X, k=ints(MEGABYTE // 8)),
 }
 
 
