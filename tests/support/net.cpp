@@ -97,7 +97,7 @@ Net Net::with_inputs(FunctionRef<Tensor(TensorId input)> value_of) const {
 
 bool Net::is_filter(TensorId id) const {
   return std::ranges::any_of(graph_.operations, [&](const Operation& operation) {
-    return operation.is_one_of<Conv, TransposeConv>() && operation.inputs[1] == id;
+    return operation.is_one_of<Conv, TransposeConv, Conv3D>() && operation.inputs[1] == id;
   });
 }
 

@@ -24,6 +24,8 @@ std::vector<OperationSubject> operation_subjects();
 
 std::vector<OperationSubject> math_subjects();
 std::vector<OperationSubject> movement_subjects();
+std::vector<OperationSubject> picking_subjects();
+std::vector<OperationSubject> sampling_subjects();
 
 // Most are small. Every tenth seed's is large enough to be tiled and shared between threads.
 Net random_operation(const OperationSubject& subject, uint64_t seed);

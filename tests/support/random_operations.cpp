@@ -162,6 +162,8 @@ std::vector<OperationSubject> operation_subjects() {
   add("softmax", softmax);
   std::ranges::copy(movement_subjects(), std::back_inserter(subjects));
   std::ranges::copy(attention_subjects(), std::back_inserter(subjects));
+  std::ranges::copy(picking_subjects(), std::back_inserter(subjects));
+  std::ranges::copy(sampling_subjects(), std::back_inserter(subjects));
   return subjects;
 }
 

@@ -46,12 +46,16 @@ Refusal refuse(const Svdf& /*op*/, const Node& node) {
 // These take any type.
 Refusal refuse(const ComplexPart& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Detect& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const SuppressBoxes& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const SuppressByClass& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const TopK& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Custom& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Reshape& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Concat& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Pad& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const UpdateSlice& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Gather& /*op*/, const Node& /*node*/) { return std::nullopt; }
+Refusal refuse(const GatherElements& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const OneHot& /*op*/, const Node& /*node*/) { return std::nullopt; }
 template <Copying Op>
 Refusal refuse(const Op& /*op*/, const Node& /*node*/) {

@@ -20,7 +20,8 @@ constexpr const char* kBaselineName = "baseline";
 
 InstructionSet baseline_with(const char* name, const ProductKernels& i8,
                              const BlockKernels& blocks) {
-  return {name, &kBaselineKernels, {&kBaselineF32Kernels}, {&i8}, {&kBaselineI16Kernels}, &blocks};
+  return {name,    &kBaselineKernels,        {&kBaselineF32Kernels}, {&i8}, {&kBaselineI16Kernels},
+          &blocks, &kBaselineSamplingKernels};
 }
 
 #if defined(__x86_64__)
@@ -57,6 +58,7 @@ void add_avx512_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx512VnniI8Kernels, &kAvx512HalfI8Kernels},
                     {&kAvx512VnniI16Kernels},
                     &kAvx512VnniBlockKernels,
+                    &kAvx512SamplingKernels,
                     splits_vectors() ? kSplitHalfCost : 100});
   }
   if (avx512) {
@@ -65,7 +67,8 @@ void add_avx512_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx512F32Kernels},
                     {&kAvx512I8Kernels},
                     {&kAvx512I16Kernels},
-                    &kAvx512BlockKernels});
+                    &kAvx512BlockKernels,
+                    &kAvx512SamplingKernels});
   }
 }
 
@@ -88,14 +91,16 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx2F32Kernels},
                     {&kAvxVnniI8Kernels},
                     {&kAvx2I16Kernels},
-                    &kAvxVnniBlockKernels});
+                    &kAvxVnniBlockKernels,
+                    &kAvx2SamplingKernels});
   }
   sets.push_back({"avx2",
                   &kAvx2Kernels,
                   {&kAvx2F32Kernels},
                   {.whole = &kAvx2I8Kernels, .for_small_weights = &kAvx2ShortSumKernels},
                   {&kAvx2I16Kernels},
-                  &kAvx2BlockKernels});
+                  &kAvx2BlockKernels,
+                  &kAvx2SamplingKernels});
 }
 
 #elif defined(__aarch64__)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/kernels/block_table.h"
+#include "backends/cpu/kernels/sampling_table.h"
 #include "graph/dtype.h"
 
 namespace plait::cpu {
@@ -24,6 +25,7 @@ struct InstructionSet {
   Products i8;
   Products i16;
   const BlockKernels* blocks;
+  const SamplingKernels* sampling;
   // The time that an operation on a half vector takes, in percent of one on a whole vector.
   int half_cost = 100;
 

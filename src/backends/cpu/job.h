@@ -63,6 +63,12 @@ struct Job {
   Split split(int64_t items, int64_t elements) const {
     return {items, elements / kernels.lanes, context.threads};
   }
+
+  // So much for each thread that the split may use.
+  void give_thread_scratch(StepInfo& step, const Split& tasks, size_t bytes) const {
+    step.thread_scratch_bytes = round_up(bytes, kAlignment);
+    step.scratch_threads = tasks.is_parallel() ? context.threads : 1;
+  }
 };
 
 inline Limits limits_for(const Tensor& output, Activation activation = {}) {

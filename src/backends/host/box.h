@@ -16,6 +16,19 @@ struct Box {
   float area() const { return height() * width(); }
 };
 
+// From two opposite corners, or else from the centre and the size.
+inline Box upright_box(const float* numbers, bool centred) {
+  const auto span = [&](int axis) -> std::pair<float, float> {
+    const float a = numbers[axis];
+    const float b = numbers[axis + 2];
+    if (centred) return {a - b / 2, a + b / 2};
+    return std::minmax(a, b);
+  };
+  const auto [top, bottom] = span(0);
+  const auto [left, right] = span(1);
+  return {top, left, bottom, right};
+}
+
 // Intersection over union.
 inline float overlap_of(const Box& a, const Box& b) {
   if (a.area() <= 0 || b.area() <= 0) return 0;

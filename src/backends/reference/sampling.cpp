@@ -1,35 +1,9 @@
+#include "backends/host/blending.h"
 #include "backends/reference/families.h"
 #include "backends/reference/numbers.h"
 
 namespace plait::reference {
 namespace {
-
-// A filter that blends, around `centre`, and made `width` times as wide.
-struct BlendFilter {
-  Interpolation kind;
-  double centre;
-  double cubic_slope = -0.75;
-  double width = 1;
-
-  // Calls `visit(position, weight)` wherever the weight is not zero.
-  template <class Visit>
-  void for_each_tap(const Visit& visit) const {
-    const double reach = (kind == Interpolation::cubic ? 2 : 1) * width;
-    const auto last = saturated<int32_t>(std::floor(centre + reach));
-    for (int64_t at = saturated<int32_t>(std::ceil(centre - reach)); at <= last; ++at) {
-      const double weight = weight_at(std::abs(static_cast<double>(at) - centre) / width);
-      if (weight != 0) visit(at, weight);
-    }
-  }
-
-  // The cubic one is Keys's.
-  double weight_at(double distance) const {
-    if (kind == Interpolation::linear) return std::max(0.0, 1 - distance);
-    if (distance >= 2) return 0;
-    if (distance > 1) return cubic_slope * (distance - 1) * (distance - 2) * (distance - 2);
-    return (distance - 1) * ((cubic_slope + 2) * distance * distance - distance - 1);
-  }
-};
 
 class Interpolator {
  public:
@@ -95,12 +69,9 @@ class Interpolator {
       const auto [low, high, weight] = Resize::Sample::at(sources_[axis], axes_[axis].input);
       return value_at(low) * (1 - double{weight}) + value_at(high) * weight;
     }
-    const double width = op_.antialias ? std::max(1.0, 1.0 / axes_[axis].scale) : 1;
     double sum = 0;
     double weights = 0;
-    const BlendFilter filter{op_.kind, sources_[axis], op_.cubic_slope, width};
-    filter.for_each_tap([&](int64_t position, double weight) {
-      if (op_.excludes_outside && (position < 0 || position >= axes_[axis].input)) return;
+    for_each_resizing_tap(op_, axes_[axis], sources_[axis], [&](int64_t position, double weight) {
       sum += weight * value_at(position);
       weights += weight;
     });
@@ -117,58 +88,10 @@ class Interpolator {
 
 void compute(const Interpolate& op, const Call& call) { Interpolator(op, call).run(); }
 
-class GridSampler {
- public:
-  GridSampler(const GridSample& op, const Call& call)
-      : op_(op), shape_(call.input().shape), x_(call, 0), grid_(call, 1) {}
-
-  // `index` is of the slice that the axes before this one have chosen.
-  double sample(int64_t point, size_t axis, int64_t index) const {
-    if (axis == shape_.size()) return x_(index);
-    const auto length = static_cast<double>(shape_[axis]);
-    const auto coordinates = static_cast<int64_t>(shape_.size() - 2);
-    const double unit = (grid_(point * coordinates + (shape_.size() - 1 - axis)) + 1) / 2;
-    double centre =
-        static_cast<float>(op_.aligns_corners ? unit * (length - 1) : unit * length - 0.5);
-    if (std::isnan(centre)) return centre;
-    // A cubic filter keeps its place, and only its taps are brought inside.
-    if (op_.kind != Interpolation::cubic) centre = brought_inside(centre, length);
-    double sum = 0;
-    const auto add_tap = [&](auto position, double weight) {
-      const double at = brought_inside(static_cast<double>(position), length);
-      if (!(at >= 0 && at < length)) return;
-      sum += weight * sample(point, axis + 1, index * shape_[axis] + static_cast<int64_t>(at));
-    };
-    op_.kind == Interpolation::nearest ? add_tap(std::nearbyint(centre), 1)
-                                       : BlendFilter{op_.kind, centre}.for_each_tap(add_tap);
-    return sum;
-  }
-
- private:
-  double brought_inside(double at, double length) const {
-    if (op_.beyond == GridSample::Beyond::zeros) return at;
-    const double margin = op_.aligns_corners ? 0 : 0.5;
-    const double period = 2 * (length - 1 + 2 * margin);
-    if (op_.beyond == GridSample::Beyond::reflection && period > 0) {
-      at = std::abs(std::remainder(at + margin, period)) - margin;
-    }
-    return std::clamp(at, 0.0, length - 1);
-  }
-
-  const GridSample& op_;
-  const Shape& shape_;
-  RealReader x_;
-  RealReader grid_;
-};
-
 void compute(const GridSample& op, const Call& call) {
-  const Shape& y = call.output().shape;
-  const int64_t points = product(y, 2);
-  const GridSampler sampler(op, call);
+  const GridSampler sample(op, call, call.in(0), call.in(1));
   const RealWriter write(call);
-  for_each_position({y[0], y[1], points}, [&](int64_t index, const Coordinates& at) {
-    write(index, sampler.sample(at[0] * points + at[2], 2, index / points));
-  });
+  for (int64_t i = 0, count = call.output().elements(); i < count; ++i) write(i, sample(i));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "backends/host/box.h"
 #include "backends/host/detection.h"
+#include "backends/host/ranking.h"
 #include "backends/reference/families.h"
 #include "graph/extremes.h"
 
@@ -44,14 +45,12 @@ int64_t order_key(const Call& call, int64_t index) {
   return element_as<int64_t>(call.input().dtype, call.in(), index);
 }
 
-void rank_elements(const Call& call, int64_t first, std::span<Ranked> ranked, int64_t sorted,
-                   const TopK& order = {}) {
+void rank_elements(const Call& call, std::span<Ranked> ranked) {
   for (int64_t i = 0; i < std::ssize(ranked); ++i) {
     call.poll();
-    const int64_t key = order_key(call, first + i);
-    ranked[i] = {order.smallest ? ~key : key, order.later_first ? -i : i};
+    ranked[i] = {order_key(call, i), i};
   }
-  std::partial_sort(ranked.begin(), ranked.begin() + sorted, ranked.end());
+  std::sort(ranked.begin(), ranked.end());
 }
 
 void compute(const NonZero& /*op*/, const Call& call) {
@@ -67,7 +66,7 @@ void compute(const Unique& /*op*/, const Call& call) {
   const int64_t length = call.input().elements();
   const std::span<Ranked> ranked = call.scratch<Ranked>(length);
   const std::span<int64_t> firsts = call.scratch<int64_t>(length);
-  rank_elements(call, 0, ranked, length);
+  rank_elements(call, ranked);
   for (int64_t i = 0; i < length; ++i) {
     const bool is_nan = call.input().dtype == DType::f32 && ranked[i].key == kNanKey;
     const bool repeats = i > 0 && ranked[i].key == ranked[i - 1].key && !is_nan;
@@ -86,16 +85,10 @@ void compute(const Unique& /*op*/, const Call& call) {
 }
 
 void compute(const TopK& op, const Call& call) {
-  const int64_t length = call.input().shape.back();
-  const int64_t k = call.output().shape.back();
-  const std::span<Ranked> ranked = call.scratch<Ranked>(length);
-  for (int64_t row = 0; row < call.output().elements() / k; ++row) {
-    rank_elements(call, row * length, ranked, k, op);
-    for (int64_t i = 0; i < k; ++i) {
-      const int64_t index = std::abs(ranked[i].index);
-      copy_picked(call, row * k + i, row * length + index);
-      store_position(call, 1, row * k + i, index);
-    }
+  const std::span scratch = call.scratch<std::byte>(ranking_scratch_bytes(call));
+  for (int64_t row = 0; row < call.output().elements() / call.output().shape.back(); ++row) {
+    call.poll();
+    rank_row(op, call, {call.in(), call.out(0), call.out(1)}, row, scratch.data());
   }
 }
 
@@ -141,18 +134,6 @@ void compute(const SegmentReduce& op, const Call& call) {
     case DType::i64: return reduce_segments<int64_t, uint64_t>(op.kind, call);
     default: fail_for_type(call.input().dtype);
   }
-}
-
-Box upright_box(const float* numbers, bool centred) {
-  const auto span = [&](int axis) -> std::pair<float, float> {
-    const float a = numbers[axis];
-    const float b = numbers[axis + 2];
-    if (centred) return {a - b / 2, a + b / 2};
-    return std::minmax(a, b);
-  };
-  const auto [top, bottom] = span(0);
-  const auto [left, right] = span(1);
-  return {top, left, bottom, right};
 }
 
 void compute(const SuppressByClass& op, const Call& call) {

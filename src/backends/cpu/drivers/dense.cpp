@@ -56,12 +56,6 @@ class DenseStep final : public HostStep {
     return has_blocks() ? round_up(bytes, kAlignment) : 0;
   }
 
-  std::span<const Panel> panel_group(int64_t index) const {
-    const std::span panels(rows_.layout().panels());
-    const size_t begin = panels.size() * index / tiling_.panel_groups;
-    return panels.subspan(begin, panels.size() * (index + 1) / tiling_.panel_groups - begin);
-  }
-
   DenseRows::Piece piece_at(int64_t index, int64_t panels) const {
     const int64_t band = index / tiling_.band_pieces;
     const int64_t first_row = band % tiling_.bands * tiling_.band_rows;
@@ -71,7 +65,7 @@ class DenseStep final : public HostStep {
     };
     const int64_t part = index % tiling_.band_pieces;
     return {band / tiling_.bands, first_row,       rows,
-            bound(part),          bound(part + 1), panel_group(panels)};
+            bound(part),          bound(part + 1), tiling_.panel_group(rows_.layout(), panels)};
   }
 
   Blocking blocking_;

@@ -12,16 +12,21 @@ using Refusal = std::optional<std::string>;
 Refusal refuse(const Conv& conv, const Node& node);
 Refusal refuse(const FullyConnected& op, const Node& node);
 Refusal refuse(const TransposeConv& conv, const Node& node);
+Refusal refuse(const Conv3D& conv, const Node& node);
+Refusal refuse_shapes(const Conv3D& op, const Node& node);
 Refusal refuse(const BatchMatMul& op, const Node& node);
 Refusal refuse(const Pool& pool, const Node& node);
 Refusal refuse(const Resize& op, const Node& node);
 inline Refusal refuse(const ResizeNearest& /*op*/, const Node& /*node*/) { return std::nullopt; }
 Refusal refuse(const Interpolate& op, const Node& node);
 Refusal refuse_shapes(const Interpolate& op, const Node& node);
+Refusal refuse(const GridSample& op, const Node& node);
+Refusal refuse_shapes(const GridSample& op, const Node& node);
 
 std::unique_ptr<Step> drive(const Conv& op, const Job& job);
 std::unique_ptr<Step> drive(const FullyConnected& op, const Job& job);
 std::unique_ptr<Step> drive(const TransposeConv& op, const Job& job);
+std::unique_ptr<Step> drive(const Conv3D& op, const Job& job);
 std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job);
 std::unique_ptr<Step> dense_product(const Blocking& blocking, const Job& job);
 std::unique_ptr<Step> blocked_product(const Blocking& blocking, const Job& job);
@@ -35,12 +40,17 @@ std::unique_ptr<Step> drive(const Gru& gru, const Job& job);
 std::unique_ptr<Step> drive(const Lstm& lstm, const Job& job);
 std::unique_ptr<Step> drive(const Svdf& svdf, const Job& job);
 std::unique_ptr<Step> drive(const Detect& detect, const Job& job);
+std::unique_ptr<Step> drive(const SuppressBoxes& op, const Job& job);
+std::unique_ptr<Step> drive(const SuppressByClass& op, const Job& job);
+std::unique_ptr<Step> drive(const TopK& op, const Job& job);
 
 std::unique_ptr<Step> drive(const Pool& pool, const Job& job);
 std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job);
 std::unique_ptr<Step> drive(const Resize& resize, const Job& job);
 std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job);
 std::unique_ptr<Step> drive(const Interpolate& op, const Job& job);
+std::unique_ptr<Step> filtered_resize(const Interpolate& op, const Job& job);
+std::unique_ptr<Step> drive(const GridSample& op, const Job& job);
 
 Refusal refuse(const Unary& op, const Node& node);
 Refusal refuse(const Binary& op, const Node& node);
@@ -73,6 +83,9 @@ std::unique_ptr<Step> drive(const Concat& concat, const Job& job);
 std::unique_ptr<Step> drive(const Pad& pad, const Job& job);
 std::unique_ptr<Step> drive(const UpdateSlice& update, const Job& job);
 std::unique_ptr<Step> drive(const Gather& gather, const Job& job);
+std::unique_ptr<Step> drive(const GatherElements& gather, const Job& job);
+Refusal refuse(const ScatterInto& op, const Node& node);
+std::unique_ptr<Step> drive(const ScatterInto& op, const Job& job);
 std::unique_ptr<Step> drive(const OneHot& one_hot, const Job& job);
 
 std::unique_ptr<Step> strided_copies(const Job& job);

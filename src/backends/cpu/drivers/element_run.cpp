@@ -51,7 +51,8 @@ bool ElementRun::continues(const Graph& graph, const Group& group, const Operati
 
 ElementRun::ElementRun(const Job& job) : kernels_(job.kernels) {
   const Group& group = job.group;
-  if (!job.operation().has_weights()) add(job, job.operation(), running_input(job.node()));
+  if (job.operation().is_one_of<Unary, Binary>())
+    add(job, job.operation(), running_input(job.node()));
   OperationId before = group.before_tail();
   for (const OperationId id : group.tail) {
     add(job, job.graph.operations[id], job.graph.operations[std::exchange(before, id)].outputs[0]);

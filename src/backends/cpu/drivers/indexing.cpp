@@ -4,6 +4,7 @@
 
 #include "backends/cpu/drivers/block_product.h"
 #include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/named_elements.h"
 #include "backends/cpu/drivers/planes.h"
 
 namespace plait::cpu {
@@ -24,6 +25,12 @@ void gather_slices(const IndexedSlices& slices, const int32_t* numbers, int64_t 
       std::memcpy(to + i * bytes, table + picked[i - first] * bytes, bytes);
     }
   }
+}
+
+template <size_t Size>
+bool gather_elements(const IndexRow& row, const std::byte* from, std::byte* to) {
+  return row.for_each(
+      [=](int64_t i, int64_t element) { std::memcpy(to + i * Size, from + element * Size, Size); });
 }
 
 void dequantize_row(const Tensor& table, const int8_t* data, int64_t row, std::span<float> to) {
@@ -62,6 +69,20 @@ std::unique_ptr<Step> drive(const Gather& gather, const Job& job) {
         copy(slices, numbers, bytes, frame.data(node.output_id()), frame.data(node.input_id()),
              begin, end);
       }
+    });
+  });
+}
+
+std::unique_ptr<Step> drive(const GatherElements& gather, const Job& job) {
+  const Node node = job.node();
+  const NamedElements named(gather.axis, node, /*in_order=*/false, job.context.threads);
+  const auto kernel =
+      with_type(node.output().dtype, []<class T>() { return &gather_elements<sizeof(T)>; });
+  const auto name = [&operation = job.operation()] { return to_string(operation); };
+  return make_step(job.info("gather elements"), [=](const Frame& frame, Crew& crew) {
+    with_context(name, [&] {
+      named.run(kernel, frame.data(node.input_id(1)), frame.data(node.input_id()),
+                frame.data(node.output_id()), crew);
     });
   });
 }

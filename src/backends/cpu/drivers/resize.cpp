@@ -136,7 +136,6 @@ std::unique_ptr<Step> drive(const ResizeNearest& resize, const Job& job) {
 Refusal refuse(const Interpolate& op, const Node& node) {
   if (op.mapping == Interpolate::Mapping::region) return "does not crop";
   if (op.kind == Interpolation::nearest) return std::nullopt;
-  if (!op.blends_neighbours()) return "blends only two neighbours";
   if (node.input().dtype == DType::f32) return std::nullopt;
   return format("has no {} kernel", node.input().dtype);
 }
@@ -150,6 +149,7 @@ Refusal refuse_shapes(const Interpolate& op, const Node& node) {
 }
 
 std::unique_ptr<Step> drive(const Interpolate& op, const Job& job) {
+  if (op.kind != Interpolation::nearest && !op.blends_neighbours()) return filtered_resize(op, job);
   const Interpolate::Axes axes = op.axes(job.node());
   const auto nearest = [&](size_t i, int64_t position) {
     return axes[i].is_unchanged() ? position : op.nearest(axes[i], op.source(axes[i], position));

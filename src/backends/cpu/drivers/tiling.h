@@ -14,6 +14,12 @@ struct Tiling {
   int64_t band_pieces;  // more than one only if there are too few rows for the threads
   int64_t panel_groups;
   bool parallel;
+
+  std::span<const Panel> panel_group(const WeightLayout& layout, int64_t index) const {
+    const std::span panels(layout.panels());
+    const size_t begin = panels.size() * index / panel_groups;
+    return panels.subspan(begin, panels.size() * (index + 1) / panel_groups - begin);
+  }
 };
 
 // A product that reads each pixel once, seen as one image that is one pixel wide. Its bands can

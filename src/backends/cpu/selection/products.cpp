@@ -38,6 +38,18 @@ Refusal refuse_operands(const Node& node) {
   return refuse_types(node);
 }
 
+Refusal refuse_window(const Window& window) {
+  for (const WindowAxis& axis : {window.height, window.width}) {
+    if (std::max({axis.dilation, axis.pad_before, axis.pad_after}) > kMaxWindowStep) {
+      return format("takes dilation and padding up to {}", kMaxWindowStep);
+    }
+  }
+  if (int64_t{window.height.dilation} * window.width.dilation > kMaxWindowStep) {
+    return format("takes dilations whose product is up to {}", kMaxWindowStep);
+  }
+  return std::nullopt;
+}
+
 std::optional<Blocking> widened(const Job& job) {
   const ConvGeometry conv = job.conv();
   if (job.group.add || job.group.prelu || is_dynamic_product(job.node())) return std::nullopt;
@@ -59,15 +71,12 @@ Link direct_link_of(const Job& job) {
 }  // namespace
 
 Refusal refuse(const Conv& conv, const Node& node) {
-  for (const WindowAxis& axis : {conv.window.height, conv.window.width}) {
-    if (std::max({axis.dilation, axis.pad_before, axis.pad_after}) > kMaxWindowStep) {
-      return format("takes dilation and padding up to {}", kMaxWindowStep);
-    }
-  }
-  if (int64_t{conv.window.height.dilation} * conv.window.width.dilation > kMaxWindowStep) {
-    return format("takes dilations whose product is up to {}", kMaxWindowStep);
-  }
+  if (Refusal refusal = refuse_window(conv.window)) return refusal;
   return refuse_operands(node);
+}
+
+Refusal refuse(const Conv3D& conv, const Node& /*node*/) {
+  return refuse_window({conv.window.axes[1], conv.window.axes[2]});
 }
 
 Refusal refuse(const TransposeConv& conv, const Node& node) {
