@@ -2,13 +2,13 @@
 
 #include <filesystem>
 
-#include "base/file.h"
 #include "import/foreign.h"
 #include "import/gguf/document.h"
 #include "import/gguf/gguf.h"
 #include "import/nnpackage/nnpackage.h"
 #include "import/nnpackage/zip.h"
 #include "import/onnx/onnx.h"
+#include "import/task_bundle.h"
 #include "import/tflite/builtins.h"
 #include "import/tflite/tflite.h"
 
@@ -87,7 +87,7 @@ ExternalData parse_external_data(std::string_view text) {
 
 Model import_model(const SharedBytes& bytes) {
   onnx::ExternalFiles none;
-  return finished(read_package_or_model(bytes, none)).model;
+  return finished(read_package_or_model(unbundled(bytes), none)).model;
 }
 
 Model import_file(const std::string& path, ExternalData allowed) {
@@ -99,7 +99,7 @@ Package import_package(const std::string& path, ExternalData allowed) {
   if (const auto folder = nnpackage::open_folder(path)) {
     return finished(with_context(where, [&] { return read_folder(*folder); }));
   }
-  const SharedBytes bytes = map_file(path);
+  const SharedBytes bytes = map_model(path);
   return finished(with_context(where, [&] { return read_file(bytes, path, allowed); }));
 }
 

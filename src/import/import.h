@@ -10,7 +10,7 @@ namespace plait {
 
 // The model is verified, and its constants point into `bytes`.
 Model import_model(const SharedBytes& bytes);
-// A model file, or an nnpackage as a folder or a zip.
+// A model file, a model in a bundle (see task_bundle.h), or an nnpackage as a folder or a zip.
 Model import_file(const std::string& path, ExternalData allowed = ExternalData::own);
 // The same, with the files that were read and the package's settings. A model file has none.
 Package import_package(const std::string& path, ExternalData allowed = ExternalData::own);
