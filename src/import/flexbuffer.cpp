@@ -8,9 +8,22 @@ namespace plait::flat {
 namespace {
 
 // A type byte holds one of these, above two bits for the width of what the value points to.
-enum class FlexType : uint8_t { integer = 1, natural = 2, real = 3, map = 9, boolean = 26 };
+enum class FlexType : uint8_t {
+  integer = 1,
+  natural = 2,
+  real = 3,
+  map = 9,
+  integers = 11,
+  naturals = 12,
+  boolean = 26
+};
 
 FlexType flex_type(uint64_t byte) { return static_cast<FlexType>(byte >> 2); }
+
+int64_t sign_extended(uint64_t bits, uint64_t width) {
+  const uint64_t unused = 64 - 8 * width;
+  return static_cast<int64_t>(bits << unused) >> unused;
+}
 
 }  // namespace
 
@@ -43,26 +56,57 @@ bool FlexMap::has_text(uint64_t position, std::string_view text) const {
   return read(position, 1) == 0;
 }
 
+uint64_t FlexMap::type_at(uint64_t index) const {
+  return read(values_ + size_ * width_ + index, 1);
+}
+
 double FlexMap::value_at(uint64_t index, std::string_view key) const {
   const uint64_t bits = read(values_ + index * width_, width_);
-  const FlexType type = flex_type(read(values_ + size_ * width_ + index, 1));
+  const FlexType type = flex_type(type_at(index));
   if (type == FlexType::natural || type == FlexType::boolean) return static_cast<double>(bits);
-  if (type == FlexType::integer) {
-    const uint64_t unused = 64 - 8 * width_;
-    return static_cast<double>(static_cast<int64_t>(bits << unused) >> unused);
-  }
+  if (type == FlexType::integer) return static_cast<double>(sign_extended(bits, width_));
   expect(type == FlexType::real && width_ >= 4, "its option {} is not a number", key);
   if (width_ == 8) return std::bit_cast<double>(bits);
   return std::bit_cast<float>(static_cast<uint32_t>(bits));
 }
 
-std::optional<double> FlexMap::number(std::string_view key) const {
+std::optional<uint64_t> FlexMap::index_of(std::string_view key) const {
   const uint64_t keys = follow(values_ - 3 * width_, width_);
   const uint64_t key_width = read(values_ - 2 * width_, width_);
   for (uint64_t i = 0; i < size_; ++i) {
-    if (has_text(follow(keys + i * key_width, key_width), key)) return value_at(i, key);
+    if (has_text(follow(keys + i * key_width, key_width), key)) return i;
   }
   return std::nullopt;
+}
+
+std::optional<double> FlexMap::number(std::string_view key) const {
+  const std::optional<uint64_t> index = index_of(key);
+  return index ? std::optional(value_at(*index, key)) : std::nullopt;
+}
+
+int32_t FlexMap::integer(std::string_view key, int32_t least, int32_t most) const {
+  const std::optional<double> value = number(key);
+  expect(value.has_value(), "its option {} is missing", key);
+  expect(*value >= least && *value <= most, "its option {} is {}; expected {} to {}", key, *value,
+         least, most);
+  return static_cast<int32_t>(*value);
+}
+
+std::vector<int64_t> FlexMap::integers(std::string_view key) const {
+  const std::optional<uint64_t> index = index_of(key);
+  if (!index) return {};
+  const FlexType type = flex_type(type_at(*index));
+  expect(type == FlexType::integers || type == FlexType::naturals,
+         "its option {} is not a typed vector of integers", key);
+  const uint64_t first = follow(values_ + *index * width_, width_);
+  const uint64_t width = uint64_t{1} << (type_at(*index) & 3);
+  std::vector<int64_t> items;
+  for (uint64_t i = 0, count = read(first - width, width); i < count; ++i) {
+    const uint64_t bits = read(first + i * width, width);
+    items.push_back(type == FlexType::integers ? sign_extended(bits, width)
+                                               : static_cast<int64_t>(bits));
+  }
+  return items;
 }
 
 }  // namespace plait::flat

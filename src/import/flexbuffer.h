@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/memory.h"
 
@@ -16,12 +17,18 @@ class FlexMap {
 
   // An integer, a float or a boolean. Nothing if there is no such key.
   std::optional<double> number(std::string_view key) const;
+  // The whole part of a number, which must be there and in that range.
+  int32_t integer(std::string_view key, int32_t least, int32_t most) const;
+  // A typed vector of integers. Empty if there is no such key.
+  std::vector<int64_t> integers(std::string_view key) const;
 
  private:
   // Positions count from the start. One that has wrapped around fails like any other.
   uint64_t read(uint64_t position, uint64_t width) const;
   uint64_t follow(uint64_t position, uint64_t width) const;
   bool has_text(uint64_t position, std::string_view text) const;
+  std::optional<uint64_t> index_of(std::string_view key) const;
+  uint64_t type_at(uint64_t index) const;
   double value_at(uint64_t index, std::string_view key) const;
 
   SharedBytes bytes_;

@@ -13,6 +13,7 @@ from tests.differential import (  # noqa: F401 (they fill the table)
     product_generators,
     recurrent_generators,
     selection_generators,
+    speech_generators,
 )
 from tests.differential.case import GENERATORS, Case
 

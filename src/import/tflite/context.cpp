@@ -83,6 +83,13 @@ TensorId Context::only_output() const {
   return outputs_[0];
 }
 
+void Context::expect_float_inputs(size_t count) {
+  expect(inputs_.size() == count, "has {} inputs; expected {}", inputs_.size(), count);
+  for (size_t i = 0; i < count; ++i) expect_numeric(input(i), kFloat32);
+}
+
+void Context::charge(size_t bytes) { model_.file().charge(bytes); }
+
 void Context::activate(FusedActivation fused,
                        FunctionRef<void(TensorId result, Activation clamp)> produce) {
   const TensorId result = only_output();

@@ -36,6 +36,7 @@ class Context {
   Tensor& input(size_t i = 0);
   Tensor& output(size_t i = 0);
   TensorId only_output() const;
+  void expect_float_inputs(size_t count);
 
   // The operands, for a formula.
   Value value(size_t i = 0) const { return {builder_, input_id(i)}; }
@@ -53,6 +54,8 @@ class Context {
   GraphBuilder& builder() { return builder_; }
   Graph& graph() { return graph_; }
   ModelReader& model() { return model_; }
+  // Accounts for memory that is spent because of what the file says.
+  void charge(size_t bytes);
 
   // One operation on the operator's operands.
   void emit(const Attributes& attributes) { builder_.add(attributes, inputs_, outputs_); }

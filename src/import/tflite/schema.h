@@ -43,6 +43,7 @@ constexpr Scalar<uint32_t> kIndex{1};
 namespace operator_code {
 constexpr Scalar<int8_t> kOneByteCode{0};  // all that older files have
 constexpr String kCustomName{1};
+constexpr Scalar<int32_t> kVersion{2, 1};
 constexpr Scalar<int32_t> kCode{3};
 }  // namespace operator_code
 

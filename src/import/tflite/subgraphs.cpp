@@ -15,6 +15,7 @@ constexpr size_t kMaxStateBytes = 256 << 20;
 struct OperatorCode {
   std::string name;
   bool is_custom = false;
+  int32_t version = 1;  // of a custom one
 };
 
 // Old files have only the short field. circle's own codes are negative, so there the larger of the
@@ -34,7 +35,8 @@ OperatorCode code_of(const ModelReader& model, const flat::Table& op) {
   const int32_t code = number_of(table, model.dialect());
   if (code != kCustomCode) return {builtin_name(code, model.dialect())};
   std::string name = table[schema::operator_code::kCustomName];
-  return {name.empty() ? builtin_name(code, model.dialect()) : std::move(name), true};
+  return {name.empty() ? builtin_name(code, model.dialect()) : std::move(name), true,
+          table[schema::operator_code::kVersion]};
 }
 
 void translate(Context& op, const OperatorCode& code) {
@@ -42,7 +44,8 @@ void translate(Context& op, const OperatorCode& code) {
   const size_t first = graph.operations.size();
   // Translators of custom operators go by names that no built-in one has.
   const bool is_impostor = code.is_custom && is_builtin_name(code.name);
-  if (const Translator* translator = is_impostor ? nullptr : find_translator(code.name)) {
+  if (const Translator* translator =
+          is_impostor ? nullptr : find_translator(code.name, code.version)) {
     translator->translate(op);
   } else {
     expect_supported(code.is_custom, "not implemented");
@@ -53,8 +56,7 @@ void translate(Context& op, const OperatorCode& code) {
     const Operation& operation = graph.operations[OperationId(added)];
     validate(graph, operation);
     // Each value of a formula has a copy of an operand's name, which may be long.
-    for (const TensorId id : operation.outputs)
-      op.model().file().charge(graph.tensors[id].name.size());
+    for (const TensorId id : operation.outputs) op.charge(graph.tensors[id].name.size());
   }
   op.store_states();
 }

@@ -2,7 +2,7 @@
 
 namespace plait::tflite {
 
-const Translator* find_translator(std::string_view name) {
+const Translator* find_translator(std::string_view name, int32_t version) {
   for (const Translators family : {
            circle_translators(),
            control_translators(),
@@ -11,6 +11,7 @@ const Translator* find_translator(std::string_view name) {
            logic_translators(),
            spectrum_translators(),
            image_translators(),
+           landmark_translators(),
            mediapipe_translators(),
            movement_translators(),
            product_translators(),
@@ -19,7 +20,8 @@ const Translator* find_translator(std::string_view name) {
            selection_translators(),
        }) {
     const auto found = std::ranges::find(family, name, &Translator::name);
-    if (found != family.end()) return &*found;
+    if (found == family.end()) continue;
+    return found->version == 0 || found->version == version ? &*found : nullptr;
   }
   return nullptr;
 }

@@ -14,6 +14,7 @@ namespace plait::tflite {
 struct Translator {
   std::string_view name;
   void (*translate)(Context& op);
+  int32_t version = 0;  // if not 0, the operator's only version that it reads
 };
 
 using Translators = std::span<const Translator>;
@@ -25,6 +26,7 @@ Translators elementwise_translators();
 Translators logic_translators();
 Translators spectrum_translators();
 Translators image_translators();
+Translators landmark_translators();
 Translators mediapipe_translators();
 Translators movement_translators();
 Translators product_translators();
@@ -33,6 +35,6 @@ Translators reduction_translators();
 Translators selection_translators();
 
 // Null if plait lacks the operator. Some custom operators have translators too.
-const Translator* find_translator(std::string_view name);
+const Translator* find_translator(std::string_view name, int32_t version);
 
 }  // namespace plait::tflite
