@@ -19,7 +19,7 @@ def audio_spectrogram(case):
         case,
         [case.input([samples, case.number(1, 3)])],
         window_size=window,
-        stride=case.number(1, 2 * window),
+        stride=case.pick(160, case.number(1, 2 * window)),
         magnitude_squared=case.flip(),
     )
 

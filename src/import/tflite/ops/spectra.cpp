@@ -1,6 +1,7 @@
 // The Fourier transform, and the custom operators that make a speech model's features.
 
 #include <numbers>
+#include <numeric>
 
 #include "import/flexbuffer.h"
 #include "import/tflite/translators.h"
@@ -28,6 +29,20 @@ Value tabulated(Context& op, int64_t rows, int64_t columns,
   return constant(op.builder(), DType::f32, {rows, columns}, table.data());
 }
 
+// From [channels, samples] to [channels, frames, 1, window], since each frame is a matrix of one
+// row to RealFft. They are gathered in the longest pieces that no frame cuts.
+Value frames_of(Value sound, int64_t window, int64_t stride) {
+  const int64_t piece = std::gcd(window, stride);
+  const Value length = sound.list({piece});
+  const Value count = length_of(sound, 1) / length;
+  const Value pieces = reshaped(sliced(sound, 1, sound.list({0}), count * length),
+                                joined({length_of(sound, 0), count, length}));
+  const Value span = sound.index(window / piece);
+  const Value starts = emit(Arange{.may_lead_away = true},
+                            {sound.index(0), count - span + 1, sound.index(stride / piece)});
+  return reshaped(gathered(pieces, unsqueezed(starts, {1}) + counting(span), 1), {0, 0, 1, window});
+}
+
 // From [samples, channels] to [channels, frames, bins], under a periodic Hann window.
 void audio_spectrogram(Context& op) {
   op.expect_float_inputs(1);
@@ -35,15 +50,10 @@ void audio_spectrogram(Context& op) {
   const int32_t window = options.integer("window_size", 2, kLongestWindow);
   const int32_t stride = options.integer("stride", 1, INT32_MAX);
   const Value sound = transposed(op.value(), {1, 0});
-  const Value starts =
-      emit(Arange{.may_lead_away = true},
-           {sound.index(0), length_of(op.value(), 0) + (1 - window), sound.index(stride)});
   const Value hann = tabulated(op, 1, window, [&](double /*row*/, double i) {
     return 0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / window);
   });
-  // Each frame is a matrix of one row to RealFft.
-  const Value frames =
-      gathered(sound, unsqueezed(starts, {1, 2}) + counting(sound.index(window)), 1) * hann;
+  const Value frames = frames_of(sound, window, stride) * hann;
   const int64_t padded = std::bit_ceil(static_cast<uint32_t>(window));
   const Value bins = emit_as(DType::c64, RealFft{}, {frames, sound.list({1, padded})});
   Value sizes = emit_as(DType::f32, ComplexPart{ComplexPart::Kind::magnitude}, {bins});
