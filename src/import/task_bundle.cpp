@@ -67,6 +67,7 @@ class Bundle {
 
   static std::string listed(const std::vector<Entry>& models) {
     std::vector<std::string> names;
+    names.reserve(models.size());
     for (const Entry& model : models) names.push_back(model.name);
     return join(names);
   }
