@@ -56,16 +56,17 @@ bool combine_elements(const IndexRow& row, const std::byte* updates, std::byte* 
 template <class T, ScatterInto::Kind kKind>
 void combine_slices(std::span<const int32_t> slices, int64_t bytes, const std::byte* updates,
                     std::byte* output) {
-  constexpr int64_t kAbreast = 32 / sizeof(T);  // which the compiler makes two vectors
+  constexpr int64_t kAbreast = 16 / sizeof(T);  // which the compiler makes one vector
   const int64_t length = bytes / sizeof(T);
   const T* from = reinterpret_cast<const T*>(updates);
   for (const int64_t slice : slices) {
     T* to = reinterpret_cast<T*>(output) + slice * length;
     const T* const end = from + length;
-    for (; end - from >= kAbreast; from += kAbreast, to += kAbreast) {
-#pragma GCC ivdep
 #pragma GCC unroll 2
-      for (int64_t i = 0; i < kAbreast; ++i) to[i] = combined<T, kKind>(to[i], from[i]);
+    for (; end - from >= kAbreast; from += kAbreast, to += kAbreast) {
+      std::array<T, kAbreast> results;
+      for (int64_t i = 0; i < kAbreast; ++i) results[i] = combined<T, kKind>(to[i], from[i]);
+      std::ranges::copy(results, to);
     }
     for (; from != end; ++from, ++to) *to = combined<T, kKind>(*to, *from);
   }

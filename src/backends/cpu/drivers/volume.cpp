@@ -46,7 +46,8 @@ class VolumeStep final : public HostStep {
         segment_offsets_(offsets_of_segments(job.context.memory)) {
     info = job.info("3-D convolution");
     info.scratch_bytes = operands_.scratch_bytes();
-    info.thread_scratch_bytes = checked_multiply<size_t>(staged_bytes_, depth_.size);
+    info.thread_scratch_bytes =
+        checked_multiply<size_t>(staged_bytes_, std::min(depth_.size, depth_.input));
     info.scratch_threads = tiling_.parallel ? job.context.threads : 1;
     info.multiply_adds = volume.stacked().multiply_adds();
   }
