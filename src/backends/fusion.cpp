@@ -71,8 +71,9 @@ class Fuser {
     for (auto next = next_in({product}); next; next = next_in({*next})) {
       const Operation& operation = graph_.operations[*next];
       const Node node = graph_.node(operation);
+      const std::vector<Piece> pieces = pieces_of(graph_, operation);
       if (node.input().dtype != DType::f32 || !node.has_one_variable_input() ||
-          pieces_of(graph_, operation).size() != 1) {
+          pieces.size() != 1 || pieces[0].input != node.input_id()) {
         break;
       }
       views.push_back(*next);

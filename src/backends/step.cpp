@@ -20,12 +20,15 @@ std::vector<Piece> concat_pieces(const Concat& concat, const Node& node) {
   if (joined.outer > 1 && axis + 1 < output.rank()) return {};
 
   const size_t slice_bytes = joined.inner * size_of(output.dtype);
-  const bool interleaved = joined.outer > 1 && node.input_count() > 1;
-  const size_t pitch = interleaved ? joined.length * slice_bytes : 0;
   std::vector<Piece> pieces;
   for (size_t i = 0, offset = 0; i < node.input_count(); ++i) {
-    pieces.push_back({node.input_id(i), offset, pitch});
-    offset += node.input(i).shape[axis] * slice_bytes;
+    // An empty one is no piece. It would keep the step running where the output has become a view
+    // of the only other input, and that may be the caller's.
+    const int64_t length = node.input(i).shape[axis];
+    if (length == 0) continue;
+    const bool interleaved = joined.outer > 1 && length < joined.length;
+    pieces.push_back({node.input_id(i), offset, interleaved ? joined.length * slice_bytes : 0});
+    offset += length * slice_bytes;
   }
   return pieces;
 }
