@@ -11,12 +11,14 @@
 #include "graph/ops/control.h"
 #include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/fourier.h"
 #include "graph/ops/hashing.h"
 #include "graph/ops/images.h"
 #include "graph/ops/indexing.h"
 #include "graph/ops/logic.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/normalizations.h"
+#include "graph/ops/ordering.h"
 #include "graph/ops/products.h"
 #include "graph/ops/quantizers.h"
 #include "graph/ops/random.h"
@@ -50,12 +52,14 @@ using AnyOp = detail::VariantOf<  //
     ControlOps,                   //
     CustomOps,                    //
     ElementwiseOps,               //
+    FourierOps,                   //
     HashingOps,                   //
     ImageOps,                     //
     IndexingOps,                  //
     LogicOps,                     //
     MovementOps,                  //
     NormalizationOps,             //
+    OrderingOps,                  //
     ProductOps,                   //
     QuantizerOps,                 //
     RandomOps,                    //

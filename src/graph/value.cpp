@@ -198,6 +198,8 @@ Value reshaped(Value x, const Integers& shape) {
               {x, x.list(shape)});
 }
 
+Value flattened(Value x) { return reshaped(x, Integers{-1}); }
+
 Value unsqueezed(Value x, const Integers& axes) {
   if (axes.empty()) return x;
   return emit(Reshape{axes.size() == 1 ? Reshape::Kind::expand : Reshape::Kind::unsqueeze},

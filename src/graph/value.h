@@ -122,6 +122,8 @@ Value length_of(Value x, int64_t axis);
 Value reshaped(Value x, Value shape);
 // A 0 keeps the length of that axis.
 Value reshaped(Value x, const Integers& shape);
+// As a vector.
+Value flattened(Value x);
 Value unsqueezed(Value x, const Integers& axes);
 Value squeezed(Value x, const Integers& axes);
 Value transposed(Value x, const Integers& permutation);

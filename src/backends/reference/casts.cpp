@@ -14,7 +14,8 @@ void compute(const Cast& /*op*/, const Call& call) {
   const DType from = call.input().dtype;
   const int64_t count = call.output().elements();
   if (from == call.output().dtype) return compute(Bitcast{}, call);
-  if (!is_float(from) && from != DType::c64) {
+  const bool keeps_sign = from != DType::u64 || is_numeric(call.output(), kInteger);
+  if (!is_float(from) && from != DType::c64 && keeps_sign) {
     for (int64_t i = 0; i < count; ++i) write_integer(call, i, read_integer(call, 0, i));
     return;
   }

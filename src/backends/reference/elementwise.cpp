@@ -5,11 +5,18 @@
 namespace plait::reference {
 namespace {
 
+int64_t apply_to_integer(const Unary& op, DType dtype, int64_t x) {
+  const bool only_looks_negative = dtype == DType::u64 && x < 0;
+  if (only_looks_negative && op.kind == Unary::Kind::abs) return x;
+  return only_looks_negative && op.kind == Unary::Kind::sign ? 1 : op.on_integer(x);
+}
+
 void compute(const Unary& op, const Call& call) {
   const int64_t count = call.output().elements();
   if (is_numeric(call.input(), kInteger)) {
     for (int64_t i = 0; i < count; ++i) {
-      write_integer(call, i, op.on_integer(read_integer(call, 0, i)), op.activation);
+      write_integer(call, i, apply_to_integer(op, call.input().dtype, read_integer(call, 0, i)),
+                    op.activation);
     }
   } else if (is_8_bit(call.input().dtype)) {
     const auto table = op.table(call);
@@ -70,10 +77,9 @@ Complex64 combine_complex(Binary::Kind kind, Complex64 a, Complex64 b) {
 void compute(const Binary& op, const Call& call) {
   const Tensor& y = call.output();
   if (is_numeric(y, kInteger | kBool)) {
-    const auto bits = static_cast<int>(8 * size_of(y.dtype));
     for_each_pair(call, [&](int64_t index, int64_t a, int64_t b) {
       const int64_t value =
-          op.on_integers(read_integer(call, 0, a), read_integer(call, 1, b), bits);
+          combine_integers(op, y.dtype, read_integer(call, 0, a), read_integer(call, 1, b));
       write_integer(call, index, value, op.activation);
     });
   } else if (y.dtype == DType::c64) {

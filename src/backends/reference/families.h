@@ -25,6 +25,8 @@ void evaluate(const OneOf<CastOps>& operation, const Call& call);
 void evaluate(const OneOf<LogicOps>& operation, const Call& call);
 void evaluate(const OneOf<NormalizationOps>& operation, const Call& call);
 void evaluate(const OneOf<SpectrumOps>& operation, const Call& call);
+void evaluate(const OneOf<FourierOps>& operation, const Call& call);
+void evaluate(const OneOf<OrderingOps>& operation, const Call& call);
 void evaluate(const OneOf<ElementwiseOps>& operation, const Call& call);
 void evaluate(const OneOf<ViewOps>& operation, const Call& call);
 void evaluate(const OneOf<BlockOps>& operation, const Call& call);

@@ -27,6 +27,8 @@ void compute(const Compare& op, const Call& call) {
     compare([&](size_t i, int64_t at) { return Reader(call, i)(at) * call.input(i).scale(); });
   } else if (is_float(call.input().dtype)) {
     compare([&](size_t i, int64_t at) { return RealReader(call, i)(at); });
+  } else if (call.input().dtype == DType::u64) {
+    compare([&](size_t i, int64_t at) -> uint64_t { return read_integer(call, i, at); });
   } else {
     compare([&](size_t i, int64_t at) { return read_integer(call, i, at); });
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/reference/call.h"
+#include "graph/ops/elementwise.h"
 
 namespace plait::reference {
 
@@ -47,7 +48,7 @@ class RealWriter {
   Writer write_;
 };
 
-// A boolean reads as 0 or 1.
+// A boolean reads as 0 or 1, and the upper half of uint64 as negative numbers.
 inline int64_t read_integer(const Call& call, size_t input, int64_t index) {
   call.poll();
   return element_as<int64_t>(call.input(input).dtype, call.in(input), index);
@@ -63,6 +64,12 @@ inline void write_integer(const Call& call, int64_t index, int64_t value, Activa
       element = std::clamp(element, saturated<T>(clamp.min), saturated<T>(clamp.max));
     }
   });
+}
+
+// For two integers of that type, as `read_integer` gives them.
+inline int64_t combine_integers(const Binary& op, DType dtype, int64_t a, int64_t b) {
+  if (dtype == DType::u64) return static_cast<int64_t>(op.on_uint64(a, b));
+  return op.on_integers(a, b, static_cast<int>(8 * size_of(dtype)));
 }
 
 // For two inputs that broadcast, calls `visit(output index, index into a, index into b)`.

@@ -66,11 +66,11 @@ class ProductSum {
   Sum sum_ = 0;
 };
 
-// The same for plain integers, which wrap as the unsigned `Word` does.
+// The same for float64, and for plain integers, which wrap as the unsigned `Word` does.
 template <class Word>
-class IntegerSum {
+class UniformSum {
  public:
-  IntegerSum(const Call& call, int64_t /*channel*/)
+  UniformSum(const Call& call, int64_t /*channel*/)
       : x_(call.in<Word>(0)), weights_(call.in<Word>(1)) {}
 
   void add(int64_t count, int64_t x, int64_t x_stride, int64_t weight, int64_t weight_stride) {
@@ -79,7 +79,7 @@ class IntegerSum {
     }
   }
 
-  int64_t result() const { return static_cast<int64_t>(sum_); }
+  std::conditional_t<std::is_integral_v<Word>, int64_t, Word> result() const { return sum_; }
 
  private:
   const Word* x_;
@@ -94,6 +94,9 @@ class SumWriter {
       : call_(call), activation_(activation), write_(call, activation) {}
 
   void operator()(int64_t index, float value) const { write_(index, value); }
+  void operator()(int64_t index, double value) const {
+    RealWriter(call_, activation_)(index, value);
+  }
   void operator()(int64_t index, int64_t value) const {
     write_integer(call_, index, value, activation_);
   }
@@ -119,8 +122,10 @@ void with_product_sum(const Call& call, const Visitor& visitor) {
     case DType::u8: return int8_or(uint8_t{}, uint8_t{});
     case DType::i16: return int8_or(int16_t{}, int16_t{});
     case DType::i32:
-    case DType::u32: return visitor.template operator()<IntegerSum<uint32_t>>();
-    case DType::i64: return visitor.template operator()<IntegerSum<uint64_t>>();
+    case DType::u32: return visitor.template operator()<UniformSum<uint32_t>>();
+    case DType::i64:
+    case DType::u64: return visitor.template operator()<UniformSum<uint64_t>>();
+    case DType::f64: return visitor.template operator()<UniformSum<double>>();
     case DType::f32:
       if (weights == DType::f16) return as(0.0F, Half{});
       return weights == DType::bf16 ? as(0.0F, BFloat16{}) : int8_or(0.0F, LooseFloat{});

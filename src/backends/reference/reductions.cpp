@@ -34,16 +34,21 @@ std::pair<Binary, T> folding_of(Reduce::Kind kind, T lowest, T highest) {
 
 void reduce_integers(const Reduce& op, const Call& call) {
   const DType dtype = call.input().dtype;
-  const IntegerRange range = dtype == DType::boolean ? IntegerRange{0, 1} : range_of(dtype);
+  const IntegerRange range = dtype == DType::boolean ? IntegerRange{0, 1}
+                             : dtype == DType::u64   ? IntegerRange{0, -1}
+                                                     : range_of(dtype);
   const auto folding = folding_of(op.kind, range.min, range.max);
   const int64_t divisor =
       op.kind == Reduce::Kind::mean ? std::max<int64_t>(1, Reduce::terms(call)) : 1;
   fold_terms(
       call, folding.second,
       [&](int64_t so_far, int64_t i) {
-        return folding.first.on_integers(so_far, read_integer(call, 0, i), 64);
+        return combine_integers(folding.first, dtype, so_far, read_integer(call, 0, i));
       },
-      [&](int64_t index, int64_t result) { write_integer(call, index, result / divisor); });
+      [&](int64_t index, int64_t result) {
+        write_integer(call, index,
+                      combine_integers({Binary::Kind::divide}, dtype, result, divisor));
+      });
 }
 
 void compute(const Reduce& op, const Call& call) {

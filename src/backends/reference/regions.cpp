@@ -3,6 +3,7 @@
 
 #include "backends/host/box.h"
 #include "backends/reference/families.h"
+#include "graph/extremes.h"
 
 namespace plait::reference {
 namespace {
@@ -22,7 +23,7 @@ void store_box(const Box& box, float* to) {
 }
 
 int64_t image_at(const Call& call, size_t input, int64_t index, int64_t batch) {
-  const int64_t image = call.in<int32_t>(input)[index];
+  const int64_t image = element_as<int64_t>(call.input(input).dtype, call.in(input), index);
   if (image < 0 || image >= batch) {
     fail(ErrorCode::run_failed, "box {} is in image {}, but there are {}", index, image, batch);
   }
@@ -151,6 +152,109 @@ void compute(const PoolRegions& op, const Call& call) {
     for_each_position({shape[1], shape[2], shape[3]}, [&](int64_t i, const Coordinates& at) {
       call.poll();
       bins[i] = grid.pool(Plane(call, image, at[2]), at[0], at[1]);
+    });
+  }
+}
+
+// The samples of a box along one axis of the map.
+class AlignedAxis {
+ public:
+  struct Tap {
+    int64_t cell;
+    float weight;
+  };
+
+  AlignedAxis(const AlignRegions& op, float from, float to, int32_t bins, int64_t length)
+      : length_(length) {
+    const float shift = op.is_centred ? 0.5F : 0;
+    start_ = from * op.cells_per_pixel - shift;
+    const float size = to * op.cells_per_pixel - shift - start_;
+    bin_ = (op.is_centred ? size : std::max(size, 1.0F)) / static_cast<float>(bins);
+    const float samples = op.samples > 0 ? static_cast<float>(op.samples) : std::ceil(bin_);
+    if (!std::isfinite(size) || samples > static_cast<float>(length + AlignRegions::kMostSamples)) {
+      fail(ErrorCode::run_failed, "a box reaches from {} to {}, far beyond the map's {} cells",
+           from, to, length);
+    }
+    samples_ = static_cast<int64_t>(std::max(samples, 0.0F));
+  }
+
+  int64_t samples() const { return samples_; }
+
+  // Nothing for a sample beyond the map.
+  std::optional<std::array<Tap, 2>> taps(int64_t bin, int64_t sample) const {
+    const float position =
+        start_ + static_cast<float>(bin) * bin_ +
+        (static_cast<float>(sample) + 0.5F) * bin_ / static_cast<float>(samples_);
+    if (!(position >= -1 && position <= static_cast<float>(length_))) return std::nullopt;
+    const double inside = std::clamp<double>(position, 0, static_cast<double>(length_ - 1));
+    const auto cell = static_cast<int64_t>(inside);
+    const auto share = static_cast<float>(inside - std::floor(inside));
+    return std::array{Tap{cell, 1 - share}, Tap{std::min(cell + 1, length_ - 1), share}};
+  }
+
+ private:
+  int64_t length_;
+  float start_;
+  float bin_;
+  int64_t samples_;
+};
+
+class AlignedBox {
+ public:
+  AlignedBox(const AlignRegions& op, const Call& call, int64_t index)
+      : call_(call),
+        is_mean_(op.kind == AlignRegions::Kind::mean),
+        shape_(call.input().shape),
+        map_(call.in<float>() +
+             image_at(call, AlignRegions::kImages, index, shape_[0]) * product(shape_, 1)),
+        box_(call.in<float>(AlignRegions::kBoxes) + 4 * index),
+        rows_(op, box_[1], box_[3], op.height, shape_[1]),
+        columns_(op, box_[0], box_[2], op.width, shape_[2]) {}
+
+  void pool(int64_t row, int64_t column, std::span<float> channels) const {
+    const int64_t samples = rows_.samples() * columns_.samples();
+    std::ranges::fill(channels, is_mean_ || samples == 0 ? 0 : -INFINITY);
+    for (int64_t i = 0; i < samples; ++i) {
+      call_.poll();
+      const auto ys = rows_.taps(row, i / columns_.samples());
+      const auto xs = columns_.taps(column, i % columns_.samples());
+      if (ys && xs) {
+        for (const int corner : {0, 1, 2, 3})
+          take_cell((*ys)[corner / 2], (*xs)[corner % 2], channels);
+      } else if (!is_mean_) {
+        for (float& best : channels) best = maximum_of(best, 0.0F);
+      }
+    }
+    if (!is_mean_ || samples == 0) return;
+    for (float& sum : channels) sum /= static_cast<float>(samples);
+  }
+
+ private:
+  void take_cell(AlignedAxis::Tap y, AlignedAxis::Tap x, std::span<float> channels) const {
+    const float* cell = map_ + (y.cell * shape_[2] + x.cell) * shape_[3];
+    for (size_t i = 0; i < channels.size(); ++i) {
+      const float term = y.weight * x.weight * cell[i];
+      channels[i] = is_mean_ ? channels[i] + term : maximum_of(channels[i], term);
+    }
+  }
+
+  const Call& call_;
+  bool is_mean_;
+  const Shape& shape_;
+  const float* map_;
+  const float* box_;
+  AlignedAxis rows_;
+  AlignedAxis columns_;
+};
+
+void compute(const AlignRegions& op, const Call& call) {
+  const Shape& shape = call.output().shape;
+  const size_t channels = shape[3];
+  for (int64_t index = 0; index < shape[0]; ++index) {
+    const AlignedBox box(op, call, index);
+    float* bins = call.out<float>() + index * product(shape, 1);
+    for_each_position({shape[1], shape[2]}, [&](int64_t bin, const Coordinates& at) {
+      box.pool(at[0], at[1], {bins + bin * channels, channels});
     });
   }
 }

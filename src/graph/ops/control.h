@@ -52,10 +52,16 @@ struct While {
   GraphId condition{};
   GraphId body{};
   uint32_t stacks = 0;
+  // So many of the last stacks join their items along those items' own first axis, whose length may
+  // differ from turn to turn.
+  uint32_t heaps = 0;
 
   size_t carried(const Node& node) const { return node.output_count() - stacks; }
 
-  void validate(const Node& node) const { expect_loop_operands(node, 0, stacks); }
+  void validate(const Node& node) const {
+    expect(heaps <= stacks, "has more heaps than stacks");
+    expect_loop_operands(node, 0, stacks);
+  }
 };
 
 // A loop with one turn for each index along the first axis of some sequences, which are equally

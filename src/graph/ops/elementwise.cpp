@@ -33,21 +33,30 @@ int64_t wrapping_sum(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
 }
 
+uint64_t unsigned_power(uint64_t base, uint64_t exponent) {
+  uint64_t result = 1;
+  for (; exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2 != 0) result *= base;
+  }
+  return result;
+}
+
 int64_t wrapping_power(int64_t base, int64_t exponent) {
   if (exponent < 0) {
     if (base == 0) fail(ErrorCode::run_failed, "raises the integer 0 to the power {}", exponent);
     if (base != 1 && base != -1) return 0;
     return exponent % 2 != 0 ? base : 1;
   }
-  int64_t result = 1;
-  for (; exponent > 0; exponent /= 2, base = wrapping_product(base, base)) {
-    if (exponent % 2 != 0) result = wrapping_product(result, base);
-  }
-  return result;
+  return static_cast<int64_t>(unsigned_power(base, exponent));
+}
+
+uint64_t nonzero_divisor(uint64_t divisor) {
+  if (divisor == 0) fail(ErrorCode::run_failed, "divides an integer by zero");
+  return divisor;
 }
 
 int64_t divide_integers(Binary::Kind kind, int64_t a, int64_t b) {
-  if (b == 0) fail(ErrorCode::run_failed, "divides an integer by zero");
+  nonzero_divisor(b);
   // The processor traps on the lowest integer over -1.
   const int64_t quotient = b == -1 ? wrapping_negative(a) : a / b;
   const int64_t remainder = b == -1 ? 0 : a % b;
@@ -171,6 +180,22 @@ int64_t Binary::on_integers(int64_t a, int64_t b, int bits) const {
     case Kind::shift_left: return a << std::clamp<int64_t>(b, 0, bits - 1);
     case Kind::shift_right: return a >> std::clamp<int64_t>(b, 0, bits - 1);
     default: return divide_integers(kind, a, b);
+  }
+}
+
+uint64_t Binary::on_uint64(uint64_t a, uint64_t b) const {
+  switch (kind) {
+    case Kind::maximum: return std::max(a, b);
+    case Kind::minimum: return std::min(a, b);
+    case Kind::prelu: return a;
+    case Kind::power: return unsigned_power(a, b);
+    case Kind::shift_left: return a << std::min<uint64_t>(b, 63);
+    case Kind::shift_right: return a >> std::min<uint64_t>(b, 63);
+    case Kind::divide:
+    case Kind::floor_divide: return a / nonzero_divisor(b);
+    case Kind::remainder:
+    case Kind::floor_modulo: return a % nonzero_divisor(b);
+    default: return on_integers(static_cast<int64_t>(a), static_cast<int64_t>(b), 64);
   }
 }
 

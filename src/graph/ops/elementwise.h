@@ -132,6 +132,8 @@ struct Binary {
   // For integers of `bits` bits, before they are narrowed to that and before the activation.
   // A negative power truncates, as a quotient does. Throws on a division by zero.
   int64_t on_integers(int64_t a, int64_t b, int bits) const;
+  // The same for the one type whose values an int64 cannot all hold.
+  uint64_t on_uint64(uint64_t a, uint64_t b) const;
 };
 
 // The same real values in the output's encoding: quantizes, dequantizes, requantizes, or changes a

@@ -36,10 +36,10 @@ bool is_plain(const Tensor& tensor, DType dtype) {
   return tensor.dtype == dtype && !tensor.is_quantized();
 }
 
-void validate_integer_types(const Node& node) {
+void validate_uniform_types(const Node& node) {
   expect_same_type(node.input(0), node.input(1));
   expect_same_type(node.input(0), node.output());
-  expect_supported(!node.has_input(2), "has a bias beside plain integers");
+  expect_supported(!node.has_input(2), "has a bias beside {}", node.input().dtype);
 }
 
 void validate_dynamic_product(const Node& node) {
@@ -56,8 +56,8 @@ void validate_dynamic_product(const Node& node) {
 }
 
 void validate_types(const Node& node, bool may_widen = false) {
-  if (is_numeric(node.input(), kInteger) && size_of(node.input().dtype) >= 4) {
-    return validate_integer_types(node);
+  if (is_numeric(node.input(), kInteger | kFloat64) && size_of(node.input().dtype) >= 4) {
+    return validate_uniform_types(node);
   }
   expect_numeric(node.input(0), kFloat32 | kQuantized8 | kQuantized16);
   const bool widens = is_8_bit(node.input(0).dtype) && is_numeric(node.output(), kQuantized16);

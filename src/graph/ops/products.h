@@ -4,7 +4,8 @@
 //   float32               any float, or quantized int8        float32
 //   quantized 8-bit       quantized int8 or uint8             int32
 //   quantized int16       quantized int8 or int16             int32 or int64
-//   int32, uint32, int64  the same plain type                 none
+//   float64               float64                             none
+//   32 or 64-bit integer  the same plain type                 none
 //   plain int8            quantized int8 or uint8             float32
 //
 // "Any float" is float32, float16 or bfloat16, which every back end reads as it is stored.

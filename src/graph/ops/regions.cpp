@@ -5,9 +5,6 @@
 namespace plait {
 namespace {
 
-// Bounds the work that a tiny model can ask for.
-constexpr int32_t kMostSamples = 1024;
-
 void expect_signature(const Node& node, std::initializer_list<DType> inputs,
                       std::initializer_list<DType> outputs) {
   node.expect_operands(inputs.size(), 0, outputs.size());
@@ -22,6 +19,16 @@ void expect_signature(const Node& node, std::initializer_list<DType> inputs,
 void expect_stride(PixelsPerCell stride) {
   expect(stride.y > 0 && stride.x > 0 && std::isnormal(stride.y) && std::isnormal(stride.x),
          "has {} by {} pixels to a cell; expected positive numbers", stride.y, stride.x);
+}
+
+void expect_bins(int32_t height, int32_t width, std::initializer_list<int32_t> sample_counts) {
+  expect(height > 0 && width > 0, "has {} by {} bins; expected positive numbers", height, width);
+  for (const int32_t samples : sample_counts) {
+    expect(samples >= 0, "takes {} samples", samples);
+    expect_supported(samples <= AlignRegions::kMostSamples,
+                     "takes {} samples; at most {} are supported", samples,
+                     AlignRegions::kMostSamples);
+  }
 }
 
 void expect_input_shape(const Node& node, size_t i, const char* what, const Shape& shape) {
@@ -48,13 +55,8 @@ Shape pick_list_shape(const Node& node, size_t output, int64_t capacity) {
 void PoolRegions::validate(const Node& node) const {
   using enum DType;
   expect_signature(node, {f32, f32, i32}, {f32});
-  expect(height > 0 && width > 0, "has {} by {} bins; expected positive numbers", height, width);
+  expect_bins(height, width, {samples_y, samples_x});
   expect_stride(stride);
-  for (const int32_t samples : {samples_y, samples_x}) {
-    expect(samples >= 0, "takes {} samples", samples);
-    expect_supported(samples <= kMostSamples, "takes {} samples; at most {} are supported", samples,
-                     kMostSamples);
-  }
 }
 
 Shape PoolRegions::infer(const Node& node) const {
@@ -64,6 +66,16 @@ Shape PoolRegions::infer(const Node& node) const {
   const int64_t boxes = rows_of(node, kBoxes, "boxes", 4);
   expect_input_shape(node, kImages, "image indices", {boxes});
   return {boxes, height, width, features[3]};
+}
+
+void AlignRegions::validate(const Node& node) const {
+  using enum DType;
+  expect_signature(node, {f32, f32, i64}, {f32});
+  expect_bins(height, width, {samples});
+}
+
+Shape AlignRegions::infer(const Node& node) const {
+  return PoolRegions{.height = height, .width = width}.infer(node);
 }
 
 void MoveBoxes::validate(const Node& node) {

@@ -2,7 +2,8 @@
 //
 // A box is left, top, right and bottom, in pixels of its image. A list of boxes comes with the
 // int32 index of each one's image in the batch. Image sizes are [batch, 2], height before width.
-// A box that is inside out, or an image that does not exist, fails the run.
+// An image that does not exist fails the run, and so does a box that is inside out, but in
+// AlignRegions.
 #pragma once
 
 #include "graph/node.h"
@@ -34,6 +35,30 @@ struct PoolRegions {
   // In each bin, for the mean. Zero stands for one in each cell.
   int32_t samples_y = 0;
   int32_t samples_x = 0;
+
+  void validate(const Node& node) const;
+  Shape infer(const Node& node) const;
+};
+
+// As the mean of PoolRegions, but a box may lie anywhere, and the images' indices are int64. A
+// sample that is over one cell beyond the map is zero, and so is a bin that has no sample.
+struct AlignRegions {
+  static constexpr const char* kName = "ALIGN_REGIONS";
+  static constexpr int kRankChange = 0;
+  enum Input : uint8_t { kFeatures, kBoxes, kImages };
+  enum class Kind : uint8_t {
+    mean,
+    maximum,  // of the four weighted cells of every sample, which are not added up
+  };
+  // Bounds the work that a tiny model can ask for.
+  static constexpr int32_t kMostSamples = 1024;
+
+  Kind kind = Kind::mean;
+  int32_t height = 1;
+  int32_t width = 1;
+  int32_t samples = 0;  // along each axis of a bin. Zero stands for one in each cell.
+  float cells_per_pixel = 1;
+  bool is_centred = false;  // a cell's value lies at its centre, and a box may be of any size
 
   void validate(const Node& node) const;
   Shape infer(const Node& node) const;
@@ -108,6 +133,7 @@ struct FindKeypoints {
   static Shape infer(const Node& node, size_t output);
 };
 
-using RegionOps = OpList<PoolRegions, MoveBoxes, KeepBoxes, ProposeBoxes, FindKeypoints>;
+using RegionOps =
+    OpList<PoolRegions, AlignRegions, MoveBoxes, KeepBoxes, ProposeBoxes, FindKeypoints>;
 
 }  // namespace plait

@@ -49,6 +49,7 @@ Shape Unique::infer(const Node& node, size_t output) {
 void TopK::validate(const Node& node) {
   node.expect_operands(2, 0, 2);
   expect_numeric(node.input(), kOrderedKinds);
+  expect_supported(node.input().dtype != DType::u64, "does not order uint64");
   expect_numeric(node.input(1), kIndex | kInteger);
   expect_same_encoding(node.input(), node.output());
   expect_numeric(node.output(1), kIndex | kInteger);
