@@ -136,8 +136,12 @@ class LoopTurns {
   }
 
   void collect() {
-    for (Collected& each : collected_)
-      runner_.with_room([&] { each.stack.push(results_[set_][each.output]->argument()); });
+    const auto* loop = operation_.as<While>();
+    const size_t first_heap = stacks() - (loop != nullptr ? loop->heaps : 0);
+    for (size_t i = 0; i < stacks(); ++i) {
+      const Argument& item = results_[set_][collected_[i].output]->argument();
+      runner_.with_room([&] { i < first_heap ? stack(i).push(item) : stack(i).push_all(item); });
+    }
   }
 
   Runner& runner_;

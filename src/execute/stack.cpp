@@ -19,22 +19,29 @@ std::span<std::byte> Stack::room() const {
   return home_->bytes().subspan(count_ * item_bytes_);
 }
 
-void Stack::push(const Argument& item) {
-  if (count_ == 0) take_shape(item.shape);
-  if (item.shape != item_shape_) {
-    fail(ErrorCode::run_failed, "cannot stack {} on the earlier results {}", item.shape,
-         item_shape_);
+void Stack::push(const Argument& item) { push(item, item.shape, 1); }
+
+void Stack::push_all(const Argument& items) {
+  if (items.shape.empty()) fail(ErrorCode::run_failed, "cannot join the scalar '{}'", tensor_.name);
+  push(items, {items.shape.begin() + 1, items.shape.end()}, items.shape[0]);
+}
+
+void Stack::push(const Argument& items, const Shape& item, int64_t count) {
+  if (count_ == 0) take_shape(item);
+  if (item != item_shape_) {
+    fail(ErrorCode::run_failed, "cannot stack {} on the earlier results {}", item, item_shape_);
   }
   const size_t used = count_ * item_bytes_;
+  const size_t added = count * item_bytes_;
   if (home_ == nullptr) {
-    whole_.shape[0] = count_ + 1;
+    whole_.shape[0] = count_ + count;
     check_shape(whole_.shape);
-    if (used + item_bytes_ > own_.size()) grow(used);
+    if (used + added > own_.size()) grow(used, used + added);
   }
   std::byte* const data = home_ != nullptr ? home_->bytes().data() : own_.data();
-  if (item.data != data + used) copy_bytes(data + used, host_data(item), item_bytes_);
+  if (items.data != data + used) copy_bytes(data + used, host_data(items), added);
   whole_.data = data;
-  ++count_;
+  count_ += count;
 }
 
 void Stack::take_shape(const Shape& item) {
@@ -49,8 +56,7 @@ void Stack::take_shape(const Shape& item) {
 
 // Near the memory limit it spares less, and leaves room for the copy that the next growth or the
 // loop's reader will make. So a stack that fits is not refused for its spare room.
-void Stack::grow(size_t used) {
-  const size_t needed = used + item_bytes_;
+void Stack::grow(size_t used, size_t needed) {
   size_t spare = used;
   while (spare > 0 && !memory_.has_room_for(2 * (needed + spare) - own_.size())) spare /= 2;
   ChargedBytes larger =

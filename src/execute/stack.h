@@ -23,11 +23,14 @@ class Stack {
   std::span<std::byte> room() const;
   // Throws unless the item has the shape of the earlier ones. One that fails may be repeated.
   void push(const Argument& item);
+  // The same for each part of `items` along its first axis. It is not for a stack with a home.
+  void push_all(const Argument& items);
   const Argument& argument() const { return whole_; }
 
  private:
+  void push(const Argument& items, const Shape& item, int64_t count);
   void take_shape(const Shape& item);
-  void grow(size_t used);
+  void grow(size_t used, size_t needed);
 
   const Tensor& tensor_;
   const MemoryBudget& memory_;

@@ -34,7 +34,8 @@ void renumber(Graph& graph, const Offsets& offsets) {
     if (auto* branch = operation.as<If>()) {
       *branch = {offsets.moved(branch->then_graph), offsets.moved(branch->else_graph)};
     } else if (auto* loop = operation.as<While>()) {
-      *loop = {offsets.moved(loop->condition), offsets.moved(loop->body), loop->stacks};
+      *loop = {offsets.moved(loop->condition), offsets.moved(loop->body), loop->stacks,
+               loop->heaps};
     } else if (auto* scan = operation.as<Scan>()) {
       scan->body = offsets.moved(scan->body);
     } else if (operation.is_in_core() && offsets.variable > 0) {
