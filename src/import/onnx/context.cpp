@@ -22,6 +22,7 @@ Context::Context(const NodeDef& node, Scope& scope)
     const Sequence* sequence = name.empty() ? nullptr : scope.find_sequence(name);
     inputs_.push_back({name.empty() || sequence != nullptr ? Value() : scope.find(name), sequence});
   }
+  if (node.opset < 6) attribute("consumed_inputs");  // a hint that it may work in place
 }
 
 Value Context::stored_input(size_t i) {
@@ -59,15 +60,16 @@ const Sequence& Context::sequence(size_t i) {
   fail(ErrorCode::invalid_model, "input {} is not a sequence", i);
 }
 
-void Context::give_sequence(Sequence sequence) {
-  expect(results_.size() == 1, "has {} outputs; expected 1", results_.size());
-  scope_.bind_sequence(node_.outputs[0], std::move(sequence));
-  results_.clear();
+Datum Context::datum(size_t i) {
+  const bool is_sequence = i < inputs_.size() && inputs_[i].sequence != nullptr;
+  return is_sequence ? Datum(*inputs_[i].sequence) : stored_input(i);
 }
 
-void Context::give_stored(Value result, size_t i) {
-  if (i < results_.size()) results_[i] = result;
+void Context::give_datum(Datum result, size_t i) {
+  if (i < results_.size()) results_[i] = std::move(result);
 }
+
+void Context::give_stored(Value result, size_t i) { give_datum(result, i); }
 
 void Context::give(Value result, size_t i) {
   const auto first_float = std::ranges::find_if(inputs_, [](const Input& input) {
@@ -147,10 +149,10 @@ Value Context::as(std::string_view type, const Values& inputs, int64_t opset) {
   op.attributes_read_ = attributes_read_;
   find_translator(standard)->translate(op);
   attributes_read_ = op.attributes_read_;
-  return op.results_[0];
+  return std::get<Value>(op.results_[0]);
 }
 
-Values Context::finish() const {
+const std::vector<Datum>& Context::finish() const {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     expect_supported(inputs_[i].is_read || !inputs_[i].value, "input {} is not supported", i);
   }
@@ -159,7 +161,8 @@ Values Context::finish() const {
                      node_.attributes[i].name);
   }
   for (size_t i = 0; i < results_.size(); ++i) {
-    expect_supported(!wants(i) || results_[i], "output {} is not supported", i);
+    const Value* tensor = std::get_if<Value>(&results_[i]);
+    expect_supported(!wants(i) || tensor == nullptr || *tensor, "output {} is not supported", i);
   }
   return results_;
 }

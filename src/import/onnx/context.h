@@ -28,14 +28,15 @@ class Context {
   // An input in newer opsets, and a list among the attributes in older ones. It may be left out.
   Value list(size_t i, std::string_view name);
   const Sequence& sequence(size_t i);
+  // A sequence, or else the stored input.
+  Datum datum(size_t i);
 
   size_t output_count() const { return results_.size(); }
   bool wants(size_t i) const { return i < results_.size() && !node_.outputs[i].empty(); }
   void give(Value result, size_t i = 0);
   // In the type that it has.
   void give_stored(Value result, size_t i = 0);
-  // As the only output.
-  void give_sequence(Sequence sequence);
+  void give_datum(Datum result, size_t i = 0);
 
   // Null if the node has none of that name.
   const AttributeDef* attribute(std::string_view name);
@@ -61,7 +62,7 @@ class Context {
   Value as(std::string_view type, const Values& inputs, int64_t opset = kNewestOpset);
 
   // The outputs, once the translator is done.
-  Values finish() const;
+  const std::vector<Datum>& finish() const;
 
  private:
   struct Input {
@@ -77,7 +78,7 @@ class Context {
   Scope& scope_;
   std::vector<Input> inputs_;
   std::vector<bool> attributes_read_;
-  Values results_;
+  std::vector<Datum> results_;
 };
 
 }  // namespace plait::onnx

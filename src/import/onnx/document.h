@@ -41,8 +41,9 @@ struct AttributeDef {
   std::vector<std::string> texts;
   std::shared_ptr<const TensorDef> tensor;
   std::shared_ptr<GraphDef> graph;
-  std::string reference;  // within a function: the caller's attribute that it stands for
-  int64_t kind = 0;       // the format's number for it
+  ElementType tensor_type{};  // if it is a type, and that of a tensor
+  std::string reference;      // within a function: the caller's attribute that it stands for
+  int64_t kind = 0;           // the format's number for it
 };
 
 struct NodeDef {

@@ -63,4 +63,10 @@ class Emitter final : private OwnGraph, public TrackingBuilder {
 // Every value that a translator meets has one.
 inline Emitter& emitter_of(Value x) { return static_cast<Emitter&>(x.builder()); }
 
+// Supplies a rank that a formula knows, and the graph's rules do not.
+inline Value with_rank(Value x, Rank rank) {
+  if (!x.rank()) emitter_of(x).set_rank(x.id(), rank);
+  return x;
+}
+
 }  // namespace plait::onnx

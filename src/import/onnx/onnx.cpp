@@ -11,15 +11,11 @@
 namespace plait::onnx {
 namespace {
 
-// Before this one, broadcasting had other rules.
-constexpr int64_t kOldestOpset = 7;
-
 void check_opset(const NodeDef& node) {
   if (!node.domain.empty()) return;
   expect(node.opset != 0, "the model names no opset; the file may be truncated");
-  expect_supported(node.opset >= kOldestOpset && node.opset <= kNewestOpset,
-                   "the model uses opset {}; expected {} to {}", node.opset, kOldestOpset,
-                   kNewestOpset);
+  expect_supported(node.opset > 0 && node.opset <= kNewestOpset,
+                   "the model uses opset {}; expected 1 to {}", node.opset, kNewestOpset);
 }
 
 // Counts on through the subgraphs, the main one first.

@@ -109,6 +109,13 @@ void parse_tensor_type(std::string_view message, ValueDef& value) {
                  [&](Fields& at) { parse_dimensions(at.bytes(), value); });
 }
 
+// A type that is no tensor's leaves the value as it is.
+ValueDef with_parsed_type(std::string_view message, ValueDef value = {}) {
+  for_each_field(message, schema::type::kTensor,
+                 [&](Fields& at) { parse_tensor_type(at.bytes(), value); });
+  return value;
+}
+
 // The numbers of a tensor that lists them rather than give its bytes.
 struct ListedElements {
   std::vector<int64_t> integers;
@@ -246,6 +253,7 @@ class Parser {
         case kText:
         case kTexts: attribute.texts.emplace_back(fields.bytes()); break;
         case kTensor: attribute.tensor = std::make_shared<TensorDef>(tensor(fields.bytes())); break;
+        case kType: attribute.tensor_type = with_parsed_type(fields.bytes()).type; break;
         case kGraph:
           attribute.graph = std::make_shared<GraphDef>(graph(fields.bytes(), depth + 1));
           break;
@@ -297,8 +305,7 @@ class Parser {
       switch (fields.number()) {
         case schema::value::kName: value.name = fields.bytes(); break;
         case schema::value::kType:
-          for_each_field(fields.bytes(), schema::type::kTensor,
-                         [&](Fields& at) { parse_tensor_type(at.bytes(), value); });
+          value = with_parsed_type(fields.bytes(), std::move(value));
           break;
         default: fields.skip();
       }

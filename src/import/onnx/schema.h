@@ -67,6 +67,7 @@ enum Field : uint32_t {
   kReals = 7,
   kIntegers = 8,
   kTexts = 9,
+  kType = 14,
   kKind = 20,
   kReference = 21,
 };

@@ -29,9 +29,15 @@ void Scope::bind(std::string_view name, Value value) {
   expect(values_.emplace(name, value).second, "'{}' gets its value twice", name);
 }
 
-void Scope::bind_sequence(std::string_view name, Sequence sequence) {
-  bind(name, {});
-  sequences_[name] = std::move(sequence);
+void Scope::bind_datum(std::string_view name, Datum datum) {
+  auto* sequence = std::get_if<Sequence>(&datum);
+  bind(name, sequence != nullptr ? Value() : std::get<Value>(datum));
+  if (sequence != nullptr) sequences_[name] = std::move(*sequence);
+}
+
+Datum Scope::find_datum(std::string_view name) {
+  const Sequence* sequence = find_sequence(name);
+  return sequence != nullptr ? Datum(*sequence) : find(name);
 }
 
 const Sequence* Scope::find_sequence(std::string_view name) const {
@@ -41,7 +47,8 @@ const Sequence* Scope::find_sequence(std::string_view name) const {
 }
 
 Value Scope::find(std::string_view name) {
-  expect_supported(!sequences_.contains(name), "the sequence '{}' is not supported there", name);
+  expect_supported(!sequences_.contains(name),
+                   "the sequence or optional '{}' is not supported there", name);
   if (const auto known = values_.find(name); known != values_.end()) {
     if (!known->second) throw DependsOnRefusal{};
     return known->second;
@@ -71,15 +78,16 @@ void Scope::translate(const NodeDef& node) {
   Context op(node, *this);
   const size_t older_tensors = emitter_.graph().tensors.size();
   find_translator(node)->translate(op);
-  const Values results = op.finish();
+  const std::vector<Datum>& results = op.finish();
   emitter_.catch_up();
   for (size_t i = 0; i < results.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
-    bind(name, results[i]);
-    if (index_of(results[i].id()) < older_tensors) continue;
-    emitter_.rename(results[i].id(), name);
-    take_declaration(name, results[i]);
+    bind_datum(name, results[i]);
+    const Value* tensor = std::get_if<Value>(&results[i]);
+    if (tensor == nullptr || index_of(tensor->id()) < older_tensors) continue;
+    emitter_.rename(tensor->id(), name);
+    take_declaration(name, *tensor);
   }
 }
 

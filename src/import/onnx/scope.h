@@ -5,19 +5,9 @@
 
 #include "graph/verify.h"
 #include "import/onnx/document.h"
-#include "import/onnx/emitter.h"
+#include "import/onnx/sequence.h"
 
 namespace plait::onnx {
-
-// A list of tensors that the graph never sees: its items, or else the parts of `whole`.
-struct Sequence {
-  Values items;
-  Value whole;
-  int64_t axis = 0;
-  Value sizes;
-  Value ends;  // summed up once, since a loop may ask for every part
-  bool drops_axis = false;
-};
 
 class Scope {
  public:
@@ -31,8 +21,9 @@ class Scope {
   bool has_initializer(std::string_view name) const { return initializers_.contains(name); }
   // `name` is a string of the graph's.
   void bind(std::string_view name, Value value);
+  void bind_datum(std::string_view name, Datum datum);
   Value find(std::string_view name);
-  void bind_sequence(std::string_view name, Sequence sequence);
+  Datum find_datum(std::string_view name);
   // Null if it is none.
   const Sequence* find_sequence(std::string_view name) const;
   // Null if the graph has none for that name.

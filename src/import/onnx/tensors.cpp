@@ -28,7 +28,7 @@ constexpr ElementInfo kElements[] = {
     {"float16", 2, DType::f16},
     {"float64", 8, DType::f64},
     {"uint32", 4, DType::u32},
-    {"uint64", 8},
+    {"uint64", 8, DType::u64},
     {"complex64", 8, DType::c64},
     {"complex128", 8},
     {"bfloat16", 2, DType::bf16},

@@ -8,13 +8,14 @@ namespace {
 
 const Translator* first_translator(FunctionRef<bool(const Translator&)> matches) {
   for (const Translators family : {
-           activation_translators(), arithmetic_translators(), attention_translators(),
-           block_translators(),      control_translators(),    convolution_translators(),
-           decoding_translators(),   einsum_translators(),     indexing_translators(),
-           making_translators(),     movement_translators(),   normalization_translators(),
-           pool_translators(),       product_translators(),    quantized_translators(),
-           random_translators(),     recurrent_translators(),  reduction_translators(),
-           sampling_translators(),   sequence_translators(),   spectrum_translators(),
+           activation_translators(),    arithmetic_translators(), attention_translators(),
+           block_translators(),         control_translators(),    convolution_translators(),
+           decoding_translators(),      einsum_translators(),     indexing_translators(),
+           loss_translators(),          making_translators(),     movement_translators(),
+           normalization_translators(), patch_translators(),      pool_translators(),
+           product_translators(),       quantized_translators(),  random_translators(),
+           recurrent_translators(),     reduction_translators(),  sampling_translators(),
+           sequence_translators(),      spectrum_translators(),   withdrawn_translators(),
        }) {
     const auto found = std::ranges::find_if(family, matches);
     if (found != family.end()) return &*found;

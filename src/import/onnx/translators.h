@@ -27,9 +27,11 @@ Translators convolution_translators();
 Translators decoding_translators();
 Translators einsum_translators();
 Translators indexing_translators();
+Translators loss_translators();
 Translators making_translators();
 Translators movement_translators();
 Translators normalization_translators();
+Translators patch_translators();
 Translators pool_translators();
 Translators product_translators();
 Translators quantized_translators();
@@ -39,6 +41,7 @@ Translators reduction_translators();
 Translators sampling_translators();
 Translators sequence_translators();
 Translators spectrum_translators();
+Translators withdrawn_translators();
 
 // ONNX Runtime's own operators, which its optimizer leaves in a file.
 inline constexpr std::string_view kMicrosoft = "com.microsoft";

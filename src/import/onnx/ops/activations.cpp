@@ -62,7 +62,9 @@ void named_activation(Context& op) {
 }
 
 void selu(Context& op) {
-  op.give(elu(op.input(), op.real("alpha", 1.67326319F), 0) * op.real("gamma", 1.05070102F));
+  const bool is_old = op.opset() < 6;
+  op.give(elu(op.input(), op.real("alpha", is_old ? 1.6732F : 1.67326319F), 0) *
+          op.real("gamma", is_old ? 1.0507F : 1.05070102F));
 }
 
 void celu(Context& op) {
@@ -122,6 +124,7 @@ void clip(Context& op) {
 }
 
 constexpr Translator kActivations[] = {
+    {"Affine", named_activation},
     {"Celu", celu},
     {"Clip", clip},
     {"Elu", named_activation},
@@ -131,6 +134,7 @@ constexpr Translator kActivations[] = {
     {"LeakyRelu", named_activation},
     {"Mish", mish},
     {"Relu", named_activation},
+    {"ScaledTanh", named_activation},
     {"Selu", selu},
     {"Shrink", shrink},
     {"Sigmoid", named_activation},

@@ -11,9 +11,51 @@ void one_operand(Context& op) {
   op.give(unary(Kind, op.input()));
 }
 
+// With as many more axes as make its first one meet that axis of `other`.
+Value starting_at(int64_t axis, Value x, Value other) {
+  if (x.rank() == size_t{0}) return x;
+  const size_t end = resolve_axis(axis, other.known_rank()) + x.known_rank();
+  const bool is_one_number = x.shape() != nullptr && product(*x.shape()) == 1;
+  expect(end <= other.known_rank() || is_one_number, "'{}' does not fit '{}' from axis {}",
+         x.tensor().name, other.tensor().name, axis);
+  for (size_t later = end; later < other.known_rank(); ++later) x = unsqueezed(x, {-1});
+  return x;
+}
+
+// Before opset 7, an attribute may say where it lies among the axes of the first.
+Value second_operand(Context& op) {
+  if (op.opset() >= 7) return op.input(1);
+  const bool has_axis = op.attribute("axis") != nullptr;
+  return op.flag("broadcast") && has_axis
+             ? starting_at(op.integer("axis"), op.input(1), op.input(0))
+             : op.input(1);
+}
+
 template <Binary::Kind Kind>
 void two_operands(Context& op) {
-  op.give(binary(Kind, op.input(0), op.input(1)));
+  op.give(binary(Kind, op.input(0), second_operand(op)));
+}
+
+// Older quantizers add a bias to an integer product before they cast it. The product's faster way
+// to float32 then leads on through the sum.
+void addition(Context& op) {
+  const Value a = op.input(0);
+  const Value b = second_operand(op);
+  const Value sum = a + b;
+  std::map<TensorId, TensorId>& floats = op.emitter().float_forms;
+  if (floats.contains(a.id()) || floats.contains(b.id())) {
+    const Value real = cast(a, DType::f32) + cast(b, DType::f32);
+    floats[sum.id()] = real.id();
+  }
+  op.give(sum);
+}
+
+// Before opset 7, a list of slopes runs along the channels.
+void prelu(Context& op) {
+  const Value x = op.input(0);
+  const Value slopes = op.input(1);
+  const bool is_by_channel = op.opset() < 7 && slopes.known_rank() == 1 && x.known_rank() > 2;
+  op.give(binary(Binary::Kind::prelu, x, is_by_channel ? starting_at(1, slopes, x) : slopes));
 }
 
 Value combined(Binary::Kind kind, const Values& terms) {
@@ -59,8 +101,9 @@ std::optional<int64_t> axis_of_log_sum_exp(Value y, Value x) {
 // logarithm of a probability near 1 to zero.
 void subtraction(Context& op) {
   const Value x = op.input(0);
-  const std::optional<int64_t> axis = axis_of_log_sum_exp(op.input(1), x);
-  if (!axis || x.rank().value_or(0) == 0) return op.give(x - op.input(1));
+  const Value y = second_operand(op);
+  const std::optional<int64_t> axis = axis_of_log_sum_exp(y, x);
+  if (!axis || x.rank().value_or(0) == 0) return op.give(x - y);
   op.give(along_last_axis(
       x, *axis, [](Value rows) { return emit(Normalize{Normalize::Kind::log_softmax}, {rows}); }));
 }
@@ -80,7 +123,7 @@ void modulo(Context& op) {
 // The exponent may have another type, and the result has the base's.
 void power(Context& op) {
   const Value base = op.input(0);
-  const Value exponent = op.input(1);
+  const Value exponent = second_operand(op);
   const bool needs_reals = !is_float(base.dtype()) && is_float(exponent.dtype());
   const DType dtype = needs_reals ? DType::f64 : base.dtype();
   op.give(
@@ -89,9 +132,7 @@ void power(Context& op) {
 
 void bitwise_not(Context& op) {
   const Value x = op.input();
-  const IntegerRange range = range_of(x.dtype());
-  op.give(binary(Binary::Kind::bitwise_xor, x,
-                 x.like(range.min < 0 ? -1 : static_cast<double>(range.max))));
+  op.give(binary(Binary::Kind::bitwise_xor, x, cast(x.index(-1), x.dtype())));
 }
 
 // A shift that is out of range is made as two that add up to the width.
@@ -107,8 +148,9 @@ void bit_shift(Context& op) {
 
 template <Compare::Kind Kind, bool Swapped = false>
 void comparison(Context& op) {
-  op.give(emit_as(DType::boolean, Compare{Kind},
-                  {op.input(Swapped ? 1 : 0), op.input(Swapped ? 0 : 1)}));
+  const Value a = op.input(0);
+  const Value b = second_operand(op);
+  op.give(emit_as(DType::boolean, Compare{Kind}, {Swapped ? b : a, Swapped ? a : b}));
 }
 
 void is_nan(Context& op) {
@@ -132,8 +174,15 @@ void cast_to(Context& op, DType dtype) {
   op.give_stored(rounded_cast(op.stored_input(0), dtype));
 }
 
+// Before opset 6, the type is a text.
 void cast_to_named(Context& op) {
-  cast_to(op, dtype_of(static_cast<ElementType>(op.integer("to"))));
+  const auto type =
+      op.opset() < 6
+          ? op.choice<ElementType>(
+                "to", {"UNDEFINED", "FLOAT", "UINT8", "INT8", "UINT16", "INT16", "INT32", "INT64",
+                       "STRING", "BOOL", "FLOAT16", "DOUBLE", "UINT32", "UINT64"})
+          : static_cast<ElementType>(op.integer("to"));
+  cast_to(op, dtype_of(type));
 }
 void cast_like(Context& op) { cast_to(op, op.stored_input(1).dtype()); }
 
@@ -148,7 +197,7 @@ constexpr Translator kArithmetic[] = {
     {"Abs", one_operand<Unary::Kind::abs>},
     {"Acos", one_operand<Unary::Kind::acos>},
     {"Acosh", one_operand<Unary::Kind::acosh>},
-    {"Add", two_operands<Binary::Kind::add>},
+    {"Add", addition},
     {"And", two_operands<Binary::Kind::minimum>},
     {"Asin", one_operand<Unary::Kind::asin>},
     {"Asinh", one_operand<Unary::Kind::asinh>},
@@ -189,7 +238,7 @@ constexpr Translator kArithmetic[] = {
     {"Not", negation},
     {"Or", two_operands<Binary::Kind::maximum>},
     {"Pow", power},
-    {"PRelu", two_operands<Binary::Kind::prelu>},
+    {"PRelu", prelu},
     {"Reciprocal", reciprocal},
     {"Round", one_operand<Unary::Kind::round>},
     {"Sign", one_operand<Unary::Kind::sign>},

@@ -3,6 +3,7 @@
 #include "import/onnx/ops/attention.h"
 
 #include "import/onnx/ops/products.h"
+#include "import/onnx/quantization/encodings.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
@@ -182,11 +183,22 @@ Value attended(Context& op, const Values& heads, Value past, Value mask, Value e
   return with_heads_merged(draft.emitted());
 }
 
-// It projects x itself, and keeps the past keys and values in one tensor.
-void projecting_attention(Context& op) {
-  enum Input : uint8_t { kX, kWeights, kBias, kMask, kPast, kScoreBias };
+// For the operators that project x themselves, and keep the past keys and values in one tensor.
+void attend_to_projections(Context& op, const Values& projections, Value past, Value mask,
+                           Value extra_bias = {}) {
   expect_supported(!op.flag("do_rotary") && !op.flag("past_present_share_buffer"),
                    "rotates, or shares its cache");
+  Values heads;
+  for (int64_t i = 0; i < 3; ++i) {
+    heads.push_back(split_into_heads(projections[i], op.integer("num_heads")));
+    if (past && i > 0) heads[i] = joined({gathered(past, past.index(i - 1)), heads[i]}, 2);
+  }
+  op.give(attended(op, heads, past, mask, extra_bias));
+  if (op.wants(1)) op.give(joined({unsqueezed(heads[1], {0}), unsqueezed(heads[2], {0})}), 1);
+}
+
+void projecting_attention(Context& op) {
+  enum Input : uint8_t { kX, kWeights, kBias, kMask, kPast, kScoreBias };
   const Integers sizes = op.integers("qkv_hidden_sizes");
   const auto thirds = [&](Value all) {
     if (!all) return Values(3);
@@ -195,15 +207,33 @@ void projecting_attention(Context& op) {
   };
   const Values weights = thirds(op.input(kWeights));
   const Values biases = thirds(op.optional_input(kBias));
-  const Value past = op.optional_input(kPast);
-  Values heads;
-  for (int64_t i = 0; i < 3; ++i) {
-    heads.push_back(split_into_heads(matrix_product(op.input(kX), weights[i], false, biases[i]),
-                                     op.integer("num_heads")));
-    if (past && i > 0) heads[i] = joined({gathered(past, past.index(i - 1)), heads[i]}, 2);
-  }
-  op.give(attended(op, heads, past, op.optional_input(kMask), op.optional_input(kScoreBias)));
-  if (op.wants(1)) op.give(joined({unsqueezed(heads[1], {0}), unsqueezed(heads[2], {0})}), 1);
+  Values projections;
+  for (size_t i = 0; i < 3; ++i)
+    projections.push_back(matrix_product(op.input(kX), weights[i], false, biases[i]));
+  attend_to_projections(op, projections, op.optional_input(kPast), op.optional_input(kMask),
+                        op.optional_input(kScoreBias));
+}
+
+// Only the projection is in 8 bits.
+void quantized_attention(Context& op) {
+  enum Input : uint8_t {
+    kX,
+    kWeights,
+    kBias,
+    kScale,
+    kWeightScales,
+    kMask,
+    kZeroPoint,
+    kWeightZeroPoints,
+    kPast
+  };
+  expect_supported(is_single(op.input(kScale)), "its input has more than one scale");
+  const Value x = dequantized(op.input(kX), {op.input(kScale), op.optional_input(kZeroPoint)});
+  const Value weights = dequantized(
+      op.input(kWeights), {op.input(kWeightScales), op.optional_input(kWeightZeroPoints), 1});
+  const Value all = matrix_product(x, weights, false, op.input(kBias));
+  attend_to_projections(op, equal_parts(all, -1, 3), op.optional_input(kPast),
+                        op.optional_input(kMask));
 }
 
 void multi_head_attention(Context& op) {
@@ -258,6 +288,7 @@ constexpr Translator kAttention[] = {
     {"RotaryEmbedding", rotary_embedding},
     {"Attention", projecting_attention, kMicrosoft},
     {"MultiHeadAttention", multi_head_attention, kMicrosoft},
+    {"QAttention", quantized_attention, kMicrosoft},
 };
 
 }  // namespace

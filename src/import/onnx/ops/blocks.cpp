@@ -1,6 +1,7 @@
 // ONNX Runtime's operators on weights that are quantized by blocks.
 
 #include "base/arithmetic.h"
+#include "import/onnx/ops/products.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
@@ -99,8 +100,56 @@ void gather_block_quantized(Context& op) {
                   {table, op.input(kIndices)}));
 }
 
+// What the codes of bitsandbytes stand for: its 4-bit floats, and its quantiles of a normal
+// distribution.
+constexpr float kBnb4Levels[2][16] = {
+    {0, 1.0F / 192, 2.0F / 3, 1, 1.0F / 3, 0.5F, 1.0F / 6, 0.25F, -0.0F, -1.0F / 192, -2.0F / 3, -1,
+     -1.0F / 3, -0.5F, -1.0F / 6, -0.25F},
+    {-1, -0.69619280F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.091050036F, 0,
+     0.079580300F, 0.16093020F, 0.24611230F, 0.33791524F, 0.44070983F, 0.56261700F, 0.72295684F, 1},
+};
+
+// Two for each byte, of which the high half comes first.
+Value bnb4_codes(Context& op, Value bytes) {
+  Tensor pairs = constant_behind(bytes);
+  expect(pairs.dtype == DType::u8, "the weights are {}; expected uint8", pairs);
+  pairs.shape = {pairs.elements(), 2};
+  check_shape(pairs.shape);
+  pack_as(pairs, {.bits = 4, .is_signed = false});
+  const Value stored(op.emitter(), op.emitter().graph().tensors.add(std::move(pairs)));
+  return flattened(reversed(emit_as(DType::u8, Decode{}, {stored}), 1));
+}
+
+// The first `count` elements of a vector, each times its block's scale. The last block may be
+// short.
+Value scaled_by_blocks(Value levels, int64_t count, Value scales, int64_t block) {
+  const int64_t whole = count / block;
+  const Value blocks = reshaped(sliced(levels, 0, 0, whole * block), levels.list({whole, block}));
+  const Value head = flattened(blocks * unsqueezed(sliced(scales, 0, 0, whole), {1}));
+  if (count % block == 0) return head;
+  return joined(
+      {head, sliced(levels, 0, whole * block, count) * sliced(scales, 0, whole, whole + 1)});
+}
+
+// No packed encoding has a table of levels, so this is a formula. None of its steps has more
+// elements than its operands, which lets constant folding work it out whatever its size.
+void matmul_bnb4(Context& op) {
+  op.ignore({"training_mode"});
+  const Value x = op.input(0);
+  const int64_t type = op.integer("quant_type");
+  expect(type == 0 || type == 1, "its quant_type is {}; expected 0 or 1", type);
+  const Integers shape{narrow(op.integer("N")), narrow(op.integer("K"))};
+  expect(shape[0] > 0 && shape[1] > 0, "N and K are {} and {}", shape[0], shape[1]);
+  const Value levels = gathered(constant(op.emitter(), DType::f32, {16}, kBnb4Levels[type]),
+                                cast(bnb4_codes(op, op.input(1)), DType::i16));
+  const Value weights =
+      scaled_by_blocks(levels, shape[0] * shape[1], flattened(op.input(2)), block_size(op));
+  op.give(matrix_product(x, reshaped(weights, shape), op.flag("transB", true)));
+}
+
 constexpr Translator kBlocks[] = {
     {"GatherBlockQuantized", gather_block_quantized, kMicrosoft},
+    {"MatMulBnb4", matmul_bnb4, kMicrosoft},
     {"MatMulNBits", matmul_nbits, kMicrosoft},
 };
 

@@ -46,7 +46,10 @@ Value convolved_volume(const Convolution& conv, Value volume) {
 // The image and the result have their channels last.
 Value convolved(const Convolution& conv, Value image) {
   if (conv.spatial == 3) return convolved_volume(conv, image);
-  return emit(Conv{planar(conv.window), Conv::Filter::oihw}, {image, conv.filter, conv.bias});
+  const Conv plane{planar(conv.window), Conv::Filter::oihw};
+  if (conv.bias && image.dtype() == DType::f64)
+    return emit(plane, {image, conv.filter}) + conv.bias;
+  return emit(plane, {image, conv.filter, conv.bias});
 }
 
 Value convolution_of(Context& op) {
@@ -126,7 +129,7 @@ class TransposedConvolution {
       return axis.dilation == 1 && axis.pad_after >= 0;
     };
     return conv_.spatial < 3 && conv_.groups == 1 && wanted_.empty() &&
-           std::ranges::all_of(conv_.window.axes, suits);
+           conv_.x.dtype() != DType::f64 && std::ranges::all_of(conv_.window.axes, suits);
   }
 
   Value spread(Value image) const {

@@ -85,7 +85,7 @@ Term contracted(const Term& a, const Term& b, std::string_view needed) {
   const std::string rows = filtered(a.labels, shared, false);
   const std::string columns = filtered(b.labels, shared, false);
   const std::string order = batch + rows + columns;
-  if (depth.empty() || widened(a.value.dtype()) != DType::f32) {
+  if (depth.empty() || !is_float(a.value.dtype())) {
     return summed_but_for(
         {spread_over(a, order + depth) * spread_over(b, order + depth), order + depth}, order);
   }
@@ -112,20 +112,35 @@ std::string labels_of(std::string_view written, FunctionRef<size_t(size_t)> elli
   if (dots != std::string::npos) labels.erase(dots, 3);
   const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   expect(std::ranges::all_of(labels, is_letter), "the term '{}' is malformed", written);
-  for (size_t i = 0; i < labels.size(); ++i) {
-    expect_supported(labels.find(labels[i]) == i, "the term '{}' takes a diagonal", written);
-  }
   if (dots == std::string::npos) return labels;
   return labels.insert(dots, kEllipsisLabels.substr(kMaxRank - ellipsis_axes(labels.size())));
 }
 
-Term term_of(std::string_view written, Value value) {
-  const std::string labels = labels_of(written, [&](size_t letters) {
+// Where a label comes again, only the elements that have one index on both axes are kept.
+Term along_diagonals(Value x, std::string labels) {
+  for (int64_t later = std::ssize(labels) - 1; later > 0; --later) {
+    const auto first = static_cast<int64_t>(labels.find(labels[later]));
+    if (first == later) continue;
+    // Joining the two lists refuses axes of different lengths.
+    const auto indices = [&](int64_t axis) {
+      return unsqueezed(counting(length_of(x, axis)), {1});
+    };
+    const Value pairs = joined({indices(first), indices(later)}, 1);
+    const Value beside = with_axis_moved(with_rank(x, labels.size()), later, first + 1);
+    labels.erase(later, 1);
+    x = with_rank(emit(Gather{.axis = narrow(first), .by_tuples = true}, {beside, pairs}),
+                  labels.size());
+  }
+  return {x, labels};
+}
+
+std::string operand_labels(std::string_view written, Value value) {
+  std::string labels = labels_of(written, [&](size_t letters) {
     return value.known_rank() - std::min(letters, value.known_rank());
   });
-  expect(value.rank().value_or(labels.size()) == labels.size(), "the term '{}' does not fit '{}'",
-         written, value.tensor().name);
-  return {value, labels};
+  expect(value.rank().value_or(std::min(labels.size(), kMaxRank)) == labels.size(),
+         "the term '{}' does not fit '{}'", written, value.tensor().name);
+  return labels;
 }
 
 // Without one written, it is the ellipsis and then, in order, the letters that appear once.
@@ -135,6 +150,8 @@ std::string result_labels(std::optional<std::string_view> written, std::string a
     std::string labels = labels_of(*written, [&](size_t /*letters*/) { return ellipsis.size(); });
     expect(filtered(labels, all) == labels, "the result '{}' has a label that no input has",
            *written);
+    const auto repeats = [&](char label) { return labels.find(label) != labels.rfind(label); };
+    expect(std::ranges::none_of(labels, repeats), "the result '{}' has a label twice", *written);
     return labels;
   }
   std::ranges::sort(all);
@@ -155,16 +172,19 @@ void einsum(Context& op) {
   expect(std::ranges::count(rest, ',') + 1 == op.input_count(), "'{}' does not fit {} inputs",
          equation, op.input_count());
   std::vector<Term> terms;
+  std::string all;
   std::string later;  // the labels of the terms that are still to come
   for (const Value value : op.inputs()) {
     const std::string_view written = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(written.size() + 1, rest.size()));
-    later += terms.emplace_back(term_of(written, value)).labels;
+    const std::string labels = operand_labels(written, value);
+    all += labels;
+    later += terms.emplace_back(along_diagonals(value, labels)).labels;
   }
   const std::string result = result_labels(
       arrow != std::string::npos ? std::optional(std::string_view(equation).substr(arrow + 2))
                                  : std::nullopt,
-      later);
+      all);
 
   later.erase(0, terms[0].labels.size());
   Term so_far = summed_but_for(terms[0], later + result);

@@ -60,16 +60,48 @@ Value nonzero_positions(Value x) {
 void non_zero(Context& op) { op.give(transposed(nonzero_positions(op.input()), {1, 0})); }
 
 void compress(Context& op) {
-  const Value x = op.attribute("axis") != nullptr ? op.input() : reshaped(op.input(), Integers{-1});
+  const Value x = op.attribute("axis") != nullptr ? op.input() : flattened(op.input());
   op.give(gathered(x, squeezed(nonzero_positions(op.input(1)), {1}), op.integer("axis", 0)));
+}
+
+// Numbers the distinct rows from 0, in the order that the node asks for.
+Value row_numbers(Context& op, Value rows) {
+  const Value ranks = emit_as(DType::i64, RankRows{}, {rows});
+  if (op.flag("sorted", true)) return ranks;
+  return with_rank(emit_all(Unique{}, {ranks}, std::vector(3, DType::i64))[1], 1);
+}
+
+void unique(Context& op) {
+  const Value x = op.attribute("axis") != nullptr ? op.input() : flattened(op.input());
+  const int64_t axis = op.integer("axis", 0);
+  const Value numbers = row_numbers(
+      op, emit(Reshape{Reshape::Kind::flatten}, {with_axis_moved(x, axis, 0), x.list({1})}));
+  const Value count = maximum(reduced(Reduce::Kind::max, numbers, {0}) + 1, x.index(0));
+  const auto for_each_number = [&](SegmentReduce::Kind kind, Value terms) {
+    return with_rank(emit(SegmentReduce{kind}, {terms, numbers, count}), 1);
+  };
+  const Value firsts = for_each_number(SegmentReduce::Kind::minimum, counting(shape_of(numbers)));
+  op.give(gathered(x, firsts, axis));
+  op.give(firsts, 1);
+  op.give(numbers, 2);
+  op.give(for_each_number(SegmentReduce::Kind::sum, filled(shape_of(numbers), x.index(1))), 3);
+}
+
+// From uint64 to int64 or back, in the same order.
+Value with_signedness_changed(Value x) {
+  const Value moved = cast(x, DType::i64) + x.index(INT64_MIN);
+  return x.dtype() == DType::u64 ? moved : cast(moved, DType::u64);
 }
 
 void top_k(Context& op) {
   op.ignore({"sorted"});
   const int64_t axis = op.integer("axis", -1);
-  const Value x = with_axis_moved(op.input(), axis, -1);
-  const Values top = emit_all(TopK{.smallest = !op.flag("largest", true)}, {x, op.list(1, "k")},
-                              {x.dtype(), DType::i64});
+  const bool is_uint64 = op.input().dtype() == DType::u64;
+  const Value x =
+      with_axis_moved(is_uint64 ? with_signedness_changed(op.input()) : op.input(), axis, -1);
+  Values top = emit_all(TopK{.smallest = !op.flag("largest", true)}, {x, op.list(1, "k")},
+                        {x.dtype(), DType::i64});
+  if (is_uint64) top[0] = with_signedness_changed(top[0]);
   for (size_t i = 0; i < top.size(); ++i) op.give(with_axis_moved(top[i], -1, axis), i);
 }
 
@@ -98,6 +130,7 @@ constexpr Translator kIndexing[] = {
     {"ScatterND", scatter<true>},
     {"TensorScatter", scatter_into_cache},
     {"TopK", top_k},
+    {"Unique", unique},
 };
 
 }  // namespace

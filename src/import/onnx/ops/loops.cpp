@@ -52,6 +52,7 @@ class LoopBuilder {
       collect(turn.collected[i],
               i < turn.collected_shapes.size() ? turn.collected_shapes[i] : Value());
     }
+    for (const Value items : turn.heaped) heap_up(items);
     first_wanted_ = first;
     end_wanted_ = carried_.size();
     for (const auto& [outer, inner] : body_.captured())
@@ -65,8 +66,8 @@ class LoopBuilder {
     std::vector<TensorId> tested;
     for (const Slot& slot : carried_)
       tested.push_back(test.add_tensor({slot.outer.tensor().name, slot.outer.dtype()}, {}));
-    return emit_loop(
-        While{test.finish_subgraph(tested, {tested[condition]}), finish_body(), count(stacks_)});
+    return emit_loop(While{test.finish_subgraph(tested, {tested[condition]}), finish_body(),
+                           count(stacks_), heaps_});
   }
   Values finish_scan() { return emit_loop(Scan{finish_body(), count(sequences_), count(stacks_)}); }
 
@@ -96,6 +97,15 @@ class LoopBuilder {
     stacks_.push_back({.outer = empty_stack(item, shape).within(op_.emitter()),
                        .output = item.within(body_).id(),
                        .rank = item.rank() ? Rank(*item.rank() + 1) : std::nullopt});
+  }
+
+  void heap_up(Value items) {
+    const size_t rank = items.known_rank();
+    stacks_.push_back(
+        {.outer = constant<char>(op_.emitter(), items.dtype(), Shape::filled(rank, 0), nullptr),
+         .output = items.within(body_).id(),
+         .rank = rank});
+    ++heaps_;
   }
 
   // A length that nothing tells is 0.
@@ -145,6 +155,7 @@ class LoopBuilder {
   Slots carried_;
   Slots sequences_;
   Slots stacks_;
+  uint32_t heaps_ = 0;       // the last of the stacks
   size_t first_wanted_ = 0;  // among the carried values
   size_t end_wanted_ = 0;
 };

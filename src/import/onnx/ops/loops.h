@@ -13,13 +13,14 @@ struct Turn {
   // For each of `collected`, if it is known: the shape that it would have, as a value of the graph
   // around the loop. After no turn, nothing else can tell the shape of its stack.
   Values collected_shapes;
+  Values heaped;  // each is joined along its first axis; only `looped` takes any
 };
 
 // `counter` is an int64 scalar of the body's graph, as are the carried values.
 using LoopBody = FunctionRef<Turn(Value counter, const Values& carried)>;
 
 // Runs at most `turns` times, and only while `goes_on`; either may be left out. Gives the last
-// carried values, and then the stacks.
+// carried values, the stacks and then the heaps.
 Values looped(Context& op, Value turns, Value goes_on, const Values& initial, LoopBody body);
 
 // Its arguments are values of the body's graph. The turn that it gives has no `goes_on`.

@@ -7,7 +7,7 @@
 namespace plait::onnx {
 namespace {
 
-void pass_on(Context& op) { op.give_stored(op.stored_input(0)); }
+void pass_on(Context& op) { op.give_datum(op.datum(0)); }
 
 void dropout(Context& op) {
   op.ignore({"ratio", "seed"});
@@ -15,6 +15,8 @@ void dropout(Context& op) {
   const bool drops_nothing = is_zero(op.stored_input(1));
   const Value training = op.stored_input(2);
   expect_supported(!training || is_zero(training) || drops_nothing, "may be in training mode");
+  expect_supported(op.opset() >= 7 || op.flag("is_test") || op.real("ratio", 0.5F) == 0,
+                   "is in training mode");
   const Value x = op.stored_input(0);
   op.give_stored(x);
   if (!op.wants(1)) return;
@@ -24,7 +26,7 @@ void dropout(Context& op) {
 }
 
 void reshape(Context& op) {
-  const Value shape = op.input(1);
+  const Value shape = op.opset() < 5 ? op.list(1, "shape") : op.input(1);
   const std::optional<Integers> known = shape.integers();
   const bool may_keep = !op.flag("allowzero") && (!known || std::ranges::count(*known, 0) > 0);
   op.give(emit(Reshape{may_keep ? Reshape::Kind::to_shape_keeping : Reshape::Kind::to_shape},
@@ -58,11 +60,14 @@ void transpose(Context& op) {
   op.give(transposed(x, permutation));
 }
 
-void concat(Context& op) { op.give(joined(op.inputs(), op.integer("axis"))); }
+void concat(Context& op) {
+  op.give(joined(op.inputs(), op.opset() < 4 ? op.integer("axis", 1) : op.integer("axis")));
+}
 
 void cut(Context& op) {
   const Value x = op.input();
-  const Value sizes = op.list(1, "split");
+  Value sizes = op.list(1, "split");
+  if (sizes && op.opset() < 2) sizes = cast(sizes, DType::i64);  // they have the type of x
   const auto count = static_cast<int64_t>(op.output_count());
   expect(op.integer("num_outputs", count) == count, "num_outputs is not the number of outputs");
   const Values parts =
@@ -78,7 +83,17 @@ void slice(Context& op) {
 }
 
 void expand(Context& op) { op.give(emit(BroadcastTo{.mutual = true}, {op.input(0), op.input(1)})); }
-void tile(Context& op) { op.give(emit(Tile{}, {op.input(0), op.input(1)})); }
+
+// Before opset 6, it takes one count and its axis, which may be floats.
+void tile(Context& op) {
+  const Value x = op.input();
+  if (op.opset() >= 6) return op.give(emit(Tile{}, {x, op.input(1)}));
+  const auto number = [&](size_t i) {
+    return reshaped(cast(op.input(i), DType::i64), Integers{1});
+  };
+  const Value ones = filled(rank_of(x), x.index(1));
+  op.give(emit(Tile{}, {x, emit(ScatterInto{}, {ones, number(2), number(1)})}));
+}
 
 // What negative pads leave of x.
 Value cropped_by_pads(Value x, Value pads, Value axes) {
@@ -113,7 +128,7 @@ Value padded(PadMode mode, Value x, Value margins, Value filler) {
 void pad(Context& op) {
   const auto mode = op.choice<PadMode>("mode", {"constant", "reflect", "edge", "wrap"});
   const Value x = op.input();
-  const Value pads = op.list(1, "pads");
+  const Value pads = op.list(1, op.opset() < 2 ? "paddings" : "pads");
   const Value filler = pad_filler(op, x);
   const Value axes = op.optional_input(3);
   const std::optional<Integers> known = pads.integers();

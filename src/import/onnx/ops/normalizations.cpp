@@ -1,5 +1,6 @@
 // Operators that scale and shift by a mean, a variance or a norm.
 
+#include "import/onnx/quantization/encodings.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
@@ -21,7 +22,8 @@ Value scaled_by_channel(Value x, Value factors, Value offsets) {
 
 void batch_normalization(Context& op) {
   op.ignore({"momentum"});
-  expect_supported(!op.flag("training_mode"), "is in training mode");
+  expect_supported(op.opset() < 7 ? op.flag("is_test") : !op.flag("training_mode"),
+                   "is in training mode");
   expect_supported(op.flag("spatial", true), "has statistics for each position");
   const Value factors =
       op.input(1) / unary(Unary::Kind::sqrt, op.input(4) + op.real("epsilon", kUsualEpsilon));
@@ -103,32 +105,47 @@ void skip_layer_normalization(Context& op) {
   op.give(sum, 3);
 }
 
-// BERT's first layer. Output 1 counts the tokens that the mask keeps.
-void embed_layer_normalization(Context& op) {
-  enum Input : uint8_t {
-    kIds,
-    kSegments,
-    kWords,
-    kPositionTable,
-    kSegmentTable,
-    kScale,
-    kBias,
-    kMask,
-    kPositions
-  };
-  op.ignore({"mask_index_type"});
+// The inputs that BERT's first layer starts with, in either of its forms.
+enum EmbeddingInput : uint8_t {
+  kIds,
+  kSegments,
+  kWords,
+  kPositionTable,
+  kSegmentTable,
+  kGamma,
+  kBeta,
+  kTokenMask
+};
+
+// `parameter` gives the floats of a table, gamma or beta. Output 1 counts the tokens that the mask
+// keeps.
+void embed(Context& op, FunctionRef<Value(size_t)> parameter, Value positions = {}) {
   const Value ids = op.input(kIds);
-  const Value positions =
-      op.optional_input(kPositions) ? op.input(kPositions) : counting(length_of(ids, 1));
-  Value sum = gathered(op.input(kWords), ids) + gathered(op.input(kPositionTable), positions);
+  if (!positions) positions = counting(length_of(ids, 1));
+  Value sum = gathered(parameter(kWords), ids) + gathered(parameter(kPositionTable), positions);
   if (op.optional_input(kSegments))
-    sum = sum + gathered(op.input(kSegmentTable), op.input(kSegments));
-  op.give(layer_normalized({op.real("epsilon", 1e-12F)}, sum, op.input(kScale), op.input(kBias)));
-  const Value mask = op.optional_input(kMask);
+    sum = sum + gathered(parameter(kSegmentTable), op.input(kSegments));
+  op.give(layer_normalized({op.real("epsilon", 1e-12F)}, sum, parameter(kGamma), parameter(kBeta)));
+  const Value mask = op.optional_input(kTokenMask);
   op.give(
       mask ? reduced(Reduce::Kind::sum, mask, {1}, false) : filled(length_of(ids, 0), ids.like(0)),
       1);
   op.give(sum, 2);
+}
+
+void embed_layer_normalization(Context& op) {
+  op.ignore({"mask_index_type"});
+  embed(
+      op, [&](size_t i) { return op.input(i); }, op.optional_input(kTokenMask + 1));
+}
+
+// The mask is followed by a scale for each parameter, and then a zero point for each.
+void quantized_embed_layer_normalization(Context& op) {
+  constexpr size_t kParameters = kTokenMask - kWords;
+  embed(op, [&](size_t i) {
+    const size_t scale = i + kParameters + 1;
+    return dequantized(op.input(i), {op.input(scale), op.input(scale + kParameters)});
+  });
 }
 
 void local_response(Context& op) {
@@ -154,10 +171,12 @@ void lp_normalization(Context& op) {
 void mean_variance_normalization(Context& op) {
   const Value x = op.input();
   Integers axes = op.attribute("axes") != nullptr ? op.integers("axes") : Integers{0, 2, 3};
+  if (op.opset() < 9) axes = op.flag("across_channels") ? Integers{0, 1, 2, 3} : Integers{0, 2, 3};
   if (axes.empty()) {
     while (axes.size() < x.known_rank()) axes.push_back(std::ssize(axes));
   }
   const Value centred = x - reduced(Reduce::Kind::mean, x, axes);
+  if (op.opset() < 9 && !op.flag("normalize_variance", true)) return op.give(centred);
   const Value variance = reduced(Reduce::Kind::mean, unary(Unary::Kind::square, centred), axes);
   op.give(centred / (unary(Unary::Kind::sqrt, variance) + op.real("epsilon", 1e-9F)));
 }
@@ -173,6 +192,7 @@ constexpr Translator kNormalizations[] = {
     {"RMSNormalization", layer_normalization<false>},
     {"SimplifiedLayerNormalization", layer_normalization<false>},  // ONNX Runtime's name for that
     {"EmbedLayerNormalization", embed_layer_normalization, kMicrosoft},
+    {"QEmbedLayerNormalization", quantized_embed_layer_normalization, kMicrosoft},
     {"SkipLayerNormalization", skip_layer_normalization<true>, kMicrosoft},
     {"SkipSimplifiedLayerNormalization", skip_layer_normalization<false>, kMicrosoft},
 };

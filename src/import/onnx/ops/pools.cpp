@@ -82,7 +82,7 @@ void average_pool(Context& op) {
 
 Value lp_norm(Context& op, FunctionRef<Value(Value)> sum) {
   const Value x = op.input();
-  const auto p = static_cast<double>(op.integer("p", 2));
+  const auto p = op.opset() < 2 ? op.real("p", 2) : static_cast<double>(op.integer("p", 2));
   expect(p >= 1, "p is {}; expected 1 or more", p);
   const Value powers = binary(Binary::Kind::power, unary(Unary::Kind::abs, x), x.like(p));
   return binary(Binary::Kind::power, sum(powers), x.like(1 / p));
@@ -109,6 +109,37 @@ void global_lp_pool(Context& op) {
   op.give(lp_norm(op, [](Value powers) { return pooled_whole(Reduce::Kind::sum, powers); }));
 }
 
+// What the pool's input was, but for what the windows left over at its ends.
+Value unpooled_shape(Context& op) {
+  const Integers sizes = op.integers("kernel_shape");
+  Integers strides = op.integers("strides");
+  Integers pads = op.integers("pads");
+  if (strides.empty()) strides.assign(sizes.size(), 1);
+  if (pads.empty()) pads.assign(2 * sizes.size(), 0);
+  expect(!sizes.empty() && strides.size() == sizes.size() && pads.size() == 2 * sizes.size(),
+         "its kernel_shape, strides and pads do not fit each other");
+  Integers factors{1, 1};
+  Integers added{0, 0};
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    factors.push_back(narrow(strides[i]));
+    added.push_back(narrow(sizes[i]) - factors.back() - narrow(pads[i]) -
+                    narrow(pads[sizes.size() + i]));
+  }
+  const Value x = op.input();
+  return shape_of(x) * x.list(factors) + x.list(added);
+}
+
+// The indices count through the whole result.
+void max_unpool(Context& op) {
+  op.ignore({"kernel_shape", "strides", "pads"});
+  const Value x = op.input();
+  const Value shape = op.optional_input(2) ? op.input(2) : unpooled_shape(op);
+  const Value elements = emit(Scatter{Scatter::Kind::set_elements},
+                              {flattened(x), flattened(op.input(1)),
+                               reduced(Reduce::Kind::product, shape, {0}), x.like(0)});
+  op.give(with_rank(reshaped(elements, shape), x.rank()));
+}
+
 constexpr Translator kPools[] = {
     {"AveragePool", average_pool},
     {"GlobalAveragePool", global_pool<Reduce::Kind::mean>},
@@ -116,6 +147,7 @@ constexpr Translator kPools[] = {
     {"GlobalMaxPool", global_pool<Reduce::Kind::max>},
     {"LpPool", lp_pool},
     {"MaxPool", max_pool},
+    {"MaxUnpool", max_unpool},
 };
 
 }  // namespace

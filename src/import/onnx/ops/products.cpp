@@ -50,7 +50,10 @@ Value gemm_of(Context& op) {
   return addend ? scaled + addend : scaled;
 }
 
-void gemm(Context& op) { op.give(gemm_of(op)); }
+void gemm(Context& op) {
+  if (op.opset() < 7) op.ignore({"broadcast"});
+  op.give(gemm_of(op));
+}
 
 void fused_gemm(Context& op) {
   NamedActivation activation = NamedActivation::find(op.text("activation"));
@@ -76,7 +79,7 @@ constexpr Translator kProducts[] = {
 
 Value matrix_product(Value a, Value b, bool transposes_b, Value bias) {
   const Shape* weights = b.is_static() && b.rank() == size_t{2} ? b.shape() : nullptr;
-  if (weights == nullptr || product(*weights) == 0 || is_numeric(a.tensor(), kInteger)) {
+  if (weights == nullptr || product(*weights) == 0 || is_numeric(a.tensor(), kInteger | kFloat64)) {
     const Value y = batched_product(a, b, transposes_b);
     return bias ? y + bias : y;
   }

@@ -165,8 +165,7 @@ void mat_mul_integer_to_float(Context& op) {
 }
 
 void dynamic_quantize_mat_mul(Context& op) {
-  const Values parts = dynamically_quantized(op.input());
-  const Value a = dequantized(parts[0], {parts[1], parts[2]});
+  const Value a = dynamically_rounded(op.input());
   const Value b = dequantized(byte_input(op, 1), encoding_at(op, 2, kMatrixAxes.weights));
   op.give(plus_bias(op.as("MatMul", {a, b}), op.optional_input(4)));
 }

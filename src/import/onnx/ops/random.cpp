@@ -3,6 +3,7 @@
 #include <bit>
 #include <numbers>
 
+#include "import/onnx/ops/loops.h"
 #include "import/onnx/tensors.h"
 #include "import/onnx/translators.h"
 
@@ -85,12 +86,33 @@ Value coin_tosses(Context& op, Value words) {
   return less(fractions_of(words), cast(op.stored_input(0), DType::f32));
 }
 
+// For each class, the chance of it or an earlier one. The last is exactly 1.
+Value cumulative_chances(Value logits) {
+  const Value weights = unary(Unary::Kind::exp, logits - reduced(Reduce::Kind::max, logits, {1}));
+  const Value sums = emit(CumulativeSum{}, {cast(weights, DType::f64), logits.index(1)});
+  return cast(sums / gathered(sums, logits.list({-1}), 1), DType::f32);
+}
+
+// Each sample is a binary search in its row's chances.
+void multinomial(Context& op) {
+  const Value logits = op.stored_input(0);
+  const int64_t samples = op.integer("sample_size", 1);
+  expect(samples > 0, "its sample_size is {}", samples);
+  const Value shape = joined({length_of(logits, 0), logits.list({samples})});
+  const Values row_shape{logits.list({samples})};
+  const auto search = [&](const Values& /*carried*/, const Values& rows) {
+    return Turn{{}, {emit_as(DType::i32, Bucketize{}, rows)}, {}, row_shape};
+  };
+  const Value classes = scanned(
+      op, {}, {fractions_of(drawn_words(op, shape)), cumulative_chances(logits)}, search)[0];
+  // A search among NaNs runs off the end.
+  give_drawn(op, minimum(classes, cast(length_of(logits, 1) + -1, DType::i32)), DType::i32);
+}
+
 constexpr Translator kRandom[] = {
-    {"Bernoulli", draw_like<coin_tosses>},
-    {"RandomNormal", draw<normal_numbers>},
-    {"RandomNormalLike", draw_like<normal_numbers>},
-    {"RandomUniform", draw<uniform_numbers>},
-    {"RandomUniformLike", draw_like<uniform_numbers>},
+    {"Bernoulli", draw_like<coin_tosses>},    {"Multinomial", multinomial},
+    {"RandomNormal", draw<normal_numbers>},   {"RandomNormalLike", draw_like<normal_numbers>},
+    {"RandomUniform", draw<uniform_numbers>}, {"RandomUniformLike", draw_like<uniform_numbers>},
 };
 
 }  // namespace

@@ -1,13 +1,22 @@
-// RNN, GRU and LSTM. The usual ones are the graph's own layers. With a clip, other activations or
-// another type than float32, each is a loop.
+// RNN, GRU and LSTM. The usual ones are the graph's own layers. With a clip, other activations,
+// 8-bit weights or another type than float32, each is a loop.
 
 #include "import/onnx/ops/activations.h"
 #include "import/onnx/ops/loops.h"
 #include "import/onnx/ops/products.h"
+#include "import/onnx/quantization/encodings.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
 namespace {
+
+// Floats are [sums, inputs]. Weights with a scale are [inputs, sums], and x is rounded to meet
+// them.
+Value weighted_sums(Value x, Value weights, const Encoding& encoding, Value bias) {
+  if (!encoding.scale) return matrix_product(x, weights, true, bias);
+  const Value reals = dequantized(weights.within(x.builder()), encoding);
+  return matrix_product(dynamically_rounded(x), reals, false, bias);
+}
 
 // One direction of a layer, with time as x's first axis.
 struct Cell {
@@ -22,16 +31,18 @@ struct Cell {
   Values states;
   std::vector<NamedActivation> activations;
   bool is_reversed = false;
+  Encoding encoding;  // these two have no scale if the weights are floats
+  Encoding recurrent_encoding;
 
   Value activated(size_t i, Value sums) const {
     return activations[i](clip ? clamped(sums, {-*clip, *clip}) : sums);
   }
   Value recurrence(Value hidden) const {
-    return matrix_product(hidden, recurrent_weights, true, recurrent_bias);
+    return weighted_sums(hidden, recurrent_weights, recurrent_encoding, recurrent_bias);
   }
 
   bool is_plain(std::initializer_list<std::string_view> names) const {
-    return !clip && widened(x.dtype()) == DType::f32 &&
+    return !clip && !encoding.scale && widened(x.dtype()) == DType::f32 &&
            std::ranges::equal(activations, names, {}, &NamedActivation::name);
   }
 };
@@ -57,7 +68,7 @@ Values in_full_width(Values values) {
 Values stepped_through(Context& op, const Cell& cell, CellStep step) {
   const auto directed = [&](Value x) { return cell.is_reversed ? reversed(x, 0) : x; };
   Values sequences =
-      in_full_width({matrix_product(directed(cell.x), cell.weights, true, cell.bias)});
+      in_full_width({weighted_sums(directed(cell.x), cell.weights, cell.encoding, cell.bias)});
   if (cell.lengths) sequences.push_back(directed(running_items(cell)));
   const Values output_shape{shape_of(cell.states[0])};
   const auto body = [&](const Values& states, const Values& items) {
@@ -162,16 +173,32 @@ Values run_lstm(Context& op, const Cell& cell) {
   });
 }
 
-// What the three operators have in common.
+// One direction's part of an operand. A constant's is a constant at once, as a scale must be for
+// the weights to carry it.
+Value direction_of(Value all, size_t direction, size_t directions) {
+  if (!all) return all;
+  if (directions == 1) return squeezed(all, {0});
+  Tensor part = all.tensor();
+  if (!part.is_constant() || part.blocks || part.rank() == 0 || part.shape[0] != directions)
+    return gathered(all, all.index(static_cast<int64_t>(direction)));
+  part.shape = {all.tensor().shape.begin() + 1, all.tensor().shape.end()};
+  part.constant = part.constant.slice(direction * part.bytes(), part.bytes());
+  return {all.builder(), all.builder().graph().tensors.add(std::move(part))};
+}
+
+// What the operators have in common.
 class RecurrentLayer {
  public:
-  RecurrentLayer(Context& op, size_t states, const std::vector<std::string>& usual_activations)
+  RecurrentLayer(Context& op, size_t states, const std::vector<std::string>& usual_activations,
+                 bool is_quantized = false)
       : op_(op),
         states_(states),
+        is_quantized_(is_quantized),
         direction_(op.choice<Direction>("direction", {"forward", "reverse", "bidirectional"})),
         batch_first_(op.flag("layout")),
         x_(swapped(op.input(kX))) {
-    op.ignore({"hidden_size"});  // the weights tell
+    op.ignore({"hidden_size"});                          // the weights tell
+    if (op.opset() < 7) op.ignore({"output_sequence"});  // the outputs tell
     read_activations(usual_activations);
   }
 
@@ -195,7 +222,9 @@ class RecurrentLayer {
     kBiases,
     kLengths,
     kFirstState,
-    kPeepholes = 7
+    kPeepholes = 7,
+    kScale,  // each of these is followed by its zero point
+    kRecurrentScale = 10,
   };
   enum class Direction : uint8_t { forward, reverse, both };
 
@@ -222,11 +251,7 @@ class RecurrentLayer {
   }
 
   Cell cell(size_t direction) const {
-    const auto own = [&](Value all) {
-      if (!all) return all;
-      return directions() == 1 ? squeezed(all, {0})
-                               : gathered(all, all.index(static_cast<int64_t>(direction)));
-    };
+    const auto own = [&](Value all) { return direction_of(all, direction, directions()); };
     Cell cell{.x = x_,
               .weights = own(op_.input(kWeights)),
               .recurrent_weights = own(op_.input(kRecurrentWeights)),
@@ -235,23 +260,34 @@ class RecurrentLayer {
               .activations = activations_[direction],
               .is_reversed = direction_ == Direction::reverse || direction == 1};
     if (op_.attribute("clip") != nullptr) cell.clip = op_.real("clip", 0);
+    const int64_t sums_axis = is_quantized_ ? 1 : 0;
+    const auto encoding = [&](size_t scale) {
+      return Encoding{own(op_.input(scale)), own(op_.input(scale + 1)), sums_axis};
+    };
+    if (is_quantized_) {
+      cell.encoding = encoding(kScale);
+      cell.recurrent_encoding = encoding(kRecurrentScale);
+    }
     const Value biases = own(op_.optional_input(kBiases));
-    const Values halves = biases ? equal_parts(biases, 0, 2)
-                                 : Values(2, filled(length_of(cell.weights, 0), x_.like(0)));
+    const Values halves = biases
+                              ? equal_parts(biases, 0, 2)
+                              : Values(2, filled(length_of(cell.weights, sums_axis), x_.like(0)));
     cell.bias = halves[0];
     cell.recurrent_bias = halves[1];
     for (size_t i = 0; i < states_; ++i) {
       const Value given = own(swapped(op_.optional_input(kFirstState + i)));
       cell.states.push_back(
-          given ? given
-                : filled(joined({length_of(x_, 1), length_of(cell.recurrent_weights, 1)}),
-                         x_.like(0)));
+          given
+              ? given
+              : filled(joined({length_of(x_, 1), length_of(cell.recurrent_weights, 1 - sums_axis)}),
+                       x_.like(0)));
     }
     return cell;
   }
 
   Context& op_;
   size_t states_;
+  bool is_quantized_;
   Direction direction_;
   bool batch_first_;
   Value x_;
@@ -260,12 +296,17 @@ class RecurrentLayer {
 
 void rnn(Context& op) { RecurrentLayer(op, 1, {"Tanh"}).translate(run_rnn); }
 void gru(Context& op) { RecurrentLayer(op, 1, {"Sigmoid", "Tanh"}).translate(run_gru); }
-void lstm(Context& op) { RecurrentLayer(op, 2, {"Sigmoid", "Tanh", "Tanh"}).translate(run_lstm); }
+
+template <bool IsQuantized>
+void lstm(Context& op) {
+  RecurrentLayer(op, 2, {"Sigmoid", "Tanh", "Tanh"}, IsQuantized).translate(run_lstm);
+}
 
 constexpr Translator kRecurrent[] = {
     {"GRU", gru},
-    {"LSTM", lstm},
+    {"LSTM", lstm<false>},
     {"RNN", rnn},
+    {"DynamicQuantizeLSTM", lstm<true>, kMicrosoft},
 };
 
 }  // namespace

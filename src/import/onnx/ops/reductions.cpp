@@ -106,7 +106,10 @@ void along_rows(Context& op, FunctionRef<Value(Value)> work) {
 }
 
 void softmax(Context& op) {
-  along_rows(op, [](Value rows) { return emit(Softmax{}, {rows}); });
+  along_rows(op, [](Value rows) {
+    if (rows.dtype() != DType::f64) return emit(Softmax{}, {rows});
+    return unary(Unary::Kind::exp, emit(Normalize{Normalize::Kind::log_softmax}, {rows}));
+  });
 }
 
 void log_softmax(Context& op) {

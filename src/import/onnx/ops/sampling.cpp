@@ -69,13 +69,17 @@ Interpolation interpolation_of(Context& op) {
 
 // Also Resize in opset 10.
 void upsample(Context& op) {
-  const std::vector<float> listed = op.reals("scales");
+  const bool is_old = op.opset() < 7;
+  const Interpolation kind =
+      is_old ? op.choice<Interpolation>("mode", {"nearest", "bilinear"}) : interpolation_of(op);
+  const std::vector<float> listed =
+      is_old ? std::vector<float>{1, 1, op.real("height_scale", 0), op.real("width_scale", 0)}
+             : op.reals("scales");
   const Value scales =
       listed.empty() ? op.input(1)
                      : constant(op.emitter(), DType::f32, {std::ssize(listed)}, listed.data());
-  op.give(
-      resized({interpolation_of(op), Interpolate::Mapping::asymmetric, Interpolate::Tie::by_scale},
-              op.input(), scales));
+  op.give(resized({kind, Interpolate::Mapping::asymmetric, Interpolate::Tie::by_scale}, op.input(),
+                  scales));
 }
 
 void resize(Context& op) {
@@ -140,11 +144,21 @@ void affine_grid(Context& op) {
                    joined({sliced(shape, 0, 0, 1), sliced(shape, 0, 2), shape.list({rank - 2})})));
 }
 
+void roi_align(Context& op) {
+  const bool is_centred = op.choice("coordinate_transformation_mode",
+                                    {"output_half_pixel", "half_pixel"}, op.opset() >= 16);
+  const AlignRegions align{op.choice<AlignRegions::Kind>("mode", {"avg", "max"}),
+                           narrow(op.integer("output_height", 1)),
+                           narrow(op.integer("output_width", 1)),
+                           narrow(op.integer("sampling_ratio", 0)),
+                           op.real("spatial_scale", 1),
+                           is_centred};
+  op.give(channels_first(emit(align, {channels_last(op.input(), 2), op.input(1), op.input(2)}), 2));
+}
+
 constexpr Translator kSampling[] = {
-    {"AffineGrid", affine_grid},
-    {"GridSample", grid_sample},
-    {"Resize", resize},
-    {"Upsample", upsample},
+    {"AffineGrid", affine_grid}, {"GridSample", grid_sample}, {"Resize", resize},
+    {"RoiAlign", roi_align},     {"Upsample", upsample},
 };
 
 }  // namespace

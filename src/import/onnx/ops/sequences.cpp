@@ -1,47 +1,27 @@
-// Sequences of tensors, as exporters use them: to split a tensor, or to collect a few and join
-// them. They exist only while importing, so none can be an input, an output or carried by a loop.
+// The operators on sequences and optionals. Neither can be an input or an output of the model.
 
+#include "import/onnx/tensors.h"
 #include "import/onnx/translators.h"
 
 namespace plait::onnx {
 namespace {
 
-// Each insertion copies the list.
-constexpr size_t kLongestSequence = 4096;
-
-const Values& listed_items(Context& op) {
-  const Sequence& sequence = op.sequence(0);
-  expect_supported(!sequence.whole, "takes the parts of a split");
-  return sequence.items;
-}
-
-// `room` is 1 if the position may be that of the end.
-size_t constant_position(Value position, const Values& items, int64_t room = 0) {
-  const std::optional<Integers> known = position.integers();
-  if (!known || known->size() != 1) fail(ErrorCode::unsupported, "needs a constant position");
-  const int64_t at = known->front() + (known->front() < 0 ? std::ssize(items) : 0);
-  expect(at >= 0 && at < std::ssize(items) + room, "position {} is out of range for {} tensors",
-         known->front(), items.size());
-  return at;
+Value position_of(Context& op, int64_t position) {
+  return constant(op.emitter(), DType::i64, {}, &position);
 }
 
 void empty_sequence(Context& op) {
-  op.ignore({"dtype"});
-  op.give_sequence({});
+  op.give_datum(Sequence{dtype_of(static_cast<ElementType>(op.integer("dtype", 1)))});
 }
 
 void construct_sequence(Context& op) {
-  Sequence sequence;
-  for (size_t i = 0; i < op.input_count(); ++i) sequence.items.push_back(op.stored_input(i));
-  op.give_sequence(std::move(sequence));
-}
-
-void insert_into_sequence(Context& op) {
-  Values items = listed_items(op);
-  expect_supported(items.size() < kLongestSequence, "collects over {} tensors", kLongestSequence);
-  const size_t at = op.optional_input(2) ? constant_position(op.input(2), items, 1) : items.size();
-  items.insert(items.begin() + at, op.stored_input(1));
-  op.give_sequence({std::move(items)});
+  Sequence sequence{op.stored_input(0).dtype()};
+  for (size_t i = 0; i < op.input_count(); ++i) {
+    sequence.listed.push_back(op.stored_input(i));
+    expect(widened(sequence.listed.back().dtype()) == widened(sequence.dtype),
+           "its inputs differ in type");
+  }
+  op.give_datum(std::move(sequence));
 }
 
 // One size stands for as many parts of that size as there are, with a shorter last one.
@@ -54,47 +34,77 @@ void split_to_sequence(Context& op) {
     const Value length = length_of(whole, axis);
     sizes = minimum(sizes, length - emit(Arange{}, {length.like(0), length, sizes}));
   }
-  op.give_sequence({.whole = whole,
-                    .axis = axis,
-                    .sizes = sizes,
-                    .ends = emit(CumulativeSum{}, {sizes, sizes.index(0)}),
-                    .drops_axis = !op.flag("keepdims", true) && !given});
+  const SplitItems parts{whole, axis, sizes, emit(CumulativeSum{}, {sizes, sizes.index(0)}),
+                         !op.flag("keepdims", true) && !given};
+  op.give_datum(Sequence{.dtype = whole.dtype(), .split = parts});
 }
 
-void item_of_sequence(Context& op) {
-  const Sequence& sequence = op.sequence(0);
-  if (!sequence.whole) {
-    return op.give_stored(
-        sequence.items[constant_position(op.input(1), sequence.items)].within(op.emitter()));
-  }
-  const Value sizes = sequence.sizes.within(op.emitter());
-  const Value position = reshaped(op.input(1), Integers{1});
-  const Value end = gathered(sequence.ends.within(op.emitter()), position);
-  const Value part = sliced(sequence.whole.within(op.emitter()), sequence.axis,
-                            end - gathered(sizes, position), end);
-  op.give_stored(sequence.drops_axis ? squeezed(part, {sequence.axis}) : part);
+void insert_into_sequence(Context& op) {
+  op.give_datum(with_item(op.sequence(0), op.stored_input(1), op.stored_input(2)));
 }
+
+void erase_from_sequence(Context& op) {
+  op.give_datum(
+      without_item(op.sequence(0), op.stored_input(1) ? op.input(1) : position_of(op, -1)));
+}
+
+void item_of_sequence(Context& op) { op.give_stored(item_at(op.sequence(0), op.input(1))); }
 
 void length_of_sequence(Context& op) {
-  const Sequence& sequence = op.sequence(0);
-  if (sequence.whole) return op.give(squeezed(shape_of(sequence.sizes.within(op.emitter())), {0}));
-  const int64_t length = std::ssize(sequence.items);
-  op.give(constant(op.emitter(), DType::i64, {}, &length));
+  op.give(squeezed(item_count(op.sequence(0), op.emitter()), {0}));
 }
 
 void concat_sequence(Context& op) {
-  const int64_t axis = op.integer("axis");
-  const Integers added = op.flag("new_axis") ? Integers{axis} : Integers{};
-  Values parts;
-  for (const Value item : listed_items(op))
-    parts.push_back(unsqueezed(item.within(op.emitter()), added));
-  op.give_stored(joined(parts, axis));
+  op.give_stored(
+      joined_items(op.sequence(0), op.integer("axis"), op.flag("new_axis"), op.emitter()));
+}
+
+// ---- Optionals. A tensor or a sequence stands for an optional that holds it. ----
+
+// Null for any other datum.
+const Sequence* as_optional(const Datum& datum) {
+  const auto* sequence = std::get_if<Sequence>(&datum);
+  return sequence != nullptr && sequence->is_optional ? sequence : nullptr;
+}
+
+void make_optional(Context& op) {
+  const AttributeDef* type = op.attribute("type");
+  const Datum given = op.datum(0);
+  const Value* tensor = std::get_if<Value>(&given);
+  if (tensor == nullptr) return op.give_datum(given);
+  if (*tensor)
+    return op.give_datum(
+        Sequence{.dtype = tensor->dtype(), .listed = {*tensor}, .is_optional = true});
+  expect(type != nullptr, "has neither an input nor a type");
+  expect_supported(type->tensor_type != ElementType::none, "is empty, and not for a tensor");
+  op.give_datum(Sequence{.dtype = dtype_of(type->tensor_type), .is_optional = true});
+}
+
+void optional_has_element(Context& op) {
+  const Datum given = op.datum(0);
+  if (const Sequence* optional = as_optional(given))
+    return op.give(cast(squeezed(item_count(*optional, op.emitter()), {0}), DType::boolean));
+  const Bool8 is_given(std::holds_alternative<Sequence>(given) || std::get<Value>(given));
+  op.give(constant(op.emitter(), DType::boolean, {}, &is_given));
+}
+
+void element_of_optional(Context& op) {
+  const Datum given = op.datum(0);
+  const Sequence* optional = as_optional(given);
+  op.give_datum(optional != nullptr ? item_at(*optional, position_of(op, 0)) : given);
 }
 
 constexpr Translator kSequences[] = {
-    {"ConcatFromSequence", concat_sequence},   {"SequenceAt", item_of_sequence},
-    {"SequenceConstruct", construct_sequence}, {"SequenceEmpty", empty_sequence},
-    {"SequenceInsert", insert_into_sequence},  {"SequenceLength", length_of_sequence},
+    {"ConcatFromSequence", concat_sequence},
+    {"Optional", make_optional},
+    {"OptionalGetElement", element_of_optional},
+    {"OptionalHasElement", optional_has_element},
+    {"SequenceAt", item_of_sequence},
+    {"SequenceConstruct", construct_sequence},
+    {"SequenceEmpty", empty_sequence},
+    {"SequenceErase", erase_from_sequence},
+    {"SequenceInsert", insert_into_sequence},
+    {"SequenceLength", length_of_sequence},
     {"SplitToSequence", split_to_sequence},
 };
 

@@ -1,4 +1,4 @@
-// The short-time Fourier transform and its windows.
+// The Fourier transform, its short-time form and the windows for that.
 
 #include <bit>
 #include <numbers>
@@ -86,10 +86,18 @@ void short_time_transform(Context& op) {
                   : summed_spectra(frames, length, is_one_sided ? length / 2 + 1 : length));
 }
 
+void discrete_transform(Context& op) {
+  const Value x = op.input();
+  const Value length = op.optional_input(1);
+  const Value axis = op.opset() < 20        ? x.index(op.integer("axis", 1))
+                     : op.optional_input(2) ? op.input(2)
+                                            : x.index(-2);
+  op.give(emit(Fourier{op.flag("inverse"), op.flag("onesided")}, {x, axis, length}));
+}
+
 constexpr Translator kSpectra[] = {
-    {"BlackmanWindow", blackman_window},
-    {"HammingWindow", hamming_window},
-    {"HannWindow", hann_window},
+    {"BlackmanWindow", blackman_window}, {"DFT", discrete_transform},
+    {"HammingWindow", hamming_window},   {"HannWindow", hann_window},
     {"STFT", short_time_transform},
 };
 

@@ -191,4 +191,9 @@ Values dynamically_quantized(Value x) {
   return results;
 }
 
+Value dynamically_rounded(Value x) {
+  const Values parts = dynamically_quantized(x);
+  return dequantized(parts[0], {parts[1], parts[2]});
+}
+
 }  // namespace plait::onnx

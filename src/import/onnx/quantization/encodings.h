@@ -23,6 +23,8 @@ Value quantized(Value x, const Encoding& encoding, DType dtype);
 
 // The uint8 values of a float32 tensor, their scale and their zero point.
 Values dynamically_quantized(Value x);
+// The real numbers that those stand for. A product of them by 8-bit weights is a dynamic one.
+Value dynamically_rounded(Value x);
 
 // The same bytes with another meaning.
 Value relabelled(Value x, Quantization quantization);
