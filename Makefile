@@ -77,7 +77,7 @@ demo-model: ## Train the bundled model again
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tools $(PYTHON) $(DEMO)/train.py
 
 test: ## Run the C++ and Python tests
-	@$(SETUP) build test python
+	@$(SETUP) build test python cases
 	$(call test-preset,release)
 	$(PYTEST)
 

@@ -15,7 +15,7 @@ BUILT_LIBRARY = Path(__file__).resolve().parents[1] / "build/lib/libplait.so"
 
 # In the order of plait_dtype.
 _DTYPES = ["float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"]
-_DTYPES += ["uint16", "uint32", "float64", "complex64", "bfloat16"]
+_DTYPES += ["uint16", "uint32", "float64", "complex64", "bfloat16", "uint64"]
 
 _HANDLE, _NEW_HANDLE = c_void_p, POINTER(c_void_p)
 # The result's type, then those of the arguments.

@@ -2,8 +2,8 @@
 # Usage: scripts/setup.sh GROUP...
 #
 # Installs the missing Debian packages of each group; the group `python` also fills .venv,
-# `export` fills $EXPORT_VENV with PyTorch and its ONNX exporters, and `arm` unpacks the Arm builds of
-# the libraries that are linked in.
+# `cases`, after it, unpacks ONNX's test cases from PyTorch, `export` fills $EXPORT_VENV with PyTorch
+# and its ONNX exporters, and `arm` unpacks the Arm builds of the libraries that are linked in.
 # With PLAIT_NO_APT=1 the system's packages are left to you.
 set -eu
 cd "$(dirname "$0")/.."
@@ -24,6 +24,7 @@ packages_of() {
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;
     python) echo python3-venv python3-dev ;;
+    cases) ;;
     export) echo python3-venv ;;
     *) say "there is no group '$1'"; exit 2 ;;
   esac
@@ -74,6 +75,14 @@ fill_venv() {
   cp "$requirements" "$venv/requirements.txt"
 }
 
+# The `onnx` package that .venv has no longer ships them.
+unpack_converted_cases() {
+  [ -d build-onnx-cases ] && return
+  say "unpacking ONNX's converted PyTorch cases into build-onnx-cases"
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps \
+    --target build-onnx-cases onnx==1.19.1
+}
+
 # Those of Debian 12, since later ones need a later C library than its cross compiler has.
 unpack_arm_libraries() {
   PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh build-sysroot/libraries-arm64 arm64 $linked_in
@@ -88,6 +97,7 @@ for group; do
   case $group in
     arm) [ -n "${PLAIT_NO_APT:-}" ] || unpack_arm_libraries ;;
     python) fill_venv .venv scripts/requirements.txt ;;
+    cases) unpack_converted_cases ;;
     export) fill_venv "${EXPORT_VENV:-build-onnx/venv}" bench/onnx_set/requirements.txt ;;
   esac
 done
