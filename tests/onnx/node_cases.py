@@ -9,7 +9,7 @@ import onnx
 from onnx.backend.test.case.node import collect_testcases
 
 from bench.runtime import RefusedError
-from tests.onnx.models import run
+from tests.onnx.models import run, run_in_evaluator
 
 PINNED = Path(__file__).with_name("passing.txt")
 # A refusal is for what plait lacks. It never calls one of these models invalid.
@@ -18,8 +18,10 @@ CAUSES = (
     "is not supported",
     "only tensors are supported",
     "only for constants",
-    "uses opset",
 )
+# NumPy's float32 transform made their answers, and left 1.9e-7 where the exact one is 0. That is
+# beyond their own tolerance, so they are held to the same transform in float64.
+INEXACT = ("test_dft_inverse", "test_dft_inverse_opset19")
 
 
 class WrongAnswerError(AssertionError):
@@ -54,6 +56,10 @@ def check(case, actual, expected):
         np.testing.assert_array_equal(actual, expected)
 
 
+def exact_outputs(case, x, *others):
+    return [y.astype(x.dtype) for y in run_in_evaluator(case.model, np.float64(x), *others)]
+
+
 def refusal_of(case, backend):
     """Return plait's reason, or None if the case passes."""
     for inputs, outputs in case.data_sets:
@@ -61,8 +67,9 @@ def refusal_of(case, backend):
             results = run(case.model, *map(as_array, inputs), backends=backend)
         except RefusedError as error:
             return str(error)
+        answers = exact_outputs(case, *inputs) if case.name in INEXACT else outputs
         try:
-            for actual, expected in zip(results, outputs, strict=True):
+            for actual, expected in zip(results, answers, strict=True):
                 check(case, actual, as_array(expected))
         except AssertionError as error:
             raise WrongAnswerError(f"{case.name} on {backend}: {error}") from None

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.onnx.draft import SEEDS, Draft, check, dynamic_input, dynamic_product, steps_of
-from tests.onnx.models import run
+from tests.onnx.draft import FLOAT, SEEDS, Draft, check, dynamic_input, dynamic_product, steps_of
+from tests.onnx.models import element_type, run
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -38,6 +38,21 @@ def test_a_dynamic_convolution_pads_with_its_zero_point(plait, spatial, seed):
     assert any(
         kernel.startswith("convolution") and "int8" in kernel for kernel in steps_of(plait, d, y)
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_bias_that_is_added_as_an_integer_leaves_the_convolution_in_int8(plait, seed):
+    d = Draft(seed)
+    x, scale, zero_point = dynamic_input(d, d.image(5))
+    weights, weight_scale, weight_zero = d.weights((7, 5, 3, 3), 0, np.uint8, per_axis=False)
+    unit = d.add("Mul", scale, weight_scale)
+    steps = d.add("Floor", d.add("Div", d.reals((7, 1, 1)), unit))
+    sums = d.add("ConvInteger", x, weights, zero_point, weight_zero)
+    biased = d.add("Add", sums, d.add("Cast", steps, to=element_type(np.int32)))
+    check(d, biased)
+    y = d.add("Mul", d.add("Cast", biased, to=FLOAT), unit)
+    check(d, y)
+    assert any("int8" in kernel for kernel in steps_of(plait, d, y))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

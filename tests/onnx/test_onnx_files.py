@@ -19,11 +19,11 @@ def test_all_that_is_lacking_is_listed_at_once():
     hidden = graph([node("Unheard", "x", "d")], outputs=["d"])
     nodes = [node("Frobnicate", "x", "a"), node("Frobnicate", "a", "b"), node("Relu", "b", "c")]
     nodes += [node("If", "c", "e", then_branch=hidden, else_branch=hidden)]
-    nodes += [node("Relu", "x", "f", domain="other"), node("LRN", "x", size=2)]
+    nodes += [node("Relu", "x", "f", domain="ai.onnx.ml"), node("LRN", "x", size=2)]
     message = refusal(model(graph(nodes, INPUTS)))
     assert "Frobnicate (operator 0 and 1 more): not implemented" in message
     assert "Unheard (operator 6 and 1 more): not implemented" in message
-    assert "Relu (operator 4): not implemented, in the domain other" in message
+    assert "Relu (operator 4): not implemented, in the domain ai.onnx.ml" in message
     assert "LRN (operator 5): its size is 2" in message
 
 
@@ -51,18 +51,19 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (one_node("Relu", X, opset=6), "uses opset 6; expected 7 to"),
-        (one_node("Relu", X, opset=99), "uses opset 99"),
+        (one_node("Relu", X, opset=99), "uses opset 99; expected 1 to"),
         (one_node("Relu", X, novel=1), "the attribute 'novel' is not supported"),
         (one_node("Relu", X, X), "input 1 is not supported"),
         (one_node("Relu", X, outputs="y,z"), "output 1 is not supported"),
         (one_node("Softmax", X, axis=1.0), "'axis' is not one integer"),
         (one_node("Concat", X), "'axis' is missing"),
         (one_node("Concat", X, X, axis=2**40), "out of range"),
-        (one_node("Cast", X, to=TensorProto.UINT64), "uint64 is not supported"),
+        (one_node("Cast", X, to=TensorProto.STRING), "string is not supported"),
         (one_node("Conv", floats(1, 4, 3), floats(2, 2, 1)), "in 1 groups"),
         (one_node("Expand", X, ints(2**20, 2**20, 1, 1)), "more than 2147483647 elements"),
         (one_node("Einsum", X, equation="ij->k"), "a label that no input has"),
+        (one_node("Einsum", X, equation="ij->ii"), "has a label twice"),
+        (one_node("Einsum", floats(2, 3), equation="ii->i"), "cannot join"),
         (model(graph([node("Relu", "z"), node("Relu", "y", "z")], INPUTS)), "'y' is read before"),
         (model(graph([node("Relu", "x"), node("Neg", "x")], INPUTS)), "'y' gets its value twice"),
         (model(graph([], INPUTS)), "'y' is read before"),

@@ -212,8 +212,10 @@ def test_a_collected_sequence_is_joined(new_axis):
 def test_a_sequence_is_no_tensor():
     collect = node("SequenceConstruct", "x", "s")
     inputs = [declared("x", X.shape)]
-    assert "the sequence 's' is not supported" in refusal(model(graph([collect], inputs, "s")))
-    assert "is a sequence" in refusal(model(graph([collect, node("Identity", "s")], inputs)))
+    assert "the sequence or optional 's' is not supported" in refusal(
+        model(graph([collect], inputs, "s"))
+    )
+    assert "is a sequence" in refusal(model(graph([collect, node("Neg", "s")], inputs)))
 
 
 def function(name, inputs, nodes, outputs="out", defaults=()):
@@ -349,3 +351,12 @@ def test_arithmetic_between_convolutions_over_one_axis(plait, shift):
         "bench", model(main).SerializeToString(), "--profile", "--seconds", "0.01"
     )
     assert "2 Conv + 3 Add" in profile
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_reshaped_input_is_joined_with_nothing(axis):
+    """The joined tensor is then a view of the input."""
+    nodes = [node("Reshape", "x,shape", "r"), node("Concat", "nothing,r", "j", axis=axis)]
+    inputs = [declared("nothing", ["n", "m"]), declared("x", ["k"])]
+    case = model(graph([*nodes, node("Neg", "j")], inputs, shape=np.int64([2, 3])))
+    assert_agrees(case, floats(2, 0) if axis else floats(0, 3), floats(6))

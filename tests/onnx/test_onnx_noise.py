@@ -92,3 +92,24 @@ def test_sessions_repeat_each_other_only_with_a_seed(operator, seed, repeats):
 def test_compare_gives_both_sides_the_same_numbers(plait):
     noise = one_node("RandomNormalLike", MANY).SerializeToString()
     plait.succeeds("compare", noise)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_multinomial_draws_each_class_by_its_chance(dtype):
+    chances = np.float32([[0, 0.1, 0.6, 0, 0.3, 0], [0.5, 0, 0, 0.25, 0, 0.25]])
+    with np.errstate(divide="ignore"):
+        logits = np.log(chances) + np.float32([[200], [-200]])
+    to = {} if dtype == np.int32 else {"dtype": TensorProto.INT64}
+    case = one_node("Multinomial", logits, is_open=True, sample_size=20_000, seed=1.0, **to)
+    (y,) = run(case, logits)
+    assert (y.dtype, y.shape) == (dtype, (2, 20_000))
+    shares = np.array([np.bincount(row, minlength=6) for row in y]) / 20_000
+    np.testing.assert_allclose(shares, chances, atol=0.014)
+    assert not shares[chances == 0].any()
+    assert run(case, logits[:0])[0].shape == (0, 20_000)
+
+
+def test_multinomial_gives_a_class_even_for_nan():
+    logits = np.float32([[np.nan, 0, 0], [-np.inf] * 3])
+    (y,) = run(one_node("Multinomial", logits, sample_size=9), logits)
+    assert set(y.flat) <= {0, 1, 2}

@@ -197,3 +197,69 @@ def test_det_has_a_known_rank_with_an_open_batch():
 def test_det_refuses_what_is_not_square(shape):
     x = np.ones(shape, np.float32)
     assert "expected square matrices" in refusal(one_node("Det", x), x)
+
+
+@pytest.mark.parametrize("length", [1, 1024, 44_101])
+def test_a_dft_of_any_length_is_fast_and_exact(length):
+    x = np.float64(floats(2, length, 2))
+    (y,) = run(one_node("DFT", x), x)
+    np.testing.assert_allclose(y[..., 0] + 1j * y[..., 1], np.fft.fft(x @ [1, 1j]), atol=1e-9)
+
+
+@pytest.mark.parametrize("length", [8, 9])
+def test_an_infinity_spoils_only_its_own_spectrum(length):
+    x = floats(2, length, 1)
+    x[1, 3] = np.inf
+    (y,) = run(one_node("DFT", x), x)
+    assert np.isfinite(y[0]).all()
+    assert np.isnan(y[1]).all()
+
+
+@pytest.mark.parametrize("is_sorted", [0, 1])
+@pytest.mark.parametrize("values", [[np.nan, 0, -np.inf, -0.0, np.nan, np.inf, -1], []])
+def test_unique_has_one_nan_and_one_zero(values, is_sorted):
+    x = np.float32(values)
+    case = one_node("Unique", x, is_open=True, sorted=is_sorted, outputs="y,,,counts")
+    distinct, firsts, counts = np.unique(x, return_index=True, return_counts=True)
+    order = slice(None) if is_sorted else firsts.argsort()
+    assert_agrees(case, x, oracle=lambda *_: [distinct[order], counts[order]])
+
+
+def test_an_ignored_label_hides_an_infinite_loss():
+    x = np.float32([[-np.inf, -1], [-2, -3]])
+    case = one_node("NegativeLogLikelihoodLoss", x, ints(-100, 1), ignore_index=-100)
+    assert_agrees(case, x, oracle=lambda *_: [np.float32(3)])
+
+
+def test_deform_conv_in_three_dimensions_moves_its_taps():
+    x, weights = floats(1, 2, 5, 5, 5), floats(3, 2, 2, 2, 2)
+    offsets = np.zeros((1, 8, 3, 4, 4, 4), np.float32)
+    offsets[:, :, 0] = 1
+    moved = np.pad(x[:, :, 1:], [(0, 0), (0, 0), (0, 1), (0, 0), (0, 0)])
+    expected = run(one_node("Conv", moved, weights), moved)
+    case = one_node("DeformConv", x, weights, offsets.reshape(1, 24, 4, 4, 4))
+    assert_agrees(case, x, oracle=lambda *_: expected)
+
+
+def test_roi_align_takes_no_boxes():
+    case = one_node("RoiAlign", X, floats(0, 4), ints(), output_height=2)
+    assert run(case, X)[0].shape == (0, 3, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("operator", "operands", "attributes", "message"),
+    [
+        ("RoiAlign", [np.float32([[0, 0, 1, 1]]), ints(2**32)], {}, "is in image 4294967296"),
+        ("RoiAlign", [np.float32([[0, 0, 1e9, 1]]), ints(0)], {}, "far beyond the map"),
+        ("RoiAlign", [np.float32([[0, np.nan, 1, 1]]), ints(0)], {}, "far beyond the map"),
+        ("RoiAlign", [floats(1, 4), ints(0)], {"sampling_ratio": 2**20}, "at most 1024"),
+        ("MaxUnpool", [np.full(X.shape, -1)], {"kernel_shape": [2, 2]}, "out of range"),
+        ("MaxUnpool", [np.full(X.shape, 180)], {"kernel_shape": [2, 2]}, "out of range"),
+        ("DeformConv", [floats(1, 3, 2, 2), floats(2, 8, 3, 3)], {}, "cannot reshape"),
+        ("DFT", [], {}, "expected a last axis of length 1 or 2"),
+        ("SoftmaxCrossEntropyLoss", [np.full((2, 4, 5), 3)], {}, "index 3 is out of range"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_operands_that_do_not_fit_are_refused(operator, operands, attributes, message):
+    assert message in refusal(one_node(operator, X, *operands, **attributes), X)

@@ -193,10 +193,10 @@ def gemm(draw):
     draw.check("Gemm", a, b, draw.pick(c, c, None), transA=turns_a, transB=turns_b, **factors)
 
 
-def einsum(draw):
+def einsum(draw, repeats=False):
     lengths = dict(zip("abcde", draw.between(1, 4, 5), strict=True))
     terms = [
-        "".join(draw.random.permutation(list(lengths))[: draw.between(1, 4)])
+        "".join(draw.random.choice(list(lengths), draw.between(1, 4), replace=repeats))
         for _ in range(draw.between(1, 3))
     ]
     kept = "".join(
@@ -208,6 +208,106 @@ def einsum(draw):
         draw.floats(*[2] * bool(dots), *(lengths[label] for label in term)) for term in terms
     ]
     draw.check("Einsum", *operands, equation=equation, oracle=run_in_evaluator)
+
+
+def einsum_with_diagonals(draw):
+    einsum(draw, repeats=True)
+
+
+def loss(draw):
+    operator = draw.pick("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+    batch, classes, *more = draw.between(2, 4, draw.between(2, 4))
+    labels = draw.random.integers(0, classes, (batch, *more))
+    attributes = {"reduction": draw.pick("none", "sum", "mean")}
+    if draw.flag():
+        labels.flat[0] = attributes["ignore_index"] = draw.pick(-100, 1, classes)
+        labels.flat[1] = 0
+    if operator.startswith("Softmax"):
+        attributes["outputs"] = draw.pick("y", "y,logarithms")
+    weights = [np.abs(draw.floats(classes))] * draw.flag()
+    x = draw.floats(batch, classes, *more)
+    draw.check(operator, x, labels, *weights, oracle=run_in_evaluator, **attributes)
+
+
+def unique(draw):
+    shape = draw.between(1, 5, draw.between(1, 3))
+    dtype = draw.pick(np.float32, np.float64, np.int8, np.int64, np.uint64)
+    x = draw.random.integers(-1, draw.pick(1, 9), shape).astype(dtype)
+    attributes = {"sorted": draw.flag(), "outputs": "y,firsts,numbers,counts"}
+    if draw.flag():
+        attributes["axis"] = draw.between(-x.ndim, x.ndim - 1)
+    draw.check("Unique", x, oracle=run_in_evaluator, **attributes)
+
+
+def patches(draw, spatial):
+    """The lengths of an image, of a window and of its places, and their attributes."""
+    image, taps = (np.array(draw.between(*ends, spatial)) for ends in ((5, 7), (1, 3)))
+    strides, dilations = draw.between(1, 3, spatial), draw.between(1, 2, spatial)
+    pads = draw.between(0, 2, 2 * spatial)
+    places = (image + pads[:spatial] + pads[spatial:] - (taps - 1) * dilations - 1) // strides + 1
+    return image, taps, places, {"strides": strides, "dilations": dilations, "pads": pads}
+
+
+def col2im(draw):
+    image, taps, places, attributes = patches(draw, draw.between(1, 3))
+    x = draw.floats(draw.between(1, 2), draw.between(1, 3) * taps.prod(), places.prod())
+    oracle = None if len(image) == 2 else run_in_evaluator
+    draw.check("Col2Im", x, image, taps, oracle=oracle, **attributes)
+
+
+def deform_conv(draw):
+    image, taps, places, attributes = patches(draw, 2)
+    batch, groups, offset_groups, share, outputs = draw.between(1, 2, 5)
+    x = draw.floats(batch, groups * offset_groups * share, *image)
+    weights = draw.floats(groups * outputs, offset_groups * share, *taps)
+    offsets = draw.floats(batch, offset_groups * taps.prod() * 2, *places) * draw.pick(0, 1, 4)
+    bias = draw.pick(None, draw.floats(groups * outputs))
+    mask = draw.pick(None, draw.floats(batch, offset_groups * taps.prod(), *places))
+    attributes.update(group=groups, offset_group=offset_groups)
+    draw.check("DeformConv", x, weights, offsets, bias, mask, **attributes)
+
+
+def roi_align(draw):
+    batch, boxes = draw.between(1, 3, 2)
+    x = draw.floats(batch, draw.between(1, 9), *draw.between(1, 8, 2))
+    corners = np.sort(draw.floats(boxes, 2, 2) * 4 + 4, axis=1).reshape(boxes, 4)
+    attributes = {
+        "mode": draw.pick("avg", "avg", "max"),
+        "output_height": draw.between(1, 3),
+        "output_width": draw.between(1, 3),
+        "sampling_ratio": draw.between(0, 2),
+        "spatial_scale": draw.pick(1.0, 0.5, 0.7),
+        "opset": draw.pick(10, 16),
+    }
+    if attributes["opset"] == 16 and draw.flag():
+        attributes["coordinate_transformation_mode"] = draw.pick("half_pixel", "output_half_pixel")
+    draw.check("RoiAlign", x, corners, ints(*draw.between(0, batch - 1, boxes)), **attributes)
+
+
+def max_unpool(draw):
+    spatial = draw.between(1, 3)
+    sizes, strides = draw.between(2, 3, spatial), draw.between(1, 3, spatial)
+    pads = draw.between(0, 1, 2 * spatial)
+    x = draw.floats(*draw.between(1, 2, 2), *draw.between(2, 3, spatial))
+    lengths = (np.array(x.shape[2:]) - 1) * strides + sizes - pads[:spatial] - pads[spatial:]
+    shape = ints(*x.shape[:2], *lengths)
+    indices = draw.random.integers(0, shape.prod(), x.shape)
+    wanted = [ints(*x.shape[:2], *lengths + 1)] * draw.flag()
+    draw.check("MaxUnpool", x, indices, *wanted, kernel_shape=sizes, strides=strides, pads=pads)
+
+
+def dft(draw):
+    inverse, onesided = draw.flag(), draw.flag()
+    parts = 1 + inverse if onesided else draw.between(1, 2)
+    x = draw.floats(*draw.between(2, 9, draw.between(2, 3)), parts)
+    axis = draw.between(0, x.ndim - 2) - x.ndim * draw.flag()
+    length = draw.pick(None, np.int64(draw.between(1, 20)))
+    attributes = {"inverse": inverse, "onesided": onesided, "oracle": run_in_evaluator}
+    x = x.astype(draw.pick(np.float32, np.float64))
+    if draw.flag():
+        draw.check("DFT", x, length, axis=axis, opset=17, **attributes)
+    else:
+        draw.check("DFT", x, length, *[np.int64(axis)] * draw.flag(), **attributes)
 
 
 def recurrent(draw):
@@ -252,6 +352,14 @@ def recurrent(draw):
         reduce,
         gemm,
         einsum,
+        einsum_with_diagonals,
+        loss,
+        unique,
+        col2im,
+        deform_conv,
+        roi_align,
+        max_unpool,
+        dft,
         recurrent,
     ],
 )
