@@ -4,6 +4,7 @@
 
 #include "graph/composites.h"
 #include "import/flexbuffer.h"
+#include "import/tflite/subgraphs.h"
 #include "import/tflite/translators.h"
 
 namespace plait::tflite {
