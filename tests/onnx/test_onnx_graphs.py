@@ -330,7 +330,13 @@ def test_a_long_chain_of_transposes_that_never_cancels():
 def test_inspect_lists_the_open_axes(plait):
     network = model(graph([node("Relu", "x")], [declared("x", ["batch", 1, "time"])]))
     assert plait.json("inspect", network.SerializeToString())["inputs"] == [
-        {"name": "x", "dtype": "float32", "shape": [1, 1, 1], "open_axes": [0, 2]}
+        {
+            "name": "x",
+            "dtype": "float32",
+            "shape": [1, 1, 1],
+            "open_axes": [0, 2],
+            "dims": ["batch", 1, "time"],
+        }
     ]
 
 
