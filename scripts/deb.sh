@@ -11,12 +11,7 @@ build=build-deb-$architecture
 if [ "$architecture" = "$(dpkg --print-architecture)" ]; then
   set -- --preset release
 elif [ "$architecture" = arm64 ]; then
-  # The plug-in is linked against OpenCL's loader, whose headers suit every architecture.
-  loader=$PWD/build-sysroot/opencl-arm64
-  scripts/sysroot.sh "$loader" arm64 ocl-icd-libopencl1
-  libraries=lib/aarch64-linux-gnu
-  set -- --preset arm -DCMAKE_INSTALL_LIBDIR:PATH=$libraries \
-    -DOpenCL_LIBRARY="$loader/usr/$libraries/libOpenCL.so.1"
+  set -- --preset arm -DCMAKE_INSTALL_LIBDIR:PATH=lib/aarch64-linux-gnu -DPLAIT_OPENCL=ON
 else
   echo "deb: this machine cannot build for $architecture" >&2
   exit 2

@@ -1,14 +1,16 @@
-option(PLAIT_OPENCL "Build the opencl plug-in, if OpenCL's headers and loader are found" ON)
+# It opens the loader as it runs, so building it needs only the headers.
+option(PLAIT_OPENCL "Build the opencl plug-in, if OpenCL's headers are found" ON)
 if(NOT PLAIT_OPENCL)
   return()
 endif()
-find_package(OpenCL 1.2 QUIET)
-if(NOT OpenCL_FOUND)
-  message(STATUS "No opencl back end: it needs opencl-headers and ocl-icd-opencl-dev")
+find_path(PLAIT_OPENCL_INCLUDE CL/cl.h)
+if(NOT PLAIT_OPENCL_INCLUDE)
+  message(STATUS "No opencl back end: it needs opencl-headers")
   return()
 endif()
 
-plait_layer(backends/opencl USES plait_backends_gpu OpenCL::OpenCL)
+plait_layer(backends/opencl USES plait_backends_gpu)
+target_include_directories(plait_backends_opencl SYSTEM PUBLIC ${PLAIT_OPENCL_INCLUDE})
 plait_plugin(opencl plait_backends_opencl)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)

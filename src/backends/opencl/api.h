@@ -1,29 +1,28 @@
 // The OpenCL 1.2 API, with handles that release themselves and statuses that become Errors.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-
 #include <memory>
 #include <string>
 #include <type_traits>
+
+#include "backends/opencl/loader.h"
 
 namespace plait::opencl {
 
 template <auto release>
 struct Releaser {
-  void operator()(auto* object) const { release(object); }
+  void operator()(auto* object) const { (loader().*release)(object); }
 };
 
 template <class Object, auto release>
 using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Releaser<release>>;
 
-using ContextHandle = Handle<cl_context, clReleaseContext>;
-using QueueHandle = Handle<cl_command_queue, clReleaseCommandQueue>;
-using MemoryHandle = Handle<cl_mem, clReleaseMemObject>;
-using ProgramHandle = Handle<cl_program, clReleaseProgram>;
-using KernelHandle = Handle<cl_kernel, clReleaseKernel>;
-using EventHandle = Handle<cl_event, clReleaseEvent>;
+using ContextHandle = Handle<cl_context, &Loader::clReleaseContext>;
+using QueueHandle = Handle<cl_command_queue, &Loader::clReleaseCommandQueue>;
+using MemoryHandle = Handle<cl_mem, &Loader::clReleaseMemObject>;
+using ProgramHandle = Handle<cl_program, &Loader::clReleaseProgram>;
+using KernelHandle = Handle<cl_kernel, &Loader::clReleaseKernel>;
+using EventHandle = Handle<cl_event, &Loader::clReleaseEvent>;
 
 // Unless `status` is success, throws an Error that names it, the call, and what that was for.
 void check(cl_int status, const char* call, const char* subject = nullptr);

@@ -11,8 +11,8 @@ namespace plait::opencl {
 Device::Device(const std::string& choice) : chosen_(choose_device(choice)) {
   const std::array<cl_context_properties, 3> properties = {
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(chosen_.platform), 0};
-  context_ = create<ContextHandle>("clCreateContext", clCreateContext, properties.data(), 1,
-                                   &chosen_.id, nullptr, nullptr);
+  context_ = create<ContextHandle>("clCreateContext", loader().clCreateContext, properties.data(),
+                                   1, &chosen_.id, nullptr, nullptr);
 }
 
 gpu::DeviceMemory Device::allocate(size_t bytes) const {
@@ -37,8 +37,8 @@ gpu::DeviceMemory Device::make_buffer(cl_mem_flags flags, const void* data, size
     fail(ErrorCode::out_of_memory, "{} bytes are needed in one buffer, but {} allows {}", bytes,
          capabilities().description, chosen_.largest_buffer);
   }
-  return {create<MemoryHandle>("clCreateBuffer", clCreateBuffer, context_.get(), flags, bytes,
-                               const_cast<void*>(data)),
+  return {create<MemoryHandle>("clCreateBuffer", loader().clCreateBuffer, context_.get(), flags,
+                               bytes, const_cast<void*>(data)),
           bytes};
 }
 

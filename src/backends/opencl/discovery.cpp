@@ -12,7 +12,7 @@ namespace {
 
 template <class T>
 T ask(cl_device_id device, cl_device_info what) {
-  return query<T>("clGetDeviceInfo", clGetDeviceInfo, device, what);
+  return query<T>("clGetDeviceInfo", loader().clGetDeviceInfo, device, what);
 }
 
 bool has_type(cl_device_id device, cl_device_type type) {
@@ -27,20 +27,22 @@ struct Candidate {
 
 std::vector<cl_platform_id> find_platforms() {
   cl_uint count = 0;
-  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  const cl_int status = loader().clGetPlatformIDs(0, nullptr, &count);
   if (status != CL_PLATFORM_NOT_FOUND_KHR) check(status, "clGetPlatformIDs");
   std::vector<cl_platform_id> platforms(count);
-  if (count > 0) check(clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
+  if (count > 0)
+    check(loader().clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
   return platforms;
 }
 
 // A driver whose hardware is missing or broken has none, and must not hide the other drivers'.
 std::vector<cl_device_id> find_devices(cl_platform_id platform) {
   cl_uint count = 0;
-  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return {};
+  if (loader().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS)
+    return {};
   std::vector<cl_device_id> devices(count);
   if (count == 0) return devices;
-  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+  check(loader().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
         "clGetDeviceIDs");
   return devices;
 }
@@ -65,8 +67,8 @@ std::vector<Candidate> find_candidates() {
   std::vector<Candidate> all;
   std::vector<std::string> drivers;
   for (cl_platform_id platform : find_platforms()) {
-    const auto maker =
-        query<std::string>("clGetPlatformInfo", clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+    const auto maker = query<std::string>("clGetPlatformInfo", loader().clGetPlatformInfo, platform,
+                                          CL_PLATFORM_NAME);
     drivers.push_back(format("'{}'", trim(maker)));
     for (cl_device_id device : find_devices(platform)) {
       const auto name = ask<std::string>(device, CL_DEVICE_NAME);
@@ -106,8 +108,8 @@ size_t choose(const std::vector<Candidate>& all, const std::string& choice) {
 
 size_t largest_group_of(cl_device_id device) {
   std::vector<size_t> extents(ask<cl_uint>(device, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
-  check(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, extents.size() * sizeof(size_t),
-                        extents.data(), nullptr),
+  check(loader().clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES,
+                                 extents.size() * sizeof(size_t), extents.data(), nullptr),
         "clGetDeviceInfo");
   return std::min(extents.at(0), ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
 }

@@ -11,11 +11,11 @@ namespace {
 class BuiltProgram final : public gpu::Program {
  public:
   BuiltProgram(ProgramHandle handle, cl_device_id device) : handle_(std::move(handle)) {
-    const auto names = query<std::string>("clGetProgramInfo", clGetProgramInfo, handle_.get(),
-                                          CL_PROGRAM_KERNEL_NAMES);
+    const auto names = query<std::string>("clGetProgramInfo", loader().clGetProgramInfo,
+                                          handle_.get(), CL_PROGRAM_KERNEL_NAMES);
     for (const std::string_view name : split(names, ";")) {
       const auto allowed =
-          query<size_t>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo,
+          query<size_t>("clGetKernelWorkGroupInfo", loader().clGetKernelWorkGroupInfo,
                         kernel(std::string(name).c_str()).get(), device, CL_KERNEL_WORK_GROUP_SIZE);
       largest_group_ = std::clamp<size_t>(allowed, 1, largest_group_);
     }
@@ -26,16 +26,18 @@ class BuiltProgram final : public gpu::Program {
   std::string binary() const override {
     cl_program program = handle_.get();
     size_t size = 0;
-    cl_int status = clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
+    cl_int status =
+        loader().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
     if (status != CL_SUCCESS) return "";
     std::string bytes(size, '\0');
     std::array<char*, 1> targets = {bytes.data()};
-    status = clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof targets, &targets, nullptr);
+    status =
+        loader().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof targets, &targets, nullptr);
     return status == CL_SUCCESS ? bytes : "";
   }
 
   KernelHandle kernel(const char* name) const {
-    return create<KernelHandle>("clCreateKernel", clCreateKernel, handle_.get(), name);
+    return create<KernelHandle>("clCreateKernel", loader().clCreateKernel, handle_.get(), name);
   }
 
  private:
@@ -48,7 +50,8 @@ std::string options_for(const gpu::Source& source) {
 }
 
 cl_int build(cl_program program, cl_device_id device, const gpu::Source& source) {
-  return clBuildProgram(program, 1, &device, options_for(source).c_str(), nullptr, nullptr);
+  return loader().clBuildProgram(program, 1, &device, options_for(source).c_str(), nullptr,
+                                 nullptr);
 }
 
 }  // namespace
@@ -56,11 +59,11 @@ cl_int build(cl_program program, cl_device_id device, const gpu::Source& source)
 std::unique_ptr<gpu::Program> compile_program(cl_context context, cl_device_id device,
                                               const gpu::Source& source) {
   const char* text = source.text.c_str();
-  auto program = create<ProgramHandle>("clCreateProgramWithSource", clCreateProgramWithSource,
-                                       context, 1, &text, nullptr);
+  auto program = create<ProgramHandle>(
+      "clCreateProgramWithSource", loader().clCreateProgramWithSource, context, 1, &text, nullptr);
   const cl_int status = build(program.get(), device, source);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
-    const auto log = query<std::string>("clGetProgramBuildInfo", clGetProgramBuildInfo,
+    const auto log = query<std::string>("clGetProgramBuildInfo", loader().clGetProgramBuildInfo,
                                         program.get(), device, CL_PROGRAM_BUILD_LOG);
     throw Error(ErrorCode::run_failed,
                 format("OpenCL: clBuildProgram ({} {}) failed:\n  {}", source.name,
@@ -76,7 +79,7 @@ std::unique_ptr<gpu::Program> load_program(cl_context context, cl_device_id devi
   const size_t size = binary.size();
   cl_int status = CL_SUCCESS;
   ProgramHandle program(
-      clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, &status));
+      loader().clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, &status));
   if (status != CL_SUCCESS || build(program.get(), device, source) != CL_SUCCESS) return nullptr;
   return std::make_unique<BuiltProgram>(std::move(program), device);
 }

@@ -11,73 +11,74 @@ class CommandQueue final : public gpu::Stream {
  public:
   explicit CommandQueue(QueueHandle queue) : queue_(std::move(queue)) {}
   // Releasing a queue does not wait, and a transfer may still be using the host's memory.
-  ~CommandQueue() override { clFinish(queue_.get()); }
+  ~CommandQueue() override { loader().clFinish(queue_.get()); }
 
   std::shared_ptr<std::byte> map(const gpu::DeviceMemory& memory) override {
     auto* buffer = static_cast<cl_mem>(memory.handle());
     cl_int status = CL_SUCCESS;
-    void* mapped = clEnqueueMapBuffer(queue_.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                      memory.size(), 0, nullptr, nullptr, &status);
+    void* mapped =
+        loader().clEnqueueMapBuffer(queue_.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                    memory.size(), 0, nullptr, nullptr, &status);
     check(status, "clEnqueueMapBuffer");
     const auto unmap = [queue = queue_.get(), buffer](std::byte* bytes) {
-      clEnqueueUnmapMemObject(queue, buffer, bytes, 0, nullptr, nullptr);
-      clFinish(queue);
+      loader().clEnqueueUnmapMemObject(queue, buffer, bytes, 0, nullptr, nullptr);
+      loader().clFinish(queue);
     };
     return {static_cast<std::byte*>(mapped), unmap};
   }
 
   void write(gpu::Address to, std::span<const std::byte> from, const char* name) override {
-    check(clEnqueueWriteBuffer(queue_.get(), static_cast<cl_mem>(to.buffer), CL_FALSE, to.offset,
-                               from.size(), from.data(), 0, nullptr, nullptr),
+    check(loader().clEnqueueWriteBuffer(queue_.get(), static_cast<cl_mem>(to.buffer), CL_FALSE,
+                                        to.offset, from.size(), from.data(), 0, nullptr, nullptr),
           "clEnqueueWriteBuffer", name);
   }
 
   void read(gpu::Address from, std::span<std::byte> to, const char* name) override {
     cl_event event = nullptr;
-    check(clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(from.buffer), CL_FALSE, from.offset,
-                              to.size(), to.data(), 0, nullptr, &event),
+    check(loader().clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(from.buffer), CL_FALSE,
+                                       from.offset, to.size(), to.data(), 0, nullptr, &event),
           "clEnqueueReadBuffer", name);
     last_read_.reset(event);
   }
 
   void copy(gpu::Address from, gpu::Address to, size_t bytes, const char* name) override {
-    check(clEnqueueCopyBuffer(queue_.get(), static_cast<cl_mem>(from.buffer),
-                              static_cast<cl_mem>(to.buffer), from.offset, to.offset, bytes, 0,
-                              nullptr, nullptr),
+    check(loader().clEnqueueCopyBuffer(queue_.get(), static_cast<cl_mem>(from.buffer),
+                                       static_cast<cl_mem>(to.buffer), from.offset, to.offset,
+                                       bytes, 0, nullptr, nullptr),
           "clEnqueueCopyBuffer", name);
   }
 
   std::unique_ptr<gpu::Command> prepare(const gpu::Launch& launch) override;
 
   void launch(cl_kernel kernel, const char* name, size_t items, size_t group) {
-    check(clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &items, &group, 0, nullptr,
-                                 nullptr),
+    check(loader().clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &items, &group, 0,
+                                          nullptr, nullptr),
           "clEnqueueNDRangeKernel", name);
     if (++launches_ % kLaunchesPerFlush == 0) flush();
   }
 
   void signal(Event event) override {
     cl_event marker = nullptr;
-    check(clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &marker),
+    check(loader().clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &marker),
           "clEnqueueMarkerWithWaitList");
     marker_for(event).reset(marker);
   }
 
   void wait(Event event) override {
     cl_event marker = marker_for(event).get();
-    check(clWaitForEvents(1, &marker), "clWaitForEvents");
+    check(loader().clWaitForEvents(1, &marker), "clWaitForEvents");
     expect_no_failure(last_read_);
   }
 
-  void flush() override { check(clFlush(queue_.get()), "clFlush"); }
+  void flush() override { check(loader().clFlush(queue_.get()), "clFlush"); }
 
   void finish() override {
     const EventHandle read = std::move(last_read_);
     markers_ = {};
     launches_ = 0;
-    const cl_int status = clFinish(queue_.get());
+    const cl_int status = loader().clFinish(queue_.get());
     // Commands may still be using the caller's arrays after a wait that failed.
-    if (status != CL_SUCCESS) clFinish(queue_.get());
+    if (status != CL_SUCCESS) loader().clFinish(queue_.get());
     check(status, "clFinish");
     expect_no_failure(read);
   }
@@ -89,7 +90,7 @@ class CommandQueue final : public gpu::Stream {
 
   static void expect_no_failure(const EventHandle& command) {
     if (!command) return;
-    const auto status = query<cl_int>("clGetEventInfo", clGetEventInfo, command.get(),
+    const auto status = query<cl_int>("clGetEventInfo", loader().clGetEventInfo, command.get(),
                                       CL_EVENT_COMMAND_EXECUTION_STATUS);
     check(std::min(status, CL_COMPLETE), "an enqueued command");
   }
@@ -124,7 +125,8 @@ class PreparedLaunch final : public gpu::Command {
 
  private:
   void add(const void* data, size_t size) {
-    check(clSetKernelArg(kernel_.get(), arguments_++, size, data), "clSetKernelArg", name_);
+    check(loader().clSetKernelArg(kernel_.get(), arguments_++, size, data), "clSetKernelArg",
+          name_);
   }
   void add(const gpu::Value& value) { add(value.data(), value.size()); }
   // As INPUT and OUTPUT in the prelude.
@@ -149,9 +151,9 @@ std::unique_ptr<gpu::Command> CommandQueue::prepare(const gpu::Launch& launch) {
 }  // namespace
 
 std::unique_ptr<gpu::Stream> make_stream(cl_context context, cl_device_id device) {
-  return std::make_unique<CommandQueue>(create<QueueHandle>("clCreateCommandQueue",
-                                                            clCreateCommandQueue, context, device,
-                                                            cl_command_queue_properties{0}));
+  return std::make_unique<CommandQueue>(
+      create<QueueHandle>("clCreateCommandQueue", loader().clCreateCommandQueue, context, device,
+                          cl_command_queue_properties{0}));
 }
 
 }  // namespace plait::opencl
