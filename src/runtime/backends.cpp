@@ -50,10 +50,7 @@ constexpr std::array kAclOptions{
 
 constexpr std::array kPlugins{
     Plugin{"cuda", "build plait again on this system", &cuda_driver, kCudaOptions},
-    Plugin{"opencl",
-           "install an OpenCL loader and a driver (on Debian: ocl-icd-libopencl1, and your GPU "
-           "maker's driver or pocl-opencl-icd)",
-           &opencl_driver, kOpenclOptions},
+    Plugin{"opencl", "build plait again on this system", &opencl_driver, kOpenclOptions},
     Plugin{"acl_neon", "build plait again on this system", nullptr, kAclOptions},
     Plugin{"acl_cl", "build plait again on this system", &opencl_driver, kAclOptions},
 };

@@ -12,6 +12,7 @@ target_compile_definitions(plait_fuzz_targets PRIVATE
                            PLAIT_HAS_OPENCL=$<TARGET_EXISTS:plait_backends_opencl>)
 target_link_libraries(plait_fuzz_targets PUBLIC neuralnetworks plait_compat_nnapi GTest::gtest
                                                 $<TARGET_NAME_IF_EXISTS:plait_backends_opencl>)
+target_link_options(plait_fuzz_targets INTERFACE LINKER:--export-dynamic-symbol=cl*)
 
 add_executable(fuzz_test replay_test.cpp)
 set_target_properties(fuzz_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

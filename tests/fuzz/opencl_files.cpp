@@ -3,6 +3,11 @@
 
 #if PLAIT_HAS_OPENCL
 
+#define CL_TARGET_OPENCL_VERSION 120
+#pragma GCC visibility push(default)  // the back end looks the mock's functions up by name
+#include <CL/cl.h>
+#pragma GCC visibility pop
+
 #include <cstring>
 
 #include "backends/gpu/products/choices.h"
