@@ -2,12 +2,15 @@
 
 import importlib
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plait._errors import InvalidArgumentError, UnsupportedError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -32,7 +35,7 @@ class TensorInfo:
     None. It is None itself if the file leaves the rank open."""
 
     @classmethod
-    def _of(cls, name: str, dtype: str, *others: Any) -> Self:
+    def _of(cls, name: str, dtype: str, *others: Any) -> "Self":
         return cls(name, numpy_type(dtype), *others)
 
 

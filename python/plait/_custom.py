@@ -2,6 +2,7 @@
 
 import operator
 import re
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
@@ -80,7 +81,8 @@ class Failures:
         for failure in reversed(self._recent.copy()):
             reason, exception = failure
             if reason in str(error) and self._claim(failure):
-                exception.add_note(f"plait: {error}")
+                if sys.version_info >= (3, 11):
+                    exception.add_note(f"plait: {error}")
                 return exception
         return error
 

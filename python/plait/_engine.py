@@ -12,13 +12,16 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from plait import _core
 from plait._arrays import Array, Shape
 from plait._custom import CustomOps, Kernels
 from plait._errors import Error, RunError
 from plait._source import PathLike, Source
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 _Result = TypeVar("_Result")
 # Each keeps its working memory, which a burst of threads should not leave behind for good.
@@ -49,7 +52,7 @@ class Engine:
         self.stream = 0  # the cudaStream_t that runs wait for; set before the first
         self._forget_program()
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[type["Self"], tuple[Any, ...]]:
         # A copy, or a clone in the same pickle would come back to take over the same source.
         return type(self), (replace(self.source), self._settings, self._custom_ops, self._libraries)
 
@@ -61,7 +64,7 @@ class Engine:
     def compile(self) -> None:
         self._call(self._compiled)
 
-    def clone(self) -> Self:
+    def clone(self) -> "Self":
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         twin._forget_sessions()

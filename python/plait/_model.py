@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -18,6 +18,9 @@ from plait._engine import Engine
 from plait._errors import InvalidArgumentError
 from plait._options import Option, options_help, settings_for
 from plait._source import Bytes, ExternalData, PathLike, open_source
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Signature:
