@@ -22,8 +22,17 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Hot loops are vectorized by hand, so -O3 buys only build time and size.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-# For code that no run spends time in. It keeps the stripped library under 4 MB.
+
+# These keep the stripped library under 6 MB. The first is for code that no run spends time in.
 set(PLAIT_SMALL $<$<CONFIG:Release>:-Os>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  # Outside the micro-kernels only loops are aligned, and a function is not split into a hot and a
+  # cold part, of which each needs an entry in the unwind tables.
+  set(PLAIT_DENSE -falign-functions=1 -falign-jumps=1 -fno-reorder-blocks-and-partition)
+  # No entry for a function that cannot throw. -fno-exceptions would do too, but changes the code.
+  set(PLAIT_FEW_UNWIND_TABLES -fno-asynchronous-unwind-tables -fno-unwind-tables
+                              -fno-dwarf2-cfi-asm)
+endif()
 
 # Without contraction, quantized results have equal bits on every instruction set.
 add_compile_options(-ffp-contract=off -ffunction-sections -fdata-sections)

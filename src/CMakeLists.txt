@@ -10,10 +10,13 @@ include_directories(SYSTEM ${PLAIT_FMT_INCLUDE} ${PLAIT_HIGHWAY_INCLUDE}
 plait_system_library(json HEADER json-c/json_object.h ARCHIVE json-c)
 plait_system_library(zip HEADER minizip/unzip.h zlib.h ARCHIVE minizip z)
 
-plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS})
+plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS}
+            ONCE cgroup cores disk_cache error file mapped_file printable shared_library text)
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS ${PLAIT_SMALL})
-plait_layer(graph USES plait_base)
+plait_layer(graph USES plait_base
+            ONCE builder cell_builder composites excerpt lists ranks stage_kinds tracking_builder
+                 value verify verify_calls widen)
 target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
 plait_layer(import SMALL USES plait_graph HIDES system::json system::zip)
 plait_layer(backends FLAT EXCLUDE "plugin_entry.cpp" USES plait_graph)
@@ -27,10 +30,12 @@ foreach(backend IN LISTS backends)
 endforeach()
 plait_layer(optimize SMALL USES plait_graph)
 plait_layer(schedule SMALL USES plait_backends)
-plait_layer(plan USES plait_schedule)
+plait_layer(plan USES plait_schedule ONCE stages variable_access)
 plait_layer(execute USES plait_plan)
 plait_layer(runtime USES plait_execute plait_import
-            HIDES plait_optimize plait_backends_reference plait_backends_cpu)
+            HIDES plait_optimize plait_backends_reference plait_backends_cpu
+            ONCE backends compilation compile explain forecast known_shapes options program
+                 tuning/meter tuning/tuning tuning/verdict)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(runtime/backends.cpp PROPERTIES COMPILE_DEFINITIONS
                             PLAIT_LIBRARIES_FROM_PROGRAMS="${to_libraries}")

@@ -20,6 +20,15 @@ set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 install(TARGETS plait EXPORT plait)
 
+# Many kernels and visitors compile to the same bytes as another, and GNU ld cannot fold them. So
+# nothing in the core may tell functions apart by their addresses.
+include(CheckLinkerFlag)
+set(fold_identical_code -fuse-ld=gold LINKER:--icf=all,-O2)
+check_linker_flag(CXX "${fold_identical_code}" PLAIT_HAS_GOLD)
+if(PLAIT_HAS_GOLD)
+  target_link_options(plait PRIVATE "$<$<CONFIG:Release>:${fold_identical_code}>")
+endif()
+
 if(PLAIT_SANITIZE)
   return()  # the compiler would link the sanitizers' runtime into the archive
 endif()

@@ -1,4 +1,6 @@
 #define FMT_HEADER_ONLY
+// No text follows the locale, and this leaves out the code that would.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include "base/format.h"
 
 namespace plait::detail {

@@ -15,7 +15,7 @@ function(plait_kernel_unit name source)
     target_compile_definitions(${target} PRIVATE PLAIT_COMPACT_KERNELS)
   endif()
   # Integer sums wrap in vector lanes, and must do the same where a lane is a plain int.
-  target_compile_options(${target} PRIVATE -fwrapv ${ARGN})
+  target_compile_options(${target} PRIVATE -fwrapv ${PLAIT_FEW_UNWIND_TABLES} ${ARGN})
   # Otherwise GCC, for x86, copies a tile's integer sums to the stack and back in every step.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT is_arm)
     target_compile_options(${target} PRIVATE -fno-tree-coalesce-vars)
