@@ -23,6 +23,8 @@ onnx-files = $(patsubst %,$(ONNX_DIR)/%/model.onnx,$(or $(ONNX_SET),$(1)))
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
 
+WHEELS ?= x86_64 aarch64
+
 ARCHITECTURE = $(shell dpkg --print-architecture)
 SETUP := scripts/setup.sh
 PYTHON := .venv/bin/python
@@ -44,7 +46,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel deb demo demo-model operator-table test test-wheel test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-applications check-architectures bench bench-onnx bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-applications check-architectures bench bench-onnx bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -60,6 +62,10 @@ wheel: ## Build the Python package as a wheel, in build/dist/
 	@$(SETUP) build python
 	rm -rf build/dist
 	$(PYTHON) -m pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build/dist .
+
+wheels: ## Build the manylinux wheels, for Python 3.10 and later, in dist/ [WHEELS="x86_64 aarch64"]
+	@$(SETUP) manylinux
+	for architecture in $(WHEELS); do scripts/manylinux/build.sh $$architecture || exit; done
 
 deb: ## Build the Debian package, and on a PC also the one for arm64, in dist/
 	@$(SETUP) build package $(if $(filter amd64,$(ARCHITECTURE)),arm)
@@ -84,6 +90,10 @@ test: ## Run the C++ and Python tests
 test-wheel: wheel ## Install the wheel, and the latest commit, in clean environments, and run a model there
 	@$(SETUP) test
 	scripts/test_wheel.sh build/dist/*.whl
+
+test-wheels: wheels ## Run a model from each manylinux wheel, on glibc 2.28 and without a compiler
+	@$(SETUP) qemu
+	for architecture in $(WHEELS); do scripts/manylinux/test.sh $$architecture || exit; done
 
 test-ray: wheel ## Run the Ray Data example on two local workers
 	scripts/test_ray.sh build/dist/*.whl

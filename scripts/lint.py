@@ -61,11 +61,13 @@ def reformat(native: Sequence[Path], python: Sequence[Path]) -> dict[str, bool]:
 
 def check(native: Sequence[Path], python: Sequence[Path], everything: bool) -> dict[str, bool]:
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
+    shipped = [file for file in typed if file.is_relative_to(ROOT / "python")]
     return {
         "clang-format": run([llvm_tool("clang-format"), "--dry-run", "--Werror"], native),
         "ruff format": run([*RUFF, "format", "--quiet", "--diff"], python),
         "ruff check": run([*RUFF, "check", "--quiet"], python),
         "mypy": run([*MYPY, "--no-error-summary"], typed),
+        "mypy for 3.10": run([*MYPY, "--no-error-summary", "--python-version", "3.10"], shipped),
         "clang-tidy": tidy(native, everything),
     }
 

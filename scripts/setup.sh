@@ -3,19 +3,20 @@
 #
 # Installs the missing Debian packages of each group; the group `python` also fills .venv,
 # `cases`, after it, unpacks ONNX's test cases from PyTorch, `export` fills $EXPORT_VENV with PyTorch
-# and its ONNX exporters, and `arm` unpacks the Arm builds of the libraries that are linked in.
+# and its ONNX exporters, `arm` unpacks the Arm builds of the libraries that are linked in, and
+# `manylinux` fills build-manylinux/.
 # With PLAIT_NO_APT=1 the system's packages are left to you.
 set -eu
 cd "$(dirname "$0")/.."
 
 linked_in="libjson-c-dev libminizip-dev zlib1g-dev libjpeg62-turbo-dev libpng-dev libwebp-dev"
+headers="libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev libcli11-dev libstb-dev
+  libsndfile1-dev opencl-c-headers"
 
 packages_of() {
   case $1 in
-    build)
-      echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev \
-        libcli11-dev libstb-dev libsndfile1-dev opencl-headers ocl-icd-opencl-dev $linked_in ;;
-    test) echo libgtest-dev libgmock-dev libsimde-dev pocl-opencl-icd pkgconf ;;
+    build) echo g++ cmake ninja-build ccache $headers $linked_in ;;
+    test) echo libgtest-dev libgmock-dev libsimde-dev ocl-icd-opencl-dev pocl-opencl-icd pkgconf ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
     oclgrind) echo oclgrind ;;
     browser) echo chromium ;;
@@ -26,6 +27,8 @@ packages_of() {
     python) echo python3-venv python3-dev ;;
     cases) ;;
     export) echo python3-venv ;;
+    manylinux) echo g++-12 g++-12-aarch64-linux-gnu cmake ninja-build ccache python3-venv ;;
+    qemu) echo qemu-user ;;
     *) say "there is no group '$1'"; exit 2 ;;
   esac
 }
@@ -88,6 +91,21 @@ unpack_arm_libraries() {
   PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh build-sysroot/libraries-arm64 arm64 $linked_in
 }
 
+# unpack_manylinux ARCHITECTURE DEBIAN_NAME CONDA_PACKAGE...: see cmake/manylinux/toolchain.cmake.
+unpack_manylinux() {
+  folder=build-manylinux/$1
+  PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh "$folder/debian" "$2" $headers $linked_in \
+    libstdc++-12-dev linux-libc-dev libpython3.11-dev
+  shift 2
+  build-manylinux/venv/bin/python scripts/manylinux/conda.py "$folder/conda" linux-64 "$@"
+}
+
+fill_manylinux() {
+  fill_venv build-manylinux/venv scripts/manylinux/requirements.txt
+  unpack_manylinux x86_64 amd64 sysroot_linux-64==2.28 libstdcxx-ng==8.5.0
+  unpack_manylinux aarch64 arm64 sysroot_linux-aarch64==2.28 libstdcxx-devel_linux-aarch64==8.5.0
+}
+
 wanted=
 for group; do
   wanted="$wanted $(packages_of "$group")"
@@ -99,5 +117,6 @@ for group; do
     python) fill_venv .venv scripts/requirements.txt ;;
     cases) unpack_converted_cases ;;
     export) fill_venv "${EXPORT_VENV:-build-onnx/venv}" bench/onnx_set/requirements.txt ;;
+    manylinux) fill_manylinux ;;
   esac
 done

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -153,7 +154,7 @@ class MappedFile::Watcher {
   bool answer_writers() {
     const std::lock_guard lock(mutex_);
     if (!thread_ || pthread_equal(*thread_, pthread_self()) == 0) return false;
-    thread_id_ = gettid();
+    thread_id_ = static_cast<pid_t>(syscall(SYS_gettid));  // gettid() came with glibc 2.30
     for (const Watched& each : watched_) claim(*each.file);
     return true;
   }
