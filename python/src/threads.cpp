@@ -86,7 +86,7 @@ void Cancellation::run(Action work, Action cancel) {
       &cancel_, [](const Action** action) { *action = nullptr; });
   std::optional<Interruption> interruption;
   // Python raises KeyboardInterrupt in the main thread alone.
-  if (gettid() == getpid() && Interruption::is_wanted()) interruption.emplace(cancel);
+  if (syscall(SYS_gettid) == getpid() && Interruption::is_wanted()) interruption.emplace(cancel);
   try {
     without_gil([&] {
       if (is_requested_) fail(ErrorCode::cancelled, "the run was cancelled");
