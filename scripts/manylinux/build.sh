@@ -13,7 +13,7 @@ PATH=$PWD/build-manylinux/venv/bin:$PATH
 
 rm -rf "$folder/wheel" dist/plait-*_"$architecture".whl
 PLAIT_MANYLINUX=1 _PYTHON_HOST_PLATFORM=linux-$architecture \
-  python -m pip wheel --verbose --disable-pip-version-check --no-build-isolation --no-deps \
+  pip wheel --verbose --disable-pip-version-check --no-cache-dir --no-build-isolation --no-deps \
   --config-settings build-dir="$folder/build" \
   --config-settings cmake.define.PLAIT_ARCHITECTURE="$architecture" --wheel-dir "$folder/wheel" .
 

@@ -42,7 +42,7 @@ in_root() {
   else
     set -- "qemu-$architecture" -L "$root" "$@"
   fi
-  (cd "$root" && env -i PATH="$PATH" HOME=tmp OPENBLAS_NUM_THREADS=1 "$@")
+  (cd "$root" && env -i PATH="$PATH" HOME=tmp PYTHONHOME=./ OPENBLAS_NUM_THREADS=1 "$@")
 }
 
 sees_a_star() {
