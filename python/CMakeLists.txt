@@ -6,7 +6,7 @@ if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   if(PLAIT_OPENCL AND NOT TARGET plait_opencl)
-    message(FATAL_ERROR "The opencl plug-in needs opencl-headers. To do without it, give pip "
+    message(FATAL_ERROR "The opencl plug-in needs opencl-c-headers. To do without it, give pip "
                         "--config-settings cmake.define.PLAIT_OPENCL=OFF")
   endif()
 elseif(PLAIT_PYTHON)

@@ -10,12 +10,12 @@ set -eu
 cd "$(dirname "$0")/.."
 
 linked_in="libjson-c-dev libminizip-dev zlib1g-dev libjpeg62-turbo-dev libpng-dev libwebp-dev"
-headers="libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev libcli11-dev libstb-dev
-  libsndfile1-dev opencl-c-headers"
 
 packages_of() {
   case $1 in
-    build) echo g++ cmake ninja-build ccache $headers $linked_in ;;
+    build)
+      echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev \
+        libcli11-dev libstb-dev libsndfile1-dev opencl-c-headers $linked_in ;;
     test) echo libgtest-dev libgmock-dev libsimde-dev ocl-icd-opencl-dev pocl-opencl-icd pkgconf ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
     oclgrind) echo oclgrind ;;
@@ -94,7 +94,8 @@ unpack_arm_libraries() {
 # unpack_manylinux ARCHITECTURE DEBIAN_NAME CONDA_PACKAGE...: see cmake/manylinux/toolchain.cmake.
 unpack_manylinux() {
   folder=build-manylinux/$1
-  PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh "$folder/debian" "$2" $headers $linked_in \
+  libraries=$(packages_of build | xargs -n 1 | grep -E -e '-(dev|headers)$')
+  PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh "$folder/debian" "$2" $libraries \
     libstdc++-12-dev linux-libc-dev libpython3.11-dev
   shift 2
   build-manylinux/venv/bin/python scripts/manylinux/conda.py "$folder/conda" linux-64 "$@"

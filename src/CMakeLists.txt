@@ -15,8 +15,8 @@ plait_layer(base USES Threads::Threads ${CMAKE_DL_LIBS}
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS ${PLAIT_SMALL})
 plait_layer(graph USES plait_base
-            ONCE builder cell_builder composites excerpt lists ranks stage_kinds tracking_builder
-                 value verify verify_calls widen)
+            ONCE builder cell_builder composites custom_ops excerpt lists ranks stage_kinds
+                 tracking_builder value verify verify_calls widen)
 target_include_directories(plait_graph PUBLIC ${PROJECT_SOURCE_DIR}/include)
 plait_layer(import SMALL USES plait_graph HIDES system::json system::zip)
 plait_layer(backends FLAT EXCLUDE "plugin_entry.cpp" USES plait_graph)

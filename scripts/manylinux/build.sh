@@ -12,11 +12,17 @@ PATH=$PWD/build-manylinux/venv/bin:$PATH
 "$architecture-linux-gnu-gcc-12" -c -fPIC cmake/manylinux/older_glibc.c -o "$folder/older_glibc.o"
 
 rm -rf "$folder/wheel" dist/plait-*_"$architecture".whl
-PLAIT_MANYLINUX=1 _PYTHON_HOST_PLATFORM=linux-$architecture \
-  pip wheel --verbose --disable-pip-version-check --no-cache-dir --no-build-isolation --no-deps \
-  --config-settings build-dir="$folder/build" \
-  --config-settings cmake.define.PLAIT_ARCHITECTURE="$architecture" --wheel-dir "$folder/wheel" .
+PLAIT_MANYLINUX=1 pip wheel --verbose --disable-pip-version-check --no-cache-dir \
+  --no-build-isolation --no-deps --config-settings build-dir="$folder/build" \
+  --config-settings cmake.define.PLAIT_ARCHITECTURE="$architecture" \
+  --config-settings wheel.tags="cp310-abi3-manylinux_2_28_$architecture" \
+  --wheel-dir "$folder/wheel" .
 
-# It has nothing to repair, but gives the tag only to a wheel that keeps to the policy.
-auditwheel repair --plat "manylinux_2_28_$architecture" --only-plat --wheel-dir dist \
-  "$folder"/wheel/*.whl
+# The wheel needs no repair. auditwheel names the oldest policy that it keeps to.
+auditwheel show --json "$folder"/wheel/*.whl > "$folder/audit.json"
+if ! grep -E '"overall_tag": "manylinux_2_(1[0-9]|2[0-8])_' "$folder/audit.json"; then
+  echo "wheels: this wheel needs more than manylinux_2_28 offers; see $folder/audit.json" >&2
+  exit 1
+fi
+mkdir -p dist
+cp "$folder"/wheel/*.whl dist/

@@ -3,11 +3,6 @@
 
 #if PLAIT_HAS_OPENCL
 
-#define CL_TARGET_OPENCL_VERSION 120
-#pragma GCC visibility push(default)  // the back end looks the mock's functions up by name
-#include <CL/cl.h>
-#pragma GCC visibility pop
-
 #include <cstring>
 
 #include "backends/gpu/products/choices.h"
@@ -70,7 +65,8 @@ void read_opencl_program(std::string_view input) {
   insist(succeeds([&] { build_program(file.damaged_by(input)); }), "damage is no error");
 }
 
-// These take the place of the loader's.
+// These take the place of the loader's, and are looked up by name.
+#pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-*)
 extern "C" {
 
@@ -132,6 +128,7 @@ cl_int clReleaseProgram(cl_program) { return CL_SUCCESS; }
 cl_int clReleaseContext(cl_context) { return CL_SUCCESS; }
 }
 // NOLINTEND(readability-*)
+#pragma GCC visibility pop
 
 }  // namespace plait::fuzz
 

@@ -1,4 +1,5 @@
-plait_layer(backends/cpu EXCLUDE "kernels/.*unit.cpp" USES plait_backends_host)
+plait_layer(backends/cpu EXCLUDE "kernels/.*unit.cpp" USES plait_backends_host
+            ONCE instruction_sets)
 string(REGEX MATCH "aarch64|arm64" is_arm ${CMAKE_SYSTEM_PROCESSOR})
 
 # Compiles a unit of micro-kernels, with the flags that follow, for the table k<name>Kernels.

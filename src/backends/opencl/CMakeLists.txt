@@ -5,7 +5,7 @@ if(NOT PLAIT_OPENCL)
 endif()
 find_path(PLAIT_OPENCL_INCLUDE CL/cl.h)
 if(NOT PLAIT_OPENCL_INCLUDE)
-  message(STATUS "No opencl back end: it needs opencl-headers")
+  message(STATUS "No opencl back end: it needs opencl-c-headers")
   return()
 endif()
 
