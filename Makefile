@@ -178,8 +178,10 @@ check-onnx: build $(call onnx-files,$(ONNX_CHECKED)) ## Export real models, and 
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench.onnx_set.check $(filter %.onnx,$^)
 
-check-applications: build wheel ## Run published applications of ONNX Runtime on plait, and compare [CHECK_FLAGS=--help]
-	$(PYTHON) -m bench.applications.check build/dist/*.whl $(CHECK_FLAGS)
+check-applications: build ## Run published applications of ONNX Runtime on plait, and compare [CHECK_FLAGS=--help]
+	$(MAKE) wheels WHEELS=x86_64
+	@$(SETUP) python
+	$(PYTHON) -m bench.applications.check dist/plait-*_x86_64.whl $(CHECK_FLAGS)
 
 check-architectures: build ## Check GGUF's architectures against transformers, with seeded weights
 	@$(SETUP) export

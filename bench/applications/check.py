@@ -37,15 +37,16 @@ class Place:
         self.python = self.venv / "bin/python"
 
     def pip(self, *arguments: str | Path) -> None:
-        quietly = ["--quiet", "--disable-pip-version-check", "--no-compile", "--no-deps"]
+        quietly = ["--quiet", "--disable-pip-version-check", "--no-compile", "--no-warn-conflicts"]
         subprocess.run([self.python, "-m", "pip", "install", *quietly, *arguments], check=True)
 
     def prepare(self, wheel: Path) -> None:
         if not self.theirs.exists():
             subprocess.run([sys.executable, "-m", "venv", self.venv], check=True)
-            self.pip("--requirement", HERE / "requirements.txt")
-            self.pip("--target", self.theirs, f"onnxruntime=={version('onnxruntime')}")
-        self.pip("--force-reinstall", wheel)
+            self.pip("--no-deps", "--requirement", HERE / "requirements.txt")
+            self.pip("--no-deps", "--target", self.theirs, f"onnxruntime=={version('onnxruntime')}")
+        self.pip("--no-deps", "--force-reinstall", wheel)  # though its version is the same
+        self.pip(wheel)
         (packages,) = self.venv.glob("lib/*/site-packages")
         self.relink_sherpa(packages)
         if not (self.files / "speech.npy").exists():
