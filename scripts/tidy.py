@@ -25,6 +25,9 @@ _GCC_ONLY = (
     "-fschedule-insns",
     "-fno-schedule-insns",
     "-fsched-pressure",
+    "-falign-jumps=1",
+    "-fno-reorder-blocks-and-partition",
+    "-fno-dwarf2-cfi-asm",
 )
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
