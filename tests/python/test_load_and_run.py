@@ -137,8 +137,8 @@ def test_a_type_is_converted_if_no_value_changes(value, dtype):
 @pytest.mark.parametrize(
     ("value", "dtype"),
     [
-        ([0.1], "f4"),
-        ([1e300], "f4"),
+        (np.array([0.1]), "f4"),
+        (np.array([1e300]), "f4"),
         ([2**24 + 1], "f4"),
         ([2**53 + 1], "f8"),
         ([2**31], "i4"),
