@@ -17,6 +17,7 @@ constexpr std::array kOutputs{"output", "stateN"};
 void describe(const Ort::Session& session) {
   const Ort::AllocatorWithDefaultOptions allocator;
   std::printf("by %s\n", session.GetModelMetadata().GetProducerNameAllocated(allocator).get());
+  for (const Ort::ValueInfo& output : session.GetOutputs()) std::puts(output.GetName().c_str());
   for (size_t i = 0; i < session.GetInputCount(); ++i) {
     const Ort::TypeInfo type = session.GetInputTypeInfo(i);
     const auto tensor = type.GetTensorTypeAndShapeInfo();

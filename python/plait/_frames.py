@@ -101,6 +101,8 @@ class Fit:
         outside the frame; a box is cut to it.
         """
         moved = np.array(coordinates, np.float64, order="C")
+        if moved.shape == (0,):  # an empty list
+            return moved
         if moved.shape[-1:] not in ((2,), (4,)):
             raise InvalidArgumentError(
                 f"expected points or boxes, as [..., 2] or [..., 4]; got {list(moved.shape)}"

@@ -22,15 +22,30 @@ class Shaper {
 
   void apply(const ShapeArgument& argument) {
     if (Tensor* input = argument.name.empty() ? &next_input() : input_named(argument.name)) {
-      check_input_shape(*input, argument.shape);
-      return fix_shape(*input, argument.shape);
+      return fix_input(*input, argument.shape);
     }
-    bool is_found = false;
-    for (const TensorId id : graph_.inputs) is_found |= fix_dimension(graph_.tensors[id], argument);
+    const bool is_found = fix_everywhere(argument);
     if (!is_found) refuse(format("there is no input or open dimension '{}'", argument.name));
   }
 
  private:
+  // The other inputs follow it in the dimensions of one name, until they get shapes of their own.
+  void fix_input(Tensor& input, const Shape& shape) {
+    check_input_shape(input, shape);
+    const Dimensions dimensions = dimensions_of(input);
+    fix_shape(input, shape);
+    for (size_t axis = 0; axis < dimensions.size(); ++axis) {
+      if (!dimensions[axis].name.empty()) fix_everywhere({dimensions[axis].name, {shape[axis]}});
+    }
+  }
+
+  bool fix_everywhere(const ShapeArgument& dimension) {
+    bool is_found = false;
+    for (const TensorId id : graph_.inputs)
+      is_found |= fix_dimension(graph_.tensors[id], dimension);
+    return is_found;
+  }
+
   Tensor& next_input() {
     if (unnamed_ == graph_.inputs.size()) refuse("there are more shapes than inputs");
     return graph_.tensors[graph_.inputs[unnamed_++]];

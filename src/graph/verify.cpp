@@ -154,7 +154,9 @@ void Refusals::add(const Origin& origin, const std::string& reason) {
 }
 
 void Refusals::add_custom_operator(const Origin& origin) {
-  add(origin, "a custom operator, which needs a kernel of your own (see --custom-ops)");
+  add(origin,
+      "a custom operator, which needs a kernel of your own (see --custom-ops; in Python, "
+      "custom_ops)");
 }
 
 void Refusals::add_custom_operators(const Model& model) {

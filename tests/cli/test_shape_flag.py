@@ -18,7 +18,12 @@ def pooling():
 
 @pytest.mark.parametrize(
     "shapes",
-    [["2x3x8x8", "2,1,1,1"], ["gain=2x1x1x1", "image=[2, 3, 8, 8]"], ["n=2", "side=8"]],
+    [
+        ["2x3x8x8", "2,1,1,1"],
+        ["gain=2x1x1x1", "image=[2, 3, 8, 8]"],
+        ["n=2", "side=8"],
+        ["2x3x8x8"],
+    ],
 )
 def test_shapes_are_given_in_order_by_input_or_by_dimension(plait, shapes):
     flags = [word for shape in shapes for word in ("--shape", shape)]

@@ -87,7 +87,7 @@ def test_all_unsupported_operators_are_listed_at_once(plait):
         "  RELU (operator 4): tensor 'd': its type, complex128, is not supported",
         "  BUILTIN_9999 (operator 5): not implemented",
         "  Frobnicate (operator 2): a custom operator, which needs a kernel of your own"
-        " (see --custom-ops)",
+        " (see --custom-ops; in Python, custom_ops)",
     ]
 
 

@@ -69,6 +69,34 @@ def test_a_session_describes_its_ports(api, session):
     assert code_of(api.make, "SessionGetInputName", session, 1, api.allocator)
 
 
+def test_a_port_can_be_described_as_the_cpp_header_does(api, session):
+    create = ctypes.cast(api.GetModelEditorApi(), POINTER(c_void_p))[5]
+    declared, made = api.make("SessionGetInputTypeInfo", session, 0), c_void_p()
+    api.check(ctypes.CFUNCTYPE(c_void_p)(create)(b"x", declared, byref(made)))
+    assert api.get(c_char_p, "GetValueInfoName", made) == b"x"
+    info = api.make("CastTypeInfoToTensorInfo", api.make("GetValueInfoTypeInfo", made))
+    assert api.type_and_shape(info) == (np.float32, ["batch", 3])
+    api.ReleaseValueInfo(made)
+    api.SessionGetMemoryInfoForInputs(session, byref(memory := c_void_p()), 1)
+    assert api.get(c_char_p, "MemoryInfoGetName", memory) == b"Cpu"
+    assert api.text("SessionEndProfiling", session, api.allocator) == ""
+
+
+def test_pairs_keep_what_is_added(api):
+    pairs = api.make("CreateKeyValuePairs")
+    for key in "abc":
+        api.AddKeyValuePair(pairs, key, key.upper())
+    api.RemoveKeyValuePair(pairs, "b")
+    keys, values, count = POINTER(c_char_p)(), POINTER(c_char_p)(), c_size_t()
+    api.GetKeyValuePairs(pairs, byref(keys), byref(values), byref(count))
+    assert (keys[: count.value], values[: count.value]) == ([b"a", b"c"], [b"A", b"C"])
+    assert (ctypes.string_at(api.GetKeyValue(pairs, "c")), api.GetKeyValue(pairs, "b")) == (
+        b"C",
+        None,
+    )
+    api.ReleaseKeyValuePairs(pairs)
+
+
 def test_metadata(api, session):
     about = api.make("SessionGetModelMetadata", session)
     fields = ("ProducerName", "GraphName", "Domain", "Description", "GraphDescription")

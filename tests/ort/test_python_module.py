@@ -244,6 +244,29 @@ def test_a_provider_that_cannot_be_had_is_left_out_with_a_warning(ort):
     assert session.run(["count"], {"x": X})[0] == [2]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("providers", "options"),
+    [
+        ("CPUExecutionProvider", None),
+        (None, [{}]),
+        (["CPUExecutionProvider"], [None]),
+        (["CPUExecutionProvider"], [{}, {}]),
+        (["CPUExecutionProvider"], {"a": "b"}),
+    ],
+)
+def test_malformed_providers_give_the_cpu(ort, providers, options):
+    session = ort.InferenceSession(scaler(), None, providers, options)
+    assert session.get_providers() == ["CPUExecutionProvider"]
+
+
+def test_a_subclass_has_its_own_private_names_and_none_is_no_input(ort):
+    class Wrapper(ort.InferenceSession):
+        _inputs = _outputs = _run = _engine = _source = None
+
+    assert Wrapper(scaler()).run(["count"], {"x": X, "weight": None})[0] == [2]
+
+
 def test_a_subclass_may_say_how_it_is_pickled():
     assert isinstance(pickle.loads(pickle.dumps(Picklable(scaler()))), Picklable)
     with pytest.raises(TypeError, match="cannot be pickled"):
@@ -322,6 +345,19 @@ def test_a_program_runs_unedited(tmp_path, how):
     (tmp_path / "program.py").write_text(PROGRAM)
     done = python("-u", "-m", "plait.onnxruntime", *how, "--help", folder=tmp_path)
     assert (done.returncode, done.stdout) == (3, "plait plait --help\n"), done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags", [["-O", "-mplait.onnxruntime"], ["-W", "ignore", "-Oum", "plait.onnxruntime"]]
+)
+def test_the_interpreter_keeps_its_flags(tmp_path, flags):
+    assert python(*flags, "-c", "print(__debug__)", folder=tmp_path).stdout == "False\n"
+
+
+def test_optimum_finds_its_helper(tmp_path):
+    code = """from onnxruntime.transformers.io_binding_helper import TypeHelper
+print(TypeHelper.ort_type_to_numpy_type("tensor(double)").__name__)"""
+    assert python("-m", "plait.onnxruntime", "-c", code, folder=tmp_path).stdout == "float64\n"
 
 
 def test_install_takes_the_name_unless_it_is_too_late(tmp_path):

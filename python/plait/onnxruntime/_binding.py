@@ -11,19 +11,20 @@ from plait.onnxruntime._values import OrtValue, array_at, element_dtype, fill, g
 
 if TYPE_CHECKING:
     from plait.onnxruntime._options import RunOptions
+    from plait.onnxruntime._runner import Runner
     from plait.onnxruntime._session import InferenceSession
 
 
 class IOBinding(_errors.Partial):
     def __init__(self, session: InferenceSession) -> None:
-        self._session = session
+        self._runner = session._plait
         self._inputs: dict[str, OrtValue] = {}
         # The caller's tensor, or else the number of the GPU for a new one, or None for the host.
         self._targets: dict[str, OrtValue | int | None] = {}
         self._results: dict[str, OrtValue] = {}
 
     def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
-        self._session._check_input(name)
+        self._runner.check_input(name)
         self._inputs[name] = ortvalue
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Array) -> None:
@@ -84,19 +85,19 @@ class IOBinding(_errors.Partial):
         """A run returns only once its outputs are written."""
 
     def _bind_target(self, name: str, target: OrtValue | int | None) -> None:
-        self._session._output_named(name)
+        self._runner.find_output(name)
         self._targets[name] = target
         self._results.pop(name, None)
         if isinstance(target, OrtValue):
             self._results[name] = target
 
-    def _run(self, session: InferenceSession, options: RunOptions | None) -> None:
+    def _run(self, runner: Runner, options: RunOptions | None) -> None:
         """The caller's tensors are filled after the run, since they may be inputs too."""
         if not self._targets:
             raise _errors.InvalidArgument("no output is bound")
-        arrays = session._run(list(self._targets), self._inputs, options)
+        arrays = runner.run(list(self._targets), self._inputs, options)
         for (name, target), array in zip(self._targets.items(), arrays, strict=True):
             if isinstance(target, OrtValue):
-                fill(target._array, array, f"output {name!r}", session._engine.stream)
+                fill(target._array, array, f"output {name!r}", runner.translation.stream)
             else:
                 self._results[name] = OrtValue(moved(array, target))

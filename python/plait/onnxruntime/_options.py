@@ -164,15 +164,22 @@ class RunOptions(_errors.Partial):
 def with_options(
     providers: Sequence[Any] | None, options: Sequence[Any] | None = None
 ) -> Providers:
-    """Each provider is a name, or a pair of a name and its options."""
-    if isinstance(providers, str):
-        raise ValueError(f"expected a list of providers, such as [{providers!r}]")
-    pairs = [(each, {}) if isinstance(each, str) else tuple(each) for each in providers or ()]
-    if options:
-        if len(options) != len(pairs):
-            raise ValueError("'providers' and 'provider_options' must be of one length")
-        pairs = [(name, own | more) for (name, own), more in zip(pairs, options, strict=True)]
-    return [(name, {str(key): str(value) for key, value in own.items()}) for name, own in pairs]
+    """Each provider is a name, or a pair of a name and its options.
+
+    As in ONNX Runtime, what is malformed gets a warning and the CPU.
+    """
+    listed = [providers] if isinstance(providers, str) else list(providers or ())
+    try:
+        pairs = [(each, {}) if isinstance(each, str) else each for each in listed]
+        merged = zip(pairs, options if options and pairs else [{}] * len(pairs), strict=True)
+        return [
+            (name, {str(key): str(value) for key, value in {**own, **more}.items()})
+            for (name, own), more in merged
+        ]
+    except (TypeError, ValueError):
+        problem = f"the providers {providers!r} with the options {options!r} are malformed"
+        warnings.warn(f"going on with the CPU: {problem}", stacklevel=3)
+        return []
 
 
 def _entry(config: dict[str, str], key: str) -> str:

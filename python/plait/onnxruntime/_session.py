@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-import plait
-from plait import _core
 from plait._arrays import Array, TensorInfo
-from plait._device import DeviceArray, capsule_of
-from plait._engine import Engine
-from plait._options import settings_for
+from plait._device import DeviceArray
 from plait._source import Bytes, PathLike, open_source
 from plait.onnxruntime import _errors
 from plait.onnxruntime._binding import IOBinding
-from plait.onnxruntime._options import RunOptions, SessionOptions, with_options
-from plait.onnxruntime._values import AnyArray, OrtValue, type_name
+from plait.onnxruntime._options import Providers, RunOptions, SessionOptions, with_options
+from plait.onnxruntime._runner import Runner
+from plait.onnxruntime._values import OrtValue, type_name
 
 _NO_VERSION = 2**63 - 1
 
@@ -54,24 +49,21 @@ class InferenceSession(_errors.Partial):
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
-        is_path = isinstance(path_or_bytes, str | os.PathLike)
         if kwargs.get("read_config_from_model"):
             raise _errors.NotImplemented("plait does not read settings from a model's metadata")
-        # Programs read these three, private though they are.
-        self._model_path = os.fspath(path_or_bytes) if is_path else None  # type: ignore[arg-type]
-        self._sess_options = sess_options or SessionOptions()
-        self._provider_options: dict[str, dict[str, str]] = {}
-
-        self._initializers = dict(self._sess_options._initializers)
-        self._lengths = dict(self._sess_options._lengths)
-        chosen = with_options(providers, provider_options) or self._sess_options._providers
+        options = sess_options or SessionOptions()
+        chosen = with_options(providers, provider_options) or options._providers
         with _errors.translating():
-            translation = self._sess_options._translated(chosen)
-            self._source = open_source(path_or_bytes, translation.external_data)
+            translation = options._translated(chosen)
+            source = open_source(path_or_bytes, translation.external_data)
             for library in translation.custom_libraries:
-                self._source.model.load_kernels(os.fsencode(library))
-            self._describe()
-            self._compile(translation, dict(chosen))
+                source.model.load_kernels(os.fsencode(library))
+            self._plait = Runner(source, translation, options._initializers)
+        # Programs read these and the two below, private though they are.
+        is_path = isinstance(path_or_bytes, str | os.PathLike)
+        self._model_path = os.fspath(path_or_bytes) if is_path else None  # type: ignore[arg-type]
+        self._sess_options = options
+        self._plait_note_providers(translation.providers, chosen)
 
     def run(
         self,
@@ -80,7 +72,7 @@ class InferenceSession(_errors.Partial):
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         """The outputs of those names, or all. An input is an array, an OrtValue or a list."""
-        arrays = self._run(output_names, input_feed, run_options)
+        arrays = self._plait.run(output_names, input_feed, run_options)
         return [each.numpy() if isinstance(each, DeviceArray) else each for each in arrays]
 
     def run_with_ort_values(
@@ -116,25 +108,25 @@ class InferenceSession(_errors.Partial):
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
-        iobinding._run(self, run_options)
+        iobinding._run(self._plait, run_options)
 
     def get_inputs(self) -> list[NodeArg]:
-        return list(map(self._node_arg, self._inputs.values()))
+        return self._plait_arguments(self._plait.inputs.values())
 
     def get_outputs(self) -> list[NodeArg]:
-        return list(map(self._node_arg, self._outputs))
+        return self._plait_arguments(self._plait.outputs)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        return list(map(self._node_arg, self._overridable.values()))
+        return self._plait_arguments(self._plait.overridable.values())
 
     def get_modelmeta(self) -> ModelMetadata:
-        about = self._source.model.provenance()
+        about = self._plait.source.model.provenance()
         texts = ("producer", "graph", "domain", "description", "graph_description")
         producer, graph, domain, description, graph_description = (
             about.get(key, "") for key in texts
         )
         version = int(about.get("version", _NO_VERSION))
-        custom = self._source.model.metadata()
+        custom = self._plait.source.model.metadata()
         return ModelMetadata(
             producer, graph, domain, description, graph_description, version, custom
         )
@@ -153,9 +145,12 @@ class InferenceSession(_errors.Partial):
         providers: Sequence[Any] | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
     ) -> None:
-        chosen = with_options(providers, provider_options)
+        chosen, former = with_options(providers, provider_options), self._plait
         with _errors.translating():
-            self._compile(self._sess_options._translated(chosen), dict(chosen))
+            new, old = self._sess_options._translated(chosen), former.translation
+            if (new.options, new.stream) != (old.options, old.stream):
+                self._plait = Runner(former.source, new, former.initializers)
+        self._plait_note_providers(new.providers, chosen)
 
     def disable_fallback(self) -> None:
         """plait never repeats a failed run on another provider."""
@@ -170,115 +165,15 @@ class InferenceSession(_errors.Partial):
     def __getstate__(self) -> object:
         raise TypeError("an InferenceSession cannot be pickled; a model from plait.load can")
 
-    def _describe(self) -> None:
-        model = self._source.model
-        inputs, outputs = ([TensorInfo._of(*each) for each in side] for side in model.edges(None))
-        self._inputs = {each.name: each for each in inputs}
-        self._outputs = outputs
-        self._output_positions = {each.name: i for i, each in enumerate(outputs)}
-        self._overridable = {each[0]: TensorInfo._of(*each) for each in model.overridable()}
+    def _plait_arguments(self, tensors: Iterable[TensorInfo]) -> list[NodeArg]:
+        def length(dim: int | str | None) -> int | str | None:
+            return self._sess_options._lengths.get(dim, dim) if isinstance(dim, str) else dim
 
-    def _node_arg(self, tensor: TensorInfo) -> NodeArg:
-        dims = [
-            self._lengths.get(dim, dim) if isinstance(dim, str) else dim
-            for dim in tensor.dims or ()
+        return [
+            NodeArg(each.name, type_name(each.dtype), list(map(length, each.dims or ())))
+            for each in tensors
         ]
-        return NodeArg(tensor.name, type_name(tensor.dtype), dims)
 
-    def _compile(self, translation: _core.Translation, given: dict[str, dict[str, str]]) -> None:
-        settings = settings_for(translation.options), translation.stream
-        if settings != getattr(self, "_settings", None):
-            overrides = tuple(sorted(self._initializers))
-            usual = self._variant(overrides, *settings)
-            self._settings, self._engine, self._variants = settings, usual[0], {overrides: usual}
-        self._providers = translation.providers
-        self._provider_options = {name: given.get(name, {}) for name in self._providers}
-
-    def _variant(
-        self, overrides: tuple[str, ...], options: dict[str, bytes], stream: int
-    ) -> tuple[Engine, list[TensorInfo]]:
-        """The model compiled for one set of overridden initializers, and its inputs."""
-        source = self._source.with_ports(overrides, ())
-        engine = Engine(source, options, {}, ())
-        engine.stream = stream
-        engine.compile()
-        return engine, [TensorInfo._of(*each) for each in source.model.edges(None)[0]]
-
-    def _check_input(self, name: str) -> None:
-        if name not in self._inputs and name not in self._overridable:
-            raise _errors.InvalidArgument(
-                f"there is no input named {name!r}; the model has {list(self._inputs)}"
-            )
-
-    def _output_named(self, name: str) -> int:
-        if name not in self._output_positions:
-            raise _errors.InvalidArgument(
-                f"there is no output named {name!r}; the model has {list(self._output_positions)}"
-            )
-        return self._output_positions[name]
-
-    def _overrides_in(self, feed: Mapping[str, Any]) -> tuple[str, ...]:
-        if missing := [name for name in self._inputs if name not in feed]:
-            raise ValueError(
-                f"the inputs {missing} are missing from the feed, which has {list(feed)}"
-            )
-        for name in feed:
-            self._check_input(name)
-        return tuple(sorted({*feed, *self._initializers} - self._inputs.keys()))
-
-    def _run(
-        self, names: Sequence[str] | None, feed: Mapping[str, Any], options: RunOptions | None
-    ) -> Sequence[AnyArray]:
-        positions = list(map(self._output_named, names)) if names else None
-        overrides: tuple[str, ...] = ()
-        if self._initializers or feed.keys() != self._inputs.keys():
-            overrides = self._overrides_in(feed)
-            feed = {**self._initializers, **feed}
-        try:
-            if overrides not in self._variants:
-                self._variants[overrides] = self._variant(overrides, *self._settings)
-            engine, inputs = self._variants[overrides]
-            outputs = _run_on(
-                engine, [_bindable(feed[each.name], each) for each in inputs], options
-            )
-        except plait.Error as error:
-            raise _errors.translated(error) from None
-        return outputs if positions is None else [outputs[position] for position in positions]
-
-
-def _run_on(engine: Engine, arrays: list[Array], options: RunOptions | None) -> list[Array]:
-    try:
-        if options is None:
-            return engine.run(None, arrays)
-        with options._cancellation() as cancellation:
-            outputs = engine.run(None, arrays, cancellation)
-    except BaseException:
-        engine.reset()  # of its seeded generators, which a failed run leaves in doubt
-        raise
-    if options._releases_memory:
-        engine.release_memory(keeps_plans=True)
-    return outputs
-
-
-def _bindable(value: Any, tensor: TensorInfo) -> Any:
-    """As in ONNX Runtime, a list takes the input's type, and an array must have it."""
-    if isinstance(value, OrtValue):
-        value = value._array
-    elif isinstance(value, list | tuple | int | float | np.generic):
-        try:
-            value = np.asarray(value, tensor.dtype)
-        except (ValueError, TypeError, OverflowError) as error:
-            raise _errors.InvalidArgument(f"input {tensor.name!r}: {error}") from None
-    elif not isinstance(value, np.ndarray):
-        raise _errors.InvalidArgument(
-            f"input {tensor.name!r} is a {type(value).__name__}; expected an array"
-        )
-    if value.dtype != tensor.dtype:
-        raise _errors.InvalidArgument(
-            f"input {tensor.name!r} is {type_name(tensor.dtype)}, but got an array of {value.dtype}"
-        )
-    if isinstance(value, DeviceArray):
-        return capsule_of(value)
-    if tensor.dims == () and value.size == 1:  # ONNX Runtime does not check a scalar's shape
-        value = value.reshape(())
-    return value if value.flags.c_contiguous and value.flags.aligned else value.copy(order="C")
+    def _plait_note_providers(self, in_use: list[str], chosen: Providers) -> None:
+        self._providers = in_use
+        self._provider_options = {name: dict(chosen).get(name, {}) for name in in_use}

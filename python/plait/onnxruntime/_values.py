@@ -39,6 +39,14 @@ def type_name(dtype: np.dtype[Any]) -> str:
     return f"tensor({_ELEMENTS[dtype.name][1]})"
 
 
+def dtype_named(name: str) -> np.dtype[Any]:
+    """The inverse of `type_name`."""
+    for own, (_, theirs) in _ELEMENTS.items():
+        if name == f"tensor({theirs})":
+            return numpy_type(own)
+    raise _errors.NotImplemented(f"plait has no values of the type {name!r}")
+
+
 def element_dtype(element: Any) -> np.dtype[Any]:
     """From ONNX's number for it, or from whatever NumPy takes."""
     for name, (number, _) in _ELEMENTS.items():
@@ -69,7 +77,10 @@ def array_at(address: int, shape: Sequence[int], dtype: np.dtype[Any], gpu: int 
         raise _errors.InvalidArgument("the buffer's address is null")
     if gpu is not None:
         return _core.gpu_array_at(address, dtype.name, tuple(shape), gpu)
-    return np.ndarray(shape, dtype, memoryview((ctypes.c_char * size).from_address(address)))
+    array: Array = np.ndarray(
+        shape, dtype, memoryview((ctypes.c_char * size).from_address(address))
+    )
+    return array
 
 
 def moved(array: AnyArray, gpu: int | None) -> AnyArray:

@@ -96,6 +96,14 @@ Slots memory_info_slots() {
               [](int type, int memory_type, MemoryInfo*& made) {
                 made = new_memory_info("Cpu", type, 0, memory_type);
               }),
+      checked("CreateMemoryInfo_V2",
+              [](const char* /*name*/, int device_type, uint32_t vendor, int id, int memory_type,
+                 size_t /*alignment*/, int type, MemoryInfo*& made) {
+                expect_supported(device_type == 0 || (device_type == 1 && vendor == kNvidia),
+                                 "plait has memory only on the host and on NVIDIA's GPUs");
+                const char* name = memory_type == kHostAccessible ? "CudaPinned" : "Cuda";
+                made = new_memory_info(device_type == 0 ? "Cpu" : name, type, id, 0);
+              }),
       checked("CompareMemoryInfo",
               [](const MemoryInfo& a, const MemoryInfo& b, int& difference) {
                 difference =

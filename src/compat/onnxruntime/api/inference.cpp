@@ -23,6 +23,7 @@ std::map<std::string_view, size_t> positions_of(const Graph& graph,
 [[noreturn]] void refuse_name(const char* kind, std::string_view name,
                               const std::map<std::string_view, size_t>& known) {
   std::vector<std::string> names;
+  names.reserve(known.size());
   for (const auto& [each, position] : known) names.push_back(format("'{}'", each));
   fail(ErrorCode::invalid_argument, "there is no {} named '{}'; the model has {}", kind, name,
        join(names));

@@ -57,7 +57,7 @@ class Inference {
   std::map<std::string_view, size_t> outputs_;
   std::mutex mutex_;  // guards the variants
   std::map<std::vector<std::string>, Variant> variants_;
-  std::mutex turn_;  // runs that draw random numbers share one Session, and so one generator
+  std::mutex turn_;  // with seeded generators, a variant has one Session, so that they move on
 };
 
 // An OrtSession. Bindings, and runs in the background, keep it alive too.

@@ -125,6 +125,12 @@ Slots session_slots() {
   using Initializers = PortSlots<Side::initializers>;
   using Env = const Environment&;
   using Given = const SessionOptions*;
+  // Every back end takes its inputs from there.
+  const auto on_the_host = [](const SessionHandle& /*session*/, const MemoryInfo*& first,
+                              size_t count) {
+    static const MemoryInfo kHost;
+    std::fill_n(&first, count, &kHost);
+  };
   return {
       checked("CreateSession",
               [](Env environment, std::string_view path, Given options, SessionHandle*& made) {
@@ -141,6 +147,13 @@ Slots session_slots() {
                  void* /*container*/,
                  SessionHandle*& made) { made = from_memory(environment, first, bytes, options); }),
       releaser<SessionHandle>("ReleaseSession"),
+      // The name of no file. Making the session has warned that none would be written.
+      checked("SessionEndProfiling",
+              [](const SessionHandle& /*session*/, Allocator& allocator, char*& path) {
+                path = copy_of_text(allocator, "").release();
+              }),
+      checked("SessionGetMemoryInfoForInputs", on_the_host),
+      checked("SessionGetMemoryInfoForOutputs", on_the_host),
 
       checked("SessionGetInputCount", Inputs::Count()),
       checked("SessionGetInputName", Inputs::Name()),

@@ -118,6 +118,8 @@ Slots run_option_slots();
 Slots provider_slots();
 Slots session_slots();
 Slots metadata_slots();
+Slots pair_slots();
 Slots binding_slots();
+Slot value_info_creator();
 
 }  // namespace plait::ort

@@ -35,23 +35,44 @@ Table all_missing(std::index_sequence<Positions...> /*positions*/) {
   return {reinterpret_cast<void (*)()>(missing_slot<Positions>)...};
 }
 
-// Some clients read the tables for compiling and editing models as they start, whatever they use.
-const Table* side_table() {
+// Some clients read these further tables as they start, whatever they use.
+template <const char* kName>
+Table side_table() {
+  Table table;
+  const auto refuse = [] {
+    fail(ErrorCode::unsupported, "plait does not implement the {}", kName);
+  };
+  table.fill(checked("", refuse).function);
+  return table;
+}
+
+template <const char* kName>
+const Table* missing_table() {
+  static const Table kTable = side_table<kName>();
+  return &kTable;
+}
+
+constexpr char kEditorApi[] = "OrtModelEditorApi";
+constexpr char kCompileApi[] = "OrtCompileApi";
+constexpr char kProviderApi[] = "OrtEpApi";
+constexpr char kInteropApi[] = "OrtInteropApi";
+
+// The C++ header describes a session's inputs and outputs through this one function of it.
+const Table* editor_table() {
   static const Table kTable = [] {
-    Table table;
-    const auto refuse = [] {
-      fail(ErrorCode::unsupported,
-           "plait does not implement the APIs for compiling, editing, providers and interop");
-    };
-    table.fill(checked("", refuse).function);
+    constexpr size_t kCreateValueInfo = 5;
+    Table table = side_table<kEditorApi>();
+    table[kCreateValueInfo] = value_info_creator().function;
     return table;
   }();
   return &kTable;
 }
 
 Slots table_slots() {
-  return {plain("GetModelEditorApi", side_table), plain("GetCompileApi", side_table),
-          plain("GetEpApi", side_table), plain("GetInteropApi", side_table),
+  return {plain("GetModelEditorApi", editor_table),
+          plain("GetCompileApi", missing_table<kCompileApi>),
+          plain("GetEpApi", missing_table<kProviderApi>),
+          plain("GetInteropApi", missing_table<kInteropApi>),
           plain("GetBuildInfoString", []() -> const char* { return "plait " PLAIT_VERSION; })};
 }
 
@@ -68,7 +89,7 @@ Table filled_table() {
   for (const auto family :
        {table_slots, status_slots, environment_slots, memory_info_slots, allocator_slots,
         type_slots, value_slots, option_slots, run_option_slots, provider_slots, session_slots,
-        metadata_slots, binding_slots}) {
+        metadata_slots, pair_slots, binding_slots}) {
     for (const Slot& slot : family()) table[positions.at(slot.name)] = slot.function;
   }
   return table;

@@ -8,6 +8,11 @@ namespace {
 
 constexpr int kTensorKind = 1;  // of ONNXType
 
+struct ValueInfo {
+  std::string name;
+  TypeInfo type;
+};
+
 // -1 if a dimension is open.
 size_t element_count(const TypeInfo& info) {
   size_t count = 1;
@@ -23,6 +28,13 @@ size_t element_count(const TypeInfo& info) {
 int element_number(DType dtype) { return static_cast<int>(onnx::element_type_of(dtype)); }
 
 DType dtype_numbered(int element) { return onnx::dtype_of(onnx::ElementType{element}); }
+
+Slot value_info_creator() {
+  return checked("CreateValueInfo",
+                 [](std::string_view name, const TypeInfo& type, ValueInfo*& made) {
+                   made = new ValueInfo{std::string(name), type};
+                 });
+}
 
 Slots type_slots() {
   using Info = const TypeInfo&;
@@ -63,6 +75,12 @@ Slots type_slots() {
               [](Info info, size_t& count) { count = element_count(info); }),
       plain("TensorTypeAndShape_HasShape", [](const TypeInfo* info) { return info->has_shape; }),
       releaser<TypeInfo>("ReleaseTensorTypeAndShapeInfo"),
+
+      checked("GetValueInfoName",
+              [](const ValueInfo& info, const char*& name) { name = info.name.c_str(); }),
+      checked("GetValueInfoTypeInfo",
+              [](const ValueInfo& info, const TypeInfo*& type) { type = &info.type; }),
+      releaser<ValueInfo>("ReleaseValueInfo"),
   };
 }
 
