@@ -33,3 +33,13 @@ def test_the_deepest_winograd_convolution_holds_the_largest_sum(weight, zero_poi
     y = d.add("QLinearConv", x, one, zero, weights, one, np.int8(zero_point), unit, zero)
     (actual,) = run(d.model(y), *d.feed, **{"instruction-set": "baseline"})
     np.testing.assert_array_equal(actual, -100 * np.sign(weight))
+
+
+def test_biases_that_cancel_leave_the_exact_product():
+    d = Draft(0)
+    x, weights = d.input(d.integers((2, 8), np.uint8)), d.integers((8, 4), np.int8)
+    sums = d.add("MatMulInteger", x, weights)
+    for bias in (2**30, -(2**30)):
+        sums = d.add("Add", sums, np.full(4, bias, np.int32))
+    (y,) = run(d.model(d.add("Cast", sums, to=FLOAT)), *d.feed)
+    np.testing.assert_array_equal(y, d.feed[0].astype(np.int32) @ weights)

@@ -36,20 +36,6 @@ void two_operands(Context& op) {
   op.give(binary(Kind, op.input(0), second_operand(op)));
 }
 
-// Older quantizers add a bias to an integer product before they cast it. The product's faster way
-// to float32 then leads on through the sum.
-void addition(Context& op) {
-  const Value a = op.input(0);
-  const Value b = second_operand(op);
-  const Value sum = a + b;
-  std::map<TensorId, TensorId>& floats = op.emitter().float_forms;
-  if (floats.contains(a.id()) || floats.contains(b.id())) {
-    const Value real = cast(a, DType::f32) + cast(b, DType::f32);
-    floats[sum.id()] = real.id();
-  }
-  op.give(sum);
-}
-
 // Before opset 7, a list of slopes runs along the channels.
 void prelu(Context& op) {
   const Value x = op.input(0);
@@ -81,6 +67,25 @@ const Operation* made_by(Emitter& emitter, TensorId value, typename Op::Kind kin
   return op != nullptr && op->kind == kind && producer->applied_activation().is_identity()
              ? producer
              : nullptr;
+}
+
+// Older quantizers add a bias to an integer product before they cast it. The product's faster way
+// to float32 then leads on through that one sum. A further term could cancel the bias, and bring
+// its rounding error to light.
+void addition(Context& op) {
+  const Value a = op.input(0);
+  const Value b = second_operand(op);
+  const Value sum = a + b;
+  std::map<TensorId, TensorId>& floats = op.emitter().float_forms;
+  const auto is_product_and_bias = [&](Value x, Value y) {
+    return floats.contains(x.id()) && !floats.contains(y.id()) &&
+           made_by<Binary>(op.emitter(), x.id(), Binary::Kind::add) == nullptr;
+  };
+  if (is_product_and_bias(a, b) || is_product_and_bias(b, a)) {
+    const Value real = cast(a, DType::f32) + cast(b, DType::f32);
+    floats[sum.id()] = real.id();
+  }
+  op.give(sum);
 }
 
 // The axis, if y is the logarithm of the sum of x's exponentials along one.
