@@ -10,8 +10,14 @@
 namespace plait {
 namespace {
 
-bool has_ending(std::string_view name, std::string_view ending) {
-  return in_upper_case(name).ends_with(in_upper_case(ending));
+std::string file_name_of(const std::string& entry) {
+  return in_upper_case(std::filesystem::path(entry).filename().native());
+}
+
+// Beside a file, macOS stores its attributes under the same name with "._" before it.
+bool has_ending(const std::string& entry, std::string_view ending) {
+  const std::string name = file_name_of(entry);
+  return name.ends_with(in_upper_case(ending)) && !name.starts_with("._");
 }
 
 // Zeros before the archive align the models in it.
@@ -28,7 +34,9 @@ class Bundle {
     if (!starts_as_bundle(bytes)) return;
     const std::shared_ptr<ZipArchive> archive = ZipArchive::open(bytes);
     const std::vector<std::string>& names = archive->names();
-    const auto is_manifest = [](const std::string& name) { return has_ending(name, "MANIFEST"); };
+    const auto is_manifest = [](const std::string& name) {
+      return file_name_of(name) == "MANIFEST";
+    };
     if (std::ranges::any_of(names, is_manifest)) return;
     list_models(archive, "");
     for (size_t i = 0; i < names.size(); ++i) {

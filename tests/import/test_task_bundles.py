@@ -77,3 +77,9 @@ def test_refusals(plait):
     ]:
         assert message in plait.fails("inspect", content)
     assert "Not a directory" in plait.fails("inspect", f"{plait.file(NEGATE)}/model.tflite")
+
+
+@pytest.mark.parametrize("other", ["label_manifest", "__MACOSX/._m.tflite", "__MACOSX/._a.task"])
+def test_other_entries_are_passed_over(plait, other):
+    content = bundle({"m.tflite": NEGATE, other: b"text"})
+    np.testing.assert_array_equal(plait.outputs(content, X)[0], -X)
