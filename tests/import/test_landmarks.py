@@ -118,3 +118,17 @@ def test_landmarks_move_but_keep_their_depth(plait, backend, coordinates):
 def test_refusals(plait, changes, message):
     model = model_of("Landmarks2TransformMatrix", uniform(1, 300, 3), **REGION | changes)
     assert message in plait.fails("run", model, "--input", uniform(1, 300, 3))
+
+
+@pytest.mark.parametrize("shape", [(1, 450, 2), (2, 300, 3), (1, 300, 6), (1, 3, 300)])
+def test_other_layouts_of_landmarks_are_refused(plait, shape):
+    model = model_of("Landmarks2TransformMatrix", uniform(*shape), **REGION)
+    assert "expected [1, n, 3]" in plait.fails("run", model, "--input", uniform(*shape))
+
+
+def test_landmarks_may_be_one_row(plait):
+    rows, row = (
+        plait.outputs(model_of("Landmarks2TransformMatrix", x, **REGION), x)[0]
+        for x in (uniform(1, 300, 3), uniform(1, 1, 900))
+    )
+    np.testing.assert_array_equal(row, rows)

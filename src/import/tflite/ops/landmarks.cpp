@@ -42,6 +42,13 @@ Value rotation_of(const flat::FlexMap& options, Value points) {
          unary(Unary::Kind::sin, angle) * reals_beside(points, {2, 2}, {0, -1, 1, 0});
 }
 
+// One list of 3-D points, as the rows of a matrix or as one row. Any axis before those is 1.
+bool is_list_of_points(const Shape& shape) {
+  if (shape.empty()) return false;
+  const size_t own_axes = shape.back() == 3 && shape.size() > 1 ? 2 : 1;
+  return shape.back() % 3 == 0 && product(shape, 0, shape.size() - own_axes) == 1;
+}
+
 // The crop is the box around some landmarks, in that rotation, and enlarged about its centre.
 void landmarks_to_matrix(Context& op) {
   op.expect_float_inputs(1);
@@ -50,6 +57,8 @@ void landmarks_to_matrix(Context& op) {
   const Integers subset = options.integers("subset_idxs");
   expect(!subset.empty() && std::ranges::min(subset) >= 0,
          "its option subset_idxs is empty, or has a negative index");
+  expect_supported(is_list_of_points(op.input().shape),
+                   "its landmarks are {}; expected [1, n, 3] or [1, 1, 3n]", op.input().shape);
   const Value points = sliced(reshaped(op.value(), {-1, 3}), 1, 0, 2);
   const auto pair = [&](float x, float y) { return reals_beside(points, {2}, {x, y}); };
   const Value rotation = rotation_of(options, points);
