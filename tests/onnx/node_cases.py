@@ -17,6 +17,7 @@ CAUSES = (
     "plait cannot run",
     "is not supported",
     "only tensors are supported",
+    "cannot be a model's output",
     "only for constants",
 )
 # NumPy's float32 transform made their answers, and left 1.9e-7 where the exact one is 0. That is

@@ -212,7 +212,7 @@ def test_a_collected_sequence_is_joined(new_axis):
 def test_a_sequence_is_no_tensor():
     collect = node("SequenceConstruct", "x", "s")
     inputs = [declared("x", X.shape)]
-    assert "the sequence or optional 's' is not supported" in refusal(
+    assert "'s' is a sequence or an optional, which cannot be a model's output" in refusal(
         model(graph([collect], inputs, "s"))
     )
     assert "is a sequence" in refusal(model(graph([collect, node("Neg", "s")], inputs)))

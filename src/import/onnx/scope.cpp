@@ -48,7 +48,7 @@ const Sequence* Scope::find_sequence(std::string_view name) const {
 
 Value Scope::find(std::string_view name) {
   expect_supported(!sequences_.contains(name),
-                   "the sequence or optional '{}' is not supported there", name);
+                   "'{}' is a sequence or an optional, which cannot be a model's output", name);
   if (const auto known = values_.find(name); known != values_.end()) {
     if (!known->second) throw DependsOnRefusal{};
     return known->second;
