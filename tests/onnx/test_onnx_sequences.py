@@ -275,3 +275,71 @@ def test_items_of_different_ranks_are_only_listed():
     assert_agrees(listed, np.array(0), X)
     packed = with_turns([start, node("SequenceAt", "start,turns")], row=X[0])
     assert "tensors of different ranks" in refusal(packed, np.array(0), X)
+
+
+def splitting(sizes, is_fed, *readers, outputs="y", keepdims=1, axis=0, **constants):
+    """The model, and its inputs."""
+    sizes = np.array(sizes, np.int64)
+    nodes = [node("SplitToSequence", "x,sizes", "s", axis=axis, keepdims=keepdims), *readers]
+    if not is_fed:
+        return model(graph(nodes, [INPUT], outputs, sizes=sizes, **constants)), X
+    inputs = [INPUT, declared("sizes", [None] * sizes.ndim, np.int64)]
+    return model(graph(nodes, inputs, outputs, **constants)), X, sizes
+
+
+@pytest.mark.parametrize("is_fed", [False, True])
+@pytest.mark.parametrize(("sizes", "axis"), [(1, 0), (1, -2), ([1, 1, 1], 1), ([0, 4, 0], 0)])
+def test_only_a_scalar_size_lets_a_split_drop_its_axis(sizes, axis, is_fed):
+    readers = node("ConcatFromSequence", "s", axis=0), node("SequenceAt", "s,at", "z")
+    options = {"outputs": "yz", "keepdims": 0, "axis": axis, "at": np.int64(1)}
+    assert_agrees(*splitting(sizes, is_fed, *readers, **options))
+
+
+@pytest.mark.parametrize("is_fed", [False, True])
+@pytest.mark.parametrize("sizes", [[1, 2], [3, 3], [-1, 5], [-1], [], [[2, 2]], 0, -1, 2])
+def test_sizes_that_do_not_fit_the_axis_are_refused(sizes, is_fed):
+    reader = node("SequenceAt", "s,at")
+    case = splitting(sizes, is_fed, reader, keepdims=sizes != 2, at=np.int64(0))
+    for optimize in ("on", "off"):
+        assert "SplitToSequence" in refusal(*case, optimize=optimize)
+
+
+@pytest.mark.parametrize(("mask", "axis"), [("item", 0), ("item", -1), ("column", -2)])
+def test_a_loop_appends_what_a_mask_picks(mask, axis):
+    nodes = [
+        node("Gather", "x,turn", "item"),
+        node("Gather", "item,first", "column", axis=1),
+        node("Greater", f"{mask},zero", "mask"),
+        node("NonZero", "mask", "positions"),
+        node("Transpose", "positions", "tuples", perm=[1, 0]),
+        node("GatherND", "item,tuples", "picked"),
+        node("SequenceInsert", "before,picked", "after"),
+    ]
+    start, joins = node("SequenceEmpty", "", "start"), node("ConcatFromSequence", "all", axis=axis)
+    case = collecting(nodes, start, joins, zero=np.float32(0), first=np.int64(0))
+    assert_agrees(case, np.array(4), X)
+
+
+@pytest.mark.parametrize("new_axis", [0, 1])
+def test_items_of_an_unknown_rank_are_joined_along_the_first_axis(new_axis):
+    nodes = [*APPENDS[:2], node("Squeeze", "item", "less")]
+    nodes.append(node("SequenceInsert", "before,less", "after"))
+    joins = node("ConcatFromSequence", "all", axis=0, new_axis=new_axis)
+    assert_agrees(collecting(nodes, node("SequenceEmpty", "", "start"), joins), np.array(3), X[:1])
+
+
+def summing(name):
+    nodes = [node("SequenceAt", f"{name},step", "read"), node("Add", "sum,read", "next")]
+    return loop(nodes, [declared("sum")], [declared("next")], "x", "y", "step")
+
+
+def test_a_loop_reads_a_fixed_list():
+    nodes = [node("Sin", "x", "a"), node("SequenceConstruct", "a,x,c", "s"), summing("s")]
+    assert_agrees(with_turns(nodes, c=floats(3, 2)[None]), np.array(3), X)
+
+
+def test_a_long_list_is_read():
+    """To sum the items' sizes in each turn would take 40 billion additions."""
+    case = collecting(APPENDS, node("SequenceEmpty", "", "start"), summing("all"))
+    (y,) = run(case, np.array(200_000), np.ones((1, 1, 1), np.float32))
+    assert y.item() == np.cumsum([1, *range(200_000)], dtype=np.float32)[-1]

@@ -45,8 +45,12 @@ PackedItems no_items(DType dtype, Emitter& here) {
           constant<char>(here, DType::i64, {0, 0}, nullptr)};
 }
 
+Value element_counts(const PackedItems& items) {
+  return reduced(Reduce::Kind::product, items.shapes, {1}, false);
+}
+
 PackedItems items_between(const PackedItems& items, Value begin, Value end) {
-  const Value sizes = reduced(Reduce::Kind::product, items.shapes, {1}, false);
+  const Value sizes = element_counts(items);
   const Value bounds = joined({sizes.list({0}), running_sums(sizes)});
   return {sliced(items.elements, 0, gathered(bounds, begin), gathered(bounds, end)),
           sliced(items.shapes, 0, begin, end), items.rank};
@@ -99,15 +103,19 @@ PackedItems packed_parts(const SplitItems& split, Emitter& here) {
           axes.size()};
 }
 
+// One row of the items' shapes as a vector.
+Value as_item_shape(Value row, Rank rank) {
+  return reshaped(row, row.list({rank ? narrow(*rank) : -1}));
+}
+
 // Items whose other lengths differ have too few elements for the longest, which the reshapes
 // refuse.
 Value joined_packed(const PackedItems& items, int64_t given_axis, bool is_new_axis) {
-  expect_supported(items.rank.has_value(),
+  expect_supported(items.rank || given_axis == 0,
                    "needs the rank of its items, which only a run can tell");
-  const size_t rank = *items.rank + (is_new_axis ? 1 : 0);
-  const auto axis = static_cast<int64_t>(resolve_axis(given_axis, rank));
-  const Value longest = reshaped(reduced(Reduce::Kind::max, items.shapes, {0}),
-                                 items.shapes.list({narrow(*items.rank)}));
+  const Rank rank = items.rank ? Rank(*items.rank + (is_new_axis ? 1 : 0)) : std::nullopt;
+  const auto axis = rank ? static_cast<int64_t>(resolve_axis(given_axis, *rank)) : 0;
+  const Value longest = as_item_shape(reduced(Reduce::Kind::max, items.shapes, {0}), items.rank);
   if (is_new_axis) {
     const Value stack = reshaped(items.elements, joined({length_of(items.shapes, 0), longest}));
     return with_axis_moved(with_rank(stack, rank), 0, axis);
@@ -129,6 +137,15 @@ Value part_at(const SplitItems& split, Value position) {
   const Value part = sliced(split.whole.within(here), split.axis,
                             end - gathered(split.sizes.within(here), at), end);
   return split.drops_axis ? squeezed(part, {split.axis}) : part;
+}
+
+// The innermost graph that has a tensor of the sequence, which is not split. With none, `here`.
+Emitter& owner_of(const Sequence& sequence, Emitter& here) {
+  Values tensors = sequence.listed;
+  if (sequence.packed)
+    tensors.insert(tensors.end(), {sequence.packed->elements, sequence.packed->shapes});
+  const auto depth = [](Value x) { return x.builder().depth(); };
+  return tensors.empty() ? here : emitter_of(std::ranges::max(tensors, {}, depth));
 }
 
 }  // namespace
@@ -184,11 +201,12 @@ Value item_at(const Sequence& sequence, Value position) {
   Emitter& here = emitter_of(position);
   if (sequence.split) return part_at(*sequence.split, position);
   if (const auto at = listed_position(sequence, position)) return sequence.listed[*at].within(here);
-  const PackedItems items = packed_items(sequence, here);
-  const Value at = packed_position(items, position);
-  const PackedItems item = items_between(items, at, at + 1);
-  const Value shape = reshaped(item.shapes, at.list({items.rank ? narrow(*items.rank) : -1}));
-  return with_rank(reshaped(item.elements, shape), items.rank);
+  // What does not depend on the position stays out of any loop that only reads the sequence.
+  const PackedItems items = packed_items(sequence, owner_of(sequence, here));
+  const Value sizes = element_counts(items);
+  const Value elements = part_at({items.elements, 0, sizes, running_sums(sizes)}, position);
+  const Value row = gathered(items.shapes, reshaped(position, Integers{1}));
+  return with_rank(reshaped(elements, as_item_shape(row, items.rank)), items.rank);
 }
 
 Sequence with_item(Sequence sequence, Value item, Value position) {

@@ -11,11 +11,33 @@ void gather_elements(Context& op) {
   op.give(emit(GatherElements{narrow(op.integer("axis", 0))}, {op.input(0), op.input(1)}));
 }
 
+// The input of the NonZero whose positions these are, as in PyTorch's `x[mask]`. Otherwise nothing.
+Value mask_behind(Value tuples) {
+  Emitter& emitter = emitter_of(tuples);
+  TensorId id = tuples.id();
+  for (int swaps = 0; swaps < 2; ++swaps) {  // NonZero's own, and the model's
+    const Operation* swap = emitter.producer(id);
+    if (swap == nullptr || swap->as<Transpose>() == nullptr ||
+        Value(emitter, swap->inputs[1]).integers() != Integers{1, 0})
+      return {};
+    id = swap->inputs[0];
+  }
+  const Operation* search = emitter.producer(id);
+  if (search == nullptr || search->as<NonZero>() == nullptr) return {};
+  return {emitter, search->inputs[0]};
+}
+
 void gather_by_tuples(Context& op) {
   const int32_t batch = narrow(op.integer("batch_dims", 0));
   expect(batch >= 0, "batch_dims is {}", batch);
-  op.give(emit(Gather{.axis = batch, .batch_axes = batch, .by_tuples = true, .wraps = true},
-               {op.input(0), op.input(1)}));
+  const Value x = op.input(0);
+  const Value picked =
+      emit(Gather{.axis = batch, .batch_axes = batch, .by_tuples = true, .wraps = true},
+           {x, op.input(1)});
+  const Value mask = batch == 0 ? mask_behind(op.input(1)) : Value();
+  if (mask && mask.rank() > size_t{0} && x.rank() >= mask.rank())
+    with_rank(picked, x.known_rank() - mask.known_rank() + 1);
+  op.give(picked);
 }
 
 template <bool ByTuples>

@@ -24,18 +24,33 @@ void construct_sequence(Context& op) {
   op.give_datum(std::move(sequence));
 }
 
-// One size stands for as many parts of that size as there are, with a shorter last one.
+// The same sizes, by way of two operations that fail the run unless they add up to the length and
+// none is negative.
+Value checked_sizes(Value sizes, Value length) {
+  const Value total = reduced(Reduce::Kind::sum, sizes, {0});
+  const Value positions = emit(Cut{}, {counting(length), length.list({0}), total});
+  return emit(Gather{}, {joined({positions, length}), sizes});
+}
+
+// One size stands for as many parts of that size as there are, with a shorter last one. As in ONNX
+// Runtime, `keepdims` holds for that form too, which is how PyTorch writes `unbind`.
 void split_to_sequence(Context& op) {
   const Value whole = op.stored_input(0);
   const int64_t axis = op.integer("axis", 0);
   const Value given = op.optional_input(1);
+  const Value length = length_of(whole, axis);
   Value sizes = given ? cast(given, DType::i64) : whole.index(1);
+  expect(sizes.known_rank() <= 1, "its sizes are neither a scalar nor a vector");
+  const bool drops_axis = !op.flag("keepdims", true) && sizes.known_rank() == 0;
+  expect(!drops_axis || !given || given.number().value_or(1) == 1,
+         "cannot drop the axis of parts whose size is not 1");
   if (sizes.known_rank() == 0) {
-    const Value length = length_of(whole, axis);
-    sizes = minimum(sizes, length - emit(Arange{}, {length.like(0), length, sizes}));
+    const Value starts = emit(Arange{}, {length.like(0), length, sizes});
+    sizes = minimum(drops_axis ? sizes.like(1) : sizes, length - starts);
   }
+  if (given) sizes = checked_sizes(sizes, length);
   const SplitItems parts{whole, axis, sizes, emit(CumulativeSum{}, {sizes, sizes.index(0)}),
-                         !op.flag("keepdims", true) && !given};
+                         drops_axis};
   op.give_datum(Sequence{.dtype = whole.dtype(), .split = parts});
 }
 
