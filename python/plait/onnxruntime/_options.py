@@ -170,7 +170,7 @@ def with_options(
     """
     listed = [providers] if isinstance(providers, str) else list(providers or ())
     try:
-        pairs = [(each, {}) if isinstance(each, str) else each for each in listed]
+        pairs: list[Any] = [(each, {}) if isinstance(each, str) else each for each in listed]
         merged = zip(pairs, options if options and pairs else [{}] * len(pairs), strict=True)
         return [
             (name, {str(key): str(value) for key, value in {**own, **more}.items()})
