@@ -162,6 +162,8 @@ def test_a_missing_kernel_is_named_along_with_missing_operators():
         plait.load(custom(), custom_ops={"Scale": abs})
     with pytest.raises(plait.UnsupportedError, match=r"(?s)Novel.*local::Scale"):
         plait.load(custom(then=[node("Novel", "t")]))
+    with pytest.raises(plait.UnsupportedError, match=r"(?s)Novel.*local::Scale"):
+        plait.load(custom([declared("x", [3], np.complex128)], then=[node("Novel", "t")]))
     with pytest.raises(plait.Error, match="custom operator"):
         plait.load(custom(then=[node("Gather", "x,t")]), custom_ops={"local::Scale": abs})
 

@@ -61,6 +61,16 @@ void list_custom_operators(const GraphDef& graph, Refusals& refusals) {
   }
 }
 
+[[noreturn]] void fail_with_hint(const Error& error, const GraphDef& graph) {
+  Refusals customs;
+  list_custom_operators(graph, customs);
+  if (customs.empty()) throw error;
+  fail(error.code(),
+       "{}; the model has custom operators, and the file must declare the type of each output "
+       "that differs from their first input's",
+       error.what());
+}
+
 Graph read_main_graph(const GraphDef& graph, const Ports& ports, Model& model) {
   Refusals refusals;
   refuse_unknown_operators(graph, refusals);
@@ -71,14 +81,7 @@ Graph read_main_graph(const GraphDef& graph, const Ports& ports, Model& model) {
     inputs = bind_inputs(graph, ports, scope);
     scope.translate_nodes();
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::unsupported && !refusals.empty()) refusals.throw_if_any();
-    Refusals customs;
-    list_custom_operators(graph, customs);
-    if (customs.empty()) throw;
-    fail(error.code(),
-         "{}; the model has custom operators, and the file must declare the type of each output "
-         "that differs from their first input's",
-         error.what());
+    if (error.code() != ErrorCode::unsupported || refusals.empty()) fail_with_hint(error, graph);
   }
   if (!refusals.empty()) list_custom_operators(graph, refusals);
   refusals.throw_if_any();
