@@ -75,8 +75,7 @@ def with_batch(array: Array, tensor: TensorInfo) -> Array:
 def _are_plain_floats(value: object, array: Array, tensor: TensorInfo) -> bool:
     """Python's own floats have no width that their user chose."""
     return (
-        array is not value
-        and type(value) in (list, tuple, float)
+        type(value) in (list, tuple, float)
         and array.dtype == np.float64
         and _rung(tensor.dtype) == _RUNGS["f"]
     )

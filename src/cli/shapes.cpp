@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "graph/verify.h"
+#include "input/elements.h"
 #include "runtime/known_shapes.h"
 #include "runtime/session.h"
 #include "text.h"
@@ -139,11 +140,8 @@ Model with_shapes(Model model, std::span<const ShapeArgument> shapes, std::strin
 }
 
 void note_placeholder(const Tensor& input) {
-  const auto stands_in = [&](size_t axis) {
-    return (input.open_axes >> axis & 1) != 0 && input.shape[axis] == 1;
-  };
-  bool is_guess = input.rank() == 0 ? input.open_shape : input.rank() == 1 && stands_in(0);
-  for (size_t axis = 1; axis < input.rank(); ++axis) is_guess |= stands_in(axis);
+  bool is_guess = input.rank() == 0 ? input.open_shape : input.rank() == 1 && is_open(input, 0);
+  for (size_t axis = 1; axis < input.rank(); ++axis) is_guess |= is_open(input, axis);
   if (!is_guess) return;
   print_note(
       format("note: the model leaves '{}' open, as [{}], so this is for {}; choose a real "

@@ -15,10 +15,15 @@ struct Metadata {
     const auto found = provenance.find(key);
     return found != provenance.end() ? found->second : std::string_view();
   }
-  char* copy(std::string_view key, Allocator& allocator) const {
-    return copy_of_text(allocator, field(key)).release();
-  }
 };
+
+// A slot has no state, so its key comes as a type.
+template <class Key>
+Slot text_getter(std::string_view name, Key /*key*/) {
+  return checked(name, [](const Metadata& about, Allocator& allocator, char*& text) {
+    text = copy_of_text(allocator, about.field(Key()())).release();
+  });
+}
 
 char** copy_of_keys(const Texts& texts, Allocator& allocator) {
   if (texts.empty()) return nullptr;
@@ -39,26 +44,11 @@ Slots metadata_slots() {
                 made = new Metadata{session->model().provenance, session->model().metadata};
               }),
       releaser<Metadata>("ReleaseModelMetadata"),
-      checked("ModelMetadataGetProducerName",
-              [](Own about, Allocator& allocator, char*& text) {
-                text = about.copy("producer", allocator);
-              }),
-      checked("ModelMetadataGetGraphName",
-              [](Own about, Allocator& allocator, char*& text) {
-                text = about.copy("graph", allocator);
-              }),
-      checked("ModelMetadataGetDomain",
-              [](Own about, Allocator& allocator, char*& text) {
-                text = about.copy("domain", allocator);
-              }),
-      checked("ModelMetadataGetDescription",
-              [](Own about, Allocator& allocator, char*& text) {
-                text = about.copy("description", allocator);
-              }),
-      checked("ModelMetadataGetGraphDescription",
-              [](Own about, Allocator& allocator, char*& text) {
-                text = about.copy("graph_description", allocator);
-              }),
+      text_getter("ModelMetadataGetProducerName", [] { return "producer"; }),
+      text_getter("ModelMetadataGetGraphName", [] { return "graph"; }),
+      text_getter("ModelMetadataGetDomain", [] { return "domain"; }),
+      text_getter("ModelMetadataGetDescription", [] { return "description"; }),
+      text_getter("ModelMetadataGetGraphDescription", [] { return "graph_description"; }),
       checked("ModelMetadataGetVersion",
               [](Own about, int64_t& version) {
                 version = parse_integer(about.field("version")).value_or(INT64_MAX);
