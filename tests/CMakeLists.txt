@@ -60,11 +60,18 @@ if(CMAKE_CROSSCOMPILING)
   endforeach()
 endif()
 
+if(TARGET plait_kernels_Avx512Gathered)
+  set_source_files_properties(backends/gathered_test.cpp PROPERTIES COMPILE_DEFINITIONS PLAIT_AVX512)
+endif()
+
 if(TARGET plait_kernels_AvxVnniI8)
   set(emulated -O1 -march=x86-64-v3 -DPLAIT_EMULATED_VNNI -DPLAIT_COMPACT_KERNELS
                -include${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_kernels.h)
   plait_kernel_unit(EmulatedVnni product_unit.cpp -DPLAIT_ELEMENT=int8_t ${emulated})
   plait_kernel_unit(EmulatedVnniBlock block_unit.cpp ${emulated})
+  plait_kernel_unit(EmulatedGathered gathered/unit.cpp ${emulated} -DPLAIT_EMULATED_BFLOAT16
+                    -include${CMAKE_CURRENT_SOURCE_DIR}/backends/emulated_bfloat16.h)
   target_sources(backends_test PRIVATE $<TARGET_OBJECTS:plait_kernels_EmulatedVnni>
+                 $<TARGET_OBJECTS:plait_kernels_EmulatedGathered>
                  $<TARGET_OBJECTS:plait_kernels_EmulatedVnniBlock>)
 endif()

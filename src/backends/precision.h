@@ -9,7 +9,8 @@ namespace plait {
 enum class Precision : uint8_t { float32, tf32, float16, bfloat16 };
 
 inline constexpr BackendOption kPrecisionOption{
-    "precision", "TYPE", "of products on a GPU: float32 (default), tf32, float16 or bfloat16",
+    "precision", "TYPE",
+    "the least for float products: float32 (default), tf32, float16 or bfloat16",
     "float32,tf32,float16,bfloat16"};
 
 Precision precision_in(const BackendOptions& options);

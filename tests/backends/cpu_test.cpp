@@ -57,15 +57,20 @@ TEST(RandomBlocks, FormChainsOfEveryKind) {
 // Otherwise the subjects with small weights would prove little.
 TEST(SmallWeights, AreSummedInRunsWithAvx2) {
   if (std::ranges::count(cpu::instruction_sets(), "avx2") == 0) GTEST_SKIP() << "needs AVX2";
-  const auto is_in_runs = [](double weight) {
-    const Tensor weights = generate({32, 128}, int8(1), [&](int64_t) { return weight; });
+  const auto is_in_runs = [](double first, double weight, size_t scales = 1) {
+    const Encoding encoding{DType::i8,
+                            {std::vector<float>(scales, 1), std::vector<int32_t>(scales)}};
+    const Tensor weights =
+        generate({32, 128}, encoding, [&](int64_t i) { return i % 128 == 0 ? first : weight; });
     Net net;
     net.output(
         net.add(FullyConnected{}, {net.input(pattern({8, 128}, int8(1))), net.constant(weights)}));
     return has_kernel(net, {.backend_options = {{"instruction-set", "avx2"}}}, "product in runs");
   };
-  EXPECT_TRUE(is_in_runs(-3));
-  EXPECT_FALSE(is_in_runs(100));
+  EXPECT_TRUE(is_in_runs(127, -3));
+  EXPECT_FALSE(is_in_runs(127, 100));
+  EXPECT_FALSE(is_in_runs(127, 14, 32));
+  EXPECT_TRUE(is_in_runs(-64, 14, 32));
 }
 
 // Large enough for panels to go abreast. The first channels are as heavy as weights can be.

@@ -76,13 +76,19 @@ std::unique_ptr<Step> compile_work(const Work& work) {
   return std::visit(compile, job.operation().attributes);
 }
 
+std::string describe(const InstructionSet& set, const Settings& settings) {
+  std::string text = format("{}, {}", processor_name(), set.name);
+  if (!settings.winograd) text += ", no Winograd";
+  if (settings.precision != Precision::float32) text += ", " + to_string(settings.precision);
+  return text;
+}
+
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(InstructionSet set, bool winograd)
+  CpuBackend(InstructionSet set, const Settings& settings)
       : set_(set),
-        winograd_(winograd),
-        info_{"cpu",
-              format("{}, {}{}", processor_name(), set.name, winograd ? "" : ", no Winograd")} {}
+        settings_(settings),
+        info_{.name = "cpu", .device = describe(set, settings), .precision = settings.precision} {}
 
   BackendInfo info() const override { return info_; }
 
@@ -101,14 +107,14 @@ class CpuBackend final : public Backend {
   }
 
   Groups groups(const Partition& partition, const CompileContext& context) const override {
-    const WorkList list(partition, set_, context, winograd_);
+    const WorkList list(partition, set_, context, settings_);
     Groups groups;
     for (const Work& work : list.items()) groups.push_back(work.operations());
     return groups;
   }
 
   Steps compile(const Partition& partition, const CompileContext& context) const override {
-    const WorkList list(partition, set_, context, winograd_);
+    const WorkList list(partition, set_, context, settings_);
     Steps steps;
     for (const Work& work : list.items()) steps.push_back(compile_work(work));
     return steps;
@@ -116,7 +122,7 @@ class CpuBackend final : public Backend {
 
  private:
   InstructionSet set_;
-  bool winograd_;
+  Settings settings_;
   BackendInfo info_;
 };
 
@@ -128,22 +134,26 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
-std::shared_ptr<const Backend> make_backend(const InstructionSet& set, bool winograd) {
-  return std::make_shared<CpuBackend>(set, winograd);
+std::shared_ptr<const Backend> make_backend(const InstructionSet& set, const Settings& settings) {
+  return std::make_shared<CpuBackend>(set, settings);
 }
 
-std::shared_ptr<const Backend> make_backend(std::string_view instruction_set, bool winograd) {
+std::shared_ptr<const Backend> make_backend(std::string_view instruction_set,
+                                            const Settings& settings) {
   const std::vector<InstructionSet> sets = usable_instruction_sets();
-  if (instruction_set == "baseline") return make_backend(sets.back(), winograd);
+  if (instruction_set == "baseline") return make_backend(sets.back(), settings);
   for (const InstructionSet& set : sets) {
-    if (instruction_set.empty() || instruction_set == set.name) return make_backend(set, winograd);
+    if (instruction_set.empty() || instruction_set == set.name) return make_backend(set, settings);
   }
   fail(ErrorCode::invalid_argument, "this machine cannot run the instruction set '{}'; it has {}",
        instruction_set, join(instruction_sets()));
 }
 
 std::shared_ptr<const Backend> open_backend(const BackendOptions& options) {
-  return make_backend(value_of(options, "instruction-set"), value_of(options, "winograd") != "off");
+  const Precision precision = precision_in(options);
+  return make_backend(value_of(options, "instruction-set"),
+                      {.winograd = value_of(options, "winograd") != "off",
+                       .precision = precision == Precision::tf32 ? Precision::float32 : precision});
 }
 
 }  // namespace plait::cpu

@@ -2,6 +2,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
@@ -18,20 +20,47 @@ constexpr const char* kBaselineName = "neon";
 constexpr const char* kBaselineName = "baseline";
 #endif
 
+// For a processor without 16-bit arithmetic.
+InstructionSet::Gathered widening(const GatheredForms& forms, bool gains_by_pairs) {
+  return {forms.widened_bfloat16, forms.widened_float16, gains_by_pairs ? forms.paired : nullptr};
+}
+
 InstructionSet baseline_with(const char* name, const ProductKernels& i8,
                              const BlockKernels& blocks) {
-  return {name,    &kBaselineKernels,        {&kBaselineF32Kernels}, {&i8}, {&kBaselineI16Kernels},
-          &blocks, &kBaselineSamplingKernels};
+  return {name,
+          &kBaselineKernels,
+          {&kBaselineF32Kernels},
+          {&i8},
+          {&kBaselineI16Kernels},
+          &blocks,
+          &kBaselineSamplingKernels,
+          widening(kBaselineGatheredKernels, false)};
 }
 
 #if defined(__x86_64__)
 
-bool has_avx_vnni() {
-  unsigned features = 0;
+// CPUID's leaf 7.
+struct ExtendedFeatures {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+
+  explicit ExtendedFeatures(unsigned part) { __get_cpuid_count(7, part, &eax, &ebx, &ecx, &edx); }
+};
+
+bool has_avx_vnni() { return (ExtendedFeatures(1).eax & bit_AVXVNNI) != 0; }
+
+// Zen 3 and Zen 4 are 19h. For other makers it is 0.
+unsigned amd_family() {
+  unsigned signature = 0;
   unsigned unused = 0;
-  __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
-  return (features & bit_AVXVNNI) != 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  return __builtin_cpu_is("amd") ? (signature >> 8 & 0xf) + (signature >> 20 & 0xff) : 0;
 }
+
+// Two vector adders, which work beside the two multipliers.
+bool has_spare_adders() { return amd_family() >= 0x19; }
 
 #ifdef PLAIT_AVX512
 
@@ -39,37 +68,56 @@ bool has_avx_vnni() {
 // channels, where they spare a sixth of the lanes or more.
 constexpr int kSplitHalfCost = 58;
 
-// AMD's family 19h, Zen 4, runs a 512-bit operation as two halves.
-bool splits_vectors() {
-  unsigned signature = 0;
-  unsigned unused = 0;
-  __get_cpuid(1, &signature, &unused, &unused, &unused);
-  return __builtin_cpu_is("amd") && (signature >> 8 & 0xf) + (signature >> 20 & 0xff) == 0x19;
+// Zen 4 runs a 512-bit operation as two halves.
+bool splits_vectors() { return amd_family() == 0x19; }
+
+// Linux saves the tile registers only for a process that has asked for them.
+bool may_use_amx() {
+  constexpr unsigned kTileBfloat16AndInt8 = 1U << 24 | 1U << 22 | 1U << 25;
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return (ExtendedFeatures(0).edx & kTileBfloat16AndInt8) == kTileBfloat16AndInt8 &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 }
 
+// Each adds to the one before, and goes in front of it.
 void add_avx512_sets(std::vector<InstructionSet>& sets) {
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vl");
-  if (avx512 && __builtin_cpu_supports("avx512vnni")) {
-    sets.push_back({"avx512-vnni",
-                    &kAvx512Kernels,
-                    {&kAvx512F32Kernels, &kAvx512HalfF32Kernels},
-                    {&kAvx512VnniI8Kernels, &kAvx512HalfI8Kernels},
-                    {&kAvx512VnniI16Kernels},
-                    &kAvx512VnniBlockKernels,
-                    &kAvx512SamplingKernels,
-                    splits_vectors() ? kSplitHalfCost : 100});
+  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+      !__builtin_cpu_supports("avx512cd") || !__builtin_cpu_supports("avx512dq") ||
+      !__builtin_cpu_supports("avx512vl")) {
+    return;
   }
-  if (avx512) {
-    sets.push_back({"avx512",
-                    &kAvx512Kernels,
-                    {&kAvx512F32Kernels},
-                    {&kAvx512I8Kernels},
-                    {&kAvx512I16Kernels},
-                    &kAvx512BlockKernels,
-                    &kAvx512SamplingKernels});
+  const GatheredForms& forms = kAvx512GatheredKernels;
+  InstructionSet set{"avx512",
+                     &kAvx512Kernels,
+                     {&kAvx512F32Kernels},
+                     {&kAvx512I8Kernels},
+                     {&kAvx512I16Kernels},
+                     &kAvx512BlockKernels,
+                     &kAvx512SamplingKernels,
+                     widening(forms, has_spare_adders())};
+  const auto add_as = [&](const char* name) {
+    set.name = name;
+    sets.insert(sets.begin(), set);
+  };
+  add_as("avx512");
+  if (!__builtin_cpu_supports("avx512vnni")) return;
+  set.f32.half = &kAvx512HalfF32Kernels;
+  set.i8 = {&kAvx512VnniI8Kernels, &kAvx512HalfI8Kernels};
+  set.i16 = {&kAvx512VnniI16Kernels};
+  set.blocks = &kAvx512VnniBlockKernels;
+  set.half_cost = splits_vectors() ? kSplitHalfCost : 100;
+  add_as("avx512-vnni");
+  if ((ExtendedFeatures(1).eax & bit_AVX512BF16) == 0) return;
+  // Intel's cores have that dot product too, but it is slower there than float32.
+  if (__builtin_cpu_is("amd")) {
+    set.gathered.bfloat16 = forms.bfloat16;
+    add_as("avx512-bf16");
   }
+  if (!may_use_amx()) return;
+  set.gathered.bfloat16 = forms.amx_bfloat16;
+  set.gathered.int8 = forms.amx_int8;
+  add_as("amx");
 }
 
 #else
@@ -85,6 +133,7 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
     return;
   }
   add_avx512_sets(sets);
+  const InstructionSet::Gathered gathered = widening(kAvx2GatheredKernels, has_spare_adders());
   if (has_avx_vnni()) {
     sets.push_back({"avx-vnni",
                     &kAvx2Kernels,
@@ -92,7 +141,8 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                     {&kAvxVnniI8Kernels},
                     {&kAvx2I16Kernels},
                     &kAvxVnniBlockKernels,
-                    &kAvx2SamplingKernels});
+                    &kAvx2SamplingKernels,
+                    gathered});
   }
   sets.push_back({"avx2",
                   &kAvx2Kernels,
@@ -100,7 +150,8 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                   {.whole = &kAvx2I8Kernels, .for_small_weights = &kAvx2ShortSumKernels},
                   {&kAvx2I16Kernels},
                   &kAvx2BlockKernels,
-                  &kAvx2SamplingKernels});
+                  &kAvx2SamplingKernels,
+                  gathered});
 }
 
 #elif defined(__aarch64__)
@@ -108,9 +159,17 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
 // Linux reports only what every core has.
 void add_arm_sets(std::vector<InstructionSet>& sets) {
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return;
-  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0)
-    sets.push_back(baseline_with("neon-i8mm", kI8mmI8Kernels, kI8mmBlockKernels));
-  sets.push_back(baseline_with("neon-dotprod", kDotprodI8Kernels, kDotprodBlockKernels));
+  const auto add = [&](InstructionSet set, bool has_bfloat16) {
+    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0)
+      set.gathered.float16 = kArmv82GatheredKernels.float16;
+    if (has_bfloat16) set.gathered.bfloat16 = kArmv82GatheredKernels.bfloat16;
+    sets.push_back(set);
+  };
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) {
+    add(baseline_with("neon-i8mm", kI8mmI8Kernels, kI8mmBlockKernels),
+        (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0);
+  }
+  add(baseline_with("neon-dotprod", kDotprodI8Kernels, kDotprodBlockKernels), false);
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/kernels/block_table.h"
+#include "backends/cpu/kernels/gathered/table.h"
 #include "backends/cpu/kernels/sampling_table.h"
 #include "graph/dtype.h"
 
@@ -19,6 +20,14 @@ struct InstructionSet {
     const ProductKernels* for_small_weights = nullptr;
   };
 
+  // Any may be null. Each suits the whole vectors of the ordinary product for its input.
+  struct Gathered {
+    const GatheredKernels* bfloat16 = nullptr;
+    const GatheredKernels* float16 = nullptr;
+    const GatheredKernels* paired = nullptr;  // only where the cores gain by that
+    const GatheredKernels* int8 = nullptr;
+  };
+
   const char* name;
   const Kernels* kernels;
   Products f32;
@@ -26,6 +35,7 @@ struct InstructionSet {
   Products i16;
   const BlockKernels* blocks;
   const SamplingKernels* sampling;
+  Gathered gathered;
   // The time that an operation on a half vector takes, in percent of one on a whole vector.
   int half_cost = 100;
 

@@ -18,6 +18,7 @@ struct Job {
   const CompileContext& context;
   WeightPool& pool;
   bool may_use_winograd;
+  Precision precision;
   const Kernels& kernels = *set.kernels;
 
   const Operation& operation() const { return graph.operations[group.main]; }

@@ -14,24 +14,27 @@ void point_at(const Panel& panel, const std::byte* weights, ProductArgs& args) {
 DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
     : choice_(KernelChoice::of(job, blocking.conv)),
       kernels_(choice_.kernels),
-      operands_(job, WeightLayout::dense(blocking, job.node().input(1), kernels_)),
+      operands_(job,
+                WeightLayout::dense(blocking, job.node().input(1), kernels_, choice_.gathered)),
       reader_(layout(), job.node().input(), kernels_),
       tiling_(choose_tiling(layout(), threads)),
-      slice_pixels_(pixels_in_slice(layout())),
+      gatherer_(layout(), tiling_.band_rows * conv().width.output, choice_.may_pair),
+      slice_pixels_(std::min(pixels_in_slice(layout()), gatherer_.most_pixels())),
       staging_bytes_(reader_.scratch_bytes(tiling_.band_rows)),
       pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows, job.context.memory)),
       segment_offsets_(reader_.segment_offsets(layout(), job.context.memory)),
       zero_points_(layout().remaining_zero_points()) {}
 
 std::string DenseRows::name() const {
-  return format("{}{}", conv().taps() == 1 ? "product" : "convolution",
-                kernels_.plan_runs != nullptr ? " in runs" : "");
+  const char* kind = conv().taps() == 1 ? "product" : "convolution";
+  if (choice_.gathered != nullptr) return format("{} {}", kind, choice_.gathered->name);
+  return format("{}{}", kind, kernels_.plan_runs != nullptr ? " in runs" : "");
 }
 
-// The staged band, then a window sum for each of its pixels.
+// The staged band, the gathered rows, and then a window sum for each pixel of the band.
 size_t DenseRows::scratch_bytes() const {
   const size_t sums = zero_points_.empty() ? 0 : pixel_offsets_.size() * sizeof(int32_t);
-  return staging_bytes_ + round_up(sums, kAlignment);
+  return staging_bytes_ + gatherer_.scratch_bytes() + round_up(sums, kAlignment);
 }
 
 void DenseRows::run(const Piece& piece, const std::byte* input, const ProductOperands::Ready& ready,
@@ -48,8 +51,9 @@ void DenseRows::run(const Piece& piece, const std::byte* input, const ProductOpe
 
 void DenseRows::multiply(const Piece& piece, const std::byte* window,
                          const ProductOperands::Ready& ready, std::byte* scratch) const {
+  std::byte* const rows = scratch + staging_bytes_;
   auto* sums =
-      zero_points_.empty() ? nullptr : reinterpret_cast<int32_t*>(scratch + staging_bytes_);
+      zero_points_.empty() ? nullptr : reinterpret_cast<int32_t*>(rows + gatherer_.scratch_bytes());
   ProductArgs args{.pixel_offsets = pixel_offsets_.data() + piece.begin,
                    .pixels = piece.end - piece.begin,
                    .segment_offsets = segment_offsets_.data(),
@@ -58,18 +62,30 @@ void DenseRows::multiply(const Piece& piece, const std::byte* window,
                    .weight_zero_points = zero_points_.data(),
                    .window_sums = sums,
                    .epilogue = ready.epilogue};
-  const size_t group_bytes = conv().group_inputs() * reader_.element_bytes();
-  for (const Panel& panel : multiply_abreast(piece.panels, args, window, ready.weights)) {
-    const std::byte* group = window + panel.group * group_bytes;
-    if (std::exchange(args.input, group) != group && sums != nullptr) {
-      kernels_.window_sums(args, layout().segment_length(), sums);
-    }
-    point_at(panel, ready.weights, args);
-    kernels_.dense(args);
+  if (choice_.gathered != nullptr) {
+    args.input = window;
+    if (sums != nullptr) kernels_.window_sums(args, layout().segment_length(), sums);
+    gatherer_.multiply(args, ready.weights, piece.panels, rows);
+  } else {
+    multiply_in_place(piece.panels, args, window, ready.weights, sums);
   }
   const Panel& last = piece.panels.back();
   operands_.follow_up(ready.epilogue, args.pixels, piece.panels.front().channel,
                       last.channel + last.channels);
+}
+
+void DenseRows::multiply_in_place(std::span<const Panel> panels, ProductArgs& args,
+                                  const std::byte* window, const std::byte* weights,
+                                  int32_t* sums) const {
+  const size_t group_bytes = conv().group_inputs() * reader_.element_bytes();
+  for (const Panel& panel : multiply_abreast(panels, args, window, weights)) {
+    const std::byte* group = window + panel.group * group_bytes;
+    if (std::exchange(args.input, group) != group && sums != nullptr) {
+      kernels_.window_sums(args, layout().segment_length(), sums);
+    }
+    point_at(panel, weights, args);
+    kernels_.dense(args);
+  }
 }
 
 // Each stream is a part of the panels, which lie one after another. Returns those that are left.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/drivers/band.h"
+#include "backends/cpu/drivers/gatherer.h"
 #include "backends/cpu/drivers/tiling.h"
 #include "backends/cpu/packing/product_operands.h"
 #include "backends/cpu/selection/kernel_choice.h"
@@ -43,6 +44,8 @@ class DenseRows {
  private:
   void multiply(const Piece& piece, const std::byte* window, const ProductOperands::Ready& ready,
                 std::byte* scratch) const;
+  void multiply_in_place(std::span<const Panel> panels, ProductArgs& args, const std::byte* window,
+                         const std::byte* weights, int32_t* sums) const;
   std::span<const Panel> multiply_abreast(std::span<const Panel> panels, const ProductArgs& args,
                                           const std::byte* window, const std::byte* weights) const;
 
@@ -51,6 +54,7 @@ class DenseRows {
   ProductOperands operands_;
   BandReader reader_;
   Tiling tiling_;
+  Gatherer gatherer_;
   int64_t slice_pixels_;
   size_t staging_bytes_;
   StepTable<int64_t> pixel_offsets_;

@@ -49,7 +49,8 @@ PLAIT_INLINE void for_each_weight(const PanelFormat& format, Step codes, const F
     for_each_index<Step::kInputs>([&]<int Input>() PLAIT_INLINE_LAMBDA {
       if constexpr (Step::kAreFloats) {
         const auto* const from = as<uint16_t>(codes.data) + Input * kLanes;
-        visit.template operator()<Input>(Step::kIsBfloat16 ? load_bfloat16(from) : load(from));
+        visit.template operator()<Input>(
+            Step::kIsBfloat16 ? load(reinterpret_cast<const BrainBits*>(from)) : load(from));
       } else {
         const Ints level = byte_of<Input % 4>(codes.template word<Input / 4>());
         visit.template operator()<Input>(

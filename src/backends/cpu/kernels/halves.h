@@ -1,4 +1,5 @@
-// Loads 16-bit floats as float32. Highway 1.0's own conversion loses infinities and NaN.
+// Loads 16-bit floats as float32, and stores them rounded to the nearest. Highway 1.0's own
+// conversions lose infinities and NaN, or truncate.
 #pragma once
 
 #include "backends/cpu/kernels/simd.h"
@@ -6,8 +7,9 @@
 namespace plait::cpu {
 namespace {
 
-// An element of float16.
+// An element of float16, and one of bfloat16.
 using HalfBits = uint16_t;
+enum class BrainBits : uint16_t {};
 
 constexpr hn::Rebind<HalfBits, decltype(kInts)> kHalves;
 
@@ -32,8 +34,48 @@ PLAIT_INLINE Floats load(const HalfBits* from, Extent extent = {}) {
 #endif
 }
 
-PLAIT_INLINE Floats load_bfloat16(const uint16_t* from) {
-  return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kInts, hn::LoadU(kHalves, from))));
+PLAIT_INLINE Floats load(const BrainBits* from) {
+  const auto halves = hn::LoadU(kHalves, reinterpret_cast<const uint16_t*>(from));
+  return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kInts, halves)));
+}
+
+PLAIT_INLINE void store(Floats value, HalfBits* to, Whole /*extent*/) {
+#if PLAIT_X86_BITS == 512
+  const hn::Vec<decltype(kHalves)> halves{_mm512_maskz_cvtps_ph(0xffff, value.raw, 0)};
+#elif defined(PLAIT_X86)
+  const hn::Vec<decltype(kHalves)> halves{_mm256_cvtps_ph(value.raw, 0)};
+#elif defined(PLAIT_NEON)
+  const hn::Vec<decltype(kHalves)> halves{vreinterpret_u16_f16(vcvt_f16_f32(value.raw))};
+#else
+  // Adding a power of two leaves just the bits that float16 has, rounded, at the low end.
+  const Floats size = hn::Min(hn::Abs(value), splat(65536.0F));
+  const Ints exponent =
+      hn::And(hn::BitCast(kInts, hn::Max(size, splat(0x1p-14F))), splat(0x7f800000));
+  const Ints shift = exponent + splat(13 << 23);
+  const Ints digits = hn::BitCast(kInts, size + hn::BitCast(kFloats, shift)) - shift;
+  const Ints bits = hn::BitCast(kInts, value);
+  const Ints magnitude = hn::And(bits, splat(0x7fffffff));
+  const Ints special = hn::IfThenElse(magnitude > splat(0x7f800000), splat(0x7e00), splat(0x7c00));
+  const Ints finite = hn::ShiftRight<13>(exponent - splat(113 << 23)) + digits;
+  const auto halves =
+      hn::DemoteTo(kHalves, hn::Or(hn::And(hn::ShiftRight<16>(bits), splat(0x8000)),
+                                   hn::IfThenElse(magnitude < splat(0x7f800000), finite, special)));
+#endif
+  hn::StoreU(halves, kHalves, to);
+}
+
+// In the low half of each lane.
+PLAIT_INLINE Ints to_bfloat16(Floats value) {
+  const Ints bits = hn::BitCast(kInts, value);
+  const Ints rounded = bits + splat(0x7fff) + hn::And(hn::ShiftRight<16>(bits), splat(1));
+  const auto is_nan = hn::And(bits, splat(0x7fffffff)) > splat(0x7f800000);
+  return hn::And(hn::ShiftRight<16>(hn::IfThenElse(is_nan, splat(0x7fc00000), rounded)),
+                 splat(0xffff));
+}
+
+PLAIT_INLINE void store(Floats value, BrainBits* to, Whole /*extent*/) {
+  const auto halves = hn::DemoteTo(kHalves, to_bfloat16(value));
+  hn::StoreU(halves, kHalves, reinterpret_cast<uint16_t*>(to));
 }
 
 }  // namespace

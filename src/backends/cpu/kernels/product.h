@@ -7,6 +7,7 @@
 #pragma once
 
 #include "backends/cpu/kernels/epilogue.h"
+#include "backends/cpu/kernels/lookahead.h"
 
 #ifdef PLAIT_NEON
 #include "backends/cpu/kernels/tile_neon.h"
@@ -16,26 +17,6 @@
 
 namespace plait::cpu {
 namespace {
-
-// Brings whatever follows a panel into the cache, a little with each step, so that the next panel
-// is there when this one is done. Otherwise its first tile would wait for all of it.
-class Lookahead {
- public:
-  Lookahead(const ProductArgs& args, int row_bytes, int tile_pixels, int step_words)
-      : next_(reinterpret_cast<uintptr_t>(args.panel) + args.segments * args.words * row_bytes),
-        step_(lesser(64, 1 + static_cast<uint32_t>(step_words * row_bytes * tile_pixels) /
-                                 static_cast<uint32_t>(args.pixels))) {}
-
-  PLAIT_INLINE void fetch() {
-    __builtin_prefetch(reinterpret_cast<const void*>(next_), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
-    next_ += step_;
-  }
-
- private:
-  uintptr_t next_;  // may lie outside any array
-  uintptr_t step_;
-};
 
 // The end of a dynamic product's tile. One loop serves every height, which keeps the code small.
 template <int Vectors>

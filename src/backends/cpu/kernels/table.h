@@ -51,6 +51,15 @@ struct Epilogue {
 // when it follows this many long streams as when it follows one.
 inline constexpr int kPanelsAbreast = 4;
 
+// Some output channels, whose packed weights lie together.
+struct Panel {
+  int64_t channel;  // the first
+  int64_t channels;
+  int64_t group;
+  int64_t width;  // `channels`, rounded up to whole vectors
+  size_t offset;  // in bytes
+};
+
 // Some pixels times one panel of packed weights. The depth is counted in 32-bit words of input: one
 // float, two int16, or `ProductKernels::depth` staged int8.
 struct ProductArgs {

@@ -55,9 +55,14 @@ PLAIT_INLINE void add_by_lane(Vector& sum, Vector inputs, Vector weights) {
   }
 }
 
-template <class Vector>
-PLAIT_INLINE void add_matrix(Vector& sum, Vector inputs, Vector weights) {
-  asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(inputs.raw), "w"(weights.raw));
+// Of int8, or else of bfloat16. The sums of those are float32, whatever their type says.
+template <class T>
+PLAIT_INLINE void add_matrix(Ints& sum, Ints inputs, Ints weights) {
+  if constexpr (sizeof(T) == 1) {
+    asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(inputs.raw), "w"(weights.raw));
+  } else {
+    asm("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sum.raw) : "w"(inputs.raw), "w"(weights.raw));
+  }
 }
 
 template <class T, int Pixels, int Vectors>
@@ -133,8 +138,8 @@ struct SumsByMatrices {
       const Ints high = Words == 2 ? load(rows + (Vectors + v) * kLanes)
                                    : hn::InterleaveUpper(kInts, first, splat(0));
       PLAIT_UNROLL for (int p = 0; p < Pixels; p += 2) {
-        add_matrix(sums[p][v], inputs[p / 2], low);
-        add_matrix(sums[p + 1][v], inputs[p / 2], high);
+        add_matrix<T>(sums[p][v], inputs[p / 2], low);
+        add_matrix<T>(sums[p + 1][v], inputs[p / 2], high);
       }
     }
   }
@@ -144,28 +149,29 @@ template <class T, int Pixels, int Vectors>
 using TileSums = std::conditional_t<kByMatrices<T>, SumsByMatrices<T, Pixels, Vectors>,
                                     SumsByLane<T, Pixels, Vectors>>;
 
-// Pairs of int16 go into planes. For matrices, the two rows of a step trade places so that each
-// channel's two words lie side by side; an odd last row stays as it is.
-template <class T>
-void arrange(int32_t* rows, int64_t words, int64_t width) {
-  if constexpr (kByMatrices<T>) {
-    for (; words >= 2; words -= 2, rows += 2 * width) {
-      for (int32_t* upper = rows; upper < rows + width; upper += kLanes) {
-        const Ints first = load(upper);
-        const Ints second = load(upper + width);
-        store(hn::InterleaveLower(kInts, first, second), upper, Whole{});
-        store(hn::InterleaveUpper(kInts, first, second), upper + width, Whole{});
-      }
+// The two rows of a step trade places so that each channel's two words lie side by side. An odd
+// last row stays as it is.
+inline void arrange_for_matrices(int32_t* rows, int64_t words, int64_t width) {
+  for (; words >= 2; words -= 2, rows += 2 * width) {
+    for (int32_t* upper = rows; upper < rows + width; upper += kLanes) {
+      const Ints first = load(upper);
+      const Ints second = load(upper + width);
+      store(hn::InterleaveLower(kInts, first, second), upper, Whole{});
+      store(hn::InterleaveUpper(kInts, first, second), upper + width, Whole{});
     }
-  } else {
-    for (int64_t i = 0; i < words * width; i += kLanes)
-      store(load_weights<2>(rows + i), rows + i, Whole{});
   }
 }
 
+// For pairs of int16.
+inline void arrange_in_planes(int32_t* rows, int64_t words, int64_t width) {
+  for (int64_t i = 0; i < words * width; i += kLanes)
+    store(load_weights<2>(rows + i), rows + i, Whole{});
+}
+
 template <class T>
-constexpr ProductKernels::Arrange kArrange =
-    kByMatrices<T> || kDepth<T> == 2 ? arrange<T> : nullptr;
+constexpr ProductKernels::Arrange kArrange = kByMatrices<T>   ? arrange_for_matrices
+                                             : kDepth<T> == 2 ? arrange_in_planes
+                                                              : nullptr;
 
 }  // namespace
 }  // namespace plait::cpu

@@ -12,15 +12,17 @@ constexpr size_t kWordBytes = 4;
 }  // namespace
 
 WeightLayout WeightLayout::dense(const Blocking& blocking, const Tensor& weights,
-                                 const ProductKernels& kernels) {
+                                 const ProductKernels& kernels, const GatheredKernels* gathered) {
   const ConvGeometry& conv = blocking.conv;
   const bool rows_are_contiguous = conv.groups == 1 && conv.width.dilation == 1;
   WeightLayout layout(blocking, weights, kernels, kernels.depth,
                       rows_are_contiguous ? conv.width.size : 1);
   layout.arrange_ = kernels.arrange;
   layout.plan_runs_ = kernels.plan_runs;
+  layout.gathered_ = gathered;
+  const int widest = gathered != nullptr ? gathered->panel_vectors : kernels.panel_vectors;
   for (int64_t group = 0; group < conv.groups; ++group) {
-    layout.add_panels(group, conv.group_outputs(), kernels.panel_vectors);
+    layout.add_panels(group, conv.group_outputs(), widest);
   }
   return layout;
 }
@@ -57,6 +59,12 @@ void WeightLayout::add_panels(int64_t group, int64_t channels, int widest) {
 }
 
 size_t WeightLayout::bytes_of(const Panel& panel) const {
+  if (gathered_ != nullptr) {
+    const size_t notes = gathered_->is_scaled ? kNotesPerLane * panel.width + 1 : 0;
+    return round_up(
+        gathered_words() * panel.width * gathered_->weight_bytes + notes * sizeof(float),
+        kAlignment);
+  }
   const size_t rows = segments() * words();
   return rows * panel.width * kWordBytes + (plan_runs_ != nullptr ? round_up(rows, kAlignment) : 0);
 }
@@ -72,6 +80,7 @@ std::string WeightLayout::name() const {
   }
   if (arrange_ != nullptr) name += " arranged";
   if (plan_runs_ != nullptr) name += " in runs";
+  if (gathered_ != nullptr) name += format(" {} {}", gathered_->name, gathered_->step);
   // As bytes, since spelling out a number for each channel takes as long as the packing.
   const auto append = [&](const auto& items) {
     name.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof items[0]);
@@ -233,7 +242,9 @@ void WeightLayout::fill_rows(const Panel& panel, int64_t begin, int64_t end,
 
 void WeightLayout::fill_channels(const Panel& panel, const std::byte* weights, std::byte* packed,
                                  int32_t* sums) const {
-  if (panel.width > round_up(panel.channels, kSquareSide)) std::memset(packed, 0, bytes_of(panel));
+  if (panel.width > round_up(panel.channels, kSquareSide)) {
+    std::memset(packed, 0, segments() * words() * panel.width * kWordBytes);
+  }
   with_types(weights, packed, [&]<class Stored, class Packed>(const Stored* from, Packed* to) {
     for (int64_t lane = 0; lane < panel.channels; lane += kSquareSide) {
       pack_four_channels<Stored, Packed>(panel, lane, from, reinterpret_cast<int32_t*>(to), sums);
@@ -263,10 +274,10 @@ void WeightLayout::pack_panel(const Panel& panel, const std::byte* weights, std:
   finish_panel(panel, packed);
 }
 
-void WeightLayout::pack(const std::byte* weights, std::byte* packed) const {
-  auto* sums = reinterpret_cast<int32_t*>(packed + panel_bytes_);
+void WeightLayout::pack_plain(std::span<const Panel> panels, const std::byte* weights,
+                              std::byte* packed, int32_t* sums) const {
   if (!has_contiguous_channels() || words() == 0) {
-    for (const Panel& panel : panels_) {
+    for (const Panel& panel : panels) {
       pack_panel(panel, weights, packed + panel.offset, sums + panel.channel);
     }
     return;
@@ -275,11 +286,39 @@ void WeightLayout::pack(const std::byte* weights, std::byte* packed) const {
   constexpr int64_t kBandWords = 16;
   for (int64_t begin = 0; begin < words(); begin += kBandWords) {
     const int64_t end = std::min(words(), begin + kBandWords);
-    for (const Panel& panel : panels_) {
+    for (const Panel& panel : panels) {
       fill_rows(panel, begin, end, weights, packed + panel.offset, sums + panel.channel);
     }
   }
-  for (const Panel& panel : panels_) finish_panel(panel, packed + panel.offset);
+  for (const Panel& panel : panels) finish_panel(panel, packed + panel.offset);
+}
+
+// As many panels at a time as stay in the cache between being packed and being converted.
+void WeightLayout::pack_gathered(const std::byte* weights, std::byte* packed, int32_t* sums) const {
+  constexpr size_t kBatchBytes = 1 << 20;
+  const int64_t own_words = segments() * words();
+  const size_t room = gathered_words() * panels_.front().width * kWordBytes;
+  const size_t most = std::clamp<size_t>(kBatchBytes / room, 1, panels_.size());
+  const AlignedBytes plain(most * room);
+  for (size_t first = 0; first < panels_.size(); first += most) {
+    const auto panels = std::span(panels_).subspan(first, std::min(most, panels_.size() - first));
+    std::vector<Panel> batch(panels.begin(), panels.end());
+    for (size_t i = 0; i < batch.size(); ++i) batch[i].offset = i * room;
+    pack_plain(batch, weights, plain.data(), sums);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      std::byte* const data = plain.data() + batch[i].offset;
+      const size_t pitch = batch[i].width * kWordBytes;
+      std::memset(data + own_words * pitch, 0, (gathered_words() - own_words) * pitch);
+      gathered_->convert({data, own_words, gathered_words(), batch[i].channels, batch[i].width},
+                         packed + panels[i].offset);
+    }
+  }
+}
+
+void WeightLayout::pack(const std::byte* weights, std::byte* packed) const {
+  auto* sums = reinterpret_cast<int32_t*>(packed + panel_bytes_);
+  if (gathered_ != nullptr) return pack_gathered(weights, packed, sums);
+  pack_plain(panels_, weights, packed, sums);
 }
 
 }  // namespace plait::cpu

@@ -2,30 +2,25 @@
 //
 // The output channels are cut into panels a few vectors wide. Within a panel, the weights that meet
 // one word of input lie side by side: [segment][word][channel][depth]. Unused places hold zero.
-// A kernel may then reorder each segment further, or add notes of its own after each panel.
+// A kernel may then reorder each segment further, or add notes of its own after each panel. A
+// gathered product (kernels/gathered/table.h) converts each panel as a whole.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "backends/cpu/kernels/table.h"
+#include "backends/cpu/kernels/gathered/table.h"
 #include "backends/cpu/packing/blocking.h"
 
 namespace plait::cpu {
 
-struct Panel {
-  int64_t channel;  // the first
-  int64_t channels;
-  int64_t group;
-  int64_t width;  // `channels`, rounded up to whole vectors
-  size_t offset;  // in bytes
-};
-
 // Depends on the weights and the kernels, but on no input shape.
 class WeightLayout {
  public:
+  // A gathered form must suit these kernels, and needs constant weights and a single group.
   static WeightLayout dense(const Blocking& blocking, const Tensor& weights,
-                            const ProductKernels& kernels);
+                            const ProductKernels& kernels,
+                            const GatheredKernels* gathered = nullptr);
   // Its segments are the window's columns, and their words span the rows.
   static WeightLayout depthwise(const ConvGeometry& conv, const Tensor& weights,
                                 const ProductKernels& kernels, int depth);
@@ -47,6 +42,11 @@ class WeightLayout {
   int64_t segment_length() const { return segment_taps_ * conv().group_inputs(); }
   int64_t words() const { return divide_up(segment_length(), depth_); }
   const std::vector<Panel>& panels() const { return panels_; }
+  // Null for the ordinary product.
+  const GatheredKernels* gathered() const { return gathered_; }
+  int64_t gathered_words() const {
+    return round_up<int64_t>(segments() * words(), gathered_->step);
+  }
 
   size_t bytes() const { return panel_bytes_ + conv().output_channels * sizeof(int32_t); }
   size_t bytes_of(const Panel& panel) const;
@@ -92,6 +92,9 @@ class WeightLayout {
   void fill_channels(const Panel& panel, const std::byte* weights, std::byte* packed,
                      int32_t* sums) const;
   void finish_panel(const Panel& panel, std::byte* packed) const;
+  void pack_plain(std::span<const Panel> panels, const std::byte* weights, std::byte* packed,
+                  int32_t* sums) const;
+  void pack_gathered(const std::byte* weights, std::byte* packed, int32_t* sums) const;
   template <class Visitor>
   void with_types(const std::byte* weights, std::byte* packed, const Visitor& visitor) const;
   template <class Stored, class Packed>
@@ -111,6 +114,7 @@ class WeightLayout {
   int32_t input_offset_;
   ProductKernels::Arrange arrange_ = nullptr;
   ProductKernels::PlanRuns plan_runs_ = nullptr;
+  const GatheredKernels* gathered_ = nullptr;
   int64_t segment_taps_;
   std::vector<Panel> panels_;
   size_t panel_bytes_ = 0;

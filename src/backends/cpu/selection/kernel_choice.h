@@ -10,6 +10,8 @@ struct KernelChoice {
   bool has_long_runs = false;  // of short_sums.h, which then is at its best
   // While this is held, other Plans need not look at the weights, whose pages have been released.
   std::shared_ptr<const void> verdict;
+  const GatheredKernels* gathered = nullptr;  // if so, it takes the place of `kernels.dense`
+  bool may_pair = false;
 
   static KernelChoice of(const Job& job, const ConvGeometry& conv);
 };

@@ -44,14 +44,15 @@ std::vector<OperationId> Work::operations() const {
 }
 
 WorkList::WorkList(const Partition& partition, const InstructionSet& set,
-                   const CompileContext& context, bool may_use_winograd)
+                   const CompileContext& context, const Settings& settings)
     : groups_(fuse(
           partition,
           {.continues = ElementRun::continues, .padded_residual = true, .rotated_appends = true})),
       pool_(estimate_packed_bytes(partition, set)),
       jobs_(jobs_for(groups_,
                      [&](const Group& group) {
-                       return Job{partition.graph, group, set, context, pool_, may_use_winograd};
+                       return Job{partition.graph,   group, set, context, pool_, settings.winograd,
+                                  settings.precision};
                      })),
       chains_(jobs_, partition.uses),
       attentions_(partition),

@@ -1,6 +1,7 @@
 // Selection: which operations of a partition run together.
 #pragma once
 
+#include "backends/cpu/cpu.h"
 #include "backends/cpu/selection/attention_views.h"
 #include "backends/cpu/selection/block_match.h"
 #include "backends/cpu/selection/chain_match.h"
@@ -22,7 +23,7 @@ struct Work {
 class WorkList {
  public:
   WorkList(const Partition& partition, const InstructionSet& set, const CompileContext& context,
-           bool may_use_winograd);
+           const Settings& settings);
 
   // In an order that is valid. They point into the WorkList.
   std::vector<Work> items() const;
