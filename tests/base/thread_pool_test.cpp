@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <latch>
+#include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -22,6 +24,26 @@ bool visits_each_index_once(Crew& crew, size_t count) {
 void meet(Crew& crew, int threads) {
   std::latch everyone(threads);
   crew.for_each(threads, [&](size_t /*index*/, int /*thread*/) { everyone.arrive_and_wait(); });
+}
+
+// The same, and tells the workers apart by a number that is never used again.
+std::set<int> workers_of(Crew& crew, int threads) {
+  static std::atomic<int> numbers = 0;
+  std::latch everyone(threads);
+  std::mutex mutex;
+  std::set<int> workers;
+  crew.for_each(threads, [&](size_t /*index*/, int thread) {
+    thread_local const int kNumber = numbers++;
+    everyone.arrive_and_wait();
+    const std::scoped_lock lock(mutex);
+    if (thread != 0) workers.insert(kNumber);
+  });
+  return workers;
+}
+
+std::set<int> workers_of(ThreadPool& pool) {
+  Crew crew(pool);
+  return workers_of(crew, pool.threads());
 }
 
 TEST(ThreadPool, VisitsEachIndexOnce) {
@@ -75,6 +97,59 @@ TEST(ThreadPool, ServesCompetingThreads) {
   }
 }
 
+TEST(ThreadPool, PoolsThatTakeTurnsShareTheirWorkersWhileAnyOfThemLives) {
+  std::set<int> workers;
+  {
+    ThreadPool second(3);
+    {
+      ThreadPool first(3);
+      workers = workers_of(first);
+      EXPECT_EQ(workers.size(), 2);
+      std::jthread([&] { EXPECT_EQ(workers_of(second), workers); }).join();
+    }
+    EXPECT_EQ(workers_of(second), workers);
+  }
+  ThreadPool later(3);
+  EXPECT_NE(workers_of(later), workers);
+}
+
+TEST(ThreadPool, CallersSideBySideEachKeepWorkersOfTheirOwn) {
+  constexpr int kCallers = 3;
+  std::latch all_running(kCallers);
+  std::latch all_done(kCallers);
+  std::vector<std::set<int>> workers(kCallers);
+  std::vector<std::jthread> callers;
+  for (std::set<int>& own : workers) {
+    callers.emplace_back([&] {
+      ThreadPool pool(3);
+      {
+        Crew crew(pool);
+        own = workers_of(crew, 3);
+        all_running.arrive_and_wait();
+      }
+      for (int round = 0; round < 20; ++round) EXPECT_EQ(workers_of(pool), own);
+      all_done.arrive_and_wait();
+    });
+  }
+  callers.clear();
+  std::set<int> all;
+  for (const std::set<int>& own : workers) all.insert(own.begin(), own.end());
+  EXPECT_EQ(all.size(), 2 * kCallers);
+}
+
+TEST(ThreadPool, PoolsComeAndGoWhileOthersRun) {
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 4; ++caller) {
+    callers.emplace_back([] {
+      for (int round = 0; round < 50; ++round) {
+        ThreadPool pool(2 + round % 2);
+        Crew crew(pool);
+        EXPECT_TRUE(visits_each_index_once(crew, round));
+      }
+    });
+  }
+}
+
 TEST(ThreadPool, StartsNoMoreTasksOnceCancelled) {
   for (const int threads : {1, 3}) {
     ThreadPool pool(threads);
@@ -102,6 +177,9 @@ TEST(ThreadPool, RestartsItsWorkersAfterFork) {
     alarm(60);  // turns a hang into a failure
     Crew crew(pool);
     meet(crew, 3);
+    ThreadPool other(3);
+    Crew beside(other);
+    meet(beside, 3);
     _exit(visits_each_index_once(crew, 100) ? 0 : 1);
   }
   int status = -1;
@@ -112,6 +190,8 @@ TEST(ThreadPool, RestartsItsWorkersAfterFork) {
 
 TEST(ThreadPool, KeepsARunOnItsCoresAndThenFreesTheCaller) {
   const Cores before = allowed_cores();
+  ThreadPool unconfined(3);
+  workers_of(unconfined);  // which must not serve the next pool
   ThreadPool pool(3, {before.back()});
   {
     Crew crew(pool);
