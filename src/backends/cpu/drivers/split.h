@@ -17,10 +17,18 @@ inline constexpr int64_t kMostCyclesPerTask = 30'000'000;
 inline int64_t task_count(int64_t cycles, int threads) {
   constexpr int64_t kCyclesPerTask = 3000;
   constexpr int64_t kTasksPerThread = 6;
+  // Once a loop is shared, a thread that is left out would have its rows fetched by another.
+  constexpr int64_t kCyclesPerThread = kCyclesPerTask / 4;
   const int64_t worthwhile = cycles / kCyclesPerTask;
   if (threads == 1 || worthwhile < 2) return 1;
-  if (worthwhile < threads) return worthwhile;
+  if (worthwhile < threads) return std::min<int64_t>(cycles / kCyclesPerThread, threads);
   return std::min(worthwhile / threads, kTasksPerThread) * threads;
+}
+
+// Whether the threads are likely to have shared the product that wrote an image by its channels,
+// and not by its rows. They do where the weights are much larger than the image.
+inline bool is_shared_by_channels(int64_t pixels, int64_t channels) {
+  return channels > 4 * pixels;
 }
 
 // Equal, contiguous ranges of some items.
