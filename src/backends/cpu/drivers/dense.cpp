@@ -21,7 +21,7 @@ class DenseStep final : public HostStep {
     info = job.group.info(job.graph, job.info(rows_.name()).kernel);
     info.scratch_bytes = rows_.operands().scratch_bytes() + block_bytes();
     info.thread_scratch_bytes = rows_.scratch_bytes();
-    info.scratch_threads = tiling_.parallel ? job.context.threads : 1;
+    info.scratch_threads = tiling_.is_parallel() ? job.context.threads : 1;
     info.multiply_adds = job.node().output().elements() * blocking.height.stored_taps *
                          blocking.width.stored_taps * conv_.group_inputs();
     info.writes_with_pitch = !has_blocks();
@@ -31,16 +31,11 @@ class DenseStep final : public HostStep {
     ProductOperands::Ready ready = rows_.operands().prepare(frame);
     std::byte* const blocks = frame.scratch().host + rows_.operands().scratch_bytes();
     if (has_blocks()) ready.epilogue.output = blocks;
-    const int64_t pieces = conv_.batch * tiling_.bands * tiling_.band_pieces;
-    Crew alone(crew.cancellation());
-    (tiling_.parallel ? crew : alone)
-        .for_each(pieces * tiling_.panel_groups, [&](size_t task, int thread) {
-          const auto index = static_cast<int64_t>(task);
-          const DenseRows::Piece piece = piece_at(index % pieces, index / pieces);
-          const int64_t row = piece.image * conv_.height.output + piece.first_row;
-          rows_.run(piece, frame.data(input_), ready.from(row * conv_.width.output + piece.begin),
-                    frame.thread_scratch(thread), crew.cancellation());
-        });
+    tiling_.run(crew, [&](const Tiling::Piece& piece, int thread) {
+      const int64_t row = piece.image * conv_.height.output + piece.first_row;
+      rows_.run(piece, frame.data(input_), ready.from(row * conv_.width.output + piece.begin),
+                frame.thread_scratch(thread), crew.cancellation());
+    });
     if (!has_blocks()) return;
     output_rows_.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
       for (int64_t row = begin; row < end; ++row) {
@@ -54,18 +49,6 @@ class DenseStep final : public HostStep {
   size_t block_bytes() const {
     const size_t bytes = conv_.output_pixels() * conv_.output_channels * output_bytes_;
     return has_blocks() ? round_up(bytes, kAlignment) : 0;
-  }
-
-  DenseRows::Piece piece_at(int64_t index, int64_t panels) const {
-    const int64_t band = index / tiling_.band_pieces;
-    const int64_t first_row = band % tiling_.bands * tiling_.band_rows;
-    const int64_t rows = std::min(tiling_.band_rows, conv_.height.output - first_row);
-    const auto bound = [&](int64_t pieces) {
-      return rows * conv_.width.output * pieces / tiling_.band_pieces;
-    };
-    const int64_t part = index % tiling_.band_pieces;
-    return {band / tiling_.bands, first_row,       rows,
-            bound(part),          bound(part + 1), tiling_.panel_group(rows_.layout(), panels)};
   }
 
   Blocking blocking_;

@@ -9,19 +9,25 @@ void point_at(const Panel& panel, const std::byte* weights, ProductArgs& args) {
   args.channels = panel.channels;
 }
 
+WeightLayout layout_of(const Blocking& blocking, const Tensor& weights, const KernelChoice& choice,
+                       int threads) {
+  return choice.gathered != nullptr
+             ? WeightLayout::dense(blocking, weights, choice.kernels, choice.gathered)
+             : layout_for_threads(blocking, weights, choice.kernels, threads);
+}
+
 }  // namespace
 
 DenseRows::DenseRows(const Blocking& blocking, const Job& job, int threads)
     : choice_(KernelChoice::of(job, blocking.conv)),
       kernels_(choice_.kernels),
-      operands_(job,
-                WeightLayout::dense(blocking, job.node().input(1), kernels_, choice_.gathered)),
+      operands_(job, layout_of(blocking, job.node().input(1), choice_, threads)),
       reader_(layout(), job.node().input(), kernels_),
-      tiling_(choose_tiling(layout(), threads)),
-      gatherer_(layout(), tiling_.band_rows * conv().width.output, choice_.may_pair),
+      tiling_(layout(), threads),
+      gatherer_(layout(), tiling_.band_rows() * conv().width.output, choice_.may_pair),
       slice_pixels_(std::min(pixels_in_slice(layout()), gatherer_.most_pixels())),
-      staging_bytes_(reader_.scratch_bytes(tiling_.band_rows)),
-      pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows, job.context.memory)),
+      staging_bytes_(reader_.scratch_bytes(tiling_.band_rows())),
+      pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows(), job.context.memory)),
       segment_offsets_(reader_.segment_offsets(layout(), job.context.memory)),
       zero_points_(layout().remaining_zero_points()) {}
 
@@ -120,8 +126,8 @@ void DenseRows::run(int64_t first_pixel, int64_t pixels, const std::byte* input,
   const int64_t image = first_pixel / width / conv().height.output;
   const int64_t first_row = first_pixel / width % conv().height.output;
   const int64_t all_rows = pixels / width;
-  for (int64_t row = 0; row < all_rows; row += tiling_.band_rows) {
-    const int64_t rows = std::min(tiling_.band_rows, all_rows - row);
+  for (int64_t row = 0; row < all_rows; row += tiling_.band_rows()) {
+    const int64_t rows = std::min(tiling_.band_rows(), all_rows - row);
     run({image, first_row + row, rows, 0, rows * width, layout().panels()}, input,
         ready.from(row * width), scratch);
   }

@@ -12,15 +12,7 @@ namespace plait::cpu {
 
 class DenseRows {
  public:
-  // Some of the pixels in one band of rows, and some of their channels.
-  struct Piece {
-    int64_t image;
-    int64_t first_row;
-    int64_t rows;
-    int64_t begin;  // counted from the band's first pixel
-    int64_t end;
-    std::span<const Panel> panels;
-  };
+  using Piece = Tiling::Piece;
 
   // Its tiling is for so many threads.
   DenseRows(const Blocking& blocking, const Job& job, int threads);

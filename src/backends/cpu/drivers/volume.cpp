@@ -40,28 +40,23 @@ class VolumeStep final : public HostStep {
         kernels_(job.products(conv_.output_channels)),
         operands_(job, layout_of(volume.stacked())),
         reader_(layout_of(conv_), node_.input(), kernels_),
-        tiling_(choose_tiling(operands_.layout(), job.context.threads)),
-        staged_bytes_(reader_.scratch_bytes(tiling_.band_rows)),
-        pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows, job.context.memory)),
+        tiling_(operands_.layout(), job.context.threads),
+        staged_bytes_(reader_.scratch_bytes(tiling_.band_rows())),
+        pixel_offsets_(reader_.pixel_offsets(tiling_.band_rows(), job.context.memory)),
         segment_offsets_(offsets_of_segments(job.context.memory)) {
     info = job.info("3-D convolution");
     info.scratch_bytes = operands_.scratch_bytes();
     info.thread_scratch_bytes =
         checked_multiply<size_t>(staged_bytes_, std::min(depth_.size, depth_.input));
-    info.scratch_threads = tiling_.parallel ? job.context.threads : 1;
+    info.scratch_threads = tiling_.is_parallel() ? job.context.threads : 1;
     info.multiply_adds = volume.stacked().multiply_adds();
   }
 
   void run(const Frame& frame, Crew& crew) const override {
     const ProductOperands::Ready ready = operands_.prepare(frame);
-    const int64_t bands = conv_.batch * tiling_.bands;
-    Crew alone(crew.cancellation());
-    (tiling_.parallel ? crew : alone)
-        .for_each(bands * tiling_.panel_groups, [&](size_t task, int thread) {
-          const auto index = static_cast<int64_t>(task);
-          run_band(index % bands, tiling_.panel_group(operands_.layout(), index / bands),
-                   frame.data(node_.input_id()), ready, frame.thread_scratch(thread));
-        });
+    tiling_.run(crew, [&](const Tiling::Piece& piece, int thread) {
+      run_piece(piece, frame.data(node_.input_id()), ready, frame.thread_scratch(thread));
+    });
   }
 
  private:
@@ -81,29 +76,27 @@ class VolumeStep final : public HostStep {
     return offsets;
   }
 
-  void run_band(int64_t band, std::span<const Panel> panels, const std::byte* input,
-                const ProductOperands::Ready& ready, std::byte* scratch) const {
-    const int64_t image = band / tiling_.bands;
-    const int64_t first_row = band % tiling_.bands * tiling_.band_rows;
-    const int64_t rows = std::min(tiling_.band_rows, conv_.height.output - first_row);
+  void run_piece(const Tiling::Piece& piece, const std::byte* input,
+                 const ProductOperands::Ready& ready, std::byte* scratch) const {
+    const int64_t image = piece.image;
+    const int64_t row = image * conv_.height.output + piece.first_row;
     const int64_t z = image % depth_.output;
     const int64_t first_tap = depth_.first_tap(z);
     const int64_t taps = depth_.end_tap(z) - first_tap;
     const int64_t segments = std::ssize(segment_offsets_) / depth_.size;  // in a slice
-    ProductArgs args{
-        .pixel_offsets = pixel_offsets_.data(),
-        .pixels = rows * conv_.width.output,
-        .segment_offsets = segment_offsets_.data(),
-        .segments = taps * segments,
-        .words = operands_.layout().words(),
-        .epilogue =
-            ready.from((image * conv_.height.output + first_row) * conv_.width.output).epilogue};
+    ProductArgs args{.pixel_offsets = pixel_offsets_.data() + piece.begin,
+                     .pixels = piece.end - piece.begin,
+                     .segment_offsets = segment_offsets_.data(),
+                     .segments = taps * segments,
+                     .words = operands_.layout().words(),
+                     .epilogue = ready.from(row * conv_.width.output + piece.begin).epilogue};
     for (int64_t tap = taps; tap-- > 0;) {
       const int64_t slice =
           image / depth_.output * depth_.input + depth_.source(z, first_tap + tap);
-      args.input = reader_.read(input, 0, slice, first_row, rows, scratch + tap * staged_bytes_);
+      args.input =
+          reader_.read(input, 0, slice, piece.first_row, piece.rows, scratch + tap * staged_bytes_);
     }
-    for (const Panel& panel : panels) {
+    for (const Panel& panel : piece.panels) {
       const int64_t skipped = first_tap * segments * args.words * panel.width;
       args.panel = ready.weights + panel.offset + skipped * sizeof(float);
       args.channel = panel.channel;
