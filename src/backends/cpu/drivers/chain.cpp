@@ -8,10 +8,6 @@ namespace {
 
 // What a band's rows of the wide tensors should take.
 constexpr int64_t kChainBandBytes = 65536;
-// Each band passes over all the weights. That takes more pixels to pay for if they outgrow the
-// cache.
-constexpr int64_t kPixelsForResidentWeights = 24;
-constexpr int64_t kPixelsForStreamedWeights = 96;
 
 std::optional<DenseRows> dense_rows_for(const Job* job) {
   if (job == nullptr) return std::nullopt;

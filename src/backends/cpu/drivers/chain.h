@@ -9,6 +9,11 @@
 
 namespace plait::cpu {
 
+// Each band passes over all the weights. That takes more pixels to pay for if they outgrow the
+// cache.
+inline constexpr int64_t kPixelsForResidentWeights = 24;
+inline constexpr int64_t kPixelsForStreamedWeights = 96;
+
 struct Chain {
   const Job* expansion = nullptr;  // any dense convolution
   const Job* depthwise = nullptr;

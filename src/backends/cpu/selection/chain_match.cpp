@@ -6,22 +6,40 @@
 namespace plait::cpu {
 namespace {
 
-// Whole rows are the least that a chain gives a thread.
-bool rows_divide_well(const ConvGeometry& conv, int threads) {
+// Whole rows are the least that a chain gives a thread. Some idle threads cost less than the
+// meeting and the exchange between cores that a link saves.
+constexpr int64_t kMostIdlePercent = 25;
+// Not so where the threads could have shared out large weights instead.
+constexpr int64_t kMostIdlePercentIfDeep = 12;
+
+bool rows_divide(const Job& depthwise, bool is_deep) {
+  const ConvGeometry conv = depthwise.conv();
   const int64_t rows = conv.batch * conv.height.output;
-  constexpr int64_t kMostIdlePercent = 12;
-  return 100 * (round_up<int64_t>(rows, threads) - rows) <= kMostIdlePercent * rows;
+  const int64_t idle = round_up<int64_t>(rows, depthwise.context.threads) - rows;
+  return 100 * idle <= (is_deep ? kMostIdlePercentIfDeep : kMostIdlePercent) * rows;
 }
 
-// Repeating rows must cost less than sending the expansion through memory and between cores.
+// In a chain every thread reads all the weights, and needs the pixels to pay for large ones.
+bool is_worth_linking(const Job& dense, const Job& depthwise) {
+  const int threads = dense.context.threads;
+  const bool is_deep = dense.node().input(1).bytes() > kResidentWeightBytes;
+  const bool pays = depthwise.conv().output_pixels() >= threads * kPixelsForStreamedWeights;
+  return threads == 1 || (rows_divide(depthwise, is_deep) && (!is_deep || pays));
+}
+
+// Repeating rows must cost less than sending the expansion through memory, or than fetching those
+// same rows from another core.
 bool is_worth_repeating(const Job& expansion, const ConvGeometry& depthwise) {
-  constexpr int64_t kCyclesToMove = 10;  // for a vector
+  constexpr int64_t kCyclesToMove = 5;  // for a vector
   const int threads = expansion.context.threads;
   const ConvGeometry conv = expansion.conv();
-  const int64_t words =
-      conv.taps() * conv.group_inputs() / expansion.products(conv.group_outputs()).depth;
+  const ProductKernels& kernels = expansion.products(conv.group_outputs());
+  const int64_t cycles = conv.taps() * conv.group_inputs() / kernels.depth / 2;
   const int64_t repeated = (threads - 1) * (depthwise.height.extent() - depthwise.height.stride);
-  return repeated * words <= kCyclesToMove * conv.batch * conv.height.output;
+  const auto vector_bytes =
+      kernels.lanes * static_cast<int64_t>(size_of(expansion.node().input().dtype));
+  return repeated * cycles <= kCyclesToMove * conv.batch * conv.height.output ||
+         cycles <= vector_bytes / kFetchedBytesPerCycle;
 }
 
 // Finds the dense convolutions whose image goes straight into another job, or comes from one.
@@ -53,21 +71,25 @@ class Neighbours {
 Chains::Chains(std::span<const Job> jobs, const Uses& uses) {
   Neighbours neighbours;
   for (const Job& job : jobs) {
-    const Link link = link_of(job);
-    if (link == Link::dense) neighbours.add(job, uses);
-    if (link == Link::depthwise && rows_divide_well(job.conv(), job.context.threads))
-      chains_.push_back({.depthwise = &job});
+    if (link_of(job) == Link::dense) neighbours.add(job, uses);
   }
-  for (Chain& chain : chains_) {
-    const Job& job = *chain.depthwise;
+  for (const Job& job : jobs) {
+    if (link_of(job) != Link::depthwise) continue;
+    const ConvGeometry conv = job.conv();
+    Chain chain{.depthwise = &job};
     const Job* before = neighbours.before(job);
-    if (before != nullptr && !members_.contains(before) &&
-        is_worth_repeating(*before, job.conv())) {
+    if (before != nullptr && !members_.contains(before) && is_worth_linking(*before, job) &&
+        is_worth_repeating(*before, conv)) {
       chain.expansion = before;
     }
     const Job* after = neighbours.after(job);
-    if (after != nullptr && after->conv().is_pointwise()) chain.projection = after;
-    for (const Job* member : {&chain.first(), &job, &chain.last()}) members_[member] = &chain;
+    if (after != nullptr && after->conv().is_pointwise() && is_worth_linking(*after, job))
+      chain.projection = after;
+    const bool is_deep = is_shared_by_channels(conv.output_pixels(), conv.output_channels);
+    if (&chain.first() == &chain.last() && !rows_divide(job, is_deep)) continue;
+    chains_.push_back(chain);
+    for (const Job* member : {&chain.first(), &job, &chain.last()})
+      members_[member] = &chains_.back();
   }
 }
 
