@@ -45,11 +45,71 @@ auto pooling_kernel(Reduce::Kind kind, const TypedKernels& kernels) {
   return kind == Reduce::Kind::min ? kernels.min_pool : kernels.sum_pool;
 }
 
+// The length of the outermost axis, if one image is reduced to its channels and the threads are
+// likely to have written it by rows. Otherwise 0.
+int64_t rows_to_share(const AsPooling& view, const Job& job) {
+  constexpr int64_t kShortestRow = 8;
+  constexpr int64_t kLongestSum = 4096;
+  const Tensor& input = job.node().input();
+  const int64_t pixels = product(view.rows) * view.columns;
+  if (input.dtype != DType::f32 || product(view.windows) != 1 ||
+      view.channels < job.kernels.lanes || pixels < kShortestRow ||
+      is_shared_by_channels(pixels, view.channels)) {
+    return 0;
+  }
+  const int64_t rows =
+      *std::ranges::find_if(input.shape, [](int64_t length) { return length > 1; });
+  const int64_t columns = pixels / rows;
+  const bool fits = columns >= kShortestRow && std::max(rows, columns) <= kLongestSum;
+  return fits && job.split(rows, 2 * input.elements()).is_parallel() ? rows : 0;
+}
+
+// Each thread reduces the rows that it holds, and only their results pass between cores.
+std::unique_ptr<Step> reduce_by_rows(const Reduce& reduce, int64_t rows, const Job& job) {
+  static constexpr int64_t kOnlyRow = 0;
+  const Node node = job.node();
+  const int64_t channels = node.output().elements();
+  const bool is_mean = reduce.kind == Reduce::Kind::mean;
+  const auto over = [&](int64_t columns) {
+    return PoolArgs{.windows = 1,
+                    .window_stride = columns * channels,
+                    .row_offsets = &kOnlyRow,
+                    .rows = 1,
+                    .columns = columns,
+                    .channels = channels,
+                    .end_channel = channels,
+                    .multiplier = is_mean ? 1.0F / static_cast<float>(columns) : 1.0F,
+                    .is_mean = is_mean,
+                    .limits = limits_for(node.output())};
+  };
+  const PoolArgs along = over(node.input().elements() / channels / rows);
+  const PoolArgs down = over(rows);
+  const Split split = job.split(rows, 2 * node.input().elements());
+  const auto kernel = pooling_kernel(reduce.kind, job.typed());
+  StepInfo info = job.info("reduce by rows");
+  info.scratch_bytes = round_up(rows * channels * sizeof(float), kAlignment);
+  return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
+    auto* const results = reinterpret_cast<float*>(frame.scratch().host);
+    split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
+      PoolArgs args = along;
+      args.input = frame.data<float>(node.input_id()) + begin * along.window_stride;
+      args.windows = end - begin;
+      args.output = results + begin * channels;
+      kernel(args);
+    });
+    PoolArgs args = down;
+    args.input = results;
+    args.output = frame.data(node.output_id());
+    kernel(args);
+  });
+}
+
 }  // namespace
 
 std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
   const Node node = job.node();
   const AsPooling view = as_pooling(node);
+  if (const int64_t rows = rows_to_share(view, job)) return reduce_by_rows(reduce, rows, job);
   StepTable<int64_t> row_offsets(product(view.rows), job.context.memory);
   for_each_position(view.rows, [&](int64_t index, const Coordinates& position) {
     row_offsets[index] = offset_of(position, view.strides);
