@@ -9,16 +9,17 @@ INPUT ?= $(DEMO)/star.png
 
 BIG_FIVE := build/big_five
 SPEED_SET ?= ../shared/models/speed_set.txt
+FIELD_DIR ?= build-field
+FIELD_SET ?= convnext_tiny efficientnet_b0 magika minilm_16 minilm_128 minilm_int8_128 mobilenet_v3_large ocr_detect ocr_read piper_tts resnet50 silero_vad vit_b_32
+FIELD_FILES := $(FIELD_SET:%=$(FIELD_DIR)/%/model.onnx)
+BENCH_SETS = --set "speed set" $(BIG_FIVE) $(wildcard $(SPEED_SET)) $(if $(FIELD_FILES),--set "field set" $(FIELD_FILES))
 
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= tables inputs nnpackage nnapi tflite onnx gguf
 
 ONNX_DIR ?= build-onnx
-ONNX_TIMED := minilm resnet18 resnet50 vit_base whisper_encoder distilgpt2 minilm_int8 resnet18_int8
-ONNX_CHECKED := $(ONNX_TIMED) resnet18_int8_qoperator
+ONNX_SET ?= minilm resnet18 resnet50 vit_base whisper_encoder distilgpt2 minilm_int8 resnet18_int8 resnet18_int8_qoperator
 export EXPORT_VENV ?= $(ONNX_DIR)/venv
-# $(call onnx-files,NAMES): the files of those models, or of the ones in ONNX_SET if that is given.
-onnx-files = $(patsubst %,$(ONNX_DIR)/%/model.onnx,$(or $(ONNX_SET),$(1)))
 
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 export CTEST_PARALLEL_LEVEL ?= $(CMAKE_BUILD_PARALLEL_LEVEL)
@@ -46,7 +47,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-applications check-architectures bench bench-onnx bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-applications check-architectures bench bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -170,11 +171,15 @@ $(ONNX_DIR)/%/model.onnx:
 	@$(SETUP) export
 	$(EXPORT_VENV)/bin/python -m bench.onnx_set.export $(@D)
 
+$(FIELD_DIR)/%/model.onnx:
+	@$(SETUP) export
+	$(EXPORT_VENV)/bin/python -m bench.onnx_set.field $(@D)
+
 $(ONNX_DIR)/minilm_int8/model.onnx: $(ONNX_DIR)/minilm/model.onnx
 $(ONNX_DIR)/resnet18_int8/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
 $(ONNX_DIR)/resnet18_int8_qoperator/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
 
-check-onnx: build $(call onnx-files,$(ONNX_CHECKED)) ## Export real models, and check them against ONNX Runtime [ONNX_SET="minilm ..."]
+check-onnx: build $(ONNX_SET:%=$(ONNX_DIR)/%/model.onnx) ## Export real models, and check them against ONNX Runtime [ONNX_SET="minilm ..."]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench.onnx_set.check $(filter %.onnx,$^)
 
@@ -187,14 +192,11 @@ check-architectures: build ## Check GGUF's architectures against transformers, w
 	@$(SETUP) export
 	PYTHONPATH=build/python $(EXPORT_VENV)/bin/python -m tests.language.check_transformers
 
-bench: build $(if $(MODELS),,$(BIG_FIVE)/made) ## Time plait beside LiteRT or ONNX Runtime [MODELS="a.tflite dir/ ..."] [BENCH_FLAGS=--help]
+bench: build $(if $(MODELS),,$(BIG_FIVE)/made $(FIELD_FILES)) ## Race plait against the fastest peer on each model [MODELS="a.tflite b.onnx dir/ ..."] [BENCH_FLAGS=--help]
 	@$(SETUP) python
-	@$(if $(MODELS)$(wildcard $(SPEED_SET)),,echo "There is no $(SPEED_SET): timing the big five alone." >&2)
-	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench --report build/bench-report.md $(BENCH_FLAGS) $(or $(MODELS),$(BIG_FIVE) $(wildcard $(SPEED_SET)))
-
-bench-onnx: build $(call onnx-files,$(ONNX_TIMED)) ## Time those real models beside ONNX Runtime [ONNX_SET="minilm ..."] [BENCH_FLAGS=--help]
-	@$(SETUP) python
-	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench --parts speed --report build/bench-onnx-report.md $(BENCH_FLAGS) $(filter %.onnx,$^)
+	@$(SETUP) peers || echo "OpenVINO and MNN could not be installed: racing without them." >&2
+	@$(if $(MODELS)$(wildcard $(SPEED_SET)),,echo "There is no $(SPEED_SET): the speed set is the big five alone." >&2)
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=build-peers $(PYTHON) -m bench $(or $(MODELS),$(BENCH_SETS)) --report build/bench-report.md --json build/bench-results.json $(BENCH_FLAGS)
 
 bench-decoding: build ## Time decoders' tokens, each at a new length, beside ONNX Runtime MODELS="a.onnx ..." [BENCH_FLAGS=--help]
 	@$(SETUP) python

@@ -1,26 +1,39 @@
 """Finding the models to time, and their inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from bench.runtime import Array, TensorInfo
+from bench.generation import Generation, is_decoder
+from bench.runtime import Array, ModelInfo, Runtime, TensorInfo, Work
 
 _INPUT_SET = "inputs_"
 
 
-def find_models(path: Path) -> list[Path]:
-    """The file itself, the models that a .txt file names beside it, or those under a folder.
+@dataclass(frozen=True)
+class Case:
+    model: Path
+    info: ModelInfo
+    inputs: Sequence[Array]
+    threads: int
 
-    A folder gives its TFLite files, or its ONNX files if it has none.
-    """
+    @contextmanager
+    def open(self, runtime: Runtime) -> Iterator[Work]:
+        with runtime.open(self.model, self.inputs, self.threads) as session:
+            yield Generation(session, self.info, self.inputs) if is_decoder(self.info) else session
+
+
+def find_models(path: Path) -> list[Path]:
+    """The file itself, the models that a .txt file names beside it, or those under a folder."""
     if path.suffix == ".txt":
         names = path.read_text().split()
         return [model for name in names for model in find_models(path.parent / name)]
     if path.is_file():
         return [path]
-    found = sorted(path.rglob("*.tflite")) or sorted(path.rglob("*.onnx"))
+    found = sorted([*path.rglob("*.tflite"), *path.rglob("*.onnx")])
     if not found:
         raise FileNotFoundError(
             f"{path} is neither a model nor a folder with .tflite or .onnx files"

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
 from bench.compare import Part
-from bench.results import Ratios, Run, by_case, means, thread_counts, threads_label
+from bench.results import (
+    Ratios,
+    Run,
+    against_the_fastest,
+    by_case,
+    by_set,
+    mean,
+    thread_counts,
+    threads_label,
+)
 
 # Mid-tones, which read on both white and black, so the chart needs no background.
 _INK = "#777f88"
@@ -19,11 +28,15 @@ _BAR, _ROW_GAP, _GROUP_GAP = 10, 6, 24
 def to_svg(run: Run) -> str:
     results = run.of(Part.SPEED)
     counts = thread_counts(results)
-    groups: dict[str, dict[str, Ratios]] = {}
-    for model, at in by_case(results).items():
-        group = groups.setdefault(f"{next(iter(at.values())).precision} models", {})
-        group[model] = {threads: result.costs["ms"].ratio for threads, result in at.items()}
-    groups = {"geometric means": means(results, "ms"), **groups}
+    sets = by_set(results)
+    groups = {
+        "geometric means": {name: mean(its, against_the_fastest) for name, its in sets.items()}
+    }
+    for name, members in sets.items():
+        groups[name] = {
+            case: {threads: against_the_fastest(result).ratio for threads, result in at.items()}
+            for case, at in by_case(members).items()
+        }
 
     y, marks = _TOP, []
     for heading, rows in groups.items():
@@ -33,7 +46,7 @@ def to_svg(run: Run) -> str:
             marks += _row(y, name, ratios, counts)
             y += _BAR * len(counts) + _ROW_GAP
 
-    title = f"plait's speed-up over {run.peer} {run.peer_version}"
+    title = "plait's speed-up over the fastest peer on each model"
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" viewBox="0 0 {_WIDTH} {y + 24}" '
         f'height="{y + 24}" role="img" font-family="sans-serif" font-size="12" fill="{_INK}">',

@@ -1,25 +1,28 @@
 """The parts of the benchmark, each for one model at one thread count. Outputs are checked first."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from bench.agreement import mismatch
-from bench.cases import load_inputs, model_name
-from bench.generation import Generation, is_decoder
-from bench.runtime import Array, ModelInfo, Peer, Precision, RefusedError, Runtime, Work
+from bench.agreement import FLOAT_TOLERANCE, RIVAL_TOLERANCE, in_types_of, mismatch
+from bench.cases import Case, load_inputs, model_name
+from bench.rivals import Entrant, enter
+from bench.runtime import Array, Peer, Precision, RefusedError, Rival, Runtime, Subject, Work
 from bench.start_up import first_result
-from bench.timing import Rounds, alternate, cpu_ms_while_sleeping, time_runs
+from bench.timing import Rounds, alternate, cpu_ms_while_sleeping, median_ms, rotate, time_runs
 
 BATCH = 10
 SPIN_SECONDS = 0.1  # thread pools spin for a while after a run
 IDLE_SECONDS = 1.0
 
+_OURS = "plait"
 _REASON_LENGTH = 160  # it goes into a table's cell
 
 
@@ -36,8 +39,18 @@ class Measured:
     model: str
     threads: int
     precision: Precision
-    costs: dict[str, Rounds]  # plait's and the peer's; for the batch part, one input's and many's
+    # plait's and a peer's: for the speed part under each peer's name, and otherwise under a unit.
+    # For the batch part they are one input's and many's.
+    costs: dict[str, Rounds]
+    peer: str  # the format's own
     input_set: str = ""
+    model_set: str = ""
+    sat_out: dict[str, str] = field(default_factory=dict)  # rivals, with the reasons
+
+    @property
+    def fastest_peer(self) -> str:
+        """Of the speed part."""
+        return min(self.costs, key=lambda peer: self.costs[peer].ratio)
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,7 @@ class LeftOut:
     reason: str
     mismatch: bool  # otherwise one side refused the model
     input_set: str = ""
+    model_set: str = ""
 
     @property
     def is_plaits_fault(self) -> bool:
@@ -63,78 +77,110 @@ class _MismatchError(Exception):
 
 
 @dataclass(frozen=True)
-class _Case:
-    model: Path
-    info: ModelInfo
-    inputs: Sequence[Array]
-    threads: int
-
-    @contextmanager
-    def open(self, runtime: Runtime) -> Iterator[Work]:
-        with runtime.open(self.model, self.inputs, self.threads) as session:
-            yield Generation(session, self.info, self.inputs) if is_decoder(self.info) else session
-
-
-@dataclass(frozen=True)
 class Comparison:
-    plait: Runtime
+    plait: Subject
     peer: Peer
     rounds: int
     seconds: float  # for each side in each round
+    rivals: Sequence[Rival] = ()
+    float_tolerance: float = FLOAT_TOLERANCE
 
     def measure(self, part: Part, model: Path, threads: int, input_set: str = "") -> Result:
-        measure_part = {
-            Part.SPEED: self._speed,
+        sat_out: dict[str, str] = {}
+        parts: dict[Part, Callable[[Case], dict[str, Rounds]]] = {
+            Part.SPEED: partial(self._speed, sat_out=sat_out),
             Part.START_UP: self._start_up,
             Part.BATCH: self._batch,
             Part.IDLE: self._idle,
-        }[part]
+        }
+        subject = part, model_name(model), threads
         try:
             info = self.peer.describe(model)
             inputs = load_inputs(model, info.inputs, input_set)
-            costs = measure_part(_Case(model, info, inputs, threads))
+            costs = parts[part](Case(model.absolute(), info, inputs, threads))
         except (RefusedError, _MismatchError) as error:
-            reason = textwrap.shorten(str(error), _REASON_LENGTH, placeholder=" ...")
-            wrong = isinstance(error, _MismatchError)
-            return LeftOut(part, model_name(model), threads, reason, wrong, input_set)
-        return Measured(part, model_name(model), threads, info.precision, costs, input_set)
+            return LeftOut(*subject, _briefly(error), isinstance(error, _MismatchError), input_set)
+        return Measured(*subject, info.precision, costs, self.peer.name, input_set, sat_out=sat_out)
 
-    def _speed(self, case: _Case) -> dict[str, Rounds]:
-        with self._checked(case) as (ours, theirs):
-            return {"ms": time_runs(ours.run, theirs.run, self.rounds, self.seconds)}
+    def _speed(self, case: Case, sat_out: dict[str, str]) -> dict[str, Rounds]:
+        with self._checked(case) as (ours, theirs), ExitStack() as processes:
+            want, tolerance = theirs.outputs(), max(self.float_tolerance, RIVAL_TOLERANCE)
+            timers: dict[str, Callable[[], float]] = {
+                _OURS: partial(median_ms, ours.run, self.seconds),
+                self.peer.name: partial(median_ms, theirs.run, self.seconds),
+            }
+            for rival in (it for it in self.rivals if case.model.suffix in it.suffixes):
+                with _noting_failure(rival.name, sat_out):
+                    entrant = processes.enter_context(enter(rival, case))
+                    _check(in_types_of(entrant.outputs, want), want, case, tolerance)
+                    timers[rival.name] = partial(self._time, entrant, rival.name, sat_out)
+            rounds = rotate(timers, self.rounds)
+        peers = [name for name in timers if name != _OURS and name not in sat_out]
+        return {peer: Rounds([(it[_OURS], it[peer]) for it in rounds]) for peer in peers}
 
-    def _start_up(self, case: _Case) -> dict[str, Rounds]:
+    def _time(self, entrant: Entrant, name: str, sat_out: dict[str, str]) -> float:
+        if name not in sat_out:
+            with _noting_failure(name, sat_out):
+                return entrant.median_ms(self.seconds)
+        return np.nan
+
+    def _start_up(self, case: Case) -> dict[str, Rounds]:
         with self._checked(case):
             pass  # which also brings the file into the page cache
         job = case.model, case.inputs, case.threads
-        pairs = alternate(
-            lambda: first_result(self.plait, *job),
-            lambda: first_result(self.peer, *job),
-            self.rounds,
-        )
+
+        def ours() -> tuple[float, ...]:
+            with TemporaryDirectory() as cache:
+                first, second = (
+                    first_result(self.plait.with_cache(Path(cache)), *job) for _ in range(2)
+                )
+            return first[0], second[0], first[1]
+
+        def theirs() -> tuple[float, ...]:
+            """It keeps nothing between processes, so all its starts are alike."""
+            milliseconds, mebibytes = first_result(self.peer, *job)
+            return milliseconds, milliseconds, mebibytes
+
+        pairs = alternate(ours, theirs, self.rounds)
         return {
-            unit: Rounds([(ours[index], theirs[index]) for ours, theirs in pairs])
-            for index, unit in enumerate(["ms", "MiB"])
+            unit: Rounds([(a[index], b[index]) for a, b in pairs])
+            for index, unit in enumerate(["first ms", "second ms", "MiB"])
         }
 
-    def _batch(self, case: _Case) -> dict[str, Rounds]:
+    def _batch(self, case: Case) -> dict[str, Rounds]:
         batch = replace(case, inputs=[_batch_of(values) for values in case.inputs])
         with self._checked(case) as (one, _), self._checked(batch) as (many, _):
             return {"ms": time_runs(one.run, many.run, self.rounds, self.seconds)}
 
-    def _idle(self, case: _Case) -> dict[str, Rounds]:
+    def _idle(self, case: Case) -> dict[str, Rounds]:
         spinning, idle = zip(_idle_ms(self.plait, case), _idle_ms(self.peer, case), strict=True)
         return {"spinning ms": Rounds([spinning]), "idle ms": Rounds([idle])}
 
     @contextmanager
-    def _checked(self, case: _Case) -> Iterator[tuple[Work, Work]]:
+    def _checked(self, case: Case) -> Iterator[tuple[Work, Work]]:
         """plait's work and the peer's, after a run on which they agree."""
         with case.open(self.peer) as theirs, case.open(self.plait) as ours:
             theirs.run()
             ours.run()
-            if reason := mismatch(ours.outputs(), theirs.outputs(), case.info):
-                raise _MismatchError(reason)
+            _check(ours.outputs(), theirs.outputs(), case, self.float_tolerance)
             yield ours, theirs
+
+
+def _check(got: Sequence[Array], want: Sequence[Array], case: Case, tolerance: float) -> None:
+    if reason := mismatch(got, want, case.info, tolerance):
+        raise _MismatchError(reason)
+
+
+@contextmanager
+def _noting_failure(rival: str, sat_out: dict[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except (RefusedError, _MismatchError) as error:
+        sat_out[rival] = _briefly(error)
+
+
+def _briefly(error: Exception) -> str:
+    return textwrap.shorten(str(error), _REASON_LENGTH, placeholder=" ...")
 
 
 def _batch_of(values: Array) -> Array:
@@ -142,7 +188,7 @@ def _batch_of(values: Array) -> Array:
     return np.concatenate([np.roll(np.atleast_1d(values), shift) for shift in range(BATCH)])
 
 
-def _idle_ms(runtime: Runtime, case: _Case) -> tuple[float, float]:
+def _idle_ms(runtime: Runtime, case: Case) -> tuple[float, float]:
     with case.open(runtime) as work:
         work.run()
         return cpu_ms_while_sleeping(SPIN_SECONDS), cpu_ms_while_sleeping(IDLE_SECONDS)

@@ -66,6 +66,9 @@ class Plait:
         """Another process loads the library for itself."""
         return Plait, (self._library, self._settings)
 
+    def with_cache(self, folder: Path) -> "Plait":
+        return Plait(self._library, {**self._settings, "cache-dir": str(folder)})
+
     @contextmanager
     def open(
         self, model: Path, inputs: Sequence[Array], threads: int, **settings: str

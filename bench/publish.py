@@ -9,10 +9,13 @@ from bench.results import Run
 
 
 def publish(run: Run, page: Path) -> None:
-    """The chart goes beside the page. The parts that the run lacks stay as they are."""
-    suffix = "-onnx" if run.is_onnx else ""
-    chart = page.with_name(f"{page.stem}{suffix}.svg")
-    has_chart = bool(run.of(Part.SPEED))
+    """The chart goes beside the page. The parts that the run lacks stay as they are.
+
+    Each 16-bit arithmetic has markers of its own, such as <!-- speed-bfloat16 -->, and no chart.
+    """
+    suffix = "" if run.arithmetic == "float32" else f"-{run.arithmetic}"
+    chart = page.with_suffix(".svg")
+    has_chart = bool(run.of(Part.SPEED)) and not suffix
     text = page.read_text()
     for part, section in sections(run).items():
         opening, closing = f"<!-- {part}{suffix} -->", f"<!-- /{part}{suffix} -->"

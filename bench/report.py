@@ -1,43 +1,112 @@
 """A run as Markdown: one section for each part."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from bench.cases import case_name
 from bench.compare import BATCH, IDLE_SECONDS, SPIN_SECONDS, LeftOut, Measured, Part
-from bench.results import Run, by_case, lowest, means, thread_counts, threads_label
+from bench.results import (
+    Metric,
+    Ratios,
+    Run,
+    against_the_fastest,
+    by_case,
+    by_set,
+    lowest,
+    mean,
+    means,
+    thread_counts,
+    threads_label,
+    under,
+)
+from bench.timing import RATIO_CAP
 
 Row = list[str]
 
 
+@dataclass(frozen=True)
+class _Figure:
+    """What a table of models shows at each thread count."""
+
+    unit: str
+    ratio_heading: str
+    metric: Metric
+    summaries: Callable[[Sequence[Measured]], dict[str, Ratios]]
+    names_the_peer: bool = False
+
+
 def sections(run: Run) -> dict[Part, str]:
     """Each says where it was measured, since a page may gather those of several runs."""
-    setting = f"{run.plait} beside {run.peer} {run.peer_version} on {run.machine}."
     writers = {Part.SPEED: _speed, Part.START_UP: _start_up, Part.BATCH: _batch, Part.IDLE: _idle}
     texts = {}
     for part, write in writers.items():
-        blocks = write(run, run.of(part)) if run.of(part) else []
+        blocks = write(run.of(part)) if run.of(part) else []
         if blocks := blocks + _left_out(run, part):
-            heading = f"## {part.capitalize()}{' on ONNX models' if run.is_onnx else ''}"
-            texts[part] = "\n\n".join([heading, setting, *blocks])
+            suffix = "" if run.arithmetic == "float32" else f" in {run.arithmetic}"
+            heading = f"## {part.capitalize()}{suffix}"
+            texts[part] = "\n\n".join([heading, _setting(run, part), *blocks])
     return texts
 
 
-def _speed(run: Run, results: Sequence[Measured]) -> list[str]:
+def _setting(run: Run, part: Part) -> str:
+    present = {name for it in run.of(part) for name in [it.peer, *it.costs, *it.sat_out]}
+    peers = [f"{name} {version}" for name, version in run.peers.items() if name in present]
+    return f"{run.plait}{' beside ' if peers else ''}{', '.join(peers)} on {run.machine}."
+
+
+def _speed(results: Sequence[Measured]) -> list[str]:
+    figure = _Figure("ms", "Speed-up", against_the_fastest, _speed_summaries, names_the_peer=True)
     return [
-        f"plait's time for a run, and {run.peer}'s time divided by it. The means are geometric.",
-        _model_table(results, {"ms": "Speed-up"}),
+        "plait's time for a run, and the fastest peer's time divided by it. The means are "
+        f"geometric, with each model capped at {RATIO_CAP:g}.",
+        _model_table(results, [figure]),
+        *_sat_out(results),
     ]
 
 
-def _start_up(run: Run, results: Sequence[Measured]) -> list[str]:
+def _speed_summaries(results: Sequence[Measured]) -> dict[str, Ratios]:
+    rows = {**means(results, against_the_fastest), "lowest": lowest(results, against_the_fastest)}
+    for peer in dict.fromkeys(it.peer for it in results if len(it.costs) > 1):
+        its = [it for it in results if it.peer == peer]
+        rows[f"mean against {peer} alone"] = mean(its, under(peer))
+        rows[f"lowest against {peer} alone"] = lowest(its, under(peer))
+    return rows
+
+
+def _sat_out(results: Sequence[Measured]) -> list[str]:
+    lines = []
+    for name, members in by_set(results).items():
+        for rival in sorted({rival for it in members for rival in it.sat_out}):
+            cases = ", ".join(by_case([it for it in members if rival in it.sat_out]))
+            lines.append(f"- Of the {name}, {rival} refused, strayed or crashed on: {cases}.")
+    return ["\n".join(lines)] if lines else []
+
+
+def _start_up(results: Sequence[Measured]) -> list[str]:
+    def figure(key: str, unit: str, cap: float) -> _Figure:
+        metric = under(key)
+        return _Figure(
+            unit,
+            "Ratio",
+            metric,
+            lambda its: {**means(its, metric, cap), "lowest": lowest(its, metric)},
+        )
+
+    figures = [
+        figure("first ms", "first start, ms", RATIO_CAP),
+        figure("second ms", "second start, ms", math.inf),
+        figure("MiB", "MiB", RATIO_CAP),
+    ]
     return [
-        "plait's time from opening the file to the first result, and the peak memory that this "
-        f"adds to the process.\nEach ratio is {run.peer}'s figure divided by plait's.",
-        _model_table(results, {"ms": "Ratio", "MiB": "Ratio"}),
+        "plait's time from opening the file to the first result, with an empty cache and then in a "
+        "second process, and the peak memory that the first start adds.\nEach ratio is the figure "
+        "of the format's own runtime divided by plait's. The second start's means have no cap.",
+        _model_table(results, figures),
     ]
 
 
-def _batch(_: Run, results: Sequence[Measured]) -> list[str]:
+def _batch(results: Sequence[Measured]) -> list[str]:
     rows = []
     for result in results:
         times = result.costs["ms"]
@@ -45,11 +114,11 @@ def _batch(_: Run, results: Sequence[Measured]) -> list[str]:
     return [_table(["Model", "Threads", "Batch 1, ms", f"Batch {BATCH}, ms", "Ratio"], rows)]
 
 
-def _idle(run: Run, results: Sequence[Measured]) -> list[str]:
+def _idle(results: Sequence[Measured]) -> list[str]:
     rows = [
         [name, *_case(result), *(f"{cost.medians[side]:.1f}" for cost in result.costs.values())]
         for result in results
-        for side, name in enumerate(["plait", run.peer])
+        for side, name in enumerate(["plait", result.peer])
     ]
     periods = [f"First {SPIN_SECONDS:g} s, ms", f"Next {IDLE_SECONDS:g} s, ms"]
     return [
@@ -67,29 +136,39 @@ def _left_out(run: Run, part: Part) -> list[str]:
     return [_table(["Left out", "Threads", "Why", "Detail"], rows, text_columns=4)] if rows else []
 
 
-def _model_table(results: Sequence[Measured], ratio_headings: dict[str, str]) -> str:
-    """A row for each model, with plait's cost and the ratio for each unit and thread count."""
-    columns = [(unit, threads) for unit in ratio_headings for threads in thread_counts(results)]
+def _model_table(results: Sequence[Measured], figures: Sequence[_Figure]) -> str:
+    """For each set, a row for each model and then its summaries."""
+    columns = [(figure, threads) for figure in figures for threads in thread_counts(results)]
     headings = ["Model", "Type"]
-    for unit, threads in columns:
-        headings += [f"{threads_label(threads)}, {unit}", ratio_headings[unit]]
+    for figure, threads in columns:
+        headings += _cells(
+            figure, f"{threads_label(threads)}, {figure.unit}", figure.ratio_heading, "Over"
+        )
 
     rows = []
-    for case, at in by_case(results).items():
-        rows.append(row := [case, next(iter(at.values())).precision])
-        for unit, threads in columns:
-            cost = at[threads].costs[unit] if threads in at else None
-            row += [_number(cost.medians[0]), f"{cost.ratio:.2f}"] if cost else ["", ""]
-
-    summaries = {
-        unit: {**means(results, unit), "lowest": lowest(results, unit)} for unit in ratio_headings
-    }
-    for group in summaries["ms"]:
-        rows.append(row := [f"**{group}**", ""])
-        for unit, threads in columns:
-            ratio = summaries[unit][group].get(threads)
-            row += ["", f"**{ratio:.2f}**" if ratio else ""]
+    for name, members in by_set(results).items():
+        rows.append([f"**{name}**", *[""] * (len(headings) - 1)])
+        for case, at in by_case(members).items():
+            cells = [cell for figure, threads in columns for cell in _cost(figure, at.get(threads))]
+            rows.append([case, next(iter(at.values())).precision, *cells])
+        summaries = {figure: figure.summaries(members) for figure in figures}
+        for label in summaries[figures[0]]:
+            rows.append(row := [f"**{label}**", ""])
+            for figure, threads in columns:
+                ratio = summaries[figure][label].get(threads)
+                row += _cells(figure, ratio=f"**{ratio:.2f}**" if ratio else "")
     return _table(headings, rows, text_columns=2)
+
+
+def _cost(figure: _Figure, result: Measured | None) -> Row:
+    if result is None:
+        return _cells(figure)
+    cost = figure.metric(result)
+    return _cells(figure, _number(cost.medians[0]), f"{cost.ratio:.2f}", result.fastest_peer)
+
+
+def _cells(figure: _Figure, cost: str = "", ratio: str = "", peer: str = "") -> Row:
+    return [cost, ratio, peer] if figure.names_the_peer else [cost, ratio]
 
 
 def _case(result: Measured | LeftOut) -> Row:

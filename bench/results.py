@@ -1,30 +1,31 @@
 """A run of the benchmark: what was measured and on what, its means, and its JSON form."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import geometric_mean
 
 from bench.cases import case_name
 from bench.compare import LeftOut, Measured, Part
 from bench.runtime import Precision
-from bench.timing import Rounds, mean_ratio
+from bench.timing import RATIO_CAP, Rounds, mean_ratio
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 
 # A model's or a mean's figure at each thread count.
 Ratios = dict[int, float]
+# Picks one of a result's costs.
+Metric = Callable[[Measured], Rounds]
 
 
 @dataclass(frozen=True)
 class Run:
     machine: str
     plait: str  # the name, the version and any settings
-    peer: str
-    peer_version: str
+    peers: dict[str, str]  # each one's version
     measured: list[Measured]
     left_out: list[LeftOut]
-    is_onnx: bool = False
+    arithmetic: str = "float32"
 
     def of(self, part: Part) -> list[Measured]:
         return [result for result in self.measured if result.part == part]
@@ -54,6 +55,19 @@ def thread_counts(results: Sequence[Measured]) -> list[int]:
     return sorted({result.threads for result in results})
 
 
+def against_the_fastest(result: Measured) -> Rounds:
+    return result.costs[result.fastest_peer]
+
+
+def under(key: str) -> Metric:
+    return lambda result: result.costs[key]
+
+
+def by_set(results: Sequence[Measured]) -> dict[str, list[Measured]]:
+    names = dict.fromkeys(result.model_set for result in results)
+    return {name: [it for it in results if it.model_set == name] for name in names}
+
+
 def by_case(results: Sequence[Measured]) -> dict[str, dict[int, Measured]]:
     """Float models first, then the quantized ones, each by name."""
     cases: dict[str, dict[int, Measured]] = {}
@@ -62,30 +76,36 @@ def by_case(results: Sequence[Measured]) -> dict[str, dict[int, Measured]]:
     return cases
 
 
-def means(results: Sequence[Measured], unit: str) -> dict[str, Ratios]:
+def means(results: Sequence[Measured], metric: Metric, cap: float = RATIO_CAP) -> dict[str, Ratios]:
     """The geometric means over each precision, if there are several, and over all models."""
     groups = {str(kind): [it for it in results if it.precision == kind] for kind in Precision}
     groups = {name: group for name, group in groups.items() if 0 < len(group) < len(results)}
     return {
-        f"mean of {name} ({len({it.model for it in group})})": {
-            threads: mean_ratio(_model_ratios([it for it in group if it.threads == threads], unit))
-            for threads in thread_counts(group)
-        }
+        f"mean of {name} ({len({it.model for it in group})})": mean(group, metric, cap)
         for name, group in {**groups, "all": results}.items()
     }
 
 
-def lowest(results: Sequence[Measured], unit: str) -> Ratios:
+def mean(results: Sequence[Measured], metric: Metric, cap: float = RATIO_CAP) -> Ratios:
     return {
-        threads: min(it.costs[unit].ratio for it in results if it.threads == threads)
+        threads: mean_ratio(
+            _model_ratios([it for it in results if it.threads == threads], metric), cap
+        )
         for threads in thread_counts(results)
     }
 
 
-def _model_ratios(results: Sequence[Measured], unit: str) -> list[float]:
+def lowest(results: Sequence[Measured], metric: Metric) -> Ratios:
+    return {
+        threads: min(metric(it).ratio for it in results if it.threads == threads)
+        for threads in thread_counts(results)
+    }
+
+
+def _model_ratios(results: Sequence[Measured], metric: Metric) -> list[float]:
     """A model counts once, with the geometric mean over its sets of inputs."""
     return [
-        geometric_mean(it.costs[unit].ratio for it in results if it.model == model)
+        geometric_mean(metric(it).ratio for it in results if it.model == model)
         for model in dict.fromkeys(it.model for it in results)
     ]
 

@@ -55,7 +55,6 @@ class Runtime(Protocol):
     """It must survive pickling, which is how it reaches a fresh process."""
 
     name: str
-    version: str
 
     def open(
         self, model: Path, inputs: Sequence[Array], threads: int
@@ -63,5 +62,20 @@ class Runtime(Protocol):
         """A session with its inputs set, resized to them if need be."""
 
 
+class Subject(Runtime, Protocol):
+    def with_cache(self, folder: Path) -> Runtime: ...
+
+
 class Peer(Runtime, Protocol):
+    """A format's own runtime, whose outputs count as the right ones."""
+
+    version: str
+
     def describe(self, model: Path) -> ModelInfo: ...
+
+
+class Rival(Runtime, Protocol):
+    """A further peer, which takes part in the race alone."""
+
+    package: str
+    suffixes: tuple[str, ...]  # of the files that it reads

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from statistics import geometric_mean, median
 from typing import TypeVar
 
@@ -40,8 +41,8 @@ class Rounds:
         return median(self.ratios)
 
 
-def mean_ratio(ratios: Iterable[float]) -> float:
-    return geometric_mean(min(ratio, RATIO_CAP) for ratio in ratios)
+def mean_ratio(ratios: Iterable[float], cap: float = RATIO_CAP) -> float:
+    return geometric_mean(min(ratio, cap) for ratio in ratios)
 
 
 def alternate(first: Callable[[], T], second: Callable[[], T], rounds: int) -> list[tuple[T, T]]:
@@ -56,17 +57,22 @@ def time_runs(
 ) -> Rounds:
     """In each round, each side's median milliseconds."""
     return Rounds(
-        alternate(lambda: _median_ms(first, seconds), lambda: _median_ms(second, seconds), rounds)
+        alternate(lambda: median_ms(first, seconds), lambda: median_ms(second, seconds), rounds)
     )
 
 
 def take_turns(
     runs: Mapping[str, Callable[[], None]], rounds: int, seconds: float
 ) -> list[dict[str, float]]:
-    """In each round, every side's median milliseconds. Each round starts one side later."""
-    names = list(runs)
+    """In each round, every side's median milliseconds."""
+    return rotate({name: partial(median_ms, run, seconds) for name, run in runs.items()}, rounds)
+
+
+def rotate(sides: Mapping[str, Callable[[], T]], rounds: int) -> list[dict[str, T]]:
+    """Measure every side in each round. Each round starts one side later."""
+    names = list(sides)
     orders = [names[start % len(names) :] + names[: start % len(names)] for start in range(rounds)]
-    return [{name: _median_ms(runs[name], seconds) for name in order} for order in orders]
+    return [{name: sides[name]() for name in order} for order in orders]
 
 
 def cpu_ms_while_sleeping(seconds: float) -> float:
@@ -76,7 +82,7 @@ def cpu_ms_while_sleeping(seconds: float) -> float:
     return max(time.process_time() - time.thread_time() - before, 0) * 1e3
 
 
-def _median_ms(run: Callable[[], None], seconds: float) -> float:
+def median_ms(run: Callable[[], None], seconds: float) -> float:
     """The median time of a warm run, undisturbed by whatever ran before."""
     wait_until_idle()
     _sample(run, seconds * _WARM_UP_SHARE, 1)

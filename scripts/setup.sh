@@ -2,9 +2,9 @@
 # Usage: scripts/setup.sh GROUP...
 #
 # Installs the missing Debian packages of each group; the group `python` also fills .venv,
-# `cases`, after it, unpacks ONNX's test cases from PyTorch, `export` fills $EXPORT_VENV with PyTorch
-# and its ONNX exporters, `arm` unpacks the Arm builds of the libraries that are linked in, and
-# `manylinux` fills build-manylinux/.
+# `cases` and `peers`, after it, unpack ONNX's test cases from PyTorch and the benchmark's further
+# peers, `export` fills $EXPORT_VENV with PyTorch and its ONNX exporters, `arm` unpacks the Arm
+# builds of the libraries that are linked in, and `manylinux` fills build-manylinux/.
 # With PLAIT_NO_APT=1 the system's packages are left to you.
 set -eu
 cd "$(dirname "$0")/.."
@@ -25,7 +25,7 @@ packages_of() {
     sanitize) echo clang libclang-rt-14-dev ;;
     lint) echo clang-format clang-tidy ;;
     python) echo python3-venv python3-dev ;;
-    cases) ;;
+    cases | peers) ;;
     export) echo python3-venv ;;
     manylinux) echo g++-12 g++-12-aarch64-linux-gnu cmake ninja-build ccache python3-venv ;;
     qemu) echo qemu-user ;;
@@ -86,6 +86,16 @@ unpack_converted_cases() {
     --target build-onnx-cases onnx==1.19.1
 }
 
+# Beside .venv, which the tests use and which they would make much larger.
+unpack_peers() {
+  cmp -s bench/requirements.txt build-peers/requirements.txt && return
+  say "installing bench/requirements.txt into build-peers"
+  rm -rf build-peers
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps \
+    --only-binary :all: --target build-peers --requirement bench/requirements.txt
+  cp bench/requirements.txt build-peers/
+}
+
 # Those of Debian 12, since later ones need a later C library than its cross compiler has.
 unpack_arm_libraries() {
   PLAIT_DEBIAN_RELEASE=bookworm scripts/sysroot.sh build-sysroot/libraries-arm64 arm64 $linked_in
@@ -117,6 +127,7 @@ for group; do
     arm) [ -n "${PLAIT_NO_APT:-}" ] || unpack_arm_libraries ;;
     python) fill_venv .venv scripts/requirements.txt ;;
     cases) unpack_converted_cases ;;
+    peers) unpack_peers ;;
     export) fill_venv "${EXPORT_VENV:-build-onnx/venv}" bench/onnx_set/requirements.txt ;;
     manylinux) fill_manylinux ;;
   esac

@@ -3,9 +3,8 @@
 This runs in an environment of its own: see requirements.txt in this folder.
 """
 
-import argparse
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +18,9 @@ from onnxruntime import quantization
 from optimum.exporters.onnx import main_export
 
 from bench.onnx_set import samples
+from bench.onnx_set.folders import MODEL, make_folder, save_inputs
 from bench.runtime import Array
 
-MODEL = "model.onnx"
 CALIBRATION_PICTURES = 16
 
 Exporter = Callable[[torch.nn.Module, Array, Path], None]
@@ -51,12 +50,6 @@ def with_dynamo(module: torch.nn.Module, example: Array, folder: Path) -> None:
         dynamic_shapes=({0: "batch"},),
         verbose=False,
     )
-
-
-def save_inputs(folder: Path, inputs: Iterable[Array]) -> None:
-    folder.mkdir(exist_ok=True)
-    for index, values in enumerate(inputs):
-        np.save(folder / f"input_{index}.npy", values)
 
 
 def export(exporter: Exporter, module: torch.nn.Module, example: Array, folder: Path) -> None:
@@ -163,21 +156,5 @@ RECIPES: dict[str, Callable[[Path], None]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help=f"named after one of: {', '.join(RECIPES)}")
-    folder: Path = parser.parse_args().folder
-    if folder.name not in RECIPES:
-        parser.error(f"there is no model {folder.name}; there are {', '.join(RECIPES)}")
-
-    # The folder gets its name last, so that an interrupted export is made again.
-    unfinished = folder.with_suffix(".unfinished")
-    shutil.rmtree(unfinished, ignore_errors=True)
-    unfinished.mkdir(parents=True)
-    RECIPES[folder.name](unfinished)
-    shutil.rmtree(folder, ignore_errors=True)
-    unfinished.rename(folder)
-
-
 if __name__ == "__main__":
-    main()
+    make_folder(RECIPES, __doc__)

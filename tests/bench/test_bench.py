@@ -99,6 +99,37 @@ def test_a_wrong_answer_is_not_timed(part):
     assert result.mismatch
 
 
+class Recorder:
+    """LiteRT, which notes in `log` what it finds in its cache, and leaves something there."""
+
+    name = "recorder"
+
+    def __init__(self, log, cache=None):
+        self.log, self.cache = log, cache
+
+    def with_cache(self, folder):
+        return Recorder(self.log, folder)
+
+    def open(self, *arguments):
+        if self.cache:
+            with self.log.open("a") as log:
+                print(os.getpid(), len(list(self.cache.iterdir())), file=log)
+            (self.cache / "entry").touch()
+        return LiteRt().open(*arguments)
+
+
+def test_the_second_start_is_a_new_process_with_the_first_ones_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{Path(__file__).parent}:{ROOT / 'tools'}")
+    comparison = Comparison(Recorder(tmp_path / "log"), LiteRt(), rounds=2, seconds=0)
+    assert list(comparison.measure(Part.START_UP, DEMO_MODEL, 1).costs) == [
+        "first ms",
+        "second ms",
+        "MiB",
+    ]
+    processes, entries = np.loadtxt(tmp_path / "log", int).T
+    assert (len(set(processes)), entries.tolist()) == (4, [0, 1, 0, 1])
+
+
 def test_a_foreign_file_is_left_out():
     result = Comparison(LiteRt(), LiteRt(), 5, 1).measure(Part.SPEED, Path(__file__), 1)
     assert result.reason.startswith("LiteRT: ")

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 import pytest
 
-from bench.__main__ import choose_peer
-from bench.cases import find_models, input_sets, load_inputs
+from bench.__main__ import gather_sets, peer_for
+from bench.cases import input_sets, load_inputs
 from bench.compare import Comparison, LeftOut, Measured, Part
 from bench.generation import TOKENS, Generation, is_decoder
 from bench.litert import LiteRt
@@ -80,12 +80,18 @@ def decoder(tmp_path):
     return save(folder, DECODER)
 
 
-def test_the_format_picks_the_peer(tmp_path):
-    (model,) = find_models(save(tmp_path, DOUBLE).parent)
-    assert isinstance(choose_peer([model]), OnnxRuntime)
-    assert isinstance(choose_peer([tmp_path / "a.tflite"]), LiteRt)
-    with pytest.raises(ValueError, match="different peers"):
-        choose_peer([model, tmp_path / "a.tflite"])
+def test_the_format_picks_the_peer_and_the_set(tmp_path):
+    ours, theirs = save(tmp_path / "net", DOUBLE), tmp_path / "net.tflite"
+    theirs.touch()
+    assert isinstance(peer_for(ours), OnnxRuntime)
+    assert isinstance(peer_for(theirs), LiteRt)
+    assert gather_sets([tmp_path], [["mine", str(ours)]]) == {
+        "mine": [ours],
+        "ONNX files": [ours],
+        "TFLite files": [theirs],
+    }
+    with pytest.raises(ValueError, match="more than one model is named net"):
+        gather_sets([], [["mine", str(tmp_path)]])
 
 
 def test_a_description_fills_open_dimensions_and_tells_the_precision(tmp_path):
