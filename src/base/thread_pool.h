@@ -1,11 +1,11 @@
 // Lasting worker threads, tuned for the hundred short parallel loops that make up one run.
 //
-// A run borrows the whole pool as a Crew. Its first parallel loop wakes the workers, which then
-// spin between loops and fall asleep soon after the run. Each thread starts on its own
-// contiguous share of a loop, so it meets the same rows of the image from layer to layer, and
-// steals from the others' ends when done. A loop waits for its tasks, not for the workers: one
-// that is asleep or descheduled costs only its help. A thread that spins yields its core after a
-// while, or at once if there are more threads than cores.
+// A run borrows a Team (team.h) as a Crew, one run of a pool at a time. Its first parallel loop
+// wakes the workers, which then spin between loops and fall asleep soon after the run. A thread
+// that spins yields its core after a while, or at once if there are more threads than cores.
+//
+// A pool owns no threads. It is a right to so many of them, which it shares with the process's
+// other pools of that size on the same cores (roster.h).
 #pragma once
 
 #include <sys/types.h>
