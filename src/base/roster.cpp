@@ -1,7 +1,6 @@
 #include "base/roster.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <utility>
@@ -9,18 +8,11 @@
 namespace plait {
 namespace {
 
-struct Listing {
-  pid_t process;
-  int threads;
-  Cores cores;
-  std::weak_ptr<Roster> roster;
-};
-
+Roster* first_roster = nullptr;
+std::mutex rosters_mutex;
 // A child of fork() must not inherit the lock from a thread that it lacks.
-std::mutex listings_mutex;
-[[maybe_unused]] const int kForkWaitsForListings =
-    pthread_atfork([] { listings_mutex.lock(); }, [] { listings_mutex.unlock(); },
-                   [] { listings_mutex.unlock(); });
+[[maybe_unused]] const int kForkWaitsForRosters = pthread_atfork(
+    [] { rosters_mutex.lock(); }, [] { rosters_mutex.unlock(); }, [] { rosters_mutex.unlock(); });
 
 }  // namespace
 
@@ -37,20 +29,24 @@ void Roster::Entry::give_back() {
 
 std::shared_ptr<Roster> Roster::shared(int threads) {
   const Cores cores = allowed_cores();
-  const std::scoped_lock lock(listings_mutex);
-  static auto& listings = *new std::vector<Listing>;  // a run may outlast the static objects
-  std::erase_if(listings, [](const Listing& listing) { return listing.roster.expired(); });
-  for (const Listing& listing : listings) {
-    if (listing.process != getpid() || listing.threads != threads || listing.cores != cores)
+  const std::scoped_lock lock(rosters_mutex);
+  for (Roster* listed = first_roster; listed != nullptr; listed = listed->next_) {
+    if (listed->process_ != getpid() || listed->threads_ != threads || listed->cores_ != cores)
       continue;
-    if (auto roster = listing.roster.lock()) return roster;
+    if (auto living = listed->weak_from_this().lock()) return living;
   }
   auto roster = std::make_shared<Roster>(threads, cores);
-  listings.push_back({getpid(), threads, cores, roster});
+  roster->next_ = std::exchange(first_roster, roster.get());
   return roster;
 }
 
 Roster::~Roster() {
+  {
+    const std::scoped_lock lock(rosters_mutex);
+    Roster** link = &first_roster;
+    while (*link != nullptr && *link != this) link = &(*link)->next_;
+    if (*link == this) *link = next_;
+  }
   for (const Entry* entry = latest_; entry != nullptr;) delete std::exchange(entry, entry->earlier);
 }
 

@@ -5,13 +5,15 @@
 // as long as the Roster. Lending takes no lock.
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 
 #include "base/team.h"
 
 namespace plait {
 
-class Roster {
+class Roster : public std::enable_shared_from_this<Roster> {
  public:
   struct Entry {
     explicit Entry(int threads) : team(threads) {}
@@ -39,9 +41,11 @@ class Roster {
  private:
   Entry& add_team();
 
+  pid_t process_ = getpid();
   int threads_;
   Cores cores_;
   std::atomic<Entry*> latest_ = nullptr;  // a list that only grows
+  Roster* next_ = nullptr;                // in the list of all
 };
 
 }  // namespace plait
