@@ -18,6 +18,8 @@ constexpr int64_t kWindowedBandPixels = 192;
 // If not even the lowest band would stay in the cache beside a panel, the pixels may as well stream
 // past each panel, and save passes over the weights.
 constexpr int64_t kStreamedBandPixels = 10 * kPixelMultiple;
+// A gathered product keeps a block of weights in the first cache instead, while many pixels pass.
+constexpr int64_t kGatheredBandPixels = 160;
 
 int64_t element_bytes(const WeightLayout& layout) { return layout.depth() == 1 ? 4 : 1; }
 
@@ -28,9 +30,9 @@ int64_t rows_that_fit(const WeightLayout& layout) {
                             element_bytes(layout);
   const int64_t budget = layout.bytes() <= kResidentWeightBytes ? kSmallBandBytes : kLargeBandBytes;
   const bool streams = row_bytes / conv.width.output * kPixelMultiple > kLargeBandBytes;
-  const int64_t fewest_pixels = conv.taps() > 1 ? kWindowedBandPixels
-                                : streams       ? kStreamedBandPixels
-                                                : kPixelMultiple;
+  int64_t fewest_pixels = streams ? kStreamedBandPixels : kPixelMultiple;
+  if (layout.gathered() != nullptr) fewest_pixels = kGatheredBandPixels;
+  if (conv.taps() > 1) fewest_pixels = kWindowedBandPixels;
   return std::max(budget / row_bytes, divide_up(fewest_pixels, conv.width.output));
 }
 
@@ -73,7 +75,8 @@ Grid choose_grid(const WeightLayout& layout, int64_t threads) {
 // A slice stages its band again, and a lone pixel takes its panels abreast.
 int64_t most_slices(const WeightLayout& layout, int64_t panel_groups) {
   if (panel_groups == 1 || layout.conv().output_pixels() == 1) return 1;
-  const bool reads_in_place = layout.conv().taps() == 1 && layout.depth() == 1;
+  const bool reads_in_place =
+      layout.conv().taps() == 1 && layout.depth() == 1 && layout.gathered() == nullptr;
   return std::ssize(layout.panels()) / panel_groups / (reads_in_place ? 1 : 4);
 }
 
@@ -97,7 +100,9 @@ ConvGeometry flattened(const ConvGeometry& conv) {
 int64_t product_cycles(const WeightLayout& layout) {
   const ConvGeometry& conv = layout.conv();
   const int64_t vectors = conv.groups * divide_up<int64_t>(conv.group_outputs(), layout.lanes());
-  return (conv.output_pixels() + 2) * vectors * (layout.segments() * layout.words() + 4) / 2;
+  const int64_t speed = layout.gathered() != nullptr ? layout.gathered()->speed : 100;
+  const int64_t words = layout.segments() * layout.words() * 100 / speed;
+  return (conv.output_pixels() + 2) * vectors * (words + 4) / 2;
 }
 
 int64_t pixels_in_slice(const WeightLayout& layout) {
@@ -145,7 +150,9 @@ void Tiling::cut_pixels(const WeightLayout& layout, int64_t fewest_pieces) {
   const int64_t bands = std::max(divide_up(part_pixels, rows_that_fit(layout) * width_),
                                  divide_up(fewest_pieces, images_ * parts_));
   const int64_t wanted = divide_up(part_pixels, bands);
-  const int64_t grain = wanted > kPixelMultiple / 2 ? kPixelMultiple : kPixelMultiple / 2;
+  const int64_t multiple = std::max<int64_t>(
+      kPixelMultiple, layout.gathered() != nullptr ? layout.gathered()->tile_pixels : 0);
+  const int64_t grain = wanted > multiple / 2 ? multiple : multiple / 2;
   band_pixels_ = std::min(round_up(wanted, width_ > 1 ? width_ : grain), part_pixels);
   // A few pixels that a thread has left over are not worth a pass over the weights.
   const int64_t spare = is_parallel() ? (std::min(band_pixels_, kPixelMultiple) - 1) / 2 : 0;

@@ -156,7 +156,7 @@ struct BrainMatrixForm : BrainForm {
   static constexpr int kPixels = 2 * kMatrixSide;
   static constexpr int kStep = 2 * kMatrixSide;
   static constexpr int kBlock = 0;  // all at once
-  static constexpr int kSpeed = 800;
+  static constexpr int kSpeed = 600;
 };
 
 // It takes the bytes as VNNI does: the input is unsigned by the time that it is gathered.
@@ -170,7 +170,7 @@ struct ByteMatrixForm {
   static constexpr int kInputBytes = sizeof(int32_t);
   static constexpr int kWeightBytes = sizeof(int32_t);
   static constexpr bool kIsScaled = false;
-  static constexpr int kSpeed = 400;
+  static constexpr int kSpeed = 300;
 
   static void convert(const PlainPanel& plain, std::byte* panel) {
     __builtin_memcpy(panel, plain.data, plain.words * plain.width * kWeightBytes);

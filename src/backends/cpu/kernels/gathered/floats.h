@@ -27,7 +27,7 @@ struct FloatForm {
   static constexpr int kInputBytes = sizeof(float);
   static constexpr int kWeightBytes = sizeof(W);
   static constexpr bool kIsScaled = true;
-  static constexpr int kSpeed = sizeof(W) == 4 ? 118 : 100;
+  static constexpr int kSpeed = sizeof(W) == 4 ? 115 : 100;
   // What weights are scaled to. Unless they need the range, it is less than real ones are, so that
   // no sum overflows sooner than the plain one.
   static constexpr float kSize = kIsHalf ? 1 : 0x1p-10F;
