@@ -237,22 +237,28 @@ PLAIT_INLINE void for_each_vector(int64_t begin, int64_t end, const Body& body) 
 }
 
 // Sets each output to `function` of its input, which it may overwrite. A long function is one chain
-// of latencies, so several are put side by side for the compiler to interleave.
+// of latencies, so several are put side by side for the compiler to interleave. Without masks,
+// storing part of a vector is slow, so the last vector overlaps the one before it.
 template <class Function>
 PLAIT_INLINE void map_vectors(const float* input, float* output, int64_t count,
                               const Function& function) {
-  constexpr int kAbreast = kLanes > 1 ? kRegisters / 8 : 1;
+  constexpr int kAbreast = kLanes > 1 ? 4 : 1;
+  const bool overlaps = !kHasMasks && count >= kLanes;
+  const Floats last = overlaps ? load(input + count - kLanes) : splat(0.0F);
   int64_t i = 0;
-  for (; kAbreast > 1 && i + kAbreast * kLanes <= count; i += kAbreast * kLanes) {
+  for (; i + kAbreast * kLanes <= count; i += kAbreast * kLanes) {
     Floats values[kAbreast];
     PLAIT_UNROLL for (int v = 0; v < kAbreast; ++v) values[v] =
         function(load(input + i + v * kLanes));
     PLAIT_UNROLL for (int v = 0; v < kAbreast; ++v)
         store(values[v], output + i + v * kLanes, Whole{});
   }
-  for_each_vector(i, count, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
-    store(function(load(input + at, extent)), output + at, extent);
-  });
+  for (; kAbreast > 1 && i < count; i += kLanes) {
+    const bool is_last = overlaps && i + kLanes > count;
+    if (is_last) i = count - kLanes;
+    const Part part{static_cast<int>(lesser(count - i, kLanes))};
+    store(function(is_last ? last : load(input + i, part)), output + i, part);
+  }
 }
 
 // Combines `term(index, extent)` over a row, in every lane apart. Several chains hide the latency.
