@@ -10,6 +10,9 @@ namespace plait::cpu {
 // The output may be the input.
 using ElementMap = std::function<void(const std::byte* input, std::byte* output, int64_t count)>;
 
+// For float32.
+UnaryArgs unary_args(const Unary& unary);
+
 ElementMap element_map(const Unary& unary, const Node& node, const Job& job);
 
 }  // namespace plait::cpu

@@ -14,6 +14,10 @@ TensorId running_input(const Node& node) {
   return node.input_id(is_second ? 1 : 0);
 }
 
+bool is_unlimited(const Limits& limits) {
+  return Activation{limits.low, limits.high}.is_identity();
+}
+
 }  // namespace
 
 std::optional<ElementRun::Spread> ElementRun::spread_of(const Graph& graph, const Operation& binary,
@@ -62,44 +66,102 @@ ElementRun::ElementRun(const Job& job) : kernels_(job.kernels) {
 void ElementRun::add(const Job& job, const Operation& operation, TensorId running) {
   const Node node = job.graph.node(operation);
   if (const auto* unary = operation.as<Unary>()) {
-    links_.push_back({element_map(*unary, node, job)});
+    links_.push_back(node.input().is_quantized() ? Link(element_map(*unary, node, job))
+                                                 : Link(unary_args(*unary)));
     return;
   }
   const Binary& binary = *operation.as<Binary>();
-  const bool is_first = node.input_id(0) == running;
-  links_.push_back({.binary = {.kind = static_cast<BinaryKind>(binary.kind),
-                               .limits = limits_for(node.output(), binary.activation)},
-                    .running = is_first ? &BinaryArgs::a : &BinaryArgs::b,
-                    .other = is_first ? &BinaryArgs::b : &BinaryArgs::a,
-                    .operand = node.input_id(is_first ? 1 : 0),
-                    .constant = node.input(is_first ? 1 : 0).constant.data(),
-                    .spread = spread_of(job.graph, operation, running).value()});
+  const size_t other = node.input_id(0) == running ? 1 : 0;
+  const Arithmetic next{static_cast<BinaryKind>(binary.kind),
+                        limits_for(node.output(), binary.activation),
+                        other == 1,
+                        {node.input_id(other), node.input(other).constant.data(),
+                         spread_of(job.graph, operation, running).value()}};
+  if (!add_constant(next) && !add_to_product(next)) links_.emplace_back(next);
+}
+
+// Only where the order of the roundings stays what it was.
+bool ElementRun::add_constant(const Arithmetic& next) {
+  const bool scales = next.kind == BinaryKind::multiply;
+  const bool subtracts = next.kind == BinaryKind::subtract && next.runs_first;
+  if (next.other.spread != Spread::all || next.other.constant == nullptr ||
+      !(scales || subtracts || next.kind == BinaryKind::add)) {
+    return false;
+  }
+  auto* last = links_.empty() ? nullptr : std::get_if<UnaryArgs>(&links_.back());
+  if (last == nullptr || !is_unlimited(last->limits) || last->term != 0 ||
+      !std::signbit(last->term) || (scales && last->factor != 1)) {
+    last = &std::get<UnaryArgs>(links_.emplace_back(UnaryArgs{UnaryKind::identity}));
+  }
+  const auto value = element_as<float>(DType::f32, next.other.constant, 0);
+  (scales ? last->factor : last->term) = subtracts ? -value : value;
+  last->limits = next.limits;
+  return true;
+}
+
+bool ElementRun::add_to_product(const Arithmetic& next) {
+  auto* last = links_.empty() ? nullptr : std::get_if<Arithmetic>(&links_.back());
+  if (last == nullptr || last->kind != BinaryKind::multiply || last->addend ||
+      !is_unlimited(last->limits) || next.kind != BinaryKind::add ||
+      last->other.spread == Spread::all || next.other.spread == Spread::all) {
+    return false;
+  }
+  last->addend = next.other;
+  last->limits = next.limits;
+  return true;
+}
+
+bool ElementRun::Arithmetic::has_rows() const {
+  return other.spread == Spread::channel || (addend && addend->spread == Spread::channel);
 }
 
 bool ElementRun::depends_on_channel() const {
-  return std::ranges::count(links_, Spread::channel, &Link::spread) > 0;
+  return std::ranges::any_of(links_, [](const Link& link) {
+    const auto* arithmetic = std::get_if<Arithmetic>(&link);
+    return arithmetic != nullptr && arithmetic->has_rows();
+  });
+}
+
+bool ElementRun::reads_later(TensorId id) const {
+  return std::any_of(links_.begin() + 1, links_.end(), [&](const Link& link) {
+    const auto* each = std::get_if<Arithmetic>(&link);
+    return each != nullptr && (each->other.id == id || (each->addend && each->addend->id == id));
+  });
+}
+
+BinaryOperand ElementRun::locate(const Operand& operand, const Tile& tile, int64_t columns) {
+  const std::byte* data =
+      operand.constant != nullptr ? operand.constant : tile.frame->data(operand.id);
+  if (operand.spread == Spread::all) return {data, 0, true};
+  if (operand.spread == Spread::channel) return {data + tile.first_channel * sizeof(float)};
+  return {data + tile.first_element * sizeof(float), columns};
+}
+
+void ElementRun::apply(const Arithmetic& link, const std::byte* input, const Tile& tile) const {
+  const int64_t rows = link.has_rows() ? tile.pixels : 1;
+  const int64_t columns = link.has_rows() ? tile.channels : tile.pixels * tile.channels;
+  BinaryOperand a{input, columns};
+  BinaryOperand b = locate(link.other, tile, columns);
+  if (link.addend) {
+    return kernels_.multiply_add(
+        {a, b, locate(*link.addend, tile, columns), link.limits, rows, columns, tile.output});
+  }
+  if (!link.runs_first) std::swap(a, b);
+  kernels_.f32.binary({link.kind, a, b, 0, link.limits, rows, columns, tile.output});
 }
 
 void ElementRun::apply(const Tile& tile) const {
+  const int64_t count = tile.pixels * tile.channels;
   const std::byte* input = tile.input;
   for (const Link& link : links_) {
-    if (link.unary) {
-      link.unary(std::exchange(input, tile.output), tile.output, tile.pixels * tile.channels);
-      continue;
+    if (const auto* function = std::get_if<UnaryArgs>(&link)) {
+      kernels_.unary(*function, input, tile.output, count);
+    } else if (const auto* arithmetic = std::get_if<Arithmetic>(&link)) {
+      apply(*arithmetic, input, tile);
+    } else {
+      std::get<ElementMap>(link)(input, tile.output, count);
     }
-    const bool has_rows = link.spread == Spread::channel;
-    const int64_t first = has_rows                     ? tile.first_channel
-                          : link.spread == Spread::all ? 0
-                                                       : tile.first_element;
-    const std::byte* operand =
-        link.constant != nullptr ? link.constant : tile.frame->data(link.operand);
-    BinaryArgs args = link.binary;
-    args.rows = has_rows ? tile.pixels : 1;
-    args.columns = has_rows ? tile.channels : tile.pixels * tile.channels;
-    args.*link.running = {std::exchange(input, tile.output), args.columns};
-    args.*link.other = {operand + first * sizeof(float), 0, link.spread == Spread::all};
-    args.output = tile.output;
-    kernels_.f32.binary(args);
+    input = tile.output;
   }
 }
 
@@ -117,10 +179,7 @@ std::unique_ptr<Step> element_run_step(const Job& job) {
   // The later links must not find the first one's results in place of their operands.
   for (const TensorId id : job.operation().inputs) {
     const bool lines_up = job.graph.tensors[id].elements() == elements;
-    if (lines_up &&
-        std::ranges::count(info.inputs, id) == std::ranges::count(job.operation().inputs, id)) {
-      info.overwritable.push_back(id);
-    }
+    if (lines_up && !run.reads_later(id)) info.overwritable.push_back(id);
   }
   return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
     split.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {

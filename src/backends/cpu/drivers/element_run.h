@@ -2,6 +2,8 @@
 // the cache. It follows a product, or is a step of its own.
 #pragma once
 
+#include <variant>
+
 #include "backends/cpu/drivers/element_map.h"
 
 namespace plait::cpu {
@@ -29,25 +31,42 @@ class ElementRun {
   bool is_empty() const { return links_.empty(); }
   // If not, a tile's pixels may as well be one.
   bool depends_on_channel() const;
+  // Whether any pass but the first reads that tensor.
+  bool reads_later(TensorId id) const;
   void apply(const Tile& tile) const;
 
  private:
   // What a Binary's other operand has one value for.
   enum class Spread : uint8_t { all, channel, element };
 
-  struct Link {
-    ElementMap unary;  // or else all that follows
-    BinaryArgs binary;
-    BinaryOperand BinaryArgs::*running;
-    BinaryOperand BinaryArgs::*other;
-    TensorId operand;
+  struct Operand {
+    TensorId id;
     const std::byte* constant;
     Spread spread;
   };
 
+  // A Binary. A product takes the addition after it as well, if neither operand is one value.
+  struct Arithmetic {
+    BinaryKind kind;
+    Limits limits;
+    bool runs_first;  // the running value is its first operand
+    Operand other;
+    std::optional<Operand> addend;
+
+    bool has_rows() const;
+  };
+
+  // One pass over a tile. UnaryArgs take the constant factor and term after their function too.
+  // Tables are for quantized values.
+  using Link = std::variant<UnaryArgs, Arithmetic, ElementMap>;
+
   static std::optional<Spread> spread_of(const Graph& graph, const Operation& binary,
                                          TensorId running);
+  static BinaryOperand locate(const Operand& operand, const Tile& tile, int64_t columns);
   void add(const Job& job, const Operation& operation, TensorId running);
+  bool add_constant(const Arithmetic& next);
+  bool add_to_product(const Arithmetic& next);
+  void apply(const Arithmetic& link, const std::byte* input, const Tile& tile) const;
 
   const Kernels& kernels_;
   std::vector<Link> links_;

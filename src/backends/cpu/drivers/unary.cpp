@@ -104,6 +104,10 @@ ElementMap cast_of_masks(DType from, DType to) {
 
 }  // namespace
 
+UnaryArgs unary_args(const Unary& unary) {
+  return {static_cast<UnaryKind>(unary.kind), unary.slope, limits_for({}, unary.activation)};
+}
+
 ElementMap element_map(const Unary& unary, const Node& node, const Job& job) {
   if (node.input().dtype == DType::i16) return look_up_16_bits(unary, node, job.context.memory);
   if (node.input().is_quantized()) {
@@ -112,11 +116,9 @@ ElementMap element_map(const Unary& unary, const Node& node, const Job& job) {
       kernel(table.data(), input, output, count);
     };
   }
-  const UnaryArgs args{static_cast<UnaryKind>(unary.kind), unary.slope,
-                       limits_for(node.output(), unary.activation)};
-  return [args, kernel = job.kernels.unary](const void* input, void* output, int64_t count) {
-    kernel(args, input, output, count);
-  };
+  return
+      [args = unary_args(unary), kernel = job.kernels.unary](
+          const void* input, void* output, int64_t count) { kernel(args, input, output, count); };
 }
 
 std::unique_ptr<Step> drive(const Unary& unary, const Job& job) {

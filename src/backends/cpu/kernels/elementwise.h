@@ -71,6 +71,23 @@ void binary(const BinaryArgs& args) {
   }
 }
 
+inline void multiply_add(const MultiplyAddArgs& shared) {
+  const MultiplyAddArgs args = shared;
+  const Writer write(args.limits);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const auto row_of = [row](const BinaryOperand& operand) PLAIT_INLINE_LAMBDA {
+      return static_cast<const float*>(operand.data) + row * operand.row_stride;
+    };
+    const float* const a = row_of(args.a);
+    const float* const b = row_of(args.b);
+    const float* const c = row_of(args.c);
+    float* const output = static_cast<float*>(args.output) + row * args.columns;
+    for_each_vector(0, args.columns, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+      write(load(a + i, extent) * load(b + i, extent) + load(c + i, extent), output + i, extent);
+    });
+  }
+}
+
 // ---- Unary ----
 
 PLAIT_INLINE Floats hard_swish(Floats x) {
@@ -88,12 +105,11 @@ PLAIT_INLINE Floats round(Floats x) {
   return hn::IfThenElse(size < whole, hn::CopySign((size + whole) - whole, x), x);
 }
 
-inline void unary(const UnaryArgs& args, const void* input, void* output, int64_t count) {
-  const Writer write(args.limits);
+// The function alone.
+inline void map_function(const UnaryArgs& args, const float* input, float* output, int64_t count) {
   const Floats slope = splat(args.slope);
   const auto map = [&](const auto& function) __attribute__((flatten, noinline)) {
-    map_vectors(static_cast<const float*>(input), static_cast<float*>(output), count,
-                [write, function](Floats x) { return write.limit(function(x)); });
+    map_vectors(input, output, count, [function](Floats x) { return function(x); });
   };
   switch (args.kind) {
     case UnaryKind::identity: return map([](Floats x) { return x; });
@@ -114,7 +130,7 @@ inline void unary(const UnaryArgs& args, const void* input, void* output, int64_
     case UnaryKind::logistic: return map([](Floats x) { return logistic(x); });
     case UnaryKind::tanh: return map([](Floats x) { return tanh(x); });
     case UnaryKind::hard_swish: return map([](Floats x) { return hard_swish(x); });
-    case UnaryKind::swish: return map([](Floats x) { return x * logistic(x); });
+    case UnaryKind::swish: return map([](Floats x) { return gated(x, x); });
     case UnaryKind::elu: return map([](Floats x) { return elu(x); });
     case UnaryKind::gelu: return map([](Floats x) { return gelu(x); });
     case UnaryKind::gelu_tanh: return map([](Floats x) { return gelu_tanh(x); });
@@ -122,6 +138,29 @@ inline void unary(const UnaryArgs& args, const void* input, void* output, int64_
       return map([slope](Floats x) { return hn::IfThenElse(x < splat(0.0F), x * slope, x); });
     case UnaryKind::erf: return map([](Floats x) { return erf(x); });
   }
+}
+
+// What follows a function is rare, and gets a pass of its own. Only hard swish is both cheap enough
+// for that to show, and often scaled.
+inline void unary(const UnaryArgs& args, const void* input, void* output, int64_t count) {
+  const auto* from = static_cast<const float*>(input);
+  auto* const to = static_cast<float*>(output);
+  const auto scaled = [factor = splat(args.factor), term = splat(args.term)](Floats x)
+                          PLAIT_INLINE_LAMBDA { return x * factor + term; };
+  const bool is_scaled = args.factor != 1 || args.term != 0 || __builtin_signbit(args.term) == 0;
+  const bool is_limited = args.limits.low != -kInfinity || args.limits.high != kInfinity;
+  if (!is_scaled && !is_limited) return map_function(args, from, to, count);
+  if (args.kind == UnaryKind::hard_swish && !is_limited) {
+    return map_vectors(from, to, count,
+                       [&](Floats x) PLAIT_INLINE_LAMBDA { return scaled(hard_swish(x)); });
+  }
+  if (args.kind != UnaryKind::identity) {
+    map_function(args, from, to, count);
+    from = to;
+  }
+  const Writer write(args.limits);
+  map_vectors(from, to, count,
+              [&](Floats x) PLAIT_INLINE_LAMBDA { return write.limit(scaled(x)); });
 }
 
 // On x86 a shuffle looks up 16 entries, so there is one for each high half of a byte. That beats a

@@ -153,6 +153,17 @@ struct BinaryArgs {
   void* output;
 };
 
+// a * b + c in float32, rounded after each. No operand repeats.
+struct MultiplyAddArgs {
+  BinaryOperand a;
+  BinaryOperand b;
+  BinaryOperand c;
+  Limits limits;
+  int64_t rows;
+  int64_t columns;
+  void* output;
+};
+
 // `a` where the condition holds, and otherwise `b`.
 struct SelectArgs {
   BinaryOperand condition;
@@ -190,10 +201,13 @@ enum class UnaryKind : uint8_t {
   erf
 };
 
+// The function, times a factor, plus a term, and then within the limits. Each step is rounded.
 struct UnaryArgs {
   UnaryKind kind;
   float slope;
   Limits limits;
+  float factor = 1;
+  float term = -0.0F;  // which leaves either zero as it is
 };
 
 enum class Storage : uint8_t { f32, i8, u8, i16, i32, boolean };
@@ -263,13 +277,21 @@ struct UnpackedKernels {
   void (*multiply_by_rows)(const UnpackedArgs&);
 };
 
-// A panel of queries has a lane for each, in this many vectors, and meets this many keys at a time.
+// A panel of queries has a lane for each, in up to this many vectors, and meets this many keys at a
+// time.
 inline constexpr int kQueryVectors = 3;
 inline constexpr int kTileKeys = 64;
 inline constexpr int kMostTileRows = 8;
 
+// What is added to the scores of some keys: a row for each, or one value for all the queries.
+struct KeyBias {
+  const float* data;
+  int64_t key_stride;
+  bool repeats;
+};
+
 // One step of an online softmax: a panel of queries takes up some more keys. Each array but the
-// keys and values has rows as wide as the panel.
+// keys and values has rows as wide as the widest panel.
 struct QueryPanelArgs {
   const float* queries;  // a row for each element of the depth
   int64_t depth;
@@ -286,6 +308,9 @@ struct QueryPanelArgs {
   float* scores;   // kTileKeys rows, to work in
   float* softmax;  // two rows: the largest score so far, and the sum of exp(score - that)
   float* results;  // undivided; `width` rows, rounded up to kMostTileRows
+  int vectors = kQueryVectors;      // those in use
+  const KeyBias* biases = nullptr;  // added in turn, after the cap
+  int64_t bias_count = 0;
 };
 
 // Those that read keys and values as they lie.
@@ -418,6 +443,7 @@ struct Kernels {
   TypedKernels i16;  // without `binary` and `softmax`
 
   void (*binary_i16)(const BinaryArgs&);
+  void (*multiply_add)(const MultiplyAddArgs&);
   // Of float32, int32 or quantized int8, whose multipliers are then its scales.
   void (*compare)(CompareKind, Storage, const BinaryArgs&);
   void (*select_bytes)(const SelectArgs&);

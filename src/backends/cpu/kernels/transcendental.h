@@ -8,6 +8,8 @@ namespace plait::cpu {
 namespace {
 
 constexpr float kInfinity = __builtin_inff();
+constexpr float kLog2E = 1.44269504F;
+constexpr float kLn2 = 0.693147181F;
 // ln 2 in two parts. The first has so few bits that its whole multiples are exact.
 constexpr float kCoarseLn2 = 0.693359375F;
 constexpr float kFineLn2 = -2.12194440e-4F;
@@ -20,30 +22,29 @@ PLAIT_INLINE Floats polynomial(Floats x, float highest, Rest... rest) {
   return sum;
 }
 
-// e^x = scale * (1 + excess), kept apart so that e^x - 1 loses nothing near zero.
-struct Exponential {
-  Floats scale;
-  Floats excess;
-};
-
-// With x = n ln 2 + r, the excess is a Taylor series in r.
+// With x = n ln 2 + r, e^x = 2^n (1 + excess). The excess is a Taylor series in r.
 PLAIT_INLINE Floats excess_over_power(Floats x, Floats n) {
   const Floats r = hn::MulAdd(n, splat(-kFineLn2), hn::MulAdd(n, splat(-kCoarseLn2), x));
   return r * polynomial(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F);
 }
 
-// For x <= 0. The lower bound on x makes n = -127, whose scale is exactly zero.
-PLAIT_INLINE Exponential split_exponential(Floats x) {
-  x = clamp(x, splat(-88.0F), splat(0.0F));
-  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRoundingShift + 127));
-  return {hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted))),
-          excess_over_power(x, shifted - splat(kRoundingShift + 127))};
+// 2^n, for the whole number n that is nearest to a product. It is exactly zero at -127, and
+// infinite at 128.
+struct PowerOfTwo {
+  Floats exponent;
+  Floats value;
+};
+
+PLAIT_INLINE PowerOfTwo nearest_power(Floats x, float factor) {
+  const Floats shifted = hn::MulAdd(x, splat(factor), splat(kRoundingShift + 127));
+  return {shifted - splat(kRoundingShift + 127),
+          hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)))};
 }
 
 // 2^n is applied in two halves, so that overflow and underflow come about by themselves.
 PLAIT_INLINE Floats exp(Floats x) {
   x = clamp(x, splat(-105.0F), splat(89.0F));
-  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRoundingShift));
+  const Floats shifted = hn::MulAdd(x, splat(kLog2E), splat(kRoundingShift));
   const Ints n = hn::BitCast(kInts, shifted) - splat(kRoundingShiftBits);
   const auto power = [](Ints k) { return hn::BitCast(kFloats, hn::ShiftLeft<23>(k + splat(127))); };
   const Ints half = hn::ShiftRight<1>(n);
@@ -55,58 +56,97 @@ PLAIT_INLINE Floats exp(Floats x) {
 // error, 1e-7, and ln 2 in one part adds 3e-9 times x.
 PLAIT_INLINE Floats exp_of_negative(Floats x) {
   x = at_least(x, splat(-88.0F));
-  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRoundingShift + 127));
-  const Floats scale = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
-  const Floats r = hn::MulAdd(shifted - splat(kRoundingShift + 127), splat(-0.693147181F), x);
+  const auto [n, scale] = nearest_power(x, kLog2E);
+  const Floats r = hn::MulAdd(n, splat(-kLn2), x);
   return hn::MulAdd(
       scale * r,
       polynomial(r, 0.00829031505F, 0.0418979302F, 0.166676357F, 0.499991506F, 0.999999702F),
       scale);
 }
 
-PLAIT_INLINE Floats logistic(Floats x) {
-  const Floats small = exp_of_negative(hn::Neg(hn::Abs(x)));
-  return hn::IfThenElse(x < splat(0.0F), small, splat(1.0F)) / (small + splat(1.0F));
+// r coth(r / 2), to 1e-8 for |r| up to ln 2 / 2. With that c, e^r = (c + r) / (c - r), which is
+// cheaper than a polynomial for a function that has to divide anyway.
+PLAIT_INLINE Floats even_part(Floats r) {
+  return polynomial(r * r, -0.00276747859F, 0.166666316F, 2.0F);
 }
 
+// At these two, the power of two below is infinite and zero.
+constexpr float kLeastLogit = -88.5F;
+constexpr float kMostLogit = 88.0F;
+
+// With -x = n ln 2 - r.
+PLAIT_INLINE Floats logistic_within_bounds(Floats x) {
+  const auto [n, scale] = nearest_power(x, -kLog2E);
+  const Floats r = hn::MulAdd(n, splat(kLn2), x);
+  const Floats c = even_part(r);
+  return (c + r) / hn::MulAdd(scale, c - r, c + r);
+}
+
+PLAIT_INLINE Floats logistic(Floats x) {
+  return logistic_within_bounds(clamp(x, splat(kLeastLogit), splat(kMostLogit)));
+}
+
+// x times a logistic, which need not be NaN where x is. So the logit is bounded by its bits, on
+// units that the multiplications leave idle: as signed integers positive floats keep their order,
+// and as unsigned ones negative floats grow with their size.
+PLAIT_INLINE Floats gated(Floats x, Floats logit) {
+  const auto bounded = [](auto tag, Floats value, float bound) PLAIT_INLINE_LAMBDA {
+    return hn::BitCast(kFloats, hn::Min(hn::BitCast(tag, value), hn::BitCast(tag, splat(bound))));
+  };
+  const hn::RebindToUnsigned<decltype(kInts)> words;
+  return x * logistic_within_bounds(bounded(words, bounded(kInts, logit, kMostLogit), kLeastLogit));
+}
+
+// With 2 |x| = n ln 2 + r. Near zero, where 2^n is 1, nothing cancels.
 PLAIT_INLINE Floats tanh(Floats x) {
-  const auto [scale, excess] = split_exponential(hn::Abs(x) * splat(-2.0F));
-  const Floats less_one = hn::MulAdd(scale, excess, scale - splat(1.0F));
-  return hn::CopySign(less_one / (less_one + splat(2.0F)), x);
+  const Floats size = at_most(hn::Abs(x + x), splat(20.0F));
+  const auto [n, scale] = nearest_power(size, kLog2E);
+  const Floats r = hn::MulAdd(n, splat(-kLn2), size);
+  const Floats c = even_part(r);
+  const Floats less = scale - splat(1.0F);
+  const Floats more = scale + splat(1.0F);
+  return hn::CopySignToAbs(hn::MulAdd(less, c, more * r) / hn::MulAdd(more, c, less * r), x);
 }
 
 PLAIT_INLINE Floats elu(Floats x) {
-  const auto [scale, excess] = split_exponential(x);
-  return hn::IfThenElse(x < splat(0.0F), hn::MulAdd(scale, excess, scale - splat(1.0F)), x);
+  const Floats negative = clamp(x, splat(-88.0F), splat(0.0F));
+  const auto [n, scale] = nearest_power(negative, kLog2E);
+  const Floats less_one = hn::MulAdd(scale, excess_over_power(negative, n), scale - splat(1.0F));
+  return hn::IfThenElse(x < splat(0.0F), less_one, x);
 }
 
-// The normal distribution beyond |x| times `deviations`, by Abramowitz and Stegun's 7.1.26. It is
-// good to 1e-7 of the whole.
-PLAIT_INLINE Floats normal_tail(Floats x, float deviations = 1) {
-  const Floats one = splat(1.0F);
-  const Floats t = one / hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F * deviations), one);
-  const Floats series =
-      polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F);
-  return splat(0.5F) * t * series * exp_of_negative(x * x * splat(-0.5F * deviations * deviations));
+// The normal distribution beyond |x|, as 1 / (2 (1 + e)^16). The form is Abramowitz and Stegun's
+// 7.1.28, and e is the polynomial of least error in |x| times the tail, 1e-7. It has no negative
+// coefficient, so a huge x overflows into a tail of zero.
+PLAIT_INLINE Floats normal_tail(Floats x) {
+  const Floats square = x * x;
+  const Floats odd =
+      polynomial(square, 6.1683302e-7F, 6.65112507e-5F, 0.00329759726F, 0.0498679624F);
+  Floats e =
+      hn::MulAdd(polynomial(square, 1.09127175e-5F, 0.0211346562F), square, hn::Abs(x) * odd);
+  // The 1 is kept out of the first squarings, which would magnify its rounding most.
+  e = hn::MulAdd(e, e, e + e);
+  const Floats fourth = hn::MulAdd(e, e, e + e) + splat(1.0F);
+  const Floats eighth = fourth * fourth;
+  return splat(0.5F) / (eighth * eighth);
 }
 
 PLAIT_INLINE Floats gelu(Floats x) {
-  const Floats tail = normal_tail(x);
-  return x * hn::IfThenElse(x < splat(0.0F), tail, splat(1.0F) - tail);
+  return x * hn::Abs(hn::IfThenElseZero(x > splat(0.0F), splat(1.0F)) - normal_tail(x));
 }
 
 // Near zero the tail would lose the result's low digits, so there it is the Taylor series.
 PLAIT_INLINE Floats erf(Floats x) {
   const Floats series =
       polynomial(x * x, -1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F);
-  const Floats far = hn::MulAdd(normal_tail(x, 1.41421356F), splat(-2.0F), splat(1.0F));
+  const Floats far = hn::MulAdd(normal_tail(x * splat(1.41421356F)), splat(-2.0F), splat(1.0F));
   return hn::IfThenElse(hn::Abs(x) < splat(0.5F), x * splat(1.12837917F) * series,
                         hn::CopySign(far, x));
 }
 
 PLAIT_INLINE Floats gelu_tanh(Floats x) {
   constexpr float kSlope = 1.59576912F;  // twice the root of 2 / pi
-  return x * logistic(x * polynomial(x * x, kSlope * 0.044715F, kSlope));
+  return gated(x, x * polynomial(x * x, kSlope * 0.044715F, kSlope));
 }
 
 // With x = m 2^n and m within a factor of root 2 from 1, ln m = 2 artanh((m - 1) / (m + 1)).

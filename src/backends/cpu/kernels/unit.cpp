@@ -41,6 +41,7 @@ constinit const Kernels PLAIT_TABLE{
     .i8 = kTyped<int8_t>,
     .i16 = kWideKernels,
     .binary_i16 = binary<int16_t>,
+    .multiply_add = multiply_add,
     .compare = compare,
     .select_bytes = select_as<int8_t>,
     .select_words = select_as<int32_t>,
