@@ -124,8 +124,8 @@ std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
                         .limits = limits_for(node.output())};
 
   // Threads share blocks of channels too, since a global mean has a single window.
-  constexpr int64_t kBlock = 64;
-  const int64_t blocks = divide_up(view.channels, kBlock);
+  const int64_t block = job.context.threads > 1 ? 64 : 256;
+  const int64_t blocks = divide_up(view.channels, block);
   const Split split = job.split(product(view.windows) * blocks, 2 * node.input().elements());
   const size_t bytes = size_of(node.input().dtype);
   return make_step(job.info("reduce"), [=, kernel = pooling_kernel(reduce.kind, job.typed())](
@@ -139,8 +139,8 @@ std::unique_ptr<Step> drive(const Reduce& reduce, const Job& job) {
         const int64_t start = offset_of(position_of(window, view.windows), view.strides);
         args.input = frame.data(node.input_id()) + start * bytes;
         args.output = frame.data(node.output_id()) + window * view.channels * bytes;
-        args.first_channel = item % blocks * kBlock;
-        args.end_channel = std::min(view.channels, args.first_channel + kBlock);
+        args.first_channel = item % blocks * block;
+        args.end_channel = std::min(view.channels, args.first_channel + block);
         kernel(args);
       }
     });

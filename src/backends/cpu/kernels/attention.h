@@ -10,12 +10,7 @@ namespace {
 inline void exponentiate_rows(float* scores, int64_t rows, int64_t length, float* tops,
                               float* sums) {
   for (int64_t row = 0; row < rows; ++row) {
-    const float* x = scores + row * length;
-    const Floats largest = fold_row(
-        length, splat(-kInfinity),
-        [](Floats a, Floats b) PLAIT_INLINE_LAMBDA { return hn::Max(a, b); },
-        [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA { return load(x + i, extent); });
-    tops[row] = hn::GetLane(hn::MaxOfLanes(kFloats, largest));
+    tops[row] = hn::GetLane(largest_in(scores + row * length, length));
   }
   for (int64_t row = 0; row < rows; ++row) {
     float* x = scores + row * length;

@@ -106,9 +106,9 @@ PLAIT_INLINE auto combine_pixels(const PoolArgs& args, const Patch<T>& patch, Al
   return Rule::across(result);
 }
 
-template <class Rule, class T, class Lanes>
-HWY_NOINLINE Floats combine_halves(const PoolArgs& args, Patch<T> patch, Lanes lanes) {
-  if (patch.rows * patch.columns <= kLongestSum) return combine_pixels<Rule>(args, patch, lanes);
+// Takes the second half off a patch.
+template <class T>
+Patch<T> split_off_half(const PoolArgs& args, Patch<T>& patch) {
   Patch<T> rest = patch;
   if (patch.rows > 1) {
     patch.rows /= 2;
@@ -119,8 +119,63 @@ HWY_NOINLINE Floats combine_halves(const PoolArgs& args, Patch<T> patch, Lanes l
     rest.columns -= patch.columns;
     rest.origin += patch.columns * args.channels;
   }
+  return rest;
+}
+
+template <class Rule, class T, class Lanes>
+HWY_NOINLINE Floats combine_halves(const PoolArgs& args, Patch<T> patch, Lanes lanes) {
+  if (patch.rows * patch.columns <= kLongestSum) return combine_pixels<Rule>(args, patch, lanes);
+  const Patch<T> rest = split_off_half(args, patch);
   return Rule::combine(combine_halves<Rule>(args, patch, lanes),
                        combine_halves<Rule>(args, rest, lanes));
+}
+
+// Over a wide window, one vector of channels at a time would be one long chain of latencies, and
+// would fetch each cache line several times. So this many channels go through it together.
+constexpr int64_t kChannelsAbreast = 256;
+constexpr int64_t kWideWindow = 16;  // columns
+
+template <class Rule, int Pixels, class Extent>
+PLAIT_INLINE Floats combine_in_pairs(const float* first, int64_t stride, Extent extent) {
+  if constexpr (Pixels == 1) {
+    return load(first, extent);
+  } else {
+    return Rule::combine(
+        combine_in_pairs<Rule, Pixels / 2>(first, stride, extent),
+        combine_in_pairs<Rule, Pixels / 2>(first + Pixels / 2 * stride, stride, extent));
+  }
+}
+
+template <class Rule, int Pixels>
+PLAIT_INLINE void take_up_pixels(const float* first, int64_t stride, int64_t channels,
+                                 float* totals) {
+  for_each_vector(0, channels, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+    const Floats part = combine_in_pairs<Rule, Pixels>(first + i, stride, extent);
+    store(Rule::combine(load(totals + i), part), totals + i, Whole{});
+  });
+}
+
+// Reads the patch in the order of memory. `totals` has room for kChannelsAbreast.
+template <class Rule>
+HWY_NOINLINE void combine_abreast(const PoolArgs& args, Patch<float> patch, int64_t channels,
+                                  float* totals) {
+  constexpr int kPixels = 8;
+  const int64_t stride = args.channels;
+  if (patch.rows * patch.columns > kLongestSum / 4) {
+    alignas(Floats) float others[kChannelsAbreast];
+    combine_abreast<Rule>(args, split_off_half(args, patch), channels, others);
+    combine_abreast<Rule>(args, patch, channels, totals);
+    return take_up_pixels<Rule, 1>(others, 0, channels, totals);
+  }
+  for (int64_t i = 0; i < channels; i += kLanes) store(Rule::neutral(), totals + i, Whole{});
+  for (int64_t row = 0; row < patch.rows; ++row) {
+    const float* pixel = patch.origin + patch.row_offsets[row];
+    int64_t left = patch.columns;
+    for (; left >= kPixels; left -= kPixels, pixel += kPixels * stride) {
+      take_up_pixels<Rule, kPixels>(pixel, stride, channels, totals);
+    }
+    for (; left > 0; --left, pixel += stride) take_up_pixels<Rule, 1>(pixel, 0, channels, totals);
+  }
 }
 
 // Rounding can put the mean of equal values beside them, and a normalization would magnify that
@@ -148,24 +203,57 @@ HWY_NOINLINE Floats mean_of_huge_values(Floats mean, const PoolArgs& args, Patch
   return hn::IfThenElse(is_finite(mean), mean, hn::IfThenElse(is_finite(small), again, small));
 }
 
+// From a window's combined terms to its result.
+template <class Rule, class T, class Lanes>
+PLAIT_INLINE Floats finish_window(Floats combined, const PoolArgs& args, const Patch<T>& patch,
+                                  Lanes lanes) {
+  Floats result = combined * splat(args.multiplier);
+  if constexpr (hwy::IsSame<Rule, Total<float>>()) {
+    if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(result))) && args.multiplier < 1) {
+      result = mean_of_huge_values(result, args, patch, lanes);
+    }
+    if (args.is_mean) result = within_range(result, args, patch, lanes);
+  }
+  return result;
+}
+
+template <class Rule>
+HWY_NOINLINE void pool_wide_windows(const PoolArgs& args) {
+  const Writer write(args.limits);
+  alignas(Floats) float totals[kChannelsAbreast];
+  for (int64_t index = 0; index < args.windows; ++index) {
+    for (int64_t first = args.first_channel; first < args.end_channel; first += kChannelsAbreast) {
+      const int64_t channels = lesser(args.end_channel - first, kChannelsAbreast);
+      Patch<float> patch{static_cast<const float*>(args.input) + index * args.window_stride + first,
+                         args.row_offsets, args.rows, args.columns};
+      float* const pixel = static_cast<float*>(args.output) + index * args.channels + first;
+      combine_abreast<Rule>(args, patch, channels, totals);
+      for (int64_t i = 0; i < channels; i += kLanes, patch.origin += kLanes) {
+        const Part part{static_cast<int>(lesser(channels - i, kLanes))};
+        write(finish_window<Rule>(load(totals + i), args, patch, part), pixel + i, part);
+      }
+    }
+  }
+}
+
 template <class Rule, class T>
 void pool(const PoolArgs& shared) {
+  if constexpr (!kIsQuantized<T>) {
+    if (shared.columns >= kWideWindow && shared.channels > 1)
+      return pool_wide_windows<Rule>(shared);
+  }
   const PoolArgs args = shared;
   const Writer write(args.limits);
-  const Floats multiplier = splat(args.multiplier);
   const auto combined = [&](const T* window, auto lanes) PLAIT_INLINE_LAMBDA {
     const Patch<T> patch{window, args.row_offsets, args.rows, args.columns};
     if constexpr (hwy::IsSame<Rule, Total<float>>()) {
       const Floats sum = args.rows * args.columns > kLongestSum
                              ? combine_halves<Rule>(shared, patch, lanes)
                              : combine_pixels<Rule>(args, patch, lanes);
-      Floats result = sum * multiplier;
-      if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(result))) && args.multiplier < 1) {
-        result = mean_of_huge_values(result, shared, patch, lanes);
-      }
-      return args.is_mean ? within_range(result, args, patch, lanes) : result;
+      return finish_window<Rule>(sum, shared, patch, lanes);
     } else {
-      return to_float(combine_pixels<Rule>(args, patch, lanes)) * multiplier;
+      return finish_window<Rule>(to_float(combine_pixels<Rule>(args, patch, lanes)), args, patch,
+                                 lanes);
     }
   };
   for (int64_t index = 0; index < args.windows; ++index) {

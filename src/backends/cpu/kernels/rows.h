@@ -11,9 +11,16 @@ namespace {
 template <class T>
 PLAIT_INLINE auto largest_in(const T* row, int64_t length) {
   auto largest = Largest<T>::neutral();
-  for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    largest = hn::Max(or_else(load(row + i, extent), extent, largest), largest);
-  });
+  if constexpr (kIsQuantized<T>) {
+    for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
+      largest = hn::Max(or_else(load(row + i, extent), extent, largest), largest);
+    });
+  } else {
+    largest = fold_row(
+        length, largest,
+        [](Floats so_far, Floats next) PLAIT_INLINE_LAMBDA { return hn::Max(next, so_far); },
+        [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA { return load(row + i, extent); });
+  }
   return hn::MaxOfLanes(hn::DFromV<decltype(largest)>(), largest);
 }
 
@@ -23,10 +30,9 @@ Floats sum_of(const float* row, int64_t length, const Term& term) {
   if (length > kLongestSum * kLanes) {
     return sum_of(row, length / 2, term) + sum_of(row + length / 2, length - length / 2, term);
   }
-  Floats sum = splat(0.0F);
-  for_each_vector(0, length, [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA {
-    sum = sum + or_else(term(load(row + i, extent)), extent, splat(0.0F));
-  });
+  const Floats sum = fold_row(
+      length, splat(0.0F), [](Floats a, Floats b) PLAIT_INLINE_LAMBDA { return a + b; },
+      [&](int64_t i, auto extent) PLAIT_INLINE_LAMBDA { return term(load(row + i, extent)); });
   return hn::SumOfLanes(kFloats, sum);
 }
 
