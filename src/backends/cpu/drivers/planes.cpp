@@ -47,14 +47,18 @@ void fill_rows(const Plane& plane, std::byte* to, const std::byte* from) {
 }
 
 // A square with one vector in each row. Interleaving its upper half with its lower half, as often
-// as the side can be halved, transposes it.
+// as the side can be halved, transposes it. Beyond `columns`, the last is read again.
 template <class T, size_t... Lane>
-void transpose_square(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
-                      std::index_sequence<Lane...> /*lanes*/) {
+[[gnu::always_inline]] inline void transpose_square(std::byte* to, int64_t to_stride,
+                                                    const std::byte* from, int64_t from_stride,
+                                                    std::index_sequence<Lane...> /*lanes*/,
+                                                    int64_t columns = sizeof...(Lane)) {
   using Vector [[gnu::vector_size(kVectorBytes)]] = T;
   constexpr int64_t kSide = sizeof...(Lane);
   Vector rows[kSide];
-  (std::memcpy(&rows[Lane], from + int64_t{Lane} * from_stride, kVectorBytes), ...);
+  (std::memcpy(&rows[Lane], from + std::min<int64_t>(Lane, columns - 1) * from_stride,
+               kVectorBytes),
+   ...);
 #pragma GCC unroll 4
   for (int64_t side = kSide; side > 1; side /= 2) {
     const Vector old[kSide] = {rows[Lane]...};
@@ -70,24 +74,47 @@ void transpose_square(std::byte* to, int64_t to_stride, const std::byte* from, i
   (std::memcpy(to + int64_t{Lane} * to_stride, &rows[Lane], kVectorBytes), ...);
 }
 
-// The last square of a side overlaps the one before it.
+// Rows that are shorter than a vector and lie side by side, as a picture's three colours do. Each
+// is stored as a whole vector, whose excess the next rows overwrite.
+template <class T>
+void interleave_columns(const Plane& plane, std::byte* to, const std::byte* from) {
+  constexpr int64_t kUnit = sizeof(T);
+  constexpr int64_t kSide = kVectorBytes / kUnit;
+  Plane rest = plane;
+  const CopyAxis columns = plane.columns;
+  const int64_t pitch = plane.rows.to;
+  int64_t left = plane.rows.length;
+  for (; left >= 2 * kSide; left -= kSide, to += kSide * pitch, from += kVectorBytes) {
+    transpose_square<T>(to, pitch, from, columns.from, std::make_index_sequence<kSide>(),
+                        columns.length);
+  }
+  rest.rows.length = left;
+  copy_units<kUnit>(rest, to, from);
+}
+
+// The last square of a side overlaps the one before it. The squares are taken in blocks of whole
+// cache lines, since with a stride that is a power of two a line is not kept for long.
 template <class T>
 void transpose_plane(const Plane& plane, std::byte* to, const std::byte* from) {
   constexpr int64_t kUnit = sizeof(T);
   constexpr int64_t kSide = kVectorBytes / kUnit;
+  constexpr int64_t kBlock = 4 * kSide;
   const CopyAxis rows = plane.rows;
   const CopyAxis columns = plane.columns;
-  if (std::min(rows.length, columns.length) < kSide) {
-    copy_units<kUnit>(plane, to, from);
-    return;
+  if (columns.length < kSide && 2 * columns.length >= kSide && rows.to == columns.length * kUnit) {
+    return interleave_columns<T>(plane, to, from);
   }
-  for (int64_t i = 0; i < rows.length; i += kSide) {
-    const int64_t row = std::min(i, rows.length - kSide);
-    for (int64_t j = 0; j < columns.length; j += kSide) {
-      const int64_t column = std::min(j, columns.length - kSide);
-      transpose_square<T>(to + row * rows.to + column * kUnit, rows.to,
-                          from + column * columns.from + row * kUnit, columns.from,
-                          std::make_index_sequence<kSide>());
+  if (std::min(rows.length, columns.length) < kSide) return copy_units<kUnit>(plane, to, from);
+  for (int64_t first = 0; first < columns.length; first += kBlock) {
+    const int64_t end = std::min(first + kBlock, columns.length);
+    for (int64_t i = 0; i < rows.length; i += kSide) {
+      const int64_t row = std::min(i, rows.length - kSide);
+      for (int64_t j = first; j < end; j += kSide) {
+        const int64_t column = std::min(j, columns.length - kSide);
+        transpose_square<T>(to + row * rows.to + column * kUnit, rows.to,
+                            from + column * columns.from + row * kUnit, columns.from,
+                            std::make_index_sequence<kSide>());
+      }
     }
   }
 }
@@ -111,6 +138,15 @@ PlaneKernel kernel_for(const Plane& plane) {
   if (plane.unit == 8) kernel = vector_kernel_for<uint64_t>(plane);
   if (kernel != nullptr) return kernel;
   return with_unit(plane.unit, []<int Unit>() -> PlaneKernel { return copy_units<Unit>; });
+}
+
+void copy_floats(CopyAxis rows, CopyAxis columns, float* to, const float* from) {
+  constexpr int64_t kSize = sizeof(float);
+  const Plane plane{{rows.length, rows.from * kSize, rows.to * kSize},
+                    {columns.length, columns.from * kSize, columns.to * kSize},
+                    kSize};
+  kernel_for(plane)(plane, reinterpret_cast<std::byte*>(to),
+                    reinterpret_cast<const std::byte*>(from));
 }
 
 }  // namespace plait::cpu

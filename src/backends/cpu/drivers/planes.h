@@ -26,6 +26,9 @@ using PlaneKernel = void (*)(const Plane& plane, std::byte* to, const std::byte*
 // For planes with these strides and this unit, of any lengths.
 PlaneKernel kernel_for(const Plane& plane);
 
+// One plane, whose strides are in elements.
+void copy_floats(CopyAxis rows, CopyAxis columns, float* to, const float* from);
+
 // Calls `visitor.operator()<N>()` with N equal to `bytes` if that much moves in one or two
 // instructions, and otherwise zero.
 template <class Visitor>

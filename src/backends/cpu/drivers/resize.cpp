@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/planes.h"
 
 namespace plait::cpu {
 namespace {
@@ -84,6 +85,16 @@ class ResizeStep final : public HostStep {
   ResizeArgs args_{};
 };
 
+template <int Unit>
+void pick_pixels(const StepTable<int64_t>& columns, size_t pixel_bytes, size_t pitch, std::byte* to,
+                 const std::byte* from) {
+  const size_t bytes = Unit != 0 ? Unit : pixel_bytes;
+  for (const int64_t column : columns) {
+    std::memcpy(to, from + column * bytes, bytes);
+    to += pitch;
+  }
+}
+
 std::unique_ptr<Step> copy_nearest(const std::array<StepTable<int64_t>, 2>& sources,
                                    const Job& job) {
   const Node node = job.node();
@@ -91,25 +102,28 @@ std::unique_ptr<Step> copy_nearest(const std::array<StepTable<int64_t>, 2>& sour
   const Shape to = node.output().shape;
   const size_t pixel_bytes = to[3] * size_of(node.input().dtype);
 
+  const auto copy_row = with_unit(pixel_bytes, []<int Unit>() { return &pick_pixels<Unit>; });
+
   const auto run_rows = [=](int64_t begin, int64_t end, const Frame& frame) {
-    const size_t row_bytes = to[2] * pixel_bytes;
+    const Buffer& joined = frame.buffer(node.output_id());
+    const size_t pitch = joined.pitch != 0 ? joined.pitch : pixel_bytes;
+    const size_t row_bytes = to[2] * pitch;
     int64_t held = -1;
     for (int64_t row = begin; row < end; ++row) {
       const int64_t source = row / to[1] * from[1] + sources[0][row % to[1]];
       const std::byte* input = frame.data(node.input_id()) + source * from[2] * pixel_bytes;
-      std::byte* output = frame.data(node.output_id()) + row * row_bytes;
-      if (std::exchange(held, source) == source) {
+      std::byte* output = joined.host + row * row_bytes;
+      if (std::exchange(held, source) == source && pitch == pixel_bytes) {
         std::memcpy(output, output - row_bytes, row_bytes);
-        continue;
-      }
-      for (const int64_t column : sources[1]) {
-        std::memcpy(output, input + column * pixel_bytes, pixel_bytes);
-        output += pixel_bytes;
+      } else {
+        copy_row(sources[1], pixel_bytes, pitch, output, input);
       }
     }
   };
   const Split rows = job.split(to[0] * to[1], node.output().elements());
-  return make_step(job.info("nearest resize"), [=](const Frame& frame, Crew& crew) {
+  StepInfo info = job.info("nearest resize");
+  info.writes_with_pitch = true;
+  return make_step(std::move(info), [=](const Frame& frame, Crew& crew) {
     rows.run(crew,
              [&](int64_t begin, int64_t end, int /*thread*/) { run_rows(begin, end, frame); });
   });
