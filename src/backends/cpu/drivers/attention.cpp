@@ -1,7 +1,9 @@
 // The driver for attention with masks, or without a cache. A thread takes a block of queries at a
-// time from scores to results, while the scores are in its cache. A block is some rows of one head,
-// whose keys and values the thread packs into its scratch. If there are few rows, as in decoding,
-// it is all rows of the heads that share their keys, which are then read once and as they lie.
+// time from scores to results, while the scores are in its cache. A block is some rows of one head.
+// If there are few rows, as in decoding, it is all rows of the heads that share their keys.
+//
+// Most blocks of many rows are a QueryPanel's. The others, and those for which it gives up, are
+// done here with the lanes along the keys. For many rows, the keys and values are packed first.
 
 #include "backends/cpu/drivers/attention.h"
 
@@ -10,6 +12,7 @@
 #include "backends/cpu/drivers/attention_step.h"
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/drivers/head_product.h"
+#include "backends/cpu/drivers/query_panel.h"
 
 namespace plait::cpu {
 namespace {
@@ -33,7 +36,9 @@ class AttentionWork {
                  values().stored.column_stride},
                 graph_.tensors[values().tensor], sizes_.rows <= kFewRows, set),
         block_heads_(heads_in_block()),
-        blocks_(divide_up(sizes_.rows, kBlockRows)),
+        panel_(sizes_.rows > kFewRows ? QueryPanel::of(it_, op_, kernels_) : std::nullopt),
+        row_unit_(panel_ ? kernels_.lanes : kBlockRows),
+        blocks_(divide_up(sizes_.rows, panel_ ? panel_->most_rows() : kBlockRows)),
         split_(sizes_.heads() / block_heads_ * blocks_,
                sizes_.multiply_adds() / sizes_.rows * (sizes_.rows + 8) / kernels_.lanes, threads,
                sizes_.heads()) {}
@@ -41,7 +46,7 @@ class AttentionWork {
   bool is_parallel() const { return split_.is_parallel(); }
   static size_t scratch_bytes() { return 0; }
   size_t thread_scratch_bytes() const {
-    const int64_t floats = keys_.packed_floats() + values_.packed_floats() +
+    const int64_t floats = panel_floats() + keys_.packed_floats() + values_.packed_floats() +
                            most_lines() * (sizes_.depth + sizes_.width + sizes_.length);
     return round_up(floats * sizeof(float), kAlignment);
   }
@@ -51,8 +56,8 @@ class AttentionWork {
       Block block = block_in(frame, thread);
       for (int64_t item = begin; item < end; ++item) {
         block.head = item / blocks_ * block_heads_;
-        block.row = item % blocks_ * kBlockRows;
-        block.rows = std::min(kBlockRows, sizes_.rows - block.row);
+        block.row = first_row(item % blocks_);
+        block.rows = first_row(item % blocks_ + 1) - block.row;
         block.lines = block.rows * block_heads_;
         attend(block);
       }
@@ -72,6 +77,7 @@ class AttentionWork {
   // Some queries, and a thread's room to work on them. Each row of each head is a line.
   struct Block {
     const Frame& frame;
+    float* panel;
     Prepared keys;
     Prepared values;
     float* queries;
@@ -100,6 +106,13 @@ class AttentionWork {
   const StoredMatrices& values() const { return it_.inputs[Attention::kValues]; }
   int64_t most_lines() const { return std::min(sizes_.rows, kBlockRows) * block_heads_; }
 
+  int64_t panel_floats() const { return panel_ ? panel_->scratch_floats() : 0; }
+
+  // The blocks share the units evenly.
+  int64_t first_row(int64_t block) const {
+    return std::min(sizes_.rows, divide_up(sizes_.rows, row_unit_) * block / blocks_ * row_unit_);
+  }
+
   int64_t heads_in_block() const {
     if (sizes_.rows > kFewRows) return 1;
     const int64_t group = std::gcd(keys().heads_sharing(), values().heads_sharing());
@@ -109,15 +122,21 @@ class AttentionWork {
   }
 
   Block block_in(const Frame& frame, int thread) const {
-    auto* const keys = reinterpret_cast<float*>(frame.thread_scratch(thread));
+    auto* const panel = reinterpret_cast<float*>(frame.thread_scratch(thread));
+    float* const keys = panel + panel_floats();
     float* const values = keys + keys_.packed_floats();
     float* const queries = values + values_.packed_floats();
     float* const results = queries + most_lines() * sizes_.depth;
-    return {frame, {keys}, {values}, queries, results, results + most_lines() * sizes_.width};
+    return {
+        frame, panel, {keys}, {values}, queries, results, results + most_lines() * sizes_.width};
   }
 
   void attend(Block& block) const {
     find_visible_keys(block);
+    const std::span visible(block.visible.data(), block.lines);
+    if (panel_ &&
+        panel_->attend({block.frame, block.head, block.row, visible, block.seen}, block.panel))
+      return;
     if (block.seen.begin < block.seen.end) {
       prepare(keys_, keys(), block, block.keys);
       prepare(values_, values(), block, block.values);
@@ -271,7 +290,9 @@ class AttentionWork {
   HeadProduct keys_;
   HeadProduct values_;
   int64_t block_heads_;
-  int64_t blocks_;  // in each head
+  std::optional<QueryPanel> panel_;
+  int64_t row_unit_;  // a block starts at a multiple of this
+  int64_t blocks_;    // in each head
   Split split_;
 };
 

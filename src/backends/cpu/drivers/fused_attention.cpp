@@ -5,7 +5,7 @@ namespace {
 
 // As NumPy does it without a copy. False if it needs one.
 bool reshape_view(StridedView& view, const Shape& wanted) {
-  const auto& [tensor, shape, strides] = view;
+  const auto& [tensor, shape, strides, offset] = view;
   Coordinates result = Coordinates::filled(wanted.size(), 0);
   size_t from = shape.size();
   int64_t stride = 1;
@@ -21,7 +21,7 @@ bool reshape_view(StridedView& view, const Shape& wanted) {
     stride *= wanted[to];
     left /= wanted[to];
   }
-  view = {tensor, wanted, result};
+  view = {tensor, wanted, result, offset};
   return true;
 }
 
@@ -39,7 +39,29 @@ void broadcast_view(StridedView& view, const Shape& wanted) {
   for (size_t i = 0; i < view.shape.size(); ++i) {
     result.push_back(view.shape[i] == 1 ? 0 : view.strides[i]);
   }
-  view = {view.tensor, wanted, result};
+  view = {view.tensor, wanted, result, view.offset};
+}
+
+// The axis stays, with the part's length.
+void cut_view(StridedView& view, const Cut& cut, const Node& node, TensorId part) {
+  const size_t axis = resolve_axis(node.integer(1), view.shape.size());
+  for (size_t i = 0;; ++i) {
+    view.shape[axis] = cut.drop_axis ? 1 : node.output(i).shape[axis];
+    if (node.output_id(i) == part) return;
+    view.offset += view.shape[axis] * view.strides[axis];
+  }
+}
+
+// Likewise.
+bool gather_view(StridedView& view, const Gather& gather, const Node& node) {
+  if (gather.by_tuples || gather.batch_axes != 0 || Gather::dequantizes(node) ||
+      !node.input(1).is_constant() || node.input(1).elements() != 1) {
+    return false;
+  }
+  const size_t axis = resolve_axis(gather.axis, view.shape.size());
+  const int64_t index = node.integer(1);
+  view.offset += std::clamp<int64_t>(index, 0, view.shape[axis]) * view.strides[axis];
+  return index >= 0 && index < std::exchange(view.shape[axis], 1);
 }
 
 // An axis of length 1 gets the stride 0, so that it broadcasts.
@@ -54,6 +76,7 @@ HeadMatrices matrices_in(StridedView view) {
 
 void place_in(const StridedView& view, StoredMatrices& operand) {
   operand.tensor = view.tensor;
+  operand.offset = view.offset;
   operand.matrix_elements = product(view.shape, std::max<size_t>(view.shape.size(), 2) - 2);
   operand.stored = matrices_in(view);
 }
@@ -65,11 +88,15 @@ bool still_regroups(const Graph& graph, const Route& route) {
 }
 
 std::optional<StridedView> source_view(const Graph& graph, TensorId input, const Route& route) {
-  const std::vector<OperationId>& first = route.views.empty() ? route.regroupings : route.views;
-  StridedView view =
-      StridedView::dense(graph, first.empty() ? input : graph.operations[first[0]].inputs[0]);
-  for (const OperationId id : route.views) {
-    if (!view.pass_through(graph, graph.operations[id])) return std::nullopt;
+  const auto source_of = [&](OperationId id) { return graph.operations[id].inputs[0]; };
+  if (!route.regroupings.empty()) input = source_of(route.regroupings[0]);
+  const auto before = [&](size_t i) {
+    return i < route.views.size() ? source_of(route.views[i]) : input;
+  };
+  StridedView view = StridedView::dense(graph, before(0));
+  for (size_t i = 0; i < route.views.size(); ++i) {
+    if (!view.pass_through(graph, graph.operations[route.views[i]], before(i + 1)))
+      return std::nullopt;
   }
   return still_regroups(graph, route) ? std::optional(view) : std::nullopt;
 }
@@ -93,11 +120,19 @@ StridedView StridedView::dense(const Graph& graph, TensorId id) {
   return {id, shape, strides_of(shape)};
 }
 
-bool StridedView::pass_through(const Graph& graph, const Operation& operation) {
+bool StridedView::pass_through(const Graph& graph, const Operation& operation, TensorId result) {
   const Node node = graph.node(operation);
-  if (operation.is_one_of<Transpose>()) transpose_view(*this, node.integers(1));
-  if (operation.is_one_of<BroadcastTo>()) broadcast_view(*this, node.output().shape);
-  return reshape_view(*this, node.output().shape);
+  const Shape& wanted = graph.tensors[result].shape;
+  if (operation.is_one_of<Transpose>()) {
+    transpose_view(*this, node.integers(1));
+  } else if (operation.is_one_of<BroadcastTo>()) {
+    broadcast_view(*this, wanted);
+  } else if (const auto* cut = operation.as<Cut>()) {
+    cut_view(*this, *cut, node, result);
+  } else if (const auto* gather = operation.as<Gather>()) {
+    if (!gather_view(*this, *gather, node)) return false;
+  }
+  return reshape_view(*this, wanted);
 }
 
 bool is_regrouping(const Graph& graph, const Operation& operation) {

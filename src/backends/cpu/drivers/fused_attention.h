@@ -12,11 +12,13 @@ struct StridedView {
   TensorId tensor;
   Shape shape;
   Coordinates strides;
+  int64_t offset = 0;
 
   static StridedView dense(const Graph& graph, TensorId id);
 
-  // Becomes the result of a Transpose, a Reshape or a BroadcastTo. False if that needs a copy.
-  bool pass_through(const Graph& graph, const Operation& operation);
+  // Becomes that result of a Transpose, a Reshape, a BroadcastTo, a Cut or a Gather. False if that
+  // needs a copy.
+  bool pass_through(const Graph& graph, const Operation& operation, TensorId result);
   bool has_adjacent_columns() const {
     return shape.empty() || shape.back() == 1 || strides.back() <= 1;
   }
@@ -43,9 +45,10 @@ struct StoredMatrices {
   HeadMatrices dense;  // as it would lie if it were no view
   int64_t matrix_elements = 1;
   HeadMatrices stored;  // its heads are the operand's own, before they broadcast
+  int64_t offset = 0;
 
   int64_t row_at(int64_t head, int64_t row = 0) const {
-    return stored.row_at(dense.row_at(head) / matrix_elements, row);
+    return offset + stored.row_at(dense.row_at(head) / matrix_elements, row);
   }
   // How many heads in a row read the same matrix.
   int64_t heads_sharing() const {

@@ -10,7 +10,7 @@ constinit const CacheKernels PLAIT_TABLE{
     .f32 = {multiply_unpacked<float, ByColumns>, multiply_unpacked<float, ByRows>},
     .f16 = {multiply_unpacked<HalfBits, ByColumns>, multiply_unpacked<HalfBits, ByRows>},
     .widen_rows = widen_rows,
-    .attend_panel = attend_panel,
+    .attend_panel = attend_panel<>,
 };
 
 }  // namespace plait::cpu

@@ -10,8 +10,9 @@ class RouteFinder {
  public:
   using Taken = std::map<OperationId, const FusedAttention*>;
 
-  RouteFinder(const Partition& partition, const Taken& taken)
-      : partition_(partition), graph_(partition.graph), taken_(taken) {}
+  // If it `forks`, routes may share operations, as queries, keys and values from one product do.
+  RouteFinder(const Partition& partition, const Taken& taken, bool forks)
+      : partition_(partition), graph_(partition.graph), taken_(taken), forks_(forks) {}
 
   FusedAttention around(OperationId id) const {
     const Node node = node_of(id);
@@ -24,16 +25,36 @@ class RouteFinder {
     };
     for (size_t i = 0; i < node.input_count(); ++i) {
       if (!node.has_input(i) || i == Attention::kKeyCounts || i == Attention::kPositions) continue;
-      take(fused.inputs[i], route_to(node.input_id(i), [&](const StridedView& view) {
-             return i >= Attention::kFirstMask ? view.has_adjacent_columns()
-                                               : !fused.is_over_cache || view.has_whole_rows();
-           }));
+      const bool is_mask = i >= Attention::kFirstMask;
+      const auto is_readable = [&](const StridedView& view) {
+        return is_mask ? view.has_adjacent_columns()
+                       : !fused.is_over_cache || view.has_whole_rows();
+      };
+      take(fused.inputs[i], route_to(node.input_id(i), forks_ && !is_mask, is_readable));
     }
     take(fused.output, route_from(node.output_id()));
     fused.lay_out(graph_);  // the routes were chosen to suit these shapes
     if (fused.is_over_cache) take_rotary(fused);
     std::sort(fused.operations.begin() + 1, fused.operations.end());
+    fused.operations.erase(std::unique(fused.operations.begin(), fused.operations.end()),
+                           fused.operations.end());
     return fused;
+  }
+
+  // Whether nothing needs a tensor that the routes do away with.
+  bool is_closed(const FusedAttention& fused) const {
+    const auto is_inside = [&](OperationId id) {
+      return std::ranges::count(fused.operations, id) > 0;
+    };
+    const auto is_needed = [&](TensorId id) {
+      return id != fused.output.tensor &&
+             (partition_.uses.is_output(id) ||
+              !std::ranges::all_of(partition_.uses.readers(id), is_inside) ||
+              std::ranges::count(fused.inputs, id, &StoredMatrices::tensor) > 0);
+    };
+    return std::ranges::none_of(fused.operations, [&](OperationId id) {
+      return id != fused.rotary && std::ranges::any_of(operation(id).outputs, is_needed);
+    });
   }
 
  private:
@@ -56,12 +77,16 @@ class RouteFinder {
   }
 
   // The tensor as a view of the earliest one that it can be. `path` gets the operations between.
-  StridedView view_of(TensorId id, std::vector<OperationId>& path, int steps = kLongestPath) const {
-    const std::optional<OperationId> last = steps > 0 ? writer(id) : std::nullopt;
-    if (last && operation(*last).is_one_of<Transpose, Reshape, BroadcastTo>()) {
-      StridedView view = view_of(node_of(*last).input_id(), path, steps - 1);
+  StridedView view_of(TensorId id, bool forks, std::vector<OperationId>& path,
+                      int steps = kLongestPath) const {
+    const std::optional<OperationId> last =
+        forks ? if_free(partition_.uses.producer(id)) : writer(id);
+    if (steps > 0 && last &&
+        (operation(*last).is_one_of<Transpose, Reshape, BroadcastTo>() ||
+         (forks && operation(*last).is_one_of<Cut, Gather>()))) {
+      StridedView view = view_of(node_of(*last).input_id(), forks, path, steps - 1);
       path.push_back(*last);
-      if (view.pass_through(graph_, operation(*last))) return view;
+      if (view.pass_through(graph_, operation(*last), id)) return view;
     }
     path.clear();
     return StridedView::dense(graph_, id);
@@ -82,13 +107,14 @@ class RouteFinder {
     fused.operations.push_back(*(fused.rotary = last));
   }
 
-  Route route_to(TensorId input, FunctionRef<bool(const StridedView&)> is_readable) const {
+  Route route_to(TensorId input, bool forks,
+                 FunctionRef<bool(const StridedView&)> is_readable) const {
     Route route;
     if (const std::optional<OperationId> last = writer(input); regroups(last)) {
       route.regroupings = {*last};
       input = node_of(*last).input_id();
     }
-    return is_readable(view_of(input, route.views)) ? route : Route{};
+    return is_readable(view_of(input, forks, route.views)) ? route : Route{};
   }
 
   Route route_from(TensorId output) const {
@@ -106,15 +132,19 @@ class RouteFinder {
   const Partition& partition_;
   const Graph& graph_;
   const Taken& taken_;
+  bool forks_;
 };
 
 }  // namespace
 
 Attentions::Attentions(const Partition& partition) {
-  const RouteFinder finder(partition, members_);
+  const RouteFinder forking(partition, members_, true);
+  const RouteFinder straight(partition, members_, false);
   for (const OperationId id : partition.operations) {
     if (partition.graph.operations[id].as<Attention>() == nullptr) continue;
-    for (const OperationId taken : attentions_.emplace_back(finder.around(id)).operations) {
+    FusedAttention fused = forking.around(id);
+    if (fused.is_over_cache || !forking.is_closed(fused)) fused = straight.around(id);
+    for (const OperationId taken : attentions_.emplace_back(std::move(fused)).operations) {
       members_.emplace(taken, &attentions_.back());
     }
   }
