@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backends/cpu/drivers/drivers.h"
+#include "backends/cpu/drivers/thin_matmul.h"
 #include "backends/cpu/packing/packing.h"
 
 namespace plait::cpu {
@@ -208,7 +209,10 @@ class MatMulStep final : public HostStep {
 
 std::unique_ptr<Step> drive(const BatchMatMul& op, const Job& job) {
   const Node node = job.node();
-  if (op.geometry(node).depth > 0) return std::make_unique<MatMulStep>(op, job);
+  if (op.geometry(node).depth > 0) {
+    if (auto step = thin_matmul(op, job)) return step;
+    return std::make_unique<MatMulStep>(op, job);
+  }
   return make_step(job.info("empty product"), [node](const Frame& frame, Crew& /*crew*/) {
     std::memset(frame.data(node.output_id()), node.output().zero_point(), node.output().bytes());
   });
