@@ -32,6 +32,11 @@ class Commuter {
   Result operator()(const MirrorPad& /*op*/) { return with_margins(); }
   Result operator()(const EdgePad& /*op*/) { return with_margins(); }
 
+  // A squeeze that lists no axes drops whichever have the length 1.
+  Result operator()(const Reshape& /*squeeze*/) {
+    return node_.has_input(1) && node_.input(1).elements() > 0 ? along_axes(false) : std::nullopt;
+  }
+
   Result operator()(const SliceAxes& /*op*/) {
     return node_.has_input(SliceAxes::kAxes) ? along_axes(true, SliceAxes::kAxes) : std::nullopt;
   }
@@ -109,6 +114,9 @@ class Commuter {
 
 size_t commuting_inputs(const Operation& operation) {
   if (const auto* select = operation.as<Select>()) return select->picks_rows ? 0 : 3;
+  if (const auto* reshape = operation.as<Reshape>()) {
+    return reshape->kind == Reshape::Kind::squeeze ? 1 : 0;
+  }
   if (operation.is_one_of<Unary, Binary, Convert, Cast, Compare, Concat, DynamicQuantize>()) {
     return operation.inputs.size();
   }

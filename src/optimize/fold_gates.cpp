@@ -6,6 +6,7 @@
 #include <map>
 #include <numbers>
 
+#include "graph/uses.h"
 #include "optimize/formulas.h"
 #include "optimize/optimize.h"
 
@@ -148,17 +149,16 @@ class Algebra {
   std::map<TensorId, Formula> formulas_;
 };
 
-}  // namespace
-
-// The other parts are left behind as dead code.
-Graph fold_gates(Graph graph, MayFold may_fold) {
+// A tensor that `is_variable` is an x of its own, whatever it was computed from.
+void fold_formulas(Graph& graph, MayFold may_fold, FunctionRef<bool(TensorId)> is_variable) {
   Algebra algebra(graph);
   for (const OperationId id : graph.operations.ids()) {
     MaybeFormula formula = algebra.result_of(id);
     if (!formula || !formula->is_tame()) continue;
     Operation& operation = graph.operations[id];
     if (!formula->is_whole_function()) {
-      algebra.remember(operation.outputs[0], std::move(*formula));
+      if (!is_variable(operation.outputs[0]))
+        algebra.remember(operation.outputs[0], std::move(*formula));
       continue;
     }
     formula->parts.erase(id);
@@ -166,6 +166,16 @@ Graph fold_gates(Graph graph, MayFold may_fold) {
     operation.attributes = Unary{formula->gate->kind};
     operation.inputs = {formula->x};
   }
+}
+
+}  // namespace
+
+// The other parts are left behind as dead code. A function of a * x + b is found the second time,
+// by the fork that its argument makes.
+Graph fold_gates(Graph graph, MayFold may_fold) {
+  const Uses uses(graph);
+  fold_formulas(graph, may_fold, [](TensorId /*id*/) { return false; });
+  fold_formulas(graph, may_fold, [&](TensorId id) { return uses.readers(id).size() > 1; });
   return graph;
 }
 

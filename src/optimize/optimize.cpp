@@ -14,6 +14,7 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold, const MemoryBu
   graph = remove_dead_code(std::move(graph));
   graph = sink_transposes(std::move(graph));
   graph = fold_constants(std::move(graph), evaluate);
+  graph = trim_constants(std::move(graph));
   graph = expand_powers(std::move(graph));
   graph = fold_gates(std::move(graph), may_fold);
   graph = fold_layer_norm(std::move(graph), may_fold);
@@ -22,6 +23,7 @@ Graph optimize(Graph graph, Evaluator evaluate, MayFold may_fold, const MemoryBu
   graph = fold_channel_arithmetic(std::move(graph), may_fold, memory);
   graph = fold_activations(std::move(graph), may_fold);
   graph = fold_swish(std::move(graph), may_fold);
+  graph = fold_look_ups(remove_dead_code(std::move(graph)), evaluate, may_fold, memory);
   graph = fold_padding(std::move(graph), may_fold);
   return remove_dead_code(std::move(graph));
 }

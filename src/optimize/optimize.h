@@ -42,6 +42,9 @@ Graph sink_transposes(Graph graph);
 // Keeps the element-wise operations between convolutions over one axis in the shape of an image.
 Graph sink_squeezes(Graph graph);
 
+// Drops the leading axes of length 1 from a constant that broadcasts, if the rank stays the same.
+Graph trim_constants(Graph graph);
+
 // Turns a float's second or third power into products.
 Graph expand_powers(Graph graph);
 
@@ -63,6 +66,10 @@ Graph fold_activations(Graph graph, MayFold may_fold = kAlwaysFold);
 
 // Makes one operation of a float times its own logistic.
 Graph fold_swish(Graph graph, MayFold may_fold = kAlwaysFold);
+
+// Makes a gather of a product with one-hot rows.
+Graph fold_look_ups(Graph graph, Evaluator evaluate, MayFold may_fold = kAlwaysFold,
+                    const MemoryBudget& memory = {});
 
 // Moves zero padding of the rows and columns into the convolution after it.
 Graph fold_padding(Graph graph, MayFold may_fold = kAlwaysFold);

@@ -56,6 +56,24 @@ TEST_F(Formulas, AndHardSwish) {
   for (const int i : {0, 1}) EXPECT_EQ(kind_of(i), Unary::Kind::hard_swish);
 }
 
+TEST_F(Formulas, AGateAfterAScaleAndAShiftLeavesThoseToTheProduct) {
+  const auto one = [&](double value) { return net.constant(array({1}, {value})); };
+  const TensorId y = of(add, of(multiply, one(0.7), conv(image())), one(-0.4));
+  const TensorId six = net.add(Binary{add, Activation::relu6()}, {y, one(3)});
+  ASSERT_EQ(left({of(divide, of(multiply, y, six), one(6))}), "CONV UNARY");
+  EXPECT_EQ(kind_of(1), Unary::Kind::hard_swish);
+}
+
+TEST_F(Formulas, AConstantKeepsTheAxesThatMayRaiseARank) {
+  const TensorId matrix = net.add(Reshape{}, {x, net.integers({3, 4})});
+  left({of(add, matrix, net.constant(pattern({1, 4}))),
+        of(add, matrix, net.constant(pattern({1, 1, 4}))),
+        of(add, x, net.constant(pattern({1, 4})))});
+  for (int i = 0; const size_t rank : {1, 3, 2}) {
+    EXPECT_EQ(graph.tensors[operation(++i).inputs[1]].rank(), rank);
+  }
+}
+
 TEST_F(Formulas, WhatOnlyLooksLikeGeluStays) {
   const TensorId other = net.input(pattern({3, 4}));
   left({times(of(multiply, x, gate(x, 1.41)), 0.5), times(of(multiply, x, gate(x)), 0.51),

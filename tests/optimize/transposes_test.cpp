@@ -32,6 +32,13 @@ TEST_F(Transposes, AMeanOverTheImageNeedsNoneAfterIt) {
             "TRANSPOSE CONV REDUCE");
 }
 
+TEST_F(Transposes, ASqueezeLetsThemPass) {
+  const TensorId rows = net.add(Reduce{.keep_dims = true}, {nchw_conv(nchw), net.integers({3})});
+  const TensorId squeezed = net.add(Reshape{Reshape::Kind::squeeze}, {rows, net.integers({3})});
+  EXPECT_EQ(left({net.add(Softmax{}, {transposed(squeezed, {0, 2, 1})})}),
+            "TRANSPOSE CONV REDUCE RESHAPE SOFTMAX");
+}
+
 TEST_F(Transposes, AShapeIsReadFromTheOriginal) {
   EXPECT_EQ(left({net.add(ShapeOf{}, {nchw_conv(nchw)}, Encoding{DType::i32})}),
             "TRANSPOSE CONV SHAPE GATHER");
