@@ -12,6 +12,7 @@
 #include "backends/cpu/drivers/attention_step.h"
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/drivers/head_product.h"
+#include "backends/cpu/drivers/planes.h"
 #include "backends/cpu/drivers/query_panel.h"
 
 namespace plait::cpu {
@@ -19,6 +20,7 @@ namespace {
 
 // Packing a matrix takes about as long as multiplying it by twice as many rows.
 constexpr int64_t kFewRows = 4;
+constexpr int64_t kPanelsWorthACopy = 4;
 
 // The work at one set of shapes.
 class AttentionWork {
@@ -71,7 +73,7 @@ class AttentionWork {
   struct Prepared {
     float* packed;
     const float* source = nullptr;
-    const float* matrix = nullptr;
+    const float* matrix = nullptr;  // null while `packed` holds dense rows
   };
 
   // Some queries, and a thread's room to work on them. Each row of each head is a line.
@@ -133,10 +135,7 @@ class AttentionWork {
 
   void attend(Block& block) const {
     find_visible_keys(block);
-    const std::span visible(block.visible.data(), block.lines);
-    if (panel_ &&
-        panel_->attend({block.frame, block.head, block.row, visible, block.seen}, block.panel))
-      return;
+    if (panel_ && attend_as_panel(block)) return;
     if (block.seen.begin < block.seen.end) {
       prepare(keys_, keys(), block, block.keys);
       prepare(values_, values(), block, block.values);
@@ -152,6 +151,28 @@ class AttentionWork {
     write_results(block);
   }
 
+  bool attend_as_panel(Block& block) const {
+    return panel_->attend(
+        {block.frame, block.head, block.row, std::span(block.visible).first(block.lines),
+         block.seen, rows_of(keys(), sizes_.depth, block, block.keys),
+         rows_of(values(), sizes_.width, block, block.values)},
+        block.panel);
+  }
+
+  // Rows that lie far apart crowd into few of the cache's sets, so those that several panels read
+  // are brought together first.
+  QueryPanel::Matrix rows_of(const StoredMatrices& operand, int64_t length, const Block& block,
+                             Prepared& prepared) const {
+    const float* source = block.frame.data<float>(operand.tensor) + operand.row_at(block.head);
+    const int64_t stride = operand.stored.row_stride;
+    if (blocks_ < kPanelsWorthACopy || stride <= length) return {source, stride};
+    if (prepared.source != source || prepared.matrix != nullptr) {
+      copy_floats({sizes_.length, stride, length}, {length, 1, 1}, prepared.packed, source);
+      prepared = {prepared.packed, source};
+    }
+    return {prepared.packed, length};
+  }
+
   void find_visible_keys(Block& block) const {
     block.seen = {sizes_.length, 0};
     Span* span = block.visible.data();
@@ -161,7 +182,8 @@ class AttentionWork {
       const int64_t count =
           it_.index_or(graph_, block.frame, Attention::kKeyCounts, head, sizes_.length);
       for (int64_t row = 0; row < block.rows; ++row, ++span) {
-        *span = op_.visible(first + row, count, sizes_.length);
+        *span = row == 0 || op_.back || op_.ahead ? op_.visible(first + row, count, sizes_.length)
+                                                  : span[-1];
         if (span->begin == span->end) continue;
         block.seen = {std::min(block.seen.begin, span->begin), std::max(block.seen.end, span->end)};
       }
@@ -171,7 +193,7 @@ class AttentionWork {
   static void prepare(const HeadProduct& product, const StoredMatrices& operand, const Block& block,
                       Prepared& prepared) {
     const float* source = block.frame.data<float>(operand.tensor) + operand.row_at(block.head);
-    if (std::exchange(prepared.source, source) == source) return;
+    if (std::exchange(prepared.source, source) == source && prepared.matrix != nullptr) return;
     prepared.matrix = product.prepare(source, prepared.packed);
   }
 

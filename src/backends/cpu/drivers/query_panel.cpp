@@ -1,12 +1,18 @@
 #include "backends/cpu/drivers/query_panel.h"
 
-#include <cmath>
-#include <cstring>
-
-#include "backends/cpu/drivers/planes.h"
-#include "backends/cpu/job.h"
-
 namespace plait::cpu {
+namespace {
+
+float* first_row_in(const StoredMatrices& operand, const QueryPanel::Rows& rows) {
+  return rows.frame.data<float>(operand.tensor) + operand.row_at(rows.head, rows.first);
+}
+
+PanelRows layout_of(const StoredMatrices& operand, const QueryPanel::Rows& rows, int64_t length) {
+  return {std::ssize(rows.visible), operand.stored.row_stride, length,
+          operand.stored.column_stride};
+}
+
+}  // namespace
 
 std::optional<QueryPanel> QueryPanel::of(const FusedAttention& attention, const Attention& op,
                                          const Kernels& kernels) {
@@ -38,64 +44,48 @@ QueryPanel::Room QueryPanel::room_in(float* scratch) const {
 }
 
 bool QueryPanel::attend(const Rows& rows, float* scratch) const {
+  if (rows.seen.begin >= rows.seen.end) return false;
   const Room room = room_in(scratch);
-  fetch_rows(rows, Attention::kQueries, {rows.first, rows.first + std::ssize(rows.visible)},
-             it_.sizes.depth);
-  take_up_keys(rows, room, open(rows, room));
-  return close(rows, room);
+  const StoredMatrices& queries = it_.inputs[Attention::kQueries];
+  kernels_.cache->open_panel(layout_of(queries, rows, it_.sizes.depth), first_row_in(queries, rows),
+                             it_.early_scale(), room.queries);
+  take_up_keys(rows, room);
+  return kernels_.cache->close_panel(layout_of(it_.output, rows, it_.sizes.width), room.results,
+                                     room.softmax + lanes_, first_row_in(it_.output, rows));
 }
 
-const float* QueryPanel::first_of(const Rows& rows, size_t input, int64_t row) const {
-  const StoredMatrices& operand = it_.inputs[input];
-  return rows.frame.data<float>(operand.tensor) + operand.row_at(rows.head, row);
-}
-
-// A head's rows lie far apart, so the processor does not fetch them ahead by itself.
-void QueryPanel::fetch_rows(const Rows& rows, size_t input, Span which, int64_t length) const {
-  constexpr int64_t kLineFloats = 16;
-  const HeadMatrices& stored = it_.inputs[input].stored;
-  if (stored.column_stride != 1) return;
-  const float* const first = first_of(rows, input);
-  for (int64_t row = which.begin; row < which.end; ++row) {
-    for (int64_t i = 0; i < length; i += kLineFloats) {
-      __builtin_prefetch(first + row * stored.row_stride + i);
-    }
-  }
-}
-
-// Each column of the operand becomes a row of the panel. Lanes beyond the queries get zeros.
-void QueryPanel::take_columns(const Rows& rows, size_t input, const float* from, int64_t columns,
-                              float* to) const {
-  const HeadMatrices& stored = it_.inputs[input].stored;
-  const int64_t count = std::ssize(rows.visible);
-  if (count < lanes_) std::memset(to, 0, columns * lanes_ * sizeof(float));
-  copy_floats({columns, stored.column_stride, lanes_}, {count, stored.row_stride, 1}, to, from);
-}
-
-// Returns the keys that every row sees.
-QueryPanel::Span QueryPanel::open(const Rows& rows, const Room& room) const {
-  const int64_t depth = it_.sizes.depth;
-  take_columns(rows, Attention::kQueries, first_of(rows, Attention::kQueries, rows.first), depth,
-               room.queries);
-  kernels_.scale_row(room.queries, it_.early_scale(), room.queries, depth * lanes_);
-  std::memset(room.softmax, 0, (room.scores - room.softmax) * sizeof(float));
-  std::fill_n(room.softmax, lanes_, kMaskedOut);
+// Returns the keys that every row sees. Only a window makes the rows differ.
+QueryPanel::Span QueryPanel::list_spans(const Rows& rows, int32_t* spans) const {
   Span seen_by_all = rows.seen;
-  for (int64_t lane = 0; const auto [begin, end] : rows.visible) {
-    room.spans[lane] = static_cast<int32_t>(begin);
-    room.spans[lanes_ + lane++] = static_cast<int32_t>(end);
+  for (size_t lane = 0; (op_.back || op_.ahead) && lane < lanes_; ++lane) {
+    const auto [begin, end] = rows.visible[std::min(lane, rows.visible.size() - 1)];
+    spans[lane] = static_cast<int32_t>(begin);
+    spans[lanes_ + lane] = static_cast<int32_t>(end);
     seen_by_all = {std::max(seen_by_all.begin, begin), std::min(seen_by_all.end, end)};
   }
   return seen_by_all;
 }
 
-void QueryPanel::take_up_keys(const Rows& rows, const Room& room, Span seen_by_all) const {
+// For `count` keys, whose terms start at `first`.
+KeyBias QueryPanel::bias_for(const Rows& rows, size_t mask, const float* first, int64_t count,
+                             float* tile) const {
+  const PanelRows layout = layout_of(it_.inputs[Attention::kFirstMask + mask], rows, count);
+  if (layout.stride == 0) return {first, layout.step, true};
+  kernels_.cache->open_panel(layout, first, 1, tile);
+  return {tile, lanes_, false};
+}
+
+void QueryPanel::take_up_keys(const Rows& rows, const Room& room) const {
+  const Span seen_by_all = list_spans(rows, room.spans);
+  const std::span masks(it_.inputs.end() - std::ssize(op_.masks), it_.inputs.end());
+  std::array<const float*, Attention::kMostMasks> terms;
+  for (size_t i = 0; i < masks.size(); ++i) terms[i] = first_row_in(masks[i], rows);
   std::array<KeyBias, Attention::kMostMasks> biases;
   QueryPanelArgs args{
       .queries = room.queries,
       .depth = it_.sizes.depth,
-      .key_stride = it_.inputs[Attention::kKeys].stored.row_stride,
-      .value_stride = it_.inputs[Attention::kValues].stored.row_stride,
+      .key_stride = rows.keys.stride,
+      .value_stride = rows.values.stride,
       .width = it_.sizes.width,
       .scale = it_.late_scale(),
       .cap = op_.cap,
@@ -104,54 +94,21 @@ void QueryPanel::take_up_keys(const Rows& rows, const Room& room, Span seen_by_a
       .results = room.results,
       .vectors = static_cast<int>(divide_up<int64_t>(std::ssize(rows.visible), kernels_.lanes)),
       .biases = biases.data(),
-      .bias_count = std::ssize(op_.masks)};
-  const float* const keys = first_of(rows, Attention::kKeys);
-  const float* const values = first_of(rows, Attention::kValues);
+      .bias_count = std::ssize(masks)};
   for (int64_t key = rows.seen.begin; key < rows.seen.end; key += kTileKeys) {
     const int64_t count = std::min<int64_t>(kTileKeys, rows.seen.end - key);
-    if (rows.first == 0) {
-      fetch_rows(rows, Attention::kKeys, {key, key + count}, args.depth);
-      fetch_rows(rows, Attention::kValues, {key, key + count}, args.width);
+    for (size_t i = 0; i < masks.size(); ++i) {
+      biases[i] = bias_for(rows, i, terms[i] + key * masks[i].stored.column_stride, count,
+                           room.biases + i * kTileKeys * lanes_);
     }
-    for (size_t i = 0; i < op_.masks.size(); ++i) {
-      const size_t input = Attention::kFirstMask + i;
-      const HeadMatrices& mask = it_.inputs[input].stored;
-      biases[i] = {first_of(rows, input, rows.first) + key * mask.column_stride, mask.column_stride,
-                   true};
-      if (mask.row_stride == 0) continue;
-      float* const tile = room.biases + i * kTileKeys * lanes_;
-      take_columns(rows, input, biases[i].data, count, tile);
-      biases[i] = {tile, lanes_, false};
-    }
-    args.keys = keys + key * args.key_stride;
-    args.values = values + key * args.value_stride;
+    args.keys = rows.keys.data + key * args.key_stride;
+    args.values = rows.values.data + key * args.value_stride;
     args.first = static_cast<int32_t>(key);
     args.count = static_cast<int32_t>(count);
     args.spans = key < seen_by_all.begin || key + count > seen_by_all.end ? room.spans : nullptr;
+    args.starts = key == rows.seen.begin;
     kernels_.cache->attend_panel(args);
   }
-}
-
-bool QueryPanel::close(const Rows& rows, const Room& room) const {
-  const int64_t count = std::ssize(rows.visible);
-  const int64_t width = it_.sizes.width;
-  float* const factors = room.softmax + lanes_;
-  for (int64_t lane = 0; lane < lanes_; ++lane)
-    factors[lane] = lane < count ? 1 / factors[lane] : 0;
-  kernels_.f32.binary({BinaryKind::multiply,
-                       {room.results, lanes_},
-                       {factors},
-                       0,
-                       limits_for({}),
-                       width,
-                       lanes_,
-                       room.results});
-  if (!std::isfinite(kernels_.largest_size(room.results, 1, 0, width * lanes_))) return false;
-  const StoredMatrices& output = it_.output;
-  copy_floats({count, 1, output.stored.row_stride}, {width, lanes_, 1},
-              rows.frame.data<float>(output.tensor) + output.row_at(rows.head, rows.first),
-              room.results);
-  return true;
 }
 
 }  // namespace plait::cpu

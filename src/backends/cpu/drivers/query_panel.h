@@ -1,5 +1,5 @@
-// Attention for some rows of one head, with a lane for each. The keys and values are read as they
-// lie, and meet the queries a tile at a time with an online softmax (kernels/query_panels.h).
+// Attention for some rows of one head, with a lane for each. The keys and values need no packing,
+// and meet the queries a tile at a time with an online softmax (kernels/query_panels.h).
 #pragma once
 
 #include "backends/cpu/drivers/fused_attention.h"
@@ -11,12 +11,20 @@ class QueryPanel {
  public:
   using Span = Attention::Span;
 
+  // One head's keys or values.
+  struct Matrix {
+    const float* data;
+    int64_t stride;
+  };
+
   struct Rows {
     const Frame& frame;
     int64_t head;
     int64_t first;
     std::span<const Span> visible;  // by each row
     Span seen;                      // by any
+    Matrix keys;
+    Matrix values;
   };
 
   // Nothing unless the masks are biases, and each key and value is contiguous.
@@ -26,8 +34,8 @@ class QueryPanel {
   int64_t most_rows() const { return lanes_; }
   int64_t scratch_floats() const;
 
-  // Writes the rows' results if they are all finite, and says whether it has. What a NaN, an
-  // overflow or a row without keys should give is left to the caller.
+  // False unless the results are all finite. What a NaN, an overflow or a row without keys should
+  // give is left to the caller.
   bool attend(const Rows& rows, float* scratch) const;
 
  private:
@@ -49,13 +57,10 @@ class QueryPanel {
 
   int64_t result_rows() const { return round_up<int64_t>(it_.sizes.width, kMostTileRows); }
   Room room_in(float* scratch) const;
-  const float* first_of(const Rows& rows, size_t input, int64_t row = 0) const;
-  void fetch_rows(const Rows& rows, size_t input, Span which, int64_t length) const;
-  void take_columns(const Rows& rows, size_t input, const float* from, int64_t columns,
-                    float* to) const;
-  Span open(const Rows& rows, const Room& room) const;
-  void take_up_keys(const Rows& rows, const Room& room, Span seen_by_all) const;
-  bool close(const Rows& rows, const Room& room) const;
+  Span list_spans(const Rows& rows, int32_t* spans) const;
+  KeyBias bias_for(const Rows& rows, size_t mask, const float* first, int64_t count,
+                   float* tile) const;
+  void take_up_keys(const Rows& rows, const Room& room) const;
 
   const FusedAttention& it_;
   const Attention& op_;

@@ -107,6 +107,11 @@ HWY_NOINLINE void mask_scores(const QueryPanelArgs args) {
 // The scores become weights. `shrinks` gets the factors for all that was summed before.
 template <int Vectors>
 HWY_NOINLINE void weigh_scores(const QueryPanelArgs args, Floats (&shrinks)[Vectors]) {
+  PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+    if (!args.starts) break;
+    store(splat(-kInfinity), args.softmax + v * kLanes, Whole{});
+    store(splat(0.0F), args.softmax + kPanelQueries + v * kLanes, Whole{});
+  }
   Floats tops[Vectors];
   Floats sums[Vectors];
   PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) tops[v] = load(args.softmax + v * kLanes);
@@ -143,9 +148,10 @@ void attend_panel(const QueryPanelArgs& args) {
   mask_scores<Vectors>(args);
   Floats shrinks[Vectors];
   weigh_scores(args, shrinks);
-  multiply_panel<Vectors>(
-      {args.values, args.width, 1, args.count, args.value_stride}, args.scores, args.results,
-      [&](const float* place, int v) PLAIT_INLINE_LAMBDA { return load(place) * shrinks[v]; });
+  multiply_panel<Vectors>({args.values, args.width, 1, args.count, args.value_stride}, args.scores,
+                          args.results, [&](const float* place, int v) PLAIT_INLINE_LAMBDA {
+                            return args.starts ? splat(0.0F) : load(place) * shrinks[v];
+                          });
 }
 
 }  // namespace

@@ -311,6 +311,15 @@ struct QueryPanelArgs {
   int vectors = kQueryVectors;      // those in use
   const KeyBias* biases = nullptr;  // added in turn, after the cap
   int64_t bias_count = 0;
+  bool starts = false;  // `softmax` and `results` hold nothing yet
+};
+
+// Rows outside a panel, one for each of its lanes.
+struct PanelRows {
+  int64_t count;
+  int64_t stride;
+  int64_t length;
+  int64_t step;  // within a row
 };
 
 // Those that read keys and values as they lie.
@@ -321,6 +330,10 @@ struct CacheKernels {
   void (*widen_rows)(const void* halves, int64_t rows, int64_t stride, int64_t length,
                      float* output);
   void (*attend_panel)(const QueryPanelArgs&);
+  // Each column of the input, times the factor, becomes a row of the panel.
+  void (*open_panel)(const PanelRows&, const float* input, float factor, float* panel);
+  // The other way, into contiguous rows, each divided by its sum. False unless all is finite.
+  bool (*close_panel)(const PanelRows&, const float* panel, const float* sums, float* output);
 };
 
 // One row of a Rotary.
