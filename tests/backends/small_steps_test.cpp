@@ -154,6 +154,20 @@ TEST(ThinProducts, NeedNoPacking) {
   });
 }
 
+// Enough for several panels, for which the keys and values are made dense, and several tiles.
+TEST(LongAttention, TakesAWindowAndBiasesOfEitherShape) {
+  for_each_seed(3, [](uint64_t seed) {
+    Case it(seed);
+    const int64_t tokens = it.random.between(145, 160);
+    const int64_t depth = it.random.between(3, 9);
+    const auto heads = [&] { return it.transposed(it.input({tokens, 2, depth}), {1, 0, 2}); };
+    Attention op{.masks = {{}, {}}};
+    if (seed % 2 == 0) op.back = op.ahead = 70;
+    it.check(it.net.add(op, {heads(), heads(), heads(), kAbsent, kAbsent, it.input({tokens}),
+                             it.input({tokens, tokens})}));
+  });
+}
+
 class PackedHeads : public testing::Test {
  protected:
   static constexpr int64_t kTokens = 27;

@@ -48,7 +48,7 @@ class AttentionWork {
   bool is_parallel() const { return split_.is_parallel(); }
   static size_t scratch_bytes() { return 0; }
   size_t thread_scratch_bytes() const {
-    const int64_t floats = panel_floats() + keys_.packed_floats() + values_.packed_floats() +
+    const int64_t floats = panel_floats() + key_floats() + value_floats() +
                            most_lines() * (sizes_.depth + sizes_.width + sizes_.length);
     return round_up(floats * sizeof(float), kAlignment);
   }
@@ -110,6 +110,14 @@ class AttentionWork {
 
   int64_t panel_floats() const { return panel_ ? panel_->scratch_floats() : 0; }
 
+  int64_t key_floats() const { return room_for(keys_, sizes_.depth); }
+  int64_t value_floats() const { return room_for(values_, sizes_.width); }
+  // Packed, or as dense rows of that length.
+  int64_t room_for(const HeadProduct& product, int64_t length) const {
+    const int64_t dense = panel_ ? sizes_.length * length : 0;
+    return std::max(product.packed_floats(), round_up<int64_t>(dense, kAlignment / sizeof(float)));
+  }
+
   // The blocks share the units evenly.
   int64_t first_row(int64_t block) const {
     return std::min(sizes_.rows, divide_up(sizes_.rows, row_unit_) * block / blocks_ * row_unit_);
@@ -126,8 +134,8 @@ class AttentionWork {
   Block block_in(const Frame& frame, int thread) const {
     auto* const panel = reinterpret_cast<float*>(frame.thread_scratch(thread));
     float* const keys = panel + panel_floats();
-    float* const values = keys + keys_.packed_floats();
-    float* const queries = values + values_.packed_floats();
+    float* const values = keys + key_floats();
+    float* const queries = values + value_floats();
     float* const results = queries + most_lines() * sizes_.depth;
     return {
         frame, panel, {keys}, {values}, queries, results, results + most_lines() * sizes_.width};
