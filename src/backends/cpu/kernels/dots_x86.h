@@ -36,6 +36,8 @@ PLAIT_INLINE Vector dot(Vector sum, Vector input, Vector weights) {
     return Vector{PLAIT_X86(dpwssd_epi32)(sum.raw, input.raw, weights.raw)};
 #elif defined(PLAIT_X86)
     return sum + Vector{PLAIT_X86(madd_epi16)(input.raw, weights.raw)};
+#elif defined(PLAIT_SSE2)
+    return sum + Vector{_mm_madd_epi16(input.raw, weights.raw)};
 #else
     const auto low = [](Vector v) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(v)); };
     return sum + low(input) * low(weights) +
@@ -59,6 +61,12 @@ PLAIT_INLINE Ints interleave_shorts(const T* const* rows, int64_t offset, Extent
   if constexpr (sizeof(T) == 1) {
     return Ints{_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(load_lanes(kNarrow, low, extent).raw,
                                                        load_lanes(kNarrow, high, extent).raw))};
+  }
+#elif defined(PLAIT_SSE2)
+  if constexpr (sizeof(T) == 1) {
+    const __m128i both = _mm_unpacklo_epi8(load_lanes(kNarrow, low, extent).raw,
+                                           load_lanes(kNarrow, high, extent).raw);
+    return Ints{_mm_srai_epi16(_mm_unpacklo_epi8(both, both), 8)};
   }
 #endif
   return hn::Or(hn::And(load(low, extent), splat(0xffff)), hn::ShiftLeft<16>(load(high, extent)));

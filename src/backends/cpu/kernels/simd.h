@@ -5,7 +5,10 @@
 // to the unit, and they use no inline function of the standard library, for the reason in table.h.
 #pragma once
 
+// clang-format off
+#include "backends/cpu/kernels/sse2.h"
 #include <hwy/highway.h>
+// clang-format on
 
 #include "backends/cpu/kernels/table.h"
 
@@ -206,6 +209,10 @@ PLAIT_INLINE void store(Ints value, int8_t* to, Extent extent) {
 #ifdef __AVX512VL__
   const hn::Vec<decltype(kNarrow)> bytes{
       PLAIT_X86(maskz_cvtepi32_epi8)((1 << kLanes) - 1, value.raw)};
+#elif defined(PLAIT_SSE2)
+  const __m128i low = hn::And(value, splat(0xff)).raw;
+  const __m128i shorts = _mm_packs_epi32(low, low);
+  const hn::Vec<decltype(kNarrow)> bytes{_mm_packus_epi16(shorts, shorts)};
 #else
   const hn::RebindToUnsigned<decltype(kInts)> words;
   const hn::RebindToUnsigned<decltype(kNarrow)> narrow;
