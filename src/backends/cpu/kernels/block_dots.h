@@ -19,7 +19,7 @@ namespace {
 // Integer sums may be reordered, and GCC would then find all of a tile's products first, with no
 // registers to hold them.
 PLAIT_INLINE void keep_in_order([[maybe_unused]] Ints& sums) {
-#ifdef PLAIT_X86
+#if defined(PLAIT_X86) || defined(PLAIT_SSE2)
   asm("" : "+v"(sums.raw));
 #endif
 }
@@ -122,6 +122,20 @@ struct SignedDots : PlainDots<0> {
 template <int Centre>
 using Dots = std::conditional_t<kByteDepth == 4, PlainDots<Centre>,
                                 std::conditional_t<Centre == 128, SignedDots, ShortDots<Centre>>>;
+
+#elif defined(PLAIT_SSE2)
+
+// The even bytes and the odd ones are multiplied apart, as 16-bit values.
+template <int Centre>
+struct Dots : PlainDots<Centre> {
+  template <int Word>
+  static PLAIT_INLINE Ints add(Ints sums, Ints levels, const RoundedStep& input) {
+    const __m128i codes = input_word<Word>(input).raw;
+    const Ints even_codes{_mm_srai_epi16(_mm_slli_epi16(codes, 8), 8)};
+    sums = dot<2>(sums, hn::And(levels, splat(0x00ff00ff)), even_codes);
+    return dot<2>(sums, Ints{_mm_srli_epi16(levels.raw, 8)}, Ints{_mm_srai_epi16(codes, 8)});
+  }
+};
 
 #else
 

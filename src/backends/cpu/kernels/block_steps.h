@@ -34,7 +34,7 @@ PLAIT_INLINE Ints load_unsigned(const std::byte* from) {
 
 template <int Place>
 PLAIT_INLINE Ints byte_of(Ints words) {
-#if HWY_TARGET == HWY_SCALAR
+#if HWY_TARGET == HWY_SCALAR || defined(PLAIT_SSE2)
   return hn::And(hn::ShiftRight<8 * Place>(words), splat(0xff));
 #else
   // An index with its top bit set gives zero.
