@@ -58,6 +58,7 @@ struct WinogradSubject {
   Range width;
   Range inputs;
   Range outputs;
+  Range dilation{1, 1};
 };
 
 std::vector<WinogradSubject> winograd_subjects();

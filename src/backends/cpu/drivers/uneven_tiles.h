@@ -13,50 +13,42 @@ namespace plait::cpu {
 
 class UnevenTiles {
  public:
-  // The first output pixel of a tile, and the input image that it reads.
-  struct Tile {
-    const float* image;
-    int64_t row;
-    int64_t column;
-  };
+  // The plan outlives it. `largest_weight` is an absolute value, or NaN.
+  UnevenTiles(const WinogradPlan& plan, float largest_weight, const Job& job);
 
-  // The plan and the operands outlive it. `largest_weight` is an absolute value, or NaN.
-  UnevenTiles(const WinogradPlan& plan, const ProductOperands& operands, float largest_weight,
-              const Job& job);
-
-  // Judges that tile and those to the right of it, one for each element.
-  void mark(Tile tile, std::span<bool> is_uneven) const;
+  // `sizes` has the largest absolute value, or NaN, in each of the tile's patches.
+  bool is_even(const WinogradTile& tile, std::span<const float> sizes, const float* input) const;
 
   // The direct weights are not kept, since most models never need them. `pack` makes one panel of
   // them in scratch, where `compute` finds it.
   size_t scratch_bytes() const { return panel_bytes_ + patch_bytes_; }
   void pack(const Panel& panel, std::byte* scratch) const;
-  // `ready` is at the first pixel of the output image.
-  void compute(const Tile& tile, const Panel& panel, const ProductOperands::Ready& ready,
-               std::byte* scratch) const;
+  void compute(const WinogradTile& tile, const float* input, const Panel& panel,
+               const ProductOperands::Ready& ready, std::byte* scratch) const;
 
  private:
-  // Input positions along one axis, without the padding.
+  // Some of a tile's inputs along one axis.
   struct Span {
     int64_t begin;
     int64_t end;
 
-    // The same for `count` positions from where the window of an output position starts.
-    static Span of(const SlidingAxis& axis, int64_t position, int64_t count);
+    // The window of one of its outputs, without the padding.
+    static Span window(const TileAxis& axis, const TileSpan& tile, int64_t output) {
+      return {std::max<int64_t>(output, tile.begin),
+              std::min<int64_t>(output + axis.window.size, tile.end)};
+    }
   };
 
-  // Whether each of these spans of rows, crossed with each span of columns, holds such a value.
-  using Spans = InlineVector<Span, 4>;
-  bool all_reach(float size, const float* image, const Spans& rows, const Spans& columns) const;
-  static Spans windows(const SlidingAxis& axis, int64_t first, int64_t outputs);
-  static Spans shared_positions(const SlidingAxis& axis, int64_t first, int64_t outputs);
-
-  float largest_in(const float* image, Span rows, Span columns) const;
-  void stage(const Tile& tile, float* patch) const;
+  bool reaches(float size, const float* pixel) const;
+  bool corners_reach(float size, const WinogradTile& tile, const float* input) const;
+  bool windows_reach(float size, const WinogradTile& tile, const float* input) const;
+  const float* pixel_of(const WinogradTile& tile, int64_t y, int64_t x, const float* input) const {
+    return input + plan_.input_pixel(tile, y, x) * conv_.input_channels;
+  }
+  void stage(const WinogradTile& tile, const float* input, float* patch) const;
 
   const WinogradPlan& plan_;
   const ConvGeometry& conv_;
-  const ProductOperands& operands_;
   const Tensor& weights_;
   const Kernels& kernels_;
   const ProductKernels& products_;

@@ -10,25 +10,59 @@
 namespace plait::cpu {
 namespace {
 
-std::string name_of(const WinogradForm& form) {
-  return format("winograd F({}x{},{}x{})", form.height.outputs, form.width.outputs,
-                form.height.taps, form.width.taps);
+std::string name_of(const WinogradPlan& plan) {
+  return format("winograd F({}x{},{}x{}){}", plan.down.form.outputs, plan.across.form.outputs,
+                plan.down.form.taps, plan.across.form.taps, plan.pieces() > 1 ? " in pieces" : "");
+}
+
+// These two take the image's view to the form's.
+Patch patch_of(const WinogradPlan& plan, int64_t corner, Patch::Part rows, Patch::Part columns) {
+  return plan.is_turned ? Patch{corner, columns, rows} : Patch{corner, rows, columns};
+}
+Patches with_steps(const WinogradPlan& plan, int64_t down, int64_t across, Patches patches) {
+  patches.row_step = plan.is_turned ? across : down;
+  patches.column_step = plan.is_turned ? down : across;
+  return patches;
+}
+
+std::vector<Patch> filter_pieces(const WinogradPlan& plan) {
+  const auto taps_from = [](const TileAxis& axis, int64_t tap) {
+    const int64_t taps = std::min<int64_t>(axis.window.size - tap, axis.form.taps);
+    return Patch::Part{0, static_cast<int16_t>(taps)};
+  };
+  const ConvGeometry& conv = plan.conv();
+  std::vector<Patch> pieces;
+  for (int64_t y = 0; y < conv.height.size; y += plan.down.form.taps) {
+    for (int64_t x = 0; x < conv.width.size; x += plan.across.form.taps) {
+      pieces.push_back(patch_of(plan, y * conv.width.size + x, taps_from(plan.down, y),
+                                taps_from(plan.across, x)));
+    }
+  }
+  return pieces;
 }
 
 // Each panel is packed as for a direct product, which leaves the taps in planes, then transformed.
 // The largest absolute weight follows the last panel.
 void transform_weights(const WinogradPlan& plan, const WinogradKernels& transforms, const Job& job,
                        float* transformed) {
-  const AlignedBytes panel_taps(plan.layout.bytes_of(plan.layout.panels().front()));
-  const auto* taps = reinterpret_cast<const float*>(panel_taps.data());
+  const AlignedBytes taps(plan.layout.bytes_of(plan.layout.panels().front()));
+  const std::vector<Patch> pieces = filter_pieces(plan);
   std::vector<int32_t> unused_sums(plan.widest_panel());
+  std::vector<float> sizes(pieces.size());
   float largest = 0;
   for (const Panel& panel : plan.layout.panels()) {
     const int64_t plane = plan.conv().input_channels * panel.width;
-    plan.layout.pack_panel(panel, job.node().input(1).constant.data(), panel_taps.data(),
+    plan.layout.pack_panel(panel, job.node().input(1).constant.data(), taps.data(),
                            unused_sums.data());
-    transforms.transform_filter(taps, transformed + plan.weights_before(panel.channel), plane);
-    largest = maximum_of(largest, job.kernels.largest_size(taps, 1, 0, plan.conv().taps() * plane));
+    const Patches patches{.first = pieces.data(),
+                          .count = plan.pieces(),
+                          .channels = plane,
+                          .transformed = transformed + plan.weights_before(panel.channel),
+                          .patch_stride = plane,
+                          .point_stride = plan.pieces() * plane};
+    transforms.transform_filter(with_steps(plan, plan.conv().width.size, 1, patches),
+                                reinterpret_cast<const float*>(taps.data()), sizes.data());
+    for (const float size : sizes) largest = maximum_of(largest, size);
   }
   transformed[plan.weights_before(plan.conv().output_channels)] = largest;
 }
@@ -51,6 +85,12 @@ struct PointPlanes {
   }
 };
 
+std::vector<int64_t> byte_offsets(int64_t count, int64_t floats_apart) {
+  std::vector<int64_t> offsets(count);
+  for (int64_t i = 0; i < count; ++i) offsets[i] = i * floats_apart * int64_t{sizeof(float)};
+  return offsets;
+}
+
 class WinogradStep final : public HostStep {
  public:
   WinogradStep(const WinogradPlan& plan, const Job& job)
@@ -60,20 +100,19 @@ class WinogradStep final : public HostStep {
         transforms_(products_.winograd[plan.form_index]),
         weights_(cached_weights(job)),
         operands_(job, plan.layout, weights_),
-        uneven_(plan_, operands_, largest_weight(plan, *weights_), job),
+        uneven_(plan_, largest_weight(plan, *weights_), job),
         input_(job.node().input_id()),
         has_follow_up_(!job.group.tail.empty()),
-        inputs_(PointPlanes::of(plan, plan.padded_inputs())),
-        sums_(PointPlanes::of(plan, plan.widest_panel())),
-        tile_offsets_(plan.most_block_tiles()),
+        pieces_(plan.pieces()),
+        inputs_(PointPlanes::of(plan, pieces_ * plan.padded_inputs())),
+        sums_(PointPlanes::of(plan, plan.panels_together() * plan.widest_panel())),
+        tile_offsets_(byte_offsets(plan.most_block_tiles(), inputs_.tile_stride)),
+        piece_offsets_(byte_offsets(pieces_, plan.padded_inputs())),
         zeros_(plan.widest_panel()) {
-    for (size_t tile = 0; tile < tile_offsets_.size(); ++tile) {
-      tile_offsets_[tile] = static_cast<int64_t>(tile * inputs_.tile_stride * sizeof(float));
-    }
-    info = job.group.info(job.graph, job.info(name_of(plan.form())).kernel);
+    info = job.group.info(job.graph, job.info(name_of(plan)).kernel);
     info.scratch_bytes = operands_.scratch_bytes();
     info.thread_scratch_bytes =
-        mark_bytes() + std::max(inputs_.bytes + sums_.bytes, uneven_.scratch_bytes());
+        list_bytes() + std::max(inputs_.bytes + sums_.bytes, uneven_.scratch_bytes());
     info.scratch_threads = plan.parallel ? job.context.threads : 1;
     info.multiply_adds = conv_.multiply_adds();
     info.writes_with_pitch = true;
@@ -92,30 +131,43 @@ class WinogradStep final : public HostStep {
   }
 
  private:
-  // Some tiles, counted row by row through all images, and the place for their transforms.
+  // Some tiles, in order row by row through all images, and the place for their transforms.
   struct Block {
-    int64_t first;
-    int64_t tiles;
-    bool* is_uneven;  // for each
+    std::span<WinogradTile> tiles;
+    Patch* patches;  // of the input, for each tile and piece; later of the output, for each tile
+    float* sizes;    // the largest in each patch of the input
     float* inputs;
     float* sums;
+
+    // It is left unwritten at first, since the output may lie over the residual that it needs.
+    bool is_uneven(size_t tile) const { return patches[tile].rows.end == 0; }
   };
 
-  size_t mark_bytes() const { return round_up<size_t>(plan_.most_block_tiles(), kAlignment); }
+  size_t list_bytes() const {
+    const size_t for_tile = sizeof(WinogradTile) + pieces_ * (sizeof(Patch) + sizeof(float));
+    return round_up(tile_offsets_.size() * for_tile, kAlignment);
+  }
 
   void run_block(const Block& block, std::span<const Panel> panels, const float* input,
                  const ProductOperands::Ready& ready) const {
     transform_input(block, input);
-    for (const Panel& panel : panels) {
-      multiply(block, panel, ready.weights);
-      transform_output(block, panel, ready);
+    const bool has_uneven = place_outputs(block, input);
+    const size_t together = plan_.panels_together();
+    for (size_t first = 0; first < panels.size(); first += together) {
+      const auto some = panels.subspan(first, std::min(together, panels.size() - first));
+      for (const Panel& panel : some) {
+        multiply(block, panel, ready.weights, block.sums + (panel.channel - some[0].channel));
+      }
+      transform_output(block, some, ready.epilogue);
     }
-    if (std::count(block.is_uneven, block.is_uneven + block.tiles, true) == 0) return;
-    for (const Panel& panel : panels) compute_uneven(block, panel, input, ready);
+    for (const Panel& panel : panels.first(has_uneven ? panels.size() : 0)) {
+      compute_uneven(block, panel, input, ready);
+    }
+    if (has_follow_up_) follow_up(block.tiles, panels, ready);
   }
 
   std::shared_ptr<const SharedBytes> cached_weights(const Job& job) const {
-    return job.packed(job.node().input(1), name_of(plan_.form()) + plan_.layout.name(),
+    return job.packed(job.node().input(1), name_of(plan_) + plan_.layout.name(),
                       plan_.weight_bytes() + sizeof(float), [&](std::byte* to) {
                         transform_weights(plan_, transforms_, job, reinterpret_cast<float*>(to));
                       });
@@ -123,8 +175,19 @@ class WinogradStep final : public HostStep {
 
   Block block_at(int64_t index, std::byte* scratch) const {
     const int64_t first = plan_.tiles_before(index);
-    std::byte* const planes = scratch + mark_bytes();
-    return {first, plan_.tiles_before(index + 1) - first, reinterpret_cast<bool*>(scratch),
+    const std::span tiles(reinterpret_cast<WinogradTile*>(scratch),
+                          plan_.tiles_before(index + 1) - first);
+    const int64_t rows = plan_.down.tiles();
+    const int64_t columns = plan_.across.tiles();
+    WinogradTile next{first / columns / rows, plan_.down.tile(first / columns % rows),
+                      plan_.across.tile(first % columns)};
+    for (WinogradTile& tile : tiles) {
+      tile = next;
+      if (!plan_.across.advance(next.across) && !plan_.down.advance(next.down)) ++next.image;
+    }
+    auto* const patches = reinterpret_cast<Patch*>(std::to_address(tiles.end()));
+    std::byte* const planes = scratch + list_bytes();
+    return {tiles, patches, reinterpret_cast<float*>(patches + tiles.size() * pieces_),
             reinterpret_cast<float*>(planes), reinterpret_cast<float*>(planes + inputs_.bytes)};
   }
 
@@ -134,57 +197,54 @@ class WinogradStep final : public HostStep {
     return panels.subspan(index * count, count);
   }
 
-  // Calls `visit(image, run, marks)` for each row of tiles in the block, placed as in the output.
-  // The marks are its part of `is_uneven`.
-  template <class Visit>
-  void for_each_run(const Block& block, const PointPlanes& planes, float* transformed,
-                    const Visit& visit) const {
-    const int64_t rows = plan_.tile_rows();
-    const int64_t columns = plan_.tile_columns();
-    int64_t row = block.first / columns;
-    int64_t column = block.first % columns;
-    for (int64_t done = 0; done < block.tiles; ++row, column = 0) {
-      const int64_t tiles = std::min(columns - column, block.tiles - done);
-      visit(row / rows,
-            TileRun{.row = row % rows * plan_.form().height.outputs,
-                    .column = column * plan_.form().width.outputs,
-                    .tiles = tiles,
-                    .height = conv_.height.output,
-                    .width = conv_.width.output,
-                    .transformed = transformed + done * planes.tile_stride,
-                    .tile_stride = planes.tile_stride,
-                    .point_stride = planes.point_stride},
-            block.is_uneven + done);
-      done += tiles;
-    }
-  }
-
-  const float* image_at(const float* input, int64_t image) const {
-    return input + image * conv_.height.input * conv_.width.input * conv_.input_channels;
-  }
-
-  UnevenTiles::Tile tile_at(const float* image, const TileRun& run, int64_t tile) const {
-    return {image, run.row, run.column + tile * plan_.form().width.outputs};
-  }
-
   void transform_input(const Block& block, const float* input) const {
-    for_each_run(block, inputs_, block.inputs, [&](int64_t image, TileRun run, bool* marks) {
-      uneven_.mark(tile_at(image_at(input, image), run, 0), std::span(marks, run.tiles));
-      run.row -= conv_.height.pad;
-      run.column -= conv_.width.pad;
-      run.height = conv_.height.input;
-      run.width = conv_.width.input;
-      run.channels = conv_.input_channels;
-      transforms_.transform_input(run, image_at(input, image));
-    });
+    const TileAxis& down = plan_.down;
+    const TileAxis& across = plan_.across;
+    Patch* patch = block.patches;
+    for (const WinogradTile& tile : block.tiles) {
+      for (int64_t y = 0; y < down.window.size; y += down.form.taps) {
+        for (int64_t x = 0; x < across.window.size; x += across.form.taps) {
+          *patch++ = patch_of(plan_, plan_.input_pixel(tile, y, x), down.part_from(tile.down, y),
+                              across.part_from(tile.across, x));
+        }
+      }
+    }
+    const Patches patches{.first = block.patches,
+                          .count = patch - block.patches,
+                          .channels = conv_.input_channels,
+                          .transformed = block.inputs,
+                          .patch_stride = plan_.padded_inputs(),
+                          .point_stride = inputs_.point_stride};
+    transforms_.transform_input(dilated(patches, conv_.width.input), input, block.sizes);
   }
 
-  void multiply(const Block& block, const Panel& panel, const std::byte* weights) const {
-    static constexpr int64_t kOnlySegment = 0;
+  Patches dilated(const Patches& patches, int64_t image_width) const {
+    return with_steps(plan_, conv_.height.dilation * image_width, conv_.width.dilation, patches);
+  }
+
+  // Returns whether any tile is uneven.
+  bool place_outputs(const Block& block, const float* input) const {
+    bool has_uneven = false;
+    for (size_t i = 0; i < block.tiles.size(); ++i) {
+      const WinogradTile& tile = block.tiles[i];
+      const bool is_even =
+          uneven_.is_even(tile, std::span(block.sizes + i * pieces_, pieces_), input);
+      const auto first = [&](const TileSpan& span) {
+        return Patch::Part{0, static_cast<int16_t>(is_even ? span.outputs : 0)};
+      };
+      block.patches[i] =
+          patch_of(plan_, plan_.output_pixel(tile, 0, 0), first(tile.down), first(tile.across));
+      has_uneven |= !is_even;
+    }
+    return has_uneven;
+  }
+
+  void multiply(const Block& block, const Panel& panel, const std::byte* weights,
+                float* sums) const {
     ProductArgs args{.pixel_offsets = tile_offsets_.data(),
-                     .pixels = block.tiles,
-                     .segment_offsets = &kOnlySegment,
-                     .segments = 1,
+                     .pixels = std::ssize(block.tiles),
+                     .segment_offsets = piece_offsets_.data(),
+                     .segments = pieces_,
                      .words = conv_.input_channels,
                      .channels = panel.width,
                      .epilogue = {.initial = zeros_.data(),
@@ -194,29 +254,22 @@ class WinogradStep final : public HostStep {
         reinterpret_cast<const float*>(weights) + plan_.weights_before(panel.channel);
     for (int64_t point = 0; point < plan_.points(); ++point) {
       args.input = reinterpret_cast<const std::byte*>(block.inputs + point * inputs_.point_stride);
-      args.panel = planes + point * conv_.input_channels * panel.width;
-      args.epilogue.output = block.sums + point * sums_.point_stride;
+      args.panel = planes + point * pieces_ * conv_.input_channels * panel.width;
+      args.epilogue.output = sums + point * sums_.point_stride;
       products_.dense(args);
     }
   }
 
-  void transform_output(const Block& block, const Panel& panel,
-                        const ProductOperands::Ready& ready) const {
-    for_each_run(block, sums_, block.sums, [&](int64_t image, TileRun run, const bool* marks) {
-      const ProductOperands::Ready in_image = ready.from(image * run.height * run.width);
-      run.channel = panel.channel;
-      run.channels = panel.channels;
-      // An uneven tile is left unwritten, since the output may lie over the residual that it needs.
-      for (int64_t first = 0; first < run.tiles;) {
-        TileRun even = run;
-        even.column += first * plan_.form().width.outputs;
-        even.tiles = std::find(marks + first, marks + run.tiles, true) - (marks + first);
-        even.transformed += first * run.tile_stride;
-        transforms_.transform_output(even, in_image.epilogue);
-        if (has_follow_up_ && even.tiles > 0) follow_up(even, in_image);
-        first += even.tiles + 1;
-      }
-    });
+  void transform_output(const Block& block, std::span<const Panel> panels,
+                        const Epilogue& epilogue) const {
+    const int64_t channel = panels.front().channel;
+    const Patches patches{.first = block.patches,
+                          .count = std::ssize(block.tiles),
+                          .channels = panels.back().channel + panels.back().channels - channel,
+                          .transformed = block.sums,
+                          .patch_stride = sums_.tile_stride,
+                          .point_stride = sums_.point_stride};
+    transforms_.transform_output(dilated(patches, conv_.width.output), channel, epilogue);
   }
 
   // It takes over the scratch of the transforms, which are done with.
@@ -224,22 +277,56 @@ class WinogradStep final : public HostStep {
                       const ProductOperands::Ready& ready) const {
     auto* const scratch = reinterpret_cast<std::byte*>(block.inputs);
     uneven_.pack(panel, scratch);
-    for_each_run(block, sums_, block.sums, [&](int64_t image, TileRun run, const bool* marks) {
-      for (int64_t tile = 0; tile < run.tiles; ++tile) {
-        if (!marks[tile]) continue;
-        uneven_.compute(tile_at(image_at(input, image), run, tile), panel,
-                        ready.from(image * run.height * run.width), scratch);
-      }
-    });
+    for (size_t i = 0; i < block.tiles.size(); ++i) {
+      if (block.is_uneven(i)) uneven_.compute(block.tiles[i], input, panel, ready, scratch);
+    }
   }
 
-  void follow_up(const TileRun& run, const ProductOperands::Ready& image) const {
-    const int64_t end = std::min(run.row + plan_.form().height.outputs, run.height);
-    const int64_t pixels = std::min(run.tiles * plan_.form().width.outputs, run.width - run.column);
-    for (int64_t row = run.row; row < end; ++row) {
-      operands_.follow_up(image.from(row * run.width + run.column).epilogue, pixels, run.channel,
-                          run.channel + run.channels);
+  // A call costs more than a few pixels, so it takes all that follow each other.
+  void follow_up(std::span<const WinogradTile> tiles, std::span<const Panel> panels,
+                 const ProductOperands::Ready& ready) const {
+    int64_t begin = 0;
+    int64_t end = 0;
+    const auto flush = [&] {
+      if (begin == end) return;
+      operands_.follow_up(ready.from(begin).epilogue, end - begin, panels.front().channel,
+                          panels.back().channel + panels.back().channels);
+    };
+    for_each_output(tiles, [&](int64_t pixel) {
+      if (pixel != end) {
+        flush();
+        begin = pixel;
+      }
+      end = pixel + 1;
+    });
+    flush();
+  }
+
+  // In the order in which they lie, within each row of tiles.
+  template <class Visit>
+  void for_each_output(std::span<const WinogradTile> tiles, const Visit& visit) const {
+    for (size_t length = 0; !tiles.empty(); tiles = tiles.subspan(length)) {
+      const auto row = tiles.first(length = leading(tiles, &TileSpan::output));
+      for (int y = 0; y < row.front().down.outputs; ++y) {
+        for (auto rest = row; !rest.empty();) {
+          const auto group = rest.first(leading(rest, &TileSpan::phase));
+          rest = rest.subspan(group.size());
+          for (int x = 0; x < group.front().across.outputs; ++x) {
+            for (const WinogradTile& tile : group) {
+              if (x < tile.across.outputs) visit(plan_.output_pixel(tile, y, x));
+            }
+          }
+        }
+      }
     }
+  }
+
+  // How many tiles there are before that counter along the width starts again.
+  template <class Counter>
+  static size_t leading(std::span<const WinogradTile> tiles, Counter TileSpan::*counter) {
+    size_t count = 1;
+    while (count < tiles.size() && tiles[count].across.*counter != 0) ++count;
+    return count;
   }
 
   WinogradPlan plan_;
@@ -251,9 +338,11 @@ class WinogradStep final : public HostStep {
   UnevenTiles uneven_;
   TensorId input_;
   bool has_follow_up_;
+  int64_t pieces_;
   PointPlanes inputs_;
   PointPlanes sums_;
   std::vector<int64_t> tile_offsets_;
+  std::vector<int64_t> piece_offsets_;
   std::vector<float> zeros_;
 };
 

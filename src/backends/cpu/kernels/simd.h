@@ -289,6 +289,15 @@ PLAIT_INLINE Floats fold_row(int64_t length, Floats neutral, const Combine& comb
   return total;
 }
 
+// A pointer or an index, moved on. Left to itself, the compiler gives each step of an unrolled loop
+// a variable of its own, on the stack.
+template <class Position>
+PLAIT_INLINE Position advanced(Position position, int64_t step) {
+  position += step;
+  asm("" : "+r"(position));
+  return position;
+}
+
 // Starts to bring `Bytes` into the cache, from some way past an address. They may lie in no array.
 template <int Bytes>
 PLAIT_INLINE void fetch_ahead(const void* address, int64_t distance) {

@@ -53,17 +53,24 @@ constexpr AxisTerms terms_of(const WinogradAxis& axis) {
   return terms;
 }
 
-// One axis of a form, as constants.
-template <int Form, WinogradAxis WinogradForm::*Member>
+constexpr WinogradAxis axis_with(int outputs, int taps) {
+  for (const WinogradForm& form : kWinogradForms) {
+    if (form.width.outputs == outputs && form.width.taps == taps) return form.width;
+  }
+  return kF11;
+}
+
+// One axis, as constants. The forms that have it share its code.
+template <int Outputs, int Taps>
 struct AxisOf {
-  static constexpr WinogradAxis kAxis = kWinogradForms[Form].*Member;
+  static constexpr WinogradAxis kAxis = axis_with(Outputs, Taps);
   static constexpr AxisTerms kTerms = terms_of(kAxis);
   static constexpr int kPairs = (kAxis.points - 1) / 2;
 };
 template <int Form>
-using HeightOf = AxisOf<Form, &WinogradForm::height>;
+using HeightOf = AxisOf<kWinogradForms[Form].height.outputs, kWinogradForms[Form].height.taps>;
 template <int Form>
-using WidthOf = AxisOf<Form, &WinogradForm::width>;
+using WidthOf = AxisOf<kWinogradForms[Form].width.outputs, kWinogradForms[Form].width.taps>;
 
 // ---- Along one axis: each takes kFrom vectors to kTo ----
 
@@ -71,6 +78,7 @@ template <class Axis>
 struct FilterTransform {
   static constexpr int kFrom = Axis::kAxis.taps;
   static constexpr int kTo = Axis::kAxis.points;
+  static constexpr int kOverlap = kFrom;
 
   PLAIT_INLINE static void apply(const Floats* taps, Floats* points) {
     points[0] = taps[0] * splat(Axis::kTerms.zero.scale);
@@ -91,6 +99,7 @@ template <class Axis>
 struct InputTransform {
   static constexpr int kFrom = Axis::kAxis.points;
   static constexpr int kTo = Axis::kAxis.points;
+  static constexpr int kOverlap = Axis::kAxis.taps - 1;  // the pixels that the last tile has read
 
   PLAIT_INLINE static void apply(const Floats* pixels, Floats* points) {
     points[0] = weigh<Axis::kPairs>(Axis::kTerms.zero, pixels);
@@ -137,127 +146,153 @@ struct OutputTransform {
   }
 };
 
-// ---- Along both ----
+// ---- Lines of pixels ----
 
-template <class Transform>
-PLAIT_INLINE void transform_line(const Floats* from, Floats* to) {
-  if constexpr (Transform::kFrom == 1) {
-    *to = *from;
-  } else {
-    Transform::apply(from, to);
-  }
+// Where the values of some lines are, in floats.
+template <class T>
+struct Grid {
+  T* first;
+  int64_t step;  // within a line
+  int64_t line_stride;
+  int64_t ahead = 0;  // to those that are worth fetching meanwhile
+};
+
+// The processor cannot foresee the many short runs that patches are made of. So each fetches the
+// pixels of a later patch in its row, this many away.
+PLAIT_INLINE int64_t pixels_ahead(const Patches& patches, int outputs) {
+  constexpr int64_t kLeastFloats = 384;
+  const int64_t tile = outputs * patches.column_step;
+  return (kLeastFloats / (tile * patches.channels) + 1) * tile;
 }
 
-// Takes `read(y, x)` down each column, then along each row, to `write(y, x, value)`.
-template <template <class> class Transform, int Form, class Read, class Write>
-PLAIT_INLINE void transform_tile(const Read& read, const Write& write) {
-  using Down = Transform<HeightOf<Form>>;
-  using Across = Transform<WidthOf<Form>>;
-  Floats columns[Across::kFrom][Down::kTo];
-  PLAIT_UNROLL for (int x = 0; x < Across::kFrom; ++x) {
-    Floats column[Down::kFrom];
-    PLAIT_UNROLL for (int y = 0; y < Down::kFrom; ++y) column[y] = read(y, x);
-    transform_line<Down>(column, columns[x]);
+// Absolute values are ordered as their bits are, with NaN last.
+PLAIT_INLINE Ints with_size_of(Floats value, Ints largest) {
+  return hn::Max(largest, hn::BitCast(kInts, hn::Abs(value)));
+}
+
+// `from` is at the first pixel that is inside, and may be `to`. A ragged line lacks some pixels, or
+// ends in part of a vector. Returns each lane's largest size, if it measures.
+template <class Transform, bool IsRagged, bool Measures>
+HWY_NOINLINE Ints transform_lines(const Grid<const float>& shared_from, Patch::Part inside,
+                                  const Grid<float>& shared_to, int lines, int64_t channels) {
+  const Grid<const float> from = shared_from;  // copies, since any store might alias the originals
+  const Grid<float> to = shared_to;
+  const uint32_t inside_bits = (1U << inside.end) - (1U << inside.begin);
+  Ints largest = splat(0);
+  for (int line = 0; line < lines; ++line) {
+    for (int64_t channel = 0; channel < channels; channel += kLanes) {
+      const Part part{IsRagged ? static_cast<int>(lesser(channels - channel, kLanes)) : kLanes};
+      const float* source = from.first + line * from.line_stride + channel;
+      Floats values[Transform::kFrom];
+      PLAIT_UNROLL for (int i = 0; i < Transform::kFrom; ++i) {
+        values[i] = splat(0.0F);
+        if (IsRagged && (inside_bits >> i & 1) == 0) continue;
+        values[i] = IsRagged ? load(source, part) : load(source);
+        if constexpr (Measures) {
+          largest = with_size_of(values[i], largest);
+          if (i >= Transform::kOverlap) fetch_ahead<1>(source, from.ahead * 4);
+        }
+        source = advanced(source, from.step);
+      }
+      Floats results[Transform::kTo];
+      Transform::apply(values, results);
+      float* target = to.first + line * to.line_stride + channel;
+      PLAIT_UNROLL for (const Floats result : results) {
+        store(result, target, Whole{});
+        target = advanced(target, to.step);
+      }
+    }
   }
-  PLAIT_UNROLL for (int y = 0; y < Down::kTo; ++y) {
-    Floats row[Across::kFrom];
-    Floats results[Across::kTo];
-    PLAIT_UNROLL for (int x = 0; x < Across::kFrom; ++x) row[x] = columns[x][y];
-    transform_line<Across>(row, results);
-    PLAIT_UNROLL for (int x = 0; x < Across::kTo; ++x) write(y, x, results[x]);
+  return largest;
+}
+
+// Filters are transformed only once, so they have no code for whole lines.
+template <class Transform, bool IsHot, bool Measures>
+PLAIT_INLINE Ints transform_any_lines(const Grid<const float>& from, Patch::Part inside,
+                                      const Grid<float>& to, int lines, int64_t channels) {
+  if constexpr (IsHot) {
+    if (inside.end - inside.begin == Transform::kFrom && channels % kLanes == 0) {
+      return transform_lines<Transform, false, Measures>(from, inside, to, lines, channels);
+    }
   }
+  return transform_lines<Transform, true, true>(from, inside, to, lines, channels);
 }
 
 // ---- The kernels ----
 
-template <int Form>
-void transform_filter(const float* taps, float* points, int64_t count) {
-  static constexpr WinogradAxis kWidth = kWinogradForms[Form].width;
-  for (int64_t i = 0; i < count; i += kLanes) {
-    transform_tile<FilterTransform, Form>(
-        [&](int y, int x)
-            PLAIT_INLINE_LAMBDA { return load(taps + (y * kWidth.taps + x) * count + i); },
-        [&](int y, int x, Floats value) PLAIT_INLINE_LAMBDA {
-          store(value, points + (y * kWidth.points + x) * count + i, Whole{});
-        });
-  }
-}
-
-// A bit for each of `count` positions, from `first` on, that is within [0, size).
-PLAIT_INLINE uint32_t inside_bits(int64_t first, int count, int64_t size) {
-  const auto below = [&](int64_t bound) {
-    return bound <= first ? 0 : (1U << lesser(bound - first, count)) - 1;
-  };
-  return below(size) & ~below(0);
-}
-
-// This and `write_tile` take one vector of channels. Inlined in the loops, each of their addresses
-// would become a variable on the stack.
-template <int Form, bool HasPadding>
-HWY_NOINLINE void read_tile(const TileRun& run, const float* image, int64_t column, int64_t channel,
-                            float* to) {
-  const int64_t pixel_stride = run.channels;
-  const int64_t row_stride = run.width * pixel_stride;
-  const int64_t point_stride = run.point_stride;
-  const int64_t corner = run.row * row_stride + column * pixel_stride + channel;
-  const uint32_t rows = inside_bits(run.row, HeightOf<Form>::kAxis.points, run.height);
-  const uint32_t columns = inside_bits(column, WidthOf<Form>::kAxis.points, run.width);
-  const Part part{static_cast<int>(lesser(run.channels - channel, kLanes))};
-  transform_tile<InputTransform, Form>(
-      [&](int y, int x) PLAIT_INLINE_LAMBDA {
-        if (HasPadding && ((columns >> x & 1) == 0 || (rows >> y & 1) == 0)) return splat(0.0F);
-        return load(image + (corner + x * pixel_stride + y * row_stride), part);
-      },
-      [&](int /*y*/, int /*x*/, Floats value) PLAIT_INLINE_LAMBDA {
-        store(value, to, Whole{});
-        to += point_stride;
-      });
-}
-
-template <int Form>
-void transform_input(const TileRun& run, const float* image) {
-  constexpr WinogradForm kForm = kWinogradForms[Form];
-  const bool rows_are_inside = run.row >= 0 && run.row + kForm.height.points <= run.height;
-  for (int64_t tile = 0; tile < run.tiles; ++tile) {
-    const int64_t column = run.column + tile * kForm.width.outputs;
-    const bool is_inside =
-        rows_are_inside && column >= 0 && column + kForm.width.points <= run.width;
-    const auto read = is_inside ? read_tile<Form, false> : read_tile<Form, true>;
-    for (int64_t channel = 0; channel < run.channels; channel += kLanes) {
-      read(run, image, column, channel, run.transformed + tile * run.tile_stride + channel);
+// Along each row into the transforms, and then down each of their columns in place.
+template <template <class> class Transform, int Form, bool IsHot>
+void transform_forward(const Patches& patches, const float* pixels, float* largest) {
+  constexpr int kColumns = WidthOf<Form>::kAxis.points;
+  const int64_t channels = patches.channels;
+  const int64_t point_stride = patches.point_stride;
+  const int64_t row_stride = kColumns * point_stride;
+  const int64_t ahead = pixels_ahead(patches, WidthOf<Form>::kAxis.outputs) * channels;
+  for (int64_t i = 0; i < patches.count; ++i) {
+    const auto [corner, rows, columns] = patches.first[i];
+    const bool is_empty = rows.begin == rows.end || columns.begin == columns.end;
+    const int64_t first =
+        is_empty ? 0 : corner + rows.begin * patches.row_step + columns.begin * patches.column_step;
+    float* const points = patches.transformed + i * patches.patch_stride;
+    float* const first_row = points + rows.begin * row_stride;
+    constexpr bool kIsOneRow = HeightOf<Form>::kAxis.points == 1;
+    const Ints sizes = transform_any_lines<Transform<WidthOf<Form>>, IsHot, true>(
+        {pixels + first * channels, patches.column_step * channels, patches.row_step * channels,
+         ahead},
+        is_empty ? Patch::Part{} : columns,
+        {kIsOneRow ? points : first_row, point_stride, row_stride},
+        kIsOneRow ? 1 : rows.end - rows.begin, channels);
+    largest[i] = hn::GetLane(hn::BitCast(kFloats, hn::MaxOfLanes(kInts, sizes)));
+    if constexpr (!kIsOneRow) {
+      transform_any_lines<Transform<HeightOf<Form>>, IsHot, false>(
+          {first_row, row_stride, point_stride}, rows, {points, row_stride, point_stride}, kColumns,
+          (channels + kLanes - 1) / kLanes * kLanes);
     }
   }
 }
 
-template <int Form, class Finish>
-HWY_NOINLINE void write_tile(const TileRun& run, const float* from, Floats bias, int64_t column,
-                             int64_t channel, const Finish& shared_finish) {
-  const Finish finish = shared_finish;  // a copy, since any store might alias the original
-  const int64_t width = run.width;
-  const int64_t rows = run.height - run.row;
-  const int64_t corner = run.row * width + column;
-  const int64_t point_stride = run.point_stride;
-  const Part part{static_cast<int>(lesser(run.channel + run.channels - channel, kLanes))};
-  transform_tile<OutputTransform, Form>(
-      [&](int y, int x) PLAIT_INLINE_LAMBDA {
-        return load(from + x * point_stride + y * (WidthOf<Form>::kAxis.points * point_stride));
-      },
-      [&](int y, int x, Floats sum) PLAIT_INLINE_LAMBDA {
-        if (HWY_UNLIKELY(y >= rows || x >= width - column)) return;
-        finish(sum + bias, corner + y * width + x, channel, part);
-      });
+// Takes a patch's sums, which lie where its first points did, to the output.
+template <class Finish>
+HWY_NOINLINE void finish_patch(const Patches& patches, const Patch& patch, const Grid<float>& sums,
+                               int64_t channel, const Epilogue& epilogue) {
+  const Finish finish(epilogue);
+  const float* biases = static_cast<const float*>(epilogue.initial) + channel;
+  const int64_t step = sums.step;
+  const int64_t column_step = patches.column_step;
+  const int rows = patch.rows.end;
+  const int columns = patch.columns.end;
+  for (int y = 0; y < rows; ++y) {
+    const float* const row = sums.first + y * sums.line_stride;
+    const int64_t pixel = patch.corner + y * patches.row_step;
+    for_each_vector(0, patches.channels, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
+      const Floats bias = load(biases + at);
+      for (int x = 0; x < columns; ++x) {
+        finish(load(row + x * step + at) + bias, pixel + x * column_step, channel + at, extent);
+      }
+    });
+  }
 }
 
+// In place, down each column and then along each row.
 template <int Form>
-void transform_output(const TileRun& run, const Epilogue& epilogue) {
-  const float* biases = static_cast<const float*>(epilogue.initial) + run.channel;
-  with_finish<float>(epilogue, [&](const auto& finish) PLAIT_INLINE_LAMBDA {
-    for (int64_t tile = 0; tile < run.tiles; ++tile) {
-      const int64_t column = run.column + tile * WidthOf<Form>::kAxis.outputs;
-      const float* sums = run.transformed + tile * run.tile_stride;
-      for (int64_t i = 0; i < run.channels; i += kLanes) {
-        write_tile<Form>(run, sums + i, load(biases + i), column, run.channel + i, finish);
+void transform_output(const Patches& patches, int64_t channel, const Epilogue& epilogue) {
+  using Down = OutputTransform<HeightOf<Form>>;
+  using Across = OutputTransform<WidthOf<Form>>;
+  const int64_t point_stride = patches.point_stride;
+  const int64_t row_stride = Across::kFrom * point_stride;
+  with_finish<float>(epilogue, [&]<class Finish>(const Finish& /*finish*/) PLAIT_INLINE_LAMBDA {
+    for (int64_t i = 0; i < patches.count; ++i) {
+      const Patch& patch = patches.first[i];
+      float* const points = patches.transformed + i * patches.patch_stride;
+      if constexpr (Down::kFrom > 1) {
+        transform_lines<Down, false, false>({points, row_stride, point_stride}, {},
+                                            {points, row_stride, point_stride}, Across::kFrom,
+                                            patches.channels);
       }
+      const Grid<float> rows{points, point_stride, row_stride};
+      transform_lines<Across, false, false>({points, point_stride, row_stride}, {}, rows,
+                                            patch.rows.end, patches.channels);
+      finish_patch<Finish>(patches, patch, rows, channel, epilogue);
     }
   });
 }
@@ -268,8 +303,9 @@ struct WinogradTable : WinogradTable<T, Left - 1, Left - 1, Forms...> {};
 
 template <class T, int... Forms>
 struct WinogradTable<T, 0, Forms...> {
-  static constexpr WinogradKernels kKernels[] = {
-      {transform_filter<Forms>, transform_input<Forms>, transform_output<Forms>}...};
+  static constexpr WinogradKernels kKernels[] = {{transform_forward<FilterTransform, Forms, false>,
+                                                  transform_forward<InputTransform, Forms, true>,
+                                                  transform_output<Forms>}...};
 };
 
 }  // namespace

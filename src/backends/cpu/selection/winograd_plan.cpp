@@ -9,16 +9,15 @@
 namespace plait::cpu {
 namespace {
 
-bool fits(const WinogradAxis& form, const SlidingAxis& axis) {
-  return axis.size == form.taps && axis.stride == 1 && axis.dilation == 1;
-}
+// A longer filter would need too much scratch for each tile.
+constexpr int64_t kMostPieces = 16;
 
 // Rounding errors grow with the root of a sum's length, and interpolation magnifies them. This
 // keeps them to a few millionths of the largest output.
-bool is_accurate(const WinogradForm& form, const ConvGeometry& conv) {
+bool is_accurate(const WinogradPlan& plan) {
   constexpr float kMostGrowth = 200;
-  const float growth = form.height.error_growth * form.width.error_growth;
-  return growth * std::sqrt(static_cast<float>(conv.input_channels)) <= kMostGrowth;
+  const float growth = plan.form().height.error_growth * plan.form().width.error_growth;
+  return growth * std::sqrt(static_cast<float>(plan.depth())) <= kMostGrowth;
 }
 
 // What weights cost, in cycles for each run. Those beyond the cache are fetched every time. They
@@ -30,13 +29,15 @@ int64_t weight_cycles(int64_t bytes) {
 
 // In the units of `product_cycles`, for one thread.
 int64_t winograd_cycles(const WinogradPlan& plan) {
-  constexpr int64_t kTransformCycles = 6;  // for one vector at one point
-  constexpr int64_t kCallCycles = 8;       // in the product kernel, for one vector of sums
-  const ConvGeometry& conv = plan.conv();
-  const int64_t inputs = plan.padded_inputs() / plan.layout.lanes();
-  const int64_t outputs = divide_up(conv.output_channels, plan.layout.lanes());
-  const int64_t products = (plan.tiles() + 2) * outputs * (conv.input_channels + kCallCycles) / 2;
-  return plan.points() * (products + plan.tiles() * (inputs + outputs) * kTransformCycles / 2);
+  constexpr int64_t kPatchCycles = 100;  // to place and to judge it
+  constexpr int64_t kCallCycles = 8;     // in the product kernel, for one vector and piece
+  const int64_t transform_cycles = plan.form().height.points > 1 ? 3 : 2;  // a vector at one point
+  const int64_t inputs = plan.pieces() * plan.padded_inputs() / plan.layout.lanes();
+  const int64_t outputs = divide_up(plan.conv().output_channels, plan.layout.lanes());
+  const int64_t products =
+      (plan.tiles() + 2) * outputs * (plan.depth() + plan.pieces() * kCallCycles) / 2;
+  return plan.points() * (products + plan.tiles() * (inputs + outputs) * transform_cycles) +
+         plan.tiles() * plan.pieces() * kPatchCycles;
 }
 
 // A block's transforms should stay in the second-level cache. But every block passes over all the
@@ -45,9 +46,10 @@ int64_t blocks_for_cache(const WinogradPlan& plan) {
   constexpr int64_t kLeastBytes = 256 << 10;
   constexpr int64_t kMostBytes = 1 << 20;
   constexpr int64_t kFewestTiles = 24;
-  const int64_t tile_bytes = plan.points() * (plan.padded_inputs() + plan.widest_panel()) * 4;
+  const int64_t channels =
+      plan.pieces() * plan.padded_inputs() + plan.panels_together() * plan.widest_panel();
   const int64_t budget = std::clamp(plan.weight_bytes(), kLeastBytes, kMostBytes);
-  return divide_up(plan.tiles(), std::max(budget / tile_bytes, kFewestTiles));
+  return divide_up(plan.tiles(), std::max(budget / (plan.points() * channels * 4), kFewestTiles));
 }
 
 // Each thread should see only its share of whichever is larger, the weights or the tiles.
@@ -65,7 +67,26 @@ bool is_candidate(const Job& job) {
   const Node node = job.node();
   const ConvGeometry conv = job.conv();
   return node.input().dtype == DType::f32 && node.input(1).is_constant() && conv.groups == 1 &&
-         conv.taps() > 1 && conv.multiply_adds() > 0;
+         conv.taps() > 1 && conv.height.stride == 1 && conv.width.stride == 1 &&
+         conv.multiply_adds() > 0 && node.input().elements() > 0;
+}
+
+// Pieces gain no more than a form that is made for the filter, and round worse.
+std::vector<WinogradPlan> usable_plans(const WeightLayout& layout) {
+  std::vector<WinogradPlan> plans;
+  for (int index = 0; index < kWinogradFormCount; ++index) {
+    for (const bool is_turned : {false, true}) {
+      if (is_turned && kWinogradForms[index].height.points > 1) continue;
+      const WinogradPlan plan{index, is_turned, layout};
+      if (plan.pieces() <= kMostPieces && is_accurate(plan)) plans.push_back(plan);
+    }
+  }
+  const auto misfits = [](const WinogradPlan& plan) {
+    return plan.down.form.taps != plan.down.window.size ||
+           plan.across.form.taps != plan.across.window.size;
+  };
+  if (!std::ranges::all_of(plans, misfits)) std::erase_if(plans, misfits);
+  return plans;
 }
 
 }  // namespace
@@ -79,12 +100,9 @@ std::optional<WinogradPlan> plan_winograd(const Job& job) {
   const auto direct_bytes = static_cast<int64_t>(layout.bytes());
   int64_t least = product_cycles(layout) / 8 * 7 + weight_cycles(direct_bytes);
   std::optional<WinogradPlan> best;
-  for (int index = 0; index < kWinogradFormCount; ++index) {
-    const WinogradForm& form = kWinogradForms[index];
-    if (!fits(form.height, conv.height) || !fits(form.width, conv.width)) continue;
-    const WinogradPlan plan{index, layout};
+  for (const WinogradPlan& plan : usable_plans(layout)) {
     const int64_t cycles = winograd_cycles(plan) + weight_cycles(plan.weight_bytes());
-    if (cycles >= least || !is_accurate(form, conv)) continue;
+    if (cycles >= least) continue;
     least = cycles;
     best = plan;
   }
