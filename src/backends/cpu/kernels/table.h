@@ -85,6 +85,7 @@ struct ProductArgs {
 struct DepthwiseArgs {
   // For each output row, its window's rows, padding among them, and more to fill the last word.
   const std::byte* const* windows;
+  const std::byte* padding;  // that row, which a float kernel never reads
   int64_t rows;
   int64_t height;  // of the window
   int64_t input_width;
