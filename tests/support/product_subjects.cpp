@@ -145,6 +145,29 @@ TensorId any_conv(Generator& g, DType dtype) {
       {groups * (groups > 2 ? 1 : g.channels(70)), size, size, depth});
 }
 
+// Rows long enough for several strips, and filters of any shape, as in audio. Some run down a
+// single column.
+TensorId long_depthwise(Generator& g, DType dtype) {
+  const int64_t channels = g.channels(40);
+  Shape image{g.random.between(1, 2), g.random.pick({1, 1, 2, 5}), g.random.between(1, 70),
+              channels};
+  Shape filter{channels, image[1] == 1 ? 1 : g.random.between(1, 7),
+               g.random.pick<int64_t>({3, 5, 7, g.random.between(1, 31)}), 1};
+  Window window{{}, {g.random.pick({1, 1, 1, 2, 3}), g.random.pick({1, 1, 1, 2, 5})}};
+  window.same = image[1] < filter[1] || image[2] <= (filter[2] - 1) * window.width.dilation ||
+                g.random.percent(60);
+  if (g.random.percent(25)) {
+    std::swap(image[1], image[2]);
+    std::swap(filter[1], filter[2]);
+    std::swap(window.height, window.width);
+  }
+  const int64_t terms = product(filter, 1);
+  const TensorId x = activations(g, dtype, image);
+  const TensorId weights = g.operand(weights_for(g, dtype, filter, 0, terms), 10);
+  return add_product(g, Conv{window, Conv::Filter::ohwi, maybe_relu(g)}, {x, weights, kAbsent},
+                     channels, terms);
+}
+
 TensorId small_image(Generator& g, DType dtype) {
   return activations(
       g, dtype,
@@ -185,6 +208,7 @@ std::vector<OperationSubject> product_subjects() {
   add("transpose_conv", transpose_conv, {f32, i8, u8, i16}, /*on_opencl=*/true);
   add("thin_conv", thin_conv, {f32, i8, u8, i16}, /*on_opencl=*/true);
   add("any_conv", any_conv, {f32, i16}, /*on_opencl=*/true);
+  add("long_depthwise", long_depthwise, {f32, i8, u8, i16});
   add("resize_nearest", resize_nearest, {f32, i8, u8, i16});
   add("resample", resample, {i16});
   return subjects;

@@ -42,6 +42,18 @@ void DepthwiseRows::point_at_window(const RowRing& input, int64_t row, const std
     window[tap] = window[0];  // for weights of zero
 }
 
+// The kernels work along rows. Float weights lie in the same order either way.
+void DepthwiseRows::turn_column(int64_t first_row, DepthwiseArgs& args) const {
+  const SlidingAxis& height = conv_.height;
+  args.output_width = std::exchange(args.rows, 1);
+  args.height = 1;
+  args.input_width = height.input;
+  args.size = height.size;
+  args.stride = height.stride;
+  args.dilation = height.dilation;
+  args.pad = -height.source(first_row, 0);
+}
+
 void DepthwiseRows::run(const RowRing& input, const Piece& piece,
                         const ProductOperands::Ready& ready, std::byte* scratch) const {
   const auto& [first_row, rows, first_vector, end_vector] = piece;
@@ -49,11 +61,11 @@ void DepthwiseRows::run(const RowRing& input, const Piece& piece,
   const SlidingAxis& width = conv_.width;
   auto* windows = reinterpret_cast<const std::byte**>(scratch);
   std::byte* const padding = scratch + pointer_bytes();
-  if (height.source(first_row, 0) < 0 ||
-      height.source(first_row + rows - 1, height.size - 1) >= height.input) {
-    std::memset(padding, zero_point_, input_pitch());
-  }
+  const bool has_padding = height.source(first_row, 0) < 0 ||
+                           height.source(first_row + rows - 1, height.size - 1) >= height.input;
+  if (has_padding && depth_ > 1) std::memset(padding, zero_point_, input_pitch());
   DepthwiseArgs args{.windows = windows,
+                     .padding = padding,
                      .height = height.size,
                      .input_width = width.input,
                      .output_width = width.output,
@@ -67,15 +79,20 @@ void DepthwiseRows::run(const RowRing& input, const Piece& piece,
                      .input_zero_point = zero_point_,
                      .weights = ready.weights};
   const auto kernel = depth_ == kernels_.depth ? kernels_.depthwise : kernels_.depthwise_by_pairs;
-  for (int64_t row = 0; row < rows; row += args.rows) {
-    args.rows = std::min(rows_in_call(), rows - row);
-    for (int64_t i = 0; i < args.rows; ++i) {
+  const bool is_column = depth_ == 1 && width.input == 1 && width.is_pointwise() &&
+                         input.first == 0 && input.capacity >= height.input;
+  for (int64_t row = 0, count = 0; row < rows; row += count) {
+    args.rows = count = std::min(rows_in_call(), rows - row);
+    if (is_column) {
+      windows[0] = input.data;
+      turn_column(first_row + row, args);
+    }
+    for (int64_t i = 0; !is_column && i < count; ++i) {
       point_at_window(input, first_row + row + i, padding, windows + i * pointers_);
     }
     args.epilogue = ready.from(row * width.output).epilogue;
     kernel(args);
-    operands_.follow_up(args.epilogue, args.rows * width.output, args.first_channel,
-                        args.end_channel);
+    operands_.follow_up(args.epilogue, count * width.output, args.first_channel, args.end_channel);
   }
 }
 

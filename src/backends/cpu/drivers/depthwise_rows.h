@@ -49,6 +49,7 @@ class DepthwiseRows {
   int64_t rows_in_call() const;
   void point_at_window(const RowRing& input, int64_t row, const std::byte* padding,
                        const std::byte** window) const;
+  void turn_column(int64_t first_row, DepthwiseArgs& args) const;
 
   ConvGeometry conv_;
   const ProductKernels& kernels_;

@@ -43,6 +43,20 @@ PLAIT_INLINE auto interleave(const T* const* rows, int64_t offset, Extent extent
   }
 }
 
+// The same for vectors that follow each other. Several are whole ones.
+template <int Depth, int Count, class T, class Extent, class Vector, int Vectors>
+PLAIT_INLINE void interleave(const T* const* rows, int64_t offset, Extent extent,
+                             Vector (&words)[Vectors]) {
+#ifdef PLAIT_NEON
+  if constexpr (sizeof(T) == 1 && Vectors > 1) {
+    return interleave_runs<Depth, Count>(rows, offset, words);
+  }
+#endif
+  PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+    words[v] = interleave<Depth, Count>(rows, offset + v * kLanes, extent);
+  }
+}
+
 // The word that `interleave` gives where every row has this value.
 template <int Depth>
 PLAIT_INLINE Ints repeated_word(int32_t value) {

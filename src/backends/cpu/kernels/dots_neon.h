@@ -80,5 +80,32 @@ PLAIT_INLINE Ints interleave_bytes(const int8_t* const* rows, int64_t offset, Ex
   return shuffled(Ints{square}, uint8x16_t{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
 }
 
+// Two or four vectors of words, from a single load in each row.
+template <int Depth, int Count, int Vectors>
+PLAIT_INLINE void interleave_runs(const int8_t* const* rows, int64_t offset,
+                                  Ints (&words)[Vectors]) {
+  int8x16_t runs[Depth];
+  PLAIT_UNROLL for (int row = 0; row < Depth; ++row) {
+    const int8_t* from = rows[lesser(row, Count - 1)] + offset;
+    runs[row] = Vectors == 4 ? vld1q_s8(from) : vcombine_s8(vld1_s8(from), int8x8_t{});
+  }
+  PLAIT_UNROLL for (int v = 0; v < Vectors; v += 2) {
+    if constexpr (Depth == 2) {
+      static_assert(Vectors == 2);
+      const int8x16_t pairs = vreinterpretq_s8_s32(
+          vzip1q_s32(vreinterpretq_s32_s8(runs[0]), vreinterpretq_s32_s8(runs[1])));
+      words[v] = Ints{vreinterpretq_s32_s16(vmovl_s8(vget_low_s8(pairs)))};
+      words[v + 1] = Ints{vreinterpretq_s32_s16(vmovl_high_s8(pairs))};
+    } else {
+      const auto pairs_from = [&](int row) PLAIT_INLINE_LAMBDA {
+        return vreinterpretq_s16_s8(v == 0 ? vzip1q_s8(runs[row], runs[row + 1])
+                                           : vzip2q_s8(runs[row], runs[row + 1]));
+      };
+      words[v] = Ints{vreinterpretq_s32_s16(vzip1q_s16(pairs_from(0), pairs_from(2)))};
+      words[v + 1] = Ints{vreinterpretq_s32_s16(vzip2q_s16(pairs_from(0), pairs_from(2)))};
+    }
+  }
+}
+
 }  // namespace
 }  // namespace plait::cpu

@@ -109,7 +109,9 @@ std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
   if (const auto plan = plan_winograd(job)) return winograd_product(*plan, job);
   const ConvGeometry conv = job.conv();
   if (direct_link_of(job) == Link::depthwise) {
-    const bool is_deep = conv.batch == 1 && conv.output_channels > conv.output_pixels();
+    // Otherwise the threads share rows.
+    const bool is_deep =
+        conv.batch == 1 && (conv.output_channels > conv.output_pixels() || conv.height.output == 1);
     return is_deep ? depthwise_by_channels(job) : drive(Chain{.depthwise = &job});
   }
   if (auto step = integer_winograd_product(job)) return step;
