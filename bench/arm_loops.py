@@ -19,7 +19,9 @@ _FUNCTION = re.compile(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n)+)", re.MULTILINE)
 _INSTRUCTION = re.compile(r"^\s*([0-9a-f]+):\s+(.*?)\s*(?:<.*|//.*)?$", re.MULTILINE)
 _BRANCH = re.compile(r"^(?:b|b\.\w+|[ct]bn?z)\s(?:.*\s)?([0-9a-f]+)$")
 _VECTOR_ON_STACK = re.compile(r"^(?:ld|st)\w+\s+[{qdv].*\[sp")
-_KERNEL = re.compile(r"product_tiles<[\w ]+, (\d), (\d),|SlidingWindow<[\w ]+, (\d), (\d), (\d)>")
+_PRODUCT = re.compile(r"product_tiles<[\w ]+, (\d), (\d),")
+_SLIDING = re.compile(r"slide_windows<[\w ]+, (\d), (\d), (\d), (\d)>")
+_STRIP = re.compile(r"compute_strip<[\w ]+, (\d), (\d), (\d), (\d),")
 
 
 @dataclass(frozen=True)
@@ -70,17 +72,24 @@ def straight_loops(function: str) -> Iterator[list[str]]:
             previous_end = end
 
 
+def kernel_in(function: str) -> str | None:
+    if found := _PRODUCT.search(function):
+        pixels, vectors = map(int, found.groups())
+        return f"product {pixels}x{4 * vectors}"
+    if found := _SLIDING.search(function):
+        depth, size, stride, vectors = map(int, found.groups())
+        return f"depthwise {size}x{size}/{stride}, depth {depth}, {4 * vectors} channels"
+    if found := _STRIP.search(function):
+        depth, vectors, taps, stride = map(int, found.groups())
+        return f"depthwise row of {taps}/{stride}, depth {depth}, {4 * vectors} channels"
+    return None
+
+
 def inner_loops(name: str, unit: Path) -> Iterator[Loop]:
-    """Every loop that multiplies, in the product's tiles and the sliding depthwise windows."""
+    """Every loop that multiplies, in the product's tiles and the depthwise kernels."""
     for function, body in _FUNCTION.findall(disassemble(unit)):
-        if not (found := _KERNEL.search(function)):
+        if (kernel := kernel_in(function)) is None:
             continue
-        pixels, vectors, depth, size, stride = found.groups()
-        kernel = (
-            f"product {pixels}x{4 * int(vectors)}"
-            if pixels
-            else f"depthwise {size}x{size}/{stride}, depth {depth}"
-        )
         loops = (Loop(name, kernel, lines) for lines in straight_loops(body))
         yield from (loop for loop in loops if loop.multiply_adds)
 
