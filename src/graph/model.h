@@ -36,6 +36,8 @@ struct Model {
   std::vector<Tensor> variables;
   std::vector<Origin> operators;  // all of the file's, whatever rewrites do to them
   size_t file_bytes = 0;
+  // If not, its owner may be keeping it off the disk on purpose, and so nothing of it is cached.
+  bool is_on_disk = false;
   CustomRegistry custom_ops;
   std::vector<std::weak_ptr<const MappedFile>> mapped_files;  // in which constants may lie
 
