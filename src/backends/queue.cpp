@@ -1,17 +1,17 @@
 #include "backends/queue.h"
 
-#include "base/memory.h"
+#include "base/huge_pages.h"
 
 namespace plait {
 namespace {
 
 class HostMemory final : public Memory {
  public:
-  explicit HostMemory(size_t size) : bytes_(size) {}
+  explicit HostMemory(size_t size) : bytes_(size) { populate(bytes_.tail()); }
   std::byte* host() const override { return bytes_.data(); }
 
  private:
-  AlignedBytes bytes_;
+  PagedBytes bytes_;
 };
 
 }  // namespace

@@ -13,10 +13,10 @@ namespace {
 // One item's hold on its block. A later Plan may share the item's neighbours and so keep the block,
 // whereas the memory limit takes the item to be gone. So its pages go back to the system.
 struct PoolItem {
-  std::shared_ptr<AlignedBytes> block;
+  std::shared_ptr<PagedBytes> block;
   std::span<std::byte> bytes;
 
-  PoolItem(std::shared_ptr<AlignedBytes> whole, std::span<std::byte> part)
+  PoolItem(std::shared_ptr<PagedBytes> whole, std::span<std::byte> part)
       : block(std::move(whole)), bytes(part) {}
   PoolItem(const PoolItem&) = delete;
   PoolItem& operator=(const PoolItem&) = delete;
@@ -42,7 +42,7 @@ size_t WeightPool::next_block_bytes() const {
 SharedBytes WeightPool::add(size_t bytes, FunctionRef<void(std::byte*)> fill) {
   const size_t room = round_up(bytes, kAlignment);
   if (!block_ || room > block_->size() - used_) {
-    block_ = std::make_shared<AlignedBytes>(std::max(room, next_block_bytes()));
+    block_ = std::make_shared<PagedBytes>(std::max(room, next_block_bytes()));
     used_ = 0;
   }
   std::byte* const start = block_->data() + used_;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/function_ref.h"
-#include "base/memory.h"
+#include "base/huge_pages.h"
 
 namespace plait::cpu {
 
@@ -22,7 +22,7 @@ class WeightPool {
 
   size_t estimate_;
   size_t added_ = 0;
-  std::shared_ptr<AlignedBytes> block_;  // made on first use: a later Plan finds its weights packed
+  std::shared_ptr<PagedBytes> block_;  // made on first use: a later Plan finds its weights packed
   size_t used_ = 0;
 };
 
