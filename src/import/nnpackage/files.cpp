@@ -56,8 +56,9 @@ class Folder final : public Files {
 
 std::unique_ptr<Files> open_folder(const std::string& path) {
   std::error_code error;
+  if (!fs::is_directory(path, error)) return nullptr;
   fs::path root = fs::canonical(path, error);
-  if (error || !fs::is_directory(root, error)) return nullptr;
+  if (error) return nullptr;
   return std::make_unique<Folder>(std::move(root));
 }
 

@@ -14,8 +14,8 @@ struct Outline {
   struct Level {
     bool is_compressed = false;
     int32_t dense_size = 0;
-    std::vector<int64_t> segments;
-    std::vector<int64_t> indices;
+    std::vector<int32_t> segments;
+    std::vector<int32_t> indices;
   };
 
   struct Tensor {

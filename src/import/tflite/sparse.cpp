@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
+#include "base/huge_pages.h"
 #include "graph/node.h"
 #include "import/tflite/schema.h"
 
@@ -17,12 +18,12 @@ struct SparseLevel {
   int64_t extent = 0;
   int64_t stride = 0;  // in the dense tensor
   bool is_compressed = false;
-  std::vector<int64_t> segments;
-  std::vector<int64_t> indices;
+  std::vector<int32_t> segments;
+  std::vector<int32_t> indices;
 };
 
 template <class T>
-std::vector<int64_t> widened_indices(const flat::Table& table) {
+std::vector<int32_t> widened_indices(const flat::Table& table) {
   const std::vector<T> values = table[flat::Vector<T>{0}];
   return {values.begin(), values.end()};
 }
@@ -44,8 +45,9 @@ void read_level(const flat::Table& table, SparseLevel& level) {
              level.segments.back() <= std::ssize(level.indices),
          "its sparse segments do not fit its indices");
   for (const int64_t index : level.indices) {
-    expect(index >= 0 && index < level.extent, "has the sparse index {}; expected one below {}",
-           index, level.extent);
+    if (index >= 0 && index < level.extent) continue;
+    fail(ErrorCode::invalid_model, "has the sparse index {}; expected one below {}", index,
+         level.extent);
   }
 }
 
@@ -93,23 +95,30 @@ int64_t count_leaves(const std::vector<SparseLevel>& levels) {
   return nodes;
 }
 
-// Calls `visit(leaf, index in the dense tensor)` for each leaf under a node.
-template <class Visit>
-void for_each_leaf(std::span<const SparseLevel> levels, int64_t node, int64_t index,
-                   const Visit& visit) {
-  if (levels.empty()) return visit(node, index);
+// Copies the leaves under a node to their places, counted from `dense`.
+template <size_t Bytes>
+void scatter_leaves(std::span<const SparseLevel> levels, int64_t node, const std::byte* values,
+                    std::byte* dense) {
+  if (levels.empty()) return void(std::memcpy(dense, values + node * Bytes, Bytes));
   const SparseLevel& level = levels.front();
   const int64_t first = level.is_compressed ? level.segments[node] : node * level.extent;
   const int64_t end = level.is_compressed ? level.segments[node + 1] : first + level.extent;
+  const int32_t* indices = level.is_compressed ? level.indices.data() : nullptr;
+  const size_t stride = level.stride * Bytes;
+  if (levels.size() == 1 && indices != nullptr) {  // where nearly all the time goes
+    for (int64_t leaf = first; leaf < end; ++leaf)
+      std::memcpy(dense + indices[leaf] * stride, values + leaf * Bytes, Bytes);
+    return;
+  }
   for (int64_t child = first; child < end; ++child) {
-    const int64_t position = level.is_compressed ? level.indices[child] : child - first;
-    for_each_leaf(levels.subspan(1), child, index + position * level.stride, visit);
+    const int64_t position = indices != nullptr ? indices[child] : child - first;
+    scatter_leaves<Bytes>(levels.subspan(1), child, values, dense + position * stride);
   }
 }
 
 }  // namespace
 
-std::vector<int64_t> sparse_indices(uint8_t tag, const flat::Table& table) {
+std::vector<int32_t> sparse_indices(uint8_t tag, const flat::Table& table) {
   expect(tag >= 1 && tag <= 3, "has sparse indices of the unknown kind {}", tag);
   if (tag == 1) return widened_indices<int32_t>(table);
   return tag == 2 ? widened_indices<uint16_t>(table) : widened_indices<uint8_t>(table);
@@ -122,10 +131,10 @@ SharedBytes densify(const flat::Table& sparsity, const SharedBytes& values, cons
   expect(leaves <= values.size() / size, "its sparse indices name {} values, but its buffer has {}",
          leaves, values.size() / size);
   AlignedBytes dense(tensor.bytes());
+  populate({dense.data(), dense.size()});
   std::memset(dense.data(), 0, dense.size());
-  for_each_leaf(levels, 0, 0, [&](int64_t leaf, int64_t index) {
-    std::memcpy(dense.data() + index * size, values.data() + leaf * size, size);
-  });
+  with_type(tensor.dtype,
+            [&]<class T>() { scatter_leaves<sizeof(T)>(levels, 0, values.data(), dense.data()); });
   return dense;
 }
 

@@ -10,6 +10,6 @@ namespace plait::tflite {
 SharedBytes densify(const flat::Table& sparsity, const SharedBytes& values, const Tensor& tensor);
 
 // The segments or the indices of a sparse level, from the union that holds them.
-std::vector<int64_t> sparse_indices(uint8_t tag, const flat::Table& table);
+std::vector<int32_t> sparse_indices(uint8_t tag, const flat::Table& table);
 
 }  // namespace plait::tflite
