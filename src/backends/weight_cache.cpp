@@ -5,6 +5,13 @@ namespace plait {
 void WeightCache::sweep() {
   const std::lock_guard lock(mutex_);
   drop_unused();
+  if (store_) store_->release_memory();
+}
+
+std::string WeightCache::name_of(const SharedBytes& constant) const {
+  const std::optional<size_t> number = store_ ? store_->number_of(constant) : std::nullopt;
+  return number ? format("#{}", *number)
+                : format("{:x}", reinterpret_cast<uintptr_t>(constant.data()));
 }
 
 void WeightCache::drop_unused() {
@@ -21,13 +28,21 @@ void WeightCache::expect_room_for(size_t bytes) const {
   const Charge trial = memory_.charge(bytes, "packed weights");
 }
 
+SharedBytes WeightCache::find_or_make(const SharedBytes& constant, const std::string& form,
+                                      FunctionRef<SharedBytes()> make) {
+  if (SharedBytes stored = store_ ? store_->find(constant, form) : SharedBytes()) return stored;
+  SharedBytes packed = make();
+  constant.release_pages();
+  if (store_) store_->add(constant, form, packed);
+  return packed;
+}
+
 std::shared_ptr<const void> WeightCache::keep(Entry& entry, const SharedBytes& constant,
                                               std::shared_ptr<const void> packed,
                                               size_t bytes) const {
   const auto owner = std::make_shared<std::pair<Charge, std::shared_ptr<const void>>>(
       memory_.charge(bytes, "packed weights"), std::move(packed));
   std::shared_ptr<const void> kept(owner, owner->second.get());
-  constant.release_pages();
   entry = {constant, kept, bytes};
   return kept;
 }
