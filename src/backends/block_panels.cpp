@@ -181,16 +181,13 @@ int BlockPanels::bits() const { return stored_bits(format_.codes); }
 
 int64_t BlockPanels::count() const { return divide_up<int64_t>(channels_, lanes_); }
 
-std::string BlockPanels::name() const {
+std::string BlockPanels::name(const WeightCache& cache) const {
   const BlockEncoding none;
   const BlockEncoding& encoding = weights_.blocks ? *weights_.blocks : none;
-  const auto address = [](const SharedBytes& bytes) {
-    return reinterpret_cast<uintptr_t>(bytes.data());
-  };
   return plait::format("panels of {}: {}{} in {}, {} {} {} {} {} {}", lanes_, weights_,
                        is_transposed_ ? " transposed" : "", encoding.extents,
-                       address(encoding.scales), address(encoding.zero_points), format_.zero_point,
-                       weights_.bytes(), hash_of(weights_.quantization.scales),
+                       cache.name_of(encoding.scales), cache.name_of(encoding.zero_points),
+                       format_.zero_point, weights_.bytes(), hash_of(weights_.quantization.scales),
                        hash_of(weights_.quantization.zero_points));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/panel_format.h"
+#include "backends/weight_cache.h"
 #include "graph/node.h"
 #include "graph/packed.h"
 
@@ -23,7 +24,7 @@ class BlockPanels {
   size_t panel_bytes() const { return format_.bytes * lanes_; }
   size_t bytes() const { return count() * panel_bytes(); }
   // For the weight cache: all that `pack` depends on, other than the constant's bytes.
-  std::string name() const;
+  std::string name(const WeightCache& cache) const;
 
   // The file's pages are released as it goes, so that a large matrix is never in memory twice.
   void pack(std::byte* to) const;

@@ -7,7 +7,7 @@ namespace {
 
 std::shared_ptr<const SharedBytes> packed_once(const Tensor& weights, const BlockPanels& panels,
                                                const Job& job) {
-  return job.packed(weights, panels.name(), panels.bytes(),
+  return job.packed(weights, panels.name(job.context.weights), panels.bytes(),
                     [&](std::byte* to) { panels.pack(to); });
 }
 
@@ -25,13 +25,14 @@ Epilogue from_row(Epilogue epilogue, int64_t row) {
   return epilogue;
 }
 
-const Operation* product_by(const Graph& graph, const Tensor& table, const InstructionSet& set) {
+const Operation* product_by(const Tensor& table, const Job& job) {
+  const Graph& graph = job.graph;
   for (const Operation& operation : graph.operations) {
     if (!keeps_weights_packed(graph, operation)) continue;
     const Tensor& weights = graph.node(operation).input(1);
     if (weights.constant.data() == table.constant.data() && weights.shape == table.shape &&
-        BlockPanels(table, false, set.blocks->lanes).name() ==
-            panels_for(graph, operation, set).name()) {
+        BlockPanels(table, false, job.set.blocks->lanes).name(job.context.weights) ==
+            panels_for(graph, operation, job.set).name(job.context.weights)) {
       return &operation;
     }
   }
@@ -54,8 +55,7 @@ std::unique_ptr<Step> tied_gather(const Gather& gather, const Job& job) {
   const Tensor& table = node.input();
   const bool may_be_tied =
       table.blocks ? suits_products(table, 1) : is_16_bit_float(table.dtype) && table.is_constant();
-  const Operation* product =
-      gather.takes_rows() && may_be_tied ? product_by(job.graph, table, job.set) : nullptr;
+  const Operation* product = gather.takes_rows() && may_be_tied ? product_by(table, job) : nullptr;
   if (product == nullptr) return nullptr;
   const BlockPanels panels = panels_for(job.graph, *product, job.set);
   const auto packed = packed_once(table, panels, job);

@@ -104,7 +104,7 @@ class MatMulStep final : public HostStep {
       }
       return packed;
     };
-    packed_ = job.context.weights.get<AlignedBytes>(b, "batch of " + layout_.name(), pack, bytes);
+    packed_ = job.context.weights.get<SharedBytes>(b, "batch of " + layout_.name(), pack, bytes);
   }
 
   template <size_t Bytes>
@@ -202,7 +202,7 @@ class MatMulStep final : public HostStep {
   std::vector<int32_t> zero_points_;
   StepTable<float> multipliers_;
   StepTable<int64_t> row_offsets_;
-  std::shared_ptr<const AlignedBytes> packed_;  // null unless b is constant
+  std::shared_ptr<const SharedBytes> packed_;  // null unless b is constant
 };
 
 }  // namespace

@@ -108,7 +108,7 @@ class SigmoidTable {
   // `mirror` is what the results for x and -x add up to.
   SigmoidTable(const Job& job, const std::string& name, int32_t mirror,
                FunctionRef<int16_t(int32_t)> function)
-      : mirror_(mirror), results_(job.context.weights.get<AlignedBytes>({}, name, [&] {
+      : mirror_(mirror), results_(job.context.weights.get<SharedBytes>({}, name, [&] {
           AlignedBytes bytes((1 - INT16_MIN) * sizeof(int16_t));
           auto* results = reinterpret_cast<int16_t*>(bytes.data());
           for (int32_t x = 0; x <= -INT16_MIN; ++x) results[x] = function(x);
@@ -126,7 +126,7 @@ class SigmoidTable {
 
  private:
   int32_t mirror_ = 0;
-  std::shared_ptr<const AlignedBytes> results_;
+  std::shared_ptr<const SharedBytes> results_;
 };
 
 // All that a layer prepares ahead of its runs.

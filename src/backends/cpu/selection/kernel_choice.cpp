@@ -3,11 +3,10 @@
 namespace plait::cpu {
 namespace {
 
+// Of the weights' magnitudes.
 struct WeightVerdict {
-  int64_t magnitude;
+  int64_t mean;
   int64_t largest;
-
-  static size_t size() { return 0; }
 };
 
 // Below these mean magnitudes, bell-shaped weights give short_sums.h runs of about two words, with
@@ -96,13 +95,15 @@ KernelChoice KernelChoice::of(const Job& job, const ConvGeometry& conv) {
       conv.taps() * conv.group_inputs() < kFewestTermsInRuns) {
     return {usual};
   }
-  const auto verdict = job.context.weights.get<WeightVerdict>(
-      weights.constant, format("cpu verdict on {}", weights.dtype),
-      [&] { return judge_weights(weights); });
-  const bool is_tiny = verdict->magnitude < kTinyMagnitude;
-  const bool is_small =
-      verdict->magnitude < kSmallMagnitude &&
-      (!weights.quantization.per_channel() || verdict->largest <= kLargestOfSevenBits);
+  const auto verdict = job.context.weights.get<SharedBytes>(
+      weights.constant, format("cpu verdict on {}", weights.dtype), [&] {
+        const WeightVerdict found = judge_weights(weights);
+        return SharedBytes::copy_of(&found, sizeof found);
+      });
+  const auto [mean, largest] = *reinterpret_cast<const WeightVerdict*>(verdict->data());
+  const bool is_tiny = mean < kTinyMagnitude;
+  const bool is_small = mean < kSmallMagnitude &&
+                        (!weights.quantization.per_channel() || largest <= kLargestOfSevenBits);
   return {is_tiny || is_small ? *special : usual, is_tiny, verdict};
 }
 

@@ -21,7 +21,8 @@ class DevicePanels {
       return job.device.store(packed.data(), packed.size());
     };
     input_.held = job.context.weights.get<DeviceMemory>(
-        weights.constant, job.capabilities.api + panels_.name(), upload, panels_.bytes());
+        weights.constant, job.capabilities.api + panels_.name(job.context.weights), upload,
+        panels_.bytes());
   }
 
   const Input& input() const { return input_; }
