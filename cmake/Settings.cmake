@@ -29,6 +29,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
   # Outside the micro-kernels only loops are aligned, and a function is not split into a hot and a
   # cold part, of which each needs an entry in the unwind tables.
   set(PLAIT_DENSE -falign-functions=1 -falign-jumps=1 -fno-reorder-blocks-and-partition)
+  # For size, GCC would copy every string and shape by `rep movs`, which is slow to start.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND PLAIT_SMALL -mstringop-strategy=libcall)
+  endif()
   # No entry for a function that cannot throw. -fno-exceptions would do too, but changes the code.
   set(PLAIT_FEW_UNWIND_TABLES -fno-asynchronous-unwind-tables -fno-unwind-tables
                               -fno-dwarf2-cfi-asm)
@@ -41,7 +45,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 # Notes on how GCC before 10 passed arguments on Arm.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-psabi>)
-add_link_options(LINKER:--gc-sections)
+# The model cache tells builds apart by the ID.
+add_link_options(LINKER:--gc-sections,--build-id)
 
 if(PLAIT_SANITIZE)
   add_compile_options(-fsanitize=${PLAIT_SANITIZE} -fno-sanitize-recover=all

@@ -28,6 +28,7 @@ _GCC_ONLY = (
     "-falign-jumps=1",
     "-fno-reorder-blocks-and-partition",
     "-fno-dwarf2-cfi-asm",
+    "-mstringop-strategy=libcall",
 )
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
