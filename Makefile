@@ -43,7 +43,7 @@ HAS_AVX512 = $(if $(shell grep -m 1 -ow avx512f /proc/cpuinfo),ON,OFF)
 define test-preset
 	cmake --preset $(1) -DPLAIT_BUILD_TESTS=ON $(2)
 	cmake --build --preset $(1)
-	ctest --preset $(1) --no-tests=error
+	XDG_CACHE_HOME=$${XDG_CACHE_HOME:-$(CURDIR)/build/cache} ctest --preset $(1) --no-tests=error
 endef
 
 .NOTPARALLEL:

@@ -5,7 +5,7 @@
 function(plait_install_licenses folder component)
   foreach(package IN ITEMS libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libjpeg62-turbo-dev
                            libjson-c-dev libminizip-dev libpng-dev libprotozero-dev libstb-dev
-                           libwebp-dev zlib1g-dev)
+                           libwebp-dev libxxhash-dev zlib1g-dev)
     find_file(PLAIT_LICENSE_${package} copyright PATHS /usr/share/doc/${package} NO_DEFAULT_PATH
               REQUIRED)
     string(REPLACE "-dev" "" name ${package})

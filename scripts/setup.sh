@@ -15,7 +15,7 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache libhwy-dev libflatbuffers-dev libfmt-dev libprotozero-dev \
-        libcli11-dev libstb-dev libsndfile1-dev opencl-c-headers $linked_in ;;
+        libxxhash-dev libcli11-dev libstb-dev libsndfile1-dev opencl-c-headers $linked_in ;;
     test) echo libgtest-dev libgmock-dev libsimde-dev ocl-icd-opencl-dev pocl-opencl-icd pkgconf ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
     oclgrind) echo oclgrind ;;
