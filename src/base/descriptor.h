@@ -16,8 +16,8 @@ class Descriptor {
   Descriptor() = default;
   Descriptor(const char* path, int flags) : number_(open(path, flags | O_CLOEXEC, 0666)) {}
   Descriptor(const std::string& path, int flags) : Descriptor(path.c_str(), flags) {}
-  Descriptor(const Descriptor& folder, const std::string& name, int flags)
-      : number_(openat(folder.number_, name.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor& folder, const std::string& name, int flags, mode_t mode = 0666)
+      : number_(openat(folder.number_, name.c_str(), flags | O_CLOEXEC, mode)) {}
   Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
   Descriptor& operator=(Descriptor other) noexcept {
     std::swap(number_, other.number_);

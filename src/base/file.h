@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.h"
 #include "base/function_ref.h"
 #include "base/memory.h"
 
@@ -15,6 +16,8 @@ namespace plait {
 // A file's bytes, which no later change to it alters. They are mapped if that can be done safely
 // (see mapped_file.h), and are read otherwise. A pipe is read to its end.
 SharedBytes map_file(const std::string& path);
+// The same for one that is open already.
+SharedBytes map_file(const Descriptor& file, const std::string& path);
 
 void write_file(const std::string& path, std::string_view content);
 

@@ -12,4 +12,7 @@ void* load_symbol(const std::string& library, const char* symbol);
 // The folder of the library or program that this code was linked into.
 std::string own_folder();
 
+// The linker's hash of that library or program, as bytes. Empty if it was linked without one.
+std::string_view own_build_id();
+
 }  // namespace plait
