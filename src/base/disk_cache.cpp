@@ -1,13 +1,21 @@
 #include "base/disk_cache.h"
 
+#include <dirent.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
+#include <vector>
 
 #include "base/descriptor.h"
+#include "base/digest.h"
+#include "base/error.h"
 #include "base/file.h"
 
 namespace plait {
@@ -82,6 +90,40 @@ bool replace_file(const std::string& folder, const std::string& name, std::strin
   return false;
 }
 
+// In few calls, so that the system can keep the file on large pages.
+bool write_pieces(const Descriptor& file, std::span<const std::string_view> pieces) {
+  std::vector<iovec> parts;
+  for (const std::string_view piece : pieces) {
+    if (!piece.empty()) parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+  }
+  for (std::span rest(parts); !rest.empty();) {
+    const int count = std::min<ptrdiff_t>(std::ssize(rest), IOV_MAX);
+    ssize_t written = TEMP_FAILURE_RETRY(writev(file.number(), rest.data(), count));
+    if (written <= 0) return false;
+    for (; !rest.empty() && written >= rest[0].iov_len; rest = rest.subspan(1))
+      written -= static_cast<ssize_t>(rest[0].iov_len);
+    if (written == 0) continue;
+    rest[0] = {static_cast<char*>(rest[0].iov_base) + written, rest[0].iov_len - written};
+  }
+  return true;
+}
+
+// By hand, since few systems keep the time of access exactly.
+void mark_as_used(const Descriptor& file) {
+  std::array<timespec, 2> times{{{}, {.tv_nsec = UTIME_OMIT}}};
+  clock_gettime(CLOCK_REALTIME, times.data());
+  futimens(file.number(), times.data());
+}
+
+// It is closed on return, since a file that is open for writing cannot be mapped safely.
+bool write_private_draft(const Descriptor& folder, const std::string& name,
+                         std::span<const std::string_view> pieces) {
+  const Descriptor file(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!is_private(folder, file) || !write_pieces(file, pieces)) return false;
+  mark_as_used(file);
+  return true;
+}
+
 }  // namespace
 
 std::string DiskCache::default_folder() {
@@ -121,6 +163,55 @@ bool DiskCache::update(const std::string& name,
   if (!lock.held()) return false;
   const Stored stored = look_up({folder_ + "/" + name, kToRead});
   return !stored.is_unreadable && replace_file(folder_, name, revise(stored.content.value_or("")));
+}
+
+SharedBytes DiskCache::map_private(const std::string& name) const {
+  const Descriptor folder(folder_, O_RDONLY | O_DIRECTORY);
+  const Descriptor file(folder, name, kToRead | O_NOFOLLOW);
+  if (!file.is_open() || !is_private(folder, file) || !S_ISREG(mode_if_ours(file).value_or(0)))
+    return {};
+  try {
+    SharedBytes content = map_file(file, folder_ + "/" + name);
+    mark_as_used(file);
+    return content;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// Each writer has a draft of its own, so none waits. One that is left behind ends as its file
+// would have, and so `trim` takes it in the end.
+bool DiskCache::write_private(const std::string& name,
+                              std::span<const std::string_view> pieces) const {
+  size_t bytes = 0;
+  for (const std::string_view piece : pieces) bytes += piece.size();
+  if (folder_.empty() || !is_within_size_limit(bytes)) return false;
+  const Descriptor folder = open_or_make_folder(folder_);
+  const std::string draft = format("draft-{:x}-{}", random_seed(), name);
+  const bool is_written =
+      write_private_draft(folder, draft, pieces) &&
+      renameat(folder.number(), draft.c_str(), folder.number(), name.c_str()) == 0;
+  if (!is_written) unlinkat(folder.number(), draft.c_str(), 0);
+  return is_written;
+}
+
+void DiskCache::trim(std::string_view ending, size_t most_bytes, size_t most_files) const {
+  std::multimap<std::pair<int64_t, int64_t>, std::pair<std::string, size_t>> by_use;
+  size_t bytes = 0;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder_.c_str()), closedir);
+  while (const dirent* item = listing ? readdir(listing.get()) : nullptr) {
+    const std::string path = folder_ + "/" + item->d_name;
+    struct stat status {};
+    if (!path.ends_with(ending) || lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+      continue;
+    by_use.insert({{status.st_atim.tv_sec, status.st_atim.tv_nsec}, {path, status.st_size}});
+    bytes += status.st_size;
+  }
+  while (bytes > most_bytes || by_use.size() > most_files) {
+    const auto [path, size] = by_use.extract(by_use.begin()).mapped();
+    unlink(path.c_str());
+    bytes -= size;
+  }
 }
 
 }  // namespace plait

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/function_ref.h"
+#include "base/memory.h"
 
 namespace plait {
 
@@ -28,6 +29,14 @@ class DiskCache {
   // Replaces a file with `revise(its content)`, which is empty if there is no file. No other update
   // comes in between, so two processes lose nothing of each other's.
   bool update(const std::string& name, FunctionRef<std::string(const std::string&)> revise) const;
+
+  // For large files that only this user may read or write. They are not forced to the disk, so a
+  // loss of power can damage them. Mapping one counts as using it.
+  SharedBytes map_private(const std::string& name) const;
+  bool write_private(const std::string& name, std::span<const std::string_view> pieces) const;
+  // Removes the least recently used of the files whose names end so, until the rest are within both
+  // limits.
+  void trim(std::string_view ending, size_t most_bytes, size_t most_files) const;
 
  private:
   std::string folder_;

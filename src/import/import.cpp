@@ -1,5 +1,8 @@
 #include "import/import.h"
 
+#include <sys/stat.h>
+
+#include <cerrno>
 #include <filesystem>
 
 #include "import/foreign.h"
@@ -68,8 +71,17 @@ Package read_file(const SharedBytes& bytes, const std::string& path, ExternalDat
   return package;
 }
 
-Package finished(Package package) {
+// A pipe, or a file without a name, is how a program hands over a model that it has decrypted. A
+// path that leads through a file is of a model in a bundle.
+bool is_on_disk(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return errno == ENOTDIR;
+  return (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) && status.st_nlink > 0;
+}
+
+Package finished(Package package, bool is_on_disk) {
   Model& model = package.model;
+  model.is_on_disk = is_on_disk;
   model.custom_ops.take_declarations(model.graphs, model.operators);
   for (const auto& [name, bytes] : package.files) {
     if (const auto file = bytes.mapped_file()) model.mapped_files.emplace_back(file);
@@ -87,7 +99,7 @@ ExternalData parse_external_data(std::string_view text) {
 
 Model import_model(const SharedBytes& bytes) {
   onnx::ExternalFiles none;
-  return finished(read_package_or_model(unbundled(bytes), none)).model;
+  return finished(read_package_or_model(unbundled(bytes), none), false).model;
 }
 
 Model import_file(const std::string& path, ExternalData allowed) {
@@ -97,10 +109,11 @@ Model import_file(const std::string& path, ExternalData allowed) {
 Package import_package(const std::string& path, ExternalData allowed) {
   const auto where = [&] { return path; };
   if (const auto folder = nnpackage::open_folder(path)) {
-    return finished(with_context(where, [&] { return read_folder(*folder); }));
+    return finished(with_context(where, [&] { return read_folder(*folder); }), is_on_disk(path));
   }
   const SharedBytes bytes = map_model(path);
-  return finished(with_context(where, [&] { return read_file(bytes, path, allowed); }));
+  return finished(with_context(where, [&] { return read_file(bytes, path, allowed); }),
+                  is_on_disk(path));
 }
 
 bool is_operator_name(std::string_view name) {

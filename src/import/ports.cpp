@@ -51,6 +51,7 @@ Model with_ports(const Model& model, const Ports& ports) {
   Model chosen = model.translate(ports);
   chosen.custom_ops = model.custom_ops;
   chosen.custom_ops.take_declarations(chosen.graphs, chosen.operators);
+  chosen.is_on_disk = model.is_on_disk;
   chosen.mapped_files = model.mapped_files;
   return chosen;
 }

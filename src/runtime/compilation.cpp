@@ -12,8 +12,13 @@ Schedule Compilation::manual_schedule() const {
   return schedule;
 }
 
-std::shared_ptr<const Program> Compilation::program(const Schedule& schedule) const {
-  return std::make_shared<const Program>(optimized, schedule, options, resources);
+std::shared_ptr<const Program> Compilation::program(const Schedule& schedule) const& {
+  return Compilation(*this).program(schedule);
+}
+
+std::shared_ptr<const Program> Compilation::program(Schedule schedule) && {
+  return std::make_shared<const Program>(std::move(optimized), std::move(schedule), options,
+                                         resources);
 }
 
 }  // namespace plait

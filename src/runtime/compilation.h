@@ -15,7 +15,8 @@ struct Compilation {
 
   Executor executor() const { return options.executor.value_or(Executor::linear); }
   Schedule manual_schedule() const;
-  std::shared_ptr<const Program> program(const Schedule& schedule) const;
+  std::shared_ptr<const Program> program(const Schedule& schedule) const&;
+  std::shared_ptr<const Program> program(Schedule schedule) &&;
 };
 
 }  // namespace plait

@@ -7,6 +7,7 @@
 #include "import/import.h"
 #include "optimize/optimize.h"
 #include "runtime/backends.h"
+#include "runtime/cache/model_cache.h"
 #include "runtime/tuning/meter.h"
 
 namespace plait {
@@ -35,17 +36,43 @@ void check_rules(const Model& model, const Rules& rules) {
   }
 }
 
-Model optimized(Model model, const Options& options, const MemoryBudget& memory) {
+// Rewrites leave them behind. Blank, they cost little to copy, and the graph passes the verifier.
+Graph with_unused_tensors_blank(Graph graph) {
+  IdVector<TensorId, bool> is_used(graph.tensors.size());
+  const auto use = [&](const auto& user) {
+    for (const auto* ids : {&user.inputs, &user.outputs}) {
+      for (const TensorId id : *ids) {
+        if (id != kAbsent) is_used[id] = true;
+      }
+    }
+  };
+  use(graph);
+  std::ranges::for_each(graph.operations, use);
+  for (const TensorId id : graph.tensors.ids()) {
+    if (!is_used[id]) graph.tensors[id] = {};
+  }
+  return graph;
+}
+
+Graphs rewritten(Graphs graphs, const Options& options, const MemoryBudget& memory) {
   const auto may_fold = [&](const Operation& folded, const Operation& host) {
     return options.rules.allow_folding(folded, host);
   };
-  model.translate = {};  // which holds on to all of the file
-  for (Graph& graph : model.graphs) {
+  for (Graph& graph : graphs) {
     graph = widen_floats(std::move(graph));
     if (!options.optimize) continue;
     graph = optimize(std::move(graph), reference::ConstantEvaluator(memory), may_fold, memory);
+    graph = with_unused_tensors_blank(std::move(graph));
   }
-  return model;
+  return graphs;
+}
+
+Model optimized(const Model& model, const Options& options, Resources& resources) {
+  Model result = with_cached_graphs(model, options, resources, [&] {
+    return rewritten(model.graphs, options, resources.memory);
+  });
+  result.translate = {};  // which holds on to all of the file
+  return result;
 }
 
 Compilation begin_compiling(const Model& model, const Options& options, const Backends& listed) {
@@ -58,7 +85,7 @@ Compilation begin_compiling(const Model& model, const Options& options, const Ba
                  options.cores),
       DiskCache(options.cache_folder.value_or(DiskCache::default_folder())), model.custom_ops,
       MemoryBudget(options.memory_limit)});
-  return {model, options, optimized(model, options, resources->memory), resources};
+  return {model, options, optimized(model, options, *resources), resources};
 }
 
 Schedule schedule(const Compilation& job) {
@@ -73,7 +100,8 @@ std::shared_ptr<const Program> compile(const Model& model, const Options& option
                                        const Backends& listed, Ledger* ledger) {
   Compilation job = begin_compiling(model, options, listed);
   job.ledger = ledger;
-  return job.program(schedule(job));
+  Schedule chosen = schedule(job);
+  return std::move(job).program(std::move(chosen));
 }
 
 Tuning tune(const Model& model, const Options& options, const Backends& listed) {

@@ -61,15 +61,23 @@ void set_loop_limit(Options& options, std::string_view text) {
   options.loop_limit = *limit;
 }
 
-void set_memory_limit(Options& options, std::string_view text) {
+size_t parse_size(std::string_view text, int64_t least) {
   const std::string size = in_upper_case(text);
   const size_t unit = size.empty() ? std::string::npos : std::string_view("KMGT").find(size.back());
   const size_t shift = unit == std::string::npos ? 0 : 10 * (unit + 1);
   const auto count = parse_integer(shift > 0 ? text.substr(0, text.size() - 1) : text);
-  if (!count || *count < 1 || *count > INT64_MAX >> shift) {
+  if (!count || *count < least || *count > INT64_MAX >> shift) {
     fail(ErrorCode::invalid_argument, "expected a number of bytes, such as 65536, 512M or 2G");
   }
-  options.memory_limit = *count << shift;
+  return *count << shift;
+}
+
+void set_memory_limit(Options& options, std::string_view text) {
+  options.memory_limit = parse_size(text, 1);
+}
+
+void set_cache_limit(Options& options, std::string_view text) {
+  options.cache_limit = parse_size(text, 0);
 }
 
 void set_planner(Options& options, std::string_view text) {
@@ -103,8 +111,10 @@ std::vector<OptionSpec> core_specs() {
       OptionSpec{"scheduler", "NAME", "manual (default), or heft to place by cost", set_scheduler},
       OptionSpec{"executor", "NAME", "linear (default), dataflow or parallel", set_executor},
       OptionSpec{"cache-dir", "DIR",
-                 "for costs, placements and GPU programs (default: ~/.cache/plait)",
+                 "for compiled models, costs and GPU programs (default: ~/.cache/plait)",
                  set_cache_folder},
+      OptionSpec{"cache-limit", "SIZE", "the most that compiled models take there (default: 1G)",
+                 set_cache_limit},
       OptionSpec{"loop-limit", "N",
                  "the most loop iterations and branches in one run (default: 1000000)",
                  set_loop_limit},

@@ -26,6 +26,7 @@ struct Options {
   Scheduler scheduler = Scheduler::manual;
   std::optional<Executor> executor;         // unset: linear, unless tuning finds a better one
   std::optional<std::string> cache_folder;  // unset: the user's own; empty: none
+  size_t cache_limit = 1 << 30;             // in bytes, for the models that are kept there
   Cores cores;                              // empty: wherever the system puts the threads
   BackendOptions backend_options;
   KernelSearch kernel_search = KernelSearch::recall;
