@@ -38,7 +38,7 @@ endif()
 add_executable(plait_linked $<TARGET_OBJECTS:plait_api>)
 target_link_libraries(plait_linked PRIVATE plait_frames)
 target_link_options(plait_linked PRIVATE -r -nostdlib
-                    LINKER:--force-group-allocation,--gc-keep-exported)
+                    LINKER:--force-group-allocation,--gc-keep-exported,--build-id=none)
 set_target_properties(plait_linked PROPERTIES SUFFIX .o POSITION_INDEPENDENT_CODE OFF
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -33,7 +34,8 @@ Digest digest_in_parts(std::string_view bytes, uint64_t seed, ThreadPool* pool) 
 
 uint64_t random_seed() {
   uint64_t seed = 0;
-  return getentropy(&seed, sizeof seed) == 0 ? seed : reinterpret_cast<uintptr_t>(&seed);
+  if (getentropy(&seed, sizeof seed) == 0) return seed;
+  return std::chrono::steady_clock::now().time_since_epoch().count();
 }
 
 }  // namespace plait

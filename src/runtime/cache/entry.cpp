@@ -1,7 +1,7 @@
 #include "runtime/cache/entry.h"
 
 #include "base/arithmetic.h"
-#include "base/error.h"
+#include "graph/node.h"
 
 namespace plait {
 namespace {
