@@ -98,6 +98,35 @@ TEST(ManyThreads, ComputeChainsAsTheReferenceDoes) {
   });
 }
 
+// Some inputs are far larger than the rest, so that their tiles take the plain sum.
+TEST(ManyThreads, ShareWinogradsProductsByPoints) {
+  int chosen = 0;
+  for_each_seed(4, [&](uint64_t seed) {
+    Random random(seed);
+    const int64_t channels = random.between(120, 135);
+    const Shape shape{1, random.between(19, 24), random.between(19, 24), channels};
+    const Tensor image = generate(shape, {}, [&](int64_t /*index*/) {
+      return random.real(-1, 1) * (seed % 2 == 1 && random.between(0, 20000) == 0 ? 1000 : 1);
+    });
+    Net net;
+    const TensorId x = net.input(image);
+    const TensorId filter = net.constant(pattern({channels, 3, 3, channels}));
+    net.output(net.add(Binary{Binary::Kind::add}, {net.add(Conv{{.same = true}}, {x, filter}), x}));
+    const Options options{.threads = 16};
+    const auto plan = compile(net.model(), options)->declared_plan();
+    chosen += plan->steps.back().info().kernel.find("by points") != std::string::npos ? 1 : 0;
+    EXPECT_EQ(faults(net, options), "") << "PLAIT_TEST_SEED=" << seed;
+  });
+  EXPECT_GT(chosen, 0);
+}
+
+TEST(ManyThreads, ComputeWinogradsFormsAsTheReferenceDoes) {
+  for (const WinogradSubject& subject : winograd_subjects()) {
+    for_each_seed(3,
+                  [&](uint64_t seed) { expect_no_faults(random_winograd(subject, seed), seed); });
+  }
+}
+
 TEST(ManyThreads, ComputeDeepLayersAsTheReferenceDoes) {
   for_each_seed(8, [](uint64_t seed) {
     Random random(seed);

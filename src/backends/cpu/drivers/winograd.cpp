@@ -80,7 +80,7 @@ struct PointPlanes {
   // An odd number of cache lines from point to point, so that a tile's fall into different sets.
   static PointPlanes of(const WinogradPlan& plan, int64_t channels) {
     constexpr int64_t kLine = kAlignment / sizeof(float);
-    const int64_t stride = (divide_up(plan.most_block_tiles() * channels, kLine) | 1) * kLine;
+    const int64_t stride = (divide_up(plan.plane_tiles() * channels, kLine) | 1) * kLine;
     return {channels, stride, plan.points() * stride * sizeof(float)};
   }
 };
@@ -106,13 +106,19 @@ class WinogradStep final : public HostStep {
         pieces_(plan.pieces()),
         inputs_(PointPlanes::of(plan, pieces_ * plan.padded_inputs())),
         sums_(PointPlanes::of(plan, plan.panels_together() * plan.widest_panel())),
-        tile_offsets_(byte_offsets(plan.most_block_tiles(), inputs_.tile_stride)),
+        tile_offsets_(byte_offsets(plan.plane_tiles(), inputs_.tile_stride)),
         piece_offsets_(byte_offsets(pieces_, plan.padded_inputs())),
         zeros_(plan.widest_panel()) {
-    info = job.group.info(job.graph, job.info(name_of(plan)).kernel);
+    info = job.group.info(job.graph,
+                          job.info(name_of(plan) + (plan.by_points ? " by points" : "")).kernel);
     info.scratch_bytes = operands_.scratch_bytes();
-    info.thread_scratch_bytes =
-        list_bytes() + std::max(inputs_.bytes + sums_.bytes, uneven_.scratch_bytes());
+    const size_t plane_bytes = inputs_.bytes + sums_.bytes;
+    if (plan.by_points) {
+      info.scratch_bytes += plane_bytes + plan.blocks * list_bytes();
+      info.thread_scratch_bytes = round_up(uneven_.scratch_bytes(), kAlignment);
+    } else {
+      info.thread_scratch_bytes = list_bytes() + std::max(plane_bytes, uneven_.scratch_bytes());
+    }
     info.scratch_threads = plan.parallel ? job.context.threads : 1;
     info.multiply_adds = conv_.multiply_adds();
     info.writes_with_pitch = true;
@@ -121,11 +127,13 @@ class WinogradStep final : public HostStep {
   void run(const Frame& frame, Crew& crew) const override {
     const ProductOperands::Ready ready = operands_.prepare(frame);
     const auto* input = reinterpret_cast<const float*>(frame.data(input_));
+    if (plan_.by_points) return run_by_points(frame, crew, input, ready);
     Crew alone(crew.cancellation());
     (plan_.parallel ? crew : alone)
         .for_each(plan_.blocks * plan_.panel_groups, [&](size_t task, int thread) {
           const auto index = static_cast<int64_t>(task);
-          const Block block = block_at(index % plan_.blocks, frame.thread_scratch(thread));
+          std::byte* const lists = frame.thread_scratch(thread);
+          const Block block = block_at(index % plan_.blocks, lists, lists + list_bytes(), 0);
           run_block(block, panel_group(index / plan_.blocks), input, ready);
         });
   }
@@ -141,29 +149,64 @@ class WinogradStep final : public HostStep {
 
     // It is left unwritten at first, since the output may lie over the residual that it needs.
     bool is_uneven(size_t tile) const { return patches[tile].rows.end == 0; }
+    bool has_uneven() const {
+      return std::any_of(patches, patches + tiles.size(),
+                         [](const Patch& patch) { return patch.rows.end == 0; });
+    }
   };
 
   size_t list_bytes() const {
     const size_t for_tile = sizeof(WinogradTile) + pieces_ * (sizeof(Patch) + sizeof(float));
-    return round_up(tile_offsets_.size() * for_tile, kAlignment);
+    return round_up(plan_.most_block_tiles() * for_tile, kAlignment);
   }
 
   void run_block(const Block& block, std::span<const Panel> panels, const float* input,
                  const ProductOperands::Ready& ready) const {
     transform_input(block, input);
-    const bool has_uneven = place_outputs(block, input);
+    place_outputs(block, input);
     const size_t together = plan_.panels_together();
     for (size_t first = 0; first < panels.size(); first += together) {
       const auto some = panels.subspan(first, std::min(together, panels.size() - first));
       for (const Panel& panel : some) {
-        multiply(block, panel, ready.weights, block.sums + (panel.channel - some[0].channel));
+        multiply(std::ssize(block.tiles), block.inputs, panel, {0, plan_.points()}, ready.weights,
+                 block.sums + (panel.channel - some[0].channel));
       }
       transform_output(block, some, ready.epilogue);
     }
-    for (const Panel& panel : panels.first(has_uneven ? panels.size() : 0)) {
-      compute_uneven(block, panel, input, ready);
-    }
+    // The transforms are done with.
+    if (block.has_uneven())
+      compute_uneven(block, panels, input, ready, reinterpret_cast<std::byte*>(block.inputs));
     if (has_follow_up_) follow_up(block.tiles, panels, ready);
+  }
+
+  void run_by_points(const Frame& frame, Crew& crew, const float* input,
+                     const ProductOperands::Ready& ready) const {
+    std::byte* const planes = frame.scratch().host + operands_.scratch_bytes();
+    const auto shared_block = [&](size_t task) {
+      const auto index = static_cast<int64_t>(task);
+      std::byte* const lists = planes + inputs_.bytes + sums_.bytes + task * list_bytes();
+      return block_at(index, lists, planes, plan_.tiles_before(index));
+    };
+    const Block first = shared_block(0);
+    const std::span panels(plan_.layout.panels());
+    crew.for_each(plan_.blocks, [&](size_t task, int /*thread*/) {
+      const Block block = shared_block(task);
+      transform_input(block, input);
+      place_outputs(block, input);
+    });
+    crew.for_each(plan_.points() * panels.size(), [&](size_t task, int /*thread*/) {
+      const auto point = static_cast<int64_t>(task / panels.size());
+      const Panel& panel = panels[task % panels.size()];
+      multiply(plan_.tiles(), first.inputs, panel, {point, point + 1}, ready.weights,
+               first.sums + panel.channel);
+    });
+    crew.for_each(plan_.blocks, [&](size_t task, int thread) {
+      const Block block = shared_block(task);
+      transform_output(block, panels, ready.epilogue);
+      if (block.has_uneven())
+        compute_uneven(block, panels, input, ready, frame.thread_scratch(thread));
+      if (has_follow_up_) follow_up(block.tiles, panels, ready);
+    });
   }
 
   std::shared_ptr<const SharedBytes> cached_weights(const Job& job) const {
@@ -173,9 +216,10 @@ class WinogradStep final : public HostStep {
                       });
   }
 
-  Block block_at(int64_t index, std::byte* scratch) const {
+  // In the planes, its transforms follow those of `skipped` tiles.
+  Block block_at(int64_t index, std::byte* lists, std::byte* planes, int64_t skipped) const {
     const int64_t first = plan_.tiles_before(index);
-    const std::span tiles(reinterpret_cast<WinogradTile*>(scratch),
+    const std::span tiles(reinterpret_cast<WinogradTile*>(lists),
                           plan_.tiles_before(index + 1) - first);
     const int64_t rows = plan_.down.tiles();
     const int64_t columns = plan_.across.tiles();
@@ -186,9 +230,9 @@ class WinogradStep final : public HostStep {
       if (!plan_.across.advance(next.across) && !plan_.down.advance(next.down)) ++next.image;
     }
     auto* const patches = reinterpret_cast<Patch*>(std::to_address(tiles.end()));
-    std::byte* const planes = scratch + list_bytes();
     return {tiles, patches, reinterpret_cast<float*>(patches + tiles.size() * pieces_),
-            reinterpret_cast<float*>(planes), reinterpret_cast<float*>(planes + inputs_.bytes)};
+            reinterpret_cast<float*>(planes) + skipped * inputs_.tile_stride,
+            reinterpret_cast<float*>(planes + inputs_.bytes) + skipped * sums_.tile_stride};
   }
 
   std::span<const Panel> panel_group(int64_t index) const {
@@ -222,9 +266,7 @@ class WinogradStep final : public HostStep {
     return with_steps(plan_, conv_.height.dilation * image_width, conv_.width.dilation, patches);
   }
 
-  // Returns whether any tile is uneven.
-  bool place_outputs(const Block& block, const float* input) const {
-    bool has_uneven = false;
+  void place_outputs(const Block& block, const float* input) const {
     for (size_t i = 0; i < block.tiles.size(); ++i) {
       const WinogradTile& tile = block.tiles[i];
       const bool is_even =
@@ -234,15 +276,13 @@ class WinogradStep final : public HostStep {
       };
       block.patches[i] =
           patch_of(plan_, plan_.output_pixel(tile, 0, 0), first(tile.down), first(tile.across));
-      has_uneven |= !is_even;
     }
-    return has_uneven;
   }
 
-  void multiply(const Block& block, const Panel& panel, const std::byte* weights,
-                float* sums) const {
+  void multiply(int64_t tiles, const float* inputs, const Panel& panel,
+                std::pair<int64_t, int64_t> points, const std::byte* weights, float* sums) const {
     ProductArgs args{.pixel_offsets = tile_offsets_.data(),
-                     .pixels = std::ssize(block.tiles),
+                     .pixels = tiles,
                      .segment_offsets = piece_offsets_.data(),
                      .segments = pieces_,
                      .words = conv_.input_channels,
@@ -252,8 +292,8 @@ class WinogradStep final : public HostStep {
                                   .output_stride = sums_.tile_stride}};
     const float* planes =
         reinterpret_cast<const float*>(weights) + plan_.weights_before(panel.channel);
-    for (int64_t point = 0; point < plan_.points(); ++point) {
-      args.input = reinterpret_cast<const std::byte*>(block.inputs + point * inputs_.point_stride);
+    for (int64_t point = points.first; point < points.second; ++point) {
+      args.input = reinterpret_cast<const std::byte*>(inputs + point * inputs_.point_stride);
       args.panel = planes + point * pieces_ * conv_.input_channels * panel.width;
       args.epilogue.output = sums + point * sums_.point_stride;
       products_.dense(args);
@@ -272,13 +312,13 @@ class WinogradStep final : public HostStep {
     transforms_.transform_output(dilated(patches, conv_.width.output), channel, epilogue);
   }
 
-  // It takes over the scratch of the transforms, which are done with.
-  void compute_uneven(const Block& block, const Panel& panel, const float* input,
-                      const ProductOperands::Ready& ready) const {
-    auto* const scratch = reinterpret_cast<std::byte*>(block.inputs);
-    uneven_.pack(panel, scratch);
-    for (size_t i = 0; i < block.tiles.size(); ++i) {
-      if (block.is_uneven(i)) uneven_.compute(block.tiles[i], input, panel, ready, scratch);
+  void compute_uneven(const Block& block, std::span<const Panel> panels, const float* input,
+                      const ProductOperands::Ready& ready, std::byte* scratch) const {
+    for (const Panel& panel : panels) {
+      uneven_.pack(panel, scratch);
+      for (size_t i = 0; i < block.tiles.size(); ++i) {
+        if (block.is_uneven(i)) uneven_.compute(block.tiles[i], input, panel, ready, scratch);
+      }
     }
   }
 

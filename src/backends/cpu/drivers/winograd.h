@@ -13,6 +13,9 @@
 namespace plait::cpu {
 
 // A form, and how a convolution in it is cut into tasks: blocks of tiles, times groups of panels.
+//
+// Every block passes over its group's weights, which many threads then fetch many times over. They
+// can share the products `by_points` instead, and hand each other the transforms of all the tiles.
 struct WinogradPlan {
   int form_index;
   bool is_turned;       // so that the form's width lies along the image's height
@@ -22,6 +25,8 @@ struct WinogradPlan {
   int64_t blocks = 1;
   int64_t panel_groups = 1;
   bool parallel = false;
+  bool by_points = false;
+  bool has_whole_strips = true;  // or else blocks of nearly equal size
 
   const WinogradForm& form() const { return kWinogradForms[form_index]; }
   const ConvGeometry& conv() const { return layout.conv(); }
@@ -32,6 +37,7 @@ struct WinogradPlan {
   int64_t tiles() const { return conv().batch * down.tiles() * across.tiles(); }
   // The product kernel takes this many tiles at once, and is slower on a remainder.
   int64_t strip_tiles() const {
+    if (!has_whole_strips) return 1;
     if (tiles() >= kManyTiles) return 24;  // a multiple of what it takes for any panel
     return widest_panel() / layout.lanes() > 3 ? 6 : 8;
   }
@@ -40,10 +46,13 @@ struct WinogradPlan {
   int64_t tiles_before(int64_t block) const {
     return std::min(tiles(), strips() * block / blocks * strip_tiles());
   }
+  // Those whose transforms lie together.
+  int64_t plane_tiles() const { return by_points ? tiles() : most_block_tiles(); }
   int64_t padded_inputs() const { return round_up(conv().input_channels, layout.lanes()); }
   int64_t widest_panel() const { return layout.panels().front().width; }
   // So many panels are transformed back together, if the form has few points.
   int64_t panels_together() const {
+    if (by_points) return std::ssize(layout.panels());
     return std::clamp<int64_t>(kMostSums / (points() * widest_panel()), 1,
                                std::ssize(layout.panels()));
   }

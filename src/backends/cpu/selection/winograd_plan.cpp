@@ -52,6 +52,16 @@ int64_t blocks_for_cache(const WinogradPlan& plan) {
   return divide_up(plan.tiles(), std::max(budget / (plan.points() * channels * 4), kFewestTiles));
 }
 
+// By what a thread must fetch. By points, each transform passes to another core and is later taken
+// back, nothing is computed meanwhile, and the threads meet twice more.
+bool gains_by_points(const WinogradPlan& plan, int64_t workers) {
+  constexpr int64_t kMeetingBytes = 32 << 10;
+  const int64_t channels = plan.pieces() * plan.padded_inputs() + plan.conv().output_channels;
+  const int64_t transforms = plan.points() * plan.tiles() * channels * 4;
+  const int64_t fetched = (plan.weight_bytes() + 2 * transforms) / workers + 2 * kMeetingBytes;
+  return workers > 2 && 7 * fetched < 4 * plan.weight_bytes() / plan.panel_groups;
+}
+
 // Each thread should see only its share of whichever is larger, the weights or the tiles.
 void cut_into_tasks(WinogradPlan& plan, int threads) {
   const int64_t workers = std::min<int64_t>(task_count(winograd_cycles(plan), threads), threads);
@@ -59,8 +69,13 @@ void cut_into_tasks(WinogradPlan& plan, int threads) {
   const bool weights_dominate = plan.conv().output_channels > plan.tiles();
   plan.parallel = workers > 1;
   plan.panel_groups = weights_dominate ? std::gcd(panels, workers) : 1;
-  plan.blocks =
-      std::min(plan.strips(), round_up(blocks_for_cache(plan), workers / plan.panel_groups));
+  plan.by_points = gains_by_points(plan, workers);
+  const int64_t blocks = round_up(blocks_for_cache(plan), workers / plan.panel_groups);
+  plan.blocks = plan.by_points ? std::min(plan.tiles(), workers) : std::min(plan.strips(), blocks);
+  // With few strips each, one more would keep the other threads waiting longer than a part of one.
+  constexpr int64_t kFewStrips = 4;
+  plan.has_whole_strips =
+      !plan.by_points && (workers <= 2 || plan.strips() >= kFewStrips * plan.blocks);
 }
 
 bool is_candidate(const Job& job) {
