@@ -5,6 +5,7 @@
 
 #include "backends/cpu/drivers/tiling.h"
 #include "backends/cpu/drivers/winograd.h"
+#include "backends/cpu/selection/kernel_choice.h"
 
 namespace plait::cpu {
 namespace {
@@ -111,9 +112,12 @@ std::optional<WinogradPlan> plan_winograd(const Job& job) {
   const ConvGeometry conv = job.conv();
   const WeightLayout layout = WeightLayout::dense(Blocking::none(conv), job.node().input(1),
                                                   job.products(conv.output_channels));
+  const KernelChoice choice = KernelChoice::of(job, conv);
+  const WeightLayout direct = WeightLayout::dense(Blocking::none(conv), job.node().input(1),
+                                                  choice.kernels, choice.gathered);
   // The estimates are rough, so a near tie goes to the direct product.
-  const auto direct_bytes = static_cast<int64_t>(layout.bytes());
-  int64_t least = product_cycles(layout) / 8 * 7 + weight_cycles(direct_bytes);
+  int64_t least =
+      product_cycles(direct) / 8 * 7 + weight_cycles(static_cast<int64_t>(direct.bytes()));
   std::optional<WinogradPlan> best;
   for (const WinogradPlan& plan : usable_plans(layout)) {
     const int64_t cycles = winograd_cycles(plan) + weight_cycles(plan.weight_bytes());
