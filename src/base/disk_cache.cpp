@@ -124,6 +124,13 @@ bool write_private_draft(const Descriptor& folder, const std::string& name,
   return true;
 }
 
+// Such a file, or a draft of one.
+bool is_named_by_digest(std::string_view name, std::string_view ending) {
+  constexpr size_t kDigits = 16;
+  if (name.starts_with("draft-")) name.remove_prefix(name.rfind('-') + 1);
+  return name.find_first_not_of("0123456789abcdef") == kDigits && name.substr(kDigits) == ending;
+}
+
 }  // namespace
 
 std::string DiskCache::default_folder() {
@@ -202,8 +209,10 @@ void DiskCache::trim(std::string_view ending, size_t most_bytes, size_t most_fil
   while (const dirent* item = listing ? readdir(listing.get()) : nullptr) {
     const std::string path = folder_ + "/" + item->d_name;
     struct stat status {};
-    if (!path.ends_with(ending) || lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    if (!is_named_by_digest(item->d_name, ending) || lstat(path.c_str(), &status) != 0 ||
+        !S_ISREG(status.st_mode)) {
       continue;
+    }
     by_use.insert({{status.st_atim.tv_sec, status.st_atim.tv_nsec}, {path, status.st_size}});
     bytes += status.st_size;
   }

@@ -34,8 +34,8 @@ class DiskCache {
   // loss of power can damage them. Mapping one counts as using it.
   SharedBytes map_private(const std::string& name) const;
   bool write_private(const std::string& name, std::span<const std::string_view> pieces) const;
-  // Removes the least recently used of the files whose names end so, until the rest are within both
-  // limits.
+  // Removes the least recently used of the files that are named by 16 hexadecimal digits and this
+  // ending, until the rest are within both limits.
   void trim(std::string_view ending, size_t most_bytes, size_t most_files) const;
 
  private:

@@ -73,9 +73,9 @@ Package read_file(const SharedBytes& bytes, const std::string& path, ExternalDat
 
 // A pipe, or a file without a name, is how a program hands over a model that it has decrypted. A
 // path that leads through a file is of a model in a bundle.
-bool is_on_disk(const std::string& path) {
+bool is_on_disk(const std::filesystem::path& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return errno == ENOTDIR;
+  if (stat(path.c_str(), &status) != 0) return errno == ENOTDIR && is_on_disk(path.parent_path());
   return (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) && status.st_nlink > 0;
 }
 

@@ -213,6 +213,12 @@ TEST(GatheredFloats, KeepSmallResultsBesideLargeOnes) {
       [&](int64_t output, int64_t input) {
         return dense() * (output % 2 == 2 * input / kSide ? 1 : 0x1p-12);
       },
+      [&](int64_t output, int64_t input) {
+        return dense() * (input < kSide / 8 && output % 16 != 0 ? 0x1p-12 : 1);
+      },
+      [&](int64_t output, int64_t input) {
+        return dense() * (input < kSide / 8 && output == 5 ? 0x1p-7 : 1);
+      },
   };
   for (const auto& weight : cases) {
     const Tensor weights =
@@ -225,6 +231,22 @@ TEST(GatheredFloats, KeepSmallResultsBesideLargeOnes) {
       EXPECT_EQ(faults_beyond(share, session, net, net[net.outputs()[0]]), "")
           << subject.name() << ", case " << &weight - cases.data();
     }
+  }
+}
+
+TEST(GatheredFloats, OverflowNoSoonerThanThePlainSum) {
+  Random random(3);
+  const auto around = [&](double size) {
+    return [&, size](int64_t /*i*/) { return short_number(random.real(0.5, 1) * size); };
+  };
+  Net net;
+  const TensorId y =
+      net.add(FullyConnected{}, {net.input(generate({7, 256}, {}, around(0x1p126))),
+                                 net.constant(generate({224, 256}, {}, around(0x1p-9)))});
+  net.output(y);
+  for (const GatheredSubject& subject : float_subjects()) {
+    Session session(subject.compiled(net));
+    EXPECT_EQ(faults_beyond(0x1p-8, session, net, net[y]), "") << subject.name();
   }
 }
 

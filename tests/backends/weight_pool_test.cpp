@@ -35,6 +35,12 @@ TEST(WeightPool, GivesBackTheMemoryOfAnItemWhoseNeighboursStay) {
   for (const SharedBytes& item : items) EXPECT_EQ(item.text(), std::string(kBytes, 'a'));
 }
 
+TEST(WeightPool, HidesWhatTheHeapHeld) {
+  constexpr size_t kBytes = 20'000;
+  WeightPool(kBytes).add(kBytes, [](std::byte* to) { std::memset(to, 'a', kBytes); });
+  EXPECT_EQ(WeightPool(kBytes).add(kBytes, [](std::byte*) {}).text(), std::string(kBytes, '\0'));
+}
+
 TEST(WeightPool, PutsItemsSideBySide) {
   WeightPool pool(1000);
   const SharedBytes first = pool.add(100, [](std::byte*) {});

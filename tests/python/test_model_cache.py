@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -251,12 +252,16 @@ def test_the_least_recently_used_entries_go_and_nothing_else(tmp_path, cache):
         return set(cache.entries()).difference(before)
 
     (first,), (second,) = entry_of(0), entry_of(1)
-    others = [cache.folder / "costs", cache.folder / "models/notes"]
+    others = [
+        cache.folder / "costs",
+        cache.folder / "models/notes",
+        cache.folder / "models/mine.compiled",
+    ]
     for other in others:
         other.write_bytes(bytes(1 << 20))
     assert not entry_of(0)
     (third,) = entry_of(2, cache_limit=first.stat().st_size * 5 // 2)
-    assert set(cache.entries()) == {first, third} != {second}
+    assert set(cache.entries()) == {first, third, others[-1]} != {second}
     assert all(other.exists() for other in others)
 
 
@@ -278,6 +283,25 @@ def test_a_model_that_is_not_on_the_disk_stays_off_it(tmp_path, cache):
         for source in (content, f"/proc/self/fd/{nameless.fileno()}"):
             assert_array_equal(cache.start(source), expected(IDS))
     assert list(cache.folder.iterdir()) == []
+
+
+def test_a_bundle_that_is_not_on_the_disk_stays_off_it(tmp_path, cache):
+    with os.fdopen(os.memfd_create("bundle"), "wb") as nameless:
+        with zipfile.ZipFile(nameless, "w") as bundle:
+            for name in ("a.tflite", "b.tflite"):
+                bundle.write(write_tflite(tmp_path), name)
+        nameless.flush()
+        path = f"/proc/self/fd/{nameless.fileno()}/a.tflite"
+        assert_array_equal(cache.start(path), expected(IDS))
+    assert list(cache.folder.iterdir()) == []
+
+
+def test_a_relative_folder_is_the_one_at_loading(tmp_path, cache, monkeypatch):
+    monkeypatch.chdir(cache.folder)
+    loaded = cache.load(write_tflite(tmp_path), cache_dir=".")
+    monkeypatch.chdir(tmp_path)
+    del loaded
+    assert len(cache.entries()) == 1
 
 
 def test_entries_are_private_and_others_are_not_trusted(tmp_path, cache):

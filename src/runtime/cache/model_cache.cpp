@@ -1,5 +1,7 @@
 #include "runtime/cache/model_cache.h"
 
+#include <filesystem>
+
 #include "base/shared_library.h"
 #include "graph/verify.h"
 #include "runtime/cache/entry_store.h"
@@ -63,8 +65,11 @@ CacheEntry new_entry(const Graphs& graphs, const ModelKey& key, Constants& const
 Model with_cached_graphs(const Model& model, const Options& options, Resources& resources,
                          FunctionRef<Graphs()> optimize) {
   if (!may_be_cached(model, options, resources)) return with_graphs(model, optimize());
+  // The entry is written later, when the working folder may be another.
+  std::error_code lost;
+  const auto folder = std::filesystem::absolute(resources.disk.folder() + "/models", lost);
   const std::string circumstances = circumstances_of(options, resources);
-  const CacheSlot slot{DiskCache(resources.disk.folder() + "/models"),
+  const CacheSlot slot{DiskCache(folder.string()),
                        entry_name(model, circumstances) + CacheSlot::kEnding, options.cache_limit};
 
   SharedBytes file = slot.folder.map_private(slot.name);

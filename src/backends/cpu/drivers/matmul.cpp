@@ -96,15 +96,13 @@ class MatMulStep final : public HostStep {
   void pack_constant(const Job& job) {
     const SharedBytes& b = node_.input(1).constant;
     const size_t matrices = b.size() / b_bytes();
-    const size_t bytes = matrices * packed_b_bytes();
-    const auto pack = [&] {
-      AlignedBytes packed(bytes);
+    const auto pack = [&](std::byte* to) {
       for (size_t i = 0; i < matrices; ++i) {
-        layout_.pack(b.data() + i * b_bytes(), packed.data() + i * packed_b_bytes());
+        layout_.pack(b.data() + i * b_bytes(), to + i * packed_b_bytes());
       }
-      return packed;
     };
-    packed_ = job.context.weights.get<SharedBytes>(b, "batch of " + layout_.name(), pack, bytes);
+    packed_ =
+        job.packed(node_.input(1), "batch of " + layout_.name(), matrices * packed_b_bytes(), pack);
   }
 
   template <size_t Bytes>

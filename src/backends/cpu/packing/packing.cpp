@@ -309,9 +309,6 @@ void WeightLayout::pack_gathered(const std::byte* weights, std::byte* packed, in
       std::byte* const data = plain.data() + batch[i].offset;
       const size_t pitch = batch[i].width * kWordBytes;
       std::memset(data + own_words * pitch, 0, (gathered_words() - own_words) * pitch);
-      // What a form leaves unwritten would otherwise go into the model cache as it is.
-      const size_t weight_bytes = gathered_words() * batch[i].width * gathered_->weight_bytes;
-      std::memset(packed + panels[i].offset + weight_bytes, 0, bytes_of(panels[i]) - weight_bytes);
       gathered_->convert({data, own_words, gathered_words(), batch[i].channels, batch[i].width},
                          packed + panels[i].offset);
     }

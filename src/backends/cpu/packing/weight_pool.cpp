@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/arithmetic.h"
 
@@ -48,6 +49,8 @@ SharedBytes WeightPool::add(size_t bytes, FunctionRef<void(std::byte*)> fill) {
   std::byte* const start = block_->data() + used_;
   used_ += room;
   added_ += room;
+  // What packing leaves unwritten would otherwise take the heap's old contents into the disk cache.
+  std::memset(start, 0, bytes);
   fill(start);
   const auto item = std::make_shared<PoolItem>(block_, std::span(start, bytes));
   return {item, item->bytes};

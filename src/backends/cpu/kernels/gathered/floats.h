@@ -31,6 +31,8 @@ struct FloatForm {
   // What weights are scaled to. Unless they need the range, it is less than real ones are, so that
   // no sum overflows sooner than the plain one.
   static constexpr float kSize = kIsHalf ? 1 : 0x1p-10F;
+  // Then the inputs shrink instead.
+  static constexpr float kInputFactor = kIsHalf ? 0x1p-20F : 1;
 
   template <int Pixels, int Vectors>
   struct Tile {
@@ -57,8 +59,8 @@ struct FloatForm {
   static void choose_scales(const PlainPanel& plain, float* scales) {
     for (int64_t lane = 0; lane < plain.width; lane += kLanes) {
       const ChannelSizes sizes(plain, lane);
-      store(power_of_two(hn::Max(sizes.mean, sizes.largest * splat(0x1p-14F))), scales + lane,
-            Whole{});
+      const Floats size = hn::Max(sizes.mean, sizes.largest * splat(0x1p-14F));
+      store(power_of_two(hn::Min(size, splat(0x1p127F * kSize))), scales + lane, Whole{});
     }
   }
 
@@ -82,10 +84,12 @@ struct FloatForm {
       RowSizes sizes;
       for_each_gathered<float>(args, pixel, rows.words,
                                [&](int64_t i, Floats values) PLAIT_INLINE_LAMBDA {
+                                 if constexpr (kIsHalf) values *= splat(kInputFactor);
                                  store(values, row + i, Whole{});
                                  sizes.add(values);
                                });
       rows.notes[pixel] = prepare_to_pair(row, rows, sizes, kSize);
+      rows.notes[pixel].scale /= kInputFactor;
     }
   }
 

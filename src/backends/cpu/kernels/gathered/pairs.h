@@ -15,7 +15,7 @@
 //   then cancel as they are summed, even if all inputs are positive.
 // - The plain sum takes over unless most of a row's size meets weights that are not small. That
 //   leaves out a row with one outstanding or infinite value, a channel that picks a few inputs, and
-//   inputs that are large because their weights are zero.
+//   inputs that are large because their weights are tiny.
 #pragma once
 
 #include "backends/cpu/kernels/gathered/product.h"
@@ -108,37 +108,42 @@ PLAIT_INLINE RowNote prepare_to_pair(const auto&... /*row*/) { return {.scale = 
 // The spread that a row needs to be paired with this panel, whose channels have about these
 // `sizes`.
 //
-// A channel is blind to an input whose weight is zero, or small in all channels. With more spread
-// than there are such inputs, some of the row's size is sure to lie in the others.
+// A channel is blind to an input whose weight is tiny, or small in all channels. Chance makes some
+// weights small, but any beyond that share count as blind too. With more spread than there are
+// blind inputs, some of the row's size is sure to lie in the others.
 inline float least_spread_for(const PlainPanel& plain, const float* sizes) {
-  constexpr float kMargin = 1.125F;
+  constexpr float kSmall = 0x1p-4F;
+  constexpr float kTiny = 0x1p-8F;
+  constexpr float kSmallByChance = 1.0F / 16;
+  constexpr float kMargin = 1.25F;
   Floats smalls[kWidestPanel / kLanes];
-  Floats zeros[kWidestPanel / kLanes];
-  for (int v = 0; v < kWidestPanel / kLanes; ++v) smalls[v] = zeros[v] = splat(0.0F);
+  Floats tinies[kWidestPanel / kLanes];
+  for (int v = 0; v < kWidestPanel / kLanes; ++v) smalls[v] = tinies[v] = splat(0.0F);
   float small_rows = 0;
   const auto* row = reinterpret_cast<const float*>(plain.data);
   for (int64_t word = 0; word < plain.own_words; ++word, row += plain.width) {
     auto is_all_small = hn::FirstN(kFloats, kLanes);
     for (int64_t lane = 0; lane < plain.width; lane += kLanes) {
       const Floats size = hn::Abs(load(row + lane));
-      const auto is_small = size * splat(16.0F) < load(sizes + lane);
+      const auto is_small = size < load(sizes + lane) * splat(kSmall);
+      const auto is_tiny = size < load(sizes + lane) * splat(kTiny);
       is_all_small = hn::And(is_all_small, is_small);
       // A weight that is not finite makes this NaN.
       smalls[lane / kLanes] += hn::IfThenElse(is_small, splat(1.0F), size - size);
-      zeros[lane / kLanes] += hn::IfThenElseZero(size == splat(0.0F), splat(1.0F));
+      tinies[lane / kLanes] += hn::IfThenElseZero(is_tiny, splat(1.0F));
     }
     small_rows += hn::AllTrue(kFloats, is_all_small) ? 1 : 0;
   }
-  Floats most_zeros = splat(0.0F);
+  const auto words = static_cast<float>(plain.own_words);
+  Floats most_blind = splat(0.0F);
   for (int64_t lane = 0; lane < plain.channels; lane += kLanes) {
     const Part exists{static_cast<int>(lesser(kLanes, plain.channels - lane))};
     const Floats small = or_else(smalls[lane / kLanes], exists, splat(0.0F));
-    if (!hn::AllTrue(kFloats, small <= splat(static_cast<float>(plain.own_words) / 4))) {
-      return __builtin_inff();
-    }
-    most_zeros = hn::Max(most_zeros, or_else(zeros[lane / kLanes], exists, splat(0.0F)));
+    if (!hn::AllTrue(kFloats, small <= splat(words / 4))) return __builtin_inff();
+    const Floats tiny = or_else(tinies[lane / kLanes], exists, splat(0.0F));
+    most_blind = hn::Max(most_blind, hn::Max(tiny, small - splat(words * kSmallByChance)));
   }
-  return kMargin * (1 + small_rows + hn::GetLane(hn::MaxOfLanes(kFloats, most_zeros)));
+  return kMargin * (1 + small_rows + hn::GetLane(hn::MaxOfLanes(kFloats, most_blind)));
 }
 
 // Of the weights as they are stored.

@@ -41,11 +41,11 @@ PLAIT_INLINE void for_each_gathered(const ProductArgs& args, int64_t pixel, int6
   for (; first < row_words; first += kLanes) take(first, splat(Word{}));
 }
 
-// The power of two at or below each size, kept so far within range that it has a reciprocal.
+// The power of two at or below each finite size, but not so small that it lacks a reciprocal.
 // Multiplying by either is exact.
 PLAIT_INLINE Floats power_of_two(Floats size) {
   const Ints exponent = hn::And(hn::BitCast(kInts, size), splat(0x7f800000));
-  return hn::BitCast(kFloats, hn::Min(hn::Max(exponent, splat(16 << 23)), splat(238 << 23)));
+  return hn::BitCast(kFloats, hn::Max(exponent, splat(16 << 23)));
 }
 
 PLAIT_INLINE Floats finite_size(Floats value) {
