@@ -78,7 +78,9 @@ TEST(Cancelling, CutsALongRowIntoSlicesThatFitTogether) {
       net.add(Conv{}, {net.input(row(10)), net.constant(pattern({kChannels, 1, 4, kChannels}))}));
   const Values once = values_of(net[net.outputs()[0]]);
 
-  Session session(compile(net.model(), {.threads = 1}));
+  Options options{.threads = 1};
+  set_option(options, "winograd", "off");  // so that the sums are exact
+  Session session(compile(net.model(), options));
   const Tensor x = row(kWidth);
   session.resize_input(0, x.shape);
   session.bind_input(0, x.constant.data(), x.bytes());

@@ -15,12 +15,10 @@ class DenseStep final : public HostStep {
         tiling_(rows_.tiling()),
         input_(job.node().input_id()),
         output_(job.result()),
-        output_bytes_(size_of(job.node().output().dtype)),
-        output_rows_(
-            job.split(conv_.batch * blocking.height.outputs, 4 * job.node().output().elements())) {
+        output_bytes_(static_cast<int64_t>(size_of(job.node().output().dtype))) {
     info = job.group.info(job.graph, job.info(rows_.name()).kernel);
-    info.scratch_bytes = rows_.operands().scratch_bytes() + block_bytes();
-    info.thread_scratch_bytes = rows_.scratch_bytes();
+    info.scratch_bytes = rows_.operands().scratch_bytes();
+    info.thread_scratch_bytes = rows_.scratch_bytes() + block_bytes();
     info.scratch_threads = tiling_.is_parallel() ? job.context.threads : 1;
     info.multiply_adds = job.node().output().elements() * blocking.height.stored_taps *
                          blocking.width.stored_taps * conv_.group_inputs();
@@ -28,26 +26,27 @@ class DenseStep final : public HostStep {
   }
 
   void run(const Frame& frame, Crew& crew) const override {
-    ProductOperands::Ready ready = rows_.operands().prepare(frame);
-    std::byte* const blocks = frame.scratch().host + rows_.operands().scratch_bytes();
-    if (has_blocks()) ready.epilogue.output = blocks;
+    const ProductOperands::Ready ready = rows_.operands().prepare(frame);
     tiling_.run(crew, [&](const Tiling::Piece& piece, int thread) {
       const int64_t row = piece.image * conv_.height.output + piece.first_row;
-      rows_.run(piece, frame.data(input_), ready.from(row * conv_.width.output + piece.begin),
-                frame.thread_scratch(thread), crew.cancellation());
-    });
-    if (!has_blocks()) return;
-    output_rows_.run(crew, [&](int64_t begin, int64_t end, int /*thread*/) {
-      for (int64_t row = begin; row < end; ++row) {
-        blocking_.extract_row(row, blocks, output_bytes_, frame.data(output_));
-      }
+      const int64_t pixel = row * conv_.width.output + piece.begin;
+      std::byte* const scratch = frame.thread_scratch(thread);
+      std::byte* const blocks = scratch + rows_.scratch_bytes();
+      rows_.run(piece, frame.data(input_),
+                has_blocks() ? ready.diverted(pixel, blocks) : ready.from(pixel), scratch,
+                crew.cancellation());
+      if (!has_blocks()) return;
+      const Panel& last = piece.panels.back();
+      blocking_.unfold({pixel, pixel + piece.end - piece.begin, piece.panels.front().channel,
+                        last.channel + last.channels},
+                       blocks, output_bytes_, frame.data(output_));
     });
   }
 
  private:
   bool has_blocks() const { return !blocking_.is_the_output(); }
   size_t block_bytes() const {
-    const size_t bytes = conv_.output_pixels() * conv_.output_channels * output_bytes_;
+    const size_t bytes = tiling_.most_pixels() * conv_.output_channels * output_bytes_;
     return has_blocks() ? round_up(bytes, kAlignment) : 0;
   }
 
@@ -57,8 +56,7 @@ class DenseStep final : public HostStep {
   const Tiling& tiling_;
   TensorId input_;
   TensorId output_;
-  size_t output_bytes_;
-  Split output_rows_;
+  int64_t output_bytes_;
 };
 
 }  // namespace

@@ -157,8 +157,8 @@ void Tiling::cut_pixels(const WeightLayout& layout, int64_t fewest_pieces) {
   // A few pixels that a thread has left over are not worth a pass over the weights.
   const int64_t spare = is_parallel() ? (std::min(band_pixels_, kPixelMultiple) - 1) / 2 : 0;
   bands_ = divide_up(part_pixels - spare, band_pixels_);
-  const int64_t most_pixels = std::max(band_pixels_, part_pixels - (bands_ - 1) * band_pixels_);
-  band_rows_ = std::min(divide_up(most_pixels + width_ - unit_, width_), rows_);
+  most_pixels_ = std::max(band_pixels_, part_pixels - (bands_ - 1) * band_pixels_);
+  band_rows_ = std::min(divide_up(most_pixels_ + width_ - unit_, width_), rows_);
 }
 
 // Threads with the same pixels are neighbours, so each keeps near its rows whatever the grid.

@@ -35,6 +35,7 @@ class Tiling {
 
   // The most that a piece has.
   int64_t band_rows() const { return band_rows_; }
+  int64_t most_pixels() const { return most_pixels_; }
   bool is_parallel() const { return pixel_groups_ * panel_groups_ > 1; }
 
   void run(Crew& crew, FunctionRef<void(const Piece&, int thread)> work) const;
@@ -60,6 +61,7 @@ class Tiling {
   int64_t unit_ = 1;         // parts end at multiples of so many pixels
   int64_t bands_ = 1;        // in a part
   int64_t band_pixels_ = 1;  // but the last band takes what remains
+  int64_t most_pixels_ = 1;
   int64_t band_rows_ = 1;
 };
 

@@ -16,11 +16,39 @@ std::pair<SlidingAxis, BlockAxis> blocks_by_phase(const SlidingAxis& axis) {
           {axis.stride, skipped, axis.input, axis.size, (taps - 1) * axis.stride, -axis.stride, 1}};
 }
 
-// `Bytes` is a constant for the sizes at which a call to memcpy would cost more than the copy.
-template <class Bytes>
-void copy_runs(const std::byte* from, size_t pitch, int64_t runs, Bytes bytes, std::byte* to) {
-  for (int64_t run = 0; run < runs; ++run) std::memcpy(to + run * bytes, from + run * pitch, bytes);
-}
+// Equal runs of bytes, at even distances on both sides.
+struct Runs {
+  const std::byte* from;
+  int64_t from_pitch;
+  int64_t place;  // of the first, in its row
+  int64_t pitch;
+  int64_t bytes;
+
+  // Leaves out what lies outside the row.
+  void copy(int64_t count, std::span<std::byte> row) const {
+    int64_t first = 0;
+    for (; first < count && place_of(first) < 0; ++first) copy_part(first, row);
+    while (first < count && place_of(count - 1) + bytes > std::ssize(row)) copy_part(--count, row);
+    if (bytes == 8) return copy_whole(first, count, std::integral_constant<size_t, 8>{}, row);
+    copy_whole(first, count, bytes, row);
+  }
+
+  int64_t place_of(int64_t run) const { return place + run * pitch; }
+
+  void copy_part(int64_t run, std::span<std::byte> row) const {
+    const int64_t begin = std::max<int64_t>(place_of(run), 0);
+    const int64_t end = std::min(place_of(run) + bytes, std::ssize(row));
+    if (begin >= end) return;
+    std::memcpy(&row[begin], from + run * from_pitch + (begin - place_of(run)), end - begin);
+  }
+
+  // `size` is a constant where a call to memcpy would cost more than the copy.
+  void copy_whole(int64_t begin, int64_t end, auto size, std::span<std::byte> row) const {
+    for (int64_t run = begin; run < end; ++run) {
+      std::memcpy(&row[place_of(run)], from + run * from_pitch, size);
+    }
+  }
+};
 
 }  // namespace
 
@@ -70,31 +98,31 @@ Blocking Blocking::upright() const {
   return turned;
 }
 
-void Blocking::extract_row(int64_t row, const std::byte* blocks, size_t element_bytes,
-                           std::byte* output) const {
-  const size_t pixel_bytes = stored_channels() * element_bytes;
-  const size_t run_bytes = width.pixels * pixel_bytes;
-  const size_t pitch = height.pixels * run_bytes;
-  const int64_t y = row % height.outputs + height.skipped;
-  const int64_t block_row = row / height.outputs * conv.height.output + y / height.pixels;
-  const int64_t first_block = block_row * conv.width.output + width.skipped / width.pixels;
-  const int64_t skipped = width.skipped % width.pixels;
-  const std::byte* from = blocks + first_block * pitch + y % height.pixels * run_bytes;
-  std::byte* to = output + row * width.outputs * pixel_bytes;
-
-  const int64_t head = std::min(width.pixels - skipped, width.outputs);
-  const int64_t runs = (width.outputs - head) / width.pixels;
-  const int64_t tail = (width.outputs - head) % width.pixels;
-  std::memcpy(to, from + skipped * pixel_bytes, head * pixel_bytes);
-  if (head == width.outputs) return;
-  from += pitch;
-  to += head * pixel_bytes;
-  if (run_bytes == 8) {
-    copy_runs(from, pitch, runs, std::integral_constant<size_t, 8>{}, to);
-  } else {
-    copy_runs(from, pitch, runs, run_bytes, to);
+// A block's channels are its lines of pixels, one after another.
+void Blocking::unfold(const BlockRange& part, const std::byte* blocks, int64_t element_bytes,
+                      std::byte* output) const {
+  const int64_t pixel_bytes = stored_channels() * element_bytes;
+  const int64_t line_bytes = width.pixels * pixel_bytes;
+  const int64_t block_bytes = height.pixels * line_bytes;
+  const int64_t row_bytes = width.outputs * pixel_bytes;
+  for (int64_t block = part.begin, count = 0; block < part.end; block += count) {
+    const int64_t column = block % conv.width.output;
+    const int64_t image = block / conv.width.output / conv.height.output;
+    const int64_t top = block / conv.width.output % conv.height.output * height.pixels;
+    count = std::min(part.end - block, conv.width.output - column);
+    for (int64_t line = 0; line < height.pixels; ++line) {
+      const int64_t y = top + line - height.skipped;
+      const int64_t begin = std::max(part.first_channel * element_bytes, line * line_bytes);
+      const int64_t end = std::min(part.end_channel * element_bytes, (line + 1) * line_bytes);
+      if (y < 0 || y >= height.outputs || begin >= end) continue;
+      const Runs runs{.from = blocks + (block - part.begin) * block_bytes + begin,
+                      .from_pitch = block_bytes,
+                      .place = (column - line) * line_bytes + begin - width.skipped * pixel_bytes,
+                      .pitch = line_bytes,
+                      .bytes = end - begin};
+      runs.copy(count, std::span(output + (image * height.outputs + y) * row_bytes, row_bytes));
+    }
   }
-  if (tail > 0) std::memcpy(to + runs * run_bytes, from + runs * pitch, tail * pixel_bytes);
 }
 
 }  // namespace plait::cpu

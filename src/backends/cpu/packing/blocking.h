@@ -31,6 +31,14 @@ struct BlockAxis {
   }
 };
 
+// Some blocks, counted through all images, and some of their channels.
+struct BlockRange {
+  int64_t begin;
+  int64_t end;
+  int64_t first_channel;
+  int64_t end_channel;
+};
+
 struct Blocking {
   ConvGeometry conv;  // over blocks, but with the strides of the stored filter
   BlockAxis height;
@@ -59,9 +67,9 @@ struct Blocking {
   bool has_zeros() const { return conv.taps() * pixels() > height.stored_taps * width.stored_taps; }
   int64_t stored_channels() const { return conv.output_channels / pixels(); }
 
-  // Copies one row of the output, counted through all images, out of the blocks.
-  void extract_row(int64_t row, const std::byte* blocks, size_t element_bytes,
-                   std::byte* output) const;
+  // Copies a part of the blocks to its places in the output. `blocks` is at the part's first one.
+  void unfold(const BlockRange& part, const std::byte* blocks, int64_t element_bytes,
+              std::byte* output) const;
 };
 
 }  // namespace plait::cpu
