@@ -293,20 +293,23 @@ void WeightLayout::pack_plain(std::span<const Panel> panels, const std::byte* we
   for (const Panel& panel : panels) finish_panel(panel, packed + panel.offset);
 }
 
-// As many panels at a time as stay in the cache between being packed and being converted.
+// A panel at a time. If the stored rows run through all panels, then as many as stay in the cache
+// between being packed and being converted.
 void WeightLayout::pack_gathered(const std::byte* weights, std::byte* packed, int32_t* sums) const {
   constexpr size_t kBatchBytes = 1 << 20;
   const int64_t own_words = segments() * words();
   const size_t room = gathered_words() * panels_.front().width * kWordBytes;
-  const size_t most = std::clamp<size_t>(kBatchBytes / room, 1, panels_.size());
-  const AlignedBytes plain(most * room);
+  const size_t most =
+      has_contiguous_channels() ? std::clamp<size_t>(kBatchBytes / room, 1, panels_.size()) : 1;
+  // Not aligned, or glibc would find the last layer's block too small and grow the heap each time.
+  const auto plain = std::make_unique_for_overwrite<std::byte[]>(most * room);
   for (size_t first = 0; first < panels_.size(); first += most) {
     const auto panels = std::span(panels_).subspan(first, std::min(most, panels_.size() - first));
     std::vector<Panel> batch(panels.begin(), panels.end());
     for (size_t i = 0; i < batch.size(); ++i) batch[i].offset = i * room;
-    pack_plain(batch, weights, plain.data(), sums);
+    pack_plain(batch, weights, plain.get(), sums);
     for (size_t i = 0; i < batch.size(); ++i) {
-      std::byte* const data = plain.data() + batch[i].offset;
+      std::byte* const data = plain.get() + batch[i].offset;
       const size_t pitch = batch[i].width * kWordBytes;
       std::memset(data + own_words * pitch, 0, (gathered_words() - own_words) * pitch);
       gathered_->convert({data, own_words, gathered_words(), batch[i].channels, batch[i].width},

@@ -49,6 +49,7 @@ SharedBytes WeightPool::add(size_t bytes, FunctionRef<void(std::byte*)> fill) {
   std::byte* const start = block_->data() + used_;
   used_ += room;
   added_ += room;
+  if (start >= block_->tail().data()) populate({start, bytes});
   // What packing leaves unwritten would otherwise take the heap's old contents into the disk cache.
   std::memset(start, 0, bytes);
   fill(start);
