@@ -20,40 +20,40 @@ inline void add_dot_products(Floats& sum, Ints inputs, Ints weights) {
 
 class MatrixUnit {
  public:
-  MatrixUnit() { is_configured_ = true; }
+  MatrixUnit() { is_configured = true; }
   MatrixUnit(const MatrixUnit&) = delete;
   MatrixUnit& operator=(const MatrixUnit&) = delete;
-  ~MatrixUnit() { is_configured_ = false; }
+  ~MatrixUnit() { is_configured = false; }
 
   template <int Tile>
   static void clear() {
-    if (!is_configured_) __builtin_trap();
-    __builtin_memset(tiles_[Tile], 0, sizeof tiles_[Tile]);
+    if (!is_configured) __builtin_trap();
+    __builtin_memset(tiles[Tile], 0, sizeof tiles[Tile]);
   }
 
   template <int Tile>
   static void load(const void* from, int64_t pitch) {
     const size_t bytes = Tile == 4 || Tile == 5 ? kSide * sizeof(int32_t) : kByteLanes;
     for (int row = 0; row < kSide; ++row) {
-      __builtin_memcpy(tiles_[Tile][row], static_cast<const char*>(from) + row * pitch, bytes);
+      __builtin_memcpy(tiles[Tile][row], static_cast<const char*>(from) + row * pitch, bytes);
     }
   }
 
   template <int Tile>
   static void store(void* to, int64_t pitch) {
     for (int row = 0; row < kSide; ++row) {
-      __builtin_memcpy(static_cast<char*>(to) + row * pitch, tiles_[Tile][row], kByteLanes);
+      __builtin_memcpy(static_cast<char*>(to) + row * pitch, tiles[Tile][row], kByteLanes);
     }
   }
 
   template <bool IsInteger, int Sums, int Inputs, int Weights>
   static void multiply() {
     for (int row = 0; row < kSide; ++row) {
-      Ints sums = cpu::load(tiles_[Sums][row]);
+      Ints sums = cpu::load(tiles[Sums][row]);
       for (int word = 0; word < kSide; ++word) {
-        sums = added<IsInteger>(sums, tiles_[Inputs][row][word], cpu::load(tiles_[Weights][word]));
+        sums = added<IsInteger>(sums, tiles[Inputs][row][word], cpu::load(tiles[Weights][word]));
       }
-      cpu::store(sums, tiles_[Sums][row], Whole{});
+      cpu::store(sums, tiles[Sums][row], Whole{});
     }
   }
 
@@ -75,8 +75,8 @@ class MatrixUnit {
     }
   }
 
-  static inline thread_local bool is_configured_;
-  static inline thread_local int32_t tiles_[8][kSide][kSide];
+  static inline thread_local bool is_configured;
+  static inline thread_local int32_t tiles[8][kSide][kSide];
 };
 
 }  // namespace

@@ -168,6 +168,18 @@ TensorId long_depthwise(Generator& g, DType dtype) {
                      channels, terms);
 }
 
+// Groups of a few inputs and outputs, as in ResNeXt or with a depth multiplier.
+TensorId narrow_groups(Generator& g, DType dtype) {
+  const int64_t longest = has_large_budget(g) ? 30 : 9;
+  const int64_t groups = g.random.between(2, 19);
+  const int64_t depth = g.random.pick({1, 2, 3, 4, 4, 8});
+  return convolve_image(g, dtype,
+                        {g.random.between(1, 2), g.random.between(1, longest),
+                         g.random.between(1, longest), groups * depth},
+                        {groups * g.random.pick({1, 2, 2, 3, 4, 4}), g.random.pick({1, 3, 3, 5}),
+                         g.random.pick({1, 3, 3, 5}), depth});
+}
+
 TensorId small_image(Generator& g, DType dtype) {
   return activations(
       g, dtype,
@@ -209,6 +221,7 @@ std::vector<OperationSubject> product_subjects() {
   add("thin_conv", thin_conv, {f32, i8, u8, i16}, /*on_opencl=*/true);
   add("any_conv", any_conv, {f32, i16}, /*on_opencl=*/true);
   add("long_depthwise", long_depthwise, {f32, i8, u8, i16});
+  add("narrow_groups", narrow_groups, {f32, i8, u8, i16});
   add("resize_nearest", resize_nearest, {f32, i8, u8, i16});
   add("resample", resample, {i16});
   return subjects;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/drivers/dense_rows.h"
 #include "backends/cpu/drivers/depthwise_rows.h"
+#include "backends/cpu/drivers/spreading.h"
 
 namespace plait::cpu {
 namespace {
@@ -26,18 +27,19 @@ void append(StepInfo& info, const StepInfo& next) {
   info.multiply_adds += next.multiply_adds;
 }
 
-StepInfo link_info(const Job& job) {
+StepInfo link_info(const Job& job, const Chain& chain) {
   const ConvGeometry conv = job.conv();
   const char* dense = conv.taps() == 1 ? "product" : "convolution";
-  StepInfo info = job.group.info(job.graph, conv.is_depthwise() ? "depthwise" : dense);
+  const char* depthwise = conv.is_depthwise() ? "depthwise" : "spread depthwise";
+  StepInfo info = job.group.info(job.graph, &job == chain.depthwise ? depthwise : dense);
   info.multiply_adds = conv.multiply_adds();
   return info;
 }
 
 StepInfo chain_info(const Chain& chain) {
-  StepInfo info = link_info(chain.first());
-  if (chain.expansion != nullptr) append(info, link_info(*chain.depthwise));
-  if (chain.projection != nullptr) append(info, link_info(*chain.projection));
+  StepInfo info = link_info(chain.first(), chain);
+  if (chain.expansion != nullptr) append(info, link_info(*chain.depthwise, chain));
+  if (chain.projection != nullptr) append(info, link_info(*chain.projection, chain));
   info.kernel = chain.depthwise->info(info.kernel).kernel;
   info.writes_with_pitch = true;
   return info;
@@ -49,6 +51,7 @@ class ChainStep final : public HostStep {
       : expansion_(dense_rows_for(chain.expansion)),
         depthwise_(chain.depthwise->conv(), *chain.depthwise),
         projection_(dense_rows_for(chain.projection)),
+        has_ring_(expansion_ || !depthwise_.conv().is_depthwise()),
         height_(depthwise_.conv().height),
         input_(chain.first().node().input_id()),
         shares_(share_rows(chain.depthwise->context.threads)),
@@ -65,7 +68,7 @@ class ChainStep final : public HostStep {
     };
     const Operands operands{frame.data(input_), prepare(expansion_),
                             depthwise_.operands().prepare(frame), prepare(projection_)};
-    for (int thread = 0; expansion_ && thread < info.scratch_threads; ++thread) {
+    for (int thread = 0; has_ring_ && thread < info.scratch_threads; ++thread) {
       std::construct_at(reinterpret_cast<Progress*>(frame.thread_scratch(thread)));
     }
     shares_.run(crew, [&](int64_t begin, int64_t end, int thread) {
@@ -92,7 +95,7 @@ class ChainStep final : public HostStep {
   struct alignas(kAlignment) Progress {
     int64_t image = -1;
     int64_t next_row = 0;  // of the output
-    int64_t first = 0;     // these two are rows of the expansion
+    int64_t first = 0;     // these two are rows of the ring
     int64_t end = 0;
   };
 
@@ -114,7 +117,7 @@ class ChainStep final : public HostStep {
   }
 
   int64_t choose_band_rows() const {
-    const size_t row_bytes = (expansion_ ? height_.stride * depthwise_.input_pitch() : 0) +
+    const size_t row_bytes = (has_ring_ ? height_.stride * depthwise_.input_pitch() : 0) +
                              (projection_ ? depthwise_.output_pitch() : 0);
     const int64_t share = std::min(shares_.most_items(), height_.output);
     if (row_bytes == 0) return share;
@@ -124,7 +127,7 @@ class ChainStep final : public HostStep {
 
   int64_t ring_rows() const { return std::min(height_.span(band_rows_), height_.input); }
   size_t ring_bytes() const {
-    return expansion_
+    return has_ring_
                ? sizeof(Progress) + round_up(ring_rows() * depthwise_.input_pitch(), kAlignment)
                : 0;
   }
@@ -138,11 +141,11 @@ class ChainStep final : public HostStep {
                      projection_ ? projection_->scratch_bytes() : 0});
   }
 
-  // The depthwise convolution's input for some rows of output. Expands what the ring lacks of it.
+  // The depthwise convolution's input for some rows of output. Makes what the ring lacks of it.
   RowRing input_for(const Operands& operands, int64_t image, int64_t row, int64_t rows,
                     std::byte* scratch) const {
     const size_t pitch = depthwise_.input_pitch();
-    if (!expansion_) return {operands.input + image * height_.input * pitch, pitch, height_.input};
+    if (!has_ring_) return {operands.input + image * height_.input * pitch, pitch, height_.input};
     const int64_t top = std::max<int64_t>(height_.source(row, 0), 0);
     const int64_t bottom = std::min(height_.source(row, 0) + height_.span(rows), height_.input);
     Progress& held = *reinterpret_cast<Progress*>(scratch);
@@ -151,16 +154,29 @@ class ChainStep final : public HostStep {
     held.next_row += rows;
 
     const RowRing ring{scratch + sizeof(Progress), pitch, ring_rows(), held.first};
-    const int64_t width = depthwise_.conv().width.input;
     while (held.end < bottom) {
       const int64_t run = std::min(bottom - held.end, ring.capacity - ring.slot(held.end));
-      const int64_t pixel = (image * height_.input + held.end) * width;
-      expansion_->run(pixel, run * width, operands.input,
-                      operands.expansion.diverted(pixel, ring[held.end]),
-                      scratch + ring_bytes() + band_bytes());
+      make_rows(operands, image * height_.input + held.end, run, ring[held.end],
+                scratch + ring_bytes() + band_bytes());
       held.end += run;
     }
     return ring;
+  }
+
+  // The first is counted through all images.
+  void make_rows(const Operands& operands, int64_t first, int64_t rows, std::byte* to,
+                 std::byte* scratch) const {
+    const ConvGeometry& conv = depthwise_.conv();
+    const int64_t width = conv.width.input;
+    if (expansion_) {
+      return expansion_->run(first * width, rows * width, operands.input,
+                             operands.expansion.diverted(first * width, to), scratch);
+    }
+    const size_t bytes = depthwise_.element_bytes();
+    for (int64_t row = 0; row < rows; ++row) {
+      spread_row(conv, bytes, operands.input + (first + row) * width * conv.input_channels * bytes,
+                 to + row * depthwise_.input_pitch());
+    }
   }
 
   void run_band(const Operands& operands, int64_t image, int64_t row, int64_t rows,
@@ -181,6 +197,7 @@ class ChainStep final : public HostStep {
   std::optional<DenseRows> expansion_;
   DepthwiseRows depthwise_;
   std::optional<DenseRows> projection_;
+  bool has_ring_;  // of rows that are expanded or spread
   const SlidingAxis& height_;
   TensorId input_;
   Split shares_;

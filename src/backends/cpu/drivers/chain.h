@@ -15,8 +15,8 @@ inline constexpr int64_t kPixelsForResidentWeights = 24;
 inline constexpr int64_t kPixelsForStreamedWeights = 96;
 
 struct Chain {
-  const Job* expansion = nullptr;  // any dense convolution
-  const Job* depthwise = nullptr;
+  const Job* expansion = nullptr;   // any dense convolution
+  const Job* depthwise = nullptr;   // or, with no expansion, one that is spread (spreading.h)
   const Job* projection = nullptr;  // a pointwise one
 
   const Job& first() const { return expansion != nullptr ? *expansion : *depthwise; }

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "backends/cpu/drivers/spreading.h"
+
 namespace plait::cpu {
 namespace {
 
@@ -15,8 +17,10 @@ DepthwiseRows::DepthwiseRows(const ConvGeometry& conv, const Job& job)
     : conv_(conv),
       kernels_(job.products(conv.output_channels)),
       depth_(depth_for(job.node().input(1), kernels_)),
-      pointers_(round_up<int64_t>(conv.height.size, depth_)),
+      planes_(conv.group_inputs()),
+      pointers_(round_up<int64_t>(window_rows(), depth_)),
       element_bytes_(size_of(job.node().input().dtype)),
+      plane_bytes_(plane_pitch(conv, element_bytes_)),
       zero_point_(job.node().input().zero_point()),
       operands_(job, WeightLayout::depthwise(conv, job.node().input(1), kernels_, depth_)) {}
 
@@ -34,12 +38,14 @@ int64_t DepthwiseRows::rows_in_call() const {
 void DepthwiseRows::point_at_window(const RowRing& input, int64_t row, const std::byte* padding,
                                     const std::byte** window) const {
   const SlidingAxis& height = conv_.height;
+  const std::byte** next = window;
   for (int64_t tap = 0; tap < height.size; ++tap) {
     const int64_t y = height.source(row, tap);
-    window[tap] = y >= 0 && y < height.input ? input[y] : padding;
+    for (int64_t plane = 0; plane < planes_; ++plane) {
+      *next++ = y >= 0 && y < height.input ? input[y] + plane * plane_bytes_ : padding;
+    }
   }
-  for (int64_t tap = height.size; tap < pointers_; ++tap)
-    window[tap] = window[0];  // for weights of zero
+  std::fill(next, window + pointers_, window[0]);  // for weights of zero
 }
 
 // The kernels work along rows. Float weights lie in the same order either way.
@@ -63,15 +69,15 @@ void DepthwiseRows::run(const RowRing& input, const Piece& piece,
   std::byte* const padding = scratch + pointer_bytes();
   const bool has_padding = height.source(first_row, 0) < 0 ||
                            height.source(first_row + rows - 1, height.size - 1) >= height.input;
-  if (has_padding && depth_ > 1) std::memset(padding, zero_point_, input_pitch());
+  if (has_padding && depth_ > 1) std::memset(padding, zero_point_, plane_bytes_);
   DepthwiseArgs args{.windows = windows,
                      .padding = padding,
-                     .height = height.size,
+                     .height = window_rows(),
                      .input_width = width.input,
                      .output_width = width.output,
-                     .channels = conv_.input_channels,
+                     .channels = conv_.output_channels,
                      .first_channel = first_vector * kernels_.lanes,
-                     .end_channel = std::min(end_vector * kernels_.lanes, conv_.input_channels),
+                     .end_channel = std::min(end_vector * kernels_.lanes, conv_.output_channels),
                      .size = width.size,
                      .stride = width.stride,
                      .dilation = width.dilation,
@@ -79,8 +85,8 @@ void DepthwiseRows::run(const RowRing& input, const Piece& piece,
                      .input_zero_point = zero_point_,
                      .weights = ready.weights};
   const auto kernel = depth_ == kernels_.depth ? kernels_.depthwise : kernels_.depthwise_by_pairs;
-  const bool is_column = depth_ == 1 && width.input == 1 && width.is_pointwise() &&
-                         input.first == 0 && input.capacity >= height.input;
+  const bool is_column = depth_ == 1 && conv_.is_depthwise() && width.input == 1 &&
+                         width.is_pointwise() && input.first == 0 && input.capacity >= height.input;
   for (int64_t row = 0, count = 0; row < rows; row += count) {
     args.rows = count = std::min(rows_in_call(), rows - row);
     if (is_column) {

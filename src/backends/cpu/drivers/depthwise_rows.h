@@ -1,4 +1,5 @@
-// A depthwise convolution, ready to compute any rows of its output.
+// A depthwise convolution, ready to compute any rows of its output. Where its groups have
+// several inputs or outputs, it reads rows that have been spread (spreading.h).
 #pragma once
 
 #include "backends/cpu/packing/product_operands.h"
@@ -32,9 +33,12 @@ class DepthwiseRows {
 
   const ConvGeometry& conv() const { return conv_; }
   const ProductOperands& operands() const { return operands_; }
-  size_t input_pitch() const { return conv_.width.input * conv_.input_channels * element_bytes_; }
-  size_t output_pitch() const { return conv_.width.output * conv_.input_channels * element_bytes_; }
-  size_t scratch_bytes() const { return pointer_bytes() + round_up(input_pitch(), kAlignment); }
+  size_t element_bytes() const { return element_bytes_; }
+  size_t input_pitch() const { return planes_ * plane_bytes_; }
+  size_t output_pitch() const {
+    return conv_.width.output * conv_.output_channels * element_bytes_;
+  }
+  size_t scratch_bytes() const { return pointer_bytes() + round_up(plane_bytes_, kAlignment); }
   int64_t vectors() const { return divide_up<int64_t>(conv_.output_channels, kernels_.lanes); }
   int64_t cycles() const;
 
@@ -43,6 +47,7 @@ class DepthwiseRows {
            std::byte* scratch) const;
 
  private:
+  int64_t window_rows() const { return conv_.height.size * planes_; }
   size_t pointer_bytes() const {
     return round_up(rows_in_call() * pointers_ * sizeof(void*), kAlignment);
   }
@@ -54,8 +59,10 @@ class DepthwiseRows {
   ConvGeometry conv_;
   const ProductKernels& kernels_;
   int depth_;
+  int64_t planes_;
   int64_t pointers_;  // to the rows of one window
   size_t element_bytes_;
+  size_t plane_bytes_;
   int32_t zero_point_;
   ProductOperands operands_;
 };

@@ -27,13 +27,21 @@ WeightLayout WeightLayout::dense(const Blocking& blocking, const Tensor& weights
   return layout;
 }
 
-// It is packed as a filter one row high, whose input channels are the rows of the real one.
+// The filter is turned on its side. With one input in each group, the rows can pass for the input
+// channels of a filter one row high, which is packed faster.
 WeightLayout WeightLayout::depthwise(const ConvGeometry& conv, const Tensor& weights,
                                      const ProductKernels& kernels, int depth) {
   ConvGeometry turned = conv;
-  turned.input_channels *= std::exchange(turned.height.size, 1);
-  turned.filter.input = conv.filter.row;
-  WeightLayout layout(Blocking::none(turned), weights, kernels, depth, 1);
+  int64_t segment_taps = 1;
+  if (conv.group_inputs() == 1) {
+    turned.input_channels *= std::exchange(turned.height.size, 1);
+    turned.filter.input = conv.filter.row;
+  } else {
+    std::swap(turned.height, turned.width);
+    std::swap(turned.filter.row, turned.filter.column);
+    segment_taps = conv.height.size;
+  }
+  WeightLayout layout(Blocking::none(turned), weights, kernels, depth, segment_taps);
   layout.add_panels(0, conv.output_channels, 1);
   return layout;
 }

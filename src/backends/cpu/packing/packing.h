@@ -21,7 +21,7 @@ class WeightLayout {
   static WeightLayout dense(const Blocking& blocking, const Tensor& weights,
                             const ProductKernels& kernels,
                             const GatheredKernels* gathered = nullptr);
-  // Its segments are the window's columns, and their words span the rows.
+  // Its segments are the window's columns, and their words span the rows and a group's inputs.
   static WeightLayout depthwise(const ConvGeometry& conv, const Tensor& weights,
                                 const ProductKernels& kernels, int depth);
   // Whether packing with depth 4 leaves the weights a zero point.

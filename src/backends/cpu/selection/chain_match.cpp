@@ -77,7 +77,7 @@ Chains::Chains(std::span<const Job> jobs, const Uses& uses) {
     if (link_of(job) != Link::depthwise) continue;
     const ConvGeometry conv = job.conv();
     Chain chain{.depthwise = &job};
-    const Job* before = neighbours.before(job);
+    const Job* before = conv.is_depthwise() ? neighbours.before(job) : nullptr;
     if (before != nullptr && !members_.contains(before) && is_worth_linking(*before, job) &&
         is_worth_repeating(*before, conv)) {
       chain.expansion = before;

@@ -4,6 +4,7 @@
 #include "backends/cpu/drivers/drivers.h"
 #include "backends/cpu/drivers/element_run.h"
 #include "backends/cpu/drivers/integer_winograd.h"
+#include "backends/cpu/drivers/spreading.h"
 #include "backends/cpu/drivers/tiling.h"
 #include "backends/cpu/drivers/winograd.h"
 
@@ -62,8 +63,10 @@ Link direct_link_of(const Job& job) {
   const Node node = job.node();
   if (is_dynamic_product(node)) return Link::none;
   const ConvGeometry conv = job.conv();
-  const bool may_overflow = node.input().dtype == DType::i16 && conv.taps() > kWideTerms;
-  if (conv.is_depthwise()) return may_overflow ? Link::none : Link::depthwise;
+  const bool may_overflow =
+      node.input().dtype == DType::i16 && conv.taps() * conv.group_inputs() > kWideTerms;
+  if (conv.is_depthwise() || gains_by_spreading(job))
+    return may_overflow ? Link::none : Link::depthwise;
   const bool is_packed = node.is_known(1) && node.is_known(2);
   return is_packed ? Link::dense : Link::none;
 }
@@ -110,8 +113,8 @@ std::unique_ptr<Step> drive(const Conv& /*op*/, const Job& job) {
   const ConvGeometry conv = job.conv();
   if (direct_link_of(job) == Link::depthwise) {
     // Otherwise the threads share rows.
-    const bool is_deep =
-        conv.batch == 1 && (conv.output_channels > conv.output_pixels() || conv.height.output == 1);
+    const bool is_deep = conv.is_depthwise() && conv.batch == 1 &&
+                         (conv.output_channels > conv.output_pixels() || conv.height.output == 1);
     return is_deep ? depthwise_by_channels(job) : drive(Chain{.depthwise = &job});
   }
   if (auto step = integer_winograd_product(job)) return step;
