@@ -33,16 +33,20 @@ void copy_units(const Plane& plane, std::byte* to, const std::byte* from) {
   }
 }
 
+// A row's last vector overlaps the one before it.
 template <class T>
 void fill_rows(const Plane& plane, std::byte* to, const std::byte* from) {
+  using Vector [[gnu::vector_size(kVectorBytes)]] = T;
   const CopyAxis rows = plane.rows;
-  const int64_t count = plane.columns.length;
+  const int64_t last = plane.columns.length * plane.unit - kVectorBytes;
+  if (last < 0) return copy_units<sizeof(T)>(plane, to, from);
   for (int64_t row = 0; row < rows.length; ++row) {
     T value;
     std::memcpy(&value, from + row * rows.from, sizeof value);
-    std::byte* target = to + row * rows.to;
-    for (int64_t i = 0; i < count; ++i)
-      std::memcpy(target + i * sizeof value, &value, sizeof value);
+    const Vector values = Vector{} + value;
+    std::byte* const target = to + row * rows.to;
+    for (int64_t i = 0; i < last; i += kVectorBytes) std::memcpy(target + i, &values, kVectorBytes);
+    std::memcpy(target + last, &values, kVectorBytes);
   }
 }
 
