@@ -1,6 +1,8 @@
 #include "base/roster.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
 
 #include <mutex>
 #include <utility>
@@ -27,15 +29,18 @@ void Roster::Entry::give_back() {
   is_lent.store(false, std::memory_order_release);
 }
 
+Roster::Heritage Roster::Heritage::of_caller() {
+  return {getpid(), allowed_cores(), sched_getscheduler(0), getpriority(PRIO_PROCESS, 0)};
+}
+
 std::shared_ptr<Roster> Roster::shared(int threads) {
-  const Cores cores = allowed_cores();
+  const Heritage heritage = Heritage::of_caller();
   const std::scoped_lock lock(rosters_mutex);
   for (Roster* listed = first_roster; listed != nullptr; listed = listed->next_) {
-    if (listed->process_ != getpid() || listed->threads_ != threads || listed->cores_ != cores)
-      continue;
+    if (listed->threads_ != threads || listed->heritage_ != heritage) continue;
     if (auto living = listed->weak_from_this().lock()) return living;
   }
-  auto roster = std::make_shared<Roster>(threads, cores);
+  auto roster = std::make_shared<Roster>(threads, heritage);
   roster->next_ = std::exchange(first_roster, roster.get());
   return roster;
 }
@@ -62,7 +67,7 @@ Roster::Entry& Roster::lend() {
 }
 
 Roster::Entry& Roster::add_team() {
-  const Confinement inherited(cores_);
+  const Confinement inherited(heritage_.cores);
   auto* const entry = new Entry(threads_);
   while (!latest_.compare_exchange_weak(entry->earlier, entry)) {
   }

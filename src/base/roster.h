@@ -1,4 +1,4 @@
-// The Teams that all thread pools of one size, on the same cores, share within a process.
+// The Teams that all thread pools of one size, cores and priority share within a process.
 //
 // Pools that take turns, as the models of a pipeline do, all get one Team, so no idle workers spin
 // beside the busy ones. A further Team starts when a run first finds all of them lent, and lasts
@@ -27,11 +27,22 @@ class Roster : public std::enable_shared_from_this<Roster> {
     Entry* earlier = nullptr;
   };
 
-  // For the cores that the calling thread may use. It takes a lock. A child of fork() gets its own,
+  // What new threads take from the one that starts them.
+  struct Heritage {
+    static Heritage of_caller();
+    bool operator==(const Heritage&) const = default;
+
+    pid_t process;
+    Cores cores;
+    int policy;
+    int niceness;
+  };
+
+  // For the calling thread's heritage. It takes a lock. A child of fork() gets its own,
   // and must not drop its parent's, whose threads it could never join.
   static std::shared_ptr<Roster> shared(int threads);
 
-  Roster(int threads, Cores cores) : threads_(threads), cores_(std::move(cores)) {}
+  Roster(int threads, Heritage heritage) : threads_(threads), heritage_(std::move(heritage)) {}
   Roster(const Roster&) = delete;
   Roster& operator=(const Roster&) = delete;
   ~Roster();
@@ -41,9 +52,8 @@ class Roster : public std::enable_shared_from_this<Roster> {
  private:
   Entry& add_team();
 
-  pid_t process_ = getpid();
   int threads_;
-  Cores cores_;
+  Heritage heritage_;
   std::atomic<Entry*> latest_ = nullptr;  // a list that only grows
   Roster* next_ = nullptr;                // in the list of all
 };

@@ -81,6 +81,7 @@ void Team::run(size_t count, const Crew::Task& task, const Cancellation& cancell
   store_if_new(poster_core_, sched_getcpu());
   task_ = &task;
   cancellation_ = &cancellation;
+  fegetmode(&float_mode_);
   unfinished_.store(count, std::memory_order_relaxed);
   // Rounding up gives the poster a share of any loop.
   const auto bound = [&](size_t thread) { return divide_up(count * thread, shares_.size()); };
@@ -126,6 +127,7 @@ void Team::work(uint32_t loop, int thread) {
 size_t Team::drain(uint32_t loop, size_t owner, int thread) {
   size_t done = 0;
   for (; const auto index = shares_[owner].claim(loop, owner == thread); ++done) {
+    if (done == 0 && thread != 0) fesetmode(&float_mode_);
     if (!cancellation_->is_due()) (*task_)(*index, thread);
   }
   return done;

@@ -5,6 +5,7 @@
 // workers: one that is asleep or descheduled costs only its help.
 #pragma once
 
+#include <cfenv>
 #include <optional>
 #include <thread>
 #include <vector>
@@ -58,6 +59,7 @@ class Team {
   alignas(kAlignment) Signal posted_;  // counts the loops
   const Crew::Task* task_ = nullptr;
   const Cancellation* cancellation_ = nullptr;
+  femode_t float_mode_{};  // the poster's, or a result would depend on who took which task
   alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
 };
 

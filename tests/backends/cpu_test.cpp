@@ -54,6 +54,18 @@ TEST(RandomBlocks, FormChainsOfEveryKind) {
   }
 }
 
+TEST(NarrowGroups, AreSpreadUnlessARowIsLongOrMostlySkipped) {
+  const auto is_spread = [](int64_t width, int32_t stride) {
+    Net net;
+    net.output(net.add(Conv{{{}, {stride}}}, {net.input(pattern({1, 1, width, 64})),
+                                              net.constant(pattern({64, 1, 3, 2}))}));
+    return has_kernel(net, {.threads = 1}, "spread depthwise");
+  };
+  EXPECT_TRUE(is_spread(100, 1));
+  EXPECT_FALSE(is_spread(4000, 1));
+  EXPECT_FALSE(is_spread(100, 16));
+}
+
 // Otherwise the subjects with small weights would prove little.
 TEST(SmallWeights, AreSummedInRunsWithAvx2) {
   if (std::ranges::count(cpu::instruction_sets(), "avx2") == 0) GTEST_SKIP() << "needs AVX2";

@@ -234,19 +234,21 @@ TEST(GatheredFloats, KeepSmallResultsBesideLargeOnes) {
   }
 }
 
-TEST(GatheredFloats, OverflowNoSoonerThanThePlainSum) {
+TEST(GatheredFloats, OverflowAndUnderflowNoSoonerThanThePlainSum) {
   Random random(3);
   const auto around = [&](double size) {
     return [&, size](int64_t /*i*/) { return short_number(random.real(0.5, 1) * size); };
   };
-  Net net;
-  const TensorId y =
-      net.add(FullyConnected{}, {net.input(generate({7, 256}, {}, around(0x1p126))),
-                                 net.constant(generate({224, 256}, {}, around(0x1p-9)))});
-  net.output(y);
-  for (const GatheredSubject& subject : float_subjects()) {
-    Session session(subject.compiled(net));
-    EXPECT_EQ(faults_beyond(0x1p-8, session, net, net[y]), "") << subject.name();
+  for (const auto& [input, weight] : {std::pair{0x1p126, 0x1p-9}, std::pair{0x1p-124, 0x1p9}}) {
+    Net net;
+    const TensorId y =
+        net.add(FullyConnected{}, {net.input(generate({7, 256}, {}, around(input))),
+                                   net.constant(generate({224, 256}, {}, around(weight)))});
+    net.output(y);
+    for (const GatheredSubject& subject : float_subjects()) {
+      Session session(subject.compiled(net));
+      EXPECT_EQ(faults_beyond(0x1p-8, session, net, net[y]), "") << subject.name() << " " << input;
+    }
   }
 }
 

@@ -1,10 +1,12 @@
 #include "base/thread_pool.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <latch>
 #include <mutex>
 #include <set>
@@ -111,6 +113,31 @@ TEST(ThreadPool, PoolsThatTakeTurnsShareTheirWorkersWhileAnyOfThemLives) {
   }
   ThreadPool later(3);
   EXPECT_NE(workers_of(later), workers);
+}
+
+TEST(ThreadPool, WorkersTakeOnTheFloatingPointModeOfEachCaller) {
+  ThreadPool pool(2);
+  for (const int mode : {FE_UPWARD, FE_TOWARDZERO, FE_TONEAREST}) {
+    std::fesetround(mode);
+    std::latch everyone(2);
+    Crew(pool).for_each(2, [&](size_t /*index*/, int thread) {
+      everyone.arrive_and_wait();
+      EXPECT_EQ(std::fegetround(), mode) << "thread " << thread;
+    });
+  }
+}
+
+TEST(ThreadPool, ABackgroundCallerSharesNoWorkersWithOthers) {
+  constexpr int kNicest = 19;
+  if (getpriority(PRIO_PROCESS, 0) == kNicest) GTEST_SKIP() << "no priority is lower than this one";
+  ThreadPool background(2);
+  ThreadPool foreground(2);
+  std::set<int> workers;
+  std::jthread([&] {
+    ASSERT_EQ(setpriority(PRIO_PROCESS, 0, kNicest), 0);
+    workers = workers_of(background);
+  }).join();
+  EXPECT_NE(workers_of(foreground), workers);
 }
 
 TEST(ThreadPool, CallersSideBySideEachKeepWorkersOfTheirOwn) {

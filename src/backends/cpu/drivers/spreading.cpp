@@ -34,12 +34,20 @@ void spread(const ConvGeometry& conv, const std::byte* row, std::byte* planes) {
 
 }  // namespace
 
-// It is at least twice as fast, but the threads can share only whole rows.
+// It is about twice as fast or more, if a window's planes stay in the cache and most pixels meet
+// several taps. But the threads can share only whole rows.
 bool gains_by_spreading(const Job& job) {
   constexpr int64_t kMostPlanes = 8;
+  constexpr int64_t kMostWindowElements = 256 << 10;
   const ConvGeometry conv = job.conv();
-  return conv.groups > 1 && conv.group_inputs() <= kMostPlanes &&
-         2 * conv.group_outputs() <= job.products(conv.group_outputs()).lanes &&
+  if (conv.groups == 1 || conv.group_inputs() > kMostPlanes ||
+      2 * conv.group_outputs() > job.products(conv.group_outputs()).lanes) {
+    return false;
+  }
+  const int64_t rows = std::min(conv.height.extent(), conv.height.input);
+  const int64_t room = kMostWindowElements / conv.output_channels / conv.group_inputs();
+  return rows * conv.width.input <= room &&
+         2 * conv.height.stride * conv.width.stride <= conv.taps() + 1 &&
          3 * conv.batch * conv.height.output >= job.context.threads;
 }
 

@@ -31,8 +31,9 @@ struct FloatForm {
   // What weights are scaled to. Unless they need the range, it is less than real ones are, so that
   // no sum overflows sooner than the plain one.
   static constexpr float kSize = kIsHalf ? 1 : 0x1p-10F;
-  // Then the inputs shrink instead.
-  static constexpr float kInputFactor = kIsHalf ? 0x1p-20F : 1;
+  // Then a row that is this large shrinks instead.
+  static constexpr float kHugeInput = 0x1p64F;
+  static constexpr float kShrinking = 0x1p-20F;
 
   template <int Pixels, int Vectors>
   struct Tile {
@@ -84,12 +85,15 @@ struct FloatForm {
       RowSizes sizes;
       for_each_gathered<float>(args, pixel, rows.words,
                                [&](int64_t i, Floats values) PLAIT_INLINE_LAMBDA {
-                                 if constexpr (kIsHalf) values *= splat(kInputFactor);
                                  store(values, row + i, Whole{});
                                  sizes.add(values);
                                });
       rows.notes[pixel] = prepare_to_pair(row, rows, sizes, kSize);
-      rows.notes[pixel].scale /= kInputFactor;
+      if (kIsHalf && !hn::AllTrue(kFloats, sizes.largest < splat(kHugeInput))) {
+        // Its squares overflow, so it is neither paired nor scaled yet.
+        map_vectors(row, row, rows.words, [](Floats values) { return values * splat(kShrinking); });
+        rows.notes[pixel].scale = 1 / kShrinking;
+      }
     }
   }
 
