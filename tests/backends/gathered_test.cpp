@@ -183,9 +183,10 @@ TEST(GatheredFloats, RoundTheirFactorsToTheNearest) {
                                                 net.constant(generate({224, 256}, {}, positive))});
   net.output(y);
   for (const GatheredSubject& subject : float_subjects()) {
+    // Sums in float16 have a standard deviation of 2^-13 here, and six of those are allowed.
     const double share = subject.precision == Precision::float32    ? 0x1p-19
                          : subject.precision == Precision::bfloat16 ? 0x1p-10
-                         : subject.is_named("in float16")           ? 0x1p-11
+                         : subject.is_named("in float16")           ? 0x1.8p-11
                                                                     : 0x1p-13;
     const auto program = subject.compiled(net);
     EXPECT_TRUE(subject.is_used_by(*program)) << subject.name();
