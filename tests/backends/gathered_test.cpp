@@ -150,6 +150,12 @@ std::string faults_beyond(double share, Session& session, const Net& net,
   return difference(run(session, net)[0], net[net.outputs()[0]], tolerances);
 }
 
+// Relative to the terms' sizes. BFMMLA rounds to odd, which errs twice as much as to the nearest.
+double error_of_sums(const GatheredSubject& subject) {
+  if (subject.is_named("in float16")) return 0x1p-8;
+  return subject.name() == "neon-i8mm, in bfloat16" ? 0x1p-18 : 0x1p-19;
+}
+
 TEST(GatheredFloats, RoundOnlyTheirSums) {
   for_each_seed(
       20,
@@ -166,7 +172,7 @@ TEST(GatheredFloats, RoundOnlyTheirSums) {
           EXPECT_TRUE(subject.is_used_by(*program))
               << subject.name() << ", PLAIT_TEST_SEED=" << seed;
           Session session(program);
-          const double share = subject.is_named("in float16") ? 0x1p-8 : 0x1p-19;
+          const double share = error_of_sums(subject);
           EXPECT_EQ(faults_beyond(share, session, net, term_sizes), "")
               << subject.name() << ", PLAIT_TEST_SEED=" << seed;
         }
@@ -228,7 +234,7 @@ TEST(GatheredFloats, KeepSmallResultsBesideLargeOnes) {
     net.output(net.add(FullyConnected{}, {net.input(x), net.constant(weights)}));
     for (const GatheredSubject& subject : float_subjects()) {
       Session session(subject.compiled(net));
-      const double share = subject.is_named("in float16") ? 0x1p-8 : 0x1p-19;
+      const double share = error_of_sums(subject);
       EXPECT_EQ(faults_beyond(share, session, net, net[net.outputs()[0]]), "")
           << subject.name() << ", case " << &weight - cases.data();
     }
