@@ -27,6 +27,13 @@ struct Ports {
   std::vector<std::string> outputs;    // none means the file's own
 };
 
+// A float constant of the main graph that has a place of its own in the file, so it could be learnt
+// and written back. An ONNX file knows it by the tensor's name.
+struct StoredFloats {
+  TensorId tensor;
+  int32_t index = 0;  // among the tensors of a TFLite or circle file's first subgraph
+};
+
 struct Model {
   std::string format;  // such as "TFLite"
   IdVector<GraphId, Graph> graphs = IdVector<GraphId, Graph>(1);
@@ -34,7 +41,8 @@ struct Model {
   // What each variable holds after a reset. One that is no constant must be assigned first, unless
   // it starts as zeros.
   std::vector<Tensor> variables;
-  std::vector<Origin> operators;  // all of the file's, whatever rewrites do to them
+  std::vector<Origin> operators;            // all of the file's, whatever rewrites do to them
+  std::vector<StoredFloats> stored_floats;  // but for a normalization's running statistics
   size_t file_bytes = 0;
   // If not, its owner may be keeping it off the disk on purpose, and so nothing of it is cached.
   bool is_on_disk = false;

@@ -12,6 +12,7 @@
 #include "graph/ops/custom.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/fourier.h"
+#include "graph/ops/gradients.h"
 #include "graph/ops/hashing.h"
 #include "graph/ops/images.h"
 #include "graph/ops/indexing.h"
@@ -53,6 +54,7 @@ using AnyOp = detail::VariantOf<  //
     CustomOps,                    //
     ElementwiseOps,               //
     FourierOps,                   //
+    GradientOps,                  //
     HashingOps,                   //
     ImageOps,                     //
     IndexingOps,                  //

@@ -170,9 +170,9 @@ void Refusals::add_custom_operators(const Model& model) {
   }
 }
 
-void Refusals::throw_if_any() const {
+void Refusals::throw_if_any(std::string_view verb) const {
   if (kinds_.empty()) return;
-  std::string message = "the model has operators that plait cannot run:";
+  std::string message = format("the model has operators that plait cannot {}:", verb);
   for (const auto& [first, reason, count] : kinds_) {
     const std::string more = count > 1 ? format(" and {} more", count - 1) : "";
     message +=

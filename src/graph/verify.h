@@ -23,7 +23,8 @@ class Refusals {
   // Those that have no kernel in its registry.
   void add_custom_operators(const Model& model);
   bool empty() const { return kinds_.empty(); }
-  void throw_if_any() const;
+  // The message says that the model has operators that plait cannot `verb`.
+  void throw_if_any(std::string_view verb = "run") const;
 
  private:
   struct Kind {

@@ -98,6 +98,21 @@ void Session::select_signature(std::string_view key) {
   signature_ = signature;
 }
 
+std::span<const std::byte> Session::variable(size_t index) {
+  const auto handle = static_cast<int32_t>(index);
+  const DType dtype = program_->model().variables.at(index).dtype;
+  const Argument value =
+      runner_.variables().read({{}, reinterpret_cast<const std::byte*>(&handle)}, dtype);
+  return {host_data(value), product(value.shape) * size_of(dtype)};
+}
+
+void Session::assign_variable(size_t index, const std::byte* value) {
+  const auto handle = static_cast<int32_t>(index);
+  const Tensor& tensor = program_->model().variables.at(index);
+  runner_.variables().assign({{}, reinterpret_cast<const std::byte*>(&handle)}, tensor,
+                             {tensor.shape, value}, nullptr);
+}
+
 size_t Session::find_input(std::string_view name) const {
   const Positions none;
   return position_named("input", name, entry_->inputs, entry_->input_positions,

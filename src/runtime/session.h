@@ -49,6 +49,9 @@ class Session {
   void assign_zeros(size_t variable, const Shape& shape) {
     runner_.variables().assign_zeros(variable, shape);
   }
+  // Its bytes, until it changes, and a new value of the type and shape that it starts with.
+  std::span<const std::byte> variable(size_t index);
+  void assign_variable(size_t index, const std::byte* value);
   // For a caller who knows that what a failed run wrote to them does no harm.
   void keep_variables() { runner_.keep_variables(); }
 

@@ -18,6 +18,7 @@ void evaluate(const OneOf<VolumeOps>& operation, const Call& call);
 void evaluate(const OneOf<RecurrentOps>& operation, const Call& call);
 void evaluate(const OneOf<SelectionOps>& operation, const Call& call);
 void evaluate(const OneOf<RegionOps>& operation, const Call& call);
+void evaluate(const OneOf<GradientOps>& operation, const Call& call);
 void evaluate(const OneOf<HashingOps>& operation, const Call& call);
 void evaluate(const OneOf<ImageOps>& operation, const Call& call);
 void evaluate(const OneOf<SamplingOps>& operation, const Call& call);

@@ -15,6 +15,20 @@ TensorId Emitter::add_variable(Tensor initial) {
   return integers(std::array{static_cast<int32_t>(model_.variables.size() - 1)});
 }
 
+void Emitter::note_stored(TensorId id) {
+  const bool is_float = widened(graph().tensors[id].dtype) == DType::f32;
+  if (depth_ == 0 && is_float) model_.stored_floats.push_back({id});
+}
+
+// It is nearly always among the last.
+void Emitter::note_statistic(Value statistic) {
+  if (depth_ != 0) return;
+  std::vector<StoredFloats>& all = model_.stored_floats;
+  const auto found =
+      std::ranges::find(all.rbegin(), all.rend(), statistic.id(), &StoredFloats::tensor);
+  if (found != all.rend()) all.erase(std::next(found).base());
+}
+
 void Emitter::count(const Tensor& added) {
   constexpr size_t kBytesPerScale = sizeof(float) + sizeof(int32_t);
   const size_t limit = (size_t{64} << 20) + 16 * model_.file_bytes;

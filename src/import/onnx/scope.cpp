@@ -54,8 +54,9 @@ Value Scope::find(std::string_view name) {
     return known->second;
   }
   if (const auto stored = initializers_.find(name); stored != initializers_.end()) {
-    return values_[stored->first] = {emitter_,
-                                     emitter_.graph().tensors.add(constant_of(*stored->second))};
+    const TensorId id = emitter_.graph().tensors.add(constant_of(*stored->second));
+    emitter_.note_stored(id);
+    return values_[stored->first] = {emitter_, id};
   }
   if (outer_ == nullptr)
     fail(ErrorCode::invalid_model, "'{}' is read before anything writes it", name);
@@ -88,6 +89,8 @@ void Scope::translate(const NodeDef& node) {
     if (tensor == nullptr || index_of(tensor->id()) < older_tensors) continue;
     emitter_.rename(tensor->id(), name);
     take_declaration(name, *tensor);
+    // Some exporters keep no weight in an initializer.
+    if (node.type == "Constant" && initializers_.empty()) emitter_.note_stored(tensor->id());
   }
 }
 

@@ -123,6 +123,7 @@ Graph ModelReader::read_graph(int32_t index) {
     graph.outputs.push_back(tensors.source(output));
   // Only a run gives the real shapes of what another graph passes in.
   for (const TensorId input : graph.inputs) graph.tensors[input].open_shape |= index != 0;
+  if (index == 0) model_.stored_floats = tensors.stored_floats();
   return graph;
 }
 

@@ -191,6 +191,19 @@ std::optional<TensorId> TensorTable::variable_handle(int32_t index) {
   return handles_[index];
 }
 
+std::vector<StoredFloats> TensorTable::stored_floats() const {
+  std::vector<StoredFloats> found;
+  for (int32_t index = 0; index < std::ssize(ids_); ++index) {
+    if (ids_[index] == kAbsent) continue;
+    const Tensor& tensor = tensors_[ids_[index]];
+    if (!tensor.is_constant() || widened(tensor.dtype) != DType::f32) continue;
+    if (!tables_.at(index, "tensor")[schema::tensor::kSparsity]) {
+      found.push_back({ids_[index], index});
+    }
+  }
+  return found;
+}
+
 TensorId TensorTable::id_of(int32_t index, bool is_written) {
   const flat::Table table = tables_.at(index, "tensor");
   if (ids_[index] == kAbsent) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "graph/model.h"
 #include "import/flatbuffer.h"
 
 namespace plait::tflite {
@@ -34,6 +35,8 @@ class TensorTable {
   void bind(int32_t index, TensorId id);
   // Nothing unless it is a variable tensor.
   std::optional<TensorId> variable_handle(int32_t index);
+  // Among those that have been named so far.
+  std::vector<StoredFloats> stored_floats() const;
 
  private:
   TensorId id_of(int32_t index, bool is_written);

@@ -9,6 +9,18 @@ namespace {
 
 void pass_on(Context& op) { op.give_datum(op.datum(0)); }
 
+// PyTorch's exporter stores weights that happen to be equal once, and names the others so. They are
+// still separate weights.
+void identity(Context& op) {
+  const std::vector<std::string>& names = op.node().inputs;
+  if (names.empty() || !op.scope().has_initializer(names[0])) return pass_on(op);
+  Tensor copy = op.stored_input(0).tensor();
+  if (!copy.is_constant() || !is_float(copy.dtype)) return pass_on(op);
+  const TensorId id = op.emitter().graph().tensors.add(std::move(copy));
+  op.emitter().note_stored(id);
+  op.give_stored({op.emitter(), id});
+}
+
 void dropout(Context& op) {
   op.ignore({"ratio", "seed"});
   const auto is_zero = [](Value value) { return value && value.number() == 0.0; };
@@ -166,7 +178,7 @@ constexpr Translator kMovement[] = {
     {"Dropout", dropout},
     {"Expand", expand},
     {"Flatten", flatten},
-    {"Identity", pass_on},
+    {"Identity", identity},
     {"Pad", pad},
     {"Reshape", reshape},
     {"Slice", slice},

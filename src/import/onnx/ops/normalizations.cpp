@@ -25,6 +25,7 @@ void batch_normalization(Context& op) {
   expect_supported(op.opset() < 7 ? op.flag("is_test") : !op.flag("training_mode"),
                    "is in training mode");
   expect_supported(op.flag("spatial", true), "has statistics for each position");
+  for (const size_t i : {3, 4}) op.emitter().note_statistic(op.input(i));
   const Value factors =
       op.input(1) / unary(Unary::Kind::sqrt, op.input(4) + op.real("epsilon", kUsualEpsilon));
   op.give(scaled_by_channel(op.input(), factors, op.input(2) - op.input(3) * factors));

@@ -1,0 +1,1 @@
+#include "export/new_weights.h"

@@ -1,0 +1,1 @@
+#include "graph/spell_out.h"

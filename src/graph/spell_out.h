@@ -1,0 +1,14 @@
+// Operations as formulas over simpler ones, for a format that lacks them or a gradient through
+// them.
+#pragma once
+
+#include "graph/value.h"
+
+namespace plait {
+
+// The operands are float32 and have exact shapes, as in a TrackingBuilder over a fixed graph. Each
+// result is what the operation gives, within rounding.
+Value spelt_out(const Attention& op, const Values& inputs);
+Value spelt_out(const Rotary& op, const Values& inputs);
+
+}  // namespace plait

@@ -1,0 +1,18 @@
+// A graph for one set of input shapes, which is what a writer and a gradient need.
+#pragma once
+
+#include "graph/model.h"
+
+namespace plait {
+
+// The graph with its floats widened and rewritten as for a run, and then with every shape exact and
+// the arithmetic on shapes folded away. Its tensors keep their ids. It refuses, all at once, the
+// operations whose results have shapes that only a run can tell.
+Graph fixed_graph(Graph graph, std::span<const Shape> inputs,
+                  const CustomRegistry& custom_ops = {});
+
+// The last step alone. Shape operands and ShapeOf become constants, and nothing else changes.
+Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs,
+                        const CustomRegistry& custom_ops = {});
+
+}  // namespace plait
