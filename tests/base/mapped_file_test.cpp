@@ -17,6 +17,11 @@ class ChangingFile : public testing::Test {
  protected:
   ChangingFile() { write_file(path_, text_); }
 
+  // In place, which write_file would not do.
+  void overwrite(std::string_view content) const {
+    EXPECT_TRUE(write_all(Descriptor(path_, O_WRONLY | O_TRUNC).number(), content));
+  }
+
   // Those of this process that are open on the file.
   std::vector<int> descriptors() const {
     std::vector<int> found;
@@ -35,7 +40,7 @@ class ChangingFile : public testing::Test {
 TEST_F(ChangingFile, KeepsItsBytesWhenOverwrittenEvenIfPagesAreReleased) {
   const SharedBytes bytes = map_file(path_);
   bytes.release_pages();
-  write_file(path_, std::string(text_.size(), 'x'));
+  overwrite(std::string(text_.size(), 'x'));
   EXPECT_TRUE(bytes.text() == text_);
   bytes.release_pages();
   EXPECT_TRUE(bytes.text() == text_);
@@ -62,7 +67,7 @@ TEST_F(ChangingFile, AReaderNoticesNothing) {
     const SharedBytes bytes = map_file(path_);
     std::atomic<bool> is_written = false;
     std::thread writer([&] {
-      write_file(path_, "short");
+      overwrite("short");
       is_written = true;
     });
     do {
@@ -85,7 +90,7 @@ TEST_F(ChangingFile, OutlivesTheClosingOfItsDescriptor) {
   const Descriptor log(folder_.path() + "/log", O_WRONLY | O_CREAT);
   ASSERT_EQ(dup2(log.number(), number), number);
   file->check();
-  write_file(path_, "short");
+  overwrite("short");
   EXPECT_EQ(file->bytes().back(), std::byte{'t'});
   file.reset();
   EXPECT_EQ(close(number), 0) << "the program's own file was left open";
@@ -96,7 +101,7 @@ TEST_F(ChangingFile, ALostLeaseIsAnError) {
   const auto file = map_file(path_).mapped_file();
   if (!file) GTEST_SKIP() << "this file system grants no leases";
   ASSERT_EQ(fcntl(descriptors().at(0), F_SETLEASE, F_UNLCK), 0);
-  write_file(path_, "short");
+  overwrite("short");
   EXPECT_ERROR(file->check(), "load the model again");
   EXPECT_EQ(file->bytes().back(), std::byte{0}) << "and no SIGBUS";
 }
