@@ -25,6 +25,8 @@ using Texts = std::map<std::string, std::string, std::less<>>;
 struct Ports {
   std::vector<std::string> overrides;  // initializers that become inputs, after the file's own
   std::vector<std::string> outputs;    // none means the file's own
+  // No operation on one of the `stored_floats` is folded away, so that they can be learnt.
+  bool keeps_stored_floats = false;
 };
 
 // A float constant of the main graph that has a place of its own in the file, so it could be learnt

@@ -78,7 +78,10 @@ void TrackingBuilder::learn_from(const Operation& operation) {
   const bool is_static = std::ranges::all_of(
       operation.inputs, [&](TensorId id) { return id == kAbsent || knowledge_[id].is_static; });
   // A branch may hold shape arithmetic that is valid only where it is taken.
-  const bool may_fold = depth() == 0 || operation.as<ShapeOf>() == nullptr;
+  const bool may_fold =
+      operation.as<ShapeOf>() != nullptr
+          ? depth() == 0
+          : std::ranges::none_of(operation.inputs, [&](TensorId id) { return is_kept(id); });
   if (infer_exactly(operation)) {
     if (may_fold) fold_list(graph(), operation);
   } else {

@@ -30,6 +30,8 @@ class TrackingBuilder : public GraphBuilder {
   void remove_folded();
 
  private:
+  // Whether that constant must stay what its readers read.
+  virtual bool is_kept(TensorId /*id*/) const { return false; }
   void learn_from(const Operation& operation);
   bool infer_exactly(const Operation& operation);
   void set_shape(TensorId id, const Shape& shape, bool is_exact);

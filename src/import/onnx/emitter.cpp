@@ -16,8 +16,9 @@ TensorId Emitter::add_variable(Tensor initial) {
 }
 
 void Emitter::note_stored(TensorId id) {
-  const bool is_float = widened(graph().tensors[id].dtype) == DType::f32;
-  if (depth_ == 0 && is_float) model_.stored_floats.push_back({id});
+  if (depth_ != 0 || widened(graph().tensors[id].dtype) != DType::f32) return;
+  model_.stored_floats.push_back({id});
+  if (keeps_stored_floats_) kept_.insert(id);
 }
 
 // It is nearly always among the last.

@@ -2,6 +2,8 @@
 // around them, and what quantized operators remember.
 #pragma once
 
+#include <set>
+
 #include "graph/model.h"
 #include "graph/tracking_builder.h"
 #include "graph/value.h"
@@ -17,7 +19,8 @@ struct OwnGraph {
 class Emitter final : private OwnGraph, public TrackingBuilder {
  public:
   // For the model's main graph.
-  explicit Emitter(Model& model) : TrackingBuilder(own_graph), model_(model) {}
+  explicit Emitter(Model& model, bool keeps_stored_floats = false)
+      : TrackingBuilder(own_graph), model_(model), keeps_stored_floats_(keeps_stored_floats) {}
   // For a subgraph, whose operations are at first made for `origin`.
   Emitter(Emitter& outer, const Origin& origin);
 
@@ -52,8 +55,11 @@ class Emitter final : private OwnGraph, public TrackingBuilder {
   };
 
   void count(const Tensor& added);
+  bool is_kept(TensorId id) const override { return kept_.contains(id); }
 
   Model& model_;
+  bool keeps_stored_floats_ = false;
+  std::set<TensorId> kept_;
   Emitter* outer_ = nullptr;
   Totals own_totals_;
   Totals& totals_ = outer_ != nullptr ? outer_->totals_ : own_totals_;

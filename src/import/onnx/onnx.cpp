@@ -74,7 +74,7 @@ void list_custom_operators(const GraphDef& graph, Refusals& refusals) {
 Graph read_main_graph(const GraphDef& graph, const Ports& ports, Model& model) {
   Refusals refusals;
   refuse_unknown_operators(graph, refusals);
-  Emitter emitter(model);
+  Emitter emitter(model, ports.keeps_stored_floats);
   Scope scope(graph, emitter, refusals);
   std::vector<TensorId> inputs;
   try {
