@@ -13,8 +13,16 @@ struct NewWeight {
 };
 
 // Writes the file whole or not at all, in the format that `source` has. All else in it stays as it
-// is, but that `metadata` is added to its own, and replaces what has the same key.
+// is, but that `metadata` is added to its own, and replaces what has the same key. ONNX's
+// external data moves into the file. Of a bundle or an nnpackage the model alone is written: into
+// its old place, if `path` is the package's folder.
 void save_with_weights(const Package& source, std::span<const NewWeight> weights,
                        const std::string& path, const Texts& metadata = {});
+
+// What that writes, for each format.
+std::string tflite_with_weights(const SharedBytes& file, std::span<const NewWeight> weights,
+                                const Texts& metadata);
+std::string onnx_with_weights(const Package& source, std::span<const NewWeight> weights,
+                              const Texts& metadata);
 
 }  // namespace plait

@@ -82,6 +82,11 @@ size_t Table::position_of(int slot) const {
   return offset == 0 ? 0 : position_ + offset;
 }
 
+size_t Table::target_of(int slot) const {
+  const size_t position = position_of(slot);
+  return position == 0 ? 0 : file_->follow(position);
+}
+
 const std::byte* Table::scalar(int slot, size_t size) const {
   const size_t position = position_of(slot);
   if (position == 0) return nullptr;
@@ -90,9 +95,8 @@ const std::byte* Table::scalar(int slot, size_t size) const {
 }
 
 Table::Extent Table::elements(int slot, size_t element_size) const {
-  const size_t position = position_of(slot);
-  if (position == 0) return {};
-  const size_t vector = file_->follow(position);
+  const size_t vector = target_of(slot);
+  if (vector == 0) return {};
   size_t end = 0;
   file_->check(verifier(file_->bytes_)
                    .VerifyVectorOrString(address(file_->bytes_, vector), element_size, &end));
@@ -119,8 +123,8 @@ SharedBytes Table::operator[](Blob field) const {
 }
 
 Table Table::operator[](Child field) const {
-  const size_t position = position_of(field.slot);
-  return position == 0 ? Table() : Table(*file_, file_->follow(position));
+  const size_t target = target_of(field.slot);
+  return target == 0 ? Table() : Table(*file_, target);
 }
 
 Tables Table::operator[](Children field) const {

@@ -74,14 +74,18 @@ class Table {
   Table operator[](Child field) const;
   Tables operator[](Children field) const;
 
+  // Positions count from the start of the file. Zero stands for an absent field.
+  size_t position() const { return position_; }
+  size_t position_of(int slot) const;
+  // Of the table, vector or string that the field refers to.
+  size_t target_of(int slot) const;
+
  private:
   struct Extent {
     size_t position = 0;
     size_t bytes = 0;
   };
 
-  // Positions count from the start of the file. Zero stands for an absent field.
-  size_t position_of(int slot) const;
   const std::byte* scalar(int slot, size_t size) const;
   Extent elements(int slot, size_t element_size) const;
   std::span<const std::byte> bytes_to_copy(int slot, size_t element_size) const;

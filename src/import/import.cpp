@@ -50,7 +50,9 @@ Package read_package(nnpackage::Files& files) {
 Package read_package_or_model(const SharedBytes& bytes, onnx::ExternalFiles& external) {
   if (nnpackage::starts_as_zip(bytes)) return read_package(*nnpackage::open_zip(bytes));
   if (tflite::recognizes(bytes)) return {.model = tflite::read_model(bytes), .tflite_file = bytes};
-  if (onnx::recognizes(bytes)) return {onnx::read_model(bytes, external)};
+  if (onnx::recognizes(bytes)) {
+    return {.model = onnx::read_model(bytes, external), .onnx_file = bytes};
+  }
   if (gguf::recognizes(bytes)) return {gguf::read_model(bytes)};
   fail(ErrorCode::invalid_model, "expected a TFLite, circle, ONNX or GGUF model, but {}",
        describe_foreign(bytes));

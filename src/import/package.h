@@ -22,6 +22,7 @@ struct Package {
   // All that were read, by their paths from the package's folder, or else from the model's.
   NamedFiles files;
   SharedBytes tflite_file;  // the model's, if it came from a single one
+  SharedBytes onnx_file;    // without its external data, which is among `files`
 };
 
 }  // namespace plait

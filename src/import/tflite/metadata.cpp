@@ -5,6 +5,7 @@
 #include "graph/node.h"
 #include "import/nnpackage/zip.h"
 #include "import/tflite/metadata_schema.h"
+#include "import/tflite/tensors.h"
 
 namespace plait::tflite {
 namespace {
@@ -88,25 +89,21 @@ std::vector<TensorMetadata> read_edge_metadata(const flat::Tables& tables, flat:
   return tensors;
 }
 
-std::optional<SharedBytes> find_metadata_buffer(const SharedBytes& model) {
+}  // namespace
+
+std::optional<SharedBytes> find_metadata_entry(const SharedBytes& model, std::string_view name) {
   flat::File file(model);
   const flat::Tables entries = file.root()[schema::model::kMetadata];
   for (int i = 0; i < entries.size(); ++i) {
     const flat::Table entry = entries.at(i, "metadata entry");
-    if (entry[schema::metadata_entry::kName] != "TFLITE_METADATA") continue;
-    const flat::Tables buffers = file.root()[schema::model::kBuffers];
-    const flat::Table buffer = buffers.at(entry[schema::metadata_entry::kBuffer], "buffer");
-    const uint64_t offset = buffer[schema::buffer::kOffset];
-    return offset > 1 ? file.range(offset, buffer[schema::buffer::kSize])
-                      : buffer[schema::buffer::kData];
+    if (entry[schema::metadata_entry::kName] != name) continue;
+    return buffer_at(file, entry[schema::metadata_entry::kBuffer]);
   }
   return std::nullopt;
 }
 
-}  // namespace
-
 Metadata read_metadata(const SharedBytes& model) {
-  const std::optional<SharedBytes> bytes = find_metadata_buffer(model);
+  const std::optional<SharedBytes> bytes = find_metadata_entry(model, "TFLITE_METADATA");
   if (!bytes) return {};
   expect_supported(bytes->size() >= 8 && bytes->text().substr(4, 4) == "M001",
                    "it is damaged, or of another version than M001");

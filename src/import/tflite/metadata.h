@@ -55,6 +55,9 @@ struct Metadata {
   std::vector<TensorMetadata> outputs;
 };
 
+// The bytes that the file keeps under this name. Metadata is read from one such entry.
+std::optional<SharedBytes> find_metadata_entry(const SharedBytes& model, std::string_view name);
+
 // Empty if the model has none. Throws if it is damaged.
 Metadata read_metadata(const SharedBytes& model);
 

@@ -141,7 +141,10 @@ const char* type_name(uint8_t type_code) {
 
 SharedBytes buffer_of(flat::File& file, const flat::Table& tensor) {
   const uint32_t index = tensor[schema::tensor::kBuffer];
-  if (index == 0) return {};
+  return index == 0 ? SharedBytes() : buffer_at(file, index);
+}
+
+SharedBytes buffer_at(flat::File& file, uint32_t index) {
   const flat::Table buffer = file.root()[schema::model::kBuffers].at(index, "buffer");
   const uint64_t offset = buffer[schema::buffer::kOffset];
   return offset > 1 ? file.range(offset, buffer[schema::buffer::kSize])

@@ -20,6 +20,7 @@ std::optional<DType> dtype_of(uint8_t type_code);
 const char* type_name(uint8_t type_code);
 // As stored. Nothing if the tensor has none.
 SharedBytes buffer_of(flat::File& file, const flat::Table& tensor);
+SharedBytes buffer_at(flat::File& file, uint32_t index);
 
 class ModelReader;
 
