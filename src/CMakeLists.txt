@@ -48,13 +48,13 @@ plait_layer(plan USES plait_schedule ONCE stages variable_access)
 plait_layer(execute USES plait_plan)
 plait_layer(runtime USES plait_execute plait_import
             HIDES plait_optimize plait_backends_reference plait_backends_cpu
-            ONCE backends compilation compile explain fixed_graph forecast known_shapes options
-                 program tuning/meter tuning/tuning tuning/verdict cache/entry cache/entry_store
+            ONCE backends compilation compile explain fixed_graph forecast given_shapes known_shapes
+                 options program tuning/meter tuning/tuning tuning/verdict cache/entry cache/entry_store
                  cache/entry_writer cache/graph_codec cache/model_cache cache/model_key)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(runtime/backends.cpp PROPERTIES COMPILE_DEFINITIONS
                             PLAIT_LIBRARIES_FROM_PROGRAMS="${to_libraries}")
-plait_layer(export SMALL USES plait_runtime)
+plait_layer(export SMALL USES plait_runtime HIDES plait_optimize plait_backends_reference)
 plait_layer(quantize USES plait_export)
 plait_layer(train SMALL USES plait_export)
 add_subdirectory(frames)

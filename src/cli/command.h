@@ -44,6 +44,7 @@ std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> devices_command();
 
 // The arguments of every command that compiles a model.

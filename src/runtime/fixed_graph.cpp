@@ -4,7 +4,6 @@
 
 #include "backends/reference/reference.h"
 #include "graph/stage_kinds.h"
-#include "graph/verify.h"
 #include "graph/widen.h"
 #include "optimize/optimize.h"
 
@@ -27,37 +26,50 @@ bool makes_small_constants(const Graph& graph, const Operation& operation) {
          std::ranges::all_of(operation.outputs, is_small);
 }
 
+// Returns whether the operation has become constants.
+bool fix_outputs(Graph& graph, Operation& operation, StageKind kind, OpaqueShapes shape_opaque) {
+  expect_supported(has_constant_shape_operands(graph, operation), "its shape depends on the data");
+  operation.is_opaque() ? shape_opaque(graph, operation) : infer_outputs(graph, operation);
+  if (kind != StageKind::shape_time && !makes_small_constants(graph, operation)) return false;
+  make_outputs_constant(graph, operation, reference::ConstantEvaluator());
+  return true;
+}
+
 }  // namespace
 
-Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs,
-                        const CustomRegistry& custom_ops) {
+Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs, OpaqueShapes shape_opaque,
+                        Refusals& refusals) {
   for (size_t i = 0; i < inputs.size(); ++i) fix_input(graph.tensors[graph.inputs[i]], inputs[i]);
   const auto kinds = find_stage_kinds(graph);
-  const reference::ConstantEvaluator evaluate;
   IdVector<TensorId, bool> is_unknown(graph.tensors.size());
   const auto is_known = [&](TensorId id) { return id == kAbsent || !is_unknown[id]; };
-  Refusals refusals;
   auto operations = std::exchange(graph.operations, {});
   for (const OperationId id : operations.ids()) {
     Operation& operation = operations[id];
-    const bool has_shapes = std::ranges::all_of(operation.inputs, is_known);
-    if (!has_shapes || operation.is_in_core() || !has_constant_shape_operands(graph, operation)) {
-      for (const TensorId output : operation.outputs) is_unknown[output] = true;
-      if (!has_shapes && !operation.is_in_core()) continue;
-      refusals.add(operation.origins.empty() ? Origin{} : operation.origins[0],
-                   operation.is_in_core() ? "it is control flow, or uses a variable"
-                                          : "its shape depends on the data");
-      continue;
+    bool has_shapes = std::ranges::all_of(operation.inputs, is_known);
+    try {
+      if (has_shapes && fix_outputs(graph, operation, kinds[id], shape_opaque)) continue;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported) throw;
+      refusals.add(operation.origins.empty() ? Origin{} : operation.origins[0], error.what());
+      has_shapes = false;
     }
-    infer_outputs(graph, operation, custom_ops);
-    if (kinds[id] == StageKind::shape_time || makes_small_constants(graph, operation)) {
-      make_outputs_constant(graph, operation, evaluate);
-    } else {
-      graph.operations.add(std::move(operation));
-    }
+    for (const TensorId output : operation.outputs) is_unknown[output] = !has_shapes;
+    graph.operations.add(std::move(operation));
   }
-  refusals.throw_if_any("give fixed shapes");
   return remove_dead_code(std::move(graph));
+}
+
+Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs,
+                        const CustomRegistry& custom_ops) {
+  const auto refuse_core = [&](Graph& fixed, const Operation& operation) {
+    expect_supported(!operation.is_in_core(), "it is control flow, or uses a variable");
+    infer_outputs(fixed, operation, custom_ops);
+  };
+  Refusals refusals;
+  graph = with_fixed_shapes(std::move(graph), inputs, refuse_core, refusals);
+  refusals.throw_if_any("give fixed shapes");
+  return graph;
 }
 
 // Some rewrites need the lengths that fixing gives, and leave hints where it left exact shapes.

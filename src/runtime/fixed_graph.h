@@ -1,7 +1,8 @@
 // A graph for one set of input shapes, which is what a writer and a gradient need.
 #pragma once
 
-#include "graph/model.h"
+#include "base/function_ref.h"
+#include "graph/verify.h"
 
 namespace plait {
 
@@ -14,5 +15,13 @@ Graph fixed_graph(Graph graph, std::span<const Shape> inputs,
 // The last step alone. Shape operands and ShapeOf become constants, and nothing else changes.
 Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs,
                         const CustomRegistry& custom_ops = {});
+
+// Sets the output shapes of an opaque operation, or throws `unsupported` to say why it cannot.
+using OpaqueShapes = FunctionRef<void(Graph&, Operation&)>;
+
+// The last step for a caller that knows more about control flow. What it refuses stays in the
+// graph, with all that follows from it, under shapes that are only hints.
+Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs, OpaqueShapes shape_opaque,
+                        Refusals& refusals);
 
 }  // namespace plait

@@ -1,4 +1,4 @@
-// The fields of the TFLite format that plait reads, one namespace for each table. circle is a fork
+// The fields of the TFLite format that plait uses, one namespace for each table. circle is a fork
 // of it, with the same fields except where this file says otherwise.
 // An operator's options are stated beside its translator, in ops/.
 #pragma once
@@ -24,6 +24,7 @@ namespace model {
 constexpr Scalar<uint32_t> kVersion{0};
 constexpr Children kOperatorCodes{1};
 constexpr Children kSubgraphs{2};
+constexpr String kDescription{3};
 constexpr Children kBuffers{4};
 constexpr Children kSignatures{7};
 }  // namespace model
@@ -52,6 +53,7 @@ constexpr Children kTensors{0};
 constexpr Vector<int32_t> kInputs{1};
 constexpr Vector<int32_t> kOutputs{2};
 constexpr Children kOperators{3};
+constexpr String kName{4};
 constexpr Scalar<uint8_t> kCircleDataFormat{5};  // 0 for channels last
 }  // namespace subgraph
 
