@@ -36,6 +36,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(plait_python NB_DOMAIN plait NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources}
                     ${stable_abi})
 target_link_libraries(plait_python PRIVATE plait_frames plait_compat_onnxruntime)
+target_link_libraries(plait_python PRIVATE plait_train)
 target_include_directories(plait_python SYSTEM PRIVATE ${PLAIT_FMT_INCLUDE})
 target_compile_definitions(plait_python PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_link_options(plait_python PRIVATE LINKER:--exclude-libs,ALL)

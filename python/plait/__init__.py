@@ -24,6 +24,7 @@ from plait._errors import (
 )
 from plait._frames import Fit, Frame, FrameInput
 from plait._model import Model, Signature, load
+from plait._trainer import Trainer
 
 __version__: str = _VERSION
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "RunError",
     "Signature",
     "TensorInfo",
+    "Trainer",
     "UnsupportedError",
     "load",
     "load_decoder",

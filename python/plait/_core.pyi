@@ -128,6 +128,35 @@ class Program:
         """A context of 0 is the model's usual one."""
 
 @final
+class Trainer:
+    """For one thread at a time."""
+
+    @staticmethod
+    def open(
+        path: bytes,
+        external_data: str,
+        recipe: dict[str, Any],
+        last_layers: int,
+        layers: list[str],
+        settings: dict[str, bytes],
+        /,
+    ) -> Trainer: ...
+    def model(self) -> Model: ...
+    def run(
+        self, inputs: list[NDArray[Any]], targets: list[NDArray[Any] | None], learns: bool, /
+    ) -> float:
+        """All are contiguous. The inputs have the model's types; a target is int64 or float32."""
+
+    def outputs(self) -> list[NDArray[Any]]: ...
+    def weights(self) -> dict[str, NDArray[Any]]: ...
+    def steps(self) -> int: ...
+    def learning_rate(self) -> float: ...
+    def set_learning_rate(self, rate: float, /) -> None: ...
+    def save(self, path: bytes, /) -> None: ...
+    def save_checkpoint(self, path: bytes, /) -> None: ...
+    def load_checkpoint(self, path: bytes, /) -> None: ...
+
+@final
 class Cancellation:
     """Lets any thread end one run, even before it has begun."""
 

@@ -8,6 +8,7 @@ import errno
 import os
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -43,16 +44,28 @@ def open_source(model: PathLike | Bytes, external_data: ExternalData = "own") ->
         return _of_content(_core.Content.copy_of(model))
     if "\0" in os.fspath(model):
         raise InvalidArgumentError("a path cannot hold a null character; give content as bytes")
+    name = existing_path(model)
+    if _is_pipe(Path(model)):  # it can be read only once
+        return _of_content(_core.Content.of_file(name))
+    return _of_path(Path(model), external_data)
+
+
+def encoded_path(path: PathLike) -> bytes:
+    name = os.fsencode(os.fspath(path))
+    if b"\0" in name:
+        raise InvalidArgumentError("a path cannot hold a null character")
+    return name
+
+
+def existing_path(path: PathLike) -> bytes:
+    name = encoded_path(path)
     try:
-        os.stat(model)  # noqa: PTH116 (a Path would take "" for the current folder)
+        os.stat(name)  # noqa: PTH116 (a Path would take "" for the current folder)
     except FileNotFoundError:
-        raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(model)) from None
+        raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path)) from None
     except OSError:
-        return _of_path(Path(model), external_data)  # which says what is wrong
-    path = Path(model)
-    if path.is_fifo():  # it can be read only once
-        return _of_content(_core.Content.of_file(bytes(path)))
-    return _of_path(path, external_data)
+        pass  # opening it says what is wrong
+    return name
 
 
 def restore(
@@ -60,6 +73,12 @@ def restore(
 ) -> Source:
     """Stored pickles call this by its name."""
     return _of_files(name, files).with_ports(overrides, outputs)
+
+
+def _is_pipe(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_fifo()
+    return False
 
 
 def _of_files(name: str, files: dict[str, bytes]) -> Source:

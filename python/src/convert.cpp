@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
 
 #include "base/error.h"
 
@@ -35,6 +36,14 @@ nb::dict to_python(const Texts& texts) {
   nb::dict entries;
   for (const auto& [key, text] : texts) entries[to_python(key)] = to_python(text);
   return entries;
+}
+
+Options options_from(const nb::dict& settings) {
+  Options options;
+  for (const auto [key, value] : settings) {
+    set_option(options, nb::cast<std::string>(key), text_of(nb::cast<nb::bytes>(value)));
+  }
+  return options;
 }
 
 Shape shape_from(nb::handle dims) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "graph/model.h"
+#include "runtime/options.h"
 
 namespace plait::python {
 
@@ -23,6 +24,9 @@ inline void* pointer_at(uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+// Paths, and the values of options, which may be paths, arrive as bytes.
+inline std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+Options options_from(const nb::dict& settings);
 Shape shape_from(nb::handle dims);
 
 // A new NumPy array with a copy of the elements.

@@ -16,6 +16,7 @@
 #include "outline.h"
 #include "runtime/forecast.h"
 #include "threads.h"
+#include "trainer.h"
 
 namespace plait::python {
 namespace {
@@ -31,9 +32,6 @@ struct SessionHandle {
 
 // A signature's position among the model's, or nothing for the main graph.
 using Entry = std::optional<size_t>;
-
-// Paths, and the values of options, which may be paths, arrive as bytes.
-std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void raise_error(ErrorCode code, const char* message) {
   const nb::object type =
@@ -155,10 +153,7 @@ nb::tuple describe_entry(const Model& model, Entry entry) {
 }
 
 ProgramHandle compile_program(const Model& model, const nb::dict& settings) {
-  Options options;
-  for (const auto [key, value] : settings) {
-    set_option(options, nb::cast<std::string>(key), text_of(nb::cast<nb::bytes>(value)));
-  }
+  const Options options = options_from(settings);
   ProgramHandle handle;
   without_gil([&] { handle.program = owned_by_this_process(compile(model, options)); });
   return handle;
@@ -338,6 +333,7 @@ NB_MODULE(_core, module) {
   define_model(module);
   define_runtime(module);
   define_decoder(module);
+  define_trainer(module);
   define_gpu_memory(module);
   define_onnxruntime(module);
   define_frames(module);

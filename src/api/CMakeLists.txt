@@ -1,8 +1,8 @@
 # libplait.so and libplait.a: the C API, with the whole core linked in and hidden.
 
 add_library(plait_api OBJECT decoder.cpp errors.cpp frame.cpp model.cpp program.cpp session.cpp
-            tensor.cpp)
-target_link_libraries(plait_api PRIVATE plait_frames)
+            tensor.cpp trainer.cpp)
+target_link_libraries(plait_api PRIVATE plait_frames plait_train)
 target_compile_definitions(plait_api PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(plait_api PRIVATE ${PLAIT_SMALL})
 
@@ -11,7 +11,7 @@ set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
 
 add_library(plait SHARED $<TARGET_OBJECTS:plait_api>)
 add_library(plait::plait ALIAS plait)
-target_link_libraries(plait PRIVATE plait_frames)
+target_link_libraries(plait PRIVATE plait_frames plait_train)
 target_include_directories(plait PUBLIC ${headers})
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -36,7 +36,7 @@ endif()
 # An archive has no version script. So its one member is linked beforehand, and all else in it is
 # then made local: a program's own copy of fmt, say, cannot take the place of plait's.
 add_executable(plait_linked $<TARGET_OBJECTS:plait_api>)
-target_link_libraries(plait_linked PRIVATE plait_frames)
+target_link_libraries(plait_linked PRIVATE plait_frames plait_train)
 target_link_options(plait_linked PRIVATE -r -nostdlib
                     LINKER:--force-group-allocation,--gc-keep-exported,--build-id=none)
 set_target_properties(plait_linked PROPERTIES SUFFIX .o POSITION_INDEPENDENT_CODE OFF

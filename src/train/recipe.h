@@ -29,8 +29,8 @@ struct Recipe {
   void check() const;
 };
 
-// By the names that users write, such as "learning-rate". Throws invalid_argument, naming what was
-// expected, and then leaves the recipe as it was. False if there is no such key.
-bool set_in_recipe(Recipe& recipe, std::string_view key, std::string_view value);
+// By the names above. They throw invalid_argument for any other.
+Loss parse_loss(std::string_view name);
+Optimizer parse_optimizer(std::string_view name);
 
 }  // namespace plait

@@ -4,8 +4,7 @@
 #include "base/recent.h"
 #include "import/package.h"
 #include "runtime/session.h"
-#include "train/recipe.h"
-#include "train/weights.h"
+#include "train/step_model.h"
 
 namespace plait {
 
@@ -30,9 +29,13 @@ struct TrainingState {
   std::vector<std::vector<SharedBytes>> moments;  // as many such lists as the Recipe has moments
 };
 
+// The package with a Model in which every weight is still where the file has it.
+Package for_training(Package package);
+
 class Trainer {
  public:
-  // With no weights, steps only measure the loss.
+  // The source comes from `for_training`, and the weights are its Model's. With none, steps only
+  // measure the loss.
   Trainer(Package source, Weights weights, const Recipe& recipe, Options options);
 
   const Package& source() const { return source_; }
@@ -53,6 +56,10 @@ class Trainer {
   float loss(size_t output) const;
   BatchArray prediction(size_t output) const;
 
+  // A weight as the file has it, and its float32 value until the next step. The moments follow on.
+  const Tensor& tensor_of(size_t variable) const;
+  std::span<const std::byte> value_of(size_t variable);
+
   TrainingState state();
   // Throws unless its tensors have the right number and sizes, and then changes nothing.
   void restore(TrainingState state);
@@ -61,10 +68,25 @@ class Trainer {
   void save(const std::string& path, const Texts& metadata = {});
 
  private:
+  // A last batch that is shorter, and one size each for validation, must not cost a compilation.
+  static constexpr size_t kKeptPrograms = 4;
+
+  train::BatchForm form_of(const Batch& batch) const;
+  void bind(const Batch& batch);
+  void check_labels(const Batch& batch) const;
+  void check_output(size_t output) const;
+  float total_loss() const;
+  size_t variable_count() const { return weights_.size() * (1 + recipe_.moments()); }
+
   Package source_;
   Weights weights_;
   Recipe recipe_;
+  Options options_;
   uint64_t steps_ = 0;
+  Recent<train::BatchForm, std::shared_ptr<const Program>> programs_{kKeptPrograms};
+  // The variables are the Session's once there is one, and pass to the next when the shapes change.
+  std::vector<SharedBytes> first_values_;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace plait

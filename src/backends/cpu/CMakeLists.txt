@@ -25,7 +25,8 @@ endfunction()
 
 # Adds units of one instruction set. A part is a type's products, ShortSum for those of
 # short_sums.h, Block for those of block_table.h, Cache for attention's, Sampling for those of
-# sampling_table.h, Gathered for those of gathered/table.h, or Rest for all other kernels.
+# sampling_table.h, Gradient for those of gradient_table.h, Gathered for those of gathered/table.h,
+# or Rest for all other kernels.
 function(plait_kernels set parts)
   set(element_F32 float)
   set(element_I8 int8_t)
@@ -36,7 +37,7 @@ function(plait_kernels set parts)
       # Unless told to, GCC interleaves no chains of instructions for x86.
       plait_kernel_unit(${name} unit.cpp -DPLAIT_CACHE_TABLE=k${set}CacheKernels ${ARGN}
                         "$<$<CXX_COMPILER_ID:GNU>:SHELL:-fschedule-insns -fsched-pressure>")
-    elseif(part MATCHES "Block|Cache|Sampling")
+    elseif(part MATCHES "Block|Cache|Sampling|Gradient")
       set(name ${set}${part})
       string(TOLOWER ${part}_unit.cpp source)
       plait_kernel_unit(${name} ${source} ${ARGN})
@@ -58,7 +59,7 @@ if(is_arm)
   # The products are written in the best order for a core that cannot change it.
   set(in_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   # Highway 1.0 asks for +crypto, which a Raspberry Pi 4 lacks. No such instruction is emitted.
-  plait_kernels(Baseline "Rest;Cache;Sampling;Block" -march=armv8-a+crypto)
+  plait_kernels(Baseline "Rest;Cache;Sampling;Gradient;Block" -march=armv8-a+crypto)
   plait_kernels(Dotprod "Block" -march=armv8.2-a+crypto+dotprod)
   plait_kernels(I8mm "Block" -march=armv8.2-a+crypto+dotprod+i8mm)
   plait_kernels(Baseline "F32;I8;I16" -march=armv8-a+crypto ${in_order})
@@ -69,17 +70,17 @@ if(is_arm)
   return()
 endif()
 
-plait_kernels(Baseline "Rest;Cache;Sampling;F32;I8;I16;Block;Gathered")
+plait_kernels(Baseline "Rest;Cache;Sampling;Gradient;F32;I8;I16;Block;Gathered")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -march=x86-64-v3 -DPLAIT_EXPECTED_TARGET=HWY_AVX2)
   set(avx512 -march=x86-64-v4 -DPLAIT_EXPECTED_TARGET=HWY_AVX3)
-  plait_kernels(Avx2 "Rest;Cache;Sampling;F32;I8;I16;ShortSum;Block;Gathered" ${avx2})
+  plait_kernels(Avx2 "Rest;Cache;Sampling;Gradient;F32;I8;I16;ShortSum;Block;Gathered" ${avx2})
   plait_kernels(AvxVnni "I8;Block" ${avx2} -mavxvnni)
 endif()
 option(PLAIT_AVX512 "Build the AVX-512 kernels" ON)
 if(avx2 AND PLAIT_AVX512)
   set_source_files_properties(instruction_sets.cpp PROPERTIES COMPILE_DEFINITIONS PLAIT_AVX512)
-  plait_kernels(Avx512 "Rest;Cache;Sampling;F32;I8;I16;Block;Gathered" ${avx512})
+  plait_kernels(Avx512 "Rest;Cache;Sampling;Gradient;F32;I8;I16;Block;Gathered" ${avx512})
   plait_kernels(Avx512Vnni "I8;I16;Block" ${avx512} -mavx512vnni)
   plait_kernels(Avx512Half "F32;I8" ${avx512} -mavx512vnni -DPLAIT_HALF_VECTORS)
 endif()

@@ -34,6 +34,7 @@ InstructionSet baseline_with(const char* name, const ProductKernels& i8,
           {&kBaselineI16Kernels},
           &blocks,
           &kBaselineSamplingKernels,
+          &kBaselineGradientKernels,
           widening(kBaselineGatheredKernels, false)};
 }
 
@@ -95,6 +96,7 @@ void add_avx512_sets(std::vector<InstructionSet>& sets) {
                      {&kAvx512I16Kernels},
                      &kAvx512BlockKernels,
                      &kAvx512SamplingKernels,
+                     &kAvx512GradientKernels,
                      widening(forms, has_spare_adders())};
   const auto add_as = [&](const char* name) {
     set.name = name;
@@ -142,6 +144,7 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                     {&kAvx2I16Kernels},
                     &kAvxVnniBlockKernels,
                     &kAvx2SamplingKernels,
+                    &kAvx2GradientKernels,
                     gathered});
   }
   sets.push_back({"avx2",
@@ -151,6 +154,7 @@ void add_x86_sets(std::vector<InstructionSet>& sets) {
                   {&kAvx2I16Kernels},
                   &kAvx2BlockKernels,
                   &kAvx2SamplingKernels,
+                  &kAvx2GradientKernels,
                   gathered});
 }
 

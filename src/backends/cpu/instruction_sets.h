@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernels/block_table.h"
 #include "backends/cpu/kernels/gathered/table.h"
+#include "backends/cpu/kernels/gradient_table.h"
 #include "backends/cpu/kernels/sampling_table.h"
 #include "graph/dtype.h"
 
@@ -35,6 +36,7 @@ struct InstructionSet {
   Products i16;
   const BlockKernels* blocks;
   const SamplingKernels* sampling;
+  const GradientKernels* gradients;
   Gathered gathered;
   // The time that an operation on a half vector takes, in percent of one on a whole vector.
   int half_cost = 100;

@@ -101,6 +101,13 @@ inline Refusal refuse(const Append& /*op*/, const Node& /*node*/) { return std::
 std::unique_ptr<Step> drive(const Rotary& op, const Job& job);
 std::unique_ptr<Step> drive(const Append& op, const Job& job);
 
+inline Refusal refuse(const FilterGradient& /*op*/, const Node& /*node*/) { return std::nullopt; }
+inline Refusal refuse(const MaxPoolGradient& /*op*/, const Node& /*node*/) { return std::nullopt; }
+inline Refusal refuse(const ClampGradient& /*op*/, const Node& /*node*/) { return std::nullopt; }
+std::unique_ptr<Step> drive(const FilterGradient& op, const Job& job);
+std::unique_ptr<Step> drive(const MaxPoolGradient& op, const Job& job);
+std::unique_ptr<Step> drive(const ClampGradient& op, const Job& job);
+
 std::unique_ptr<Step> drive(const Softmax& softmax, const Job& job);
 std::unique_ptr<Step> drive(const ArgReduce& arg, const Job& job);
 

@@ -1,0 +1,86 @@
+#include "train/exact.h"
+
+#include <numeric>
+
+namespace plait::train {
+
+Value list_of(Value beside, const Shape& numbers) {
+  return beside.list({numbers.begin(), numbers.end()});
+}
+
+Value in_shape(Value x, const Shape& shape) {
+  return dims(x) == shape ? x : reshaped(x, list_of(x, shape));
+}
+
+Value broadcast_to(Value x, const Shape& shape) {
+  return dims(x) == shape ? x : filled(list_of(x, shape), x);
+}
+
+Value full(Value beside, const Shape& shape, float number) {
+  return broadcast_to({beside.builder(), beside.builder().real(number)}, shape);
+}
+
+Value numbered(Value beside, const Shape& shape, int32_t first) {
+  std::vector<int32_t> numbers(product(shape));
+  std::iota(numbers.begin(), numbers.end(), first);
+  return constant(beside.builder(), DType::i32, shape, numbers.data());
+}
+
+Value summed_to(Value x, const Shape& shape) {
+  const int64_t added = std::ssize(dims(x)) - std::ssize(shape);
+  Integers axes;
+  for (int64_t axis = 0; axis < std::ssize(dims(x)); ++axis) {
+    if (dims(x)[axis] != (axis < added ? 1 : shape[axis - added])) axes.push_back(axis);
+  }
+  return in_shape(reduced(Reduce::Kind::sum, x, axes), shape);
+}
+
+Value total_of(Value x) { return summed_to(x, {}); }
+
+Value with_margins(Value x, size_t axis, int64_t before, int64_t after) {
+  if (before > 0 || after > 0) {
+    Integers margins(2 * dims(x).size());
+    margins[2 * axis] = std::max<int64_t>(before, 0);
+    margins[2 * axis + 1] = std::max<int64_t>(after, 0);
+    x = emit(Pad{}, {x, x.list(margins)});
+  }
+  if (before >= 0 && after >= 0) return x;
+  return sliced(x, static_cast<int64_t>(axis), std::max<int64_t>(-before, 0),
+                dims(x)[axis] + std::min<int64_t>(after, 0));
+}
+
+Value tap_of(Value x, size_t axis, const SlidingAxis& window, int64_t tap) {
+  const int64_t end = window.source(window.output - 1, tap) + 1;
+  x = with_margins(x, axis, -window.source(0, tap), end - dims(x)[axis]);
+  if (window.stride == 1) return x;
+  return emit(SliceAxes{}, {x, x.list({0}), x.list({INT64_MAX}),
+                            x.list({static_cast<int64_t>(axis)}), x.list({window.stride})});
+}
+
+Value window_sums(Value x, size_t axis, const SlidingAxis& window) {
+  Value sums = tap_of(x, axis, window, 0);
+  for (int64_t tap = 1; tap < window.size; ++tap) sums = sums + tap_of(x, axis, window, tap);
+  return sums;
+}
+
+SlidingAxis turned(const SlidingAxis& axis) {
+  const int64_t spread = (axis.output - 1) * axis.stride + 1;
+  return {spread, axis.input, axis.size, 1, axis.dilation, axis.extent() - 1 - axis.pad};
+}
+
+Values repeated(const Operation& operation, const Graph& graph, const Values& inputs) {
+  GraphBuilder& builder = inputs.at(0).builder();
+  std::vector<TensorId> operands;
+  for (const Value& input : inputs) operands.push_back(input.id());
+  std::vector<TensorId> outputs;
+  for (const TensorId id : operation.outputs) {
+    const Tensor& model = graph.tensors[id];
+    Tensor output{model.name, model.dtype, model.shape, model.quantization};
+    output.must_round = model.must_round;
+    outputs.push_back(builder.graph().tensors.add(std::move(output)));
+  }
+  builder.add(operation.attributes, std::move(operands), outputs);
+  return values_of(builder, outputs);
+}
+
+}  // namespace plait::train
