@@ -8,6 +8,7 @@
 
 from plait import tflite as tflite
 from plait._arrays import TensorInfo
+from plait._convert import convert
 from plait._core import VERSION as _VERSION
 from plait._custom import Call, CustomOp
 from plait._decoder import Decoder, load_decoder
@@ -47,6 +48,7 @@ __all__ = [
     "TensorInfo",
     "Trainer",
     "UnsupportedError",
+    "convert",
     "load",
     "load_decoder",
 ]

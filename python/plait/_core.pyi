@@ -16,6 +16,14 @@ _Names: TypeAlias = dict[str, int]
 VERSION: str
 ONNXRUNTIME_VERSION: str
 
+def convert(
+    model: bytes,
+    output: bytes,
+    shapes: Sequence[tuple[str, Sequence[int]]],
+    libraries: Sequence[bytes],
+    external_data: str,
+    /,
+) -> None: ...
 def options() -> list[tuple[str, str]]:
     """The key and the help of each."""
 

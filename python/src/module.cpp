@@ -17,6 +17,7 @@
 #include "runtime/forecast.h"
 #include "threads.h"
 #include "trainer.h"
+#include "writer.h"
 
 namespace plait::python {
 namespace {
@@ -334,6 +335,7 @@ NB_MODULE(_core, module) {
   define_runtime(module);
   define_decoder(module);
   define_trainer(module);
+  define_writer(module);
   define_gpu_memory(module);
   define_onnxruntime(module);
   define_frames(module);
