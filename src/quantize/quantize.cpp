@@ -1,1 +1,191 @@
-#include "graph/model.h"
+#include "quantize/quantize.h"
+
+#include "base/file.h"
+#include "export/tflite_file.h"
+#include "import/import.h"
+#include "quantize/float_model.h"
+#include "quantize/losses.h"
+#include "quantize/rewrite.h"
+
+namespace plait::quantize {
+namespace {
+
+// Ranking runs the whole model for every layer, so it sees only some of the samples.
+constexpr size_t kSamplesToReport = 2;
+constexpr size_t kSamplesToChoose = 8;
+
+void check_request(const Request& request, tflite::Dialect dialect) {
+  const auto require = [](bool condition, const std::string& message) {
+    if (!condition) fail(ErrorCode::invalid_argument, "{}", message);
+  };
+  const std::string_view name = name_of(request.scheme);
+  const size_t samples = request.samples.count;
+  const bool has_activations = quantizes_activations(request.scheme);
+  require(!has_activations || !request.ranges.empty() || samples >= kFewestSamples,
+          format("too few samples to calibrate {}: got {}, expected at least {}, and a hundred "
+                 "typical ones are better",
+                 name, samples, kFewestSamples));
+  require(has_activations || !request.quantizes_ports,
+          format("{} leaves the activations in float, and so the inputs and outputs too", name));
+  require(!request.max_error || samples > 0, "a limit on the error needs samples to measure it on");
+  const bool is_circles = request.scheme == Scheme::uint8 || request.scheme == Scheme::weights_int16;
+  require(!is_circles || dialect == tflite::Dialect::circle,
+          format("TFLite has no {} with a scale for each channel; write a .circle file", name));
+}
+
+std::vector<Shape> shapes_of(const Samples& samples) {
+  std::vector<Shape> shapes;
+  if (samples.count == 0) return shapes;
+  for (const Array& array : samples.read(0).inputs) shapes.push_back(array.shape);
+  return shapes;
+}
+
+// Evenly spaced ones, since a folder is often sorted by class.
+Samples some_of(const Samples& all, size_t most) {
+  const size_t count = std::min(most, all.count);
+  return {count, [&all, count](size_t index) { return all.read(index * all.count / count); }};
+}
+
+Sample zeros_for(const Graph& graph) {
+  Sample sample{"zeros"};
+  for (const TensorId id : graph.inputs) {
+    const Tensor& input = graph.tensors[id];
+    sample.inputs.push_back({input.shape, AlignedBytes::zeros(input.bytes())});
+  }
+  return sample;
+}
+
+size_t count_changed(const Forms& forms) {
+  return forms.size() - std::ranges::count(forms, Form::unchanged);
+}
+
+// A blueprint, and the file that follows from it.
+struct Candidate {
+  Blueprint blueprint;
+  SharedBytes file;
+  std::optional<double> error;
+};
+
+class Quantizer {
+ public:
+  Quantizer(const Package& source, const Request& request, tflite::Dialect dialect)
+      : source_(source),
+        request_(request),
+        dialect_(dialect),
+        model_(float_model(source.model, shapes_of(request.samples))),
+        judge_(model_, request.options) {}
+
+  std::pair<SharedBytes, Report> run() {
+    const Forms wanted = wanted_forms(model_.main(), request_.scheme);
+    expect_work(wanted);
+    statistics_ = calibrate(model_, request_);
+    const Candidate narrowest = build(wanted);
+    expect_work(narrowest.blueprint.forms);
+    const size_t samples = meets_limit(narrowest) ? kSamplesToReport : kSamplesToChoose;
+    const std::vector<Loss> losses =
+        rank_losses(model_, statistics_, narrowest.blueprint, some_of(request_.samples, samples),
+                    judge_, request_.options.progress);
+    const Candidate chosen = meets_limit(narrowest) ? narrowest : widen(narrowest, losses);
+    return {chosen.file, report_on(chosen, narrowest, losses)};
+  }
+
+ private:
+  void expect_work(const Forms& forms) const {
+    expect_supported(count_changed(forms) > 0 || request_.quantizes_ports,
+                     "the model has no float weights that {} would make smaller; it may be "
+                     "quantized already",
+                     name_of(request_.scheme));
+  }
+
+  Model read_back(const SharedBytes& file) const {
+    Model model = import_model(file);
+    model.custom_ops = model_.custom_ops;
+    return model;
+  }
+
+  Candidate build(Forms wanted) {
+    Candidate candidate{draw_blueprint(model_.main(), statistics_, request_, std::move(wanted))};
+    Model quantized = model_;
+    quantized.main() = quantized_graph(model_.main(), statistics_, candidate.blueprint);
+    candidate.file = tflite_file(quantized, dialect_, source_.tflite_file);
+    if (request_.samples.count > 0) {
+      candidate.error =
+          judge_.error_of(read_back(candidate.file), request_.samples, request_.options.progress);
+    }
+    return candidate;
+  }
+
+  bool meets_limit(const Candidate& candidate) const {
+    return !request_.max_error || candidate.error <= request_.max_error;
+  }
+
+  // Bisects for the fewest steps that meet the limit. The last would leave nothing quantized.
+  Candidate widen(const Candidate& narrowest, std::span<const Loss> losses) {
+    const std::vector<Widening> steps = widenings(model_.main(), narrowest.blueprint.forms, losses);
+    std::optional<Candidate> found;
+    double least_error = narrowest.error.value_or(INFINITY);
+    for (size_t failing = 0, passing = steps.size(); failing + 1 < passing;) {
+      const size_t middle = (failing + passing) / 2;
+      Forms forms = narrowest.blueprint.forms;
+      for (const auto& [id, form] : std::span(steps).first(middle)) forms[id] = form;
+      Candidate candidate = build(std::move(forms));
+      const bool passes = meets_limit(candidate);
+      (passes ? passing : failing) = middle;
+      if (count_changed(candidate.blueprint.forms) == 0) continue;
+      least_error = std::min(least_error, candidate.error.value_or(INFINITY));
+      if (passes) found = std::move(candidate);
+    }
+    if (found) return std::move(*found);
+    fail(ErrorCode::run_failed,
+         "cannot meet an error of {} with any layer quantized; the least found is {:.3g}",
+         request_.max_error.value_or(0), least_error);
+  }
+
+  Report report_on(const Candidate& chosen, const Candidate& narrowest,
+                   std::span<const Loss> losses) const {
+    Report report{.before = {source_.model.file_bytes},
+                  .after = {chosen.file.size()},
+                  .samples = request_.samples.count,
+                  .error = chosen.error};
+    for (const auto& [id, error] : losses) {
+      const Form form = chosen.blueprint.forms[id];
+      report.layers.push_back({to_string(model_.main().operations[id]), error,
+                               name_of(form, request_.scheme),
+                               form != narrowest.blueprint.forms[id]});
+    }
+    if (request_.measures_speed) measure_speed(chosen, report);
+    return report;
+  }
+
+  void measure_speed(const Candidate& chosen, Report& report) const {
+    const Graph& graph = model_.main();
+    const Sample sample = report.samples > 0 ? request_.samples.read(0) : zeros_for(graph);
+    try {
+      report.before.median_ms = median_ms(source_.model, graph, sample, request_.options);
+    } catch (const Error&) {
+      if (report.samples > 0) throw;
+      return;  // not every model runs on zeros
+    }
+    report.after.median_ms = median_ms(read_back(chosen.file), graph, sample, request_.options);
+  }
+
+  const Package& source_;
+  const Request& request_;
+  tflite::Dialect dialect_;
+  Model model_;
+  Judge judge_;
+  Statistics statistics_;
+};
+
+}  // namespace
+
+Report quantize_file(const Package& source, const Request& request, const std::string& path) {
+  const auto dialect = request.writes_circle ? tflite::Dialect::circle : dialect_for(path);
+  check_request(request, dialect);
+  auto [file, report] = Quantizer(source, request, dialect).run();
+  source.model.check_files();
+  write_file(path, file.text());
+  return std::move(report);
+}
+
+}  // namespace plait::quantize

@@ -13,6 +13,8 @@
 
 namespace plait::quantize {
 
+inline constexpr size_t kFewestSamples = 4;
+
 struct Request {
   Scheme scheme = Scheme::int8;
   // A scheme that quantizes activations needs one of these two. The others use samples, if there
@@ -21,7 +23,7 @@ struct Request {
   Ranges ranges;  // from a Recorder of the same model
   // Whether float inputs and outputs get the type of the activations too.
   bool quantizes_ports = false;
-  // The layers that lose most stay in float until the error is no more than this. Needs samples.
+  // The layers that lose most get more precision until the error is no more than this.
   std::optional<double> max_error;
   // The file is circle if this is set, or if its name ends in ".circle". Otherwise it is TFLite.
   bool writes_circle = false;
@@ -33,8 +35,9 @@ struct Request {
 // output, across all samples. Of several outputs, the worst counts.
 struct LayerLoss {
   std::string layer;  // such as "operator 3 (CONV_2D)"
-  double error = 0;   // that quantizing it alone causes
-  bool is_kept_in_float = false;
+  double error = 0;   // with it alone quantized; without samples, that of its weights
+  std::string_view form;  // in the file: a scheme's name, or "float32"
+  bool is_widened = false;  // to meet `max_error`
 };
 
 struct Report {

@@ -1,0 +1,90 @@
+#include "quantize/judge.h"
+
+#include "quantize/encoding.h"
+
+namespace plait::quantize {
+namespace {
+
+Sample encoded_for(const Session& session, const Graph& float_graph, Sample sample) {
+  for (size_t i = 0; i < sample.inputs.size(); ++i) {
+    Tensor real = float_graph.tensors[float_graph.inputs[i]];
+    if (!session.input(i).is_quantized() || real.is_quantized()) continue;
+    real.constant = sample.inputs[i].data;
+    sample.inputs[i].data = encoded(decoded(real), session.input(i)).constant;
+  }
+  return sample;
+}
+
+std::vector<float> real_output(const Session& session, size_t index) {
+  Tensor output = session.output(index);
+  output.constant = {nullptr, session.output_bytes(index)};
+  return decoded(output);
+}
+
+}  // namespace
+
+void RelativeError::add(std::span<const float> expected, std::span<const float> actual) {
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const double exact = expected[i];
+    const double difference = actual[i] - exact;
+    if (std::isfinite(difference)) {
+      noise_ += difference * difference;
+      signal_ += exact * exact;
+    } else if (actual[i] != exact && !(std::isnan(actual[i]) && std::isnan(exact))) {
+      noise_ = INFINITY;
+    }
+  }
+}
+
+void RelativeError::add_exact(std::span<const float> expected, std::span<const float> actual) {
+  for (size_t i = 0; i < expected.size(); ++i) noise_ += expected[i] != actual[i] ? 1 : 0;
+  signal_ += static_cast<double>(expected.size());
+}
+
+double RelativeError::value() const { return noise_ == 0 ? 0 : std::sqrt(noise_ / signal_); }
+
+Judge::Judge(const Model& float_model, const Options& options)
+    : graph_(float_model.main()), options_(options), reference_(float_model, options) {}
+
+double Judge::error_of(const Model& quantized, const Samples& samples, const Progress& progress) {
+  Trial trial(quantized, options_);
+  std::vector<RelativeError> errors(graph_.outputs.size());
+  const auto compare = [&](const Sample& sample) {
+    reference_.run(sample);
+    const Sample fed = encoded_for(trial.session(), graph_, sample);
+    trial.run(fed);
+    for (size_t i = 0; i < errors.size(); ++i) {
+      const Tensor& output = reference_.session().output(i);
+      const std::vector<float> expected = real_output(reference_.session(), i);
+      const std::vector<float> actual = real_output(trial.session(), i);
+      const bool is_real = is_float(output.dtype) || output.is_quantized();
+      is_real ? errors[i].add(expected, actual) : errors[i].add_exact(expected, actual);
+    }
+  };
+  for_each_sample(graph_, samples, progress, "measuring the error", compare);
+  double worst = 0;
+  for (const RelativeError& error : errors) worst = std::max(worst, error.value());
+  return worst;
+}
+
+double median_ms(const Model& model, const Graph& float_graph, const Sample& sample,
+                 const Options& options) {
+  constexpr size_t kFewestRuns = 3;
+  constexpr size_t kMostRuns = 200;
+  constexpr double kEnoughMs = 250;
+  Trial trial(model, options);
+  const Sample fed = encoded_for(trial.session(), float_graph, sample);
+  trial.run(fed);  // the first run plans and packs
+  std::vector<double> times;
+  for (double total = 0;
+       times.size() < kFewestRuns || (total < kEnoughMs && times.size() < kMostRuns);) {
+    const Clock::time_point start = Clock::now();
+    trial.run(fed);
+    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    total += times.back();
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+}  // namespace plait::quantize

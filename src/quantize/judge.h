@@ -1,0 +1,40 @@
+// How far a quantized model is from the float one, and how fast either is.
+#pragma once
+
+#include "quantize/trial.h"
+
+namespace plait::quantize {
+
+// The norm of a difference over the norm of what it differs from, gathered piece by piece.
+class RelativeError {
+ public:
+  // An infinity or a NaN counts for nothing if both have it, and is infinitely wrong otherwise.
+  void add(std::span<const float> expected, std::span<const float> actual);
+  // For indices and truth values, which are no nearer for being close. Each counts as 0 or 1.
+  void add_exact(std::span<const float> expected, std::span<const float> actual);
+  double value() const;
+
+ private:
+  double noise_ = 0;
+  double signal_ = 0;
+};
+
+class Judge {
+ public:
+  // Both must outlive it.
+  Judge(const Model& float_model, const Options& options);
+
+  // That of the worst output. The inputs and outputs of `quantized` may be quantized too.
+  double error_of(const Model& quantized, const Samples& samples, const Progress& progress = {});
+
+ private:
+  const Graph& graph_;
+  const Options& options_;
+  Trial reference_;
+};
+
+// `sample` is one of the float graph's.
+double median_ms(const Model& model, const Graph& float_graph, const Sample& sample,
+                 const Options& options);
+
+}  // namespace plait::quantize

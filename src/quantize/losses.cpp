@@ -1,0 +1,66 @@
+#include "quantize/losses.h"
+
+#include "quantize/encoding.h"
+#include "quantize/rewrite.h"
+#include "quantize/roles.h"
+
+namespace plait::quantize {
+namespace {
+
+double error_of_weights(const Graph& graph, const Operation& operation, Form form) {
+  const Weights weights = weights_of(graph, operation);
+  RelativeError error;
+  error.add(weights.values, decoded(narrow_weights(weights, form)));
+  return error.value();
+}
+
+Model with_one_quantized(Model model, const Statistics& statistics, Blueprint blueprint,
+                         OperationId chosen) {
+  for (const OperationId id : blueprint.forms.ids()) {
+    if (id != chosen) blueprint.forms[id] = Form::unchanged;
+  }
+  blueprint.quantizes_ports = false;
+  model.main() = quantized_graph(model.main(), statistics, blueprint);
+  return model;
+}
+
+}  // namespace
+
+std::vector<Loss> rank_losses(const Model& model, const Statistics& statistics,
+                              const Blueprint& blueprint, const Samples& samples, Judge& judge,
+                              const Progress& progress) {
+  const Graph& graph = model.main();
+  std::vector<Loss> losses;
+  for (const OperationId id : graph.operations.ids()) {
+    const Role role = role_of(graph, graph.operations[id], blueprint.activations);
+    const bool can_tell = samples.count > 0 || role != Role::arithmetic;
+    if (blueprint.forms[id] != Form::unchanged && role != Role::move && can_tell) {
+      losses.push_back({id});
+    }
+  }
+  for (size_t done = 0; auto& [id, error] : losses) {
+    error = samples.count == 0
+                ? error_of_weights(graph, graph.operations[id], blueprint.forms[id])
+                : judge.error_of(with_one_quantized(model, statistics, blueprint, id), samples);
+    if (progress) progress("ranking the layers", ++done, losses.size());
+  }
+  std::ranges::stable_sort(losses, std::greater{}, &Loss::error);
+  return losses;
+}
+
+std::vector<Widening> widenings(const Graph& graph, const Forms& forms,
+                                std::span<const Loss> losses) {
+  constexpr double kGainOfEachStep = 16;  // four more bits
+  std::multimap<double, Widening, std::greater<>> by_error;
+  for (auto [id, error] : losses) {
+    for (Form form = forms[id]; form != Form::unchanged; error /= kGainOfEachStep) {
+      form = wider_form(graph, graph.operations[id], form);
+      by_error.emplace(error, Widening{id, form});
+    }
+  }
+  std::vector<Widening> steps;
+  for (const auto& [error, step] : by_error) steps.push_back(step);
+  return steps;
+}
+
+}  // namespace plait::quantize

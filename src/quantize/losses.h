@@ -1,0 +1,29 @@
+// Which operations lose most, and the order in which to give them more precision.
+#pragma once
+
+#include "quantize/blueprint.h"
+#include "quantize/judge.h"
+
+namespace plait::quantize {
+
+struct Loss {
+  OperationId operation;
+  double error;
+};
+
+// The error of the model with one operation quantized and all others in float, for each that
+// computes, the worst first. Without samples it is the error of each one's weights.
+std::vector<Loss> rank_losses(const Model& model, const Statistics& statistics,
+                              const Blueprint& blueprint, const Samples& samples, Judge& judge,
+                              const Progress& progress);
+
+struct Widening {
+  OperationId operation;
+  Form form;
+};
+
+// The steps from `forms` back to the float model, with those first that promise most.
+std::vector<Widening> widenings(const Graph& graph, const Forms& forms,
+                                std::span<const Loss> losses);
+
+}  // namespace plait::quantize
