@@ -25,6 +25,7 @@ from plait._errors import (
 )
 from plait._frames import Fit, Frame, FrameInput
 from plait._model import Model, Signature, load
+from plait._quantize import LayerLoss, QuantizationReport, quantize
 from plait._trainer import Trainer
 
 __version__: str = _VERSION
@@ -41,8 +42,10 @@ __all__ = [
     "FrameInput",
     "InvalidArgumentError",
     "InvalidModelError",
+    "LayerLoss",
     "Model",
     "OutOfMemoryError",
+    "QuantizationReport",
     "RunError",
     "Signature",
     "TensorInfo",
@@ -51,6 +54,7 @@ __all__ = [
     "convert",
     "load",
     "load_decoder",
+    "quantize",
 ]
 
 # Tracebacks, help() and pickles then use the public names.

@@ -9,7 +9,7 @@ plait_system_library(pictures HEADER jpeglib.h jconfig.h png.h webp/demux.h
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(plait_cli ${sources})
 set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait)
-target_link_libraries(plait_cli PRIVATE plait_export plait_frames plait_report system::pictures)
+target_link_libraries(plait_cli PRIVATE plait_frames plait_quantize plait_report system::pictures)
 target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(plait_cli PRIVATE .)
 target_include_directories(plait_cli SYSTEM PRIVATE ${PLAIT_CLI11_INCLUDE} ${PLAIT_FONT_INCLUDE}

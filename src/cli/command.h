@@ -46,6 +46,7 @@ std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> devices_command();
+std::unique_ptr<Command> quantize_command();
 
 // The arguments of every command that compiles a model.
 struct ModelArguments {

@@ -4,9 +4,19 @@
 #include <cstdio>
 
 namespace plait::cli {
+namespace {
+
+int mutes = 0;
+
+}  // namespace
+
+MutedNotes::MutedNotes() { ++mutes; }
+MutedNotes::~MutedNotes() { --mutes; }
+
 void print_line(std::string_view line) { std::puts(printable(line).c_str()); }
 
 void print_note(std::string_view message) {
+  if (mutes > 0) return;
   std::fflush(stdout);
   std::fprintf(stderr, "plait: %s\n", printable_message(message).c_str());
 }

@@ -20,6 +20,15 @@ void print_line(Pattern<First, Rest...> pattern, const First& first, const Rest&
 // To standard error, after the command's name.
 void print_note(std::string_view message);
 
+// While one lives, `print_note` prints nothing.
+class MutedNotes {
+ public:
+  MutedNotes();
+  MutedNotes(const MutedNotes&) = delete;
+  MutedNotes& operator=(const MutedNotes&) = delete;
+  ~MutedNotes();
+};
+
 // Such as "1.5 MiB".
 std::string in_bytes(size_t bytes);
 

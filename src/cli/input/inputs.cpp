@@ -129,6 +129,10 @@ void InputArguments::declare(Flags& flags, const ModelArguments& for_model) {
                    "An .npy or .npz file, a JPEG, PNG, WebP or BMP picture, a WAV sound, or raw "
                    "bytes; once for each input",
                    [this](const std::string& file) { files.push_back(file); }, /*repeats=*/true});
+  declare_normalization(flags);
+}
+
+void InputArguments::declare_normalization(Flags& flags) {
   flags.push_back({"--normalize", "imagenet|unit|signed|none",
                    "Scale a picture's pixels by ImageNet's mean and std, to [0, 1], to [-1, 1], or "
                    "not at all",
@@ -148,9 +152,8 @@ void InputArguments::declare(Flags& flags, const ModelArguments& for_model) {
                    }});
 }
 
-std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
+std::vector<Input> read_inputs(const Session& session, const InputArguments& arguments,
                                MissingInputs missing, const ModelMetadata* metadata) {
-  session.select_signature(arguments.signature);
   std::optional<ModelMetadata> read_here;
   const auto get_metadata = [&]() -> const ModelMetadata& {
     if (metadata == nullptr) metadata = &read_here.emplace(*arguments.model, session);
@@ -174,6 +177,13 @@ std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments
            list_inputs(session));
     }
   }
+  return inputs;
+}
+
+std::vector<Input> bind_inputs(Session& session, const InputArguments& arguments,
+                               MissingInputs missing, const ModelMetadata* metadata) {
+  session.select_signature(arguments.signature);
+  std::vector<Input> inputs = read_inputs(session, arguments, missing, metadata);
   const auto came_from_picture = [](const Input& input) { return input.picture.has_value(); };
   if (arguments.normalization.is_set() && std::ranges::none_of(inputs, came_from_picture)) {
     fail(ErrorCode::invalid_argument,

@@ -22,6 +22,7 @@ struct InputArguments {
 
   // `for_model` must outlive this.
   void declare(Flags& flags, const ModelArguments& for_model);
+  void declare_normalization(Flags& flags);  // those flags alone
 };
 
 struct FedPicture {
@@ -38,6 +39,10 @@ struct Input {
 };
 
 enum class MissingInputs : uint8_t { refuse, randomize };
+
+// One for each of the session's inputs, in the shape that its file has.
+std::vector<Input> read_inputs(const Session& session, const InputArguments& arguments,
+                               MissingInputs missing, const ModelMetadata* metadata = nullptr);
 
 // Selects the signature, then resizes and binds each of the session's inputs. The result must
 // outlive its runs. Unless the caller has the `metadata`, it is read when a file needs it.

@@ -1,0 +1,137 @@
+"""plait.quantize.
+
+It runs the package's own `plait quantize`, which holds the decoders of pictures and sounds. So both
+write the same file from the same samples, and the memory of calibration is given back at the end.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plait import _core
+from plait._errors import BY_STATUS, InvalidArgumentError, RunError
+from plait._options import Option, settings_for
+from plait._source import Bytes, PathLike
+
+Scheme: TypeAlias = Literal["int8", "int16", "weights-int8", "weights-int4", "float16"]
+Sample: TypeAlias = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
+
+_WRONG_USAGE = 2
+
+
+@dataclass(frozen=True)
+class LayerLoss:
+    layer: str
+    error: float | None  # with this layer alone quantized; without samples, that of its weights
+    written_as: str
+
+
+@dataclass(frozen=True)
+class QuantizationReport:
+    """An error is the norm of the change in an output over the norm of that output."""
+
+    bytes_before: int
+    bytes_after: int
+    median_ms_before: float | None
+    median_ms_after: float | None
+    samples: int
+    error: float | None
+    layers: list[LayerLoss]  # the worst first
+
+
+def quantize(
+    model: PathLike | Bytes,
+    output: PathLike,
+    *,
+    to: Scheme = "int8",
+    calibrate: PathLike | Iterable[Sample] | None = None,
+    max_error: float | None = None,
+    integer_io: bool = False,
+    shapes: Mapping[str, int | Sequence[int]] | None = None,
+    progress: bool = False,
+    **options: Option,
+) -> QuantizationReport:
+    """Write `model` as a quantized TFLite file, or as circle if `output` ends in ".circle".
+
+    calibrate: a folder of pictures, sounds or arrays, or else the samples themselves. Each is an
+        array or, for several inputs, a list or a dictionary of arrays. They are taken one by one.
+    max_error: the layers that lose most keep more precision until the error is at most this.
+    integer_io: the inputs and outputs are quantized too.
+    shapes: those of inputs, or the lengths of named dimensions.
+    progress: show a bar, and any notes, on standard error.
+    options: `normalize`, `mean` and `std` for pictures, and those of `plait.load`.
+    """
+    with tempfile.TemporaryDirectory(prefix="plait-") as scratch:
+        if isinstance(model, bytes | bytearray | memoryview):
+            content, model = model, Path(scratch, "model")
+            model.write_bytes(content)
+        if calibrate is not None and not isinstance(calibrate, str | os.PathLike):
+            calibrate = _save_samples(calibrate, Path(scratch, "samples"))
+        limit = None if max_error is None else str(max_error)
+        settings = settings_for(
+            {"to": to, "output": output, "calibrate": calibrate, "max_error": limit, **options}
+        )
+        flags = [f"--{key}={os.fsdecode(value)}" for key, value in settings.items()]
+        for name, shape in (shapes or {}).items():
+            flags.append(f"--shape={name}={'x'.join(map(str, np.atleast_1d(shape)))}")
+        if integer_io:
+            flags.append("--integer-io")
+        fields = _run_command([*flags, "--", os.fspath(model)], progress)
+    layers = [LayerLoss(**each) for each in fields.pop("layers")]
+    return QuantizationReport(**fields, layers=layers)
+
+
+def _save_samples(samples: Iterable[Sample], folder: Path) -> Path:
+    """They are read several times over, and a generator gives them only once."""
+    if isinstance(samples, Mapping):  # of a stack for each input
+        samples = [samples]
+    folder.mkdir()
+    for index, sample in enumerate(samples):
+        with zipfile.ZipFile(folder / f"{index:09}.npz", "w") as archive:
+            for name, array in _arrays_by_name(sample).items():
+                with archive.open(f"{name}.npy", "w") as file:
+                    np.save(file, np.asarray(array), allow_pickle=False)
+    if not any(folder.iterdir()):
+        raise InvalidArgumentError("there are no samples: `calibrate` is empty")
+    return folder
+
+
+def _arrays_by_name(sample: Any) -> Mapping[str, ArrayLike]:
+    if isinstance(sample, Mapping):
+        return sample
+    is_several = isinstance(sample, list | tuple) and any(hasattr(each, "shape") for each in sample)
+    return {f"arr_{i}": each for i, each in enumerate(sample if is_several else [sample])}
+
+
+def _run_command(arguments: list[str], shows_progress: bool) -> dict[str, Any]:
+    if any("\0" in each for each in arguments):
+        raise InvalidArgumentError("a path or an option cannot hold a null character")
+    done = subprocess.run(
+        [Path(_core.__file__).with_name("plait"), "quantize", "--json", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=None if shows_progress else subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    notes = [line.removeprefix("plait: ") for line in (done.stderr or "").splitlines()]
+    if done.returncode == _WRONG_USAGE:
+        raise InvalidArgumentError(notes[0] if notes else "wrong arguments")
+    if not done.stdout:
+        raise RunError(notes[-1] if notes else f"quantizing ended with status {done.returncode}")
+    fields: dict[str, Any] = json.loads(done.stdout)
+    if done.returncode != 0:
+        raise BY_STATUS[fields["status"]](fields["message"])
+    for note in notes:
+        warnings.warn(note.removeprefix("note: "), stacklevel=3)
+    return fields

@@ -1,0 +1,182 @@
+// plait quantize: writes a smaller and faster model, and reports what that cost.
+#include "quantize/quantize.h"
+
+#include <filesystem>
+
+#include "command.h"
+#include "input/sample_folder.h"
+#include "report/json.h"
+#include "text.h"
+
+namespace plait::cli {
+namespace {
+
+using quantize::LayerLoss;
+using quantize::Report;
+
+std::string in_percent(double share) { return format("{:.3g}%", 100 * share); }
+
+void print_changes(const Report& report) {
+  const auto& [before, after] = std::tie(report.before, report.after);
+  const auto ratio = [](double to, double from) { return format("{:.2f}x", to / from); };
+  std::vector<Row> rows = {
+      {"", "before", "after", ""},
+      {"size", in_bytes(before.bytes), in_bytes(after.bytes), ratio(after.bytes, before.bytes)}};
+  if (before.median_ms && after.median_ms) {
+    rows.push_back({"time of a run", format("{:.3f} ms", *before.median_ms),
+                    format("{:.3f} ms", *after.median_ms),
+                    ratio(*after.median_ms, *before.median_ms)});
+  }
+  rows.push_back(report.error
+                     ? Row{"error", "0%", in_percent(*report.error),
+                           format("of the output, over {} samples", report.samples)}
+                     : Row{"error", "-", "-", "give samples with --calibrate to measure it"});
+  print_table("<>><", std::move(rows));
+}
+
+void print_losses(const Report& report) {
+  constexpr size_t kFewestShown = 5;
+  if (report.layers.empty()) return;
+  std::vector<Row> rows = {
+      {"layer", report.samples > 0 ? "error it causes" : "error of its weights", "written as"}};
+  for (size_t rank = 0; const LayerLoss& loss : report.layers) {
+    if (rank++ >= kFewestShown && !loss.is_widened) continue;
+    rows.push_back({loss.layer, in_percent(loss.error), std::string(loss.form)});
+  }
+  print_line();
+  print_line("the layers that lose most:");
+  print_table("<><", std::move(rows));
+  if (const auto widened = std::ranges::count_if(report.layers, &LayerLoss::is_widened)) {
+    print_line("kept {} of the {} layers in higher precision, to meet --max-error", widened,
+               report.layers.size());
+  }
+}
+
+Json json_of(const Report& report) {
+  const auto if_known = [](std::optional<double> number) { return number ? Json(*number) : Json(); };
+  const auto describe = [](const LayerLoss& loss) {
+    return Json::object(
+        {{"layer", loss.layer}, {"error", loss.error}, {"written_as", std::string(loss.form)}});
+  };
+  return Json::object({{"bytes_before", report.before.bytes},
+                       {"bytes_after", report.after.bytes},
+                       {"median_ms_before", if_known(report.before.median_ms)},
+                       {"median_ms_after", if_known(report.after.median_ms)},
+                       {"samples", report.samples},
+                       {"error", if_known(report.error)},
+                       {"layers", Json::array(report.layers, describe)}});
+}
+
+// Such as 0.02 or 2%.
+double parse_share(std::string_view text) {
+  const bool is_percent = text.ends_with('%');
+  const double number = parse_number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
+  if (number <= 0) fail(ErrorCode::invalid_argument, "expected a number above 0; got '{}'", text);
+  return is_percent ? number / 100 : number;
+}
+
+class Quantize final : public Command {
+ public:
+  const char* name() const override { return "quantize"; }
+  const char* summary() const override {
+    return "Write the model with integers or float16, as a TFLite or circle file";
+  }
+
+  void declare(Flags& flags) override {
+    model_.declare(flags);
+    std::erase_if(flags, [](const Flag& flag) { return flag.name == "--trace"; });
+    flags.push_back({"--to", "SCHEME", "int8, int16, weights-int8, weights-int4 or float16",
+                     [this](const std::string& name) { scheme_ = quantize::parse_scheme(name); }});
+    flags.push_back(path_flag("--output", "FILE", "The file to write", output_));
+    flags.push_back(path_flag("--calibrate", "DIR",
+                              "Typical inputs: pictures, WAV sounds, or .npy or .npz arrays",
+                              folder_));
+    flags.push_back({"--max-error", "E",
+                     "Keep the worst layers in higher precision until the error is at most this, "
+                     "such as 0.02 or 2%",
+                     [this](const std::string& text) { max_error_ = parse_share(text); }});
+    flags.push_back(switch_flag("--integer-io", "Quantize the inputs and outputs too", integer_io_));
+    inputs_.model = &model_;
+    inputs_.declare_normalization(flags);
+    flags.push_back(switch_flag("--json", "Print the report as JSON", json_));
+  }
+
+  void check_usage() const override {
+    const auto require = [](bool condition, std::string_view message) {
+      if (!condition) fail(ErrorCode::invalid_argument, "{}", message);
+    };
+    require(scheme_.has_value(), "expected --to int8, int16, weights-int8, weights-int4 or float16");
+    require(!output_.empty(), "expected --output FILE");
+    const bool has_activations = scheme_ && quantizes_activations(*scheme_);
+    require(!has_activations || !folder_.empty(),
+            "quantizing activations takes samples; give a folder of them with --calibrate");
+    require(!max_error_ || !folder_.empty(), "--max-error is measured on the samples of --calibrate");
+    require(!inputs_.normalization.is_set() || !folder_.empty(),
+            "--normalize, --mean and --std apply to the pictures of --calibrate");
+    require(!integer_io_ || has_activations, "--integer-io goes with --to int8 or int16");
+  }
+
+  void execute() override {
+    if (json_) return print_as_json();
+    const Report report = write();
+    print_line("wrote {}", output_);
+    print_changes(report);
+    print_losses(report);
+  }
+
+ private:
+  // Calibration may take minutes, which a slip in this path should not waste.
+  void check_output() const {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    if (fs::equivalent(model_.path, output_, ignored)) {
+      fail(ErrorCode::invalid_argument,
+           "'{}' is the model itself, which quantizing cannot give back; choose another name",
+           output_);
+    }
+    if (!fs::is_directory(fs::absolute(output_).parent_path(), ignored)) {
+      fail(ErrorCode::io, "cannot write '{}': its folder does not exist", output_);
+    }
+  }
+
+  Report write() {
+    check_output();
+    Package source{model_.load()};
+    source.tflite_file = model_.tflite_file;
+    std::optional<SampleFolder> folder;
+    if (!folder_.empty()) folder.emplace(folder_, source.model, inputs_);
+    return quantize_file(source,
+                         {.scheme = scheme_.value_or(quantize::Scheme::int8),
+                          .samples = folder ? folder->samples() : quantize::Samples{},
+                          .quantizes_ports = integer_io_,
+                          .max_error = max_error_,
+                          .options = model_.options},
+                         output_);
+  }
+
+  // A failure is printed too, with its plait_status, for a program to act on.
+  void print_as_json() {
+    try {
+      print_line(to_string(json_of(write())));
+    } catch (const Error& error) {
+      const auto status = static_cast<int>(error.code());
+      print_line(to_string(Json::object({{"status", status}, {"message", error.what()}})));
+      throw;
+    }
+  }
+
+  ModelArguments model_;
+  InputArguments inputs_;
+  std::optional<quantize::Scheme> scheme_;
+  std::string output_;
+  std::string folder_;
+  std::optional<double> max_error_;
+  bool integer_io_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> quantize_command() { return std::make_unique<Quantize>(); }
+
+}  // namespace plait::cli
