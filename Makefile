@@ -47,7 +47,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-applications check-architectures bench bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-quantization check-applications check-architectures bench bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -182,6 +182,10 @@ $(ONNX_DIR)/resnet18_int8_qoperator/model.onnx: $(ONNX_DIR)/resnet18/model.onnx
 check-onnx: build $(ONNX_SET:%=$(ONNX_DIR)/%/model.onnx) ## Export real models, and check them against ONNX Runtime [ONNX_SET="minilm ..."]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m bench.onnx_set.check $(filter %.onnx,$^)
+
+check-quantization: build $(ONNX_DIR)/resnet18/model.onnx $(ONNX_DIR)/minilm/model.onnx ## Quantize real models beside ONNX Runtime's quantizer [CHECK_FLAGS=--help]
+	@$(SETUP) export
+	PYTHONPATH=build/python $(EXPORT_VENV)/bin/python -m bench.onnx_set.quantize $(filter %.onnx,$^) $(CHECK_FLAGS)
 
 check-applications: build ## Run published applications of ONNX Runtime on plait, and compare [CHECK_FLAGS=--help]
 	$(MAKE) wheels WHEELS=x86_64

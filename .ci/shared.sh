@@ -31,6 +31,8 @@ if "$python" "$shared/tools/make_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$
 else
   echo "skipped the chat with SmolLM2: the model could not be fetched" >> "$summary"
 fi
+stage "a classifier, quantized" "$python" .ci/check_quantized.py "$plait" \
+  "$shared"/models/tiny_resnet8_{f32,i8}/model.tflite "$shared"/samples/{parrot.jpg,grace_hopper.bmp}
 stage "corrupted models" "$python" .ci/check_corrupted.py "$plait" "$shared/models" --count 200
 
 # check_acl PLAIT BACKEND TYPES FLAG...: the tiny models' outputs, and that their operators of those

@@ -145,7 +145,7 @@ class Quantize final : public Command {
     source.tflite_file = model_.tflite_file;
     std::optional<SampleFolder> folder;
     if (!folder_.empty()) folder.emplace(folder_, source.model, inputs_);
-    return quantize_file(source,
+    return quantize::quantize_file(source,
                          {.scheme = scheme_.value_or(quantize::Scheme::int8),
                           .samples = folder ? folder->samples() : quantize::Samples{},
                           .quantizes_ports = integer_io_,

@@ -1,0 +1,139 @@
+"""Quantize ResNet-18 and MiniLM to int8 with plait and with ONNX Runtime, from the same samples.
+
+Each result is judged on other inputs, by the norm of its difference from the float model's output
+over the norm of that output. This runs in the environment of requirements.txt in this folder.
+"""
+
+import argparse
+import itertools
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from pydoc_data.topics import topics
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import plait
+from huggingface_hub import hf_hub_download
+from onnxruntime import quantization
+from PIL import Image
+from tokenizers import Tokenizer
+
+from bench.onnx_set import samples
+from bench.onnx_set.folders import MODEL
+from bench.runtime import Array
+
+COUNT = 32  # of samples to calibrate on, and of others to judge on
+TOKENS = 32
+
+Feed = dict[str, Array]
+Feeds = Sequence[Feed]
+
+
+def crops(photographs: Sequence[Path], seed: int) -> Iterator[Array]:
+    rng = np.random.default_rng(seed)
+    for path in itertools.cycle(photographs):
+        image = Image.open(path).convert("RGB")
+        side = int(min(image.size) * rng.uniform(0.5, 1))
+        left, top = (int(rng.integers(length - side + 1)) for length in image.size)
+        size = (samples.PICTURE_SIZE, samples.PICTURE_SIZE)
+        crop = image.resize(size, box=(left, top, left + side, top + side))
+        yield np.asarray(crop).transpose(2, 0, 1)[None] / 255
+
+
+def pictures(half: int, photographs: Sequence[Path]) -> Feeds:
+    """Crops of every other photograph or, if there are none, drawn shapes."""
+    drawn = map(samples.picture, itertools.count(1 + half * COUNT))
+    source = crops(photographs[half::2], half) if photographs else drawn
+    mean, deviation = np.reshape([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], (2, 3, 1, 1))
+    return [
+        {"input": ((each - mean) / deviation).astype(np.float32)}
+        for each in itertools.islice(source, COUNT)
+    ]
+
+
+def sentences(half: int, _: Sequence[Path]) -> Feeds:
+    """From Python's reference manual, which comes with the interpreter."""
+    text = " ".join(" ".join(topics.values()).split())
+    found = sorted(set(re.findall(r"(?<=\. )[A-Z][a-z ,]{40,160}\.", text)))
+    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
+    feeds = []
+    for sentence in np.random.default_rng(0).permutation(found)[half::2][:COUNT]:
+        ids = np.zeros((1, TOKENS), np.int64)
+        tokens = [token for token in tokenizer.encode(str(sentence)).ids if token != 0][:TOKENS]
+        ids[0, : len(tokens)] = tokens
+        feeds.append({"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids})
+    return feeds
+
+
+FEEDS = {"resnet18": pictures, "minilm": sentences}
+
+
+class Reader:
+    def __init__(self, feeds: Feeds) -> None:
+        self._feeds = iter(feeds)
+
+    def get_next(self) -> Feed | None:
+        return next(self._feeds, None)
+
+
+def peer_settings() -> Iterator[tuple[str, dict[str, Any]]]:
+    scopes = {"all operators": None, "products alone": ["Conv", "MatMul", "Gemm"]}
+    for method, scope in itertools.product(("MinMax", "Percentile", "Entropy"), scopes):
+        calibration = quantization.CalibrationMethod[method]
+        settings = {"calibrate_method": calibration, "op_types_to_quantize": scopes[scope]}
+        yield f"{method}, {scope}", settings
+
+
+def in_onnx_runtime(model: Path) -> Callable[[Feed], Sequence[Array]]:
+    """Without this setting, its 8-bit products saturate on processors that lack VNNI."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(model, options)
+    return lambda feed: session.run(None, feed)
+
+
+def compare(model: Path, photographs: Sequence[Path], scratch: Path) -> bool:
+    calibration, held_out = (FEEDS[model.parent.name](half, photographs) for half in (0, 1))
+
+    def outputs(run: Callable[[Feed], Sequence[Array]]) -> Array:
+        return np.stack([run(feed)[0] for feed in held_out])
+
+    def judge(label: str, file: Path, run: Callable[[Feed], Sequence[Array]]) -> float:
+        error = float(np.linalg.norm(outputs(run) - exact) / np.linalg.norm(exact))
+        size = file.stat().st_size / 2**20
+        print(f"{model.parent.name:10} {label:44} {error:7.2%} {size:6.1f} MiB", flush=True)
+        return error
+
+    exact = outputs(in_onnx_runtime(model))
+    ours, prepared, theirs = (scratch / name for name in ("a.tflite", "b.onnx", "c.onnx"))
+    plait.quantize(model, ours, calibrate=calibration)
+    loaded = plait.load(ours)
+    error = judge("plait", ours, loaded.run)
+    quantization.quant_pre_process(model, prepared, skip_symbolic_shape=True)
+    peers = []
+    for label, settings in peer_settings():
+        reader = Reader(calibration)
+        quantization.quantize_static(prepared, theirs, reader, per_channel=True, **settings)
+        peers.append(judge(f"ONNX Runtime: {label}", theirs, in_onnx_runtime(theirs)))
+    return error <= min(peers)
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(prog="python -m bench.onnx_set.quantize", description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path, help=f"NAME/{MODEL}, as export writes it")
+    parser.add_argument("--photographs", type=Path, help="a folder of them, for ResNet-18")
+    args = parser.parse_args()
+    logging.disable(logging.WARNING)
+    photographs = sorted(args.photographs.iterdir()) if args.photographs else []
+    with TemporaryDirectory() as scratch:
+        verdicts = [compare(model, photographs, Path(scratch)) for model in args.models]
+    return all(verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)
