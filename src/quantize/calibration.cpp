@@ -88,6 +88,7 @@ void choose_by_least_error(Probe& probe, const Request& request, TensorRanges& r
       histograms.emplace(id, ranges[id]);
     }
   }
+  probe.reset_variables();
   const auto count = [&](const Sample& sample) {
     probe.run(sample);
     for (auto& [id, histogram] : histograms) histogram.add(probe.values(id));
@@ -123,8 +124,7 @@ void respect_clamps(const Graph& graph, TensorRanges& ranges) {
 
 Statistics calibrate(const Model& model, const Request& request) {
   const Graph& graph = model.main();
-  Statistics statistics{TensorRanges(graph.tensors.size()),
-                        decltype(Statistics::input_means)(graph.operations.size())};
+  Statistics statistics(graph);
   TensorRanges& ranges = statistics.ranges;
   std::optional<Probe> probe;
   if (request.samples.count > 0) {

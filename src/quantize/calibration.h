@@ -7,6 +7,9 @@
 namespace plait::quantize {
 
 struct Statistics {
+  explicit Statistics(const Graph& graph)
+      : ranges(graph.tensors.size()), input_means(graph.operations.size()) {}
+
   IdVector<TensorId, Range> ranges;  // for each activation to cover; some may not be finite
   // For each layer, the mean of each channel of its input. Empty without samples.
   IdVector<OperationId, std::vector<double>> input_means;

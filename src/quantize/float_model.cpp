@@ -35,14 +35,11 @@ void make_layer_of_matrix_product(const Graph& graph, Operation& operation) {
 
 Model float_model(const Model& model, std::span<const Shape> inputs) {
   Model fixed = fixed_model(model, inputs);
-  expect_supported(fixed.graphs.size() == 1,
-                   "the model has {} graphs, and only a model of one can be quantized; export each "
-                   "signature as a model of its own",
-                   fixed.graphs.size());
-  Graph& graph = fixed.main();
-  for (Operation& operation : graph.operations) {
-    make_mean_of_global_pool(graph, operation);
-    make_layer_of_matrix_product(graph, operation);
+  for (Graph& graph : fixed.graphs) {
+    for (Operation& operation : graph.operations) {
+      make_mean_of_global_pool(graph, operation);
+      make_layer_of_matrix_product(graph, operation);
+    }
   }
   return fixed;
 }

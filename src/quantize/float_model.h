@@ -5,7 +5,7 @@
 
 namespace plait::quantize {
 
-// One optimized graph at exact shapes, so the values that get ranges are those that a run really
+// Its graphs are optimized and have exact shapes, so the values that get ranges are those that a run really
 // computes. No `inputs` means the shapes that the model declares.
 Model float_model(const Model& model, std::span<const Shape> inputs = {});
 

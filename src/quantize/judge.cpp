@@ -48,6 +48,7 @@ Judge::Judge(const Model& float_model, const Options& options)
 
 double Judge::error_of(const Model& quantized, const Samples& samples, const Progress& progress) {
   Trial trial(quantized, options_);
+  reference_.reset_variables();
   std::vector<RelativeError> errors(graph_.outputs.size());
   const auto compare = [&](const Sample& sample) {
     reference_.run(sample);

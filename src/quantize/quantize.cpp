@@ -59,6 +59,28 @@ size_t count_changed(const Forms& forms) {
   return forms.size() - std::ranges::count(forms, Form::unchanged);
 }
 
+// Samples reach the main graph alone, so in loops, branches and other signatures only weights can
+// be quantized. Returns whether any were.
+bool narrow_other_graphs(Model& model, Scheme scheme) {
+  bool is_changed = false;
+  for (const GraphId id : model.graphs.ids()) {
+    if (id == GraphId::main) continue;
+    Graph& graph = model.graphs[id];
+    const auto layer = std::ranges::find_if(graph.operations, &Operation::has_weights);
+    if (!quantizes_activations(scheme)) {
+      const Blueprint blueprint{wanted_forms(graph, scheme)};
+      is_changed |= count_changed(blueprint.forms) > 0;
+      graph = quantized_graph(graph, Statistics(graph), blueprint);
+    } else if (layer != graph.operations.end()) {
+      fail(ErrorCode::unsupported,
+           "cannot calibrate {}, which is in a loop, a branch or a second signature; quantize the "
+           "weights alone instead",
+           *layer);
+    }
+  }
+  return is_changed;
+}
+
 // A blueprint, and the file that follows from it.
 struct Candidate {
   Blueprint blueprint;
@@ -73,7 +95,10 @@ class Quantizer {
         request_(request),
         dialect_(dialect),
         model_(float_model(source.model, shapes_of(request.samples))),
-        judge_(model_, request.options) {}
+        quantized_(model_),
+        has_other_work_(narrow_other_graphs(quantized_, request.scheme) || request.quantizes_ports),
+        judge_(model_, request.options),
+        statistics_(model_.main()) {}
 
   std::pair<SharedBytes, Report> run() {
     const Forms wanted = wanted_forms(model_.main(), request_.scheme);
@@ -91,7 +116,7 @@ class Quantizer {
 
  private:
   void expect_work(const Forms& forms) const {
-    expect_supported(count_changed(forms) > 0 || request_.quantizes_ports,
+    expect_supported(count_changed(forms) > 0 || has_other_work_,
                      "the model has no float weights that {} would make smaller; it may be "
                      "quantized already",
                      name_of(request_.scheme));
@@ -105,9 +130,8 @@ class Quantizer {
 
   Candidate build(Forms wanted) {
     Candidate candidate{draw_blueprint(model_.main(), statistics_, request_, std::move(wanted))};
-    Model quantized = model_;
-    quantized.main() = quantized_graph(model_.main(), statistics_, candidate.blueprint);
-    candidate.file = tflite_file(quantized, dialect_, source_.tflite_file);
+    quantized_.main() = quantized_graph(model_.main(), statistics_, candidate.blueprint);
+    candidate.file = tflite_file(quantized_, dialect_, source_.tflite_file);
     if (request_.samples.count > 0) {
       candidate.error =
           judge_.error_of(read_back(candidate.file), request_.samples, request_.options.progress);
@@ -173,6 +197,8 @@ class Quantizer {
   const Request& request_;
   tflite::Dialect dialect_;
   Model model_;
+  Model quantized_;      // with the latest candidate's main graph
+  bool has_other_work_;  // than on the main graph's operations
   Judge judge_;
   Statistics statistics_;
 };

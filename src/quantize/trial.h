@@ -21,6 +21,8 @@ class Trial {
 
   // The sample has passed `check_sample`.
   void run(const Sample& sample);
+  // Otherwise they carry over from sample to sample, as in a stream.
+  void reset_variables() { session_.reset_variables(); }
   const Session& session() const { return session_; }
 
  private:
@@ -35,6 +37,7 @@ class Probe {
   const Graph& graph() const { return graph_; }
   const std::vector<TensorId>& activations() const { return activations_; }
   void run(const Sample& sample) { trial_.run(sample); }
+  void reset_variables() { trial_.reset_variables(); }
   std::span<const float> values(TensorId activation) const;
 
  private:
