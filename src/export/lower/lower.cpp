@@ -36,7 +36,8 @@ bool is_worth_folding(const Graph& graph, const Operation& operation) {
   if (element_count(graph, operation.outputs) == 0) return true;
   if (!node.reads_only_constants()) return false;
   if (operation.is_one_of<Convert>() && node.output().dtype == DType::f32) {
-    return node.input().dtype != DType::f16 && !is_8_bit(node.input().dtype);
+    const DType stored = node.input().dtype;
+    return stored != DType::f16 && stored != DType::i16 && !is_8_bit(stored);
   }
   return operation.is_one_of<Arange>() || element_count(graph, operation.outputs) <=
                                               element_count(graph, operation.inputs) + kMostGrowth;

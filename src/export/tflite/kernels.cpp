@@ -249,6 +249,19 @@ int32_t version_of(const Operator& op, const Operation& operation, const Graph& 
   return std::min(listed, by_weights) == kNoKernel ? kNoKernel : std::max(listed, by_weights);
 }
 
+// circle has a scale for each channel of uint8 weights and of int16 constants, and TFLite has not.
+bool is_circles_own(const Operation& operation, const Node& node) {
+  const auto by_channel = [&](size_t i, DType dtype) {
+    const Tensor& input = node.input(i);
+    return input.is_constant() && input.dtype == dtype && input.quantization.per_channel();
+  };
+  if (operation.is_one_of<Convert>()) {
+    return by_channel(0, DType::i16) && node.output().dtype == DType::f32;
+  }
+  return operation.is_one_of<Conv, FullyConnected, TransposeConv>() && by_channel(1, DType::u8) &&
+         node.input().dtype == DType::u8 && node.output().dtype == DType::u8;
+}
+
 // onert, for which circle files are made, has fewer kernels than LiteRT.
 bool suits_onert(const Operator& op, const Node& node) {
   if (op.name == "CONV_2D") return node.input(0).shape[3] == node.input(1).shape[3];
@@ -278,6 +291,7 @@ std::optional<Operator> runnable_operator(const Operation& operation, GraphBuild
   std::optional<Operator> op = operator_for(operation, builder);
   const Graph& graph = builder.graph();
   if (!op || (dialect == Dialect::circle && !suits_onert(*op, graph.node(operation)))) return {};
+  if (dialect == Dialect::circle && is_circles_own(operation, graph.node(operation))) return op;
   const int32_t version = version_of(*op, operation, graph);
   if (version == kNoKernel) return {};
   op->version = std::max(op->version, version);

@@ -91,6 +91,7 @@ class Translation {
     const bool is_depthwise = op.filter == Conv::Filter::ihwo && conv.group_inputs() == 1;
     if (!padding || !activation_ || is_dynamic_product(node_)) return {};
     if (!is_depthwise && op.filter != Conv::Filter::ohwi) return {};
+    if (!is_depthwise && conv.groups > 1 && conv.group_inputs() == 1) return {};  // it can be one
     const auto [height, width] = std::pair(op.window.height, op.window.width);
     Operator result{"CONV_2D",
                     {in(0), in(1), bias(conv.output_channels)},
