@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-import plait
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
 from PIL import Image
 from tokenizers import Tokenizer
 
+import plait
 from bench.onnx_set import samples
 from bench.onnx_set.folders import MODEL
 from bench.runtime import Array

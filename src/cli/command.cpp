@@ -55,13 +55,14 @@ void ModelArguments::declare(Flags& flags) {
   flags.push_back(path_flag("--trace", "FILE", "Write a Chrome trace of the steps", trace_path));
 }
 
-Model ModelArguments::load(std::string_view signature) {
+Package ModelArguments::load_package(std::string_view signature) {
   Package package = import_package(path, external_data);
   tflite_file = package.tflite_file;
-  Model model = std::move(package.model);
+  Model& model = package.model;
   for (const std::string& library : custom_libraries) model.custom_ops.load(library);
   note_idle_rules(model, options.rules);
-  return with_shapes(std::move(model), shapes, signature);
+  model = with_shapes(std::move(model), shapes, signature);
+  return package;
 }
 
 Flag option_flag(const OptionSpec& spec, Options& options) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/model.h"
 #include "import/external_data.h"
+#include "import/package.h"
 #include "progress.h"
 #include "runtime/options.h"
 #include "shapes.h"
@@ -60,7 +60,8 @@ struct ModelArguments {
 
   void declare(Flags& flags);
   // The model, with the libraries' operators registered, and the shapes given to that signature.
-  Model load(std::string_view signature = {});
+  Package load_package(std::string_view signature = {});
+  Model load(std::string_view signature = {}) { return load_package(signature).model; }
 };
 
 Flag option_flag(const OptionSpec& spec, Options& options);

@@ -40,7 +40,7 @@ void add_flag(CLI::App& parser, const Flag& flag) {
 
 int dispatch(int argc, char** argv) {
   const std::unique_ptr<Command> commands[] = {
-      run_command(),     bench_command(),   inspect_command(), tune_command(),
+      run_command(),     bench_command(),   inspect_command(),  tune_command(),
       compare_command(), convert_command(), quantize_command(), devices_command()};
   CLI::App parser("Runs trained neural networks on this device.", "plait");
   parser.set_version_flag("--version", "plait " PLAIT_VERSION);

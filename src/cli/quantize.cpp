@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "command.h"
+#include "export/convert.h"
 #include "input/sample_folder.h"
 #include "report/json.h"
 #include "text.h"
@@ -53,7 +54,9 @@ void print_losses(const Report& report) {
 }
 
 Json json_of(const Report& report) {
-  const auto if_known = [](std::optional<double> number) { return number ? Json(*number) : Json(); };
+  const auto if_known = [](std::optional<double> number) {
+    return number ? Json(*number) : Json();
+  };
   const auto describe = [](const LayerLoss& loss) {
     return Json::object(
         {{"layer", loss.layer}, {"error", loss.error}, {"written_as", std::string(loss.form)}});
@@ -95,7 +98,8 @@ class Quantize final : public Command {
                      "Keep the worst layers in higher precision until the error is at most this, "
                      "such as 0.02 or 2%",
                      [this](const std::string& text) { max_error_ = parse_share(text); }});
-    flags.push_back(switch_flag("--integer-io", "Quantize the inputs and outputs too", integer_io_));
+    flags.push_back(
+        switch_flag("--integer-io", "Quantize the inputs and outputs too", integer_io_));
     inputs_.model = &model_;
     inputs_.declare_normalization(flags);
     flags.push_back(switch_flag("--json", "Print the report as JSON", json_));
@@ -105,12 +109,14 @@ class Quantize final : public Command {
     const auto require = [](bool condition, std::string_view message) {
       if (!condition) fail(ErrorCode::invalid_argument, "{}", message);
     };
-    require(scheme_.has_value(), "expected --to int8, int16, weights-int8, weights-int4 or float16");
+    require(scheme_.has_value(),
+            "expected --to int8, int16, weights-int8, weights-int4 or float16");
     require(!output_.empty(), "expected --output FILE");
     const bool has_activations = scheme_ && quantizes_activations(*scheme_);
     require(!has_activations || !folder_.empty(),
             "quantizing activations takes samples; give a folder of them with --calibrate");
-    require(!max_error_ || !folder_.empty(), "--max-error is measured on the samples of --calibrate");
+    require(!max_error_ || !folder_.empty(),
+            "--max-error is measured on the samples of --calibrate");
     require(!inputs_.normalization.is_set() || !folder_.empty(),
             "--normalize, --mean and --std apply to the pictures of --calibrate");
     require(!integer_io_ || has_activations, "--integer-io goes with --to int8 or int16");
@@ -126,32 +132,26 @@ class Quantize final : public Command {
 
  private:
   // Calibration may take minutes, which a slip in this path should not waste.
-  void check_output() const {
-    namespace fs = std::filesystem;
+  void check_output(const Package& source) const {
+    check_output_path(source, model_.path, output_);
     std::error_code ignored;
-    if (fs::equivalent(model_.path, output_, ignored)) {
-      fail(ErrorCode::invalid_argument,
-           "'{}' is the model itself, which quantizing cannot give back; choose another name",
-           output_);
-    }
-    if (!fs::is_directory(fs::absolute(output_).parent_path(), ignored)) {
+    if (!is_directory(std::filesystem::absolute(output_).parent_path(), ignored)) {
       fail(ErrorCode::io, "cannot write '{}': its folder does not exist", output_);
     }
   }
 
   Report write() {
-    check_output();
-    Package source{model_.load()};
-    source.tflite_file = model_.tflite_file;
+    const Package source = model_.load_package();
+    check_output(source);
     std::optional<SampleFolder> folder;
     if (!folder_.empty()) folder.emplace(folder_, source.model, inputs_);
     return quantize::quantize_file(source,
-                         {.scheme = scheme_.value_or(quantize::Scheme::int8),
-                          .samples = folder ? folder->samples() : quantize::Samples{},
-                          .quantizes_ports = integer_io_,
-                          .max_error = max_error_,
-                          .options = model_.options},
-                         output_);
+                                   {.scheme = scheme_.value_or(quantize::Scheme::int8),
+                                    .samples = folder ? folder->samples() : quantize::Samples{},
+                                    .quantizes_ports = integer_io_,
+                                    .max_error = max_error_,
+                                    .options = model_.options},
+                                   output_);
   }
 
   // A failure is printed too, with its plait_status, for a program to act on.

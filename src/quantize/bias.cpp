@@ -70,7 +70,8 @@ Tensor integer_bias(std::span<const float> bias, const Tensor& input, const Tens
     tensor.quantization.scales.push_back(static_cast<float>(unit));
     tensor.quantization.zero_points.push_back(0);
     const double steps = std::round(bias[i] / unit);
-    const int64_t code = dtype == DType::i64 ? saturated<int64_t>(steps) : saturated<int32_t>(steps);
+    const int64_t code =
+        dtype == DType::i64 ? saturated<int64_t>(steps) : saturated<int32_t>(steps);
     copy_bytes(bytes.data() + i * size_of(dtype), &code, size_of(dtype));
   }
   tensor.constant = std::move(bytes);

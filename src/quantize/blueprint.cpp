@@ -42,7 +42,9 @@ Form form_with_weights(const Graph& graph, const Operation& operation, Scheme sc
   }
   const Tensor& stored = graph.tensors[weights_id(operation)];
   const size_t bits = stored.bytes() * 8 / stored.elements();
-  const auto if_narrower = [&](size_t than, Form form) { return bits > than ? form : Form::unchanged; };
+  const auto if_narrower = [&](size_t than, Form form) {
+    return bits > than ? form : Form::unchanged;
+  };
   const bool fits_half = largest <= kLargestHalf;
   if (scheme == Scheme::float16) {
     return fits_half ? if_narrower(16, Form::float16_weights) : Form::unchanged;
@@ -150,8 +152,8 @@ Form wider_form(const Graph& graph, const Operation& operation, Form form) {
 // until all is consistent. Each round leaves fewer.
 Blueprint draw_blueprint(const Graph& graph, const Statistics& statistics, const Request& request,
                          Forms wanted) {
-  Blueprint blueprint{std::move(wanted), {}, activation_type(request.scheme),
-                      request.quantizes_ports};
+  Blueprint blueprint{
+      std::move(wanted), {}, activation_type(request.scheme), request.quantizes_ports};
   for (bool is_settled = false; !is_settled;) {
     const OperationSet integers = IntegerRegions(graph, blueprint).members();
     blueprint.scales = choose_scales(graph, statistics.ranges, integers, blueprint.activations);

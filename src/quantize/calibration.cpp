@@ -67,7 +67,8 @@ IdVector<TensorId, bool> find_heads(const Graph& graph) {
   for (size_t i = graph.operations.size(); i-- > 0;) {
     const Operation& operation = graph.operations[static_cast<OperationId>(i)];
     const auto reaches_output = [&](TensorId id) -> bool { return is_head[id]; };
-    if (operation.has_weights() || std::ranges::none_of(operation.outputs, reaches_output)) continue;
+    if (operation.has_weights() || std::ranges::none_of(operation.outputs, reaches_output))
+      continue;
     for (const TensorId id : operation.inputs) {
       if (id != kAbsent) is_head[id] = true;
     }

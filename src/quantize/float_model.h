@@ -5,8 +5,8 @@
 
 namespace plait::quantize {
 
-// Its graphs are optimized and have exact shapes, so the values that get ranges are those that a run really
-// computes. No `inputs` means the shapes that the model declares.
+// Its graphs are optimized and have exact shapes, so the values that get ranges are those that a
+// run really computes. No `inputs` means the shapes that the model declares.
 Model float_model(const Model& model, std::span<const Shape> inputs = {});
 
 // A float32 tensor that is no constant.

@@ -28,7 +28,8 @@ void check_request(const Request& request, tflite::Dialect dialect) {
   require(has_activations || !request.quantizes_ports,
           format("{} leaves the activations in float, and so the inputs and outputs too", name));
   require(!request.max_error || samples > 0, "a limit on the error needs samples to measure it on");
-  const bool is_circles = request.scheme == Scheme::uint8 || request.scheme == Scheme::weights_int16;
+  const bool is_circles =
+      request.scheme == Scheme::uint8 || request.scheme == Scheme::weights_int16;
   require(!is_circles || dialect == tflite::Dialect::circle,
           format("TFLite has no {} with a scale for each channel; write a .circle file", name));
 }

@@ -34,9 +34,9 @@ struct Request {
 // An error is the norm of the difference from the float model's output over the norm of that
 // output, across all samples. Of several outputs, the worst counts.
 struct LayerLoss {
-  std::string layer;  // such as "operator 3 (CONV_2D)"
-  double error = 0;   // with it alone quantized; without samples, that of its weights
-  std::string_view form;  // in the file: a scheme's name, or "float32"
+  std::string layer;        // such as "operator 3 (CONV_2D)"
+  double error = 0;         // with it alone quantized; without samples, that of its weights
+  std::string_view form;    // in the file: a scheme's name, or "float32"
   bool is_widened = false;  // to meet `max_error`
 };
 

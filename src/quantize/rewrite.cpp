@@ -155,7 +155,8 @@ class Rewriter {
     const Tensor narrow = narrow_weights(weights, form);
     const bool is_layer = operation.has_weights();
     // No layer reads int16 weights beside floats, and no gather widens float16 as it picks.
-    const bool is_widened = form == Form::int16_weights || (!is_layer && narrow.dtype == DType::f16);
+    const bool is_widened =
+        form == Form::int16_weights || (!is_layer && narrow.dtype == DType::f16);
     TensorId stored = graph_.tensors.add(narrow);
     if (is_widened) {
       const TensorId wide = graph_.tensors.add({narrow.name + "/float", DType::f32, narrow.shape});
@@ -170,9 +171,10 @@ class Rewriter {
     if (form >= Form::int16_weights || statistics_.input_means[id].empty()) return;
     std::vector<float> bias = bias_of(source_, original);
     correct_bias(source_, original, statistics_.input_means[id], weights, narrow, bias);
-    set_bias(operation, {.name = narrow.name + "/bias",
-                         .shape = {std::ssize(bias)},
-                         .constant = SharedBytes::copy_of(bias.data(), bias.size() * sizeof(float))});
+    set_bias(operation,
+             {.name = narrow.name + "/bias",
+              .shape = {std::ssize(bias)},
+              .constant = SharedBytes::copy_of(bias.data(), bias.size() * sizeof(float))});
   }
 
   const Graph& source_;

@@ -57,9 +57,9 @@ Role role_without_weights(const Graph& graph, const Operation& operation, bool i
   if (operation.is_one_of<Softmax>()) {
     return arithmetic_if(std::ranges::count(graph.outputs, operation.outputs[0]) > 0);
   }
-  const bool moves = operation.is_one_of<Reshape, Transpose, Concat, Pad, Slice, StridedSlice,
-                                         SliceAxes, Cut, Resize, ResizeNearest, SpaceToDepth,
-                                         SpaceToBatch, MirrorPad>();
+  const bool moves =
+      operation.is_one_of<Reshape, Transpose, Concat, Pad, Slice, StridedSlice, SliceAxes, Cut,
+                          Resize, ResizeNearest, SpaceToDepth, SpaceToBatch, MirrorPad>();
   return moves ? Role::move : Role::none;
 }
 

@@ -38,7 +38,9 @@ std::vector<TensorId> real_operands(const Graph& graph, const Operation& operati
   return ids;
 }
 
-bool lies_between(double value, double least, double most) { return least <= value && value < most; }
+bool lies_between(double value, double least, double most) {
+  return least <= value && value < most;
+}
 
 // `ratios` are the operands' own scales over the result's.
 bool suits_ratios(const Graph& graph, const Operation& operation, std::span<const double> ratios,
@@ -53,7 +55,8 @@ bool suits_ratios(const Graph& graph, const Operation& operation, std::span<cons
     return lies_between(ratios[0] * ratios[1] * output_scale, 0x1p-15, 0x1p7);
   }
   if (binary != nullptr && binary->kind == Binary::Kind::prelu) ratios = ratios.first(1);
-  return std::ranges::all_of(ratios, [](double ratio) { return lies_between(ratio, 0x1p-7, 0x1p7); });
+  return std::ranges::all_of(ratios,
+                             [](double ratio) { return lies_between(ratio, 0x1p-7, 0x1p7); });
 }
 
 }  // namespace
@@ -96,7 +99,8 @@ bool suits_scales(const Graph& graph, const Operation& operation,
     const Range range = operand.is_constant() ? range_of_values(decoded(operand)) : ranges[id];
     if (!range.is_finite() || (!operand.is_constant() && scales[id].scales.empty())) return false;
     if (is_move && (operand.is_constant() || is_dead(range))) continue;
-    const Quantization own = is_move || operand.is_constant() ? encoding_for(range, dtype) : scales[id];
+    const Quantization own =
+        is_move || operand.is_constant() ? encoding_for(range, dtype) : scales[id];
     ratios.push_back(double{own.scale()} / output.scale());
   }
   if (prescribed_range(operation)) return true;

@@ -15,8 +15,9 @@ using OperationSet = IdVector<OperationId, bool>;
 Scales choose_scales(const Graph& graph, const IdVector<TensorId, Range>& ranges,
                      const OperationSet& integers, DType dtype);
 
-// Whether an integer operation would work at those scales. It does not if it would erase one operand
-// beside another, as beside a mask of huge numbers, or if XNNPACK would refuse its multipliers.
+// Whether an integer operation would work at those scales. It does not if it would erase one
+// operand beside another, as beside a mask of huge numbers, or if XNNPACK would refuse its
+// multipliers.
 bool suits_scales(const Graph& graph, const Operation& operation,
                   const IdVector<TensorId, Range>& ranges, const Scales& scales, DType dtype);
 

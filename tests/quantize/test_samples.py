@@ -116,7 +116,7 @@ def test_bad_samples(count, odd_one, words, plait, folder):
 def test_bad_paths(plait):
     model = plait.file(classifier().content)
     assert "cannot read the samples in 'samples'" in plait.fails("quantize", model, *INT8)
-    for output, words in {model: "the model itself", "no/out.tflite": "does not exist"}.items():
+    for output, words in {model: "another file", "no/out.tflite": "does not exist"}.items():
         assert words in plait.fails("quantize", model, "--to", "float16", "--output", output)
 
 

@@ -206,7 +206,9 @@ def test_the_schemes_that_only_circle_has(scheme, allowed, path):
     with pytest.raises(plait.InvalidArgumentError, match=r"write a \.circle file"):
         plait.quantize(n.content, path, to=scheme, calibrate=n.samples(4))
     circle = path.with_suffix(".circle")
-    assert 0 < plait.quantize(n.content, circle, to=scheme, calibrate=n.samples(16)).error < allowed
+    report = plait.quantize(n.content, circle, to=scheme, calibrate=n.samples(16))
+    assert 0 < report.error < allowed
+    assert report.bytes_after < 0.65 * report.bytes_before
 
 
 def test_a_quantized_model_is_refused(path):

@@ -82,9 +82,9 @@ SampleFolder::SampleFolder(const std::string& path, const Model& model, InputArg
     has_pictures |= kind == SampleKind::picture;
     kind == SampleKind::none ? strays.push_back(file) : add_file(file, kind == SampleKind::arrays);
   }
-  const std::string others =
-      strays.empty() ? "" : format("{} other file{}, such as '{}'", strays.size(),
-                                   strays.size() == 1 ? "" : "s", strays[0]);
+  const std::string others = strays.empty() ? ""
+                                            : format("{} other file{}, such as '{}'", strays.size(),
+                                                     strays.size() == 1 ? "" : "s", strays[0]);
   if (entries_.empty()) {
     fail(ErrorCode::invalid_argument,
          "there are no samples in '{}', {}{}; expected JPEG, PNG, WebP or BMP pictures, WAV "
