@@ -40,17 +40,17 @@ def _measure(
     # Otherwise a runtime could grow unseen into whatever heap its imports have freed.
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text(_RESET_PEAK)
-    before = _status_mib("VmRSS")
+    before = status_mib("VmRSS")
     start = clock()
     with runtime.open(model, inputs, threads) as session:
         session.run()
         session.outputs()
         milliseconds = (clock() - start) * 1e3
         # At least a page, since ratios are taken.
-        return milliseconds, max(_status_mib("VmHWM") - before, _PAGE_MIB)
+        return milliseconds, max(status_mib("VmHWM") - before, _PAGE_MIB)
 
 
-def _status_mib(field: str) -> float:
+def status_mib(field: str) -> float:
     (kibibytes,) = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
     return int(kibibytes) / 1024
 

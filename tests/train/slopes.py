@@ -34,35 +34,47 @@ def gradients_of(path, inputs, targets, **options):
     return loss, {name: (before[name].astype(np.float64) - after[name]) / _RATE for name in before}
 
 
-def targets_near(outputs, random):
-    def near(y):
-        return (y + random.normal(0, 1, y.shape)).astype(np.float32)
-
-    return [near(y) if y.dtype == np.float32 and y.size > 0 else None for y in outputs]
+def smooth_target(y, neighbours, random):
+    """Near y, but equal to it wherever a nudge crosses a kink, which has no one slope."""
+    if y.dtype != np.float32 or y.size == 0:
+        return None
+    error = random.normal(0, 1, y.shape)
+    for below, above in neighbours:
+        bend = np.abs(above.astype(np.float64) - y - y + below)
+        error = np.where(bend > 0.01 * np.abs(above - below) + 2**-18 * np.abs(y).max(), 0, error)
+    return (y + error).astype(np.float32)
 
 
 def check_gradients(file_with, inputs, path, random):
     """Returns how many weights have a gradient that is not zero."""
     path.write_bytes(file_with({}))
     outputs = outputs_of(file_with({}), inputs)
-    targets = targets_near(outputs, random)
-    if all(each is None for each in targets) or not all(np.isfinite(y).all() for y in outputs):
+    weights = plait.Trainer(path).weights()
+    directions = {name: random.normal(0, 1, weight.shape) for name, weight in weights.items()}
+    nudged = {
+        name: [outputs_of(file_with({name: way * step}), inputs) for step in (-_NUDGE, _NUDGE)]
+        for name, way in directions.items()
+    }
+    if not all(np.isfinite(y).all() for pair in nudged.values() for run in pair for y in run):
         return 0
-    middle = squared_error(outputs, targets)
+    targets = [
+        smooth_target(y, [(below[i], above[i]) for below, above in nudged.values()], random)
+        for i, y in enumerate(outputs)
+    ]
+    if all(each is None for each in targets):
+        return 0
     loss, gradients = gradients_of(path, inputs, targets)
-    np.testing.assert_allclose(loss, middle, rtol=1e-3)
-    # What the outputs' own rounding does to a difference of losses.
+    np.testing.assert_allclose(loss, squared_error(outputs, targets), rtol=1e-3, atol=1e-9)
+    # What the outputs' own rounding does to a difference.
     noise = max(np.abs(t).max() for t in targets if t is not None) * 2**-22 / _NUDGE
     for name, gradient in gradients.items():
-        direction = random.normal(0, 1, gradient.shape)
-        below, above = (
-            squared_error(outputs_of(file_with({name: direction * step}), inputs), targets)
-            for step in (-_NUDGE, _NUDGE)
+        slope = sum(
+            np.mean((y - t.astype(np.float64)) * (above - below)) / _NUDGE
+            for y, t, below, above in zip(outputs, targets, *nudged[name], strict=True)
+            if t is not None
         )
-        left, right = (middle - below) / _NUDGE, (above - middle) / _NUDGE
-        # Across a kink too, the true slope lies between those on either side.
-        leeway = abs(right - left) / 2 + 2e-3 * np.linalg.norm(gradient) + noise
-        assert abs(np.sum(gradient * direction) - (left + right) / 2) <= leeway, name
+        error = np.sum(gradient * directions[name]) - slope
+        assert abs(error) <= 2e-3 * np.linalg.norm(gradient) + noise, name
     check_copies(path, inputs, targets, gradients)
     return sum(gradient.any() for gradient in gradients.values())
 

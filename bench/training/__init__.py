@@ -1,0 +1,1 @@
+"""Training beside PyTorch and onert."""
