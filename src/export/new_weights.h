@@ -25,4 +25,8 @@ std::string tflite_with_weights(const SharedBytes& file, std::span<const NewWeig
 std::string onnx_with_weights(const Package& source, std::span<const NewWeight> weights,
                               const Texts& metadata);
 
+// The same TFLite or circle model, in which each use of a float32 constant in the main subgraph has
+// a tensor of its own, and so can learn by itself. The old tensors keep their indices.
+std::string tflite_with_untied_weights(const SharedBytes& file);
+
 }  // namespace plait
