@@ -12,6 +12,7 @@ enum class FlexType : uint8_t {
   integer = 1,
   natural = 2,
   real = 3,
+  text = 5,
   map = 9,
   integers = 11,
   naturals = 12,
@@ -90,6 +91,17 @@ int32_t FlexMap::integer(std::string_view key, int32_t least, int32_t most) cons
   expect(*value >= least && *value <= most, "its option {} is {}; expected {} to {}", key, *value,
          least, most);
   return static_cast<int32_t>(*value);
+}
+
+std::optional<std::string> FlexMap::text(std::string_view key) const {
+  const std::optional<uint64_t> index = index_of(key);
+  if (!index) return std::nullopt;
+  expect(flex_type(type_at(*index)) == FlexType::text, "its option {} is not a text", key);
+  std::string text;
+  for (uint64_t at = follow(values_ + *index * width_, width_); read(at, 1) != 0; ++at) {
+    text += static_cast<char>(read(at, 1));
+  }
+  return text;
 }
 
 std::vector<int64_t> FlexMap::integers(std::string_view key) const {

@@ -1,9 +1,10 @@
-// Reads numbers by name from an untrusted FlexBuffer whose root is a map, which is how custom
+// Reads values by name from an untrusted FlexBuffer whose root is a map, which is how custom
 // operators keep their options. Every read is checked, and a fault throws invalid_model.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,8 @@ class FlexMap {
   std::optional<double> number(std::string_view key) const;
   // The whole part of a number, which must be there and in that range.
   int32_t integer(std::string_view key, int32_t least, int32_t most) const;
+  // Nothing if there is no such key.
+  std::optional<std::string> text(std::string_view key) const;
   // A typed vector of integers. Empty if there is no such key.
   std::vector<int64_t> integers(std::string_view key) const;
 

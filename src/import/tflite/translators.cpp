@@ -18,6 +18,7 @@ const Translator* find_translator(std::string_view name, int32_t version) {
            recurrent_translators(),
            reduction_translators(),
            selection_translators(),
+           tensorflow_translators(),
        }) {
     const auto found = std::ranges::find(family, name, &Translator::name);
     if (found == family.end()) continue;

@@ -33,6 +33,7 @@ Translators product_translators();
 Translators recurrent_translators();
 Translators reduction_translators();
 Translators selection_translators();
+Translators tensorflow_translators();
 
 // Null if plait lacks the operator. Some custom operators have translators too.
 const Translator* find_translator(std::string_view name, int32_t version);
