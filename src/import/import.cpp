@@ -99,9 +99,11 @@ ExternalData parse_external_data(std::string_view text) {
   fail(ErrorCode::invalid_argument, "external-data is '{}'; expected own or folder", text);
 }
 
-Model import_model(const SharedBytes& bytes) {
+Model import_model(const SharedBytes& bytes) { return import_package(bytes).model; }
+
+Package import_package(const SharedBytes& bytes) {
   onnx::ExternalFiles none;
-  return finished(read_package_or_model(unbundled(bytes), none), false).model;
+  return finished(read_package_or_model(unbundled(bytes), none), false);
 }
 
 Model import_file(const std::string& path, ExternalData allowed) {

@@ -14,6 +14,8 @@ Model import_model(const SharedBytes& bytes);
 Model import_file(const std::string& path, ExternalData allowed = ExternalData::own);
 // The same, with the files that were read and the package's settings. A model file has none.
 Package import_package(const std::string& path, ExternalData allowed = ExternalData::own);
+// What `import_model` gives, with the file that it lies in.
+Package import_package(const SharedBytes& bytes);
 
 // Whether some format has a built-in operator of this name.
 bool is_operator_name(std::string_view name);

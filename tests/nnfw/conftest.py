@@ -4,6 +4,8 @@ import subprocess
 import pytest
 
 from tests.harness import LIBRARIES, ROOT
+from tests.nnfw.session import Session
+from tflite_writer import Model
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +36,31 @@ def run_package(example, plait):
         return done
 
     return run
+
+
+@pytest.fixture
+def load(plait, monkeypatch):
+    monkeypatch.chdir(plait.folder)
+    sessions = []
+
+    def load(model, workspace=None):
+        sessions.append(Session())
+        if workspace:
+            sessions[-1].set_workspace(workspace)
+        path = plait.file(model) if isinstance(model, Model | bytes) else str(model)
+        sessions[-1].load_model_from_file(path)
+        return sessions[-1]
+
+    yield load
+    for session in sessions:
+        session.close()
+
+
+@pytest.fixture
+def prepared(load):
+    def prepared(model):
+        session = load(model)
+        session.prepare()
+        return session
+
+    return prepared

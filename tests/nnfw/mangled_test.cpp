@@ -7,6 +7,7 @@ NNFW_STATUS nnfw_get_config(nnfw_session* session, const char* key, char* value,
 NNFW_STATUS nnfw_load_circle_from_buffer(nnfw_session* session, uint8_t* buffer, size_t size);
 NNFW_STATUS nnfw_get_output(nnfw_session* session, uint32_t index, nnfw_tensorinfo* info,
                             const void** buffer);
+NNFW_STATUS nnfw_train_export_circleplus(nnfw_session* session, const char* path);
 
 namespace {
 
@@ -20,6 +21,7 @@ TEST(NnfwInternals, AnswerToTheirCxxNames) {
   EXPECT_EQ(nnfw_get_config(session, "EXECUTOR", executor, sizeof executor), NNFW_STATUS_NO_ERROR);
   EXPECT_STREQ(executor, "Dataflow");
   EXPECT_EQ(nnfw_get_output(session, 0, nullptr, nullptr), NNFW_STATUS_INVALID_STATE);
+  EXPECT_EQ(nnfw_train_export_circleplus(session, "unused"), NNFW_STATUS_INVALID_STATE);
   nnfw_close_session(session);
 }
 

@@ -33,6 +33,8 @@ uint32_t number;
 char text[16];
 const void* pointer;
 custom_kernel_registration_info kernel{[](nnfw_custom_kernel_params*, char*, size_t) {}};
+nnfw_train_info settings;
+const nnfw_train_info kDefaultSettings;
 const nnfw_tensorinfo kVector{kFloat, 1, {3}};
 
 NNFW_STATUS set_input(nnfw_session* session, size_t bytes = input.size() * sizeof(float)) {
@@ -164,7 +166,7 @@ const Row kRows[] = {
     {CALL(nnfw_set_output(s, 1, kFloat, text, 4)), "PF", kError},
     {CALL(nnfw_set_signature_run(s, "unknown")), "PF", kError},
     {CALL(nnfw_set_signature_run(s, nullptr)), "PF", kNull},
-    {CALL(nnfw_set_execute_config(s, NNFW_RUN_CONFIG_DUMP_MINMAX, nullptr)), "PF", kError},
+    {CALL(nnfw_set_execute_config(s, NNFW_RUN_CONFIG_DUMP_MINMAX, nullptr)), "PF"},
     {CALL(nnfw_set_execute_config(s, NNFW_RUN_CONFIG_PROFILE, nullptr)), "PF", kError},
     {CALL(nnfw_set_execute_config(s, NNFW_RUN_CONFIG(9), nullptr)), "PF", kError},
     {CALL(nnfw_reset_execute_config(s)), "PF"},
@@ -180,6 +182,29 @@ const Row kRows[] = {
     {CALL(nnfw_get_output(s, 1, &info, &pointer)), "F", kError},
     {CALL(nnfw_get_output(s, 0, &info, nullptr)), "F", kNull},
 
+    {CALL(nnfw_train_get_traininfo(s, &settings)), "LPRF"},
+    {CALL(nnfw_train_get_traininfo(s, nullptr)), "LPRF", kNull},
+    {CALL(nnfw_train_set_traininfo(s, &kDefaultSettings)), "L"},
+    {CALL(nnfw_train_set_traininfo(s, nullptr)), "L", kNull},
+    {CALL(nnfw_train_prepare(s)), "L", kError},
+    {CALL(nnfw_train_set_input(s, 0, text, nullptr)), ""},
+    {CALL(nnfw_train(s, true)), ""},
+    {CALL(nnfw_train_import_checkpoint(s, kModel)), ""},
+
+    {CALL(nnfw_set_quantization_type(s, NNFW_QUANTIZE_TYPE_U8_ASYM)), "LPF"},
+    {CALL(nnfw_set_quantization_type(s, NNFW_QUANTIZE_TYPE_NOT_SET)), ""},
+    {CALL(nnfw_set_quantized_model_path(s, "small.circle")), "LPF"},
+    {CALL(nnfw_set_quantized_model_path(s, nullptr)), "LPF", kNull},
+    {CALL(nnfw_quantize(s)), ""},
+    {CALL(nnfw_set_odc_param_minmax_records_count(s, 1)), "LPF"},
+    {CALL(nnfw_set_odc_param_minmax_records_count(s, 0)), "LPF", kError},
+    {CALL(nnfw_set_codegen_model_path(s, "small.tvn")), "LPF"},
+    {CALL(nnfw_codegen(s, "tvn-gen", NNFW_CODEGEN_PREF_DEFAULT)), "LPF", kError},
+    {CALL(nnfw_run_with_auto_compilation(s, "tvn-gen", NNFW_CODEGEN_PREF_DEFAULT)), ""},
+
+    {CALL(nnfw_get_last_error_message(s, text, sizeof text)), kStates},
+    {CALL(nnfw_get_last_error_message(s, text, 0)), kStates, kShort},
+    {CALL(nnfw_get_last_error_message(s, nullptr, 1)), kStates, kNull},
     {CALL(nnfw_register_custom_op_info(s, "Scale", &kernel)), kStates},
     {CALL(nnfw_register_custom_op_info(s, nullptr, &kernel)), kStates, kNull},
     {CALL(nnfw_register_custom_op_info(s, "Scale", nullptr)), kStates, kNull},

@@ -45,6 +45,7 @@ def test_the_library_exports_what_its_headers_declare_and_no_more():
         "nnfw_get_output(nnfw_session*, unsigned int, nnfw_tensorinfo*, void const**)",
         "nnfw_load_circle_from_buffer(nnfw_session*, unsigned char*, unsigned long)",
         "nnfw_set_config(nnfw_session*, char const*, char const*)",
+        "nnfw_train_export_circleplus(nnfw_session*, char const*)",
     ]
     command = ["nm", "-DC", "--defined-only", "--format=just-symbols", LIBRARIES / "libnnfw-dev.so"]
     exported = subprocess.check_output(command, text=True).splitlines()

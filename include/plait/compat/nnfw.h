@@ -4,6 +4,7 @@
  *
  *   created --load--> loaded --prepare--> prepared --run--> finished, which can run again
  *   prepared or finished --run_async--> running --await--> finished
+ *   loaded --train_prepare--> trainable --train--> trained, which can train again
  *
  * A null session gives UNEXPECTED_NULL, and a call in another state INVALID_STATE. A call that
  * fails says why on standard error and leaves the state as it was. A session serves one thread at
@@ -48,7 +49,8 @@ typedef enum {
   NNFW_STATUS_INVALID_STATE = 3,
   NNFW_STATUS_OUT_OF_MEMORY = 4,
   NNFW_STATUS_INSUFFICIENT_OUTPUT_SIZE = 5,
-  NNFW_STATUS_DEPRECATED_API = 6
+  NNFW_STATUS_DEPRECATED_API = 6,
+  NNFW_STATUS_UNSUPPORTED_DATA_TYPE = 7
 } NNFW_STATUS;
 
 typedef enum PLAIT_ANY_INT {
@@ -71,6 +73,9 @@ typedef struct nnfw_tensorinfo { /* NOLINT(readability-identifier-naming) */
 NNFW_STATUS nnfw_create_session(nnfw_session** session);
 /* Any state, or NULL. Waits for a run in progress. */
 NNFW_STATUS nnfw_close_session(nnfw_session* session);
+/* Any state. Why the latest call that failed did so, as on standard error; empty if none has. A
+ * buffer that is too short for it and its null character gives INSUFFICIENT_OUTPUT_SIZE. */
+NNFW_STATUS nnfw_get_last_error_message(nnfw_session* session, char* buffer, size_t length);
 /* Any state, or NULL. */
 NNFW_STATUS nnfw_query_info_u32(nnfw_session* session, NNFW_INFO_ID id, uint32_t* value);
 
@@ -93,7 +98,8 @@ NNFW_STATUS nnfw_input_tensorinfo(nnfw_session* session, uint32_t index, nnfw_te
 /* Any state but created. The shape is the file's when loaded, the inferred one when prepared, and
  * then that of the latest run, even one that gave INSUFFICIENT_OUTPUT_SIZE. */
 NNFW_STATUS nnfw_output_tensorinfo(nnfw_session* session, uint32_t index, nnfw_tensorinfo* info);
-/* Any state but created. Resizes an input for nnfw_prepare or the next run. `dtype` is ignored. */
+/* Loaded, prepared, running or finished. Resizes an input for nnfw_prepare or the next run. `dtype`
+ * is ignored. */
 NNFW_STATUS nnfw_set_input_tensorinfo(nnfw_session* session, uint32_t index,
                                       const nnfw_tensorinfo* info);
 /* Gives DEPRECATED_API. */

@@ -11,11 +11,6 @@
 namespace plait::neurun {
 namespace {
 
-std::string in_workspace(const Settings& settings, std::string_view name) {
-  const std::string folder = settings.text("WORKSPACE_DIR");
-  return format("{}/{}", folder.empty() ? "." : folder, name);
-}
-
 // Nothing if no drawing is wanted.
 std::optional<Constants> drawing_style(const Settings& settings) {
   if (!settings.flag("GRAPH_DOT_DUMP")) return std::nullopt;
@@ -25,7 +20,7 @@ std::optional<Constants> drawing_style(const Settings& settings) {
 std::string trace_path(const Settings& settings) {
   const std::string path = settings.text("TRACE_FILEPATH");
   const bool is_implied = path.empty() && settings.flag("TRACING_MODE");
-  return is_implied ? in_workspace(settings, "trace.chrome.json") : path;
+  return is_implied ? settings.in_workspace("trace.chrome.json") : path;
 }
 
 std::shared_ptr<const Program> compile_under(const Model& model, const Settings& settings) {
@@ -56,9 +51,9 @@ Compiled::Compiled(const Model& model, const Settings& settings) {
     log("{}={}{}", key, value, Settings::is_known(key) ? "" : " has no effect");
   }
   const std::optional<Constants> style = drawing_style(settings);
-  if (style) write_file(in_workspace(settings, "before_lower.dot"), draw(model, *style));
+  if (style) write_file(settings.in_workspace("before_lower.dot"), draw(model, *style));
   program_ = compile_under(model, settings);
-  if (style) write_file(in_workspace(settings, "after_lower.dot"), draw(model, *program_, *style));
+  if (style) write_file(settings.in_workspace("after_lower.dot"), draw(model, *program_, *style));
   if (log.is_on()) log_outcome(log, model, *program_);
   update_tracing(settings);
 }

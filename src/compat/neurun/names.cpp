@@ -15,7 +15,7 @@ struct Naming {
 };
 
 constexpr Naming kBackends[] = {
-    {"cpu", "CPU ACL_NEON BCQ GGML RUY SRCN XNNPACK"},
+    {"cpu", "CPU ACL_NEON BCQ GGML RUY SRCN TRAIN XNNPACK"},
     {"opencl", "OPENCL ACL_CL GPU_CL"},
     {"reference", "REFERENCE"},
 };

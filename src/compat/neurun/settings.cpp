@@ -64,6 +64,11 @@ bool Settings::flag(std::string_view key) const {
   return std::ranges::count(kFalse, in_upper_case(text(key))) == 0;
 }
 
+std::string Settings::in_workspace(std::string_view name) const {
+  const std::string folder = text("WORKSPACE_DIR");
+  return (folder.empty() ? "." : folder) + "/" + std::string(name);
+}
+
 std::map<std::string, std::string> Settings::values() const {
   std::map<std::string, std::string> values;
   for (const auto& [key, sources] : values_) {

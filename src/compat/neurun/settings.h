@@ -30,6 +30,8 @@ class Settings {
   std::string text(std::string_view key) const;
   // True if it is set to anything but 0, OFF, FALSE, N or NO.
   bool flag(std::string_view key) const;
+  // The path of a file in WORKSPACE_DIR.
+  std::string in_workspace(std::string_view name) const;
   // Of all that are set.
   std::map<std::string, std::string> values() const;
 

@@ -1,10 +1,11 @@
 # libnnfw-dev.so, and libonert.so as another name for it.
 
-add_library(nnfw-dev SHARED float_edges.cpp kernels.cpp mangled.cpp nnfw.cpp nnfw_experimental.cpp
-                            ports.cpp session.cpp status.cpp tensor_info.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(nnfw-dev SHARED ${sources})
 add_library(plait::nnfw-dev ALIAS nnfw-dev)
 set_source_files_properties(mangled.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(nnfw-dev PRIVATE plait_compat_neurun)
+target_link_libraries(nnfw-dev PRIVATE plait_compat_neurun plait_quantize plait_train)
+target_compile_options(nnfw-dev PRIVATE ${PLAIT_SMALL})
 target_include_directories(nnfw-dev PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/plait/compat>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/plait/compat>)

@@ -1,4 +1,4 @@
-// onert declares four functions in nnfw_internal.h, without C linkage. A program that was compiled
+// onert declares five functions in nnfw_internal.h, without C linkage. A program that was compiled
 // against that header asks for them under their C++ names.
 #include "nnfw.h"
 
@@ -24,6 +24,10 @@ NNFW_STATUS nnfw_load_circle_from_buffer(nnfw_session* session, uint8_t* buffer,
 NNFW_STATUS nnfw_get_output(nnfw_session* session, uint32_t index, nnfw_tensorinfo* info,
                             const void** buffer) {
   return c_api::nnfw_get_output(session, index, info, buffer);
+}
+
+NNFW_STATUS nnfw_train_export_circleplus(nnfw_session* session, const char* path) {
+  return c_api::nnfw_train_export_circleplus(session, path);
 }
 
 #pragma GCC visibility pop

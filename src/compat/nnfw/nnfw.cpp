@@ -25,6 +25,19 @@ NNFW_STATUS nnfw_close_session(nnfw_session* session) {
   return NNFW_STATUS_NO_ERROR;
 }
 
+// Its own failures leave the message as it is.
+NNFW_STATUS nnfw_get_last_error_message(nnfw_session* session, char* buffer, size_t length) {
+  return guarded(__func__, [&] {
+    const std::string& message = not_null(session, "session")->last_error;
+    not_null(buffer, "buffer");
+    if (message.size() >= length) {
+      throw StatusError(NNFW_STATUS_INSUFFICIENT_OUTPUT_SIZE,
+                        format("it needs {} bytes, but was given {}", message.size() + 1, length));
+    }
+    copy_bytes(buffer, message.c_str(), message.size() + 1);
+  });
+}
+
 NNFW_STATUS nnfw_query_info_u32(nnfw_session* /*session*/, NNFW_INFO_ID id, uint32_t* value) {
   return guarded(__func__, [&] {
     if (id != NNFW_INFO_ID_VERSION) fail(ErrorCode::invalid_argument, "there is no such id");
@@ -93,14 +106,14 @@ NNFW_STATUS nnfw_output_tensorinfo(nnfw_session* session, uint32_t index, nnfw_t
 
 NNFW_STATUS nnfw_set_input_tensorinfo(nnfw_session* session, uint32_t index,
                                       const nnfw_tensorinfo* info) {
-  return in_state(__func__, session, kHasModel, [&] {
+  return in_state(__func__, session, kHasModel & ~kTraining, [&] {
     session->ports().input(index).tensor.shape = shape_of(*not_null(info, "info"));
   });
 }
 
-NNFW_STATUS nnfw_apply_tensorinfo(nnfw_session* /*session*/, uint32_t /*index*/,
+NNFW_STATUS nnfw_apply_tensorinfo(nnfw_session* session, uint32_t /*index*/,
                                   nnfw_tensorinfo /*info*/) {
-  return deprecated(__func__, "use nnfw_set_input_tensorinfo instead");
+  return deprecated(__func__, session, "use nnfw_set_input_tensorinfo instead");
 }
 
 NNFW_STATUS nnfw_set_input_layout(nnfw_session* session, uint32_t index, NNFW_LAYOUT layout) {

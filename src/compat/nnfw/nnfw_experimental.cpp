@@ -33,7 +33,7 @@ NNFW_STATUS nnfw_register_custom_op_info(nnfw_session* session, const char* id,
 
 NNFW_STATUS nnfw_load_circle_from_buffer(nnfw_session* session, uint8_t* buffer, size_t size) {
   return in_state(__func__, session, kCreated, [&] {
-    session->load({import_model(SharedBytes::copy_of(not_null(buffer, "buffer"), size))});
+    session->load(import_package(SharedBytes::copy_of(not_null(buffer, "buffer"), size)));
   });
 }
 
@@ -140,25 +140,31 @@ NNFW_STATUS nnfw_set_execute_config(nnfw_session* session, NNFW_RUN_CONFIG key,
                                     const char* /*value*/) {
   return in_state(__func__, session, kReady, [&] {
     if (key == NNFW_RUN_CONFIG_TRACE) return session->set_tracing(true);
-    expect_supported(key == NNFW_RUN_CONFIG_PROFILE, "expected the key TRACE or PROFILE");
+    if (key == NNFW_RUN_CONFIG_DUMP_MINMAX) {
+      session->records_ranges = true;
+      return;
+    }
+    expect_supported(key == NNFW_RUN_CONFIG_PROFILE, "there is no such key");
     expect_supported(session->settings.flag("PROFILING_MODE"),
                      "the session was not prepared with NNFW_PREPARE_CONFIG_PROFILE");
   });
 }
 
 NNFW_STATUS nnfw_reset_execute_config(nnfw_session* session) {
-  return in_state(__func__, session, kReady, [&] { session->set_tracing(false); });
+  return in_state(__func__, session, kReady, [&] {
+    session->set_tracing(false);
+    session->records_ranges = false;
+  });
 }
 
-NNFW_STATUS nnfw_prepare_pipeline(nnfw_session* /*session*/, const char* /*map_file_path*/) {
-  return deprecated(__func__, kInsteadOfPipelines);
+NNFW_STATUS nnfw_prepare_pipeline(nnfw_session* session, const char* /*map_file_path*/) {
+  return deprecated(__func__, session, kInsteadOfPipelines);
 }
 
-NNFW_STATUS nnfw_push_pipeline_input(nnfw_session* /*session*/, void* /*inputs*/,
-                                     void* /*lengths*/) {
-  return deprecated(__func__, kInsteadOfPipelines);
+NNFW_STATUS nnfw_push_pipeline_input(nnfw_session* session, void* /*inputs*/, void* /*lengths*/) {
+  return deprecated(__func__, session, kInsteadOfPipelines);
 }
 
-NNFW_STATUS nnfw_pop_pipeline_output(nnfw_session* /*session*/, void* /*outputs*/) {
-  return deprecated(__func__, kInsteadOfPipelines);
+NNFW_STATUS nnfw_pop_pipeline_output(nnfw_session* session, void* /*outputs*/) {
+  return deprecated(__func__, session, kInsteadOfPipelines);
 }

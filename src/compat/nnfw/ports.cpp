@@ -46,10 +46,12 @@ void take_type(Port& port, const Tensor& tensor) {
 }  // namespace
 
 void Port::set_buffer(NNFW_TYPE type, const void* data, size_t length) {
-  if (length > 0) {
-    not_null(data, "buffer", NNFW_STATUS_ERROR);
-    check_buffer_type(tensor, type);
-  }
+  if (data != nullptr && length > 0) check_buffer_type(tensor, type);
+  set_bytes(data, length);
+}
+
+void Port::set_bytes(const void* data, size_t length) {
+  if (length > 0) not_null(data, "buffer", NNFW_STATUS_ERROR);
   buffer_.emplace(static_cast<std::byte*>(const_cast<void*>(data)), length);
 }
 
@@ -119,12 +121,18 @@ size_t Ports::find_output(std::string_view name, const Signature* signature) con
   return port_named(outputs_, name, (signature ? *signature : Signature{}).outputs, "output");
 }
 
-void Ports::resize(Graph& graph) const {
+std::vector<Shape> Ports::input_shapes() const {
+  std::vector<Shape> shapes(inputs_.size());
+  std::ranges::transform(inputs_, shapes.begin(), [](const Input& in) { return in.tensor.shape; });
+  return shapes;
+}
+
+void resize_inputs(Graph& graph, const std::vector<Shape>& shapes) {
   bool is_changed = false;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
+  for (size_t i = 0; i < shapes.size(); ++i) {
     Tensor& tensor = graph.tensors[graph.inputs[i]];
-    if (tensor.shape == inputs_[i].tensor.shape) continue;
-    tensor.shape = inputs_[i].tensor.shape;
+    if (tensor.shape == shapes[i]) continue;
+    tensor.shape = shapes[i];
     tensor.open_shape = false;
     is_changed = true;
   }

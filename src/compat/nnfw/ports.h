@@ -14,7 +14,11 @@ class Port {
   Tensor tensor;
 
   void set_buffer(NNFW_TYPE type, const void* data, size_t length);
+  // The same, whatever the tensor's type.
+  void set_bytes(const void* data, size_t length);
+  bool has_buffer() const { return buffer_.has_value(); }
   void set_layout(NNFW_LAYOUT layout);
+  void take_layout(const Port& other) { is_channels_first_ = other.is_channels_first_; }
 
  protected:
   explicit Port(Tensor declared) : tensor(std::move(declared)) {}
@@ -48,6 +52,9 @@ class Output : public Port {
   void deliver(const std::byte* values);
 };
 
+// Gives the graph's inputs these shapes, and infers the rest.
+void resize_inputs(Graph& graph, const std::vector<Shape>& shapes);
+
 class Ports {
  public:
   explicit Ports(const Graph& graph);
@@ -60,8 +67,8 @@ class Ports {
   size_t find_input(std::string_view name, const Signature* signature) const;
   size_t find_output(std::string_view name, const Signature* signature) const;
 
-  // Gives the graph the shapes of these inputs, and infers the rest.
-  void resize(Graph& graph) const;
+  std::vector<Shape> input_shapes() const;
+  void resize(Graph& graph) const { resize_inputs(graph, input_shapes()); }
   void take_types(const Graph& graph);
   void take_output_shapes(const Graph& graph);
 

@@ -1,17 +1,20 @@
 #include "session.h"
 
+#include <filesystem>
+
 #include "compat/neurun/log.h"
+#include "float_edges.h"
 #include "graph/verify.h"
+#include "import/import.h"
 
 namespace plait::nnfw {
 namespace {
 
 std::string name_states(unsigned states) {
-  constexpr std::pair<State, const char*> kNames[] = {{kCreated, "created"},
-                                                      {kLoaded, "loaded"},
-                                                      {kPrepared, "prepared"},
-                                                      {kRunning, "running"},
-                                                      {kFinished, "finished"}};
+  constexpr std::pair<State, const char*> kNames[] = {
+      {kCreated, "created"}, {kLoaded, "loaded"},     {kPrepared, "prepared"},
+      {kRunning, "running"}, {kFinished, "finished"}, {kTrainable, "trainable"},
+      {kTrained, "trained"}};
   std::vector<const char*> names;
   for (const auto& [state, name] : kNames) {
     if ((states & state) != 0) names.push_back(name);
@@ -47,7 +50,13 @@ void Client::load(Package package) {
   ports_ = std::move(ports);
   package_ = std::move(package);
   package_.files.clear();
-  package_.tflite_file = {};
+  session_.reset();
+  compiled_.reset();
+  undelivered_.reset();
+  train_settings_.reset();
+  training_.reset();
+  quantizer.forget_model();
+  records_ranges = has_switched_ = false;
   select_main();
   state_ = kLoaded;
 }
@@ -101,6 +110,7 @@ bool Client::begin_run() {
   ports().bind_inputs(*session_);
   const bool is_retry =
       undelivered_ && *undelivered_ == std::pair(graph_id(), ports().input_image());
+  if (records_ranges && !is_retry) record_ranges();
   undelivered_.reset();
   return !is_retry;
 }
@@ -145,12 +155,87 @@ const void* Client::output_data(size_t index) {
   return ports().output(index).arranged(session_->output_bytes(index).data());
 }
 
-NNFW_STATUS in_state(const char* function, const nnfw_session* session, unsigned allowed,
+TrainSettings Client::train_settings() const {
+  if (train_settings_) return *train_settings_;
+  return package_.tflite_file ? TrainSettings::stored_in(package_.tflite_file) : TrainSettings{};
+}
+
+int32_t Client::operator_count() const {
+  return static_cast<int32_t>(std::ranges::count(package_.model.operators, 0, &Origin::subgraph));
+}
+
+void Client::prepare_training() {
+  training_ =
+      std::make_unique<Training>(package_, ports_.at(GraphId::main), train_settings(), settings);
+  select_main();
+  state_ = kTrainable;
+}
+
+void Client::train(bool updates_weights) {
+  training_->step(updates_weights);
+  state_ = kTrained;
+}
+
+void Client::record_ranges() {
+  expect_supported(graph_id() == GraphId::main, "ranges are recorded only for the first signature");
+  quantizer.record(package_, ports(), settings);
+}
+
+void Client::quantize() {
+  quantizer.write(package_, ports_.at(GraphId::main), settings);
+  load(import_package(quantizer.path));
+}
+
+void Client::run_and_quantize() {
+  quantizer.check_settings();
+  if (!has_switched_ && std::filesystem::exists(quantizer.path)) switch_to_quantized();
+  if (has_switched_) return run();
+  if (!records_ranges) record_ranges();  // first, since an output may overwrite an input
+  run();
+  if (!quantizer.has_enough_runs()) return;
+  quantizer.write(package_, ports(), settings);
+  delete_range_file(settings);
+}
+
+// The caller's buffers, shapes and layouts stay. If this throws, so does everything else.
+void Client::switch_to_quantized() {
+  Client next;
+  next.settings = settings;
+  next.kernels = kernels;
+  next.load(import_package(quantizer.path));
+  with_context([&] { return format("'{}' cannot stand in for the model", quantizer.path); },
+               [&] {
+                 next.retype([&](Graph& graph) { match_edges(graph, ports()); });
+                 for (size_t i = 0; i < ports().input_count(); ++i) {
+                   next.ports().input(i).tensor.shape = ports().input(i).tensor.shape;
+                 }
+                 next.prepare();
+               });
+  next.ports() = std::move(ports());
+  package_ = std::move(next.package_);
+  ports_ = std::move(next.ports_);
+  session_ = std::move(next.session_);
+  compiled_ = std::move(next.compiled_);
+  undelivered_.reset();
+  quantizer.forget_model();
+  select_main();
+  records_ranges = false;
+  has_switched_ = true;
+}
+
+NNFW_STATUS in_state(const char* function, nnfw_session* session, unsigned allowed,
                      FunctionRef<void()> work) noexcept {
-  return guarded(function, [&] {
+  const auto checked = [&] {
     not_null(session, "session")->expect_state(allowed);
     work();
-  });
+  };
+  return guarded(function, checked, session != nullptr ? &session->last_error : nullptr);
+}
+
+NNFW_STATUS deprecated(const char* function, nnfw_session* session, const char* remedy) noexcept {
+  return guarded(
+      function, [&] { throw StatusError(NNFW_STATUS_DEPRECATED_API, remedy); },
+      session != nullptr ? &session->last_error : nullptr);
 }
 
 }  // namespace plait::nnfw

@@ -4,29 +4,30 @@
 
 namespace plait::nnfw {
 
-using neurun::reported;
-
-NNFW_STATUS guarded(const char* function, FunctionRef<void()> work) noexcept {
+NNFW_STATUS guarded(const char* function, FunctionRef<void()> work, std::string* message) noexcept {
+  const auto failed = [&](NNFW_STATUS status, const char* cause) {
+    try {
+      if (message != nullptr) *message = format("{}: {}", function, cause);
+    } catch (const std::bad_alloc&) {
+      message->clear();
+    }
+    return neurun::reported(status, function, cause);
+  };
   try {
     work();
     return NNFW_STATUS_NO_ERROR;
   } catch (const StatusError& error) {
-    return reported(error.status, function, error.what());
+    return failed(error.status, error.what());
   } catch (const Error& error) {
     const bool lacks_memory = error.code() == ErrorCode::out_of_memory;
-    return reported(lacks_memory ? NNFW_STATUS_OUT_OF_MEMORY : NNFW_STATUS_ERROR, function,
-                    error.what());
+    return failed(lacks_memory ? NNFW_STATUS_OUT_OF_MEMORY : NNFW_STATUS_ERROR, error.what());
   } catch (const std::bad_alloc&) {
-    return reported(NNFW_STATUS_OUT_OF_MEMORY, function, "out of memory");
+    return failed(NNFW_STATUS_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {
-    return reported(NNFW_STATUS_ERROR, function, error.what());
+    return failed(NNFW_STATUS_ERROR, error.what());
   } catch (...) {
-    return reported(NNFW_STATUS_ERROR, function, "an unknown exception");
+    return failed(NNFW_STATUS_ERROR, "an unknown exception");
   }
-}
-
-NNFW_STATUS deprecated(const char* function, const char* remedy) noexcept {
-  return reported(NNFW_STATUS_DEPRECATED_API, function, remedy);
 }
 
 }  // namespace plait::nnfw

@@ -16,10 +16,10 @@ struct StatusError : std::runtime_error {
   NNFW_STATUS status;
 };
 
-// Calls `work`. Whatever it throws becomes a status, and a line on standard error.
-NNFW_STATUS guarded(const char* function, FunctionRef<void()> work) noexcept;
-
-NNFW_STATUS deprecated(const char* function, const char* remedy) noexcept;
+// Calls `work`. Whatever it throws becomes a status, and a line on standard error. That line is
+// also left in `message`, if there is one.
+NNFW_STATUS guarded(const char* function, FunctionRef<void()> work,
+                    std::string* message = nullptr) noexcept;
 
 // `name` is the parameter's, for the message.
 template <class T>

@@ -65,4 +65,12 @@ Shape shape_of(const nnfw_tensorinfo& info) {
   return shape;
 }
 
+size_t bytes_of(const nnfw_tensorinfo& info) {
+  constexpr size_t kSizes[] = {4, 4, 1, 1, 1, 8, 1, 2};  // by NNFW_TYPE
+  const auto code = static_cast<unsigned>(info.dtype);
+  if (code >= std::size(kSizes))
+    fail(ErrorCode::invalid_argument, "there is no {}", name_of(info.dtype));
+  return kSizes[code] * product(shape_of(info));
+}
+
 }  // namespace plait::nnfw
