@@ -9,6 +9,8 @@ check_models() { "$python" "$shared/tools/check_models.py" "$plait" "$@"; }
 stage "all models" check_models
 stage "all models, on LiteRT's Interpreter and on plait's" \
   env PYTHONPATH=build/python "$python" .ci/check_interpreter.py "$shared/models"
+stage "core models, converted, on LiteRT and on plait" \
+  env PYTHONPATH=build/python "$python" .ci/check_converted.py "$shared"
 stage "core models, 1 thread" check_models --group core -- --threads 1
 stage "core models, 3 threads" check_models --group core -- --threads 3
 stage "all models, reference back end" check_models -- --backends reference

@@ -51,6 +51,23 @@ std::vector<std::string> open_batches(const Model& model) {
   return names;
 }
 
+// onert, for which circle files are made, cannot dequantize 16-bit floats.
+void widen_weights(Graph& graph) {
+  for (const Operation& operation : graph.operations) {
+    if (!operation.has_weights() && !operation.is_one_of<Convert, Gather>()) continue;
+    Tensor& stored = graph.tensors[operation.inputs[operation.has_weights() ? 1 : 0]];
+    if (!stored.is_constant() || !is_16_bit_float(stored.dtype)) continue;
+    std::vector<float> values(stored.elements());
+    for (int64_t i = 0; i < stored.elements(); ++i)
+      values[i] = element_as<float>(stored.dtype, stored.constant.data(), i);
+    stored = {stored.name,
+              DType::f32,
+              stored.shape,
+              {},
+              SharedBytes::copy_of(values.data(), values.size() * sizeof(float))};
+  }
+}
+
 }  // namespace
 
 bool is_same_file(const std::string& a, const std::string& b) {
@@ -83,7 +100,9 @@ Converted convert(Package source, const std::string& source_path,
   Model model = with_shapes_everywhere(std::move(source.model), shapes);
   Converted result{.batches_of_one = open_batches(model)};
   result.model = fixed_model(std::move(model));
-  const SharedBytes file = tflite_file(result.model, dialect_for(path), source.tflite_file);
+  const tflite::Dialect dialect = dialect_for(path);
+  if (dialect == tflite::Dialect::circle) std::ranges::for_each(result.model.graphs, widen_weights);
+  const SharedBytes file = tflite_file(result.model, dialect, source.tflite_file);
   write_file(path, file.text());
   result.bytes = file.size();
   return result;

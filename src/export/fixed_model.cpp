@@ -1,8 +1,9 @@
 #include "export/fixed_model.h"
 
 #include "backends/reference/reference.h"
-#include "export/inlining.h"
+#include "base/text.h"
 #include "export/lower/lower.h"
+#include "export/settled.h"
 #include "graph/widen.h"
 #include "optimize/optimize.h"
 #include "runtime/fixed_graph.h"
@@ -18,20 +19,20 @@ Shapes shapes_in(const Graph& graph, std::span<const TensorId> ids) {
   return shapes;
 }
 
-// A lone axis is no batch.
-bool needs_shape(const Tensor& input) {
-  if (input.rank() == 0) return input.open_shape;
+// A lone axis is no batch. Beyond the main graph, a scalar counts as open even if it is not.
+bool needs_shape(const Tensor& input, GraphId graph) {
+  if (input.rank() == 0) return input.open_shape && graph == GraphId::main;
   for (size_t axis = input.rank() == 1 ? 0 : 1; axis < input.rank(); ++axis) {
     if (is_placeholder(input, axis)) return true;
   }
   return false;
 }
 
-Shapes declared_shapes(const Graph& graph) {
+Shapes declared_shapes(const Graph& graph, GraphId entry) {
   std::vector<std::string> open;
   for (const TensorId id : graph.inputs) {
     const Tensor& input = graph.tensors[id];
-    if (!needs_shape(input)) continue;
+    if (!needs_shape(input, entry)) continue;
     open.push_back(format("'{}' [{}]", input.name,
                           input.rank() == 0 ? "of any rank" : join(dimensions_of(input))));
   }
@@ -65,7 +66,7 @@ class ModelFixer {
     for (const GraphId entry : entries) shared_[entry] = model_.graphs.add({});
     for (const GraphId entry : entries) {
       const bool is_given = entry == GraphId::main && !main_inputs.empty();
-      Graph graph = fixed(entry, is_given ? main_inputs : declared_shapes(sources_[entry]));
+      Graph graph = fixed(entry, is_given ? main_inputs : declared_shapes(sources_[entry], entry));
       model_.graphs[shared_[entry]] = std::move(graph);
     }
     for (Signature& signature : model_.signatures) signature.graph = shared_[signature.graph];
@@ -83,7 +84,8 @@ class ModelFixer {
   // Some rewrites need the lengths that fixing gives, and leave hints where it left exact shapes.
   // Calls are followed in both passes, but lead to their new graphs only after the second.
   Graph fixed(GraphId source, std::span<const Shape> inputs) {
-    Graph graph = remove_dead_code(widen_floats(sources_[source]));
+    // Weights are absorbed first, or the small ones would be widened as constants.
+    Graph graph = remove_dead_code(absorb_stored_weights(widen_floats(sources_[source])));
     for (GraphId& initializer : graph.initializers) initializer = fixed_initializer(initializer);
     graph = with_shapes(std::move(graph), inputs);
     const reference::ConstantEvaluator evaluate;
@@ -96,14 +98,22 @@ class ModelFixer {
   }
 
   Graph with_shapes(Graph graph, std::span<const Shape> inputs) {
-    const auto shape_opaque = std::bind_front(&ModelFixer::shape_outputs, this);
+    std::set<TensorId> settled;
+    const auto shape_opaque = [&](Graph& partial, const Operation& operation) {
+      if (!is_settled(partial, operation)) return shape_outputs(partial, operation);
+      settled.insert(operation.outputs[0]);
+      fail(ErrorCode::unsupported, "what follows it waits until it has been replaced");
+    };
     for (;;) {
       Refusals refusals;
+      settled.clear();
       graph = with_fixed_shapes(std::move(graph), inputs, shape_opaque, refusals);
       if (refusals.empty()) return graph;
-      if (inline_settled_branches(graph, sources_)) continue;
-      writer::add_missing_operators(graph, refusals);
-      refusals.throw_if_any("write");
+      if (settled.empty()) {
+        writer::add_missing_operators(graph, refusals);
+        refusals.throw_if_any("write");
+      }
+      graph = without_settled(std::move(graph), settled, sources_);
     }
   }
 
@@ -119,7 +129,13 @@ class ModelFixer {
     for (const Call& call : calls_) {
       if (call.source == source && call.inputs == inputs) return call.fixed;
     }
-    calls_.push_back({source, inputs, model_.graphs.add(fixed(source, inputs))});
+    try {
+      calls_.push_back({source, inputs, model_.graphs.add(fixed(source, inputs))});
+    } catch (const Error& error) {  // whose list must become one line of the caller's
+      const std::vector<std::string_view> lines = split(error.what(), "\n");
+      if (lines.size() == 1) throw;
+      fail(error.code(), "within it:{}", join(std::span(lines).subspan(1), ";"));
+    }
     return calls_.back().fixed;
   }
 
@@ -141,7 +157,6 @@ class ModelFixer {
   void shape_outputs(Graph& graph, const Operation& operation) {
     Shapes outputs;
     if (const auto* branch = operation.as<If>()) {
-      expect_supported(!graph.node(operation).is_known(0), "its condition is a constant");
       const Shapes inputs = shapes_in(graph, std::span(operation.inputs).subspan(1));
       outputs = results_of(branch->then_graph, inputs);
       expect_supported(outputs == results_of(branch->else_graph, inputs),
@@ -156,7 +171,9 @@ class ModelFixer {
       outputs = {variable_shape(graph.node(operation))};
     } else if (const auto* custom = operation.as<Custom>();
                custom == nullptr || model_.custom_ops.contains(custom->name)) {
-      expect_supported(!operation.is_in_core(), "TFLite has no such loop");
+      expect_supported(!operation.is_in_core(), "it has too many turns to be unrolled");
+      expect_supported(has_constant_shape_operands(graph, operation),
+                       "its shape depends on the data");
       return infer_outputs(graph, operation, model_.custom_ops);
     } else {
       outputs = shapes_in(graph, operation.outputs);  // without its kernel, as the file declares

@@ -11,8 +11,7 @@ namespace plait {
 // error.
 //
 // Control flow and variables stay if their shapes never change. A graph is copied for each
-// set of shapes that it is called with. A branch whose condition follows from the shapes is
-// inlined.
+// set of shapes that it is called with. See settled.h for what is replaced instead.
 Model fixed_model(Model model, std::span<const Shape> inputs = {});
 
 // The graphs that a caller can run: the main one, and then those of the signatures.

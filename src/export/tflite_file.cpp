@@ -5,6 +5,7 @@
 #include "export/appended_zip.h"
 #include "export/fixed_model.h"
 #include "export/lower/lower.h"
+#include "export/tflite/kernels.h"
 #include "export/tflite/subgraph.h"
 #include "import/tflite/metadata_schema.h"
 
@@ -37,13 +38,15 @@ void add_variable_initializer(Model& model) {
   }
 }
 
-// Of all that share their memory, one counts.
+// As they will be stored. Of all that share their memory, one counts.
 size_t constant_bytes(const Model& model) {
   std::set<const std::byte*> seen;
   size_t bytes = 0;
   for (const Graph& graph : model.graphs) {
     for (const Tensor& tensor : graph.tensors) {
-      if (seen.insert(tensor.constant.data()).second) bytes += tensor.constant.size();
+      if (!tensor.is_constant() || !seen.insert(tensor.constant.data()).second) continue;
+      const bool is_decoded = tensor.blocks && !may_stay_packed(tensor);
+      bytes += is_decoded ? tensor.elements() * sizeof(float) : tensor.constant.size();
     }
   }
   return bytes;

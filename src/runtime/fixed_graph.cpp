@@ -28,8 +28,11 @@ bool makes_small_constants(const Graph& graph, const Operation& operation) {
 
 // Returns whether the operation has become constants.
 bool fix_outputs(Graph& graph, Operation& operation, StageKind kind, OpaqueShapes shape_opaque) {
-  expect_supported(has_constant_shape_operands(graph, operation), "its shape depends on the data");
-  operation.is_opaque() ? shape_opaque(graph, operation) : infer_outputs(graph, operation);
+  if (operation.is_opaque() || !has_constant_shape_operands(graph, operation)) {
+    shape_opaque(graph, operation);
+    return false;
+  }
+  infer_outputs(graph, operation);
   if (kind != StageKind::shape_time && !makes_small_constants(graph, operation)) return false;
   make_outputs_constant(graph, operation, reference::ConstantEvaluator());
   return true;
@@ -64,6 +67,8 @@ Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs,
                         const CustomRegistry& custom_ops) {
   const auto refuse_core = [&](Graph& fixed, const Operation& operation) {
     expect_supported(!operation.is_in_core(), "it is control flow, or uses a variable");
+    expect_supported(operation.is_opaque() && has_constant_shape_operands(fixed, operation),
+                     "its shape depends on the data");
     infer_outputs(fixed, operation, custom_ops);
   };
   Refusals refusals;

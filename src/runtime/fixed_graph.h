@@ -16,7 +16,8 @@ Graph fixed_graph(Graph graph, std::span<const Shape> inputs,
 Graph with_fixed_shapes(Graph graph, std::span<const Shape> inputs,
                         const CustomRegistry& custom_ops = {});
 
-// Sets the output shapes of an opaque operation, or throws `unsupported` to say why it cannot.
+// Sets the output shapes of an operation that is opaque, or has a shape operand that is data. It
+// throws `unsupported` to say why it cannot.
 using OpaqueShapes = FunctionRef<void(Graph&, Operation&)>;
 
 // The last step for a caller that knows more about control flow. What it refuses stays in the

@@ -91,44 +91,63 @@ Values unrolled(const Gru& op, const Site& site) {
   return unrolled(site, op.traversal, cell, sums, site.value(Gru::kLengths), advance);
 }
 
+// The parts of a vector that is stacked by gate, each left out if the whole is.
+Values by_gate(Value stacked, size_t count) {
+  return stacked ? equal_parts(flattened(stacked), 0, count) : Values(count);
+}
+
 Values unrolled(const Lstm& op, const Site& site) {
-  expect_supported(!site.has_input(Lstm::kNorms), "an LSTM with normalization is not written");
-  const Values peepholes =
-      site.has_input(Lstm::kPeepholes)
-          ? equal_parts(flattened(site.value(Lstm::kPeepholes)), 0, op.gates() - 1)
-          : Values();
+  constexpr float kNormEpsilon = 1e-8F;
+  const Values peepholes = by_gate(site.value(Lstm::kPeepholes), op.gates() - 1);
+  const Values norms = by_gate(site.value(Lstm::kNorms), op.gates());
+  const Values biases = by_gate(site.value(Lstm::kBias), op.gates());
   const auto advance = [&](Value from_x, const Values& states) -> Values {
     const Values sums = equal_parts(
         from_x + dense_layer(states[0], site.value(Lstm::kRecurrentWeights)), 1, op.gates());
     Value memory = states[1];
     const auto gate = [&](Lstm::Gate which) {
-      return gate_of(peepholes.empty()
-                         ? sums[which]
-                         : sums[which] + memory * peepholes[Lstm::peephole_of(which)]);
+      Value sum = sums[which];
+      const bool is_candidate = which == Lstm::kCandidate;
+      if (peepholes[0] && !is_candidate) sum = sum + memory * peepholes[Lstm::peephole_of(which)];
+      if (norms[0]) sum = emit(LayerNorm{kNormEpsilon}, {sum, norms[which], biases[which]});
+      return is_candidate ? squashed(op.nonlinearity, sum) : gate_of(sum);
     };
     const Value forget = gate(Lstm::kForgetGate);
     const Value admit = op.coupled ? forget.like(1) - forget : gate(Lstm::kInputGate);
-    memory = within_clip(
-        forget * memory + admit * squashed(op.nonlinearity, sums[Lstm::kCandidate]), op.cell_clip);
+    memory = within_clip(forget * memory + admit * gate(Lstm::kCandidate), op.cell_clip);
     const Value emitted = gate(Lstm::kOutputGate) * squashed(op.nonlinearity, memory);
     if (!site.has_input(Lstm::kProjection)) return {emitted, memory};
     const Value projected =
         dense_layer(emitted, site.value(Lstm::kProjection), site.value(Lstm::kProjectionBias));
     return {within_clip(projected, op.projection_clip), memory};
   };
-  const Value sums = dense_layer(site.value(), site.value(Lstm::kWeights), site.value(Lstm::kBias));
+  const Value early_bias = norms[0] ? Value() : site.value(Lstm::kBias);
+  const Value sums = dense_layer(site.value(), site.value(Lstm::kWeights), early_bias);
   return unrolled(site, op.traversal, op.geometry(site), sums, site.value(Lstm::kLengths), advance);
+}
+
+// The memory moves on by one, and takes the new features at its end.
+Values filtered_in_time(const Svdf& op, const Site& site) {
+  const Value time_weights = dequantized(site.value(Svdf::kTimeWeights));
+  const auto [filters, length] = std::pair(shape_in(time_weights)[0], shape_in(time_weights)[1]);
+  const Value features = dense_layer(site.value(), site.value(Svdf::kWeights));
+  const Value older = sliced(in_shape(site.value(Svdf::kMemory), {-1, filters, length}), 2, 1);
+  const Value memory = joined({older, in_shape(features, {-1, filters, 1})}, 2);
+  const Value terms = in_shape(memory * time_weights, {-1, filters / op.rank, op.rank * length});
+  Value y = reduced(Reduce::Kind::sum, terms, {2}, false);
+  if (site.has_input(Svdf::kBias)) y = y + site.value(Svdf::kBias);
+  return {squashed(op.nonlinearity, y), in_shape(memory, site.output(1).shape)};
 }
 
 }  // namespace
 
 Values lower_cells(const Site& site) {
   if (!site.operation.is_one_of<Rnn, Gru, Lstm, Svdf>()) return {};
-  expect_supported(!site.input().is_quantized(), "an integer recurrent layer is not written");
+  expect_supported(!site.input().is_quantized(), "only recurrent layers in float32 are written");
   if (const auto* op = site.as<Rnn>()) return unrolled(*op, site);
   if (const auto* op = site.as<Gru>()) return unrolled(*op, site);
   if (const auto* op = site.as<Lstm>()) return unrolled(*op, site);
-  fail(ErrorCode::unsupported, "an SVDF layer is not written");
+  return filtered_in_time(*site.as<Svdf>(), site);
 }
 
 }  // namespace plait::writer

@@ -84,6 +84,15 @@ Value error_function(Value x) {
   return unary(Unary::Kind::tanh, x * sum);
 }
 
+// log(x + sqrt(x * x + offset)), for an offset of 1 or -1, without cancellation or overflow.
+Value inverse_hyperbolic(Value x, double offset) {
+  constexpr double kLarge = 1e9;
+  const Value root = unary(Unary::Kind::sqrt, offset > 0 ? x * x + 1 : (x + -1) * (x + 1));
+  const Value less_one = offset > 0 ? x + x * x / (root + 1) : (x + -1) + root;
+  return where(less(x, x.like(kLarge)), unary(Unary::Kind::log1p, less_one),
+               unary(Unary::Kind::log, x) + std::log(2.0));
+}
+
 Value angle(Value y, Value x) { return binary(Binary::Kind::atan2, y, x); }
 Value other_leg(Value x) { return unary(Unary::Kind::sqrt, (x.like(1) - x) * (x + 1)); }
 
@@ -96,6 +105,7 @@ Value function_formula(Unary::Kind kind, Value x) {
     case sign: return is_whole ? clamped(x, {-1, 1}) : Value();
     case square: return x * x;
     case swish: return x * unary(logistic, x);
+    case hard_swish: return x * clamped(x + 3, Activation::relu6()) / 6;
     case erf: return error_function(x);
     case expm1: return exponential_less_one(x);
     case log1p: return log_of_one_more(x);
@@ -105,6 +115,8 @@ Value function_formula(Unary::Kind kind, Value x) {
     case atan: return angle(x, x.like(1));
     case sinh: return (unary(expm1, x) - unary(expm1, -x)) * 0.5;
     case cosh: return (unary(exp, x) + unary(exp, -x)) * 0.5;
+    case asinh: return unary(sign, x) * inverse_hyperbolic(unary(abs, x), 1);
+    case acosh: return inverse_hyperbolic(x, -1);
     case atanh: return (unary(log1p, x) - unary(log1p, -x)) * 0.5;
     default: return {};
   }
@@ -112,9 +124,13 @@ Value function_formula(Unary::Kind kind, Value x) {
 
 Value function_formula(Binary::Kind kind, Value a, Value b, const Shape& shape) {
   using enum Binary::Kind;
+  const bool is_int32 = a.dtype() == DType::i32;
+  const auto rise = [&] { return (b - a) * cast(less(a, b), DType::i32); };
   const auto size = [](Value x) { return unary(Unary::Kind::abs, x); };
   switch (kind) {
-    case prelu: return where(less(a, a.like(0)), a * b, a);
+    case Binary::Kind::maximum: return is_int32 ? a + rise() : Value();
+    case Binary::Kind::minimum: return is_int32 ? b - rise() : Value();
+    case prelu: return clamped(a, Activation::relu()) + clamped(a, {.max = 0}) * b;
     case squared_difference: return unary(Unary::Kind::square, a - b);
     case remainder: return binary(floor_modulo, size(a), size(b)) * unary(Unary::Kind::sign, a);
     case atan2:

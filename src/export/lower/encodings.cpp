@@ -7,31 +7,29 @@ namespace plait::writer {
 namespace {
 
 // The same numbers in the one packed form that LiteRT reads, if that can hold them exactly.
+// XNNPACK takes only positive scales.
 std::optional<Tensor> as_4_bit_blocks(const Tensor& packed) {
-  const BlockEncoding& blocks = *packed.blocks;
-  if (packed.rank() != 2 || blocks.records != nullptr || !blocks.has_scales()) return {};
-  Tensor result{packed.name, DType::packed, packed.shape};
-  pack_as(result, {.extents = blocks.extents, .scale_type = DType::f16});
-  AlignedBytes codes = AlignedBytes::zeros(result.bytes());
-  std::byte* const first_code = codes.data();
-  result.constant = std::move(codes);
-  if (!suits_hybrid_kernels(result, 0)) return {};
+  if (!may_stay_packed(packed)) return {};
+  const int64_t block_size = packed.blocks->extents[1];
+  AlignedBytes codes = AlignedBytes::zeros(packed.elements() / 2);
   std::vector<Half> scales;
   for (int64_t row = 0, index = 0; row < packed.shape[0]; ++row) {
     const PackedRow stored(packed, row);
     for (int64_t column = 0; column < packed.shape[1]; ++column, ++index) {
-      const int64_t block = column / blocks.extents[1];
-      if (column % blocks.extents[1] == 0) scales.emplace_back(stored.scale(block));
-      const float code = static_cast<float>(stored.code(column)) - stored.zero_point(block);
-      if (scales.back() != stored.scale(block) || code != std::round(std::clamp(code, -8.0F, 7.0F)))
+      const float scale = stored.scale(column / block_size);
+      const float code =
+          static_cast<float>(stored.code(column)) - stored.zero_point(column / block_size);
+      if (column % block_size == 0 && (scale <= 0 || scales.emplace_back(scale) != scale))
         return {};
-      first_code[index / 2] |=
+      if (code != std::round(std::clamp(code, -8.0F, 7.0F))) return {};
+      codes.data()[index / 2] |=
           static_cast<std::byte>((static_cast<int>(code) & 15) << (index % 2 * 4));
     }
   }
-  BlockEncoding encoding = *result.blocks;
-  encoding.scales = SharedBytes::copy_of(scales.data(), scales.size() * sizeof(Half));
-  pack_as(result, std::move(encoding));
+  Tensor result{packed.name, DType::packed, packed.shape, {}, std::move(codes)};
+  pack_as(result, {.extents = packed.blocks->extents,
+                   .scale_type = DType::f16,
+                   .scales = SharedBytes::copy_of(scales.data(), scales.size() * sizeof(Half))});
   return result;
 }
 
@@ -121,8 +119,11 @@ Values lower_weights(const Site& site) {
         site.with(i, {site.builder, site.builder.graph().tensors.add(std::move(weights))}));
   };
   Tensor weights = site.input(i);
+  // LiteRT's product with packed weights rounds its input, which the model must allow.
   const auto* dense = site.as<FullyConnected>();
-  if (weights.blocks && !suits_hybrid_kernels(weights, 0) && !(dense && dense->transposed)) {
+  const bool may_pack =
+      is_table || (dense != nullptr && !dense->transposed && weights.allows_8_bit_inputs());
+  if (may_pack && weights.blocks && !suits_hybrid_kernels(weights, 0)) {
     if (std::optional<Tensor> blocks = as_4_bit_blocks(weights)) return instead(*std::move(blocks));
   }
   // The depthwise kernel insists on a scale for each channel.

@@ -6,9 +6,10 @@ namespace {
 
 // TFLite takes no negative index. `lengths` are those of the axes that each tuple spans.
 Value from_the_start(Value indices, const Shape& lengths) {
-  const Value ends = cast(indices.list(as_integers(lengths)), indices.dtype());
-  const Value wrapped = indices + (lengths.size() == 1 ? in_shape(ends, {}) : ends);
-  return where(less(indices, indices.like(0)), wrapped, indices);
+  indices = cast(indices, DType::i32);
+  const Value ends = cast(indices.list(as_integers(lengths)), DType::i32);
+  const Value is_negative = cast(less(indices, indices.like(0)), DType::i32);
+  return indices + is_negative * (lengths.size() == 1 ? in_shape(ends, {}) : ends);
 }
 
 // Where in x, as a vector, the indices of a GatherElements lead.
@@ -19,7 +20,7 @@ Value element_numbers(const Shape& x, Value indices, int32_t listed_axis) {
   const Value starts =
       tabulated<int32_t>(indices.builder(), shape_in(indices),
                          [&](const Coordinates& at) { return offset_of(at, strides); });
-  return from_the_start(cast(indices, DType::i32), {x[axis]}) * stride + starts;
+  return from_the_start(indices, {x[axis]}) * stride + starts;
 }
 
 // Each tuple becomes one number, among slices whose axes are merged.
@@ -34,10 +35,13 @@ Value gathered_by_number(const IndexedSlices& slices, Value x, Value indices) {
 Values lower_gather(Gather op, const Site& site) {
   const IndexedSlices slices = op.slices(site);
   const Value x = site.value(0);
-  Value indices = site.value(1);
+  const Value indices = site.value(1);
   if (std::exchange(op.wraps, false)) {
-    if (indices.dtype() == DType::i16 || site.is_known(1)) indices = cast(indices, DType::i32);
     return site.again(op, {x, from_the_start(indices, slices.axes)});
+  }
+  if (is_mere_slice(op, site)) {
+    return {
+        in_shape(sliced(x, op.axis, site.integer(1), site.integer(1) + 1), site.output().shape)};
   }
   if (op.by_tuples && (op.axis != 0 || op.batch_axes != 0)) {
     return {in_shape(gathered_by_number(slices, x, indices), site.output().shape)};
@@ -59,8 +63,7 @@ Values lower_scatter(const ScatterInto& op, const Site& site) {
   };
   if (op.by_tuples) {
     const Shape lengths(shape.begin(), shape.begin() + site.input(1).shape.back());
-    return {x +
-            spread(site.value(2), from_the_start(cast(site.value(1), DType::i32), lengths), shape)};
+    return {x + spread(site.value(2), from_the_start(site.value(1), lengths), shape)};
   }
   const Value numbers = in_shape(element_numbers(shape, site.value(1), op.axis), {-1, 1});
   return {x + in_shape(spread(flattened(site.value(2)), numbers, {product(shape)}), shape)};
@@ -86,7 +89,7 @@ Values lower_indexing(const Site& site) {
     const Value numbers = element_numbers(site.input().shape, site.value(1), op->axis);
     return {emit(Gather{}, {flattened(site.value()), numbers})};
   }
-  if (site.operation.is_one_of<Scatter>() && site.input(1).dtype == DType::i64) {
+  if (site.operation.is_one_of<Scatter, SegmentReduce>() && site.input(1).dtype == DType::i64) {
     return site.again(site.with(1, cast(site.value(1), DType::i32)));
   }
   return {};

@@ -227,7 +227,7 @@ Graph lowered(Graph graph, Dialect dialect, Refusals& refusals) {
 void add_missing_operators(const Graph& graph, Refusals& refusals) {
   for (const Operation& operation : graph.operations) {
     if (operation.is_one_of<Determinant, Fourier, GridSample, HashProjection, RandomWords, RankRows,
-                            SuppressByClass, Svdf>()) {
+                            SuppressByClass>()) {
       refusals.add(first_origin(operation),
                    format("TFLite has no operator for this {}", kind_name(operation)));
     }

@@ -77,6 +77,7 @@ Value transposed_in_steps(Value x, Shape shape, const Integers& permutation) {
 
 // Its copy has a loop for each run of axes that stay together.
 Values lower_move(const Transpose& /*op*/, const Site& site) {
+  if (is_mere_reshape(site)) return {in_shape(site.value(), site.output().shape)};
   if (site.input().rank() <= 4) return {};
   CopyAxes loops;
   Transpose::copies(site, [&](const StridedCopy& copy) { loops = copy.axes; });
@@ -87,11 +88,9 @@ Values lower_move(const Transpose& /*op*/, const Site& site) {
         loops, [&](const CopyAxis& other) { return other.from > loop.from; }));
     merged[permutation.back()] = loop.length;
   }
-  Value x = site.value();
-  if (merged.size() > 1) {
-    x = merged.size() < site.input().rank() ? transposed(in_shape(x, merged), permutation)
-                                            : transposed_in_steps(x, merged, permutation);
-  }
+  const Value x = merged.size() < site.input().rank()
+                      ? transposed(in_shape(site.value(), merged), permutation)
+                      : transposed_in_steps(site.value(), merged, permutation);
   return {in_shape(x, site.output().shape)};
 }
 

@@ -34,24 +34,22 @@ Value padded_average(Pool op, const Site& site) {
   return emit(times, {pooled_after_padding(op, site, {}), factors});
 }
 
-// Combines a strided slice for each tap.
-Value pooled_along(Pool3D::Kind kind, Value x, int64_t axis, const SlidingAxis& window) {
+// Along the middle one of three axes, it combines a strided slice for each tap.
+Value pooled_along(Pool3D::Kind kind, Value x, const SlidingAxis& window) {
   const bool is_max = kind == Pool3D::Kind::max;
-  x = padded_for(x, axis, {&window, 1}, is_max ? lowest_like(x) : Value());
+  x = padded_for(x, 1, {&window, 1}, is_max ? lowest_like(x) : Value());
   Value result;
   for (int64_t tap = 0; tap < window.size; ++tap) {
     const int64_t first = tap * window.dilation;
-    const Value taps = emit(
-        SliceAxes{}, {x, x.list({first}), x.list({first + (window.output - 1) * window.stride + 1}),
-                      x.list({axis}), x.list({window.stride})});
+    const int64_t last = first + (window.output - 1) * window.stride;
+    const Value taps = emit(SliceAxes{}, {x, x.list({first}), x.list({last + 1}), x.list({1}),
+                                          x.list({window.stride})});
     result = !result ? taps : is_max ? maximum(result, taps) : result + taps;
   }
   if (is_max || kind == Pool3D::Kind::sum) return result;
-  Shape along = Shape::filled(x.known_rank(), 1);
-  along[axis] = window.output;
-  return result / tabulated<float>(x.builder(), along, [&](const Coordinates& at) {
-           if (kind == Pool3D::Kind::padded_average) return window.padded_taps(at[axis]);
-           return std::max<int64_t>(1, window.end_tap(at[axis]) - window.first_tap(at[axis]));
+  return result / tabulated<float>(x.builder(), {window.output, 1}, [&](const Coordinates& at) {
+           if (kind == Pool3D::Kind::padded_average) return window.padded_taps(at[0]);
+           return std::max<int64_t>(1, window.end_tap(at[0]) - window.first_tap(at[0]));
          });
 }
 
@@ -74,12 +72,13 @@ Values lower_pools(const Site& site) {
   expect_supported(site.output_count() == 1,
                    "TFLite has no pool that gives its maxima's positions");
   Value x = site.value();
-  int64_t axis = 2;
+  size_t axis = 2;
   for (const SlidingAxis& window : op->slide(site)) {
-    if (!window.is_pointwise()) x = pooled_along(op->kind, x, axis, window);
-    ++axis;
+    const int64_t outer = product(site.output().shape, 0, axis++);
+    if (window.is_pointwise() && window.output == window.input) continue;
+    x = pooled_along(op->kind, in_shape(x, {outer, window.input, -1}), window);
   }
-  return {x};
+  return {in_shape(x, site.output().shape)};
 }
 
 }  // namespace plait::writer

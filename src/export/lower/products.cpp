@@ -116,6 +116,9 @@ Values lower_product(TransposeConv op, const Site& site) {
 }
 
 Values lower_product(const BatchMatMul& op, const Site& site) {
+  if (site.input().elements() == 0 && !site.output().is_quantized()) {
+    return {spread_to(site.value().like(0), site.output().shape)};
+  }
   if (site.output().rank() <= 4) return {};
   const Shape batch = op.geometry(site).batch;
   Values inputs = site.values();
@@ -131,11 +134,11 @@ Values lower_product(const BatchMatMul& op, const Site& site) {
   return {in_shape(site.again(inputs)[0], site.output().shape)};
 }
 
-// The input becomes the floats that it stands for, which a hybrid kernel quantizes again.
+// Both operands become the floats that they stand for. A hybrid kernel would round x again.
 Values from_dynamic_product(const Site& site) {
   const auto real = [&](size_t i) { return cast(site.value(i), DType::f32); };
   const Value x = (real(0) - real(kDynamicZeroPoint)) * site.value(kDynamicScale);
-  return site.again({in_shape(x, site.input().shape), site.value(1), site.value(2)});
+  return site.again({in_shape(x, site.input().shape), dequantized(site.value(1)), site.value(2)});
 }
 
 }  // namespace

@@ -88,7 +88,6 @@ constexpr Kernel kKernels[] = {
     {"REDUCE_PROD",                  {1, 0, 0, 0, 1, 1, 0}},
     {"RELU",                         {1, 2, 2, 3, 0, 0, 0}},
     {"RELU6",                        {1, 1, 2, 0, 0, 0, 0}, kEqual},
-    {"RELU_0_TO_1",                  {1, 1, 1, 0, 0, 0, 0}},
     {"RELU_N1_TO_1",                 {1, 1, 1, 0, 0, 0, 0}},
     {"RESIZE_BILINEAR",              {1, 1, 2, 4, 0, 0, 0}, kEqual},
     {"RESIZE_NEAREST_NEIGHBOR",      {1, 1, 2, 4, 0, 0, 0}, kStored},
@@ -206,7 +205,9 @@ int32_t product_version(std::string_view name, const Node& node) {
 int32_t conversion_version(const Tensor& from, const Tensor& to) {
   using enum DType;
   if (to.dtype == f32) {
-    if (from.dtype == f16 || from.dtype == i16) return from.quantization.per_channel() ? 0 : 3;
+    if (from.dtype == f16) return 3;
+    if (from.dtype == i16)
+      return is_symmetric(from) && !from.quantization.per_channel() ? 3 : kNoKernel;
     return from.dtype == i8 ? 2 : from.dtype == u8 ? 1 : kNoKernel;
   }
   const bool is_8_bit_pair = is_8_bit(from.dtype) && is_8_bit(to.dtype);
@@ -262,10 +263,13 @@ bool is_circles_own(const Operation& operation, const Node& node) {
          node.input().dtype == DType::u8 && node.output().dtype == DType::u8;
 }
 
-// onert, for which circle files are made, has fewer kernels than LiteRT.
+// onert, for which circle files are made, lacks these kernels or gets them wrong. Others stand in.
 bool suits_onert(const Operator& op, const Node& node) {
   if (op.name == "CONV_2D") return node.input(0).shape[3] == node.input(1).shape[3];
-  return op.name != "RELU_0_TO_1" && op.name != "RELU_N1_TO_1";
+  if (op.name == "SLICE") return node.input().rank() <= 4;
+  if (op.name == "MAXIMUM" || op.name == "MINIMUM") return node.input().dtype != DType::i32;
+  if (op.name == "HARD_SWISH" || op.name == "PRELU") return node.input().is_quantized();
+  return op.name != "RELU_N1_TO_1" && op.name != "SPLIT_V";
 }
 
 }  // namespace
@@ -277,13 +281,18 @@ bool suits_hybrid_kernels(const Tensor& weights, size_t axis) {
     return weights.dtype == DType::i8 && weights.is_quantized() && is_symmetric(weights) &&
            (!quantization.per_channel() || quantization.axis == axis);
   }
-  constexpr int64_t kBlockMultiple = 32;
   const BlockEncoding& blocks = *weights.blocks;
-  return weights.rank() == 2 && axis == 0 && blocks.records == nullptr && blocks.bits == 4 &&
-         blocks.is_signed && blocks.has_scales() && blocks.scale_type == DType::f16 &&
-         !blocks.zero_points && blocks.zero_point == 0 && blocks.extents[0] == 1 &&
-         blocks.extents[1] % kBlockMultiple == 0 && weights.shape[1] % blocks.extents[1] == 0 &&
+  return axis == 0 && may_stay_packed(weights) && blocks.bits == 4 && blocks.is_signed &&
+         blocks.scale_type == DType::f16 && !blocks.zero_points && blocks.zero_point == 0 &&
          (blocks.code_pitch == 0 || blocks.code_pitch == weights.shape[1]);
+}
+
+bool may_stay_packed(const Tensor& packed) {
+  constexpr int64_t kBlockMultiple = 32;
+  const BlockEncoding& blocks = *packed.blocks;
+  return blocks.records == nullptr && blocks.bits <= 4 && packed.rank() == 2 &&
+         blocks.has_scales() && blocks.extents[0] == 1 && blocks.extents[1] % kBlockMultiple == 0 &&
+         packed.shape[1] % blocks.extents[1] == 0;
 }
 
 std::optional<Operator> runnable_operator(const Operation& operation, GraphBuilder& builder,

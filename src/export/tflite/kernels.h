@@ -12,5 +12,7 @@ std::optional<Operator> runnable_operator(const Operation& operation, GraphBuild
 // Whether a product of floats, or a look-up, reads those weights as they are stored. `axis` is that
 // of the output channels, or of the rows.
 bool suits_hybrid_kernels(const Tensor& weights, size_t axis);
+// Whether a packed matrix has the blocks that those kernels need. Its numbers may still not fit.
+bool may_stay_packed(const Tensor& packed);
 
 }  // namespace plait::writer

@@ -33,11 +33,11 @@ const char* function_name(Unary::Kind kind) {
   // clang-format on
 }
 
+// XNNPACK does not take RELU_0_TO_1, which would cut a network into pieces.
 const char* clamp_name(Activation clamp) {
-  return name_among(clamp, {{Activation::relu(), "RELU"},
-                            {Activation::relu6(), "RELU6"},
-                            {{-1, 1}, "RELU_N1_TO_1"},
-                            {{0, 1}, "RELU_0_TO_1"}});
+  return name_among(
+      clamp,
+      {{Activation::relu(), "RELU"}, {Activation::relu6(), "RELU6"}, {{-1, 1}, "RELU_N1_TO_1"}});
 }
 
 // Of those without options.
@@ -131,6 +131,7 @@ class Translation {
   }
 
   Result operator()(const BatchMatMul& op) const {
+    if (node_.input().elements() == 0) return {};
     return plain("BATCH_MATMUL", 101, {byte(op.transpose_a), byte(op.transpose_b)});
   }
 
@@ -261,7 +262,9 @@ class Translation {
     if (node_.input().rank() != 4) return {};
     return plain("LOCAL_RESPONSE_NORMALIZATION", 13, {op.radius, op.bias, op.alpha, op.beta});
   }
-  Result operator()(const RealFft& /*op*/) const { return with_lists("RFFT2D", {1}); }
+  Result operator()(const RealFft& /*op*/) const {
+    return RealFft::width(node_) > 1 ? with_lists("RFFT2D", {1}) : Result();
+  }
   Result operator()(const ComplexPart& op) const {
     return plain(std::array{"REAL", "IMAG", "COMPLEX_ABS"}[byte(op.kind)]);
   }
@@ -290,6 +293,7 @@ class Translation {
   }
 
   Result operator()(const Transpose& /*op*/) const {
+    if (is_mere_reshape(node_)) return {};
     return Operator{"TRANSPOSE", {in(0), list(listed_axes())}};
   }
   Result operator()(const Reverse& /*op*/) const {
@@ -347,7 +351,7 @@ class Translation {
   // ---- Indices ----
 
   Result operator()(const Gather& op) const {
-    if (op.wraps) return {};
+    if (op.wraps || is_mere_slice(op, node_)) return {};
     if (Gather::dequantizes(node_)) {
       const bool fits = op.takes_rows() && node_.input(1).rank() == 1 &&
                         node_.input(1).dtype == DType::i32 && node_.input(0).rank() == 2;
@@ -380,9 +384,11 @@ class Translation {
   }
 
   Result operator()(const SegmentReduce& op) const {
+    if (node_.input(1).dtype != DType::i32) return {};
     if (op.sorted) return Operator{"SEGMENT_SUM", {in(0), in(1)}};
-    return plain(std::array{"UNSORTED_SEGMENT_SUM", "UNSORTED_SEGMENT_PROD", "UNSORTED_SEGMENT_MAX",
-                            "UNSORTED_SEGMENT_MIN"}[byte(op.kind)]);
+    return Operator{std::array{"UNSORTED_SEGMENT_SUM", "UNSORTED_SEGMENT_PROD",
+                               "UNSORTED_SEGMENT_MAX", "UNSORTED_SEGMENT_MIN"}[byte(op.kind)],
+                    {in(0), in(1), scalar(node_.integer(2))}};
   }
 
   Result operator()(const SuppressBoxes& /*op*/) const {
@@ -394,7 +400,9 @@ class Translation {
   }
 
   Result operator()(const Detect& op) const {
-    if (op.ties_lose || op.packed || op.first_label != 0) return {};
+    const auto is_signed = [&](TensorId id) { return builder_.tensor(id).dtype == DType::i8; };
+    if (op.ties_lose || op.packed || op.first_label != 0 || std::ranges::any_of(inputs_, is_signed))
+      return {};
     return Operator{.name = "TFLite_Detection_PostProcess",
                     .inputs = inputs_,
                     .custom_options = detection_options(op, op.class_count(node_))};
@@ -536,6 +544,20 @@ std::optional<Padding> padding_form(std::initializer_list<SlidingAxis> axes) {
   };
   if (std::ranges::all_of(axes, is_valid)) return Padding::valid;
   return std::ranges::all_of(axes, is_same) ? std::optional(Padding::same) : std::nullopt;
+}
+
+bool is_mere_reshape(const Node& transpose) {
+  bool is_contiguous = true;
+  Transpose::copies(transpose,
+                    [&](const StridedCopy& copy) { is_contiguous = copy.is_contiguous(); });
+  return is_contiguous;
+}
+
+bool is_mere_slice(const Gather& op, const Node& node) {
+  if (op.by_tuples || op.batch_axes != 0 || Gather::dequantizes(node) || !node.is_known(1) ||
+      node.input(1).elements() != 1)
+    return false;
+  return node.integer(1) >= 0 && node.integer(1) < op.slices(node).axes[0];
 }
 
 std::optional<Operator> operator_for(const Operation& operation, GraphBuilder& builder) {

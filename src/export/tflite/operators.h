@@ -29,6 +29,10 @@ struct Operator {
 // kernels.h to judge.
 std::optional<Operator> operator_for(const Operation& operation, GraphBuilder& builder);
 
+// These two are written as the cheaper operator, which more delegates take.
+bool is_mere_reshape(const Node& transpose);
+bool is_mere_slice(const Gather& op, const Node& node);
+
 // Null unless TFLite's operators can apply it.
 std::optional<tflite::FusedActivation> fused_form(Activation clamp);
 // Null unless one of TFLite's two paddings slides a window along all those axes in the same way.

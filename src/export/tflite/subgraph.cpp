@@ -30,8 +30,9 @@ class SubgraphWriter {
   SubgraphWriter(FileBuilder& file, Graph graph) : file_(file), graph_(std::move(graph)) {}
 
   Subgraph write(const std::string& name) {
-    // The edges come first, so that nothing else takes their names.
+    // The edges keep their names. All other tensors get unique ones.
     Subgraph result{{}, indices_of(graph_.inputs), indices_of(graph_.outputs)};
+    edges_are_named_ = true;
     for (const GraphId graph : graph_.initializers) add({"CALL_ONCE", {}, 103, {graph}}, {});
     for (const Operation& operation : graph_.operations) add(operation);
     result.table = file_.table()
@@ -95,7 +96,8 @@ class SubgraphWriter {
 
   int32_t add_tensor(const Tensor& tensor, uint8_t type) {
     Table table = file_.table();
-    table.set(schema::tensor::kName, names_.claim(tensor.name));
+    const std::string unique = names_.claim(tensor.name);
+    table.set(schema::tensor::kName, edges_are_named_ ? unique : tensor.name);
     table.set(schema::tensor::kShape, in_int32(tensor.shape)).set(schema::tensor::kType, type);
     if (tensor.constant.size() > 0)
       table.set(schema::tensor::kBuffer, file_.buffer(tensor.constant));
@@ -140,6 +142,7 @@ class SubgraphWriter {
   std::map<TensorId, int32_t> indices_{{kAbsent, -1}};
   std::map<int64_t, TensorId> handles_;
   UniqueNames names_;
+  bool edges_are_named_ = false;
 };
 
 }  // namespace
