@@ -47,7 +47,7 @@ define test-preset
 endef
 
 .NOTPARALLEL:
-.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-quantization check-applications check-architectures bench bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
+.PHONY: build build-arm wheel wheels deb demo demo-model operator-table test test-wheel test-wheels test-ray test-deb test-browser test-arm test-acl test-oclgrind test-sanitize test-threads fuzz lint format check-onnx check-quantization check-applications check-architectures check-training bench bench-training bench-decoding bench-frames bench-scheduler bench-scale bench-arm-loops clean help
 
 build: ## Build build/bin/plait and build/lib/libplait.so
 	@$(SETUP) build
@@ -196,6 +196,10 @@ check-architectures: build ## Check GGUF's architectures against transformers, w
 	@$(SETUP) export
 	PYTHONPATH=build/python $(EXPORT_VENV)/bin/python -m tests.language.check_transformers
 
+check-training: build ## Check that training gives PyTorch's losses
+	@$(SETUP) export
+	PYTHONPATH=build/python $(EXPORT_VENV)/bin/python -m bench.training.check
+
 bench: build $(if $(MODELS),,$(BIG_FIVE)/made $(FIELD_FILES)) ## Race plait against the fastest peer on each model [MODELS="a.tflite b.onnx dir/ ..."] [BENCH_FLAGS=--help]
 	@$(SETUP) python
 	@$(SETUP) peers || echo "OpenVINO and MNN could not be installed: racing without them." >&2
@@ -205,6 +209,10 @@ bench: build $(if $(MODELS),,$(BIG_FIVE)/made $(FIELD_FILES)) ## Race plait agai
 bench-decoding: build ## Time decoders' tokens, each at a new length, beside ONNX Runtime MODELS="a.onnx ..." [BENCH_FLAGS=--help]
 	@$(SETUP) python
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=build/python $(PYTHON) -m bench.decoding $(MODELS) $(BENCH_FLAGS)
+
+bench-training: build $(BIG_FIVE)/made ## Time a step of MobileNetV2 beside onert and PyTorch [BENCH_FLAGS=--help]
+	@$(SETUP) export
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=build/python $(EXPORT_VENV)/bin/python -m bench.training.race $(BIG_FIVE)/mobilenet_v2/model.tflite $(BENCH_FLAGS)
 
 bench-frames: build ## Time binding a camera's frame beside OpenCV, and compare the results [BENCH_FLAGS=--help]
 	@$(SETUP) python

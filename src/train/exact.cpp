@@ -35,7 +35,12 @@ Value summed_to(Value x, const Shape& shape) {
   return in_shape(reduced(Reduce::Kind::sum, x, axes), shape);
 }
 
-Value total_of(Value x) { return summed_to(x, {}); }
+// By columns first, so that the sums run abreast.
+Value total_of(Value x) {
+  const int64_t columns = std::gcd(x.tensor().elements(), 64);
+  return summed_to(summed_to(in_shape(x, {x.tensor().elements() / columns, columns}), {columns}),
+                   {});
+}
 
 Value with_margins(Value x, size_t axis, int64_t before, int64_t after) {
   if (before > 0 || after > 0) {

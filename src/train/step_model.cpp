@@ -143,10 +143,11 @@ class StepWriter {
         own.push_back(state_[variable]);
         changed.push_back(variable);
       }
-      for (const Value& value : updated(recipe_, rate, epsilon, own, slopes[i])) {
-        values.push_back(value);
-        sums_.push_back(flattened(total_of(value)));
-      }
+      const Values next = updated(recipe_, rate, epsilon, own, slopes[i]);
+      values.insert(values.end(), next.begin(), next.end());
+      // A first moment that is not finite spoils the weight too, but an infinite second does not.
+      sums_.push_back(flattened(total_of(next[0])));
+      if (next.size() > 2) sums_.push_back(flattened(total_of(next[2])));
     }
     sums_.push_back(flattened(loss));
     assign_if_finite(changed, values);

@@ -1,7 +1,7 @@
 # These tests see only what a user does: the public headers and the shared library.
 
 add_executable(api_test api_test.cpp custom_op_test.cpp decoder_test.cpp frame_test.cpp
-               allocations.cpp frame_from_c.c from_c.c)
+               trainer_test.cpp allocations.cpp frame_from_c.c from_c.c)
 set_target_properties(api_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
                       C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_definitions(api_test PRIVATE

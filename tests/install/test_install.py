@@ -82,7 +82,8 @@ def test_errors_are_caught_inside_the_archive_of_a_cpp_program(libraries, tmp_pa
 
 @pytest.mark.parametrize(("name", "table"), [("libplait.so", "--dynamic"), ("libplait.a", "-g")])
 def test_a_library_exports_the_api_and_nothing_else(libraries, name, table):
-    header = "".join((ROOT / "include/plait" / h).read_text() for h in ("plait.h", "frame.h"))
+    names = ("plait.h", "frame.h", "train.h")
+    header = "".join((ROOT / "include/plait" / name).read_text() for name in names)
     declared = re.findall(r"^PLAIT_API [^(]*\b(\w+)\(", header, re.MULTILINE)
     exported = output_of("nm", table, "--defined-only", "--format=just-symbols", libraries / name)
     assert sorted(exported.split()) == sorted(declared)

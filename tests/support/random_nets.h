@@ -22,6 +22,7 @@ std::vector<OperationSubject> attention_subjects();
 // Every operation, with every type that it takes.
 std::vector<OperationSubject> operation_subjects();
 
+std::vector<OperationSubject> gradient_subjects();
 std::vector<OperationSubject> math_subjects();
 std::vector<OperationSubject> movement_subjects();
 std::vector<OperationSubject> picking_subjects();

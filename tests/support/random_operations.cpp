@@ -164,6 +164,7 @@ std::vector<OperationSubject> operation_subjects() {
   std::ranges::copy(attention_subjects(), std::back_inserter(subjects));
   std::ranges::copy(picking_subjects(), std::back_inserter(subjects));
   std::ranges::copy(sampling_subjects(), std::back_inserter(subjects));
+  std::ranges::copy(gradient_subjects(), std::back_inserter(subjects));
   return subjects;
 }
 

@@ -15,9 +15,10 @@ void compute(const FilterGradient& op, const Call& call) {
     for_each_position(pixels, [&](int64_t pixel, const Coordinates& at) {
       const int64_t row = conv.height.source(at[1], weight[0]);
       const int64_t column = conv.width.source(at[2], weight[1]);
-      if (row < 0 || row >= conv.height.input || column < 0 || column >= conv.width.input) return;
+      const bool is_inside =
+          row >= 0 && row < conv.height.input && column >= 0 && column < conv.width.input;
       const int64_t source = (at[0] * conv.height.input + row) * conv.width.input + column;
-      sum += double{x(source * conv.input_channels + channel)} *
+      sum += double{is_inside ? x(source * conv.input_channels + channel) : 0} *
              dy(pixel * conv.output_channels + weight[3]);
     });
     call.out<float>()[index] = static_cast<float>(sum);

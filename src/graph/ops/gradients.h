@@ -16,7 +16,7 @@ inline void expect_two_floats(const Node& node) {
 }
 
 // The gradient by a Conv's filter, as [height, width, inputs of a group, outputs]. Inputs: x, dy.
-// Padding takes no part in it.
+// Padding counts as zeros.
 struct FilterGradient {
   static constexpr const char* kName = "FILTER_GRADIENT";
   static constexpr int kRankChange = 0;

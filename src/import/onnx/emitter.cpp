@@ -22,11 +22,11 @@ void Emitter::note_stored(TensorId id) {
 }
 
 // It is nearly always among the last.
-void Emitter::note_statistic(Value statistic) {
+void Emitter::note_not_learnt(Value constant) {
   if (depth_ != 0) return;
   std::vector<StoredFloats>& all = model_.stored_floats;
   const auto found =
-      std::ranges::find(all.rbegin(), all.rend(), statistic.id(), &StoredFloats::tensor);
+      std::ranges::find(all.rbegin(), all.rend(), constant.id(), &StoredFloats::tensor);
   if (found != all.rend()) all.erase(std::next(found).base());
 }
 

@@ -28,7 +28,7 @@ class Emitter final : private OwnGraph, public TrackingBuilder {
   TensorId add_variable(Tensor initial);
   // Keep the Model's `stored_floats`, for the main graph.
   void note_stored(TensorId id);
-  void note_statistic(Value statistic);
+  void note_not_learnt(Value constant);
   void rename(TensorId id, const std::string& name) { graph().tensors[id].name = name; }
 
   // It also holds all of the model's graphs together to the limits on their size.

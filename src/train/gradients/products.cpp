@@ -23,6 +23,11 @@ struct Framed {
   Window window;
 };
 
+WindowAxis explicit_axis(const SlidingAxis& axis) {
+  const int64_t after = std::max<int64_t>(axis.span(axis.output) - axis.pad - axis.input, 0);
+  return {narrow(axis.stride), narrow(axis.dilation), narrow(axis.pad), narrow(after)};
+}
+
 // The taps in reverse, and in each group the inputs for the outputs.
 Value turned_filter(Value filter, const ConvGeometry& conv) {
   const Value grouped =
@@ -97,19 +102,22 @@ void expect_float_input(const Backward& back) {
 Value convolved_back(Value dy, Value filter, const ConvGeometry& conv) {
   const SlidingAxis& height = conv.height;
   const SlidingAxis& width = conv.width;
-  if (height.stride > 1 || width.stride > 1) {
-    if (conv.groups == 1 && height.dilation == 1 && width.dilation == 1) {
-      const auto padded = [](const SlidingAxis& axis) {
-        const int64_t after = std::max<int64_t>(axis.span(axis.output) - axis.pad - axis.input, 0);
-        return WindowAxis{narrow(axis.stride), 1, narrow(axis.pad), narrow(after)};
-      };
-      return emit(TransposeConv{{padded(height), padded(width)}},
-                  {dy, transposed(filter, {3, 1, 2, 0}), Value(),
-                   dy.list({conv.batch, height.input, width.input, conv.input_channels})});
-    }
-    dy = emit(Dilate{}, {dy, dy.list({1, height.stride, width.stride, 1}), dy.like(0)});
+  const auto spread = [&](Value image) {
+    if (height.stride == 1 && width.stride == 1) return image;
+    return emit(Dilate{}, {image, dy.list({1, height.stride, width.stride, 1}), dy.like(0)});
+  };
+  // With one tap, the product can come first, and spare the zeros.
+  if (conv.taps() == 1) {
+    Value dx = spread(emit(Conv{}, {dy, turned_filter(filter, conv)}));
+    dx = with_margins(dx, 1, -height.pad, height.input + height.pad - dims(dx)[1]);
+    return with_margins(dx, 2, -width.pad, width.input + width.pad - dims(dx)[2]);
   }
-  const Framed framed(dy, turned(height), turned(width));
+  if (height.stride * width.stride > 1 && conv.groups * height.dilation * width.dilation == 1) {
+    return emit(TransposeConv{{explicit_axis(height), explicit_axis(width)}},
+                {dy, transposed(filter, {3, 1, 2, 0}), Value(),
+                 dy.list({conv.batch, height.input, width.input, conv.input_channels})});
+  }
+  const Framed framed(spread(dy), turned(height), turned(width));
   return emit(Conv{framed.window}, {framed.image, turned_filter(filter, conv)});
 }
 

@@ -5,20 +5,33 @@
 
 namespace plait::cpu {
 
-inline constexpr int kMostPixelPairs = 128;
-inline constexpr int kWidestGradientPanel = 64;  // in floats, on any instruction set
+// A filter's gradient is summed a block at a time: so many pixels, and so many of either side's
+// channels. The pitch is an odd number of cache lines, so that the pixels fall into all its sets.
+inline constexpr int kGradientPixels = 96;
+inline constexpr int kGradientChannels = 192;
+inline constexpr int kGradientPitch = kGradientChannels + 16;
+inline constexpr int kGradientTaps = 3;  // that a depthwise one takes at once
 
-// Pixels of x and of dy that one tap of a filter joins, and the sums that they are added to.
-struct PixelPairs {
+// sums[i][o] += x[pixel][i] * dy[pixel][o]. Both have kGradientPitch, and dy has whole vectors.
+struct OuterProducts {
   const float* x;
   const float* dy;
-  const int32_t* x_offsets;
-  const int32_t* dy_offsets;
-  int64_t count;
-  int64_t inputs;  // channels of x; unused if depthwise
+  int64_t pixels;
+  int64_t inputs;
   int64_t outputs;
-  float* sums;  // [input][output]
+  float* sums;
   int64_t sums_stride;
+};
+
+// sums[tap][c] += x[pixel][tap][c] * dy[pixel][c]
+struct DepthwiseProducts {
+  const float* const (*x)[kGradientTaps];
+  const float* dy;
+  int64_t pixels;
+  int64_t taps;  // that count. All of x's can be read.
+  int64_t channels;
+  float* sums;
+  int64_t stride;  // of dy and of the sums
 };
 
 // Some channels of one window of a max pool.
@@ -32,9 +45,8 @@ struct PoolWindow {
 };
 
 struct GradientKernels {
-  // `panel` has room for kWidestGradientPanel floats for each pair.
-  void (*add_outer_products)(const PixelPairs&, float* panel);
-  void (*add_depthwise_products)(const PixelPairs&);
+  void (*add_outer_products)(const OuterProducts&);
+  void (*add_depthwise_products)(const DepthwiseProducts&);
   void (*add_at_maxima)(const PoolWindow&);
   // `dx` may be either input.
   void (*pass_within)(float low, float high, const float* y, const float* dy, float* dx,

@@ -10,38 +10,32 @@
 namespace plait::cpu {
 namespace {
 
-constexpr int kGradientVectors = kRegisters / 8;
-static_assert(kGradientVectors * kLanes <= kWidestGradientPanel);
-
-// The lanes of vector `v` that lie within `channels`.
-PLAIT_INLINE Part part_of(int64_t channels, int v) {
-  return {static_cast<int>(lesser(channels - v * kLanes, kLanes))};
-}
-
 // Covers the inputs from `input` on with tiles of this height, and what remains with lower ones.
 template <int Rows, int Vectors>
-HWY_NOINLINE void add_tiles(const PixelPairs& pairs, const float* panel, int64_t input,
-                            int64_t output) {
-  for (; input + Rows <= pairs.inputs; input += Rows) {
+HWY_NOINLINE void add_tiles(const OuterProducts& block, int64_t input, int64_t output) {
+  const Part last{
+      static_cast<int>(lesser(block.outputs - output - (Vectors - 1) * kLanes, kLanes))};
+  for (; input + Rows <= block.inputs; input += Rows) {
+    float* const totals = block.sums + input * block.sums_stride + output;
     Floats sums[Rows][Vectors];
-    PLAIT_UNROLL for (auto& row : sums) { PLAIT_UNROLL for (Floats& sum : row) sum = splat(0.0F); }
-    const float* const x = pairs.x + input;
-    for (int64_t pair = 0; pair < pairs.count; ++pair) {
-      Floats dy[Vectors];
-      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-        dy[v] = load(panel + (pair * Vectors + v) * kLanes);
-      }
-      const float* const pixel = x + pairs.x_offsets[pair];
+    PLAIT_UNROLL for (int r = 0; r < Rows; ++r) {
+      fetch_ahead<Vectors * kByteLanes>(totals + r * block.sums_stride, 0);
+      PLAIT_UNROLL for (Floats& sum : sums[r]) sum = splat(0.0F);
+    }
+    const float* x = block.x + input;
+    const float* dy = block.dy + output;
+    for (int64_t left = block.pixels; left > 0; --left, x += kGradientPitch, dy += kGradientPitch) {
+      Floats row[Vectors];
+      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) row[v] = load(dy + v * kLanes);
       PLAIT_UNROLL for (int r = 0; r < Rows; ++r) {
-        const Floats factor = splat(pixel[r]);
+        const Floats factor = splat(x[r]);
         PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-          sums[r][v] = hn::MulAdd(factor, dy[v], sums[r][v]);
+          sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
         }
       }
     }
-    const Part last = part_of(pairs.outputs - output, Vectors - 1);
     PLAIT_UNROLL for (int r = 0; r < Rows; ++r) {
-      float* to = pairs.sums + (input + r) * pairs.sums_stride + output;
+      float* to = totals + r * block.sums_stride;
       PLAIT_UNROLL for (int v = 0; v + 1 < Vectors; ++v, to += kLanes) {
         store(load(to) + sums[r][v], to, Whole{});
       }
@@ -49,57 +43,51 @@ HWY_NOINLINE void add_tiles(const PixelPairs& pairs, const float* panel, int64_t
     }
   }
   if constexpr (Rows > 1) {
-    if (input < pairs.inputs) add_tiles<Rows / 2, Vectors>(pairs, panel, input, output);
+    if (input < block.inputs) add_tiles<Rows == 6 ? 4 : Rows / 2, Vectors>(block, input, output);
   }
 }
 
-// A panel of dy is copied together, since its pixels may lie in few sets of the cache.
+// The same for the outputs, in panels of this width.
 template <int Vectors>
-void add_panels(const PixelPairs& pairs, float* panel, int64_t output) {
-  for (; pairs.outputs - output > (Vectors - 1) * kLanes; output += Vectors * kLanes) {
-    const Part last = part_of(pairs.outputs - output, Vectors - 1);
-    for (int64_t pair = 0; pair < pairs.count; ++pair) {
-      const float* const from = pairs.dy + pairs.dy_offsets[pair] + output;
-      float* const to = panel + pair * Vectors * kLanes;
-      PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-        store(v + 1 < Vectors ? load(from + v * kLanes) : load(from + v * kLanes, last),
-              to + v * kLanes, Whole{});
-      }
-    }
-    add_tiles<6, Vectors>(pairs, panel, 0, output);
+void add_panels(const OuterProducts& block, int64_t output) {
+  for (; block.outputs - output > (Vectors - 1) * kLanes; output += Vectors * kLanes) {
+    add_tiles<6, Vectors>(block, 0, output);
   }
-  if constexpr (Vectors > 1) add_panels<Vectors / 2>(pairs, panel, output);
+  if constexpr (Vectors > 1) add_panels<Vectors / 2>(block, output);
 }
 
-void add_outer_products(const PixelPairs& pairs, float* panel) {
-  add_panels<kGradientVectors>(pairs, panel, 0);
-}
+void add_outer_products(const OuterProducts& block) { add_panels<kRegisters / 8>(block, 0); }
 
 template <int Vectors, class Extent>
-PLAIT_INLINE void add_channels(const PixelPairs& pairs, int64_t channel, Extent extent) {
-  Floats sums[Vectors];
-  PLAIT_UNROLL for (Floats& sum : sums) sum = splat(0.0F);
-  for (int64_t pair = 0; pair < pairs.count; ++pair) {
-    const float* const x = pairs.x + pairs.x_offsets[pair] + channel;
-    const float* const dy = pairs.dy + pairs.dy_offsets[pair] + channel;
+PLAIT_INLINE void add_channels(const DepthwiseProducts& block, int64_t channel, Extent extent) {
+  Floats sums[kGradientTaps][Vectors];
+  PLAIT_UNROLL for (auto& tap : sums) { PLAIT_UNROLL for (Floats& sum : tap) sum = splat(0.0F); }
+  for (int64_t pixel = 0; pixel < block.pixels; ++pixel) {
     PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-      sums[v] = hn::MulAdd(load(x + v * kLanes, extent), load(dy + v * kLanes, extent), sums[v]);
+      const int64_t at = channel + v * kLanes;
+      const Floats dy = load(block.dy + pixel * block.stride + at, extent);
+      PLAIT_UNROLL for (int tap = 0; tap < kGradientTaps; ++tap) {
+        sums[tap][v] = hn::MulAdd(load(block.x[pixel][tap] + at, extent), dy, sums[tap][v]);
+      }
     }
   }
-  PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
-    float* const to = pairs.sums + channel + v * kLanes;
-    store(load(to, extent) + sums[v], to, extent);
+  PLAIT_UNROLL for (int tap = 0; tap < kGradientTaps; ++tap) {
+    if (tap == block.taps) return;
+    PLAIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+      float* const to = block.sums + tap * block.stride + channel + v * kLanes;
+      store(load(to, extent) + sums[tap][v], to, extent);
+    }
   }
 }
 
-void add_depthwise_products(const PixelPairs& pairs) {
+void add_depthwise_products(const DepthwiseProducts& block) {
   constexpr int kAbreast = 4;
   int64_t channel = 0;
-  for (; channel + kAbreast * kLanes <= pairs.outputs; channel += kAbreast * kLanes) {
-    add_channels<kAbreast>(pairs, channel, Whole{});
+  for (; channel + kAbreast * kLanes <= block.channels; channel += kAbreast * kLanes) {
+    add_channels<kAbreast>(block, channel, Whole{});
   }
-  for_each_vector(channel, pairs.outputs, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
-    add_channels<1>(pairs, at, extent);
+  for_each_vector(channel, block.channels, [&](int64_t at, auto extent) PLAIT_INLINE_LAMBDA {
+    add_channels<1>(block, at, extent);
   });
 }
 

@@ -25,7 +25,7 @@ void batch_normalization(Context& op) {
   expect_supported(op.opset() < 7 ? op.flag("is_test") : !op.flag("training_mode"),
                    "is in training mode");
   expect_supported(op.flag("spatial", true), "has statistics for each position");
-  for (const size_t i : {3, 4}) op.emitter().note_statistic(op.input(i));
+  for (const size_t i : {3, 4}) op.emitter().note_not_learnt(op.input(i));
   const Value factors =
       op.input(1) / unary(Unary::Kind::sqrt, op.input(4) + op.real("epsilon", kUsualEpsilon));
   op.give(scaled_by_channel(op.input(), factors, op.input(2) - op.input(3) * factors));
@@ -37,7 +37,25 @@ Value standardized_groups(Context& op, int64_t groups) {
               {reshaped(op.input(), Integers{0, groups, -1})});
 }
 
+bool is_all(Value x, float number) {
+  const Tensor& tensor = x.tensor();
+  for (int64_t i = 0; tensor.is_constant() && i < tensor.elements(); ++i) {
+    if (element_as<float>(tensor.dtype, tensor.constant.data(), i) != number) return false;
+  }
+  return tensor.is_constant();
+}
+
+// PyTorch spells a group normalization as one of reshaped instances, whose ones and zeros were
+// never weights.
+void note_fillers(Context& op) {
+  const Operation* producer = op.emitter().producer(op.input().id());
+  if (producer == nullptr || producer->as<Reshape>() == nullptr) return;
+  if (!is_all(op.input(1), 1) || !is_all(op.input(2), 0)) return;
+  for (const size_t i : {1, 2}) op.emitter().note_not_learnt(op.input(i));
+}
+
 void instance_normalization(Context& op) {
+  if (op.emitter().depth() == 0) note_fillers(op);
   op.give(reshaped(scaled_by_channel(standardized_groups(op, 0), op.input(1), op.input(2)),
                    shape_of(op.input())));
 }
