@@ -10,10 +10,6 @@
 namespace plait::quantize {
 namespace {
 
-// Ranking runs the whole model for every layer, so it sees only some of the samples.
-constexpr size_t kSamplesToReport = 2;
-constexpr size_t kSamplesToChoose = 8;
-
 void check_request(const Request& request, tflite::Dialect dialect) {
   const auto require = [](bool condition, const std::string& message) {
     if (!condition) fail(ErrorCode::invalid_argument, "{}", message);
@@ -41,9 +37,17 @@ std::vector<Shape> shapes_of(const Samples& samples) {
   return shapes;
 }
 
-// Evenly spaced ones, since a folder is often sorted by class.
-Samples some_of(const Samples& all, size_t most) {
-  const size_t count = std::min(most, all.count);
+// Ranking runs the whole model for every layer, so a large model gets only some of the samples,
+// and fewer still if the ranks are only to be reported. They are evenly spaced, since a folder is
+// often sorted by class.
+Samples samples_for_ranking(const Graph& graph, const Samples& all, bool decides) {
+  constexpr double kMultiplyAdds = 5e10;
+  double cost = 1;
+  for (const Operation& operation : graph.operations) {
+    if (operation.is_product()) cost += geometry_of(graph, operation).multiply_adds();
+  }
+  const double affordable = std::clamp(kMultiplyAdds / cost / graph.operations.size(), 2.0, 32.0);
+  const size_t count = std::min(static_cast<size_t>(affordable) * (decides ? 4 : 1), all.count);
   return {count, [&all, count](size_t index) { return all.read(index * all.count / count); }};
 }
 
@@ -107,10 +111,8 @@ class Quantizer {
     statistics_ = calibrate(model_, request_);
     const Candidate narrowest = build(wanted);
     expect_work(narrowest.blueprint.forms);
-    const size_t samples = meets_limit(narrowest) ? kSamplesToReport : kSamplesToChoose;
-    const std::vector<Loss> losses =
-        rank_losses(model_, statistics_, narrowest.blueprint, some_of(request_.samples, samples),
-                    judge_, request_.options.progress);
+    const Samples some = samples_for_ranking(model_.main(), request_.samples, !meets_limit(narrowest));
+    const std::vector<Loss> losses = rank_losses(model_, statistics_, narrowest.blueprint, some, judge_, request_.options.progress);
     const Candidate chosen = meets_limit(narrowest) ? narrowest : widen(narrowest, losses);
     return {chosen.file, report_on(chosen, narrowest, losses)};
   }
