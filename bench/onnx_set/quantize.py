@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
@@ -29,6 +30,7 @@ from bench.runtime import Array
 
 COUNT = 32  # of samples to calibrate on, and of others to judge on
 TOKENS = 32
+OPSET = 17  # an older one may lack scales for each channel
 
 Feed = dict[str, Array]
 Feeds = Sequence[Feed]
@@ -114,7 +116,8 @@ def compare(model: Path, photographs: Sequence[Path], scratch: Path) -> bool:
     plait.quantize(model, ours, calibrate=calibration)
     loaded = plait.load(ours)
     error = judge("plait", ours, loaded.run)
-    quantization.quant_pre_process(model, prepared, skip_symbolic_shape=True)
+    onnx.save(onnx.version_converter.convert_version(onnx.load(model), OPSET), prepared)
+    quantization.quant_pre_process(prepared, prepared, skip_symbolic_shape=True)
     peers = []
     for label, settings in peer_settings():
         reader = Reader(calibration)

@@ -15,6 +15,8 @@ namespace {
 using quantize::LayerLoss;
 using quantize::Report;
 
+constexpr double kLargeError = 0.1;
+
 std::string in_percent(double share) { return format("{:.3g}%", 100 * share); }
 
 void print_changes(const Report& report) {
@@ -128,6 +130,9 @@ class Quantize final : public Command {
     print_line("wrote {}", output_);
     print_changes(report);
     print_losses(report);
+    if (!max_error_ && report.error > kLargeError) {
+      print_note("note: that error is large; --max-error gives the worst layers more precision");
+    }
   }
 
  private:

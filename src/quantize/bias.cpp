@@ -25,6 +25,11 @@ std::vector<float> bias_of(const Graph& graph, const Operation& layer) {
                            : std::vector<float>(geometry_of(graph, layer).output_channels);
 }
 
+void set_bias(Graph& graph, Operation& layer, Tensor constant) {
+  if (layer.inputs.size() < 3) layer.inputs.resize(3);
+  layer.inputs[2] = graph.tensors.add(std::move(constant));
+}
+
 void correct_bias(const Graph& graph, const Operation& layer, std::span<const double> input_means,
                   const Weights& exact, const Tensor& rounded, std::span<float> bias) {
   if (input_means.empty()) return;
@@ -59,6 +64,12 @@ std::vector<float> least_weight_scales(std::span<const float> bias, const Tensor
     scales.push_back(unit / input.scale());
   }
   return scales;
+}
+
+Tensor float_bias(const std::vector<float>& bias, const std::string& name_of_weights) {
+  return {.name = name_of_weights + "/bias",
+          .shape = {std::ssize(bias)},
+          .constant = SharedBytes::copy_of(bias.data(), bias.size() * sizeof(float))};
 }
 
 Tensor integer_bias(std::span<const float> bias, const Tensor& input, const Tensor& weights) {

@@ -5,6 +5,9 @@ namespace {
 
 constexpr int kBins = 2048;
 constexpr int kSteps = 255;
+// Clipping always errs towards zero, so it does not average out as rounding does. And the inputs to
+// come will have longer tails than the samples.
+constexpr double kWeightOfClipping = 4;
 
 // The squared error of the range between any two edges of the bins, in units of one bin.
 class RangeCosts {
@@ -23,7 +26,7 @@ class RangeCosts {
     const double step = static_cast<double>(high - low) / kSteps;
     const double rounding = (below_[high].count - below_[low].count) * step * step / 12;
     const double clipped_above = below_[kBins].about(high) - below_[high].about(high);
-    return below_[low].about(low) + rounding + clipped_above;
+    return rounding + kWeightOfClipping * (below_[low].about(low) + clipped_above);
   }
 
  private:

@@ -12,12 +12,6 @@
 namespace plait::quantize {
 namespace {
 
-// The layout that `weights_of` gives.
-void read_weights_by_rows(Operation& layer) {
-  if (auto* conv = layer.as<Conv>()) conv->filter = Conv::Filter::ohwi;
-  if (auto* dense = layer.as<FullyConnected>()) dense->transposed = false;
-}
-
 // An activation keeps its id for its float form, and gains a twin for each integer encoding in
 // which something reads it. Conversions are made when they are first needed.
 class Rewriter {
@@ -131,14 +125,8 @@ class Rewriter {
         in_integers(weights, input.dtype == DType::u8 ? DType::u8 : DType::i8,
                     least_weight_scales(bias, input, graph_.tensors[layer.outputs[0]]));
     correct_bias(source_, original, statistics_.input_means[id], weights, codes, bias);
-    read_weights_by_rows(layer);
-    layer.inputs[1] = graph_.tensors.add(codes);
-    set_bias(layer, integer_bias(bias, input, codes));
-  }
-
-  void set_bias(Operation& layer, Tensor bias) {
-    if (layer.inputs.size() < 3) layer.inputs.resize(3);
-    layer.inputs[2] = graph_.tensors.add(std::move(bias));
+    set_weights(graph_, layer, codes);
+    set_bias(graph_, layer, integer_bias(bias, input, codes));
   }
 
   void add_in_floats(OperationId id) {
@@ -153,28 +141,16 @@ class Rewriter {
     const Form form = blueprint_.forms[id];
     const Weights weights = weights_of(source_, original);
     const Tensor narrow = narrow_weights(weights, form);
-    const bool is_layer = operation.has_weights();
+    set_weights(graph_, operation, narrow);
     // No layer reads int16 weights beside floats, and no gather widens float16 as it picks.
-    const bool is_widened =
-        form == Form::int16_weights || (!is_layer && narrow.dtype == DType::f16);
-    TensorId stored = graph_.tensors.add(narrow);
-    if (is_widened) {
+    if (form == Form::int16_weights || (form == Form::float16_weights && !operation.has_weights())) {
       const TensorId wide = graph_.tensors.add({narrow.name + "/float", DType::f32, narrow.shape});
-      add(Convert{}, {std::exchange(stored, wide)}, wide);
-    }
-    operation.inputs[is_layer ? 1 : 0] = stored;
-    if (!is_layer) return;
-    read_weights_by_rows(operation);
-    if (narrow.blocks && operation.is_one_of<Conv>()) {
-      operation.attributes = FullyConnected{true, operation.applied_activation()};
+      add(Convert{}, {std::exchange(operation.inputs[weights_input(operation)], wide)}, wide);
     }
     if (form >= Form::int16_weights || statistics_.input_means[id].empty()) return;
     std::vector<float> bias = bias_of(source_, original);
     correct_bias(source_, original, statistics_.input_means[id], weights, narrow, bias);
-    set_bias(operation,
-             {.name = narrow.name + "/bias",
-              .shape = {std::ssize(bias)},
-              .constant = SharedBytes::copy_of(bias.data(), bias.size() * sizeof(float))});
+    set_bias(graph_, operation, float_bias(bias, narrow.name));
   }
 
   const Graph& source_;

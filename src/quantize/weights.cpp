@@ -69,6 +69,15 @@ Weights weights_of(const Graph& graph, const Operation& operation) {
   return weights;
 }
 
+void set_weights(Graph& graph, Operation& operation, Tensor constant) {
+  if (auto* conv = operation.as<Conv>()) conv->filter = Conv::Filter::ohwi;
+  if (auto* dense = operation.as<FullyConnected>()) dense->transposed = false;
+  if (constant.blocks && operation.is_one_of<Conv>()) {  // a pointwise one
+    operation.attributes = FullyConnected{true, operation.applied_activation()};
+  }
+  operation.inputs[weights_input(operation)] = graph.tensors.add(std::move(constant));
+}
+
 Tensor in_integers(const Weights& weights, DType dtype, std::span<const float> least_scales) {
   const auto highest = static_cast<float>(range_of(dtype).max);
   Quantization rows;

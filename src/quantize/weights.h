@@ -24,11 +24,14 @@ struct Weights {
 // Of any layer. That of a transposed convolution has the axes of the one that it transposes.
 ConvGeometry geometry_of(const Graph& graph, const Operation& layer);
 
-// The constant of a layer or a table, as the graph has it.
+// Which input of a layer or a table they are.
+inline size_t weights_input(const Operation& operation) { return operation.has_weights() ? 1 : 0; }
 inline TensorId weights_id(const Operation& operation) {
-  return operation.inputs[operation.has_weights() ? 1 : 0];
+  return operation.inputs[weights_input(operation)];
 }
 Weights weights_of(const Graph& graph, const Operation& operation);
+// Gives it another constant, which has the layout of Weights.
+void set_weights(Graph& graph, Operation& operation, Tensor constant);
 
 // With a scale for each row, which is no less than that row's `least_scales`, if there are any.
 // Only uint8 has zero points.
