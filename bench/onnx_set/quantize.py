@@ -84,17 +84,22 @@ class Reader:
 
 
 def peer_settings() -> Iterator[tuple[str, dict[str, Any]]]:
-    scopes = {"all operators": None, "products alone": ["Conv", "MatMul", "Gemm"]}
+    scopes: dict[str, dict[str, Any]] = {
+        "all operators": {},
+        "layers alone": {
+            "op_types_to_quantize": ["Conv", "MatMul", "Gemm"],
+            "extra_options": {"MatMulConstBOnly": True},
+        },
+    }
     for method, scope in itertools.product(("MinMax", "Percentile", "Entropy"), scopes):
         calibration = quantization.CalibrationMethod[method]
-        settings = {"calibrate_method": calibration, "op_types_to_quantize": scopes[scope]}
-        yield f"{method}, {scope}", settings
+        yield f"{method}, {scope}", {"calibrate_method": calibration, **scopes[scope]}
 
 
 def in_onnx_runtime(model: Path) -> Callable[[Feed], Sequence[Array]]:
-    """Without this setting, its 8-bit products saturate on processors that lack VNNI."""
+    """Each node as it stands. Fused, its 8-bit products saturate on processors that lack VNNI."""
     options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model, options)
     return lambda feed: session.run(None, feed)
 
@@ -121,7 +126,11 @@ def compare(model: Path, photographs: Sequence[Path], scratch: Path) -> bool:
     peers = []
     for label, settings in peer_settings():
         reader = Reader(calibration)
-        quantization.quantize_static(prepared, theirs, reader, per_channel=True, **settings)
+        try:
+            quantization.quantize_static(prepared, theirs, reader, per_channel=True, **settings)
+        except ValueError as failure:  # its histograms cannot hold a mask
+            print(f"{model.parent.name:10} ONNX Runtime: {label} fails: {failure}")
+            continue
         peers.append(judge(f"ONNX Runtime: {label}", theirs, in_onnx_runtime(theirs)))
     return error <= min(peers)
 
