@@ -1,5 +1,6 @@
 #include "quantize/losses.h"
 
+#include "graph/uses.h"
 #include "quantize/encoding.h"
 #include "quantize/rewrite.h"
 #include "quantize/roles.h"
@@ -35,12 +36,12 @@ std::vector<Loss> rank_losses(const Model& model, const Statistics& statistics,
     const Role role = role_of(graph, graph.operations[id], blueprint.activations);
     const bool can_tell = samples.count > 0 || role != Role::arithmetic;
     if (blueprint.forms[id] != Form::unchanged && role != Role::move && can_tell) {
-      losses.push_back({id});
+      losses.push_back({id, blueprint.forms[id]});
     }
   }
-  for (size_t done = 0; auto& [id, error] : losses) {
+  for (size_t done = 0; auto& [id, form, error] : losses) {
     error = samples.count == 0
-                ? error_of_weights(graph, graph.operations[id], blueprint.forms[id])
+                ? error_of_weights(graph, graph.operations[id], form)
                 : judge.error_of(with_one_quantized(model, statistics, blueprint, id), samples);
     if (progress) progress("ranking the layers", ++done, losses.size());
   }
@@ -48,11 +49,27 @@ std::vector<Loss> rank_losses(const Model& model, const Statistics& statistics,
   return losses;
 }
 
+Forms with_lossy_layers_spared(const Graph& graph, Forms forms, std::span<const Loss> losses) {
+  constexpr double kMostError = 0.05;
+  const Uses uses(graph);
+  const Forms before = forms;
+  const auto is_integer = [&](OperationId id) { return before[id] == Form::integer; };
+  for (const auto& [id, form, error] : losses) {
+    const Operation& operation = graph.operations[id];
+    if (error > kMostError && is_integer(id) && operation.is_one_of<FullyConnected>() &&
+        std::ranges::none_of(uses.readers(operation.outputs[0]), is_integer)) {
+      forms[id] = Form::int8_weights;
+    }
+  }
+  return forms;
+}
+
 std::vector<Widening> widenings(const Graph& graph, const Forms& forms,
                                 std::span<const Loss> losses) {
   constexpr double kGainOfEachStep = 16;  // four more bits
   std::multimap<double, Widening, std::greater<>> by_error;
-  for (auto [id, error] : losses) {
+  for (auto [id, measured_form, error] : losses) {
+    if (forms[id] != measured_form) error /= kGainOfEachStep;
     for (Form form = forms[id]; form != Form::unchanged; error /= kGainOfEachStep) {
       form = wider_form(graph, graph.operations[id], form);
       by_error.emplace(error, Widening{id, form});

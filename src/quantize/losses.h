@@ -8,7 +8,8 @@ namespace plait::quantize {
 
 struct Loss {
   OperationId operation;
-  double error;
+  Form form;  // in which it was measured
+  double error = 0;
 };
 
 // The error of the model with one operation quantized and all others in float, for each that
@@ -16,6 +17,11 @@ struct Loss {
 std::vector<Loss> rank_losses(const Model& model, const Statistics& statistics,
                               const Blueprint& blueprint, const Samples& samples, Judge& judge,
                               const Progress& progress);
+
+// A transformer has a few values that are hundreds of times the others, and no one 8-bit scale can
+// hold both. So a layer that loses much keeps just its weights in integers, if its result goes
+// straight into float anyway. That breaks up no run of integer operations.
+Forms with_lossy_layers_spared(const Graph& graph, Forms forms, std::span<const Loss> losses);
 
 struct Widening {
   OperationId operation;

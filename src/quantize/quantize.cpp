@@ -111,10 +111,13 @@ class Quantizer {
     statistics_ = calibrate(model_, request_);
     const Candidate narrowest = build(wanted);
     expect_work(narrowest.blueprint.forms);
-    const Samples some = samples_for_ranking(model_.main(), request_.samples, !meets_limit(narrowest));
-    const std::vector<Loss> losses = rank_losses(model_, statistics_, narrowest.blueprint, some, judge_, request_.options.progress);
-    const Candidate chosen = meets_limit(narrowest) ? narrowest : widen(narrowest, losses);
-    return {chosen.file, report_on(chosen, narrowest, losses)};
+    const Samples some =
+        samples_for_ranking(model_.main(), request_.samples, !meets_limit(narrowest));
+    const std::vector<Loss> losses = rank_losses(model_, statistics_, narrowest.blueprint, some,
+                                                 judge_, request_.options.progress);
+    Candidate chosen = spared(narrowest, losses);
+    if (!meets_limit(chosen)) chosen = widened(chosen, losses);
+    return {chosen.file, report_on(chosen, losses)};
   }
 
  private:
@@ -146,14 +149,25 @@ class Quantizer {
     return !request_.max_error || candidate.error <= request_.max_error;
   }
 
+  // Whoever asks for integer inputs and outputs may have no floats to compute with.
+  Candidate spared(const Candidate& narrowest, std::span<const Loss> losses) {
+    if (request_.scheme != Scheme::int8 || request_.quantizes_ports) return narrowest;
+    const Forms& all = narrowest.blueprint.forms;
+    Forms forms = with_lossy_layers_spared(model_.main(), all, losses);
+    const bool is_useful = std::ranges::count(forms, Form::integer) > 0 && !std::ranges::equal(forms, all);
+    if (!is_useful) return narrowest;
+    const Candidate candidate = build(std::move(forms));
+    return candidate.error < narrowest.error ? candidate : narrowest;
+  }
+
   // Bisects for the fewest steps that meet the limit. The last would leave nothing quantized.
-  Candidate widen(const Candidate& narrowest, std::span<const Loss> losses) {
-    const std::vector<Widening> steps = widenings(model_.main(), narrowest.blueprint.forms, losses);
+  Candidate widened(const Candidate& start, std::span<const Loss> losses) {
+    const std::vector<Widening> steps = widenings(model_.main(), start.blueprint.forms, losses);
     std::optional<Candidate> found;
-    double least_error = narrowest.error.value_or(INFINITY);
+    double least_error = start.error.value_or(INFINITY);
     for (size_t failing = 0, passing = steps.size(); failing + 1 < passing;) {
       const size_t middle = (failing + passing) / 2;
-      Forms forms = narrowest.blueprint.forms;
+      Forms forms = start.blueprint.forms;
       for (const auto& [id, form] : std::span(steps).first(middle)) forms[id] = form;
       Candidate candidate = build(std::move(forms));
       const bool passes = meets_limit(candidate);
@@ -168,17 +182,16 @@ class Quantizer {
          request_.max_error.value_or(0), least_error);
   }
 
-  Report report_on(const Candidate& chosen, const Candidate& narrowest,
-                   std::span<const Loss> losses) const {
+  Report report_on(const Candidate& chosen, std::span<const Loss> losses) const {
     Report report{.before = {source_.model.file_bytes},
                   .after = {chosen.file.size()},
                   .samples = request_.samples.count,
                   .error = chosen.error};
-    for (const auto& [id, error] : losses) {
+    for (const auto& [id, narrowest, error] : losses) {
       const Form form = chosen.blueprint.forms[id];
       report.layers.push_back({to_string(model_.main().operations[id]), error,
                                name_of(form, request_.scheme),
-                               form != narrowest.blueprint.forms[id]});
+                               form != narrowest});
     }
     if (request_.measures_speed) measure_speed(chosen, report);
     return report;

@@ -37,7 +37,7 @@ struct LayerLoss {
   std::string layer;        // such as "operator 3 (CONV_2D)"
   double error = 0;         // with it alone quantized; without samples, that of its weights
   std::string_view form;    // in the file: a scheme's name, or "float32"
-  bool is_widened = false;  // to meet `max_error`
+  bool is_widened = false;  // beyond the scheme, since it loses so much
 };
 
 struct Report {

@@ -143,7 +143,8 @@ class Rewriter {
     const Tensor narrow = narrow_weights(weights, form);
     set_weights(graph_, operation, narrow);
     // No layer reads int16 weights beside floats, and no gather widens float16 as it picks.
-    if (form == Form::int16_weights || (form == Form::float16_weights && !operation.has_weights())) {
+    if (form == Form::int16_weights ||
+        (form == Form::float16_weights && !operation.has_weights())) {
       const TensorId wide = graph_.tensors.add({narrow.name + "/float", DType::f32, narrow.shape});
       add(Convert{}, {std::exchange(operation.inputs[weights_input(operation)], wide)}, wide);
     }

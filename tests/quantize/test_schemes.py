@@ -178,11 +178,17 @@ def with_one_sensitive_layer():
 def test_max_error_widens_the_worst_layer_alone(path):
     n = with_one_sensitive_layer()
     samples = n.samples(32)
-    assert plait.quantize(n.content, path, calibrate=samples).error > 0.04
-    report = plait.quantize(n.content, path, calibrate=samples, max_error=0.02)
+    assert plait.quantize(n.content, path, calibrate=samples, integer_io=True).error > 0.04
+    report = plait.quantize(n.content, path, calibrate=samples, integer_io=True, max_error=0.02)
     assert [each.written_as for each in report.layers] == ["float16", "int8", "int8", "int8"]
     assert report.layers[0].layer == "operator 7 (MatMul)"
-    assert error_of(in_plait(path, samples), in_plait(n.content, samples)) <= 0.02
+    assert report.error <= 0.02
+
+
+def test_a_lossy_layer_before_floats_keeps_float_activations(path):
+    report = check(with_one_sensitive_layer(), path, 0.15)
+    assert [each.written_as for each in report.layers] == ["weights-int8", "int8", "int8", "int8"]
+    assert report.error < 0.02 < 0.05 < report.layers[0].error
 
 
 def test_max_error_takes_four_bits_to_eight(path):
