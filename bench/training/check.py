@@ -23,12 +23,8 @@ _RECIPES: dict[str, dict[str, Any]] = {
 
 
 def exported(subject: Subject, path: Path, *, by_dynamo: bool) -> Any:
-    """Dynamo's exporter stores equal weights as one, so for it no two start equal."""
     torch.manual_seed(0)
     network = subject.network().eval()
-    with torch.no_grad():
-        for weight in network.parameters() if by_dynamo else ():
-            weight += 0.01 * torch.randn_like(weight)
     # For one sample, so that plait has to widen the batch too.
     torch.onnx.export(network, (subject.inputs(1),), path, dynamo=by_dynamo, verbose=False)
     return network
@@ -42,7 +38,9 @@ def losses(subject: Subject, network: Any, path: Path, recipe: dict[str, Any]) -
         optimizer = torch.optim.Adam(network.parameters(), rate)
     else:
         optimizer = torch.optim.SGD(network.parameters(), rate, recipe.get("momentum", 0))
-    batches = [(subject.inputs(_BATCH), torch.randint(subject.classes, (_BATCH,))) for _ in range(3)]
+    batches = [
+        (subject.inputs(_BATCH), torch.randint(subject.classes, (_BATCH,))) for _ in range(3)
+    ]
     rows = []
     for x, labels in itertools.islice(itertools.cycle(batches), _STEPS):
         optimizer.zero_grad()

@@ -34,6 +34,8 @@ class Transformer(nn.Module):  # type: ignore[misc]
             nn.TransformerEncoderLayer(_WIDTH, 4, 64, 0, "gelu", batch_first=True, norm_first=first)
             for first in (False, True)
         )
+        for layer in self.layers:  # at zero, the dynamo exporter leaves it out of the file
+            nn.init.normal_(layer.self_attn.out_proj.bias, std=0.02)
         self.head = nn.Linear(_WIDTH, _CLASSES)
 
     def forward(self, tokens: Any) -> Any:

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "graph/node.h"
+#include "import/import.h"
 #include "import/nnpackage/zip.h"
 
 namespace plait {
@@ -42,6 +43,19 @@ std::string model_path_within(const std::string& path, const Package& source) {
 }
 
 }  // namespace
+
+Package with_untied_weights(const Package& source, std::span<const StoredFloats> constants) {
+  const std::string file = source.onnx_file
+                               ? onnx_with_untied_weights(source, constants)
+                               : tflite_with_untied_weights(source.tflite_file, constants);
+  source.model.check_files();
+  Package untied = import_package(SharedBytes::copy_of(file.data(), file.size()));
+  untied.model.custom_ops = source.model.custom_ops;
+  for (const auto& [name, bytes] : source.files) {
+    if (bytes.data() == source.tflite_file.data()) untied.files[name] = untied.tflite_file;
+  }
+  return untied;
+}
 
 void save_with_weights(const Package& source, std::span<const NewWeight> weights,
                        const std::string& path, const Texts& metadata) {

@@ -19,14 +19,18 @@ struct NewWeight {
 void save_with_weights(const Package& source, std::span<const NewWeight> weights,
                        const std::string& path, const Texts& metadata = {});
 
-// What that writes, for each format.
+// The same model, in which each operator that reads one of these constants has a copy of its own,
+// and so can learn by itself. The first keeps the old tensor.
+Package with_untied_weights(const Package& source, std::span<const StoredFloats> constants);
+
+// The files that those two make, for each format.
 std::string tflite_with_weights(const SharedBytes& file, std::span<const NewWeight> weights,
                                 const Texts& metadata);
 std::string onnx_with_weights(const Package& source, std::span<const NewWeight> weights,
                               const Texts& metadata);
-
-// The same TFLite or circle model, in which each use of a float32 constant in the main subgraph has
-// a tensor of its own, and so can learn by itself. The old tensors keep their indices.
-std::string tflite_with_untied_weights(const SharedBytes& file);
+std::string tflite_with_untied_weights(const SharedBytes& file,
+                                       std::span<const StoredFloats> constants);
+std::string onnx_with_untied_weights(const Package& source,
+                                     std::span<const StoredFloats> constants);
 
 }  // namespace plait

@@ -38,6 +38,10 @@ size_t bytes_of(const BatchArray& array) { return product(array.shape) * size_of
 
 Package for_training(Package package) {
   package.model = with_ports(package.model, {.keeps_stored_floats = true});
+  if (const std::vector<StoredFloats> tied = tied_by_chance(package.model); !tied.empty()) {
+    package = with_untied_weights(package, tied);
+    package.model = with_ports(package.model, {.keeps_stored_floats = true});
+  }
   return package;
 }
 

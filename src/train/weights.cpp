@@ -173,6 +173,20 @@ Weights weights_of(const Model& model) {
   return weights;
 }
 
+std::vector<StoredFloats> tied_by_chance(const Model& model) {
+  const Uses uses(model.main());
+  std::vector<StoredFloats> tied;
+  for (const Weight& weight : weights_of(model)) {
+    const Tensor& tensor = model.main().tensors[weight.stored.tensor];
+    const std::string_view bytes = tensor.constant.text();
+    const bool is_uniform = bytes.starts_with(bytes.substr(size_of(tensor.dtype)));
+    if (tensor.elements() > 1 && is_uniform && uses.readers(weight.stored.tensor).size() > 1) {
+      tied.push_back(weight.stored);
+    }
+  }
+  return tied;
+}
+
 Weights chosen_weights(const Model& model, const LayerChoice& choice) {
   const Weights all = weights_of(model);
   expect_supported(!all.empty(),

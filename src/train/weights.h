@@ -16,6 +16,10 @@ using Weights = std::vector<Weight>;
 // In the order of their first use, and so a layer's filter comes before its bias.
 Weights weights_of(const Model& model);
 
+// The weights that several operators read, though they were most likely never one: converters store
+// equal constants once, and each of these is one number throughout, as a fresh bias is.
+std::vector<StoredFloats> tied_by_chance(const Model& model);
+
 // Every weight, unless one of the two says otherwise.
 struct LayerChoice {
   size_t last = 0;  // so many of the last layers that have weights

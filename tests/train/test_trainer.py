@@ -185,6 +185,35 @@ def test_statistics_masks_and_settings_are_no_weights(onnx_file):
     ]
 
 
+def onnx_of_two_biases(path, bias):
+    nodes = [node("Add", "x,b", "h"), node("Tanh", "h", "t"), node("Add", "t,b")]
+    path.write_bytes(model(graph(nodes, [declared("x", (1, 4))], b=bias)).SerializeToString())
+
+
+def tflite_of_two_biases(path, bias):
+    network = Model()
+    main = network.main
+    b, h, t = main.constant(bias), main.tensor("h", (1, 4)), main.tensor("t", (1, 4))
+    main.operator("ADD", [main.input("x", (1, 4)), b], [h])
+    main.operator("TANH", [h], [t])
+    main.operator("ADD", [t, b], [main.output("y", (1, 4))])
+    network.save(path)
+
+
+@pytest.mark.parametrize("write", [onnx_of_two_biases, tflite_of_two_biases])
+@pytest.mark.parametrize(("bias", "is_tied"), [([0, 0, 0, 0], False), ([0, 0, 0, 1], True)])
+def test_a_shared_weight_stays_tied_unless_it_is_fresh(tmp_path, write, bias, is_tied):
+    path, bias = tmp_path / "model", np.float32(bias)
+    write(path, bias)
+    trainer = plait.Trainer(path, loss="squared_error", learning_rate=1)
+    trainer.step(X, 0 * X)
+    trainer.save(path)
+    late = 2 * (np.tanh(X + bias) + bias) / X.size
+    slopes = (late * (1 - np.tanh(X + bias) ** 2)).sum(0), late.sum(0)
+    expected = [bias - sum(slopes)] if is_tied else [bias - slope for slope in slopes]
+    np.testing.assert_allclose(list(plait.Trainer(path).weights().values()), expected, atol=1e-6)
+
+
 def test_operators_without_a_gradient_are_all_named_unless_they_are_frozen(onnx_file):
     nodes = [
         node("Gemm", "x,a.w,a.b", "h"),

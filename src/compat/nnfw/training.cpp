@@ -24,7 +24,7 @@ Package untied_copy(const Package& source) {
                    "the nnfw API trains a single TFLite or circle model, and this one is {}; for "
                    "ONNX, use plait's own Trainer",
                    source.model.format);
-  return package_of(tflite_with_untied_weights(source.tflite_file));
+  return for_training(with_untied_weights(source, source.model.stored_floats));
 }
 
 void expect_float_output(const Tensor& output) {

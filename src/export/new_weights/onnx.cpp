@@ -266,7 +266,56 @@ class OnnxPatcher {
   std::map<std::string_view, Constant> constants_;  // the stored floats
 };
 
+// How many nodes have read each of some constants so far.
+using ReadCounts = std::map<std::string_view, int>;
+
+// The fields of the graph that take a node's place. After a constant's first reader, the others
+// read an Identity of it, which the importer takes for a weight of its own.
+std::string with_own_inputs(std::string_view node, ReadCounts& reads) {
+  if (proto_field(node, pb::node::kType).content == "Identity") {
+    return bytes_field(pb::graph::kNode, node);
+  }
+  std::string copies;
+  std::string own;
+  for (const ProtoField& field : proto_fields(node)) {
+    const auto count = field.number == pb::node::kInput ? reads.find(field.content) : reads.end();
+    if (count == reads.end() || count->second++ == 0) {
+      own += field.whole;
+      continue;
+    }
+    const std::string name = format("{}#{}", field.content, count->second);
+    own += bytes_field(pb::node::kInput, name);
+    copies += bytes_field(pb::graph::kNode, std::string(field.whole) +
+                                                bytes_field(pb::node::kOutput, name) +
+                                                bytes_field(pb::node::kType, "Identity"));
+  }
+  return copies + bytes_field(pb::graph::kNode, own);
+}
+
+// The message, with each field of that number replaced by the fields that `edit` makes of it.
+std::string with_fields_edited(std::string_view message, uint32_t number,
+                               FunctionRef<std::string(std::string_view)> edit) {
+  std::string out;
+  for (const ProtoField& field : proto_fields(message)) {
+    field.number == number ? out += edit(field.content) : out += field.whole;
+  }
+  return out;
+}
+
 }  // namespace
+
+std::string onnx_with_untied_weights(const Package& source,
+                                     std::span<const StoredFloats> constants) {
+  ReadCounts reads;
+  for (const StoredFloats& constant : constants) {
+    reads[source.model.main().tensors[constant.tensor].name] = 0;
+  }
+  const auto edit_node = [&](std::string_view node) { return with_own_inputs(node, reads); };
+  const auto edit_graph = [&](std::string_view graph) {
+    return bytes_field(pb::model::kGraph, with_fields_edited(graph, pb::graph::kNode, edit_node));
+  };
+  return with_fields_edited(onnx_with_weights(source, {}, {}), pb::model::kGraph, edit_graph);
+}
 
 std::string onnx_with_weights(const Package& source, std::span<const NewWeight> weights,
                               const Texts& metadata) {

@@ -1,5 +1,7 @@
 // New values overwrite the old ones in a copy of the file. What finds no room there goes into a
 // Preface, with a new root table.
+#include <set>
+
 #include "export/new_weights.h"
 #include "export/new_weights/preface.h"
 #include "graph/node.h"
@@ -77,7 +79,7 @@ class PatchedFlatFile {
                             {tfl::model::kMetadata.slot, list_metadata(preface, metadata)}});
   }
 
-  std::string with_untied_weights() && {
+  std::string with_untied_weights(const std::set<int32_t>& chosen) && {
     constexpr int kSubgraphLinks = 5;  // a number follows, which means another thing in circle
     Preface preface = open_preface();
     std::vector<Preface::Ref> tensors = preface.old(main_[tfl::subgraph::kTensors]);
@@ -85,7 +87,7 @@ class PatchedFlatFile {
     for_each_table(main_[tfl::subgraph::kOperators], [&](const flat::Table& op) {
       const std::vector<int32_t> inputs = op[tfl::op::kInputs];
       for (size_t i = 0; i < inputs.size(); ++i) {
-        if (inputs[i] < 0 || !is_dense_float_constant(inputs[i])) continue;
+        if (!chosen.contains(inputs[i])) continue;
         if (is_read[inputs[i]]) {
           const size_t first_input = op.target_of(tfl::op::kInputs.slot) + sizeof(uint32_t);
           poke<int32_t>(copy_, first_input + i * sizeof(int32_t), tensors.size());
@@ -107,20 +109,12 @@ class PatchedFlatFile {
     return main_[tfl::subgraph::kTensors].at(index, "tensor");
   }
 
-  bool is_dense_float_constant(int32_t index) {
-    const flat::Table tensor = main_tensor(index);
-    return tflite::dtype_of(tensor[tfl::tensor::kType]) == DType::f32 &&
-           !tensor[tfl::tensor::kSparsity] && !tensor[tfl::tensor::kIsVariable] &&
-           tflite::buffer_of(file_, tensor) &&
-           std::ranges::count(main_[tfl::subgraph::kInputs], index) == 0;
-  }
-
-  // It is float32, which is the default, and shares the buffer.
+  // It shares the buffer.
   static Preface::Ref twin_of(Preface& preface, const flat::Table& tensor, size_t index) {
     using namespace tfl::tensor;
     return preface.table({{kShape.slot, preface.old(tensor.target_of(kShape.slot))},
                           {kName.slot, preface.text(format("{}_{}", tensor[kName], index))}},
-                         {{kBuffer.slot, tensor[kBuffer]}});
+                         {{kType.slot, tensor[kType]}, {kBuffer.slot, tensor[kBuffer]}});
   }
 
   // Of the data that starts at each address.
@@ -229,8 +223,11 @@ std::string tflite_with_weights(const SharedBytes& file, std::span<const NewWeig
   return PatchedFlatFile(file).with_weights(weights, metadata);
 }
 
-std::string tflite_with_untied_weights(const SharedBytes& file) {
-  return PatchedFlatFile(file).with_untied_weights();
+std::string tflite_with_untied_weights(const SharedBytes& file,
+                                       std::span<const StoredFloats> constants) {
+  std::set<int32_t> chosen;
+  for (const StoredFloats& constant : constants) chosen.insert(constant.index);
+  return PatchedFlatFile(file).with_untied_weights(chosen);
 }
 
 }  // namespace plait
