@@ -6,19 +6,23 @@ usage: check_converted.py SHARED [GROUP]
 import importlib
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 import plait
 
+Arrays = list[Any]
+
 shared, group = Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "core"
 sys.path.append(str(shared / "tools"))
 check_models = importlib.import_module("check_models")
 
 
-def on_litert(path, inputs):
+def on_litert(path: Path, inputs: Arrays) -> Arrays:
     interpreter = Interpreter(str(path))
     interpreter.allocate_tensors()
     for details, values in zip(interpreter.get_input_details(), inputs, strict=True):
@@ -27,11 +31,11 @@ def on_litert(path, inputs):
     return [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
 
 
-def on_plait(path, inputs):
+def on_plait(path: Path, inputs: Arrays) -> Arrays:
     return plait.load(path, threads=1).run(*inputs)
 
 
-def problems_of(case, check, folder):
+def problems_of(case: Path, check: dict[str, Any], folder: Path) -> Iterator[str]:
     inputs = [np.load(each) for each in check_models.numbered(case, "input")]
     expected = [np.load(each) for each in check_models.numbered(case, "expected")]
     for suffix, runners in ((".tflite", (on_litert, on_plait)), (".circle", (on_plait,))):

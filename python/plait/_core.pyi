@@ -19,8 +19,8 @@ ONNXRUNTIME_VERSION: str
 def convert(
     model: bytes,
     output: bytes,
-    shapes: Sequence[tuple[str, Sequence[int]]],
-    libraries: Sequence[bytes],
+    shapes: list[tuple[str, list[int]]],
+    libraries: list[bytes],
     external_data: str,
     /,
 ) -> None: ...

@@ -69,6 +69,7 @@ Signature default_signature(const Graph& graph) {
 Offset write_signature(FileBuilder& file, const Signature& signature, const Subgraph& subgraph) {
   const auto names = [&](const auto& positions, const std::vector<int32_t>& edge) {
     std::vector<Offset> tables;
+    tables.reserve(positions.size());
     for (const auto& [name, position] : positions) {
       tables.push_back(file.table()
                            .set(schema::tensor_name::kName, name)

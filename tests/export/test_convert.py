@@ -1,7 +1,6 @@
 """The command, and what the file keeps beside its graph."""
 
 import io
-import os
 import resource
 import signal
 import subprocess
@@ -140,7 +139,7 @@ def test_a_failed_write_leaves_the_old_file(plait):
     done = write_with(plait, "m.tflite", preexec_fn=allow_only_small_files)
     assert b"cannot write 'm.tflite'" in done.stderr
     assert (plait.folder / "m.tflite").read_bytes() == b"old"
-    assert sorted(os.listdir(plait.folder)) == ["m.tflite", "source"]
+    assert sorted(each.name for each in plait.folder.iterdir()) == ["m.tflite", "source"]
 
 
 def test_a_link_and_the_permissions_stay(plait):
