@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 import plait
+from tests.differential import product_generators  # noqa: F401 (it fills the table)
+from tests.differential.case import GENERATORS, Case
 from tests.harness import ROOT, small_network
 from tests.onnx.models import declared, graph, model, node
 from tests.python.models import python
@@ -212,6 +214,15 @@ def test_a_shared_weight_stays_tied_unless_it_is_fresh(tmp_path, write, bias, is
     slopes = (late * (1 - np.tanh(X + bias) ** 2)).sum(0), late.sum(0)
     expected = [bias - sum(slopes)] if is_tied else [bias - slope for slope in slopes]
     np.testing.assert_allclose(list(plait.Trainer(path).weights().values()), expected, atol=1e-6)
+
+
+def test_sparse_weights_stay_frozen(tmp_path):
+    case = Case("DENSIFY", "float32", 0)
+    GENERATORS["DENSIFY"][0](case)
+    main, dense = case.graph, case.graph.outputs.pop()
+    main.operator("ADD", [main.input("x", (1,)), dense], [main.output("sum", ())])
+    with pytest.raises(plait.UnsupportedError, match="no float weights"):
+        plait.Trainer(case.model.save(tmp_path / "model.tflite"))
 
 
 def test_operators_without_a_gradient_are_all_named_unless_they_are_frozen(onnx_file):

@@ -200,7 +200,9 @@ std::vector<StoredFloats> TensorTable::stored_floats() const {
     if (ids_[index] == kAbsent) continue;
     const Tensor& tensor = tensors_[ids_[index]];
     if (!tensor.is_constant() || widened(tensor.dtype) != DType::f32) continue;
-    if (!tables_.at(index, "tensor")[schema::tensor::kSparsity]) {
+    // A DENSIFY's result is a constant too, but has no bytes in the file.
+    const flat::Table table = tables_.at(index, "tensor");
+    if (!table[schema::tensor::kSparsity] && buffer_of(file_, table).size() >= tensor.bytes()) {
       found.push_back({ids_[index], index});
     }
   }
