@@ -50,8 +50,7 @@ void print_losses(const Report& report) {
   print_line("the layers that lose most:");
   print_table("<><", std::move(rows));
   if (const auto widened = std::ranges::count_if(report.layers, &LayerLoss::is_widened)) {
-    print_line("kept {} of the {} layers in higher precision", widened,
-               report.layers.size());
+    print_line("kept {} of the {} layers in higher precision", widened, report.layers.size());
   }
 }
 

@@ -21,6 +21,35 @@ std::vector<float> real_output(const Session& session, size_t index) {
   return decoded(output);
 }
 
+class Racer {
+ public:
+  Racer(const Model& model, const Graph& float_graph, const Sample& sample, const Options& options)
+      : trial_(model, options), sample_(encoded_for(trial_.session(), float_graph, sample)) {}
+
+  // Its first run warms the caches, and is not timed.
+  void take_turn() {
+    constexpr int kMostRuns = 40;
+    constexpr std::chrono::milliseconds kTurn{50};
+    trial_.run(sample_);
+    const Clock::time_point end = Clock::now() + kTurn;
+    for (int run = 0; run == 0 || (run < kMostRuns && Clock::now() < end); ++run) {
+      const Clock::time_point start = Clock::now();
+      trial_.run(sample_);
+      times_.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    }
+  }
+
+  double median_ms() {
+    std::ranges::sort(times_);
+    return times_[times_.size() / 2];
+  }
+
+ private:
+  Trial trial_;
+  Sample sample_;
+  std::vector<double> times_;
+};
+
 }  // namespace
 
 void RelativeError::add(std::span<const float> expected, std::span<const float> actual) {
@@ -68,24 +97,17 @@ double Judge::error_of(const Model& quantized, const Samples& samples, const Pro
   return worst;
 }
 
-double median_ms(const Model& model, const Graph& float_graph, const Sample& sample,
-                 const Options& options) {
-  constexpr size_t kFewestRuns = 3;
-  constexpr size_t kMostRuns = 200;
-  constexpr double kEnoughMs = 250;
-  Trial trial(model, options);
-  const Sample fed = encoded_for(trial.session(), float_graph, sample);
-  trial.run(fed);  // the first run plans and packs
-  std::vector<double> times;
-  for (double total = 0;
-       times.size() < kFewestRuns || (total < kEnoughMs && times.size() < kMostRuns);) {
-    const Clock::time_point start = Clock::now();
-    trial.run(fed);
-    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
-    total += times.back();
+// They take turns, so that a busy moment of the machine falls on both.
+std::pair<double, double> race(const Model& first, const Model& second, const Graph& float_graph,
+                               const Sample& sample, const Options& options) {
+  constexpr int kTurns = 5;
+  Racer a(first, float_graph, sample, options);
+  Racer b(second, float_graph, sample, options);
+  for (int turn = 0; turn < kTurns; ++turn) {
+    a.take_turn();
+    b.take_turn();
   }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return {a.median_ms(), b.median_ms()};
 }
 
 }  // namespace plait::quantize

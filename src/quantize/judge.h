@@ -33,8 +33,8 @@ class Judge {
   Trial reference_;
 };
 
-// `sample` is one of the float graph's.
-double median_ms(const Model& model, const Graph& float_graph, const Sample& sample,
-                 const Options& options);
+// The median time of a run of each model, in milliseconds. `sample` is one of the float graph's.
+std::pair<double, double> race(const Model& first, const Model& second, const Graph& float_graph,
+                               const Sample& sample, const Options& options);
 
 }  // namespace plait::quantize

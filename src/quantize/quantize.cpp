@@ -51,11 +51,16 @@ Samples samples_for_ranking(const Graph& graph, const Samples& all, bool decides
   return {count, [&all, count](size_t index) { return all.read(index * all.count / count); }};
 }
 
-Sample zeros_for(const Graph& graph) {
-  Sample sample{"zeros"};
+// Zeros would make a mask hide everything, which no run that matters does.
+Sample ones_for(const Graph& graph) {
+  Sample sample{"ones"};
   for (const TensorId id : graph.inputs) {
     const Tensor& input = graph.tensors[id];
-    sample.inputs.push_back({input.shape, AlignedBytes::zeros(input.bytes())});
+    AlignedBytes bytes(input.bytes());
+    with_type(input.dtype, [&]<class T>() {
+      std::fill_n(reinterpret_cast<T*>(bytes.data()), input.elements(), static_cast<T>(1.0F));
+    });
+    sample.inputs.push_back({input.shape, std::move(bytes)});
   }
   return sample;
 }
@@ -154,7 +159,8 @@ class Quantizer {
     if (request_.scheme != Scheme::int8 || request_.quantizes_ports) return narrowest;
     const Forms& all = narrowest.blueprint.forms;
     Forms forms = with_lossy_layers_spared(model_.main(), all, losses);
-    const bool is_useful = std::ranges::count(forms, Form::integer) > 0 && !std::ranges::equal(forms, all);
+    const bool is_useful =
+        std::ranges::count(forms, Form::integer) > 0 && !std::ranges::equal(forms, all);
     if (!is_useful) return narrowest;
     const Candidate candidate = build(std::move(forms));
     return candidate.error < narrowest.error ? candidate : narrowest;
@@ -190,8 +196,7 @@ class Quantizer {
     for (const auto& [id, narrowest, error] : losses) {
       const Form form = chosen.blueprint.forms[id];
       report.layers.push_back({to_string(model_.main().operations[id]), error,
-                               name_of(form, request_.scheme),
-                               form != narrowest});
+                               name_of(form, request_.scheme), form != narrowest});
     }
     if (request_.measures_speed) measure_speed(chosen, report);
     return report;
@@ -199,14 +204,14 @@ class Quantizer {
 
   void measure_speed(const Candidate& chosen, Report& report) const {
     const Graph& graph = model_.main();
-    const Sample sample = report.samples > 0 ? request_.samples.read(0) : zeros_for(graph);
+    const Sample sample = report.samples > 0 ? request_.samples.read(0) : ones_for(graph);
+    const Model written = read_back(chosen.file);
     try {
-      report.before.median_ms = median_ms(source_.model, graph, sample, request_.options);
+      std::tie(report.before.median_ms, report.after.median_ms) =
+          race(source_.model, written, graph, sample, request_.options);
     } catch (const Error&) {
-      if (report.samples > 0) throw;
-      return;  // not every model runs on zeros
+      if (report.samples > 0) throw;  // otherwise the made-up input is at fault
     }
-    report.after.median_ms = median_ms(read_back(chosen.file), graph, sample, request_.options);
   }
 
   const Package& source_;

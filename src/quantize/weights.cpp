@@ -41,6 +41,43 @@ float best_block_scale(std::span<const float> block) {
   return best;
 }
 
+// Neighbouring pixels are alike, so what counts in a window is the sum of its rounding errors. The
+// closest calls go the other way until that is within half a step.
+void round_window(std::span<float> steps, float lowest, float highest, std::span<float> errors) {
+  float sum = 0;
+  for (size_t tap = 0; tap < steps.size(); ++tap) {
+    const float exact = std::exchange(steps[tap], std::nearbyint(steps[tap]));
+    sum += errors[tap] = steps[tap] - exact;
+  }
+  const float sign = sum > 0 ? 1 : -1;
+  for (auto flips = std::lround(std::abs(sum)); flips > 0; --flips) {
+    const auto closest = std::ranges::max_element(errors, {}, [&](float e) { return e * sign; });
+    float& code = steps[closest - errors.begin()];
+    code = std::clamp(code - sign, lowest, highest);
+    *closest -= sign;
+  }
+}
+
+// The weights, each moved onto a step of its row's scale.
+std::vector<float> rounded_by_windows(const Weights& weights, const Quantization& rows,
+                                      DType dtype) {
+  const auto highest = static_cast<float>(range_of(dtype).max);
+  const int64_t channels = weights.depth() / weights.taps;
+  std::vector<float> values = weights.values;
+  std::vector<float> steps(weights.taps);
+  std::vector<float> errors(weights.taps);
+  for (int64_t window = 0; window < weights.rows() * channels; ++window) {
+    const int64_t row = window / channels;
+    const float scale = rows.scale(row);
+    const auto zero_point = static_cast<float>(rows.zero_point(row));
+    float* first = &values[row * weights.depth() + window % channels];
+    for (int64_t tap = 0; tap < weights.taps; ++tap) steps[tap] = first[tap * channels] / scale;
+    round_window(steps, dtype == DType::u8 ? -zero_point : -highest, highest - zero_point, errors);
+    for (int64_t tap = 0; tap < weights.taps; ++tap) first[tap * channels] = steps[tap] * scale;
+  }
+  return values;
+}
+
 }  // namespace
 
 ConvGeometry geometry_of(const Graph& graph, const Operation& layer) {
@@ -61,6 +98,7 @@ Weights weights_of(const Graph& graph, const Operation& operation) {
   const Coordinates strides{conv.filter.output, conv.filter.row, conv.filter.column,
                             conv.filter.input};
   Weights weights{stored.name, stored.rank() == 2 ? Shape{filter[0], filter[3]} : filter};
+  if (operation.is_one_of<Conv>()) weights.taps = conv.taps();
   weights.values.reserve(values.size());
   for_each_position({filter[0], filter[1], filter[2]}, [&](int64_t, const Coordinates& tap) {
     const float* first = &values[offset_of(tap, strides)];
@@ -88,7 +126,9 @@ Tensor in_integers(const Weights& weights, DType dtype, std::span<const float> l
     rows.scales.push_back(std::max(extent / highest, least));
     rows.zero_points.push_back(dtype == DType::u8 ? std::lround(-range.min / rows.scales[i]) : 0);
   }
-  return encoded(weights.values, {weights.name, dtype, weights.shape, std::move(rows)});
+  const Tensor model{weights.name, dtype, weights.shape, rows};
+  if (weights.taps == 1) return encoded(weights.values, model);
+  return encoded(rounded_by_windows(weights, rows, dtype), model);
 }
 
 Tensor in_blocks(const Weights& weights) {

@@ -13,6 +13,7 @@ struct Weights {
   std::string name;
   Shape shape;
   std::vector<float> values;
+  int64_t taps = 1;  // that add neighbouring pixels into one output
 
   int64_t rows() const { return shape[0]; }
   int64_t depth() const { return product(shape, 1); }

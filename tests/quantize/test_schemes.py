@@ -166,6 +166,16 @@ def test_biases_are_corrected(group, path):
     assert np.abs(shifts).max() < 1e-3
 
 
+def test_the_rounding_errors_of_a_window_cancel(path):
+    """Rounded one by one, its 25 weights would be off by more than a step on average."""
+    n = Network((1, 1, 5, 5))
+    weights = n.normal(64, 1, 5, 5)
+    plait.quantize(n.ending_in(n.add("Conv", n.x, weights)).content, path, to="weights-int8")
+    flat = [np.ones(n.shape, np.float32)]
+    errors = (in_plait(path, flat) - in_plait(n.content, flat)).ravel()
+    assert np.all(np.abs(errors) <= 0.501 * np.abs(weights).max(axis=(1, 2, 3)) / 127)
+
+
 def with_one_sensitive_layer():
     """The third layer's inputs include a huge one that it ignores."""
     n = Network((1, 32))
