@@ -33,7 +33,7 @@ height, width = shape[2:] if has_channels_first else shape[1:3]
 
 def pixels(path: Path) -> NDArray[np.float32]:
     picture = ImageOps.exif_transpose(Image.open(path)).convert("RGB").resize((width, height))
-    values = ((np.asarray(picture) - np.array(options.mean)) / options.std).astype(np.float32)
+    values = np.asarray((np.asarray(picture) - np.array(options.mean)) / options.std, np.float32)
     return values.transpose(2, 0, 1) if has_channels_first else values
 
 

@@ -177,4 +177,4 @@ def _target(value: ArrayLike | None) -> Array | None:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise InvalidArgumentError(f"a target is {array.dtype}; expected integers or floats")
-    return np.require(array, np.int64 if array.dtype.kind in "iu" else np.float32, "CA")
+    return np.require(array, np.int64 if array.dtype.kind in "iu" else np.float32, ["C", "A"])

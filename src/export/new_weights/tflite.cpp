@@ -2,6 +2,7 @@
 // Preface, with a new root table.
 #include <set>
 
+#include "export/appended_zip.h"
 #include "export/new_weights.h"
 #include "export/new_weights/preface.h"
 #include "graph/node.h"
@@ -14,35 +15,8 @@ namespace {
 namespace tfl = tflite::schema;
 
 template <class T>
-T peek(const std::string& bytes, size_t position) {
-  T value;
-  copy_bytes(&value, bytes.data() + position, sizeof value);
-  return value;
-}
-
-template <class T>
 void poke(std::string& bytes, size_t position, T value) {
   copy_bytes(bytes.data() + position, &value, sizeof value);
-}
-
-// An appended zip archive may count its offsets from the start of the whole file.
-void shift_appended_zip(std::string& file, uint32_t distance) {
-  constexpr size_t kEndBytes = 22;  // of the record that ends an archive
-  constexpr size_t kEntryBytes = 46;
-  constexpr size_t kDirectoryField = 16;
-  constexpr size_t kHeaderField = 42;
-  const size_t end = file.rfind("PK\5\6");
-  if (end == std::string::npos || file.size() - end < kEndBytes) return;
-  if (file.size() - end - kEndBytes != peek<uint16_t>(file, end + 20)) return;  // its comment
-  const size_t directory = peek<uint32_t>(file, end + kDirectoryField);
-  if (directory + peek<uint32_t>(file, end + 12) != end) return;  // its size
-  poke<uint32_t>(file, end + kDirectoryField, directory + distance);
-  for (size_t entry = directory; entry + kEntryBytes <= end;) {
-    poke(file, entry + kHeaderField, peek<uint32_t>(file, entry + kHeaderField) + distance);
-    // A name, extra fields and a comment follow.
-    entry += kEntryBytes + peek<uint16_t>(file, entry + 28) + peek<uint16_t>(file, entry + 30) +
-             peek<uint16_t>(file, entry + 32);
-  }
 }
 
 void for_each_table(const flat::Tables& tables, FunctionRef<void(const flat::Table&)> visit) {
@@ -205,7 +179,8 @@ class PatchedFlatFile {
                       {{tfl::model::kVersion.slot, root_[tfl::model::kVersion]}});
     const std::string_view front = preface.finish(root, copy_.substr(4, 4).c_str());
     for_each_outlier([&](size_t at, uint64_t offset) { poke(copy_, at, offset + front.size()); });
-    shift_appended_zip(copy_, front.size());
+    const size_t zip_start = copy_.size() - appended_zip_at(copy_, 0).size();
+    copy_.replace(zip_start, std::string::npos, appended_zip_at(copy_, front.size() + zip_start));
     return std::move(copy_.insert(0, front));
   }
 
