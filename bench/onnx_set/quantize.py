@@ -62,7 +62,8 @@ def sentences(half: int, _: Sequence[Path]) -> Feeds:
     """From Python's reference manual, which comes with the interpreter."""
     text = " ".join(" ".join(topics.values()).split())
     found = sorted(set(re.findall(r"(?<=\. )[A-Z][a-z ,]{40,160}\.", text)))
-    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
+    file = hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json")
+    tokenizer: Any = Tokenizer.from_file(file)  # its methods differ in the linter's version
     feeds = []
     for sentence in np.random.default_rng(0).permutation(found)[half::2][:COUNT]:
         ids = np.zeros((1, TOKENS), np.int64)
