@@ -35,11 +35,17 @@ Value summed_to(Value x, const Shape& shape) {
   return in_shape(reduced(Reduce::Kind::sum, x, axes), shape);
 }
 
+// In bands, which the threads can share.
+Value column_sums(Value x, int64_t columns) {
+  const int64_t rows = x.tensor().elements() / columns;
+  const int64_t bands = rows * columns > 1 << 15 ? std::gcd(rows, 32) : 1;
+  const Value sums = summed_to(in_shape(x, {bands, rows / bands, columns}), {bands, 1, columns});
+  return summed_to(sums, {columns});
+}
+
 // By columns first, so that the sums run abreast.
 Value total_of(Value x) {
-  const int64_t columns = std::gcd(x.tensor().elements(), 64);
-  return summed_to(summed_to(in_shape(x, {x.tensor().elements() / columns, columns}), {columns}),
-                   {});
+  return summed_to(column_sums(x, std::gcd(x.tensor().elements(), 64)), {});
 }
 
 Value with_margins(Value x, size_t axis, int64_t before, int64_t after) {

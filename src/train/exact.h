@@ -19,6 +19,8 @@ Value numbered(Value beside, const Shape& shape, int32_t first = 0);
 
 // The reverse of broadcasting.
 Value summed_to(Value x, const Shape& shape);
+// Of x as a matrix with rows of that length.
+Value column_sums(Value x, int64_t columns);
 // Of all elements, as a scalar.
 Value total_of(Value x);
 

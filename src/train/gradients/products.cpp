@@ -62,9 +62,7 @@ Value sum_of_outer_products(Value a, Value b) {
 }
 
 Value bias_gradient(const Backward& back) {
-  const Value sums =
-      summed_to(as_rows(back.dy(), back.input(2).elements()), {back.input(2).elements()});
-  return in_shape(sums, back.input(2).shape);
+  return in_shape(column_sums(back.dy(), back.input(2).elements()), back.input(2).shape);
 }
 
 // For weights that are a matrix, in whatever shape. They are read as they lie, in both directions.

@@ -54,7 +54,7 @@ Value gradient(const LayerNorm& op, const Backward& back, size_t i) {
   const Shape row{dims(x).back()};
   if (i > 0) {
     const Value terms = i == 1 ? back.dy() * emit(op, {x}) : back.dy();
-    return in_shape(summed_to(terms, row), back.input(i).shape);
+    return in_shape(column_sums(terms, row[0]), back.input(i).shape);
   }
   const Value centred = op.centres ? x - row_means(x) : x;
   const Value scale =
