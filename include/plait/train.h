@@ -33,6 +33,11 @@ typedef struct plait_recipe {
   size_t last_layers;
   const char* const* layers;
   size_t layer_count;
+  /* Names of the same kind, for what is then left out. */
+  const char* const* frozen;
+  size_t frozen_count;
+
+  int class_axis; /* of the outputs, for cross_entropy. [0] works it out. */
 } plait_recipe;
 
 /* `data` is dense, row-major and aligned for its type. */

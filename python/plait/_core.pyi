@@ -146,6 +146,7 @@ class Trainer:
         recipe: dict[str, Any],
         last_layers: int,
         layers: list[str],
+        frozen: list[str],
         settings: dict[str, bytes],
         /,
     ) -> Trainer: ...

@@ -30,6 +30,8 @@ class Trainer:
     layers: what learns: by default every weight; or so many of the last layers; or a list of names.
         A name is a weight's, in which * and ? are wildcards, or else a layer's, such as "fc" for
         "fc.weight" and "fc.bias".
+    frozen: names of the same kind, for what is then left out
+    class_axis: the outputs' axis of classes, where the shapes and a softmax leave it in doubt
     external_data: the files that an ONNX model may read: "own", or any in its "folder"
     """
 
@@ -47,9 +49,15 @@ class Trainer:
         betas: tuple[float, float] = (0.9, 0.999),
         epsilon: float = 1e-8,
         layers: int | str | Iterable[str] | None = None,
+        frozen: str | Iterable[str] = (),
+        class_axis: int | None = None,
         external_data: ExternalData = "own",
         **options: Option,
     ) -> None:
+        if isinstance(model, bytes | bytearray | memoryview):
+            raise InvalidArgumentError("a Trainer takes the path of a model, not its content")
+        if unknown := options.keys() - {key.replace("-", "_") for key, _ in _core.options()}:
+            raise InvalidArgumentError(f"there is no setting {min(unknown)!r}; see help(Trainer)")
         recipe = {
             "loss": str(loss),
             "optimizer": str(optimizer),
@@ -58,9 +66,11 @@ class Trainer:
             "beta1": float(betas[0]),
             "beta2": float(betas[1]),
             "epsilon": float(epsilon),
+            "class_axis": None if class_axis is None else operator.index(class_axis),
         }
+        choice = *_choice(layers), [frozen] if isinstance(frozen, str) else list(frozen)
         self._native = _core.Trainer.open(
-            existing_path(model), external_data, recipe, *_choice(layers), settings_for(options)
+            existing_path(model), external_data, recipe, *choice, settings_for(options)
         )
         self._turn = threading.Lock()
         self.inputs, self.outputs = (

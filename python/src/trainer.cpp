@@ -1,5 +1,6 @@
 #include "trainer.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -17,6 +18,7 @@ struct TrainerHandle {
 Recipe recipe_from(const nb::dict& given) {
   const auto number = [&](const char* key) { return nb::cast<double>(given[key]); };
   return {.loss = parse_loss(nb::cast<std::string>(given["loss"])),
+          .class_axis = nb::cast<std::optional<int64_t>>(given["class_axis"]),
           .optimizer = parse_optimizer(nb::cast<std::string>(given["optimizer"])),
           .learning_rate = number("learning_rate"),
           .momentum = number("momentum"),
@@ -27,13 +29,15 @@ Recipe recipe_from(const nb::dict& given) {
 
 TrainerHandle open_trainer(const nb::bytes& path, const std::string& external_data,
                            const nb::dict& given, size_t last_layers,
-                           std::vector<std::string> layers, const nb::dict& settings) {
+                           std::vector<std::string> layers, std::vector<std::string> frozen,
+                           const nb::dict& settings) {
   const Recipe recipe = recipe_from(given);
   const Options options = options_from(settings);
   TrainerHandle handle;
   without_gil([&, name = text_of(path)] {
     Package source = for_training(import_package(name, parse_external_data(external_data)));
-    Weights weights = chosen_weights(source.model, {last_layers, std::move(layers)});
+    Weights weights =
+        chosen_weights(source.model, {last_layers, std::move(layers), std::move(frozen)});
     handle.trainer = owned_by_this_process(
         std::make_shared<Trainer>(std::move(source), std::move(weights), recipe, options));
   });

@@ -4,6 +4,7 @@
 #include "import/ports.h"
 
 using plait::guarded;
+using plait::names_from;
 using plait::not_null;
 
 namespace {
@@ -17,12 +18,6 @@ plait_model* new_model(plait::Model imported) {
   for (const plait::Tensor& each : model->model.overridable) model->overridable.push_back({&each});
   for (const auto& [key, text] : model->model.metadata) model->metadata_keys.push_back(key.c_str());
   return model.release();
-}
-
-std::vector<std::string> names_from(const char* const* names, size_t count, const char* parameter) {
-  std::vector<std::string> copies(count);
-  for (size_t i = 0; i < count; ++i) copies[i] = not_null(not_null(names, parameter)[i], parameter);
-  return copies;
 }
 
 const char* text_at(const plait::Texts& texts, const char* key, size_t* bytes) {

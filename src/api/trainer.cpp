@@ -15,21 +15,20 @@ struct plait_trainer {
 namespace {
 
 plait::Recipe recipe_from(const plait_recipe& given) {
-  return {.loss = plait::parse_loss(not_null(given.loss, "loss")),
-          .optimizer = plait::parse_optimizer(not_null(given.optimizer, "optimizer")),
-          .learning_rate = given.learning_rate,
-          .momentum = given.momentum,
-          .beta1 = given.beta1,
-          .beta2 = given.beta2,
-          .epsilon = given.epsilon};
+  return {
+      .loss = plait::parse_loss(not_null(given.loss, "loss")),
+      .class_axis = given.class_axis != 0 ? std::optional<int64_t>(given.class_axis) : std::nullopt,
+      .optimizer = plait::parse_optimizer(not_null(given.optimizer, "optimizer")),
+      .learning_rate = given.learning_rate,
+      .momentum = given.momentum,
+      .beta1 = given.beta1,
+      .beta2 = given.beta2,
+      .epsilon = given.epsilon};
 }
 
 plait::LayerChoice layers_from(const plait_recipe& given) {
-  plait::LayerChoice choice{given.last_layers};
-  for (size_t i = 0; i < given.layer_count; ++i) {
-    choice.names.emplace_back(not_null(not_null(given.layers, "layers")[i], "layers"));
-  }
-  return choice;
+  return {given.last_layers, plait::names_from(given.layers, given.layer_count, "layers"),
+          plait::names_from(given.frozen, given.frozen_count, "frozen")};
 }
 
 plait::BatchArray array_from(const plait_array& given) {

@@ -93,6 +93,16 @@ bool replace_file(const std::string& target, const struct stat* old, std::string
   return false;
 }
 
+// The room is taken first, so that a full disk leaves the old content.
+void overwrite_file(const std::string& path, std::string_view content) {
+  const Descriptor file = open_file(path, O_WRONLY);
+  const auto size = static_cast<off_t>(content.size());
+  errno = size > 0 ? posix_fallocate(file.number(), 0, size) : 0;
+  if (errno != 0 || !write_all(file.number(), content) || ftruncate(file.number(), size) != 0) {
+    fail_to("write", path);
+  }
+}
+
 }  // namespace
 
 SharedBytes map_file(const std::string& path) { return map_file(open_file(path, O_RDONLY), path); }
@@ -119,6 +129,7 @@ void write_file(const std::string& path, std::string_view content) {
     if (replace_file(*target, exists ? &old : nullptr, content)) return;
     const bool is_pinned = errno == EACCES || errno == EPERM || errno == EBUSY || errno == EROFS;
     if (!exists || !is_pinned) fail_to("write", path);
+    return overwrite_file(path, content);
   }
   const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
   if (!write_all(file.number(), content)) fail_to("write", path);

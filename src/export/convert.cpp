@@ -4,8 +4,10 @@
 
 #include <filesystem>
 
+#include "base/extension.h"
 #include "base/file.h"
 #include "export/fixed_model.h"
+#include "export/float_width.h"
 #include "export/tflite_file.h"
 
 namespace plait {
@@ -57,14 +59,11 @@ void widen_weights(Graph& graph) {
     if (!operation.has_weights() && !operation.is_one_of<Convert, Gather>()) continue;
     Tensor& stored = graph.tensors[operation.inputs[operation.has_weights() ? 1 : 0]];
     if (!stored.is_constant() || !is_16_bit_float(stored.dtype)) continue;
-    std::vector<float> values(stored.elements());
-    for (int64_t i = 0; i < stored.elements(); ++i)
-      values[i] = element_as<float>(stored.dtype, stored.constant.data(), i);
     stored = {stored.name,
               DType::f32,
               stored.shape,
               {},
-              SharedBytes::copy_of(values.data(), values.size() * sizeof(float))};
+              with_float_type(stored.constant.span(), stored.dtype, DType::f32)};
   }
 }
 
@@ -88,7 +87,7 @@ void check_output_path(const Package& source, const std::string& source_path,
   if (is_source) {
     fail(ErrorCode::invalid_argument, "the model is read from '{}'; write to another file", path);
   }
-  if (path.ends_with(".onnx") || path.ends_with(".gguf")) {
+  if (has_extension(path, {".onnx", ".gguf"})) {
     fail(ErrorCode::invalid_argument,
          "cannot write the format of '{}'; expected a name that ends in .tflite or .circle", path);
   }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/extension.h"
 #include "base/file.h"
 #include "graph/node.h"
 #include "import/import.h"
@@ -23,12 +24,23 @@ void check_new_weights(const Model& model, std::span<const NewWeight> weights) {
 void refuse_archive_path(const std::string& path) {
   std::error_code ignored;
   const bool is_archive =
-      path.ends_with(".zip") || path.ends_with(".task") ||
+      has_extension(path, {".zip", ".task"}) ||
       (std::filesystem::is_regular_file(path, ignored) && nnpackage::starts_as_zip(map_file(path)));
   expect_supported(!is_archive,
                    "'{}' names an archive, but only the model is saved; save that by itself, and "
                    "pack it in the place of the old one",
                    path);
+}
+
+// A TFLite file is a circle file but for its identifier. No other format passes for another.
+void suit_extension(std::string& content, bool is_onnx, const std::string& path) {
+  if (!is_onnx && has_extension(path, {".circle"})) content.replace(4, 4, "CIR0");
+  const char* own = is_onnx ? ".onnx" : content.substr(4, 4) == "CIR0" ? ".circle" : ".tflite";
+  if (has_extension(path, {".onnx", ".tflite", ".circle"}) && !has_extension(path, {own})) {
+    fail(ErrorCode::invalid_argument,
+         "the model is saved in its own format; expected a name that ends in {}, not '{}'", own,
+         path);
+  }
 }
 
 // `path`, or the model's place in it if it is a package's folder.
@@ -65,9 +77,10 @@ void save_with_weights(const Package& source, std::span<const NewWeight> weights
                    source.model.format, source.model_count > 1 ? ", of several models" : "");
   check_new_weights(source.model, weights);
   refuse_archive_path(path);
-  const std::string content = source.onnx_file
-                                  ? onnx_with_weights(source, weights, metadata)
-                                  : tflite_with_weights(source.tflite_file, weights, metadata);
+  std::string content = source.onnx_file
+                            ? onnx_with_weights(source, weights, metadata)
+                            : tflite_with_weights(source.tflite_file, weights, metadata);
+  suit_extension(content, bool{source.onnx_file}, path);
   source.model.check_files();
   write_file(model_path_within(path, source), content);
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/extension.h"
 #include "export/appended_zip.h"
 #include "export/fixed_model.h"
 #include "export/lower/lower.h"
@@ -158,7 +159,8 @@ SharedBytes write_model(Model model, Dialect dialect, const SharedBytes& source)
 }  // namespace writer
 
 tflite::Dialect dialect_for(std::string_view path) {
-  return path.ends_with(".circle") ? tflite::Dialect::circle : tflite::Dialect::tflite;
+  return has_extension(std::string(path), {".circle"}) ? tflite::Dialect::circle
+                                                       : tflite::Dialect::tflite;
 }
 
 SharedBytes tflite_file(const Model& model, tflite::Dialect dialect, const SharedBytes& source) {

@@ -1,7 +1,10 @@
 #include "train/checkpoint.h"
 
+#include <set>
+
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/image.h"
 
 namespace plait {
 namespace {
@@ -17,9 +20,18 @@ struct CheckpointHeader {
   double learning_rate;
 };
 
-template <class T>
-std::string_view bytes_in(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
+// Of the model's other floats, in any order. Weights that were learnt behind other frozen layers
+// would be of no use.
+uint64_t digest_of_frozen(const Trainer& trainer) {
+  const Model& model = trainer.source().model;
+  std::set<TensorId> learners;
+  for (const Weight& weight : trainer.weights()) learners.insert(weight.stored.tensor);
+  uint64_t sum = 0;
+  for (const StoredFloats& stored : model.stored_floats) {
+    if (learners.contains(stored.tensor)) continue;
+    sum += digest_of(model.main().tensors[stored.tensor].constant.text())[0];
+  }
+  return sum;
 }
 
 // A line for each thing that the Trainer which resumes must have too.
@@ -33,7 +45,7 @@ std::string description_of(const Trainer& trainer) {
   for (size_t i = 0; i < trainer.weights().size(); ++i) {
     text += format("{} {}\n", trainer.tensor_of(i).name, trainer.tensor_of(i).shape);
   }
-  return text;
+  return text + format("frozen weights {:016x}\n", digest_of_frozen(trainer));
 }
 
 void expect_description(std::string_view stored, std::string_view own) {
@@ -71,7 +83,7 @@ void load(Trainer& trainer, const SharedBytes& file) {
                    "the checkpoint has version {}, and this plait reads version {}", header.version,
                    kCheckpointVersion);
   const Digest digest = digest_of(file.text().substr(0, file.size() - sizeof(Digest)));
-  expect(file.text().ends_with(bytes_in(digest)), "the checkpoint is damaged, or cut short");
+  expect(file.text().ends_with(image_of(digest)), "the checkpoint is damaged, or cut short");
   expect_description(reader.take(header.description_bytes).text(), description_of(trainer));
 
   const auto take_tensors = [&] {
@@ -93,14 +105,14 @@ void save_checkpoint(Trainer& trainer, const std::string& path) {
   const std::string description = description_of(trainer);
   const TrainingState state = trainer.state();
   std::string file(kCheckpointMagic);
-  file += bytes_in(CheckpointHeader{kCheckpointVersion, static_cast<uint32_t>(description.size()),
+  file += image_of(CheckpointHeader{kCheckpointVersion, static_cast<uint32_t>(description.size()),
                                     state.steps, trainer.recipe().learning_rate});
   file += description;
   for (const SharedBytes& tensor : state.weights) file += tensor.text();
   for (const std::vector<SharedBytes>& moments : state.moments) {
     for (const SharedBytes& tensor : moments) file += tensor.text();
   }
-  file += bytes_in(digest_of(file));
+  file += image_of(digest_of(file));
   write_file(path, file);
 }
 

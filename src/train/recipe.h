@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace plait {
@@ -11,7 +12,9 @@ enum class Optimizer : uint8_t { sgd, adam };
 
 struct Recipe {
   Loss loss = Loss::cross_entropy;
-  bool sums_samples = false;  // the loss is their sum, and not their mean
+  bool sums_samples = false;          // the loss is their sum, and not their mean
+  std::optional<int64_t> class_axis;  // of cross-entropy; unset, it is worked out
+  bool trusts_labels = false;         // they need not be probabilities
 
   Optimizer optimizer = Optimizer::sgd;
   double learning_rate = 0.001;

@@ -17,8 +17,8 @@ namespace {
 struct Forward {
   Graph graph;
   int64_t copies = 1;  // of the batch that the graph takes, in the one that is given
-  // For each of the model's outputs, which output of the graph has its log-probabilities.
-  std::vector<std::optional<size_t>> logs;
+  // Of each of the model's outputs that is a softmax. They are further outputs of the graph.
+  std::vector<std::optional<LogProbabilities>> logs;
 };
 
 // An input whose first axis the file fixes may be given several times as long.
@@ -67,10 +67,8 @@ Forward forward_graph(const Model& model, const Weights& weights, Loss loss,
   graph = fixed_graph(std::move(graph), shapes, model.custom_ops);
   forward.logs.resize(batch.targets.size());
   for (size_t i = 0; loss == Loss::cross_entropy && i < batch.targets.size(); ++i) {
-    if (const auto logs = log_probabilities(graph, graph.outputs[i])) {
-      forward.logs[i] = graph.outputs.size();
-      graph.outputs.push_back(*logs);
-    }
+    if (batch.targets[i]) forward.logs[i] = log_probabilities(graph, graph.outputs[i]);
+    if (forward.logs[i]) graph.outputs.push_back(forward.logs[i]->tensor);
   }
   graph = with_fixed_shapes(std::move(graph), shapes, model.custom_ops);
   return forward;
@@ -114,15 +112,14 @@ class StepWriter {
     inputs.insert(inputs.end(), state_.begin(), state_.begin() + std::ssize(weights()));
     const Values outputs = applied(forward.graph, builder_, inputs, forward.copies);
     builder_.set_origin({static_cast<int>(model_.operators.size()), "LOSS"});
+    classes_.resize(batch.targets.size());
     Values losses;
-    for (size_t i = 0; i < batch.targets.size(); ++i) {
+    for (size_t i = 0, next_logs = batch.targets.size(); i < batch.targets.size(); ++i) {
       graph_.outputs.push_back(outputs[i].id());
-      const auto& target = batch.targets[i];
-      const Value loss =
-          !target ? full(outputs[i], {}, 0)
-                  : loss_of(outputs[forward.logs[i].value_or(i)], forward.logs[i].has_value(),
-                            input({"target", target->dtype, target->shape}), recipe_);
-      losses.push_back(flattened(loss));
+      const std::optional<LogProbabilities>& logs = forward.logs[i];
+      const Value scores = outputs[logs ? next_logs++ : i];
+      losses.push_back(batch.targets[i] ? flattened(loss_of(i, scores, logs, *batch.targets[i]))
+                                        : full(scores, {1}, 0));
     }
     const Value all = joined(losses);
     graph_.outputs.push_back(all.id());
@@ -153,6 +150,8 @@ class StepWriter {
     assign_if_finite(changed, values);
   }
 
+  const std::vector<Classes>& classes() const { return classes_; }
+
   Graph finish() {
     builder_.remove_folded();
     return std::move(graph_);
@@ -172,6 +171,26 @@ class StepWriter {
     return value;
   }
 
+  // `scores` are that output, or else its `logs`.
+  Value loss_of(size_t index, Value scores, const std::optional<LogProbabilities>& logs,
+                const BatchForm::Array& form) {
+    const Tensor& output = builder_.tensor(graph_.outputs[index]);
+    if (output.elements() == 0) {
+      fail(ErrorCode::invalid_argument, "the batch is empty: '{}' is {}", output.name, output);
+    }
+    const Value target = input({"target", form.dtype, form.shape});
+    const int64_t samples = recipe_.sums_samples && output.rank() > 0 ? output.shape[0] : 1;
+    if (recipe_.loss == Loss::squared_error) {
+      return squared_error(scores, target) * static_cast<double>(samples);
+    }
+    classes_[index] =
+        classes_of(output, target.tensor(),
+                   {recipe_.class_axis, logs ? std::optional(logs->axis) : std::nullopt,
+                    form.sums_along_axis_1});
+    return cross_entropy(scores, logs.has_value(), target, classes_[index]) *
+           static_cast<double>(samples);
+  }
+
   void assign_if_finite(std::span<const size_t> variables, const Values& values) {
     const Value size = unary(Unary::Kind::abs, total_of(joined(sums_)));
     const Value is_finite = less(size, size.like(std::numeric_limits<double>::infinity()));
@@ -189,13 +208,14 @@ class StepWriter {
   Graph graph_;
   TrackingBuilder builder_{graph_};
   Values state_;
+  std::vector<Classes> classes_;
   Values sums_;  // of each new value, and so not finite if any of its elements is not
 };
 
 }  // namespace
 
-Model step_model(const Model& model, const Weights& weights, const Recipe& recipe,
-                 const BatchForm& batch) {
+StepModel step_model(const Model& model, const Weights& weights, const Recipe& recipe,
+                     const BatchForm& batch) {
   const Forward forward = forward_graph(model, weights, recipe.loss, batch);
   Model step{.format = model.format,
              .operators = model.operators,
@@ -215,7 +235,7 @@ Model step_model(const Model& model, const Weights& weights, const Recipe& recip
   StepWriter evaluation(step, recipe, weights.size(), weights.size());
   evaluation.go_forward(forward, batch);
   step.signatures.push_back({std::string(kEvaluation), step.graphs.add(evaluation.finish())});
-  return verified(std::move(step));
+  return {verified(std::move(step)), learning.classes()};
 }
 
 }  // namespace plait::train

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "train/recipe.h"
+#include "train/targets.h"
 #include "train/weights.h"
 
 namespace plait::train {
@@ -11,6 +12,7 @@ struct BatchForm {
   struct Array {
     DType dtype;
     Shape shape;
+    bool sums_along_axis_1 = false;  // see ClassClues
 
     bool operator==(const Array&) const = default;
   };
@@ -23,6 +25,11 @@ struct BatchForm {
 
 inline constexpr std::string_view kEvaluation = "evaluation";
 
+struct StepModel {
+  Model model;
+  std::vector<Classes> classes;  // of each output that has a target, under cross-entropy
+};
+
 // Its variables are the weights, then their first moments, and then their second ones, as far as
 // the optimizer has any. All are float32, and must be assigned before it runs.
 //
@@ -31,7 +38,7 @@ inline constexpr std::string_view kEvaluation = "evaluation";
 //
 // The main graph takes a step, unless a loss or a new value is not finite. The signature
 // kEvaluation goes only forward, and lacks the last two inputs and the last output.
-Model step_model(const Model& model, const Weights& weights, const Recipe& recipe,
-                 const BatchForm& batch);
+StepModel step_model(const Model& model, const Weights& weights, const Recipe& recipe,
+                     const BatchForm& batch);
 
 }  // namespace plait::train

@@ -2,34 +2,23 @@
 
 #include <cmath>
 
+#include "export/float_width.h"
 #include "export/new_weights.h"
 #include "import/ports.h"
-#include "train/loss.h"
 #include "train/optimizer.h"
 
 namespace plait {
 namespace {
 
-// Between float32 and the type that a file has.
-SharedBytes with_float_type(std::span<const std::byte> bytes, DType from, DType to) {
-  const auto count = static_cast<int64_t>(bytes.size() / size_of(from));
-  AlignedBytes result(count * size_of(to));
-  with_type(to, [&]<class T>() {
-    if constexpr (std::is_same_v<T, float> || std::is_same_v<T, Half> ||
-                  std::is_same_v<T, BFloat16>) {
-      auto* elements = reinterpret_cast<T*>(result.data());
-      for (int64_t i = 0; i < count; ++i) elements[i] = T(element_as<float>(from, bytes.data(), i));
-    }
-  });
-  return result;
+const std::byte* bytes_at(const BatchArray& array) {
+  return static_cast<const std::byte*>(array.data);
 }
 
-void expect_finite(const std::string& name, DType dtype, const SharedBytes& bytes) {
-  for (int64_t i = 0; i < bytes.size() / size_of(dtype); ++i) {
-    if (std::isfinite(element_as<float>(dtype, bytes.data(), i))) continue;
-    fail(ErrorCode::run_failed, "the weight '{}' has grown past what the file's {} holds", name,
-         dtype);
-  }
+bool has_classes_first(const BatchArray& target) {
+  const Tensor tensor{.dtype = target.dtype, .shape = target.shape};
+  return target.data != nullptr && tensor.rank() > 2 &&
+         !train::sums_to_one(tensor, bytes_at(target), tensor.rank() - 1) &&
+         train::sums_to_one(tensor, bytes_at(target), 1);
 }
 
 size_t bytes_of(const BatchArray& array) { return product(array.shape) * size_of(array.dtype); }
@@ -103,7 +92,8 @@ train::BatchForm Trainer::form_of(const Batch& batch) const {
   for (size_t i = 0; i < batch.targets.size(); ++i) {
     if (const auto& target = batch.targets[i]) {
       check_shape(target->shape);
-      form.targets[i] = {target->dtype, target->shape};
+      const bool has_classes = recipe_.loss == Loss::cross_entropy && !recipe_.class_axis;
+      form.targets[i] = {target->dtype, target->shape, has_classes && has_classes_first(*target)};
     }
   }
   return form;
@@ -111,45 +101,36 @@ train::BatchForm Trainer::form_of(const Batch& batch) const {
 
 void Trainer::prepare(const Batch& batch) {
   const train::BatchForm form = form_of(batch);
-  const std::shared_ptr<const Program> program = programs_.get(form, [&] {
-    return compile(train::step_model(source_.model, weights_, recipe_, form), options_);
+  const Compiled& compiled = programs_.get(form, [&] {
+    train::StepModel step = train::step_model(source_.model, weights_, recipe_, form);
+    return Compiled{compile(step.model, options_), std::move(step.classes)};
   });
-  if (session_ && &session_->program() == program.get()) return;
-  auto session = std::make_unique<Session>(program);
+  if (session_ && &session_->program() == compiled.program.get()) return;
+  std::vector<train::Classes> classes = compiled.classes;
+  auto session = std::make_unique<Session>(compiled.program);
   for (size_t i = 0; i < variable_count(); ++i) {
     session->assign_variable(i, value_of(i).data());
     if (!session_) first_values_[i].release_pages();
   }
   session_ = std::move(session);
+  classes_ = std::move(classes);
   first_values_.clear();
 }
 
-// A gather would count a negative one from the end.
-void Trainer::check_labels(const Batch& batch) const {
-  const Graph& graph = session_->program().graph();
-  for (size_t i = 0; recipe_.loss == Loss::cross_entropy && i < batch.targets.size(); ++i) {
-    const std::optional<BatchArray>& target = batch.targets[i];
-    if (!target) continue;
-    const Tensor& output = graph.tensors[graph.outputs[i]];
-    const auto axis = train::class_axis(output, {.dtype = target->dtype, .shape = target->shape});
-    for (int64_t k = 0; axis && k < product(target->shape); ++k) {
-      const auto label =
-          element_as<int64_t>(target->dtype, static_cast<const std::byte*>(target->data), k);
-      if (label >= 0 && label < output.shape[*axis]) continue;
-      fail(ErrorCode::invalid_argument, "a label is {}; the output '{}' has the classes 0 to {}",
-           label, output.name, output.shape[*axis] - 1);
-    }
-  }
-}
-
 void Trainer::bind(const Batch& batch) {
-  check_labels(batch);
   size_t next = 0;
   for (const BatchArray& input : batch.inputs) {
     session_->bind_input(next++, input.data, bytes_of(input));
   }
-  for (const auto& target : batch.targets) {
-    if (target) session_->bind_input(next++, target->data, bytes_of(*target));
+  const Graph& graph = session_->program().graph();
+  for (size_t i = 0; i < batch.targets.size(); ++i) {
+    const std::optional<BatchArray>& target = batch.targets[i];
+    if (!target) continue;
+    session_->bind_input(next++, target->data, bytes_of(*target));
+    if (recipe_.loss == Loss::cross_entropy && !recipe_.trusts_labels) {
+      train::check_labels(graph.tensors[graph.outputs[i]], classes_[i], target->dtype,
+                          bytes_at(*target));
+    }
   }
 }
 
@@ -241,7 +222,10 @@ void Trainer::save(const std::string& path, const Texts& metadata) {
   for (size_t i = 0; i < weights_.size(); ++i) {
     const DType dtype = tensor_of(i).dtype;
     fresh.push_back({weights_[i].stored, with_float_type(value_of(i), DType::f32, dtype)});
-    if (dtype != DType::f32) expect_finite(weights_[i].name, dtype, fresh.back().bytes);
+    if (dtype != DType::f32 && !are_finite(fresh.back().bytes.span(), dtype)) {
+      fail(ErrorCode::run_failed, "the weight '{}' has grown past what the file's {} holds",
+           weights_[i].name, dtype);
+    }
   }
   save_with_weights(source_, fresh, path, metadata);
 }

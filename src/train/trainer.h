@@ -44,7 +44,7 @@ class Trainer {
   uint64_t steps() const { return steps_; }
   void set_learning_rate(double rate);
 
-  // Compiles for batches of these types and shapes, as the first step would. It reads no data.
+  // Compiles for batches of these types and shapes, as the first step would. The data may be null.
   void prepare(const Batch& batch);
   // Returns the loss before the update. If that or a gradient is not finite, it throws run_failed
   // and nothing has changed.
@@ -71,9 +71,13 @@ class Trainer {
   // A last batch that is shorter, and one size each for validation, must not cost a compilation.
   static constexpr size_t kKeptPrograms = 4;
 
+  struct Compiled {
+    std::shared_ptr<const Program> program;
+    std::vector<train::Classes> classes;
+  };
+
   train::BatchForm form_of(const Batch& batch) const;
   void bind(const Batch& batch);
-  void check_labels(const Batch& batch) const;
   void check_output(size_t output) const;
   float total_loss() const;
   size_t variable_count() const { return weights_.size() * (1 + recipe_.moments()); }
@@ -83,10 +87,11 @@ class Trainer {
   Recipe recipe_;
   Options options_;
   uint64_t steps_ = 0;
-  Recent<train::BatchForm, std::shared_ptr<const Program>> programs_{kKeptPrograms};
+  Recent<train::BatchForm, Compiled> programs_{kKeptPrograms};
   // The variables are the Session's once there is one, and pass to the next when the shapes change.
   std::vector<SharedBytes> first_values_;
   std::unique_ptr<Session> session_;
+  std::vector<train::Classes> classes_;  // of the Session's outputs
 };
 
 }  // namespace plait

@@ -93,14 +93,15 @@ class WeightFinder {
   // A lone number is a setting, unless a layer has a single output. A factor that is no vector is a
   // mask, or a table of rotations.
   bool suits(const Tensor& tensor, Role role) const {
-    if (tensor.rank() == 0 || tensor.elements() == 0 || is_mask(tensor)) return false;
+    if (tensor.rank() == 0 || tensor.elements() == 0) return false;
     const Operation& operation = graph_.operations[role.operation];
     if (is_binary(operation, Binary::Kind::multiply)) {
       return tensor.elements() > 1 && std::ranges::max(tensor.shape) == tensor.elements();
     }
-    if (tensor.elements() > 1 || !is_binary(operation, Binary::Kind::add)) return true;
+    if (!is_binary(operation, Binary::Kind::add)) return true;
     const Operation* host = biased_by(role);
-    return host != nullptr && host->has_weights();
+    const bool is_bias = host != nullptr && host->has_weights() && !is_data_[host->inputs[1]];
+    return is_bias || (tensor.elements() > 1 && !is_mask(tensor));
   }
 
   // One that hides scores from a softmax.
@@ -133,29 +134,53 @@ Weights last_layers(const Weights& all, size_t count) {
   return chosen;
 }
 
-Weights named_layers(const Weights& all, std::span<const std::string> names) {
+// Adds the tensors that a name stands for. False if there are none.
+bool add_named(const Weights& all, const std::string& name, std::set<TensorId>& tensors) {
+  // Exporters rename a matrix that they transpose, so "fc.*" means the whole layer too.
+  const std::string layer = name.substr(0, name.size() - (name.ends_with(".*") ? 2 : 0));
   std::set<int> layers;
+  for (const Weight& weight : all) {
+    if (is_within(weight.name, layer)) layers.insert(weight.layer);
+  }
+  bool is_found = false;
+  for (const Weight& weight : all) {
+    if (layers.contains(weight.layer) || weight.name == name ||
+        fnmatch(name.c_str(), weight.name.c_str(), 0) == 0) {
+      tensors.insert(weight.stored.tensor);
+      is_found = true;
+    }
+  }
+  return is_found;
+}
+
+Weights named(Weights all, std::span<const std::string> names, bool keeps) {
   std::set<TensorId> tensors;
   for (const std::string& name : names) {
-    bool is_found = false;
-    for (const Weight& weight : all) {
-      const bool is_named =
-          weight.name == name || fnmatch(name.c_str(), weight.name.c_str(), 0) == 0;
-      if (is_named) tensors.insert(weight.stored.tensor);
-      if (is_within(weight.name, name)) layers.insert(weight.layer);
-      is_found |= is_named || is_within(weight.name, name);
-    }
-    if (is_found) continue;
+    if (add_named(all, name, tensors)) continue;
     std::vector<std::string> last;
     for (const Weight& weight : last_layers(all, 2)) last.push_back(format("'{}'", weight.name));
     fail(ErrorCode::invalid_argument, "no weight or layer is named '{}'; the last weights are {}",
          name, last.empty() ? "none" : join(last));
   }
-  Weights chosen = all;
-  std::erase_if(chosen, [&](const Weight& weight) {
-    return !layers.contains(weight.layer) && !tensors.contains(weight.stored.tensor);
-  });
-  return chosen;
+  std::erase_if(all,
+                [&](const Weight& each) { return tensors.contains(each.stored.tensor) != keeps; });
+  return all;
+}
+
+// The user's word counts for more than a guess: any stored float may be named exactly.
+Weights with_named_constants(Weights all, const Model& model, std::span<const std::string> names) {
+  for (const StoredFloats& stored : model.stored_floats) {
+    const std::string& name = model.main().tensors[stored.tensor].name;
+    if (std::ranges::count(names, name) > 0 && std::ranges::count(all, name, &Weight::name) == 0) {
+      all.push_back({name, stored, -1});
+    }
+  }
+  return all;
+}
+
+bool is_uniform(const Tensor& tensor) {
+  const std::string_view bytes = tensor.constant.text();
+  return bytes.starts_with(bytes.substr(size_of(tensor.dtype)));
 }
 
 }  // namespace
@@ -174,29 +199,38 @@ Weights weights_of(const Model& model) {
 }
 
 std::vector<StoredFloats> tied_by_chance(const Model& model) {
-  const Uses uses(model.main());
-  std::vector<StoredFloats> tied;
+  const Graph& graph = model.main();
+  const Uses uses(graph);
+  std::set<int> shared_layers;  // which are truly applied twice, so that their biases are too
+  Weights tied;
   for (const Weight& weight : weights_of(model)) {
-    const Tensor& tensor = model.main().tensors[weight.stored.tensor];
-    const std::string_view bytes = tensor.constant.text();
-    const bool is_uniform = bytes.starts_with(bytes.substr(size_of(tensor.dtype)));
-    if (tensor.elements() > 1 && is_uniform && uses.readers(weight.stored.tensor).size() > 1) {
-      tied.push_back(weight.stored);
-    }
+    const Tensor& tensor = graph.tensors[weight.stored.tensor];
+    if (uses.readers(weight.stored.tensor).size() < 2 || tensor.elements() < 2) continue;
+    is_uniform(tensor) ? tied.push_back(weight) : void(shared_layers.insert(weight.layer));
   }
-  return tied;
+  std::vector<StoredFloats> found;
+  for (const Weight& weight : tied) {
+    if (!shared_layers.contains(weight.layer)) found.push_back(weight.stored);
+  }
+  return found;
 }
 
 Weights chosen_weights(const Model& model, const LayerChoice& choice) {
-  const Weights all = weights_of(model);
-  expect_supported(!all.empty(),
-                   "the model has no float weights to train; if it is quantized, train the float "
-                   "one, and quantize that again");
   if (choice.last > 0 && !choice.names.empty()) {
     fail(ErrorCode::invalid_argument, "expected a count of layers or their names, but not both");
   }
-  if (choice.last > 0) return last_layers(all, choice.last);
-  return choice.names.empty() ? all : named_layers(all, choice.names);
+  Weights chosen = with_named_constants(weights_of(model), model, choice.names);
+  expect_supported(!chosen.empty(), "the model has no float weights to train{}",
+                   model.graphs.size() > 1 ? " outside its control flow"
+                                           : "; if it is quantized, train the float one");
+  const Weights thawed = named(chosen, choice.frozen, /*keeps=*/false);
+  if (choice.last > 0) chosen = last_layers(chosen, choice.last);
+  if (!choice.names.empty()) chosen = named(chosen, choice.names, /*keeps=*/true);
+  std::set<TensorId> allowed;
+  for (const Weight& weight : thawed) allowed.insert(weight.stored.tensor);
+  std::erase_if(chosen, [&](const Weight& each) { return !allowed.contains(each.stored.tensor); });
+  if (chosen.empty()) fail(ErrorCode::invalid_argument, "all is frozen, so nothing would learn");
+  return chosen;
 }
 
 }  // namespace plait

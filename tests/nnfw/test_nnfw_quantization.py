@@ -46,6 +46,15 @@ def test_the_quantized_model_replaces_the_float_one(plait, prepared, kind, port)
     assert recorded_runs(plait.folder) == len(IMAGES)
 
 
+def test_the_float_model_is_not_overwritten(plait, load):
+    path = classifier().save(plait.folder / "small.circle")
+    before = path.read_bytes()
+    session = choose(load(classifier()), WEIGHTS_INT8)
+    session.quantize(status=INVALID_STATE)
+    assert "is the model itself" in session.last_error()
+    assert path.read_bytes() == before
+
+
 def test_ranges_add_up_across_sessions(plait, load, prepared):
     for part in (IMAGES[:5], IMAGES[5:]):
         session = prepared(classifier())

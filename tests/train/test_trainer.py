@@ -112,17 +112,31 @@ def test_a_softmax_that_rounds_to_zero_still_gives_the_true_loss(onnx_file):
     np.testing.assert_array_equal(trainer.predictions()[0], [[1, 0]])
 
 
-@pytest.mark.parametrize("ends_in_softmax", [False, True])
-def test_the_classes_of_an_image_may_lie_along_axis_1(onnx_file, ends_in_softmax):
-    x, labels = (
-        RANDOM.normal(size=(2, 3, 4, 5)).astype(np.float32),
-        RANDOM.integers(3, size=(2, 4, 5)),
-    )
-    ending = node("Softmax", "z", axis=1) if ends_in_softmax else node("Identity", "z")
-    bias = {"b": np.zeros((3, 1, 1), np.float32)}
-    trainer = plait.Trainer(onnx_file([node("Add", "x,b", "z"), ending], ["y"], x.shape, bias))
-    chances = np.take_along_axis(softmax(x, 1), labels[:, None], 1)
-    assert trainer.step(x, labels) == pytest.approx(-np.log(chances).mean(), abs=1e-5)
+@pytest.mark.parametrize("axis", [1, 3])
+@pytest.mark.parametrize("ending", ["Softmax", "Identity"])
+@pytest.mark.parametrize("is_one_hot", [False, True])
+@pytest.mark.parametrize("shape", [(2, 3, 4, 5), (2, 4, 4, 4)])
+def test_the_classes_of_an_image_are_found(onnx_file, axis, ending, is_one_hot, shape):
+    x = RANDOM.normal(size=shape).astype(np.float32)
+    labels = RANDOM.integers(shape[axis], size=np.delete(shape, axis))
+    one_hot = np.moveaxis(np.eye(shape[axis])[labels], -1, axis)
+    last = node(ending, "z", **({"axis": axis} if ending == "Softmax" else {}))
+    path = onnx_file([node("Add", "x,b", "z"), last], ["y"], shape, {"b": 0 * x[0]})
+    trainer = plait.Trainer(path)
+    if ending != "Softmax" and not is_one_hot and shape[1] == shape[3]:
+        with pytest.raises(plait.InvalidArgumentError, match="axis 1 or 3; set class_axis"):
+            trainer.step(x, labels)
+        trainer = plait.Trainer(path, class_axis=axis)
+    loss = -np.sum(one_hot * np.log(softmax(x, axis))) / labels.size
+    assert trainer.step(x, one_hot if is_one_hot else labels) == pytest.approx(loss, abs=1e-5)
+
+
+@pytest.mark.parametrize("columns", [(), (1,)])
+def test_one_score_for_each_sample_has_no_classes(onnx_file, columns):
+    weights = {"w": np.ones((4, *columns), np.float32)}
+    trainer = plait.Trainer(onnx_file([node("MatMul", "x,w")], ["y"], constants=weights))
+    with pytest.raises(plait.InvalidArgumentError, match="two classes or more for each sample"):
+        trainer.step(X, np.int64([0, 0, 1, 0, 0, 0]))
 
 
 def test_an_output_without_a_target_takes_no_part(onnx_file):
@@ -146,6 +160,7 @@ def test_an_output_without_a_target_takes_no_part(onnx_file):
         ("a", ["a.w", "a.b"]),
         (["*.b"], ["a.b", "b.b"]),
         (["b.w", "a.b"], ["a.b", "b.w"]),
+        (["b.*"], ["b.w", "b.b"]),
     ],
 )
 def test_only_the_chosen_layers_learn(onnx_file, tmp_path, layers, names):
@@ -157,6 +172,37 @@ def test_only_the_chosen_layers_learn(onnx_file, tmp_path, layers, names):
     for name, values in plait.Trainer(tmp_path / "trained.onnx").weights().items():
         expected = WEIGHTS[name] - (gradients[name] if name in names else 0)
         np.testing.assert_allclose(values, expected, atol=1e-5 if name in names else 0)
+
+
+def test_names_overrule_the_guess_of_what_is_a_weight(onnx_file):
+    constants = WEIGHTS | {"heat": np.float32(2), "b.b": np.float32([-12000] * 3)}
+    path = onnx_file([*LAYERS, node("Div", "logits,heat")], ["y"], constants=constants)
+    assert list(plait.Trainer(path).weights()) == list(WEIGHTS)
+    trainer = plait.Trainer(path, layers=["*", "heat"], frozen="a", learning_rate=0.01)
+    trainer.step(X, LABELS)
+    assert list(trainer.weights()) == ["b.w", "b.b", "heat"]
+    assert trainer.weights()["heat"] != 2
+
+
+def test_a_checkpoint_belongs_to_its_frozen_layers(onnx_file, tmp_path):
+    trainer = plait.Trainer(onnx_file(), layers=1)
+    trainer.step(X, LABELS)
+    trainer.save_checkpoint(tmp_path / "state")
+    trainer.save(tmp_path / "trained.onnx")
+    plait.Trainer(tmp_path / "trained.onnx", layers=1).load_checkpoint(tmp_path / "state")
+    other = plait.Trainer(onnx_file(constants=WEIGHTS | {"a.b": -WEIGHTS["a.b"]}), layers=1)
+    with pytest.raises(plait.InvalidArgumentError, match="is for 'frozen weights"):
+        other.load_checkpoint(tmp_path / "state")
+
+
+def test_a_name_of_another_format_is_refused(onnx_file, tmp_path):
+    tflite = plait.Trainer(small_network().save(tmp_path / "model.tflite"))
+    for trainer, name in [(plait.Trainer(onnx_file()), "new.tflite"), (tflite, "new.ONNX")]:
+        with pytest.raises(plait.InvalidArgumentError, match="saved in its own format"):
+            trainer.save(tmp_path / name)
+        assert not (tmp_path / name).exists()
+    tflite.save(tmp_path / "new.circle")
+    assert (tmp_path / "new.circle").read_bytes()[4:8] == b"CIR0"
 
 
 def test_statistics_masks_and_settings_are_no_weights(onnx_file):
@@ -357,6 +403,8 @@ def test_a_wrong_checkpoint_changes_nothing(onnx_file, tmp_path, change, recipe,
         ({"learning_rate": float("nan")}, "learning rate is nan"),
         ({"momentum": 1}, "momentum is 1"),
         ({"optimizer": "adam", "momentum": 0.9}, "momentum is for sgd"),
+        ({"lr": 1}, "no setting 'lr'"),
+        ({"frozen": "*"}, "nothing would learn"),
         ({"layers": 0}, "nothing would learn"),
         ({"layers": []}, "nothing would learn"),
         ({"layers": ["c"]}, "no weight or layer is named 'c'; the last weights are 'a.w'"),
@@ -374,6 +422,8 @@ def test_wrong_settings_are_refused(onnx_file, recipe, words):
         (X, LABELS + 1, "a label is 3"),
         (X, LABELS[:4], r"is int64\[4\]; expected the shape \[6, 3\]"),
         (X, np.float32(LABELS), "one integer for each row"),
+        (X, 0 * ONE_HOT, "add up to 1 along axis 1"),
+        (X, 3 * ONE_HOT - 2 / 3, "must be probabilities"),
         (X, [], "0 targets"),
         (X, list(LABELS), "got 6 targets"),
         (X, {"z": LABELS}, "a target for 'z'"),

@@ -3,10 +3,10 @@
 #include <optional>
 #include <random>
 
+#include "base/extension.h"
 #include "import/foreign.h"
 #include "input/array_input.h"
 #include "input/assignment.h"
-#include "input/extension.h"
 #include "input/metadata.h"
 #include "input/npy.h"
 #include "input/picture/picture.h"

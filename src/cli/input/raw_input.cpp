@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/extension.h"
 #include "import/foreign.h"
-#include "input/extension.h"
 
 namespace plait::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
+#include "base/extension.h"
 #include "base/file.h"
 #include "import/foreign.h"
 #include "input/array_input.h"
 #include "input/assignment.h"
-#include "input/extension.h"
 #include "input/picture/picture.h"
 #include "text.h"
 

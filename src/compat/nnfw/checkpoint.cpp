@@ -1,5 +1,6 @@
 #include "checkpoint.h"
 
+#include "base/image.h"
 #include "graph/node.h"
 
 namespace plait::nnfw {
@@ -34,11 +35,6 @@ T read_at(const SharedBytes& file, size_t position) {
   T value;
   copy_bytes(&value, file.data() + position, sizeof value);
   return value;
-}
-
-template <class T>
-std::string_view image_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
 Checkpoint::Block read_block(const SharedBytes& file, size_t start, size_t end, size_t count) {

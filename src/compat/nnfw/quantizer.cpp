@@ -1,6 +1,9 @@
 #include "quantizer.h"
 
+#include <filesystem>
+
 #include "base/digest.h"
+#include "base/file.h"
 #include "compat/neurun/options.h"
 #include "quantize/quantize.h"
 #include "status.h"
@@ -43,6 +46,10 @@ void Quantizer::check_settings() const {
 void Quantizer::write(const Package& source, const Ports& ports, const neurun::Settings& settings) {
   check_settings();
   try {
+    const SharedBytes& own = source.onnx_file ? source.onnx_file : source.tflite_file;
+    if (std::filesystem::is_regular_file(path) && map_file(path).text() == own.text() && own) {
+      fail(ErrorCode::invalid_argument, "'{}' is the model itself; write to another file", path);
+    }
     quantize::Request request;
     request.scheme = *scheme;
     request.quantizes_ports = quantizes_activations(request.scheme);

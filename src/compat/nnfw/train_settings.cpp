@@ -146,6 +146,7 @@ Recipe TrainSettings::recipe() const {
   return {.loss = loss == NNFW_TRAIN_LOSS_MEAN_SQUARED_ERROR ? Loss::squared_error
                                                              : Loss::cross_entropy,
           .sums_samples = reduction == NNFW_TRAIN_LOSS_REDUCTION_SUM,
+          .trusts_labels = true,
           .optimizer = optimizer == NNFW_TRAIN_OPTIMIZER_ADAM ? Optimizer::adam : Optimizer::sgd,
           .learning_rate = learning_rate,
           .epsilon = 1e-7,

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "compat/neurun/options.h"
+#include "export/float_width.h"
 #include "export/new_weights.h"
 #include "import/import.h"
 #include "import/tflite/schema.h"
@@ -31,15 +32,6 @@ void expect_float_output(const Tensor& output) {
   if (output.dtype == DType::f32) return;
   throw StatusError(NNFW_STATUS_UNSUPPORTED_DATA_TYPE,
                     format("output '{}' is {}, but training needs float32", output.name, output));
-}
-
-bool is_finite(const SharedBytes& floats) {
-  for (size_t at = 0; at + sizeof(float) <= floats.size(); at += sizeof(float)) {
-    float value = 0;
-    copy_bytes(&value, floats.data() + at, sizeof value);
-    if (!std::isfinite(value)) return false;
-  }
-  return true;
 }
 
 SharedBytes own_copy(const SharedBytes& bytes) {
@@ -148,11 +140,8 @@ float Training::loss(size_t index) {
   return losses_[index];
 }
 
-// circle differs from TFLite by its additions and its identifier, and onert checks the latter.
 void Training::export_model(const std::string& path, bool with_settings) {
   trainer_->save(path, with_settings ? settings_.as_metadata() : Texts{});
-  if (!path.ends_with(".circle") || trainer_->source().model.format == "circle") return;
-  edit_file(path, [](int file) { return pwrite(file, "CIR0", 4, 4) == 4; });
 }
 
 std::vector<Training::Slot> Training::slots() const {
@@ -212,9 +201,10 @@ void Training::check(const Checkpoint& checkpoint, const std::vector<Slot>& slot
     const bool is_same = values.text() == slot.stored.text();
     expect(values.size() == slot.stored.size() && (is_same || slot.is_float32),
            "the checkpoint is of another model: its tensor {} does not fit '{}'", i, slot.name);
-    bool is_sound = is_same || is_finite(values);
+    bool is_sound = is_same || are_finite(values.span(), DType::f32);
     for (const Checkpoint::Block& block : checkpoint.moments) {
-      is_sound &= (block[i].size() == 0 || block[i].size() == values.size()) && is_finite(block[i]);
+      is_sound &= (block[i].size() == 0 || block[i].size() == values.size()) &&
+                  are_finite(block[i].span(), DType::f32);
     }
     expect(is_sound, "the checkpoint is damaged, or has numbers that are not finite, at '{}'",
            slot.name);

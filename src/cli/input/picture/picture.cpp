@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/extension.h"
 #include "base/file.h"
 #include "frames/converter.h"
 #include "import/foreign.h"
-#include "input/extension.h"
 
 namespace plait::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string>
 
-namespace plait::cli {
+namespace plait {
 
 // Each extension has its dot, and matches in any letter case.
 inline bool has_extension(const std::string& path, std::initializer_list<const char*> extensions) {
@@ -16,4 +16,4 @@ inline bool has_extension(const std::string& path, std::initializer_list<const c
          });
 }
 
-}  // namespace plait::cli
+}  // namespace plait
