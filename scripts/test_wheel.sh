@@ -45,6 +45,8 @@ check() {
     sees_a_star "$1/bin/python" examples/python/classify.py $demo/model.tflite $demo/star.png \
       $demo/labels.txt $backend
   done
+  "$1/bin/python" -c "import plait; plait.quantize('$demo/model.tflite', '$1.tflite', to='float16')" ||
+    fail "$1: plait.quantize failed"
   echo "test_wheel: $2 works"
 }
 

@@ -6,6 +6,7 @@ write the same file from the same samples, and the memory of calibration is give
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import warnings
@@ -23,8 +24,10 @@ from plait._errors import BY_STATUS, InvalidArgumentError, RunError
 from plait._options import Option, settings_for
 from plait._source import Bytes, PathLike
 
-Scheme: TypeAlias = Literal["int8", "int16", "weights-int8", "weights-int4", "float16"]
-Sample: TypeAlias = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
+Scheme: TypeAlias = Literal[
+    "int8", "int16", "weights-int8", "weights-int4", "float16", "uint8", "weights-int16"
+]
+Sample: TypeAlias = PathLike | ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
 
 _WRONG_USAGE = 2
 
@@ -38,7 +41,10 @@ class LayerLoss:
 
 @dataclass(frozen=True)
 class QuantizationReport:
-    """An error is the norm of the change in an output over the norm of that output."""
+    """An error is the norm of the change in an output over the norm of that output.
+
+    For an output of integers, it is the share of the values that differ.
+    """
 
     bytes_before: int
     bytes_after: int
@@ -47,6 +53,8 @@ class QuantizationReport:
     samples: int
     error: float | None
     layers: list[LayerLoss]  # the worst first
+    inputs: dict[str, tuple[int, ...]]  # their shapes in the file
+    notes: list[str]  # what the figures do not tell
 
 
 def quantize(
@@ -63,8 +71,8 @@ def quantize(
 ) -> QuantizationReport:
     """Write `model` as a quantized TFLite file, or as circle if `output` ends in ".circle".
 
-    calibrate: a folder of pictures, sounds or arrays, or else the samples themselves. Each is an
-        array or, for several inputs, a list or a dictionary of arrays. They are taken one by one.
+    calibrate: a folder of pictures, sounds or arrays, or else the samples themselves. Each is a
+        path, an array or, for several inputs, a list or a dictionary of arrays.
     max_error: the layers that lose most keep more precision until the error is at most this.
     integer_io: the inputs and outputs are quantized too.
     shapes: those of inputs, or the lengths of named dimensions.
@@ -86,9 +94,10 @@ def quantize(
             flags.append(f"--shape={name}={'x'.join(map(str, np.atleast_1d(shape)))}")
         if integer_io:
             flags.append("--integer-io")
-        fields = _run_command([*flags, "--", os.fspath(model)], progress)
+        fields = _run_command([*flags, "--", os.fspath(model)], progress, scratch)
     layers = [LayerLoss(**each) for each in fields.pop("layers")]
-    return QuantizationReport(**fields, layers=layers)
+    inputs = {each["name"]: tuple(each["shape"]) for each in fields.pop("inputs")}
+    return QuantizationReport(**fields, layers=layers, inputs=inputs)
 
 
 def _save_samples(samples: Iterable[Sample], folder: Path) -> Path:
@@ -97,6 +106,12 @@ def _save_samples(samples: Iterable[Sample], folder: Path) -> Path:
         samples = [samples]
     folder.mkdir()
     for index, sample in enumerate(samples):
+        if isinstance(sample, str | os.PathLike):
+            path = Path(sample)
+            if not path.exists():
+                raise InvalidArgumentError(f"sample {index}: there is no file '{path}'")
+            (folder / f"{index:09}{path.suffix}").symlink_to(path.resolve())
+            continue
         with zipfile.ZipFile(folder / f"{index:09}.npz", "w") as archive:
             for name, array in _arrays_by_name(sample).items():
                 with archive.open(f"{name}.npy", "w") as file:
@@ -113,7 +128,27 @@ def _arrays_by_name(sample: Any) -> Mapping[str, ArrayLike]:
     return {f"arr_{i}": each for i, each in enumerate(sample if is_several else [sample])}
 
 
-def _run_command(arguments: list[str], shows_progress: bool) -> dict[str, Any]:
+def _for_python(message: str, scratch: str) -> str:
+    """The caller knows of keywords and of samples, and of no flags or temporary files."""
+    folder = re.escape(scratch)
+    message = re.sub(
+        rf"(?:the sample )?'{folder}/samples/(\d+)[^'[]*(\[\d+\])?[^']*'",
+        lambda found: f"sample {int(found[1])}{found[2] or ''}",
+        message,
+    )
+    message = message.replace(f"'{scratch}/samples'", "`calibrate`")
+    message = message.replace(f"'{scratch}/model'", "the model")
+    message = message.replace(" (in Python, shapes)", "")
+
+    def as_keyword(found: re.Match[str]) -> str:
+        if not found[1]:  # a name of the user's, in quotes
+            return found[0]
+        return "`shapes`" if found[1] == "shape" else f"`{found[1].replace('-', '_')}`"
+
+    return re.sub(r"(?<!\w)'[^']*'|(?<!\S)--([a-z][a-z-]*)", as_keyword, message)
+
+
+def _run_command(arguments: list[str], shows_progress: bool, scratch: str) -> dict[str, Any]:
     if any("\0" in each for each in arguments):
         raise InvalidArgumentError("a path or an option cannot hold a null character")
     done = subprocess.run(
@@ -124,14 +159,15 @@ def _run_command(arguments: list[str], shows_progress: bool) -> dict[str, Any]:
         errors="replace",
         check=False,
     )
-    notes = [line.removeprefix("plait: ") for line in (done.stderr or "").splitlines()]
+    lines = _for_python(done.stderr or "", scratch).splitlines()
+    notes = [line.removeprefix("plait: ") for line in lines]
     if done.returncode == _WRONG_USAGE:
         raise InvalidArgumentError(notes[0] if notes else "wrong arguments")
     if not done.stdout:
         raise RunError(notes[-1] if notes else f"quantizing ended with status {done.returncode}")
     fields: dict[str, Any] = json.loads(done.stdout)
     if done.returncode != 0:
-        raise BY_STATUS[fields["status"]](fields["message"])
+        raise BY_STATUS[fields["status"]](_for_python(fields["message"], scratch))
     for note in notes:
         warnings.warn(note.removeprefix("note: "), stacklevel=3)
     return fields

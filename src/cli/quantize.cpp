@@ -16,8 +16,20 @@ using quantize::LayerLoss;
 using quantize::Report;
 
 constexpr double kLargeError = 0.1;
+constexpr const char* kSchemeChoices =
+    "int8, int16, weights-int8, weights-int4 or float16; for circle, also uint8 or weights-int16";
 
-std::string in_percent(double share) { return format("{:.3g}%", 100 * share); }
+std::string in_percent(double share) {
+  return std::isfinite(share) ? format("{:.3g}%", 100 * share) : "NaN or infinities";
+}
+
+void print_inputs(const Report& report) {
+  std::vector<Row> rows;
+  rows.reserve(report.inputs.size());
+  for (const Tensor& input : report.inputs) rows.push_back({"input", input.name, to_string(input)});
+  print_table("<<<", std::move(rows));
+  print_line();
+}
 
 void print_changes(const Report& report) {
   const auto& [before, after] = std::tie(report.before, report.after);
@@ -62,13 +74,19 @@ Json json_of(const Report& report) {
     return Json::object(
         {{"layer", loss.layer}, {"error", loss.error}, {"written_as", std::string(loss.form)}});
   };
+  const auto as_json = [](const auto& value) { return Json(value); };
+  const auto describe_input = [&](const Tensor& input) {
+    return Json::object({{"name", input.name}, {"shape", Json::array(input.shape, as_json)}});
+  };
   return Json::object({{"bytes_before", report.before.bytes},
                        {"bytes_after", report.after.bytes},
                        {"median_ms_before", if_known(report.before.median_ms)},
                        {"median_ms_after", if_known(report.after.median_ms)},
                        {"samples", report.samples},
                        {"error", if_known(report.error)},
-                       {"layers", Json::array(report.layers, describe)}});
+                       {"layers", Json::array(report.layers, describe)},
+                       {"inputs", Json::array(report.inputs, describe_input)},
+                       {"notes", Json::array(report.notes, as_json)}});
 }
 
 // Such as 0.02 or 2%.
@@ -76,6 +94,10 @@ double parse_share(std::string_view text) {
   const bool is_percent = text.ends_with('%');
   const double number = parse_number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
   if (number <= 0) fail(ErrorCode::invalid_argument, "expected a number above 0; got '{}'", text);
+  if (!is_percent && number >= 1) {
+    fail(ErrorCode::invalid_argument, "expected a share below 1; for {} percent, give {} or '{}%'",
+         text, number / 100, text);
+  }
   return is_percent ? number / 100 : number;
 }
 
@@ -89,7 +111,7 @@ class Quantize final : public Command {
   void declare(Flags& flags) override {
     model_.declare(flags);
     std::erase_if(flags, [](const Flag& flag) { return flag.name == "--trace"; });
-    flags.push_back({"--to", "SCHEME", "int8, int16, weights-int8, weights-int4 or float16",
+    flags.push_back({"--to", "SCHEME", kSchemeChoices,
                      [this](const std::string& name) { scheme_ = quantize::parse_scheme(name); }});
     flags.push_back(path_flag("--output", "FILE", "The file to write", output_));
     flags.push_back(path_flag("--calibrate", "DIR",
@@ -110,8 +132,7 @@ class Quantize final : public Command {
     const auto require = [](bool condition, std::string_view message) {
       if (!condition) fail(ErrorCode::invalid_argument, "{}", message);
     };
-    require(scheme_.has_value(),
-            "expected --to int8, int16, weights-int8, weights-int4 or float16");
+    require(scheme_.has_value(), format("expected --to {}", kSchemeChoices));
     require(!output_.empty(), "expected --output FILE");
     const bool has_activations = scheme_ && quantizes_activations(*scheme_);
     require(!has_activations || !folder_.empty(),
@@ -127,6 +148,7 @@ class Quantize final : public Command {
     if (json_) return print_as_json();
     const Report report = write();
     print_line("wrote {}", output_);
+    print_inputs(report);
     print_changes(report);
     print_losses(report);
     if (!max_error_ && report.error > kLargeError) {
@@ -149,13 +171,20 @@ class Quantize final : public Command {
     check_output(source);
     std::optional<SampleFolder> folder;
     if (!folder_.empty()) folder.emplace(folder_, source.model, inputs_);
-    return quantize::quantize_file(source,
-                                   {.scheme = scheme_.value_or(quantize::Scheme::int8),
-                                    .samples = folder ? folder->samples() : quantize::Samples{},
-                                    .quantizes_ports = integer_io_,
-                                    .max_error = max_error_,
-                                    .options = model_.options},
-                                   output_);
+    if (folder && folder->has_file(output_)) {
+      fail(ErrorCode::invalid_argument, "samples are read from '{}'; write to another file",
+           output_);
+    }
+    Report report =
+        quantize::quantize_file(source,
+                                {.scheme = scheme_.value_or(quantize::Scheme::int8),
+                                 .samples = folder ? folder->samples() : quantize::Samples{},
+                                 .quantizes_ports = integer_io_,
+                                 .max_error = max_error_,
+                                 .options = model_.options},
+                                output_);
+    for (const std::string& note : report.notes) print_note(format("note: {}", note));
+    return report;
   }
 
   // A failure is printed too, with its plait_status, for a program to act on.

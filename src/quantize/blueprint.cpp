@@ -141,6 +141,26 @@ Forms wanted_forms(const Graph& graph, Scheme scheme) {
   return forms;
 }
 
+std::string_view why_unchanged(const Graph& graph, const Operation& operation, Scheme scheme) {
+  if (form_with_weights(graph, operation, scheme) != Form::unchanged) {
+    return "activations that are not finite, or that no integer scale suits";
+  }
+  const float largest = largest_weight(graph, operation);
+  if (!std::isfinite(largest) || (quantizes_activations(scheme) && operation.has_weights())) {
+    return "weights or biases that are not finite";
+  }
+  const Tensor& stored = graph.tensors[weights_id(operation)];
+  const bool wants_16_bits = scheme == Scheme::float16 || scheme == Scheme::weights_int16;
+  if (std::cmp_less_equal(stored.bytes(), stored.elements() * (wants_16_bits ? 2 : 1))) {
+    return "weights that are quantized already";
+  }
+  if (scheme == Scheme::float16) return "weights beyond 65504, the largest float16";
+  if (operation.has_weights() && geometry_of(graph, operation).groups > 1) {
+    return "depthwise or grouped filters, which it leaves in float";
+  }
+  return "rows of fewer than 16 weights, which it leaves in float";
+}
+
 Form wider_form(const Graph& graph, const Operation& operation, Form form) {
   if (form == Form::int4_weights) return Form::int8_weights;
   const bool has_constant = operation.has_weights() || operation.is_one_of<Gather>();

@@ -35,6 +35,9 @@ struct Blueprint {
 // The narrowest form that the scheme gives each operation, whatever its neighbours are.
 Forms wanted_forms(const Graph& graph, Scheme scheme);
 
+// What a layer or a table has that keeps the scheme from changing it, such as "grouped filters".
+std::string_view why_unchanged(const Graph& graph, const Operation& operation, Scheme scheme);
+
 // The next more precise form for an operation that loses too much.
 Form wider_form(const Graph& graph, const Operation& operation, Form form);
 

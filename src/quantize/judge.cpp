@@ -15,10 +15,13 @@ Sample encoded_for(const Session& session, const Graph& float_graph, Sample samp
   return sample;
 }
 
-std::vector<float> real_output(const Session& session, size_t index) {
-  Tensor output = session.output(index);
-  output.constant = {nullptr, session.output_bytes(index)};
-  return decoded(output);
+void expect_no_nan(std::span<const float> values, const Tensor& output, const Sample& sample) {
+  const auto found = std::ranges::find_if(values, [](float value) { return std::isnan(value); });
+  if (found == values.end()) return;
+  fail(ErrorCode::invalid_argument,
+       "the sample '{}': the float model itself gives NaN in '{}' at {}, so no error can be "
+       "measured; give samples that suit the model",
+       sample.name, output.name, position_of(found - values.begin(), output.shape));
 }
 
 class Racer {
@@ -68,9 +71,14 @@ void RelativeError::add(std::span<const float> expected, std::span<const float> 
 void RelativeError::add_exact(std::span<const float> expected, std::span<const float> actual) {
   for (size_t i = 0; i < expected.size(); ++i) noise_ += expected[i] != actual[i] ? 1 : 0;
   signal_ += static_cast<double>(expected.size());
+  is_share_ = true;
 }
 
-double RelativeError::value() const { return noise_ == 0 ? 0 : std::sqrt(noise_ / signal_); }
+double RelativeError::value() const {
+  if (noise_ == 0 || std::isinf(noise_)) return noise_;
+  if (signal_ == 0) return 1;
+  return is_share_ ? noise_ / signal_ : std::sqrt(noise_ / signal_);
+}
 
 Judge::Judge(const Model& float_model, const Options& options)
     : graph_(float_model.main()), options_(options), reference_(float_model, options) {}
@@ -85,8 +93,9 @@ double Judge::error_of(const Model& quantized, const Samples& samples, const Pro
     trial.run(fed);
     for (size_t i = 0; i < errors.size(); ++i) {
       const Tensor& output = reference_.session().output(i);
-      const std::vector<float> expected = real_output(reference_.session(), i);
-      const std::vector<float> actual = real_output(trial.session(), i);
+      const std::vector<float> expected = reference_.real_output(i);
+      expect_no_nan(expected, output, sample);
+      const std::vector<float> actual = trial.real_output(i);
       const bool is_real = is_float(output.dtype) || output.is_quantized();
       is_real ? errors[i].add(expected, actual) : errors[i].add_exact(expected, actual);
     }

@@ -10,13 +10,16 @@ class RelativeError {
  public:
   // An infinity or a NaN counts for nothing if both have it, and is infinitely wrong otherwise.
   void add(std::span<const float> expected, std::span<const float> actual);
-  // For indices and truth values, which are no nearer for being close. Each counts as 0 or 1.
+  // For indices and truth values, which are no nearer for being close. The error is then the
+  // share of them that differ.
   void add_exact(std::span<const float> expected, std::span<const float> actual);
+  // Any change in what was all zeros counts as 1.
   double value() const;
 
  private:
   double noise_ = 0;
   double signal_ = 0;
+  bool is_share_ = false;
 };
 
 class Judge {
@@ -25,6 +28,7 @@ class Judge {
   Judge(const Model& float_model, const Options& options);
 
   // That of the worst output. The inputs and outputs of `quantized` may be quantized too.
+  // Throws if the float model gives NaN.
   double error_of(const Model& quantized, const Samples& samples, const Progress& progress = {});
 
  private:

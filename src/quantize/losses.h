@@ -7,8 +7,8 @@
 namespace plait::quantize {
 
 struct Loss {
-  OperationId operation;
-  Form form;  // in which it was measured
+  std::optional<OperationId> operation;  // none stands for the layers of all other graphs
+  Form form;                             // in which it was measured
   double error = 0;
 };
 
@@ -24,7 +24,7 @@ std::vector<Loss> rank_losses(const Model& model, const Statistics& statistics,
 Forms with_lossy_layers_spared(const Graph& graph, Forms forms, std::span<const Loss> losses);
 
 struct Widening {
-  OperationId operation;
+  std::optional<OperationId> operation;  // as in a Loss
   Form form;
 };
 

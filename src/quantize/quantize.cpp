@@ -5,6 +5,8 @@
 #include "import/import.h"
 #include "quantize/float_model.h"
 #include "quantize/losses.h"
+#include "quantize/other_graphs.h"
+#include "quantize/reasons.h"
 #include "quantize/rewrite.h"
 
 namespace plait::quantize {
@@ -69,31 +71,18 @@ size_t count_changed(const Forms& forms) {
   return forms.size() - std::ranges::count(forms, Form::unchanged);
 }
 
-// Samples reach the main graph alone, so in loops, branches and other signatures only weights can
-// be quantized. Returns whether any were.
-bool narrow_other_graphs(Model& model, Scheme scheme) {
-  bool is_changed = false;
-  for (const GraphId id : model.graphs.ids()) {
-    if (id == GraphId::main) continue;
-    Graph& graph = model.graphs[id];
-    const auto layer = std::ranges::find_if(graph.operations, &Operation::has_weights);
-    if (!quantizes_activations(scheme)) {
-      const Blueprint blueprint{wanted_forms(graph, scheme)};
-      is_changed |= count_changed(blueprint.forms) > 0;
-      graph = quantized_graph(graph, Statistics(graph), blueprint);
-    } else if (layer != graph.operations.end()) {
-      fail(ErrorCode::unsupported,
-           "cannot calibrate {}, which is in a loop, a branch or a second signature; quantize the "
-           "weights alone instead",
-           *layer);
-    }
+std::vector<std::string> other_signatures(const Model& model) {
+  std::vector<std::string> keys;
+  for (const Signature& signature : model.signatures) {
+    if (signature.graph != GraphId::main) keys.push_back(format("'{}'", signature.key));
   }
-  return is_changed;
+  return keys;
 }
 
 // A blueprint, and the file that follows from it.
 struct Candidate {
   Blueprint blueprint;
+  Form others;  // the narrowest in the other graphs
   SharedBytes file;
   std::optional<double> error;
 };
@@ -106,7 +95,7 @@ class Quantizer {
         dialect_(dialect),
         model_(float_model(source.model, shapes_of(request.samples))),
         quantized_(model_),
-        has_other_work_(narrow_other_graphs(quantized_, request.scheme) || request.quantizes_ports),
+        others_(narrow_other_graphs(quantized_, request.scheme)),
         judge_(model_, request.options),
         statistics_(model_.main()) {}
 
@@ -116,21 +105,38 @@ class Quantizer {
     statistics_ = calibrate(model_, request_);
     const Candidate narrowest = build(wanted);
     expect_work(narrowest.blueprint.forms);
-    const Samples some =
-        samples_for_ranking(model_.main(), request_.samples, !meets_limit(narrowest));
-    const std::vector<Loss> losses = rank_losses(model_, statistics_, narrowest.blueprint, some,
-                                                 judge_, request_.options.progress);
+    const std::vector<Loss> losses = losses_of(narrowest);
     Candidate chosen = spared(narrowest, losses);
     if (!meets_limit(chosen)) chosen = widened(chosen, losses);
+    if (std::isinf(chosen.error.value_or(0))) {
+      fail(ErrorCode::run_failed,
+           "in {} the model gives NaN or an infinity where in float it does not; choose a wider "
+           "scheme, or set a limit on the error",
+           name_of(request_.scheme));
+    }
     return {chosen.file, report_on(chosen, losses)};
   }
 
  private:
   void expect_work(const Forms& forms) const {
-    expect_supported(count_changed(forms) > 0 || has_other_work_,
-                     "the model has no float weights that {} would make smaller; it may be "
-                     "quantized already",
-                     name_of(request_.scheme));
+    if (count_changed(forms) > 0 || others_ != Form::unchanged || request_.quantizes_ports) return;
+    fail(ErrorCode::unsupported, "{} would change nothing in this model: {}",
+         name_of(request_.scheme), why_nothing_changes(model_, request_.scheme));
+  }
+
+  // The other graphs are among them only if the samples show that they lose something.
+  std::vector<Loss> losses_of(const Candidate& narrowest) {
+    const Samples some =
+        samples_for_ranking(model_.main(), request_.samples, !meets_limit(narrowest));
+    std::vector<Loss> losses = rank_losses(model_, statistics_, narrowest.blueprint, some, judge_,
+                                           request_.options.progress);
+    if (others_ == Form::unchanged || some.count == 0) return losses;
+    quantized_.main() = model_.main();
+    if (const double error = judge_.error_of(quantized_, some); error > 0) {
+      losses.insert(std::ranges::upper_bound(losses, error, std::greater{}, &Loss::error),
+                    {std::nullopt, others_, error});
+    }
+    return losses;
   }
 
   Model read_back(const SharedBytes& file) const {
@@ -139,8 +145,14 @@ class Quantizer {
     return model;
   }
 
-  Candidate build(Forms wanted) {
-    Candidate candidate{draw_blueprint(model_.main(), statistics_, request_, std::move(wanted))};
+  // The other graphs get no narrower form than `least`.
+  Candidate build(Forms wanted, Form least = Form::integer) {
+    if (std::exchange(least_of_others_, least) != least) {
+      quantized_ = model_;
+      others_ = narrow_other_graphs(quantized_, request_.scheme, least);
+    }
+    Candidate candidate{draw_blueprint(model_.main(), statistics_, request_, std::move(wanted)),
+                        others_};
     quantized_.main() = quantized_graph(model_.main(), statistics_, candidate.blueprint);
     candidate.file = tflite_file(quantized_, dialect_, source_.tflite_file);
     if (request_.samples.count > 0) {
@@ -169,16 +181,21 @@ class Quantizer {
   // Bisects for the fewest steps that meet the limit. The last would leave nothing quantized.
   Candidate widened(const Candidate& start, std::span<const Loss> losses) {
     const std::vector<Widening> steps = widenings(model_.main(), start.blueprint.forms, losses);
+    const bool are_others_measured =
+        std::ranges::any_of(losses, [](const Loss& loss) { return !loss.operation; });
     std::optional<Candidate> found;
     double least_error = start.error.value_or(INFINITY);
     for (size_t failing = 0, passing = steps.size(); failing + 1 < passing;) {
       const size_t middle = (failing + passing) / 2;
       Forms forms = start.blueprint.forms;
-      for (const auto& [id, form] : std::span(steps).first(middle)) forms[id] = form;
-      Candidate candidate = build(std::move(forms));
+      Form least = Form::integer;
+      for (const auto& [id, form] : std::span(steps).first(middle))
+        (id ? forms[*id] : least) = form;
+      Candidate candidate = build(std::move(forms), least);
       const bool passes = meets_limit(candidate);
       (passes ? passing : failing) = middle;
-      if (count_changed(candidate.blueprint.forms) == 0) continue;
+      const bool others_count = are_others_measured && candidate.others != Form::unchanged;
+      if (count_changed(candidate.blueprint.forms) == 0 && !others_count) continue;
       least_error = std::min(least_error, candidate.error.value_or(INFINITY));
       if (passes) found = std::move(candidate);
     }
@@ -194,12 +211,39 @@ class Quantizer {
                   .samples = request_.samples.count,
                   .error = chosen.error};
     for (const auto& [id, narrowest, error] : losses) {
-      const Form form = chosen.blueprint.forms[id];
-      report.layers.push_back({to_string(model_.main().operations[id]), error,
-                               name_of(form, request_.scheme), form != narrowest});
+      const Form form = id ? chosen.blueprint.forms[*id] : chosen.others;
+      report.layers.push_back(
+          {id ? to_string(model_.main().operations[*id]) : "those outside the main graph", error,
+           name_of(form, request_.scheme), form != narrowest});
     }
+    const Graph& written = quantized_.main();
+    for (const TensorId id : written.inputs) report.inputs.push_back(written.tensors[id]);
+    report.notes = notes_on(chosen);
     if (request_.measures_speed) measure_speed(chosen, report);
     return report;
+  }
+
+  std::vector<std::string> notes_on(const Candidate& chosen) const {
+    constexpr double kHardlySmaller = 0.95;
+    std::vector<std::string> notes;
+    if (chosen.file.size() > kHardlySmaller * source_.model.file_bytes) {
+      notes.push_back(
+          format("the file {}: {}",
+                 chosen.file.size() > source_.model.file_bytes ? "grew" : "hardly shrank",
+                 why_no_smaller(source_.model)));
+    }
+    if (const auto keys = other_signatures(model_); chosen.error && !keys.empty()) {
+      notes.push_back(
+          format("the error is that of the main signature alone; not measured: {}", join(keys)));
+    }
+    const bool has_integer_weights =
+        request_.scheme == Scheme::weights_int8 || request_.scheme == Scheme::weights_int4;
+    if (request_.max_error && has_integer_weights && dialect_ != tflite::Dialect::circle) {
+      notes.emplace_back(
+          "the limit on the error is met as plait runs the file; LiteRT also rounds the "
+          "activations, which often doubles the error");
+    }
+    return notes;
   }
 
   void measure_speed(const Candidate& chosen, Report& report) const {
@@ -218,8 +262,9 @@ class Quantizer {
   const Request& request_;
   tflite::Dialect dialect_;
   Model model_;
-  Model quantized_;      // with the latest candidate's main graph
-  bool has_other_work_;  // than on the main graph's operations
+  Model quantized_;                       // the latest candidate's
+  Form least_of_others_ = Form::integer;  // what its other graphs were built with
+  Form others_;                           // and the narrowest form in them
   Judge judge_;
   Statistics statistics_;
 };

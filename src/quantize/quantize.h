@@ -32,7 +32,8 @@ struct Request {
 };
 
 // An error is the norm of the difference from the float model's output over the norm of that
-// output, across all samples. Of several outputs, the worst counts.
+// output, across all samples. For integers it is the share that differ. Of several outputs, the
+// worst counts.
 struct LayerLoss {
   std::string layer;        // such as "operator 3 (CONV_2D)"
   double error = 0;         // with it alone quantized; without samples, that of its weights
@@ -50,7 +51,9 @@ struct Report {
   Side after;  // of the file as it was written
   size_t samples = 0;
   std::optional<double> error;
-  std::vector<LayerLoss> layers;  // the worst first
+  std::vector<LayerLoss> layers;   // the worst first
+  std::vector<Tensor> inputs;      // of the file
+  std::vector<std::string> notes;  // what the figures do not tell
 };
 
 // The file has the input shapes of the samples, or else those that the model declares. It is

@@ -19,7 +19,7 @@ struct Sample {
   std::vector<Array> inputs;
 };
 
-// They are read several times over, one at a time, so that their number costs no memory.
+// They are read several times over, one at a time, so that they need not all be in memory.
 struct Samples {
   size_t count = 0;
   std::function<Sample(size_t index)> read;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "quantize/encoding.h"
 #include "quantize/float_model.h"
 
 namespace plait::quantize {
@@ -79,6 +80,12 @@ void Trial::run(const Sample& sample) {
     session_.bind_input(i, data.data(), data.size());
   }
   with_context([&] { return format("the sample '{}'", sample.name); }, [&] { session_.run(); });
+}
+
+std::vector<float> Trial::real_output(size_t index) const {
+  Tensor output = session_.output(index);
+  output.constant = {nullptr, session_.output_bytes(index)};
+  return decoded(output);
 }
 
 Probe::Probe(const Model& model, Options options)

@@ -24,6 +24,7 @@ class Trial {
   // Otherwise they carry over from sample to sample, as in a stream.
   void reset_variables() { session_.reset_variables(); }
   const Session& session() const { return session_; }
+  std::vector<float> real_output(size_t index) const;
 
  private:
   Session session_;

@@ -6,6 +6,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import plait
 from tests.onnx.draft import Draft
+from tests.onnx.models import declared
 
 
 class Network(Draft):
@@ -34,6 +35,13 @@ class Network(Draft):
     def ending_in(self, output):
         self.content = self.model(output).SerializeToString()
         return self
+
+
+def with_open_axes(*shape):
+    """A text in the shape is an open dimension."""
+    n = Network(shape=[1 if isinstance(each, str) else each for each in shape])
+    n.inputs = [declared(n.x, shape)]
+    return n
 
 
 def classifier():

@@ -7,9 +7,12 @@ import pytest
 from PIL import Image
 
 import plait as package
-from tests.quantize.networks import Network, classifier
+from tests.quantize.networks import Network, classifier, with_open_axes
 
 INT8 = ("--to", "int8", "--calibrate", "samples", "--output", "out.tflite")
+
+# These networks are so small that a file may grow.
+pytestmark = pytest.mark.filterwarnings("ignore:the file (grew|hardly)")
 
 
 @pytest.fixture
@@ -128,6 +131,7 @@ def test_bad_paths(plait):
         (("--to", "int8"), "--calibrate"),
         (("--to", "float16", "--max-error", "1%"), "--calibrate"),
         (("--to", "float16", "--max-error", "-1"), "above 0"),
+        (("--to", "float16", "--max-error", "2"), "give 0.02 or '2%'"),
         (("--to", "float16", "--integer-io"), "int8 or int16"),
     ],
 )
@@ -143,3 +147,65 @@ def test_errors_in_python(tmp_path):
         package.quantize(content, path, to="int3")
     with pytest.raises(package.InvalidModelError):
         package.quantize(b"no model", path, to="float16")
+
+
+def test_python_speaks_of_samples_and_keywords(tmp_path):
+    n, path = classifier(), tmp_path / "out.tflite"
+    samples = n.samples(5)
+    with pytest.raises(package.InvalidArgumentError, match=r"^sample 5: it gives 'x0' NaN"):
+        package.quantize(n.content, path, calibrate=[*samples, samples[0] * np.nan])
+    with pytest.raises(package.InvalidArgumentError, match=r"`max_error` .* `calibrate`"):
+        package.quantize(n.content, path, to="float16", max_error=0.1)
+    save_all(tmp_path, samples)
+    paths = sorted(tmp_path.glob("*.npy"))
+    assert package.quantize(n.content, path, calibrate=paths).samples == 5
+    with pytest.raises(package.InvalidArgumentError, match="sample 5: there is no file"):
+        package.quantize(n.content, path, calibrate=[*paths, "missing.npy"])
+
+
+@pytest.mark.parametrize(
+    ("between", "samples", "length"),
+    [
+        (lambda n, x: n.add("Relu", x), 24, 1),
+        (lambda n, x: n.add("Transpose", x, perm=[1, 0, 2]), 24, 1),
+        (lambda n, x: n.add("Softmax", x, axis=0), 4, 6),
+        (lambda n, x: n.add("ReduceMean", x, np.int64([0])), 4, 6),
+        (lambda n, x: n.add("RNN", x, *n.normal(2, 1, 16, 16, scale=0.2), hidden_size=16), 4, 6),
+    ],
+)
+def test_an_open_first_axis_is_cut_only_if_it_is_a_batch(between, samples, length, plait, folder):
+    n = with_open_axes("T", 2, 16)
+    n.ending_in(n.dense(between(n, n.dense(n.x, 16, 16)), 16, 4))
+    save_all(folder, n.normal(4, 6, 2, 16))
+    text = plait.succeeds("quantize", n.content, *INT8)
+    assert f"over {samples} samples" in text
+    assert f"float32[{length}, 2, 16]" in text
+
+
+def test_samples_must_agree_with_the_given_shape(plait, folder):
+    n = with_open_axes("N", "T", 16)
+    n.ending_in(n.dense(n.x, 16, 4))
+    np.save(folder / "all.npy", n.normal(10, 3, 16))
+    for shape in ("1x5x16", "T=5"):
+        assert "with --shape" in plait.fails("quantize", n.content, *INT8, "--shape", shape)
+    assert "multiple of the batch, 4" in plait.fails("quantize", n.content, *INT8, "--shape", "N=4")
+    report = plait.json("quantize", n.content, *INT8, "--shape", "N=2")
+    assert report["inputs"] == [{"name": "x0", "shape": [2, 3, 16]}]
+
+
+def test_pictures_of_different_sizes_need_a_shape(plait, folder):
+    n = with_open_axes(1, 3, "H", "W")
+    n.ending_in(n.conv(n.x, 3, 4))
+    for size in range(8, 12):
+        Image.new("RGB", (size, 8), "teal").save(folder / f"{size}.png")
+    command = ("quantize", n.content, *INT8, "--normalize", "unit")
+    assert "--shape" in plait.fails(*command)
+    assert plait.json(*command, "--shape", "1x3x8x8")["samples"] == 4
+
+
+def test_no_sample_is_overwritten(plait, folder):
+    n = classifier()
+    save_all(folder, n.samples(4))
+    before = (folder / "1.npy").read_bytes()
+    assert "another file" in plait.fails("quantize", n.content, *INT8[:-1], "./samples/1.npy")
+    assert (folder / "1.npy").read_bytes() == before

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from ai_edge_litert.schema_py_generated import TensorType
+from ai_edge_litert.schema_py_generated import SignatureDefT, TensorMapT, TensorType
 
 import plait
+from tests.onnx.models import graph, node
 from tests.quantize.networks import (
     Network,
     classifier,
@@ -16,8 +17,12 @@ from tests.quantize.networks import (
     operators_in,
     two_layers,
 )
+from tools.tflite_writer import Model
 
 LAYERS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+
+# These networks are so small that a file may grow.
+pytestmark = pytest.mark.filterwarnings("ignore:the file (grew|hardly)", "ignore:the limit on")
 
 
 @pytest.fixture
@@ -232,3 +237,85 @@ def test_a_quantized_model_is_refused(path):
     plait.quantize(n.content, path, calibrate=n.samples(4))
     with pytest.raises(plait.UnsupportedError, match="quantized already"):
         plait.quantize(path, path.with_stem("again"), calibrate=n.samples(4))
+
+
+@pytest.mark.parametrize(
+    ("layer", "scheme", "cause"),
+    [
+        (lambda n: n.conv(n.x, 4, 4, group=4), "weights-int8", "grouped filters"),
+        (lambda n: n.conv(n.x, 4, 4, size=1), "weights-int4", "fewer than 16"),
+        (lambda n: n.add("Conv", n.x, n.normal(4, 4, 3, 3, scale=1e6)), "float16", "65504"),
+        (lambda n: n.add("Conv", n.x, n.add("Tanh", n.x)), "float16", "no constants"),
+        (lambda n: n.add("Tanh", n.x), "float16", "no convolution"),
+    ],
+)
+def test_why_a_float_model_is_refused(layer, scheme, cause, path):
+    n = Network((1, 4, 6, 6))
+    with pytest.raises(plait.UnsupportedError, match=cause):
+        plait.quantize(n.ending_in(layer(n)).content, path, to=scheme)
+
+
+def test_max_error_widens_the_layers_in_branches(path):
+    n = Network((1, 64))
+    branches = {
+        f"{name}_branch": graph(
+            [node("MatMul", f"x0,{name}_weights", name)],
+            outputs=[name],
+            **{f"{name}_weights": n.normal(64, 64)},
+        )
+        for name in ("then", "else")
+    }
+    n.ending_in(n.add("If", n.add("Less", n.add("ReduceSum", n.x), np.float32(0)), **branches))
+    options = {"to": "weights-int4", "calibrate": n.samples(8)}
+    for limit, form in {0.5: "weights-int4", 0.02: "weights-int8", 0.001: "float16"}.items():
+        with pytest.warns(UserWarning, match="as plait runs the file"):
+            report = plait.quantize(n.content, path, max_error=limit, **options)
+        assert report.error <= limit
+        assert [each.written_as for each in report.layers] == [form]
+    with pytest.raises(plait.RunError, match="cannot meet"):
+        plait.quantize(n.content, path, max_error=1e-9, **options)
+
+
+def test_a_signature_that_is_not_measured_is_named(path):
+    model = Model()
+    model.table.signatureDefs = []
+    random = np.random.default_rng(0)
+    for key, each in {"first": model.main, "second": model.subgraph("second")}.items():
+        x = each.input("x", [1, 64], np.float32)
+        weights = each.constant(np.float32(random.normal(size=(64, 64))))
+        y = each.output("y", [1, 64], np.float32)
+        each.operator("FULLY_CONNECTED", [x, weights], [y])
+        names = [TensorMapT("x", x)], [TensorMapT("y", y)]
+        model.table.signatureDefs.append(SignatureDefT(*names, key, each.index))
+    samples = np.float32(random.normal(size=(4, 64)))
+    with pytest.warns(UserWarning, match="not measured: 'second'"):
+        plait.quantize(model.to_bytes(), path, to="weights-int8", calibrate=samples)
+
+
+def test_a_file_that_grows_says_why(path):
+    n = Network((40, 1, 16))
+    states = n.add("RNN", n.x, *n.normal(2, 1, 16, 16, scale=0.2), hidden_size=16)
+    with pytest.warns(UserWarning, match="the file grew: .* unrolled"):
+        report = plait.quantize(n.ending_in(n.dense(states, 16, 4)).content, path, to="float16")
+    assert report.bytes_after > report.bytes_before
+
+
+def test_nan_is_no_figure_of_error(path):
+    n = Network((1, 32))
+    n.ending_in(n.add("Sqrt", n.dense(n.x, 32, 32)))
+    with pytest.raises(plait.InvalidArgumentError, match="sample 0: the float model itself"):
+        plait.quantize(n.content, path, calibrate=n.samples(4))
+    n = Network((1, 32))
+    weights = np.diag(np.float32([1] * 31 + [1e-4]))
+    n.ending_in(n.add("Log", n.add("MatMul", n.x, weights)))
+    with pytest.raises(plait.RunError, match="where in float it does not"):
+        plait.quantize(n.content, path, calibrate=np.abs(n.samples(4)))
+
+
+def test_the_error_of_indices_is_the_share_that_differ(path):
+    n = Network((1, 64))
+    n.ending_in(n.add("ArgMax", n.dense(n.x, 64, 100), axis=1))
+    samples = n.samples(60)
+    report = plait.quantize(n.content, path, to="weights-int4", calibrate=samples)
+    share = np.mean(in_plait(path, samples) != in_plait(n.content, samples))
+    assert 0 < share == pytest.approx(report.error)
