@@ -77,7 +77,11 @@ def mobilenet_v2() -> Any:
     for channels, blocks, first_stride in stages:
         for stride in [first_stride] + [1] * (blocks - 1):
             wide = 6 * width
-            block = [*active(width, wide), *active(wide, wide, 3, stride, wide), conv(wide, channels)]
+            block = [
+                *active(width, wide),
+                *active(wide, wide, 3, stride, wide),
+                conv(wide, channels),
+            ]
             layers += [Residual(*block)] if channels == width else block
             width = channels
     head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1280, 1000)]

@@ -26,27 +26,29 @@ _CLASSES = 1000
 
 
 def plait_step(model: Path, threads: int, _batch: int) -> Callable[[], Step]:
-    import plait  # noqa: PLC0415
+    import plait
 
     return lambda: plait.Trainer(model, learning_rate=_RATE, threads=threads).step
 
 
 def onert_step(model: Path, threads: int, batch: int) -> Callable[[], Step]:
     os.environ["NUM_THREADS"] = str(threads)
-    from onert.experimental import train  # noqa: PLC0415
+    from onert.experimental import train
 
     def make() -> Step:
         session = train.session(str(model))
-        session.compile(train.optimizer.SGD(_RATE), train.losses.CategoricalCrossentropy(), [], batch)
+        session.compile(
+            train.optimizer.SGD(_RATE), train.losses.CategoricalCrossentropy(), [], batch
+        )
         return lambda x, labels: session.train_step([x], [labels])
 
     return make
 
 
 def pytorch_step(_model: Path, threads: int, _batch: int) -> Callable[[], Step]:
-    import torch  # noqa: PLC0415
+    import torch
 
-    from bench.training.networks import mobilenet_v2  # noqa: PLC0415
+    from bench.training.networks import mobilenet_v2
 
     torch.set_num_threads(threads)
     torch.optim.SGD([torch.zeros(1)])  # which imports much
@@ -108,7 +110,9 @@ def race(model: Path, options: argparse.Namespace) -> None:
                 statistics.median(each[name][key] for each in rounds)
                 for key in ("step", "first", "mib")
             )
-            print(f"| {threads} | {name} | {step:.0f} | {step / own:.2f} | {first:.0f} | {mib:.0f} |")
+            print(
+                f"| {threads} | {name} | {step:.0f} | {step / own:.2f} | {first:.0f} | {mib:.0f} |"
+            )
 
 
 def main() -> None:

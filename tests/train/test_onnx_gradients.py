@@ -149,10 +149,13 @@ CASES = {
     "Slice": lambda d: d.add("Slice", d.x(5, 6), *np.int64([[1], [5], [1], [d.pick(1, 2)]])),
     "Mod": lambda d: d.add("Mod", d.x(3, 4), d.x(3, 4, low=0.7), fmod=1),
     "swish": lambda d: d.add("Mul", x := d.x(3, 4), d.add("Sigmoid", x)),
-    **{name: unary(name) for name in "Atan Sinh Cosh Asinh Erf Softplus Softsign Mish".split()},
-    **{name: unary(name) for name in "Selu Celu HardSigmoid".split()},
-    **{name: unary(name, -0.9, 0.9) for name in "Tan Asin Acos Atanh".split()},
-    **{name: unary(name, 1.5, 3) for name in "Acosh Reciprocal".split()},
+    **{
+        name: unary(name)
+        for name in ["Atan", "Sinh", "Cosh", "Asinh", "Erf", "Softplus", "Softsign", "Mish"]
+    },
+    **{name: unary(name) for name in ["Selu", "Celu", "HardSigmoid"]},
+    **{name: unary(name, -0.9, 0.9) for name in ["Tan", "Asin", "Acos", "Atanh"]},
+    **{name: unary(name, 1.5, 3) for name in ["Acosh", "Reciprocal"]},
 }
 
 

@@ -25,7 +25,7 @@ COVERED = """
     TRANSPOSE SLICE STRIDED_SLICE TILE BROADCAST_TO REVERSE_V2 REVERSE_SEQUENCE DILATE
     SPACE_TO_DEPTH DEPTH_TO_SPACE SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND DYNAMIC_UPDATE_SLICE
     MATRIX_DIAG MATRIX_SET_DIAG GATHER GATHER_ND EMBEDDING_LOOKUP
-""".split()
+"""
 
 
 def add_a_weight_to_each_input(case):
@@ -73,7 +73,7 @@ def check_case(operator, seed, path):
         raise
 
 
-@pytest.mark.parametrize("operator", COVERED)
+@pytest.mark.parametrize("operator", COVERED.split())
 def test_operator(operator, tmp_path):
     """Some models have no weight, or no slope, so it goes on until enough have."""
     checked = 0
