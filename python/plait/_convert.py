@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from plait import _core
-from plait._errors import InvalidArgumentError
-from plait._source import Bytes, ExternalData, PathLike
+from plait._source import Bytes, ExternalData, PathLike, encoded_path
 
 
 def convert(
@@ -35,7 +34,5 @@ def convert(
         if isinstance(model, bytes | bytearray | memoryview):
             content, model = model, Path(scratch, "model")
             model.write_bytes(content)
-        paths = [os.fsencode(each) for each in (model, output, *custom_libraries)]
-        if any(b"\0" in path for path in paths):
-            raise InvalidArgumentError("a path cannot hold a null character")
+        paths = [encoded_path(each) for each in (model, output, *custom_libraries)]
         _core.convert(paths[0], paths[1], lengths, paths[2:], external_data)

@@ -14,14 +14,13 @@ namespace {
 void convert_file(const nb::bytes& model, const nb::bytes& output,
                   const std::vector<std::pair<std::string, nb::object>>& shapes,
                   const std::vector<nb::bytes>& libraries, const std::string& external_data) {
-  const auto path = [](const nb::bytes& name) { return std::string(name.c_str(), name.size()); };
   std::vector<ShapeArgument> arguments(shapes.size());
   std::ranges::transform(shapes, arguments.begin(), [](const auto& each) {
     return ShapeArgument{each.first, shape_from(each.second)};
   });
   std::vector<std::string> library_paths(libraries.size());
-  std::ranges::transform(libraries, library_paths.begin(), path);
-  without_gil([&, from = path(model), to = path(output)] {
+  std::ranges::transform(libraries, library_paths.begin(), text_of);
+  without_gil([&, from = text_of(model), to = text_of(output)] {
     Package source = import_package(from, parse_external_data(external_data));
     for (const std::string& library : library_paths) source.model.custom_ops.load(library);
     convert(std::move(source), from, arguments, to);

@@ -1,5 +1,5 @@
 // A Trainer's state as a file, from which it goes on exactly as if it had never stopped.
-// docs/formats.md describes the format.
+// docs/training.md describes the format.
 #pragma once
 
 #include "train/trainer.h"

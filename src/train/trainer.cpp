@@ -134,7 +134,7 @@ void Trainer::bind(const Batch& batch) {
   }
 }
 
-float Trainer::step(const Batch& batch, Observer* observer) {
+float Trainer::step(const Batch& batch) {
   prepare(batch);
   session_->select_signature("");
   bind(batch);
@@ -142,7 +142,7 @@ float Trainer::step(const Batch& batch, Observer* observer) {
   for (size_t i = 0; i < pace.size(); ++i) {
     session_->bind_input(session_->input_count() - pace.size() + i, &pace[i], sizeof(float));
   }
-  session_->run(observer);
+  session_->run();
   const float loss = total_loss();
   if (session_->output_bytes(session_->output_count() - 1)[0] == std::byte{0}) {
     fail(ErrorCode::run_failed,

@@ -48,7 +48,7 @@ class Trainer {
   void prepare(const Batch& batch);
   // Returns the loss before the update. If that or a gradient is not finite, it throws run_failed
   // and nothing has changed.
-  float step(const Batch& batch, Observer* observer = nullptr);
+  float step(const Batch& batch);
   // The loss alone.
   float evaluate(const Batch& batch);
 
