@@ -15,7 +15,7 @@ FIELD_FILES := $(FIELD_SET:%=$(FIELD_DIR)/%/model.onnx)
 BENCH_SETS = --set "speed set" $(BIG_FIVE) $(wildcard $(SPEED_SET)) $(if $(FIELD_FILES),--set "field set" $(FIELD_FILES))
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= tables inputs nnpackage nnapi tflite onnx gguf
+FUZZ_TARGETS ?= onnx tflite gguf nnapi nnpackage inputs tables
 
 ONNX_DIR ?= build-onnx
 ONNX_SET ?= minilm resnet18 resnet50 vit_base whisper_encoder distilgpt2 minilm_int8 resnet18_int8 resnet18_int8_qoperator

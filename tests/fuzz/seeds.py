@@ -14,6 +14,7 @@ import pytest
 from tests import harness
 from tests.differential import test_against_litert
 from tests.differential.case import Case
+from tests.fuzz.extremes import with_extremes
 from tests.language.models import Transformer, Type
 from tests.onnx import models
 from tflite_writer import Model
@@ -52,6 +53,7 @@ class Harvest:
 
     def __init__(self, folder):
         self.folder = folder
+        self.onnx_models = []
 
     def keep(self, content, *targets):
         for target in targets or targets_for(content):
@@ -77,7 +79,10 @@ class Harvest:
         pytest.skip()
 
     def keep_onnx(self, model, *_, **__):
-        self.keep(model if isinstance(model, bytes) else model.SerializeToString(), "onnx")
+        if not isinstance(model, bytes):
+            model = model.SerializeToString()
+            self.onnx_models.append(model)
+        self.keep(model, "onnx")
 
     def keep_onnx_and_stop(self, model, *_, **__):
         self.keep_onnx(model)
@@ -133,6 +138,8 @@ def main(folder):
     status = pytest.main([*quiet, *TESTS, *(f"--ignore={path}" for path in LEFT_OUT)])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         sys.exit(f"the tests could not be run for their files: {status!r}")
+    for content in with_extremes(each for each in harvest.onnx_models if len(each) <= LARGEST):
+        harvest.keep(content, "onnx")
 
 
 if __name__ == "__main__":

@@ -141,7 +141,7 @@ Value spread(Value parameter, Value x, int64_t axis) {
     return parameter.rank() == 0U ? parameter : reshaped(parameter, Integers{});
   if (parameter.rank() > 1U) return parameter;
   const int64_t later =
-      axis < 0 ? -axis - 1 : x.known_rank() - 1 - resolve_axis(axis, x.known_rank());
+      axis < 0 ? -(axis + 1) : x.known_rank() - 1 - resolve_axis(axis, x.known_rank());
   expect(later < kMaxRank, "there is no axis {}", axis);
   return reshaped(parameter, joined({length_of(x, axis), x.list(Integers(later, 1))}));
 }
