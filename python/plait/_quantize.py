@@ -94,8 +94,7 @@ def quantize(
         calibration samples.
     calibrate: The calibration samples. Schemes that quantize activations need at least 4. Give a
         folder of pictures, sounds or arrays, or an iterable of samples. Each sample is a path or an
-        array, or for a model with several inputs, a list or a dictionary of arrays. Messages call
-        an iterable's sample "calibrate/N.npz", where N is its position.
+        array, or for a model with several inputs, a list or a dictionary of arrays.
     max_error: A limit on the error, as a fraction below 1. plait raises the precision of the worst
         layers until the model meets it. If only the float model would, the call fails.
     integer_io: Whether to quantize the inputs and outputs too. By default they stay float.
@@ -155,8 +154,11 @@ def _arrays_by_name(sample: Any) -> Mapping[str, ArrayLike]:
     return {f"arr_{i}": each for i, each in enumerate(sample if is_several else [sample])}
 
 
-def _with_keyword(message: str) -> str:
-    """A message about one flag starts with it, as in "--max-error: ...", which means max_error."""
+def _for_caller(message: str, scratch: str) -> str:
+    """The command names flags and temporary files, where the caller gave keywords and samples."""
+    folder = re.escape(scratch + os.sep)
+    sample = rf"(?:the sample )?'{folder}calibrate/0*(\d+)[^'[]*(\[\d+\])?'"
+    message = re.sub(folder, "", re.sub(sample, r"sample \1\2", message))
     return re.sub(r"^--([a-z-]+):", lambda flag: flag[1].replace("-", "_") + ":", message)
 
 
@@ -171,17 +173,15 @@ def _run_command(arguments: list[str], shows_progress: bool, scratch: str) -> di
         errors="replace",
         check=False,
     )
-    # The temporary files are named after the arguments. Their folder means nothing to the caller.
-    folder = scratch + os.sep
-    lines = (done.stderr or "").replace(folder, "").splitlines()
-    notes = [line.removeprefix("plait: ") for line in lines]
+    lines = (done.stderr or "").splitlines()
+    notes = [_for_caller(line.removeprefix("plait: "), scratch) for line in lines]
     if done.returncode == _WRONG_USAGE:
-        raise InvalidArgumentError(_with_keyword(notes[0]) if notes else "wrong arguments")
+        raise InvalidArgumentError(notes[0] if notes else "wrong arguments")
     if not done.stdout:
         raise RunError(notes[-1] if notes else f"quantizing ended with status {done.returncode}")
     fields: dict[str, Any] = json.loads(done.stdout)
     if done.returncode != 0:
-        raise BY_STATUS[fields["status"]](_with_keyword(fields["message"].replace(folder, "")))
+        raise BY_STATUS[fields["status"]](_for_caller(fields["message"], scratch))
     for note in notes:
         warnings.warn(note.removeprefix("note: "), stacklevel=3)
     return fields

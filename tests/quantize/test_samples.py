@@ -152,9 +152,7 @@ def test_errors_in_python(tmp_path):
 def test_python_speaks_of_samples_and_keywords(tmp_path):
     n, path = classifier(), tmp_path / "out.tflite"
     samples = n.samples(5)
-    with pytest.raises(
-        package.InvalidArgumentError, match=r"^the sample 'calibrate/0+5\.npz': it gives 'x0' NaN"
-    ):
+    with pytest.raises(package.InvalidArgumentError, match=r"^sample 5: it gives 'x0' NaN"):
         package.quantize(n.content, path, calibrate=[*samples, samples[0] * np.nan])
     with pytest.raises(
         package.InvalidArgumentError, match=r"limit on the error .*Python, calibrate"
