@@ -9,12 +9,11 @@ CLASSES = 3
 STEPS = {"stride_w": 1, "stride_h": 1, "padding": "SAME"}
 
 
-def classifier(seed=0, blocks=2, ends_in_softmax=True, kind=CircleModel):
+def classifier(seed=0, blocks=2, ends_in_softmax=True, kind=CircleModel, width=4):
     """Its convolutions share one tensor of zeros for their biases, as a converter's would."""
     random = np.random.default_rng(seed)
     model = kind()
     graph = model.main
-    width = 4
     maps = (1, *IMAGE[:2], width)
 
     def weights(*shape):

@@ -84,11 +84,14 @@ def test_without_learners_a_step_only_measures(load):
     assert step(session) == step(session)
 
 
-def test_a_checkpoint_resumes_exactly(load):
-    first, second = (start(load(classifier()), IMAGES, LABELS, optimizer=ADAM) for _ in range(2))
+def test_a_checkpoint_resumes_exactly_even_if_overwritten_meanwhile(plait, load):
+    model = classifier(width=96)  # so that the checkpoint is mapped, as a small file is not
+    first, second = (start(load(model), IMAGES, LABELS, optimizer=ADAM) for _ in range(2))
     step(first)
     first.train_export_checkpoint("saved")
     second.train_import_checkpoint("saved")
+    saved = plait.folder / "saved"
+    saved.write_bytes(bytes(saved.stat().st_size))
     assert [step(first) for _ in range(3)] == [step(second) for _ in range(3)]
 
 
