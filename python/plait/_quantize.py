@@ -109,8 +109,11 @@ def quantize(
             content, model = model, Path(scratch, "model")
             model.write_bytes(content)
         existing_path(model)
+        names = {}
         if calibrate is not None and not isinstance(calibrate, str | os.PathLike):
-            calibrate = _save_samples(calibrate, Path(scratch, "calibrate"))
+            samples, calibrate = calibrate, Path(scratch, "calibrate")
+            names = _save_samples(samples, calibrate)
+        names |= {scratch + os.sep: "", "--shape:": "shapes:"}
         limit = None if max_error is None else str(max_error)
         settings = settings_for(
             {"to": to, "output": output, "calibrate": calibrate, "max_error": limit, **options}
@@ -120,31 +123,42 @@ def quantize(
             flags.append(f"--shape={name}={'x'.join(map(str, np.atleast_1d(shape)))}")
         if integer_io:
             flags.append("--integer-io")
-        fields = _run_command([*flags, "--", os.fspath(model)], progress, scratch)
+        fields = _run_command([*flags, "--", os.fspath(model)], progress, names)
     layers = [LayerLoss(**each) for each in fields.pop("layers")]
     inputs = {each["name"]: tuple(each["shape"]) for each in fields.pop("inputs")}
     return QuantizationReport(**fields, layers=layers, inputs=inputs)
 
 
-def _save_samples(samples: Iterable[Sample], folder: Path) -> Path:
-    """They are read several times over, and a generator gives them only once."""
-    if isinstance(samples, Mapping):  # of a stack for each input
-        samples = [samples]
+def _save_samples(samples: Iterable[Sample], folder: Path) -> dict[str, str]:
+    """They are read several times over, and a generator gives them only once.
+
+    Returns the caller's name for each file.
+    """
     folder.mkdir()
+    if isinstance(samples, Mapping):  # of a stack for each input
+        return {_save_arrays(samples, folder / "stacks.npz"): "calibrate"}
+    names = {}
     for index, sample in enumerate(samples):
         if isinstance(sample, str | os.PathLike):
             path = Path(sample)
             if not path.exists():
-                raise InvalidArgumentError(f"sample {index}: there is no file '{path}'")
-            (folder / f"{index:09}{path.suffix}").symlink_to(path.resolve())
-            continue
-        with zipfile.ZipFile(folder / f"{index:09}.npz", "w") as archive:
-            for name, array in _arrays_by_name(sample).items():
-                with archive.open(f"{name}.npy", "w") as file:
-                    np.save(file, np.asarray(array), allow_pickle=False)
-    if not any(folder.iterdir()):
+                raise InvalidArgumentError(f"calibrate[{index}]: there is no file '{path}'")
+            link = folder / f"{index:09}{path.suffix}"
+            link.symlink_to(path.resolve())
+            names[str(link)] = str(path)
+        else:
+            names[_save_arrays(sample, folder / f"{index:09}.npz")] = f"calibrate[{index}]"
+    if not names:
         raise InvalidArgumentError("there are no samples: `calibrate` is empty")
-    return folder
+    return names
+
+
+def _save_arrays(sample: Sample, path: Path) -> str:
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in _arrays_by_name(sample).items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, np.asarray(array), allow_pickle=False)
+    return str(path)
 
 
 def _arrays_by_name(sample: Any) -> Mapping[str, ArrayLike]:
@@ -154,15 +168,16 @@ def _arrays_by_name(sample: Any) -> Mapping[str, ArrayLike]:
     return {f"arr_{i}": each for i, each in enumerate(sample if is_several else [sample])}
 
 
-def _for_caller(message: str, scratch: str) -> str:
+def _for_caller(message: str, names: Mapping[str, str]) -> str:
     """The command names flags and temporary files, where the caller gave keywords and samples."""
-    folder = re.escape(scratch + os.sep)
-    sample = rf"(?:the sample )?'{folder}calibrate/0*(\d+)[^'[]*(\[\d+\])?'"
-    message = re.sub(folder, "", re.sub(sample, r"sample \1\2", message))
+    for path, name in names.items():
+        message = message.replace(path, name)
     return re.sub(r"^--([a-z-]+):", lambda flag: flag[1].replace("-", "_") + ":", message)
 
 
-def _run_command(arguments: list[str], shows_progress: bool, scratch: str) -> dict[str, Any]:
+def _run_command(
+    arguments: list[str], shows_progress: bool, names: Mapping[str, str]
+) -> dict[str, Any]:
     if any("\0" in each for each in arguments):
         raise InvalidArgumentError("a path or an option cannot hold a null character")
     done = subprocess.run(
@@ -174,14 +189,14 @@ def _run_command(arguments: list[str], shows_progress: bool, scratch: str) -> di
         check=False,
     )
     lines = (done.stderr or "").splitlines()
-    notes = [_for_caller(line.removeprefix("plait: "), scratch) for line in lines]
+    notes = [_for_caller(line.removeprefix("plait: "), names) for line in lines]
     if done.returncode == _WRONG_USAGE:
         raise InvalidArgumentError(notes[0] if notes else "wrong arguments")
     if not done.stdout:
         raise RunError(notes[-1] if notes else f"quantizing ended with status {done.returncode}")
     fields: dict[str, Any] = json.loads(done.stdout)
     if done.returncode != 0:
-        raise BY_STATUS[fields["status"]](_for_caller(fields["message"], scratch))
+        raise BY_STATUS[fields["status"]](_for_caller(fields["message"], names))
     for note in notes:
         warnings.warn(note.removeprefix("note: "), stacklevel=3)
     return fields

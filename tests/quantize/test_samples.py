@@ -1,5 +1,6 @@
 """The command, and the samples as users have them."""
 
+import re
 import wave
 
 import numpy as np
@@ -152,7 +153,7 @@ def test_errors_in_python(tmp_path):
 def test_python_speaks_of_samples_and_keywords(tmp_path):
     n, path = classifier(), tmp_path / "out.tflite"
     samples = n.samples(5)
-    with pytest.raises(package.InvalidArgumentError, match=r"^sample 5: it gives 'x0' NaN"):
+    with pytest.raises(package.InvalidArgumentError, match=r"'calibrate\[5\]': it gives 'x0' NaN"):
         package.quantize(n.content, path, calibrate=[*samples, samples[0] * np.nan])
     with pytest.raises(
         package.InvalidArgumentError, match=r"limit on the error .*Python, calibrate"
@@ -161,8 +162,16 @@ def test_python_speaks_of_samples_and_keywords(tmp_path):
     save_all(tmp_path, samples)
     paths = sorted(tmp_path.glob("*.npy"))
     assert package.quantize(n.content, path, calibrate=paths).samples == 5
-    with pytest.raises(package.InvalidArgumentError, match="sample 5: there is no file"):
+    with pytest.raises(package.InvalidArgumentError, match=r"calibrate\[5\]: there is no file"):
         package.quantize(n.content, path, calibrate=[*paths, "missing.npy"])
+    np.save(paths[2], samples[2] * np.nan)
+    with pytest.raises(package.InvalidArgumentError, match=re.escape(f"'{paths[2]}': it gives")):
+        package.quantize(n.content, path, calibrate=paths)
+    stack = np.concatenate([*samples, samples[0] * np.nan])
+    with pytest.raises(package.InvalidArgumentError, match=r"'calibrate\[5\]': it gives 'x0' NaN"):
+        package.quantize(n.content, path, calibrate={"x0": stack})
+    with pytest.raises(package.InvalidArgumentError, match=r"^shapes: there is no input"):
+        package.quantize(n.content, path, calibrate=samples, shapes={"absent": 3})
 
 
 @pytest.mark.parametrize(

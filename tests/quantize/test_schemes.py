@@ -303,7 +303,7 @@ def test_a_file_that_grows_says_why(path):
 def test_nan_is_no_figure_of_error(path):
     n = Network((1, 32))
     n.ending_in(n.add("Sqrt", n.dense(n.x, 32, 32)))
-    with pytest.raises(plait.InvalidArgumentError, match="sample 0: the float model"):
+    with pytest.raises(plait.InvalidArgumentError, match=r"'calibrate\[0\]': the float model"):
         plait.quantize(n.content, path, calibrate=n.samples(4))
     n = Network((1, 32))
     weights = np.diag(np.float32([1] * 31 + [1e-4]))
