@@ -15,6 +15,7 @@ FIELD_FILES := $(FIELD_SET:%=$(FIELD_DIR)/%/model.onnx)
 BENCH_SETS = --set "speed set" $(BIG_FIVE) $(wildcard $(SPEED_SET)) $(if $(FIELD_FILES),--set "field set" $(FIELD_FILES))
 
 FUZZ_SECONDS ?= 600
+# The likeliest to have a finding run first.
 FUZZ_TARGETS ?= onnx tflite gguf nnapi nnpackage inputs tables
 
 ONNX_DIR ?= build-onnx
