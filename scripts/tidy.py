@@ -20,6 +20,8 @@ from pathlib import Path
 
 # Each job can take a gigabyte.
 _JOBS = 2
+# From release 22, clang-tidy's checks skip system headers, which halves its time.
+_RELEASES = {"clang-format": 14, "clang-tidy": 22}
 _GCC_ONLY = (
     "-fno-tree-coalesce-vars",
     "-fschedule-insns",
@@ -107,7 +109,7 @@ def check_units(units: Sequence[Unit], root: Path) -> bool:
 
 def llvm_tool(name: str) -> str:
     """Releases of LLVM format and warn differently, so prefer the project's."""
-    return shutil.which(f"{name}-14") or name
+    return shutil.which(f"{name}-{_RELEASES[name]}") or name
 
 
 @cache

@@ -180,7 +180,7 @@ TEST(Variables, GiveTheSameResultsHoweverTheyAreAccessed) {
     const auto program = compile(state.model, {.threads = 1}, device);
     for (const Stage& stage : program->stages(GraphId::main)) ++accesses[stage.access];
     Session session(program);
-    for (float run = 1; run <= 3; ++run) {
+    for (const float run : {1.F, 2.F, 3.F}) {
       std::array<float, RandomState::kLength> x{0, run, -5 * run};
       x.back() = run;
       session.bind_input(0, x.data(), sizeof x);
