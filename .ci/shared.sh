@@ -56,7 +56,7 @@ stage "tiny models, acl_cl" over_pocl check_acl "$plait" acl_cl "$products" --ba
 stage "tiny models, acl_cl and cpu" \
   over_pocl check_acl "$plait" acl_cl CONV_2D --place CONV_2D=acl_cl --executor parallel
 
-export XDG_CACHE_HOME=$PWD/build/cache  # plait's cache, and PoCL's
+export XDG_CACHE_HOME=$PWD/build/cache  # for plait's own cache
 on_simulated_card() { LD_LIBRARY_PATH=$PWD/build/tests/cuda/simulator "$@"; }
 stage "corners, cuda" on_simulated_card check_corners --backends cuda
 stage "corners, opencl" check_corners --backends opencl

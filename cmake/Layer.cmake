@@ -6,7 +6,7 @@
 # so an include that runs against the layers fails to compile.
 #
 #   FLAT     leave sub-folders out
-#   SMALL    optimize for size: the code runs once for a model
+#   SMALL    the code runs once for a model: optimize for size, or under a sanitizer not at all
 #   ONCE     the same for these sources alone, named without .cpp
 #   EXCLUDE  sources that another target compiles
 #   USES     dependencies that this layer's users see too
@@ -42,7 +42,7 @@ function(plait_layer folder)
   target_link_libraries(plait_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES})
   target_compile_options(plait_${name} PRIVATE ${PLAIT_DENSE})
   if(arg_SMALL)
-    target_compile_options(plait_${name} PRIVATE ${PLAIT_SMALL} ${PLAIT_QUICK_TO_COMPILE})
+    target_compile_options(plait_${name} PRIVATE ${PLAIT_SMALL})
   endif()
 
   # A target of their own, since a source with options of its own is left out of the batches.

@@ -56,7 +56,7 @@ endif()
 
 # Under a sanitizer, optimizing the code that runs once for a model takes longer than its tests do.
 if(PLAIT_SANITIZE AND NOT PLAIT_FUZZ)
-  set(PLAIT_QUICK_TO_COMPILE -O0)
+  set(PLAIT_SMALL -O0)
 endif()
 
 # The micro-kernels go without coverage: they are slow to compile, and parse nothing.

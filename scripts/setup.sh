@@ -22,8 +22,8 @@ packages_of() {
     browser) echo chromium ;;
     package) echo dpkg-dev file ;;
     mca) echo llvm-19 ;;
-    sanitize) echo clang libclang-rt-14-dev ;;
-    lint) echo clang-format clang-tidy ;;
+    sanitize) echo clang libclang-rt-14-dev lld ;;
+    lint) echo clang-format clang-tidy-22 ;;
     pip | python) echo python3-venv python3-dev ;;
     cases | peers) ;;
     export) echo python3-venv ;;

@@ -7,7 +7,7 @@ from tests.harness import COMMAND, Plait  # noqa: E402 (only after the registrat
 
 @pytest.fixture(scope="session", autouse=True)
 def private_caches(tmp_path_factory):
-    """Keep plait, and the OpenCL driver, out of the user's own cache."""
+    """Keep plait out of the user's own cache, and PoCL too unless POCL_CACHE_DIR is set."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("caches")))
         yield
