@@ -153,7 +153,8 @@ def test_errors_in_python(tmp_path):
 def test_python_speaks_of_samples_and_keywords(tmp_path):
     n, path = classifier(), tmp_path / "out.tflite"
     samples = n.samples(5)
-    with pytest.raises(package.InvalidArgumentError, match=r"'calibrate\[5\]': it gives 'x0' NaN"):
+    sixth_has_nan = r"^the sample 'calibrate\[5\]': it gives 'x0' NaN"
+    with pytest.raises(package.InvalidArgumentError, match=sixth_has_nan):
         package.quantize(n.content, path, calibrate=[*samples, samples[0] * np.nan])
     with pytest.raises(
         package.InvalidArgumentError, match=r"limit on the error .*Python, calibrate"
@@ -168,7 +169,7 @@ def test_python_speaks_of_samples_and_keywords(tmp_path):
     with pytest.raises(package.InvalidArgumentError, match=re.escape(f"'{paths[2]}': it gives")):
         package.quantize(n.content, path, calibrate=paths)
     stack = np.concatenate([*samples, samples[0] * np.nan])
-    with pytest.raises(package.InvalidArgumentError, match=r"'calibrate\[5\]': it gives 'x0' NaN"):
+    with pytest.raises(package.InvalidArgumentError, match=sixth_has_nan):
         package.quantize(n.content, path, calibrate={"x0": stack})
     with pytest.raises(package.InvalidArgumentError, match=r"^shapes: there is no input"):
         package.quantize(n.content, path, calibrate=samples, shapes={"absent": 3})
