@@ -20,7 +20,7 @@ from pathlib import Path
 
 # Each job can take a gigabyte.
 _JOBS = 2
-# From release 22, clang-tidy's checks skip system headers, which halves its time.
+# From release 22, clang-tidy's checks skip system headers, which saves a third of its time.
 _RELEASES = {"clang-format": 14, "clang-tidy": 22}
 _GCC_ONLY = (
     "-fno-tree-coalesce-vars",
